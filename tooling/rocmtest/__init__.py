@@ -1,0 +1,1 @@
+"""Builds, runs and ships tests for GPU software."""

@@ -1,0 +1,5 @@
+"""`python -m rocmtest`."""
+
+from rocmtest.cli import main
+
+main()

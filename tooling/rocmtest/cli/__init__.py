@@ -1,0 +1,50 @@
+"""The `rocmtest` command.
+
+Each module here whose name has no leading underscore is a subcommand and defines `command`.
+Only the one that was asked for is imported.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from rocmtest.errors import RocmtestError
+
+__all__ = ["main"]
+
+
+def subcommands() -> list[str]:
+    names = (module.name for module in pkgutil.iter_modules(__path__))
+    return sorted(name.replace("_", "-") for name in names if not name.startswith("_"))
+
+
+class _Subcommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return subcommands()
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in subcommands():
+            return None
+        module = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one, as `| head` expects
+        except (RocmtestError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
+def cli() -> None:
+    """Build, run and ship tests for GPU software."""
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    cli.main(args, prog_name="rocmtest")

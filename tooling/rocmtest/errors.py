@@ -1,0 +1,7 @@
+"""The base of every error that a user can cause and mend."""
+
+__all__ = ["RocmtestError"]
+
+
+class RocmtestError(Exception):
+    """Shown as its message alone, so the message gives the cause and the remedy."""

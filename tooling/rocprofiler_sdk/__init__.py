@@ -1,0 +1,1 @@
+"""The import paths that existing rocprofiler-sdk tests use."""
