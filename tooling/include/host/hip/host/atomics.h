@@ -1,0 +1,64 @@
+// Atomics and fences. They are real ones: kernels from several host threads may share memory.
+#pragma once
+
+#include <type_traits>
+
+namespace hip_host {
+
+// Only the address decides the type, as in `atomicAdd(&unsigned_count, 1)`.
+template <typename T>
+using Operand = std::common_type_t<T>;
+
+template <typename T, typename Change>
+T update_atomically(T* address, Change change) {
+  T old, next;
+  __atomic_load(address, &old, __ATOMIC_RELAXED);
+  do {
+    next = change(old);
+  } while (
+      !__atomic_compare_exchange(address, &old, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  return old;
+}
+
+}  // namespace hip_host
+
+#define HIP_HOST_ATOMIC(name, result)                                                    \
+  template <typename T>                                                                  \
+  T name(T* address, hip_host::Operand<T> value) {                                       \
+    return hip_host::update_atomically(address, [value](T old) -> T { return result; }); \
+  }
+
+HIP_HOST_ATOMIC(atomicMin, value < old ? value : old)
+HIP_HOST_ATOMIC(atomicMax, value > old ? value : old)
+HIP_HOST_ATOMIC(atomicAnd, (old & value))
+HIP_HOST_ATOMIC(atomicOr, old | value)
+HIP_HOST_ATOMIC(atomicXor, old ^ value)
+
+#undef HIP_HOST_ATOMIC
+
+template <typename T>
+T atomicAdd(T* address, hip_host::Operand<T> value) {
+  if constexpr (std::is_integral_v<T>) {
+    return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+  } else {
+    return hip_host::update_atomically(address, [value](T old) { return old + value; });
+  }
+}
+
+template <typename T>
+T atomicSub(T* address, hip_host::Operand<T> value) {
+  return __atomic_fetch_sub(address, value, __ATOMIC_RELAXED);
+}
+
+template <typename T>
+T atomicExch(T* address, hip_host::Operand<T> value) {
+  return hip_host::update_atomically(address, [value](T) { return value; });
+}
+
+template <typename T>
+T atomicCAS(T* address, hip_host::Operand<T> expected, hip_host::Operand<T> value) {
+  __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return expected;
+}
+
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }

@@ -1,0 +1,102 @@
+// Copies and fills. A linear one is a two-dimensional one with a single row.
+#pragma once
+
+#include <cstring>
+
+#include "allocations.h"
+#include "streams.h"
+
+enum hipMemcpyKind : int {
+  hipMemcpyHostToHost,
+  hipMemcpyHostToDevice,
+  hipMemcpyDeviceToHost,
+  hipMemcpyDeviceToDevice,
+  hipMemcpyDefault,
+};
+
+namespace hip_host {
+
+// Device rows must lie within one allocation. Host rows may be in memory that HIP never saw.
+inline bool valid_rows(const void* start, size_t pitch, size_t width, size_t height,
+                       bool on_device) {
+  size_t span = 0;
+  if (!start || __builtin_mul_overflow(pitch, height - 1, &span) ||
+      __builtin_add_overflow(span, width, &span)) {
+    return false;
+  }
+  const Range range = allocations().locate(start, span);
+  return range == Range::kInside || (range == Range::kUnknown && !on_device);
+}
+
+}  // namespace hip_host
+
+inline hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                                   size_t width, size_t height, hipMemcpyKind kind,
+                                   hipStream_t stream = nullptr) {
+  using namespace hip_host;
+  HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
+  HIP_HOST_REQUIRE(kind >= hipMemcpyHostToHost && kind <= hipMemcpyDefault,
+                   hipErrorInvalidMemcpyDirection);
+  HIP_HOST_REQUIRE(width <= to_pitch && width <= from_pitch, hipErrorInvalidPitchValue);
+  if (width == 0 || height == 0) return hipSuccess;
+  const bool to_device = kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice;
+  const bool from_device = kind == hipMemcpyDeviceToHost || kind == hipMemcpyDeviceToDevice;
+  HIP_HOST_REQUIRE(valid_rows(to, to_pitch, width, height, to_device) &&
+                       valid_rows(from, from_pitch, width, height, from_device),
+                   hipErrorInvalidValue);
+  for (size_t row = 0; row < height; ++row) {
+    std::memmove(static_cast<char*>(to) + row * to_pitch,
+                 static_cast<const char*>(from) + row * from_pitch, width);
+  }
+  return hipSuccess;
+}
+
+inline hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, hipMemcpyKind kind) {
+  return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind);
+}
+
+inline hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
+                                 hipStream_t stream = nullptr) {
+  return hipMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
+}
+
+inline hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
+  return hipMemcpyAsync(to, from, bytes, kind);
+}
+
+inline hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
+                                     size_t bytes, hipStream_t stream = nullptr) {
+  HIP_HOST_REQUIRE(to_device == 0 && from_device == 0, hipErrorInvalidDevice);
+  return hipMemcpyAsync(to, from, bytes, hipMemcpyDeviceToDevice, stream);
+}
+
+inline hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int from_device,
+                                size_t bytes) {
+  return hipMemcpyPeerAsync(to, to_device, from, from_device, bytes);
+}
+
+inline hipError_t hipMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                                   hipStream_t stream = nullptr) {
+  using namespace hip_host;
+  HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
+  if (width == 0 || height == 0) return hipSuccess;
+  HIP_HOST_REQUIRE(width <= pitch && valid_rows(to, pitch, width, height, true),
+                   hipErrorInvalidValue);
+  for (size_t row = 0; row < height; ++row) {
+    std::memset(static_cast<char*>(to) + row * pitch, value, width);
+  }
+  return hipSuccess;
+}
+
+inline hipError_t hipMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
+  return hipMemset2DAsync(to, pitch, value, width, height);
+}
+
+inline hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream = nullptr) {
+  return hipMemset2DAsync(to, bytes, value, bytes, 1, stream);
+}
+
+inline hipError_t hipMemset(void* to, int value, size_t bytes) {
+  return hipMemsetAsync(to, value, bytes);
+}

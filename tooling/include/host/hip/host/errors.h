@@ -1,0 +1,63 @@
+// HIP's error codes, with its numbers, and each thread's last error.
+#pragma once
+
+#define HIP_HOST_ERRORS(X)                                                         \
+  X(hipSuccess, 0, "no error")                                                     \
+  X(hipErrorInvalidValue, 1, "invalid argument")                                   \
+  X(hipErrorOutOfMemory, 2, "out of memory")                                       \
+  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")               \
+  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                \
+  X(hipErrorInvalidMemcpyDirection, 21, "invalid copy direction")                  \
+  X(hipErrorNoDevice, 100, "no device is visible")                                 \
+  X(hipErrorInvalidDevice, 101, "invalid device number")                           \
+  X(hipErrorInvalidHandle, 400, "invalid stream or event")                         \
+  X(hipErrorNotReady, 600, "work is still running")                                \
+  X(hipErrorHostMemoryAlreadyRegistered, 712, "host memory is already registered") \
+  X(hipErrorHostMemoryNotRegistered, 713, "host memory is not registered")
+
+// AMD's header warns about ignored results too, so code that is clean here is clean there.
+enum [[nodiscard]] hipError_t : int {
+#define HIP_HOST_ENUMERATOR(name, number, text) name = number,
+  HIP_HOST_ERRORS(HIP_HOST_ENUMERATOR)
+#undef HIP_HOST_ENUMERATOR
+};
+
+namespace hip_host {
+
+inline thread_local hipError_t last_error = hipSuccess;
+
+inline hipError_t fail(hipError_t error) { return last_error = error; }
+
+struct ErrorText {
+  const char* name;
+  const char* description;
+};
+
+inline ErrorText describe(hipError_t error) {
+  switch (error) {
+#define HIP_HOST_CASE(name, number, text) \
+  case name:                              \
+    return {#name, text};
+    HIP_HOST_ERRORS(HIP_HOST_CASE)
+#undef HIP_HOST_CASE
+  }
+  return {"hipErrorUnknown", "unknown error"};
+}
+
+}  // namespace hip_host
+
+#undef HIP_HOST_ERRORS
+
+inline const char* hipGetErrorName(hipError_t error) { return hip_host::describe(error).name; }
+
+inline const char* hipGetErrorString(hipError_t error) {
+  return hip_host::describe(error).description;
+}
+
+inline hipError_t hipPeekAtLastError() { return hip_host::last_error; }
+
+inline hipError_t hipGetLastError() {
+  const hipError_t error = hip_host::last_error;
+  hip_host::last_error = hipSuccess;
+  return error;
+}
