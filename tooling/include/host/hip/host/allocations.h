@@ -1,11 +1,11 @@
 // The record of every range that the device can reach, against which pointers are checked.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 
-#include "handles.h"
+#include "globals.h"
 
 namespace hip_host {
 
@@ -17,13 +17,13 @@ enum class Range { kUnknown, kInside, kOverrun };
 class Allocations {
  public:
   void add(const void* start, size_t bytes, Owner owner) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     ranges_[address(start)] = {bytes, owner};
     if (owner == Owner::kDevice) device_bytes_ += bytes;
   }
 
   bool remove(const void* start, Owner owner) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const auto found = ranges_.find(address(start));
     if (found == ranges_.end() || found->second.owner != owner) return false;
     if (owner == Owner::kDevice) device_bytes_ -= found->second.bytes;
@@ -32,7 +32,7 @@ class Allocations {
   }
 
   Range locate(const void* start, size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     auto found = ranges_.upper_bound(address(start));
     if (found == ranges_.begin()) return Range::kUnknown;
     --found;
@@ -42,7 +42,7 @@ class Allocations {
   }
 
   size_t device_bytes() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return device_bytes_;
   }
 
@@ -54,7 +54,7 @@ class Allocations {
 
   static uintptr_t address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-  std::mutex mutex_;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   std::map<uintptr_t, Allocation> ranges_;
   size_t device_bytes_ = 0;
 };

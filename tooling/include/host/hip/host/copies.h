@@ -1,4 +1,5 @@
 // Copies and fills. A linear one is a two-dimensional one with a single row.
+// Those two are kept out of line, which makes their callers quicker to compile.
 #pragma once
 
 #include <cstring>
@@ -30,9 +31,10 @@ inline bool valid_rows(const void* start, size_t pitch, size_t width, size_t hei
 
 }  // namespace hip_host
 
-inline hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
-                                   size_t width, size_t height, hipMemcpyKind kind,
-                                   hipStream_t stream = nullptr) {
+[[gnu::noinline]] inline hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from,
+                                                     size_t from_pitch, size_t width, size_t height,
+                                                     hipMemcpyKind kind,
+                                                     hipStream_t stream = nullptr) {
   using namespace hip_host;
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(kind >= hipMemcpyHostToHost && kind <= hipMemcpyDefault,
@@ -76,8 +78,9 @@ inline hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int f
   return hipMemcpyPeerAsync(to, to_device, from, from_device, bytes);
 }
 
-inline hipError_t hipMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
-                                   hipStream_t stream = nullptr) {
+[[gnu::noinline]] inline hipError_t hipMemset2DAsync(void* to, size_t pitch, int value,
+                                                     size_t width, size_t height,
+                                                     hipStream_t stream = nullptr) {
   using namespace hip_host;
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
   if (width == 0 || height == 0) return hipSuccess;

@@ -1,30 +1,24 @@
 // The set of live streams or events, so that a stale handle is an error and not a crash.
 #pragma once
 
-#include <mutex>
 #include <set>
 
-namespace hip_host {
+#include "globals.h"
 
-// One object for the whole program. Never destroyed, as static destructors may still call HIP.
-template <typename T>
-T& instance() {
-  static T& object = *new T;
-  return object;
-}
+namespace hip_host {
 
 template <typename T>
 class Handles {
  public:
   T* create(T value) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     T* handle = new T(value);
     live_.insert(handle);
     return handle;
   }
 
   bool destroy(T* handle) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!live_.erase(handle)) return false;
     delete handle;
     return true;
@@ -33,7 +27,7 @@ class Handles {
   // Calls `action` on a live object, under the lock. False for any other handle.
   template <typename Action>
   bool visit(T* handle, Action action) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!live_.count(handle)) return false;
     action(*handle);
     return true;
@@ -44,7 +38,7 @@ class Handles {
   }
 
  private:
-  std::mutex mutex_;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   std::set<T*> live_;
 };
 
