@@ -5,3 +5,5 @@ __all__ = ["RocmtestError"]
 
 class RocmtestError(Exception):
     """Shown as its message alone, so the message gives the cause and the remedy."""
+
+    exit_code = 1

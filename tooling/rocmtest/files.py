@@ -1,0 +1,74 @@
+"""Writing files so that readers never see half of one, and builds see no needless change."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rocmtest.errors import RocmtestError
+
+
+class StoredFileError(RocmtestError):
+    """A file that rocmtest wrote cannot be read back."""
+
+
+def write_if_changed(path: Path, content: str | bytes, *, executable: bool = False) -> None:
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if path.is_file() and path.read_bytes() == data:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(data)
+        if executable:
+            partial.chmod(0o755)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None:
+    write_if_changed(path, json.dumps({"format": version, **fields}, indent=1) + "\n")
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """The fields of a JSON file that `write_versioned` wrote."""
+    try:
+        fields: dict[str, Any] = json.loads(path.read_bytes())
+        version = int(fields.pop("format"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoredFileError(f"{path} is damaged or is not rocmtest's: {error!r}") from error
+    if version > newest:
+        raise StoredFileError(
+            f"{path} has format {version} and this rocmtest reads up to {newest}; upgrade rocmtest"
+        )
+    return fields
+
+
+def mirror(files: Mapping[Path, Path], folder: Path) -> None:
+    """Make `folder` hold just `files`, which maps relative names to their sources."""
+    for name, source in files.items():
+        write_if_changed(folder / name, source.read_bytes(), executable=os.access(source, os.X_OK))
+    for name in files_under(folder).keys() - files.keys():
+        (folder / name).unlink()
+
+
+def files_under(folder: Path, prefix: str = "") -> dict[Path, Path]:
+    """Each file by its relative name, leaving out hidden files and Python's caches."""
+    found = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(f for f in folders if f != "__pycache__" and not f.startswith("."))
+        for name in sorted(n for n in names if not n.startswith(".")):
+            path = Path(parent, name)
+            found[prefix / path.relative_to(folder)] = path
+    return found
+
+
+def remove(path: Path) -> None:
+    """Remove a file, link or folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,50 @@
+"""Reads a program's output back from its file, in bounded memory however long it is."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+_BLOCK = 1 << 20
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def strip_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def _decode(data: bytes) -> str:
+    return strip_colour(data.decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Log:
+    """Everything it returns is free of colour codes."""
+
+    path: Path
+
+    def blocks(self) -> Iterator[str]:
+        """The text in pieces that end between lines, or between words of an enormous line."""
+        rest = b""
+        with self.path.open("rb") as file:
+            while len(data := file.read(_BLOCK)) == _BLOCK:
+                cut = data.rfind(b"\n") + 1 or data.rfind(b" ") + 1 or len(data)
+                yield _decode(rest + data[:cut])
+                rest = data[cut:]
+        yield _decode(rest + data)
+
+    def search(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
+        """The first match. One that spans lines is certain to be found only in the first MiB."""
+        return next(filter(None, (re.search(pattern, block) for block in self.blocks())), None)
+
+    def excerpt(self, limit: int = 64 * 1024) -> str:
+        """All of a short log; the start and the end of a long one."""
+        size = self.path.stat().st_size
+        with self.path.open("rb") as file:
+            if size <= limit:
+                return _decode(file.read(limit))
+            start = file.read(limit // 4)
+            file.seek(size - (limit - len(start)))
+            end = file.read(limit)
+        gap = f"[... {size - limit:,} bytes left out; all of it is in {self.path} ...]"
+        return f"{_decode(start)}\n{gap}\n{_decode(end)}"

@@ -1,0 +1,187 @@
+"""Runs one program in a session of its own, and leaves nothing of it running."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from rocmtest.errors import RocmtestError
+from rocmtest.process.descendants import adopt_orphans, detached_children, kill_orphans
+from rocmtest.process.log import Log
+
+Command = Sequence[str | os.PathLike[str]]
+
+#: Between SIGTERM and SIGKILL, so that a profiler can write what it has.
+_GRACE_SECONDS = 2.0
+_CAPTURE_LIMIT = 64 << 20
+
+_lock = threading.Lock()
+_running: set[int] = set()
+_bystanders: set[int] = set()
+
+
+class CannotStart(RocmtestError):
+    """The program is missing or cannot be executed."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    command: tuple[str, ...]
+    #: Negative for a signal.
+    returncode: int
+    seconds: float
+    timeout: float | None
+    timed_out: bool
+    log: Log
+    cwd: Path | None
+    env: Mapping[str, str] | None = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        return self.returncode == 0 and not self.timed_out
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join(self.command)
+
+    @property
+    def ending(self) -> str:
+        """How it ended, to follow the program's name in a sentence."""
+        if self.timed_out:
+            return f"timed out after {self.timeout:g} s"
+        if self.returncode < 0:
+            names = {int(known): known.name for known in signal.Signals}
+            return f"was killed by {names.get(-self.returncode, f'signal {-self.returncode}')}"
+        return f"exited with {self.returncode}"
+
+
+def run(
+    command: Command,
+    *,
+    log: Path,
+    timeout: float | None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Finished:
+    """Run to the end, with both output streams going straight to the file `log`."""
+    words = tuple(os.fspath(word) for word in command)
+    start = time.monotonic()
+    with log.open("wb", buffering=0) as output:
+        returncode, timed_out = _supervise(words, output, timeout, cwd, env)
+    seconds = time.monotonic() - start
+    return Finished(words, returncode, seconds, timeout, timed_out, Log(log), cwd, env)
+
+
+def capture(
+    command: Command,
+    *,
+    timeout: float | None,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> tuple[Finished, str]:
+    """Run a program whose output is an answer to read, not a log to keep."""
+    with tempfile.NamedTemporaryFile(prefix="rocmtest-") as file:
+        finished = run(command, log=Path(file.name), timeout=timeout, cwd=cwd, env=env)
+        return finished, finished.log.excerpt(_CAPTURE_LIMIT)
+
+
+def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:
+    """Run with our own output streams and no time limit, as for a build."""
+    return _supervise(tuple(os.fspath(word) for word in command), None, None, None, env)[0]
+
+
+def interrupt_on_termination() -> None:
+    """Clean up after SIGTERM (a cancelled job) and SIGHUP as after Ctrl-C."""
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+
+
+def _supervise(
+    words: tuple[str, ...],
+    output: IO[bytes] | None,
+    timeout: float | None,
+    cwd: Path | None,
+    env: Mapping[str, str] | None,
+) -> tuple[int, bool]:
+    process = _start(words, output, cwd, env)
+    ended, timed_out = threading.Event(), threading.Event()
+
+    def stop() -> None:
+        _signal_group(process.pid, signal.SIGTERM)
+        if not ended.wait(_GRACE_SECONDS):
+            _signal_group(process.pid, signal.SIGKILL)
+
+    def watch() -> None:
+        if not ended.wait(timeout):
+            timed_out.set()
+            stop()
+
+    def wait() -> None:
+        # Left unreaped, its id cannot go to another process before we have killed its group.
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+
+    try:
+        threading.Thread(target=watch, daemon=True).start()
+        wait()
+    except KeyboardInterrupt:
+        threading.Thread(target=stop, daemon=True).start()
+        wait()
+        raise
+    finally:
+        ended.set()
+        _clear_away(process)
+    return process.returncode, timed_out.is_set()
+
+
+def _start(
+    words: tuple[str, ...],
+    output: IO[bytes] | None,
+    cwd: Path | None,
+    env: Mapping[str, str] | None,
+) -> "subprocess.Popen[bytes]":
+    adopt_orphans()
+    with _lock:
+        if not _running:
+            _bystanders.clear()
+            _bystanders.update(detached_children())
+        try:
+            process = subprocess.Popen(
+                words,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise CannotStart(f"cannot start {words[0]}: {error}") from error
+        except KeyboardInterrupt:  # it may have come just after the fork
+            kill_orphans(spare=_bystanders | _running)
+            raise
+        _running.add(process.pid)
+    return process
+
+
+def _clear_away(process: "subprocess.Popen[bytes]") -> None:
+    _signal_group(process.pid, signal.SIGKILL)
+    process.wait()
+    with _lock:
+        _running.discard(process.pid)
+        # A stray could belong to another thread's program, so the last one out kills strays.
+        kill_orphans(spare=_bystanders, session=process.pid if _running else None)
+
+
+def _signal_group(leader: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)

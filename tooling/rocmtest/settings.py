@@ -1,0 +1,104 @@
+"""The one place that reads environment variables."""
+
+import os
+import pwd
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from rocmtest.cache import cache_folder
+from rocmtest.errors import RocmtestError
+
+_ON = ("on", "1", "true", "yes", "y")
+_OFF = ("off", "0", "false", "no", "n")
+_TRACE_PROCESSOR_VARIABLES = (
+    "ROCPROFSYS_TRACE_PROCESSOR_SHELL",
+    "ROCPROFSYS_TRACE_PROCESSOR_PATH",
+    "ROCPROFSYS_TRACE_PROC_SHELL",
+)
+
+
+class SettingError(RocmtestError):
+    """A variable or switch has a value that cannot be used."""
+
+
+def parse_switch(name: str, value: str) -> bool:
+    word = value.strip().lower()
+    if word not in _ON + _OFF:
+        raise SettingError(f"{name} is {value!r}; set it to ON or OFF")
+    return word in _ON
+
+
+def _user_name() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:  # containers often run as a bare number
+        return str(os.getuid())
+
+
+@dataclass(frozen=True)
+class Settings:
+    build_dir: Path | None
+    install_dir: Path | None
+    source_dir: Path | None
+    keep_test_output: bool
+    use_rocpd: bool
+    validate_perfetto: bool
+    trace_processor: Path | None
+    rocm_path: Path
+    hip_path: Path | None
+    user: str
+    #: Every variable, for handing on to programs and for those that one feature alone reads.
+    environ: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str] | None = None) -> "Settings":
+        """An empty variable counts as unset."""
+        variables = dict(os.environ if environ is None else environ)
+
+        def path(name: str) -> Path | None:
+            value = variables.get(name)
+            return Path(os.path.abspath(os.path.expanduser(value))) if value else None
+
+        def switch(name: str) -> bool:
+            return parse_switch(name, variables.get(name) or "ON")
+
+        def trace_processor() -> Path | None:
+            for name in _TRACE_PROCESSOR_VARIABLES:
+                if found := path(name):
+                    if not (found.is_file() and os.access(found, os.X_OK)):
+                        raise SettingError(
+                            f"{name} names {found}, which is not a program; "
+                            "correct it, or unset it to use the built-in reader"
+                        )
+                    return found
+            return None
+
+        source_dir = path("ROCPROFSYS_SOURCE_DIR")
+        if source_dir and not source_dir.is_dir():
+            raise SettingError(
+                f"ROCPROFSYS_SOURCE_DIR names {source_dir}, which is not a folder; "
+                "correct or unset it"
+            )
+        return cls(
+            build_dir=path("ROCPROFSYS_BUILD_DIR"),
+            install_dir=path("ROCPROFSYS_INSTALL_DIR"),
+            source_dir=source_dir,
+            keep_test_output=switch("ROCPROFSYS_KEEP_TEST_OUTPUT"),
+            use_rocpd=switch("ROCPROFSYS_USE_ROCPD"),
+            validate_perfetto=switch("ROCPROFSYS_VALIDATE_PERFETTO"),
+            trace_processor=trace_processor(),
+            rocm_path=path("ROCM_PATH") or Path("/opt/rocm"),
+            hip_path=path("HIP_PATH"),
+            user=variables.get("USER") or _user_name(),
+            environ=variables,
+        )
+
+    @cached_property
+    def cache_dir(self) -> Path:
+        return cache_folder(self.environ)
+
+    def search_path(self, *first: Path) -> str:
+        """PATH, with some folders ahead of it."""
+        return os.pathsep.join([*map(str, first), self.environ.get("PATH", os.defpath)])
