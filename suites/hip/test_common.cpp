@@ -140,7 +140,7 @@ void fail(const char* format, ...) {
 }
 
 void skip(const char* missing) {
-  std::printf("SKIPPED: %s\n", missing);
+  std::printf("SKIPPED: needs %s\n", missing);
   leave(kSkipped);
 }
 

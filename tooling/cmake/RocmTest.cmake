@@ -1,0 +1,112 @@
+# Builds tests for one GPU platform, and makes the build tree something that `rocmtest run`,
+# pytest and CTest can run. See docs/hit.md for use in another project.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.24...4.1)
+
+set(ROCMTEST_PLATFORM auto CACHE STRING "amd, nvidia or host; auto follows the GPU found")
+set(ROCMTEST_ARCH "" CACHE STRING "GPU architectures, such as gfx90a,gfx942; empty for those found")
+set(ROCMTEST_HIT_RUNTIME "" CACHE STRING "What EXCLUDE_HIP_RUNTIME is compared with")
+set(ROCMTEST_HIT_COMPILER "" CACHE STRING "What EXCLUDE_HIP_COMPILER is compared with")
+set(ROCMTEST_HIT_LIB_TYPE "" CACHE STRING "What EXCLUDE_HIP_LIB_TYPE is compared with")
+set(ROCPROFSYS_INSTALL_TESTING ON CACHE BOOL "Install the test programs and rocprofsys-tests.pyz")
+
+get_filename_component(_tooling "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+get_filename_component(_suites "${_tooling}/../suites" ABSOLUTE)
+set(ROCMTEST_INCLUDE_DIR "${_tooling}/include" CACHE INTERNAL "")
+set(ROCMTEST_TESTS_DESTINATION share/rocprofiler-systems/tests CACHE INTERNAL "")
+set(ROCMTEST_EXAMPLES_DESTINATION share/rocprofiler-systems/examples CACHE INTERNAL "")
+set(_ROCMTEST_SUITES "${_suites}" CACHE INTERNAL "")
+set(_ROCMTEST_BRIDGE "${CMAKE_CURRENT_LIST_DIR}/bridge.py" CACHE INTERNAL "")
+
+if(NOT ROCMTEST_PYTHON)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  set(ROCMTEST_PYTHON "${Python3_EXECUTABLE}" CACHE FILEPATH "The Python that scans HIT trees")
+endif()
+enable_language(CXX)
+enable_testing()
+
+# Runs one action of rocmtest/cmake_bridge.py, then the CMake code that it wrote.
+function(_rocmtest_ask action)
+  cmake_parse_arguments(PARSE_ARGV 1 ask "" "" "")
+  string(MD5 key "${ARGV}")
+  set(output "${CMAKE_BINARY_DIR}/CMakeFiles/rocmtest/${action}-${key}.cmake")
+  execute_process(
+    COMMAND "${ROCMTEST_PYTHON}" -S "${_ROCMTEST_BRIDGE}" ${action} "${CMAKE_BINARY_DIR}"
+            "--set=output=${output}" ${ask_UNPARSED_ARGUMENTS}
+    RESULT_VARIABLE failed
+    ERROR_VARIABLE cause ERROR_STRIP_TRAILING_WHITESPACE)
+  if(failed)
+    if(NOT cause)
+      set(cause "${ROCMTEST_PYTHON}: ${failed}")
+    endif()
+    # CMake does not rewrap lines that start with a space.
+    string(REPLACE "\n" "\n " cause "${cause}")
+    message(FATAL_ERROR " ${cause}")
+  endif()
+  include("${output}" NO_POLICY_SCOPE)
+endfunction()
+
+# rocmtest_add_hit([LABEL=]ROOT...)
+# Builds and registers the HIT-annotated files under the roots, which share an include path.
+function(rocmtest_add_hit)
+  cmake_parse_arguments(PARSE_ARGV 0 hit "" "" "")
+  if(NOT hit_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "rocmtest_add_hit needs at least one root folder")
+  endif()
+  _rocmtest_ask(
+    add-hit ${hit_UNPARSED_ARGUMENTS}
+    "--set=source-dir=${CMAKE_CURRENT_SOURCE_DIR}" "--set=build-root=${CMAKE_CURRENT_BINARY_DIR}"
+    "--set=cmake=${CMAKE_COMMAND}" "--set=platform=${ROCMTEST_HIP_PLATFORM_NAME}"
+    "--set=runtime=${ROCMTEST_HIT_RUNTIME}" "--set=compiler=${ROCMTEST_HIT_COMPILER}"
+    "--set=lib-type=${ROCMTEST_HIT_LIB_TYPE}" "--set=hipcc=${ROCMTEST_HIP_HIPCC}"
+    "--set=hip-path=${ROCMTEST_HIP_HIP_PATH}" "--set=rocm-path=${ROCMTEST_HIP_ROCM_PATH}")
+endfunction()
+
+# Last of all, so that a configure that fails leaves the tree describing the one before.
+function(_rocmtest_finish)
+  get_property(groups GLOBAL PROPERTY ROCMTEST_HIT_GROUPS)
+  set(bundled OFF)
+  set(suites "${_ROCMTEST_SUITES}")
+  if(CMAKE_PROJECT_NAME STREQUAL "rocmtest")
+    set(suites "${CMAKE_SOURCE_DIR}")
+    if(NOT ROCMTEST_HIT)
+      set(bundled ON)
+    endif()
+  endif()
+  _rocmtest_ask(
+    finish ${groups} "--set=suites=${suites}" "--set=bundled=${bundled}"
+    "--set=platform=${ROCMTEST_HIP_PLATFORM}" "--set=asked-for=${ROCMTEST_PLATFORM}"
+    "--set=archs=${ROCMTEST_HIP_ARCHS}")
+  if(ROCPROFSYS_INSTALL_TESTING)
+    install(CODE "execute_process(
+      COMMAND [==[${ROCMTEST_PYTHON}]==] -S [==[${_ROCMTEST_BRIDGE}]==] install
+              [==[${CMAKE_BINARY_DIR}]==] [==[--set=suites=${suites}]==]
+              \"--set=prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+      COMMAND_ERROR_IS_FATAL ANY)")
+  endif()
+endfunction()
+
+string(REPLACE ";" "," _archs "${ROCMTEST_ARCH}")
+_rocmtest_ask(
+  toolchain "--set=platform=${ROCMTEST_PLATFORM}" "--set=arch=${_archs}"
+  "--set=build-type=${CMAKE_BUILD_TYPE}" "--set=cxx=${CMAKE_CXX_COMPILER}"
+  "--set=cxx-flags=${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}"
+  "--set=install-testing=${ROCPROFSYS_INSTALL_TESTING}")
+if(ROCMTEST_HIP_PLATFORM STREQUAL "host")
+  message(STATUS "rocmtest: building for host: kernels will run on the CPU and test no GPU")
+else()
+  message(STATUS "rocmtest: building for ${ROCMTEST_HIP_PLATFORM} ${ROCMTEST_HIP_ARCHS}")
+endif()
+
+foreach(_target build_tests build_perf)
+  if(NOT TARGET ${_target})
+    add_custom_target(${_target})
+  endif()
+endforeach()
+cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _rocmtest_finish)
+
+# Each RocmTest*.cmake beside this file adds the functions of one feature.
+file(GLOB _features RELATIVE "${CMAKE_CURRENT_LIST_DIR}" "${CMAKE_CURRENT_LIST_DIR}/RocmTest?*.cmake")
+foreach(_feature IN LISTS _features)
+  include("${CMAKE_CURRENT_LIST_DIR}/${_feature}")
+endforeach()

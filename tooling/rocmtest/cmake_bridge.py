@@ -1,0 +1,150 @@
+"""What tooling/cmake/RocmTest.cmake and CTest ask of Python. It needs only the standard library."""
+
+import argparse
+import shlex
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rocmtest import process
+from rocmtest.errors import RocmtestError
+from rocmtest.files import write_if_changed
+from rocmtest.hit.catalog import Catalog, install_catalog
+from rocmtest.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
+from rocmtest.hit.generate import Project, generate
+from rocmtest.hit.scan import Root
+from rocmtest.hit.selection import Selection
+from rocmtest.hit.steps import step_id
+from rocmtest.hit.verdict import TIMEOUT_SECONDS, Launcher
+from rocmtest.results.records import Outcome
+from rocmtest.settings import Settings, parse_switch
+from rocmtest.system.detect import Machine, detect
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace import sources
+from rocmtest.workspace.package import build_pyz
+from rocmtest.workspace.platforms import choose_archs, default_platform, platform_named
+from rocmtest.workspace.stage import stage
+from rocmtest.workspace.toolchain import Toolchain, write_toolchain
+from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError
+
+Given = dict[str, str]
+
+
+def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
+    settings = Settings.read()
+    parse_switch("ROCPROFSYS_INSTALL_TESTING", given["install-testing"])
+    name = given["platform"].lower()
+    must_detect = name == "auto" or (name != "host" and not given["arch"])
+    machine = detect(settings) if must_detect else Machine()
+    name = default_platform(machine).value if name == "auto" else name
+    platform = platform_named(name)
+    if (before := Tree.at(tree)) and before.platform is not platform:
+        raise WorkspaceError(
+            f"{tree} was made for {before.platform}, not {platform}; "
+            "choose another folder with --build-dir, or delete this one"
+        )
+    archs = choose_archs(platform, given["arch"], machine)
+    toolchain = write_toolchain(
+        tree / "CMakeFiles/rocmtest/hip",
+        platform,
+        archs,
+        build_type=given["build-type"],
+        cxx=[given["cxx"], *shlex.split(given["cxx-flags"])],
+        settings=settings,
+    )
+    found = {"PLATFORM": platform, "PLATFORM_NAME": name, "ARCHS": ",".join(archs)}
+    found |= {"HIPCC": str(toolchain.hipcc), "HIP_PATH": str(toolchain.hip_path)}
+    found |= {"ROCM_PATH": str(toolchain.rocm_path)}
+    return "".join(
+        f'set(ROCMTEST_HIP_{k} {quoted(v)} CACHE INTERNAL "")\n' for k, v in found.items()
+    )
+
+
+def add_hit(tree: Path, given: Given, words: Sequence[str]) -> str:
+    roots = [Root.parse(word, Path(given["source-dir"])) for word in words]
+    selection = Selection.of(*(given[k] for k in ("platform", "runtime", "compiler", "lib-type")))
+    toolchain = Toolchain(*(Path(given[k]) for k in ("hipcc", "hip-path", "rocm-path")))
+    launcher = [sys.executable, "-S", str(sources.CMAKE / "bridge.py"), "run-hit", str(tree)]
+    project = Project(tree, Path(given["build-root"]), given["cmake"], toolchain, launcher)
+    rules, warnings = generate(roots, selection, project)
+    for warning in warnings:
+        print(warning)
+    return rules + f"set_property(GLOBAL APPEND PROPERTY ROCMTEST_HIT_GROUPS {roots[0].label})\n"
+
+
+def finish(root: Path, given: Given, groups: Sequence[str]) -> str:
+    if len(set(groups)) < len(groups):
+        raise WorkspaceError("two calls of rocmtest_add_hit share a label; write LABEL=ROOT")
+    suites = Path(given["suites"])
+    staged = stage(root, suites)
+    Tree(
+        root,
+        installed=False,
+        platform=Platform(given["platform"]),
+        platform_was_named=given["asked-for"].lower() != "auto",
+        archs=tuple(filter(None, given["archs"].split(","))),
+        bundled=parse_switch("bundled", given["bundled"]),
+        hit=tuple(groups),
+    ).save()
+    return reconfigure_rule(map(str, staged), root / "CMakeFiles/rocmtest/watched")
+
+
+def install(root: Path, given: Given, _: Sequence[str]) -> None:
+    tree, prefix = Tree.at(root), Path(given["prefix"]).absolute()
+    if tree is None or prefix.resolve() == root.resolve():
+        raise WorkspaceError(f"{root} must be a configured build folder, and not the prefix")
+    pyz = build_pyz(prefix / TESTS, Path(given["suites"]), Settings.read())
+    for group in tree.hit:
+        install_catalog(tree, group, prefix)
+    replace(tree, root=prefix, installed=True).save()
+    print(f"-- Installed: {pyz}")
+
+
+def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
+    group, identity = words
+    launcher = Launcher(tree, Catalog.load(tree, group))
+    test = next(test for test in launcher.catalog.tests if step_id(test.name) == identity)
+    inherited = Settings.read().environ
+    with tempfile.TemporaryDirectory(prefix="rocmtest-") as name:
+        work, temporary, log = (Path(name, part) for part in ("work", "tmp", "log"))
+        work.mkdir()
+        temporary.mkdir()
+        env = {**inherited, **launcher.variables(inherited)}
+        env |= {"TMPDIR": str(temporary), "PWD": str(work)}
+
+        def start(command: list[str]) -> process.Finished:
+            finished = process.run(command, log=log, timeout=TIMEOUT_SECONDS, cwd=work, env=env)
+            print(f"$ {finished.command_line}\n{finished.log.excerpt()}")
+            return finished
+
+        verdict = launcher.build_failure(test) or launcher.run(test, work, start)
+    print(f"{verdict.outcome.value}: {verdict.reason}".rstrip(": "))
+    sys.exit({Outcome.PASSED: 0, Outcome.SKIPPED: CTEST_SKIP}.get(verdict.outcome, 1))
+
+
+def main() -> None:
+    """`ACTION TREE [WORD...] [--set=NAME=VALUE]...`; CMake code goes to the file named `output`."""
+    actions = {
+        "toolchain": choose_toolchain,
+        "add-hit": add_hit,
+        "finish": finish,
+        "install": install,
+        "run-hit": run_hit,
+    }
+    parser = argparse.ArgumentParser()
+    parser.add_argument("action", choices=actions)
+    parser.add_argument("tree", type=Path)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--set", action="append", default=[])
+    arguments = parser.parse_intermixed_args()
+    given = dict(setting.split("=", 1) for setting in arguments.set)
+    process.interrupt_on_termination()
+    try:
+        if code := actions[arguments.action](arguments.tree, given, arguments.words):
+            write_if_changed(Path(given["output"]), code)
+    except (RocmtestError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

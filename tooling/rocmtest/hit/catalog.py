@@ -1,0 +1,81 @@
+"""The HIT tests of a build tree or prefix, as stored there for pytest and CTest."""
+
+import re
+import shutil
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from rocmtest.files import files_under, mirror, read_versioned, remove, write_versioned
+from rocmtest.workspace.tree import SHARE, TESTS, Tree
+
+_FORMAT = 1
+_NOT_TEST_DATA = re.compile(
+    r"\..*|CMake.*|CTest.*|.*\.cmake|.*\.ninja|Makefile|Testing|install_manifest\.txt"
+    r"|rocprof-sys-pytest-output|rocmtest\.json|rocprofsys-tests\.pyz|hit-catalog"
+)
+
+
+@dataclass(frozen=True)
+class HitTest:
+    name: str
+    executable: str
+    args: list[str]
+    source: str
+    line: int
+    performance: bool
+    #: The build steps that it cannot pass without.
+    steps: list[str]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The tests of one group of roots."""
+
+    group: str
+    #: What tests take for the build root, relative to the tree.
+    build_root: str
+    labels: list[str]
+    hip_path: str | None
+    tests: list[HitTest]
+
+    @classmethod
+    def load(cls, tree_root: Path, group: str) -> "Catalog":
+        fields = read_versioned(catalog_folder(tree_root, group) / "tests.json", _FORMAT)
+        return cls(**{**fields, "tests": [HitTest(**test) for test in fields["tests"]]})
+
+    def save(self, tree_root: Path) -> None:
+        write_versioned(catalog_folder(tree_root, self.group) / "tests.json", _FORMAT, asdict(self))
+
+
+def catalog_folder(tree_root: Path, group: str) -> Path:
+    return tree_root / TESTS / "hit-catalog" / group
+
+
+def failures_folder(tree_root: Path, group: str) -> Path:
+    return catalog_folder(tree_root, group) / "failed"
+
+
+def scratch_folder(tree_root: Path, group: str) -> Path:
+    return tree_root / "CMakeFiles/rocmtest/hit" / group
+
+
+def data_in(build_root: Path) -> list[Path]:
+    """What a test may open by a path relative to the build root."""
+    return [path for path in build_root.iterdir() if not _NOT_TEST_DATA.fullmatch(path.name)]
+
+
+def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
+    """Install the programs, what BUILD_CMD and CMAKECMD made, and the record of what failed."""
+    catalog = Catalog.load(tree.root, group)
+    names = set(catalog.labels)
+    for record in scratch_folder(tree.root, group).glob("*.made"):
+        names.update(record.read_text("utf-8", "surrogateescape").splitlines())
+    names.discard(SHARE.parts[0])
+    (prefix / TESTS).mkdir(parents=True, exist_ok=True)
+    for source in data_in(tree.root / catalog.build_root):
+        if source.name in names:
+            destination = prefix / TESTS / source.name
+            remove(destination)
+            (shutil.copytree if source.is_dir() else shutil.copy2)(source, destination)
+    mirror(files_under(failures_folder(tree.root, group)), failures_folder(prefix, group))
+    replace(catalog, build_root=str(TESTS)).save(prefix)

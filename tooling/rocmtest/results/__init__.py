@@ -1,0 +1,1 @@
+"""Result records, and the files and reports made from them."""

@@ -1,0 +1,90 @@
+"""Builds rocprofsys-tests.pyz with shiv."""
+
+import hashlib
+import platform
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from rocmtest import process
+from rocmtest.files import files_under, mirror, write_if_changed
+from rocmtest.settings import Settings
+from rocmtest.workspace import sources
+from rocmtest.workspace.tree import WorkspaceError
+
+PYZ_NAME = "rocprofsys-tests.pyz"
+SIZE_LIMIT = 8_000_000
+_OLDEST_PYTHON = "3.10"
+_SHEBANG = b"#!/usr/bin/env python3\n"
+
+
+def build_pyz(destination: Path, suites: Path, settings: Settings) -> Path:
+    libraries = _pinned("requirements.txt", settings)
+    shiv = _pinned("build-requirements.txt", settings)
+    with tempfile.TemporaryDirectory(prefix="rocmtest-pyz-") as name:
+        scratch = Path(name)
+        portable = {n: path for n, path in files_under(libraries).items() if _is_portable(n)}
+        mirror(portable | sources.package_files(suites), scratch / "site-packages")
+        command = [sys.executable, "-m", "shiv", "--reproducible", "--uncompressed"]
+        command += ["--site-packages", "site-packages", "-o", "shiv.pyz"]
+        command += ["--entry-point", "rocmtest.cli._pyz:main"]
+        _check("shiv", command, scratch, {**settings.environ, "PYTHONPATH": str(shiv)})
+        _with_our_entry_point(scratch / "shiv.pyz", scratch / PYZ_NAME)
+        archive = (scratch / PYZ_NAME).read_bytes()
+    if len(archive) > SIZE_LIMIT:
+        raise WorkspaceError(
+            f"{PYZ_NAME} would be {len(archive):,} bytes and the limit is {SIZE_LIMIT:,}; "
+            f"look for large files in {suites}"
+        )
+    write_if_changed(destination / PYZ_NAME, archive, executable=True)
+    return destination / PYZ_NAME
+
+
+def _pinned(requirements: str, settings: Settings) -> Path:
+    """The pinned packages, unpacked in the cache so that only the first call downloads."""
+    pins = sources.ZIPAPP / requirements
+    key = hashlib.sha256(pins.read_bytes() + platform.machine().encode()).hexdigest()[:16]
+    folder = settings.cache_dir / "pinned" / key
+    if not folder.is_dir():
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as name:
+            command = [sys.executable, "-m", "pip", "install", "--requirement", str(pins)]
+            # pip would judge markers by the running Python, so the pins list every dependency.
+            command += ["--no-deps", "--only-binary=:all:", f"--python-version={_OLDEST_PYTHON}"]
+            command += ["--no-compile", "--target", "packages"]
+            _check("pip", command, Path(name), dict(settings.environ))
+            if not folder.is_dir():  # another build may have got there first
+                Path(name, "packages").rename(folder)
+    return folder
+
+
+def _is_portable(name: Path) -> bool:
+    """Extensions built for one Python version are left out: their packages work without them."""
+    one_version_only = name.suffix == ".so" and not name.name.endswith(".abi3.so")
+    # Scripts and RECORD files hold the path of the Python that installed them.
+    return not (one_version_only or name.parts[0] == "bin" or name.name == "RECORD")
+
+
+def _with_our_entry_point(original: Path, result: Path) -> None:
+    """shiv has no hook before it unpacks, which is where an unwritable home stops it."""
+    ours = {
+        "__main__.py": sources.ZIPAPP / "__main__.py",
+        "_rocmtest_cache.py": sources.PACKAGE / "cache.py",
+    }
+    result.write_bytes(_SHEBANG)
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(result, "a") as new:
+        for entry in old.infolist():
+            if entry.filename not in ours:
+                new.writestr(entry, old.read(entry), zipfile.ZIP_DEFLATED)
+        for name, path in ours.items():
+            new.writestr(zipfile.ZipInfo(name), path.read_bytes())
+
+
+def _check(tool: str, command: list[str], cwd: Path, env: dict[str, str]) -> None:
+    finished, output = process.capture(command, timeout=None, cwd=cwd, env=env)
+    if not finished.ok:
+        raise WorkspaceError(
+            f"cannot build {PYZ_NAME}: {tool} {finished.ending}. The first build needs pip and "
+            f"a package index. It said:\n{output[-2000:].strip()}"
+        )

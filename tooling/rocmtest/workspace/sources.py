@@ -1,0 +1,33 @@
+"""Where our own files are: in a checkout, or shipped inside the package."""
+
+from pathlib import Path
+
+from rocmtest.files import files_under
+from rocmtest.settings import Settings
+
+PACKAGE = Path(__file__).absolute().parents[1]
+ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
+CMAKE = ROOT / "tooling/cmake"
+INCLUDE = ROOT / "tooling/include"
+ZIPAPP = ROOT / "zipapp"
+
+
+def suites_folder(settings: Settings) -> Path:
+    """ROCPROFSYS_SOURCE_DIR may be another checkout of ours, or the profiler's own sources."""
+    named = settings.source_dir
+    return (
+        named / "suites" if named and (named / "suites/pytest.ini").is_file() else ROOT / "suites"
+    )
+
+
+def package_files(suites: Path) -> dict[Path, Path]:
+    """Our files by their names in the wheel, for the copies in a build tree and in the .pyz."""
+    code = files_under(PACKAGE, "rocmtest")
+    return {
+        **{name: path for name, path in code.items() if name.parts[1] != "shipped"},
+        **files_under(PACKAGE.parent / "rocprofiler_sdk", "rocprofiler_sdk"),
+        **files_under(CMAKE, "rocmtest/shipped/tooling/cmake"),
+        **files_under(INCLUDE, "rocmtest/shipped/tooling/include"),
+        **files_under(ZIPAPP, "rocmtest/shipped/zipapp"),
+        **files_under(suites, "rocmtest/shipped/suites"),
+    }

@@ -1,0 +1,35 @@
+"""Copies the pytest suites and this package into a build tree, for plain `pytest` to run there."""
+
+from pathlib import Path
+
+from rocmtest.files import files_under, mirror, write_if_changed
+from rocmtest.workspace import sources
+from rocmtest.workspace.tree import TESTS
+
+_NEEDED_ONLY_TO_BUILD = (".c", ".cpp", ".h", ".hpp", ".hip", ".cmake")
+_CONFTEST = '''"""Loads the copy of rocmtest that was staged beside these tests."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
+pytest_plugins = ["rocmtest.plugin"]
+'''
+
+
+def stage(build_dir: Path, suites: Path) -> list[Path]:
+    """Returns the files that were copied."""
+    tests_dir = build_dir / TESTS
+    conftest = build_dir / "CMakeFiles/rocmtest/conftest.py"
+    write_if_changed(conftest, _CONFTEST)
+    tests = {
+        name: path
+        for name, path in files_under(suites).items()
+        if name.suffix not in _NEEDED_ONLY_TO_BUILD and name.name != "CMakeLists.txt"
+    }
+    package = sources.package_files(suites)
+    mirror({**tests, Path("conftest.py"): conftest}, tests_dir / "pytest")
+    mirror(package, tests_dir / "python")
+    pins = (sources.ZIPAPP / "requirements.txt").read_text()
+    write_if_changed(tests_dir / "requirements.txt", pins)
+    return list(package.values())

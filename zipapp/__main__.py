@@ -1,0 +1,14 @@
+"""The entry point of rocprofsys-tests.pyz. Every Python must be able to parse this file."""
+
+import os
+import sys
+
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.exit("rocprofsys-tests.pyz needs Python 3.10 or newer; this is " + sys.version.split()[0])
+
+import _bootstrap
+from _rocmtest_cache import cache_folder
+
+if not os.environ.get("SHIV_ROOT"):
+    os.environ["SHIV_ROOT"] = str(cache_folder(os.environ) / "pyz")
+_bootstrap.bootstrap()
