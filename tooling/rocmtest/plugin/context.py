@@ -1,0 +1,132 @@
+"""What a run knows before its first test: the settings, the tree under test and the machine."""
+
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rocmtest import process
+from rocmtest.errors import RocmtestError
+from rocmtest.settings import Settings
+from rocmtest.system.detect import Machine, detect
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace import sources
+from rocmtest.workspace.platforms import refuse_broken_gpu
+from rocmtest.workspace.tree import Subject, Tree, find_subject
+
+__all__ = ["Context", "context_of"]
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    subject: Subject
+    machine: Machine
+
+    @property
+    def tree(self) -> Tree:
+        return self.subject.tree
+
+
+_CONTEXT = pytest.StashKey[Context]()
+
+
+def context_of(config: pytest.Config) -> Context:
+    if _CONTEXT not in config.stash:
+        try:
+            config.stash[_CONTEXT] = _discover(config)
+        except (RocmtestError, OSError) as error:
+            raise pytest.UsageError(str(error)) from error
+    return config.stash[_CONTEXT]
+
+
+def is_worker(config: pytest.Config) -> bool:
+    return hasattr(config, "workerinput")
+
+
+def from_controller(config: pytest.Config, key: str) -> Any:
+    """In an xdist worker, what the controller passed to `send_to_worker`."""
+    return pickle.loads(vars(config)["workerinput"][f"rocmtest.{key}"])
+
+
+def send_to_worker(node: Any, key: str, value: object) -> None:
+    node.workerinput[f"rocmtest.{key}"] = pickle.dumps(value)
+
+
+def _discover(config: pytest.Config) -> Context:
+    settings = Settings.read()
+    if is_worker(config):
+        return Context(settings, *from_controller(config, "context"))
+    here = config.invocation_params.dir
+    near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
+    subject = find_subject(
+        settings,
+        build_dir=config.option.build_dir and (here / config.option.build_dir).resolve(),
+        near=[(here / path).resolve() for path in near if path],
+    )
+    machine = detect(settings)
+    if not (subject.tree.platform is Platform.HOST and subject.tree.platform_was_named):
+        refuse_broken_gpu(machine)
+    return Context(settings, subject, machine)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rocmtest", "GPU tests")
+    group.addoption("--build-dir", type=Path, metavar="DIR", help="the build folder to test")
+    group.addoption("--show-config", action="store_true", help="show the configuration first")
+    parser.addini("rocmtest_pyz", "the running .pyz, which sets this itself", default="")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    context_of(session.config)
+    process.interrupt_on_termination()
+    process.adopt_orphans()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    context = context_of(node.config)
+    send_to_worker(node, "context", (context.subject, context.machine))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(error: object) -> None:
+    if error:
+        process.kill_orphans()  # the dead worker's programs are our children now
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    if config.pluginmanager.has_plugin("dsession"):
+        process.kill_orphans()
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    context = context_of(config)
+    subject, settings = context.subject, context.settings
+    lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
+    if subject.root != subject.tree.root:
+        lines.append(f"that folder has no rocmtest binaries; using those in {subject.tree.root}")
+    if not subject.tree.bundled:
+        lines.append("it was built from your own sources, in place of the bundled suites")
+    if config.option.show_config:
+        switches = {
+            "ROCPROFSYS_KEEP_TEST_OUTPUT": settings.keep_test_output,
+            "ROCPROFSYS_USE_ROCPD": settings.use_rocpd,
+            "ROCPROFSYS_VALIDATE_PERFETTO": settings.validate_perfetto,
+        }
+        shown = {
+            "sources": settings.source_dir or sources.ROOT,
+            "Python": sys.executable,
+            "ROCm": f"{settings.rocm_path}{'' if settings.rocm_path.is_dir() else ' (not there)'}",
+            "GPUs": context.machine,
+            **{f"probe {p.source}": f"{p.state.value} {p.detail}" for p in context.machine.probes},
+            "trace processor": settings.trace_processor or "built-in reader",
+            **{name: "ON" if on else "OFF" for name, on in switches.items()},
+            **{k: v for k, v in settings.environ.items() if k.endswith("_VISIBLE_DEVICES")},
+        }
+        lines += [f"  {name}: {value}".rstrip() for name, value in shown.items()]
+    return lines

@@ -1,0 +1,96 @@
+"""Gathers one result per test in the controller, writes JUnit, and sets the exit status."""
+
+import os
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pytest
+
+from rocmtest.files import write_if_changed
+from rocmtest.plugin._reports import OUTPUT_SECTION, Report, fold, notes_of
+from rocmtest.plugin.context import is_worker
+from rocmtest.plugin.requirements import is_required
+from rocmtest.results.junit import junit_xml
+from rocmtest.results.records import Outcome, Result
+
+_GATHERER = pytest.StashKey["Gatherer"]()
+
+
+@dataclass(eq=False)
+class Gatherer:
+    config: pytest.Config
+    junit_path: str | None
+    started: float = field(default_factory=time.time)
+    #: Why a run with no failed test is no success.
+    objection: str = ""
+    _reports: dict[str, list[Report]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def results(self) -> list[Result]:
+        """Complete from `pytest_sessionfinish` on."""
+        return [fold(reports) for reports in self._reports.values()]
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._reports[report.nodeid].append(report)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if isinstance(report, pytest.SubtestReport):
+            # Its test fails too, unless a rerun passes.
+            self._session.testsfailed -= report.failed
+            return
+        self._reports[report.nodeid].append(report)
+        terminal = self.config.pluginmanager.get_plugin("terminalreporter")
+        if self.config.option.show_output and terminal and "output" in notes_of(report):
+            terminal.write_sep("-", f"{OUTPUT_SECTION}: {report.nodeid}")
+            terminal.write_line(notes_of(report)["output"])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = self._judge_run()
+        if self.junit_path:
+            xml = junit_xml(
+                self.results,
+                name=self.config.getini("junit_suite_name"),
+                started=self.started,
+                seconds=time.time() - self.started,
+                prefix=self.config.option.junitprefix or "",
+            )
+            path = os.path.expanduser(os.path.expandvars(self.junit_path))
+            write_if_changed(self.config.invocation_params.dir / path, xml)
+
+    def _judge_run(self) -> pytest.ExitCode:
+        ran = [result for result in self.results if result.outcome is not Outcome.SKIPPED]
+        if any(result.outcome.is_bad for result in ran):
+            return pytest.ExitCode.TESTS_FAILED
+        if not ran:
+            self.objection = "every test was skipped, so nothing was checked"
+            return pytest.ExitCode.NO_TESTS_COLLECTED
+        if is_required(self.config, "gpu") and not any(result.used_gpu for result in ran):
+            self.objection = "--require gpu: no test used a GPU"
+            return pytest.ExitCode.TESTS_FAILED
+        return pytest.ExitCode.OK
+
+
+def gatherer_of(config: pytest.Config) -> Gatherer | None:
+    """None in an xdist worker, and in a run that executes no tests, such as --collect-only."""
+    return config.stash.get(_GATHERER, None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    option = config.option
+    only_looks = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+    if is_worker(config) or any(getattr(option, name, False) for name in only_looks):
+        return
+    # Taking the option away keeps pytest's own writer from starting.
+    config.stash[_GATHERER] = Gatherer(config, getattr(option, "xmlpath", None))
+    option.xmlpath = None
+    config.pluginmanager.register(config.stash[_GATHERER], "rocmtest-results")

@@ -1,0 +1,62 @@
+"""For `rocmtest run`: the bundled suites are the default, and can be named from any folder."""
+
+from pathlib import Path
+
+import pytest
+
+from rocmtest.plugin.context import context_of
+
+_HIT_MODULE = "test_hit.py"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("rocmtest_run", "set by `rocmtest run` itself", type="bool", default=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if early_config.getini("rocmtest_run"):
+        # With no path here, pytest would load the conftest.py of whatever folder we are in.
+        namespace = early_config.known_args_namespace
+        namespace.file_or_dir = _resolve(namespace.file_or_dir, early_config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getini("rocmtest_run") and not config.option.pyargs:
+        config.args = _resolve(config.option.file_or_dir, config)
+
+
+def _resolve(names: list[str], config: pytest.Config) -> list[str]:
+    suites, here = config.rootpath, config.invocation_params.dir
+    paths = []
+    for name in names:
+        path, colons, inside = name.partition("::")
+        if not colons and name.endswith(".tst"):
+            paths.append(f"{suites / _HIT_MODULE}::{name}")
+        elif (here / path).exists() and not _is_bare_folder_of_same_name(
+            here / path, suites / path
+        ):
+            paths.append(name)
+        else:
+            paths += [f"{found}{colons}{inside}" for found in _bundled(path, suites)] or [name]
+    return paths or [str(suites)]
+
+
+def _is_bare_folder_of_same_name(local: Path, bundled: Path) -> bool:
+    return local != bundled and bundled.is_dir() and not any(local.glob("**/test_*.py"))
+
+
+def _bundled(name: str, suites: Path) -> list[Path]:
+    if (suites / name).exists():
+        return [suites / name]
+    wanted = Path(name).with_suffix(".py").parts if Path(name).name else ()
+    return sorted(
+        path for path in suites.rglob("test_*.py") if path.parts[-len(wanted) :] == wanted
+    )
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """A tree built from the user's sources has no programs for the suites in our subfolders."""
+    is_suite = collection_path.is_dir() and (collection_path.parent / _HIT_MODULE).is_file()
+    return True if is_suite and not context_of(config).tree.bundled else None

@@ -1,0 +1,143 @@
+"""One result per test: subtests, reruns, JUnit and the exit status."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+MIXED = """
+import os, pathlib, pytest
+
+def test_one_check_skipped(subtests):
+    with subtests.test("a"):
+        assert True
+    with subtests.test("b"):
+        pytest.skip("no decoder")
+
+def test_all_checks_skipped(subtests):
+    for name in "ab":
+        with subtests.test(name):
+            pytest.skip("no decoder")
+
+def test_checks_fail(subtests):
+    for number in range(3):
+        with subtests.test("odd", number=number):
+            assert number % 2, f"{number} is even"
+
+def test_body_fails_after_a_check(subtests):
+    with subtests.test("early"):
+        assert 0, "early fault"
+    assert 0, "late \\x1b\\x00 <fault>"
+
+@pytest.fixture
+def broken():
+    yield
+    raise RuntimeError("teardown fault")
+
+def test_teardown(broken):
+    pass
+
+@pytest.mark.xfail(reason="known")
+def test_known():
+    assert 0
+
+class TestNames:
+    @pytest.mark.parametrize("value", ["a::b"])
+    def test_it(self, value, record_property):
+        record_property("value", value)
+"""
+FLAKY = """
+import pathlib
+
+def first_time(name):
+    mark = pathlib.Path(__file__).with_name(name)
+    first = not mark.exists()
+    mark.touch()
+    return first
+
+def test_body():
+    assert not first_time("body")
+
+def test_check(subtests):
+    with subtests.test("once"):
+        assert not first_time("check")
+"""
+both_ways = pytest.mark.parametrize("workers", [(), ("-n", "2")], ids=["serial", "xdist"])
+
+
+def junit_cases(pytester):
+    suite = ElementTree.parse(pytester.path / "junit.xml").find("testsuite")
+    cases = suite.findall("testcase")
+    assert len(cases) == int(suite.get("tests")) == len({case.get("name") for case in cases})
+    return {case.get("name"): case for case in cases}
+
+
+def tags(case):
+    return [child.tag for child in case if child.tag not in ("properties", "system-out")]
+
+
+@both_ways
+def test_subtests_fold_into_one_result(pytester, run_suite, workers):
+    pytester.makepyfile(test_mixed=MIXED)
+    result = run_suite("--junit-xml=junit.xml", *workers)
+    cases = junit_cases(pytester)
+    assert {name: tags(case) for name, case in cases.items()} == {
+        "test_one_check_skipped": [],
+        "test_all_checks_skipped": ["skipped"],
+        "test_checks_fail": ["failure"],
+        "test_body_fails_after_a_check": ["failure"],
+        "test_teardown": ["error"],
+        "test_known": ["skipped"],
+        "test_it[a::b]": [],
+    }
+    failure = cases["test_checks_fail"].find("failure")
+    assert failure.get("message").startswith("2 of 3 checks failed: [odd number=0]")
+    assert "2 is even" in failure.text
+    both = cases["test_body_fails_after_a_check"].find("failure").text
+    assert "early fault" in both and "<fault>" in both
+    assert cases["test_it[a::b]"].get("classname") == "test_mixed.TestNames"
+    assert cases["test_it[a::b]"].find("properties/property").get("value") == "a::b"
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(
+        ["Skipped tests, by cause:", "*1  no decoder", "Skipped checks*", "*1  no decoder"]
+    )
+    result.stdout.fnmatch_lines(["*2 failed, 3 passed, 1 skipped*"])
+
+
+@both_ways
+def test_a_rerun_is_one_result_that_passes(pytester, run_suite, workers):
+    pytester.makepyfile(FLAKY)
+    assert run_suite("--junit-xml=junit.xml", "--reruns=1", *workers).ret == 0
+    assert [tags(case) for case in junit_cases(pytester).values()] == [["flakyFailure"]] * 2
+
+
+@both_ways
+def test_a_run_of_only_skips_does_not_pass(pytester, run_suite, workers):
+    pytester.makepyfile("import pytest\ndef test_it(): pytest.skip('nothing here')")
+    result = run_suite(*workers)
+    assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    result.stdout.fnmatch_lines(["*every test was skipped*"])
+
+
+def test_a_module_that_cannot_be_imported_is_an_error_in_junit(pytester, run_suite):
+    pytester.makepyfile(test_broken="import no_such_module")
+    assert run_suite("--junit-xml=junit.xml").ret != 0
+    assert tags(junit_cases(pytester)["test_broken"]) == ["error"]
+
+
+def test_an_interrupted_test_is_not_a_pass(pytester, run_suite):
+    pytester.makepyfile("def test_it(): raise KeyboardInterrupt")
+    run_suite("--junit-xml=junit.xml", "-n", "0")
+    assert tags(junit_cases(pytester)["test_it"]) == ["error"]
+
+
+def test_listing_tests_is_not_judged_as_a_run(pytester, run_suite, tree):
+    pytester.makepyfile("def test_it(): assert 0")
+    assert run_suite("--collect-only").ret == 0
+    assert not (tree.root / "rocprof-sys-pytest-output").exists()
+
+
+def test_other_pytest_runs_are_left_alone(pytester):
+    pytester.makepyfile("import pytest\ndef test_it(): pytest.skip()")
+    result = pytester.runpytest_subprocess()
+    assert result.ret == 0
+    result.stdout.no_fnmatch_line("*rocmtest summary*")

@@ -1,0 +1,56 @@
+"""What many selftests need: running our commands as a user would, and watching processes."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+def run(*command, env=None, cwd=None, expect=0):
+    """Both streams end up in `.stdout`. `expect=None` accepts any exit status."""
+    finished = subprocess.run(
+        [str(word) for word in command],
+        env={k: str(v) for k, v in {**os.environ, **(env or {})}.items() if v is not None},
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        timeout=900,
+    )
+    assert expect in (None, finished.returncode), f"exit {finished.returncode}\n{finished.stdout}"
+    return finished
+
+
+def rocmtest(*arguments, **options):
+    return run(sys.executable, "-m", "rocmtest", *arguments, **options)
+
+
+def write_files(folder, files):
+    """Scripts, which start with #!, are made executable."""
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+        path.write_bytes(data)
+        if data.startswith(b"#!"):
+            path.chmod(0o755)
+    return folder
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
