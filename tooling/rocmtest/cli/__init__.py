@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from rocmtest import process
 from rocmtest.errors import RocmtestError
 
 __all__ = ["main"]
@@ -38,7 +39,8 @@ class _Subcommands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on this one, as `| head` expects
         except (RocmtestError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(getattr(error, "exit_code", 1))
 
 
 @click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -47,4 +49,5 @@ def cli() -> None:
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    process.interrupt_on_termination()
     cli.main(args, prog_name="rocmtest")

@@ -1,0 +1,54 @@
+"""Options that several subcommands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rocmtest.hit.scan import Root
+from rocmtest.settings import Settings
+from rocmtest.workspace.steps import BuildOptions
+from rocmtest.workspace.tree import default_build_dir
+
+Handler = Callable[..., None]
+
+FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+build_dir = click.option(
+    "--build-dir",
+    type=FOLDER,
+    default=lambda: default_build_dir(Settings.read()),
+    help="The build folder. [default: $ROCPROFSYS_BUILD_DIR or ./build]",
+)
+jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Compilers to run at once.")
+
+
+def hit_selection(handler: Handler) -> Handler:
+    for name in ("lib-type", "compiler", "runtime"):
+        clause = "EXCLUDE_HIP_" + name.upper().replace("-", "_")
+        handler = click.option(f"--{name}", help=f"What {clause} is compared with.")(handler)
+    return handler
+
+
+def build_options(handler: Handler) -> Handler:
+    """Adds the options of BuildOptions, and passes them to `handler` as `options`."""
+
+    @click.option("--platform", help="amd, nvidia or host. [default: follows the GPU found]")
+    @click.option("--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]")
+    @click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel.")
+    @click.option(
+        "--hit", multiple=True, metavar="[LABEL=]ROOT", help="Build this HIT tree, not the suites."
+    )
+    @hit_selection
+    @click.option("--define", "-D", multiple=True, metavar="NAME=VALUE", help="For CMake.")
+    @functools.wraps(handler)
+    def with_options(**values: Any) -> None:
+        options = BuildOptions(
+            **{each.name: values.pop(each.name) for each in fields(BuildOptions)}
+        )
+        roots = [str(Root.parse(root, Path.cwd())) for root in options.hit]
+        handler(options=replace(options, hit=roots), **values)
+
+    return with_options

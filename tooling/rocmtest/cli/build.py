@@ -1,0 +1,23 @@
+"""`rocmtest build`."""
+
+from pathlib import Path
+
+import click
+
+from rocmtest.cli import _options
+from rocmtest.settings import Settings
+from rocmtest.workspace import steps
+
+
+@click.command("build")
+@_options.build_options
+@_options.build_dir
+@_options.jobs
+def command(options: steps.BuildOptions, build_dir: Path, jobs: int | None) -> None:
+    """Configure and compile the test programs.
+
+    A build folder remembers its options. Exits with 3 if only some targets failed.
+    """
+    settings = Settings.read()
+    steps.configure(build_dir, options, settings)
+    steps.build(build_dir, settings, jobs=jobs)

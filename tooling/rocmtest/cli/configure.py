@@ -1,0 +1,17 @@
+"""`rocmtest configure`."""
+
+from pathlib import Path
+
+import click
+
+from rocmtest.cli import _options
+from rocmtest.settings import Settings
+from rocmtest.workspace import steps
+
+
+@click.command("configure")
+@_options.build_options
+@_options.build_dir
+def command(options: steps.BuildOptions, build_dir: Path) -> None:
+    """Prepare a build folder without compiling."""
+    steps.configure(build_dir, options, Settings.read())
