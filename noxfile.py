@@ -59,6 +59,12 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def extended(session: nox.Session) -> None:
+    """As `tests`, with the benchmarks and functional tests."""
+    _build_and_run(session, "--extended")
+
+
+@nox.session
 def tests_install(session: nox.Session) -> None:
     """Install into a scratch prefix, and run its .pyz with a Python that has no packages."""
     _set_up(session)

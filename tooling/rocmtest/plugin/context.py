@@ -15,7 +15,7 @@ from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import Subject, Tree, find_subject
+from rocmtest.workspace.tree import NoTree, Subject, Tree, find_subject
 
 __all__ = ["Context", "context_of"]
 
@@ -32,6 +32,12 @@ class Context:
 
 
 _CONTEXT = pytest.StashKey[Context]()
+_TREE_IS_OPTIONAL = pytest.StashKey[bool]()
+
+
+def run_without_tree(config: pytest.Config) -> None:
+    """Call from `pytest_configure` when the tests are the user's own programs."""
+    config.stash[_TREE_IS_OPTIONAL] = True
 
 
 def context_of(config: pytest.Config) -> Context:
@@ -62,12 +68,18 @@ def _discover(config: pytest.Config) -> Context:
         return Context(settings, *from_controller(config, "context"))
     here = config.invocation_params.dir
     near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
-    subject = find_subject(
-        settings,
-        build_dir=config.option.build_dir and (here / config.option.build_dir).resolve(),
-        near=[(here / path).resolve() for path in near if path],
-    )
+    build_dir = config.option.build_dir and (here / config.option.build_dir).resolve()
     machine = detect(settings)
+    try:
+        paths = [(here / path).resolve() for path in near if path]
+        subject = find_subject(settings, build_dir=build_dir, near=paths)
+    except NoTree:
+        if _TREE_IS_OPTIONAL not in config.stash:
+            raise
+        # The user's programs were presumably built for the GPUs that are here.
+        platform = machine.gpus[0].platform if machine.gpus else Platform.HOST
+        archs = tuple({gpu.arch: None for gpu in machine.gpus_of(platform) if gpu.arch})
+        subject = Subject(None, False, Tree(here, False, platform, True, archs, False, hit=()))
     if not (subject.tree.platform is Platform.HOST and subject.tree.platform_was_named):
         refuse_broken_gpu(machine)
     return Context(settings, subject, machine)

@@ -13,8 +13,10 @@ from rocmtest.plugin._reports import OUTPUT_SECTION, Report, fold, notes_of
 from rocmtest.plugin.context import is_worker
 from rocmtest.plugin.requirements import is_required
 from rocmtest.results.junit import junit_xml
-from rocmtest.results.records import Outcome, Result
+from rocmtest.results.records import Outcome, Result, Trend
 
+#: For the HTML page; whoever runs benchmarks fills it in.
+TRENDS = pytest.StashKey[list[Trend]]()
 _GATHERER = pytest.StashKey["Gatherer"]()
 
 

@@ -1,5 +1,6 @@
 """One record per test, with its subtests and reruns folded in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -48,3 +49,12 @@ class Result:
     @property
     def flaky(self) -> bool:
         return self.outcome is Outcome.PASSED and bool(self.earlier_failures)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A benchmark's scores, oldest first."""
+
+    name: str
+    unit: str
+    scores: Sequence[float]

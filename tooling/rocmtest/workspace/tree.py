@@ -19,6 +19,10 @@ class WorkspaceError(RocmtestError):
     """A tree cannot be found, configured, built or installed."""
 
 
+class NoTree(WorkspaceError):
+    """None of the places searched holds our binaries."""
+
+
 @dataclass(frozen=True)
 class Tree:
     root: Path
@@ -105,7 +109,7 @@ def find_subject(
         searched.append(Path.cwd())
     tree = next(filter(None, map(Tree.at, searched)), None)
     if tree is None:
-        raise WorkspaceError(
+        raise NoTree(
             f"no test binaries in {' or '.join(map(str, dict.fromkeys(searched)))}; "
             "run `rocmtest build`, or set ROCPROFSYS_BUILD_DIR to a build folder or "
             "ROCPROFSYS_INSTALL_DIR to a prefix installed with ROCPROFSYS_INSTALL_TESTING=ON"

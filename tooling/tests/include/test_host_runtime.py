@@ -215,7 +215,10 @@ def test_case_without_checks_fails(probe):
 
 def test_skip_names_what_is_missing(probe):
     result = probe("lacking")
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (127, "SKIPPED: a second GPU")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (
+        127,
+        "SKIPPED: needs a second GPU",
+    )
 
 
 @pytest.mark.parametrize(
