@@ -1,0 +1,144 @@
+"""`rocmtest trace`: look into traces, check them and compare them."""
+
+import csv
+import sys
+from pathlib import Path
+
+import click
+
+from rocmtest.traces import (
+    Trace,
+    TraceCheckError,
+    TraceError,
+    check_agreement,
+    check_causal,
+    check_integrity,
+    read_trace,
+)
+from rocmtest.traces.causal import CausalProfile
+from rocmtest.traces.csv_table import Table
+from rocmtest.traces.formats import Content, describe, read_any
+from rocmtest.traces.model import NANOSECONDS
+from rocmtest.traces.summary import Section, summarize
+
+__all__ = ["command"]
+
+_FILE = click.Path(path_type=Path)
+_WIDTH_WHEN_PIPED = 200
+_LONGEST_CELL = 100
+
+
+@click.group("trace")
+def command() -> None:
+    """Read, check and compare profiler output.
+
+    The formats are Perfetto, OTF2, ROCpd, rocprofv3's JSON and CSV, timemory and causal JSON.
+    """
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+@click.option("--top", default=10, type=click.IntRange(1), show_default=True, help="Names to list.")
+def summary(file: Path, top: int) -> None:
+    """Show the time by category, and the top names."""
+    content = read_any(file)
+    for section in summarize(content, top):
+        _print(section)
+    if isinstance(content, Trace):
+        _warn(content)
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+def slices(file: Path) -> None:
+    """Write every slice as CSV, in order of start time.
+
+    An unfinished slice has the duration -1.
+    """
+    trace = read_trace(file)
+    found = trace.slices
+    tracks = (trace.tracks[number].name for number in found.track)
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(("category", "name", "depth", "ts", "dur", "track"))
+    columns = (found.category, found.name, found.depth, found.ts, found.dur, tracks)
+    writer.writerows(zip(*columns, strict=True))
+    if trace.ticks_per_second != NANOSECONDS:
+        click.echo(f"note: times are in ticks, {trace.ticks_per_second} a second", err=True)
+    _warn(trace)
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=_FILE)
+def check(files: tuple[Path, ...]) -> None:
+    """Find unfinished slices, negative durations and lost data."""
+    failed = 0
+    for file in files:
+        try:
+            click.echo(f"ok      {file}: {_check(read_any(file))}")
+        except (TraceError, TraceCheckError) as error:
+            click.echo(f"FAILED  {error}")
+            failed += 1
+    if failed:
+        raise click.ClickException(f"{failed} of {len(files)} files failed")
+
+
+@command.command()
+@click.argument("a", type=_FILE)
+@click.argument("b", nargs=-1, required=True, type=_FILE)
+def compare(a: Path, b: tuple[Path, ...]) -> None:
+    """Prove that the formats of one run agree, record by record.
+
+    A is one side, and the other files form one side for each format. Categories that only one
+    side has are listed. It fails if a record differs, or if a side shares no category.
+    """
+    traces = []
+    for content in map(read_any, (a, *b)):
+        if isinstance(content, Trace):
+            traces.append(content)
+            _warn(content)
+        else:
+            click.echo(f"{content.source}: left out, since {describe(content)} has no slices")
+    if len(traces) < 2:
+        raise click.ClickException("nothing to compare: it takes two files with slices")
+    try:
+        click.echo(check_agreement(*traces))
+    except TraceCheckError as error:
+        click.echo(error)
+        sys.exit(1)
+
+
+def _check(content: Content) -> str:
+    if isinstance(content, Trace):
+        return check_integrity(content)
+    if isinstance(content, CausalProfile):
+        check_causal(content)
+        return f"{len(content.experiments):,} experiments"
+    if not (rows := len(content) if isinstance(content, Table) else len(content.rows)):
+        raise TraceCheckError(f"{content.source}:\n  empty: it has no rows")
+    return f"{rows:,} rows"
+
+
+def _warn(trace: Trace) -> None:
+    if kinds := sorted({problem.kind.value for problem in trace.problems}):
+        advice = "`rocmtest trace check` gives the details"
+        click.echo(f"warning: {trace.source} has {' and '.join(kinds)}; {advice}", err=True)
+
+
+def _print(section: Section) -> None:
+    from rich import box, console, table, text
+
+    def cell(value: object) -> text.Text:
+        # Names come from the traced program: they must not act as markup or terminal codes.
+        shown = "".join(c if c.isprintable() else " " for c in str(value)[: _LONGEST_CELL + 1])
+        return text.Text(shown if len(shown) <= _LONGEST_CELL else f"{shown[:-4]}...")
+
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for position, name in enumerate(section.header):
+        if position < section.text_columns:
+            grid.add_column(cell(name), overflow="fold")
+        else:
+            grid.add_column(cell(name), justify="right", no_wrap=True)
+    for row in section.rows:
+        grid.add_row(*map(cell, row))
+    screen = console.Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED)
+    screen.print(text.Text(section.title, style="bold"), grid, "")

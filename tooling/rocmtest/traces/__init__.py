@@ -1,0 +1,61 @@
+"""Reads the traces and profiles of ROCm's profilers, and checks them. See docs/traces.md."""
+
+from rocmtest.traces.causal import CausalProfile, Experiment, Speedup, read_causal
+from rocmtest.traces.checks.agreement import check_agreement
+from rocmtest.traces.checks.calls import Expected, check_slices, check_timemory, expect
+from rocmtest.traces.checks.database import check_rocpd
+from rocmtest.traces.checks.speedups import ExpectedSpeedup, check_causal
+from rocmtest.traces.checks.values import check_annotations, check_counters, check_integrity
+from rocmtest.traces.csv_table import Table, read_csv
+from rocmtest.traces.errors import TraceCheckError, TraceError
+from rocmtest.traces.formats import read_trace, write_perfetto
+from rocmtest.traces.model import (
+    Counter,
+    Flow,
+    Problem,
+    ProblemKind,
+    Slice,
+    Slices,
+    Span,
+    Trace,
+    Track,
+)
+from rocmtest.traces.rocpd import open_rocpd
+from rocmtest.traces.timemory import Profile, ProfileRow, read_timemory
+
+__all__ = [
+    "CausalProfile",
+    "Counter",
+    "Expected",
+    "ExpectedSpeedup",
+    "Experiment",
+    "Flow",
+    "Problem",
+    "ProblemKind",
+    "Profile",
+    "ProfileRow",
+    "Slice",
+    "Slices",
+    "Span",
+    "Speedup",
+    "Table",
+    "Trace",
+    "TraceCheckError",
+    "TraceError",
+    "Track",
+    "check_agreement",
+    "check_annotations",
+    "check_causal",
+    "check_counters",
+    "check_integrity",
+    "check_rocpd",
+    "check_slices",
+    "check_timemory",
+    "expect",
+    "open_rocpd",
+    "read_causal",
+    "read_csv",
+    "read_timemory",
+    "read_trace",
+    "write_perfetto",
+]

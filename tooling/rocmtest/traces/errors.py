@@ -1,0 +1,19 @@
+"""The two ways that work on a trace fails: the file is bad, or it is not what a test expects."""
+
+from os import PathLike
+
+from rocmtest.errors import RocmtestError
+
+__all__ = ["TraceCheckError", "TraceError"]
+
+
+class TraceError(RocmtestError, ValueError):
+    """A file that cannot be read, or a request that cannot be met as it was put."""
+
+    @classmethod
+    def at(cls, path: str | PathLike[str], offset: int, cause: str) -> "TraceError":
+        return cls(f"{path}: offset {offset}: {cause}")
+
+
+class TraceCheckError(RocmtestError, AssertionError):
+    """A readable file that does not hold what was expected. The message shows both."""

@@ -1,0 +1,28 @@
+"""Perfetto traces: packets are framed, their events decoded, then sorted and paired."""
+
+from rocmtest.traces.files import StrPath, gc_paused
+from rocmtest.traces.model import Trace, losses
+from rocmtest.traces.perfetto.details import Details
+from rocmtest.traces.perfetto.events import Events
+from rocmtest.traces.perfetto.pairing import Pairing
+
+__all__ = ["parse_perfetto"]
+
+
+def parse_perfetto(path: StrPath, data: bytes) -> Trace:
+    with gc_paused():
+        events = Events(path, data)
+        pairing = Pairing(events)
+        slices, uuids = pairing.slices()
+    details = Details(events, pairing)
+    tracks = events.planner.tracks
+    return Trace(
+        str(path),
+        "perfetto",
+        slices,
+        [tracks.describe(uuid) for uuid in uuids],
+        tracks.counters(),
+        (*pairing.unfinished(), *losses(events.lost)),
+        annotations=details.annotations,
+        find_flows=details.flows,
+    )

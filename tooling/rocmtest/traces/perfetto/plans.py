@@ -1,0 +1,185 @@
+"""Interprets a packet's shape: applies the state it carries, and plans what its event means."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rocmtest.traces.model import Track
+from rocmtest.traces.perfetto.clocks import MONOTONIC, Clocks, Converter
+from rocmtest.traces.perfetto.schema import (
+    BEGIN,
+    COUNTER,
+    END,
+    INSTANT,
+    NEEDS_STATE,
+    STATE_CLEARED,
+    text,
+)
+from rocmtest.traces.perfetto.tracks import Samples, Tracks
+
+__all__ = ["Plan", "Planner"]
+
+NO_EVENT = 0
+_LEGACY_KINDS = {"B": BEGIN, "E": END, "b": BEGIN, "e": END, **dict.fromkeys("XIiRn", INSTANT)}
+_LEGACY_ASYNC = "ben"
+_STATEFUL = {"clock_snapshot", "interned", "defaults", "track", "thread", "stats", "config"}
+_STATEFUL |= {"service", "state_cleared", "previous_dropped", "compressed", "zstd_compressed"}
+
+
+@dataclass
+class Sequence:
+    """One writer's interned text and defaults. Clearing the state makes a new one."""
+
+    valid: bool = False
+    interned: dict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    defaults: Any = None
+    thread: Track | None = None
+    legacy_us: int = 0
+    shapes: list[bytes] = field(default_factory=list)
+    counters: set[Samples] = field(default_factory=set)
+
+
+@dataclass(slots=True)
+class Plan:
+    """What all packets of one shape mean. A plain one adds nothing but a timestamp to it."""
+
+    sequence: Sequence
+    convert: Converter | None
+    kind: int = NO_EVENT
+    plain: bool = False
+    category: str = ""
+    name: str = ""
+    track: Hashable = 0
+    duration: int = 0
+    own_time: int | None = None
+    samples: Samples | None = None
+    int_samples: tuple[Samples, ...] = ()
+    double_samples: tuple[Samples, ...] = ()
+    loss: str = ""
+
+
+class Planner:
+    def __init__(self, lost: Counter[str]) -> None:
+        self.known: dict[bytes, Plan] = {}
+        self.tracks = Tracks()
+        self._lost = lost
+        self._clocks = Clocks()
+        self._sequences: dict[int, Sequence] = {}
+        self._heard_from: set[int] = set()
+
+    def plan(self, shape: bytes, packet: Any) -> Plan:
+        stateful = packet.flags & STATE_CLEARED or not _STATEFUL.isdisjoint(
+            descriptor.name for descriptor, _ in packet.ListFields()
+        )
+        if stateful:
+            self._apply_state(packet)
+        self._heard_from.add(packet.sequence)
+        sequence = self._sequence(packet.sequence)
+        clock = packet.clock or (sequence.defaults.clock if sequence.defaults else 0)
+        plan = Plan(sequence, self._clocks.converter(packet.sequence, clock))
+        if packet.flags & NEEDS_STATE and not sequence.valid:
+            plan.convert, plan.loss = None, "packets that depend on lost interned data"
+        elif packet.HasField("event"):
+            self._plan_event(plan, packet.event)
+            self._plan_legacy_time(plan, packet)
+        if not stateful and plan.own_time is None:
+            self.known[shape] = plan
+            sequence.shapes.append(shape)
+        return plan
+
+    def _sequence(self, number: int) -> Sequence:
+        return self._sequences.get(number) or self._sequences.setdefault(number, Sequence())
+
+    def _forget_plans(self, sequence: Sequence) -> None:
+        while sequence.shapes:
+            self.known.pop(sequence.shapes.pop(), None)
+
+    def _apply_state(self, packet: Any) -> None:
+        sequence = self._sequence(packet.sequence)
+        if packet.HasField("config"):  # The next rank's trace begins, and reuses the numbers.
+            self._heard_from.clear()
+        if packet.previous_dropped:
+            if packet.sequence in self._heard_from and not packet.first_on_sequence:
+                self._lost["gaps where the profiler dropped packets"] += 1
+            sequence.valid = False
+            self._forget_plans(sequence)
+        if packet.flags & STATE_CLEARED or packet.state_cleared:
+            self._forget_plans(sequence)
+            for samples in sequence.counters:
+                samples.total = 0
+            sequence = self._sequences[packet.sequence] = Sequence(True, thread=sequence.thread)
+        for descriptor, entries in packet.interned.ListFields():
+            for entry in entries:
+                sequence.interned[descriptor.name].setdefault(entry.iid, text(entry.text))
+        if packet.HasField("defaults"):
+            sequence.defaults = packet.defaults
+            self._forget_plans(sequence)
+        if packet.HasField("thread"):
+            thread = packet.thread
+            sequence.thread = Track(text(thread.name), thread.pid, thread.tid)
+            sequence.legacy_us = thread.reference_us
+            self._forget_plans(sequence)
+        if packet.HasField("track"):
+            self.tracks.declare(packet.track)
+        if packet.HasField("clock_snapshot"):
+            if packet.clock_snapshot.primary not in (0, self._clocks.primary):
+                self.known.clear()
+            self._clocks.add_snapshot(packet.sequence, packet.clock_snapshot)
+
+    def _plan_event(self, plan: Plan, event: Any) -> None:
+        sequence = plan.sequence
+        default = sequence.defaults.event if sequence.defaults else event
+        plan.track = event.track if event.HasField("track") else default.track or sequence.thread
+        plan.track = plan.track or 0
+
+        def interned(table: str, iid: int) -> str:
+            if iid not in sequence.interned[table]:
+                plan.loss = "events whose interned name or category was never defined"
+            return sequence.interned[table].get(iid, "")
+
+        def samples(uuid: int) -> Samples:
+            sequence.counters.add(self.tracks.samples(uuid))
+            return self.tracks.samples(uuid)
+
+        name_iid = event.name_iid or event.legacy.name_iid
+        plan.name = interned("names", name_iid) if name_iid else text(event.name)
+        categories = [interned("categories", iid) for iid in event.category_iids]
+        plan.category = ",".join([*categories, *map(text, event.categories)])
+        plan.int_samples = tuple(map(samples, event.int_tracks or default.int_tracks))
+        plan.double_samples = tuple(map(samples, event.double_tracks or default.double_tracks))
+        if event.type == COUNTER:
+            plan.kind, plan.samples = COUNTER, samples(event.track or default.track)
+        elif event.type in (BEGIN, END, INSTANT):
+            plan.kind = event.type
+        else:
+            _plan_legacy_phase(plan, event)
+        extras = plan.convert or plan.loss or plan.int_samples or plan.double_samples
+        plan.plain = plan.kind != COUNTER and not extras
+
+    def _plan_legacy_time(self, plan: Plan, packet: Any) -> None:
+        event = packet.event
+        if event.HasField("delta_us"):
+            microseconds = plan.sequence.legacy_us = plan.sequence.legacy_us + event.delta_us
+        elif event.HasField("absolute_us"):
+            microseconds = event.absolute_us
+        else:
+            return
+        convert = self._clocks.converter(packet.sequence, MONOTONIC)
+        converted = convert(microseconds * 1000) if convert else None
+        plan.own_time = microseconds * 1000 if converted is None else converted
+        plan.plain = False
+
+
+def _plan_legacy_phase(plan: Plan, event: Any) -> None:
+    """Events in the style of Chrome's JSON traces give a phase in place of a type."""
+    legacy = event.legacy
+    phase = chr(legacy.phase & 0x7F)
+    if phase not in _LEGACY_KINDS:
+        plan.loss = "events of a kind that this reader does not know"
+        return
+    plan.kind = _LEGACY_KINDS[phase]
+    plan.duration = legacy.duration_us * 1000 if phase == "X" else 0
+    if phase in _LEGACY_ASYNC and not event.HasField("track"):
+        identity = legacy.unscoped_id or legacy.local_id or legacy.global_id
+        plan.track = Track(f"{plan.category} {identity:#x}")

@@ -1,0 +1,1 @@
+"""Checks that rocprofiler-sdk's tests share."""
