@@ -104,7 +104,8 @@ def _otf2(folder: Path, scale: int, repeats: int) -> Iterator[Figure]:
     ours = _Reader(OUR_SLICES, path)
 
     def otf2_print() -> None:
-        subprocess.run(["otf2-print", path], stdout=subprocess.DEVNULL, check=True)
+        quiet = subprocess.DEVNULL  # It warns of every sparse id.
+        subprocess.run(["otf2-print", path], stdout=quiet, stderr=quiet, check=True)
 
     times = side_by_side(ours, otf2_print, repeats=repeats)
     _require_count(events // 2, ours)

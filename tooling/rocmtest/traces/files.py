@@ -20,6 +20,7 @@ MAX_RATIO = 200
 ALWAYS_ALLOWED = 256 << 20
 NEVER_ALLOWED = 8 << 30
 _STEP = 1 << 16
+_MANY_CONTAINERS = 100_000
 
 
 class Inflater:
@@ -79,6 +80,10 @@ def gc_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > _MANY_CONTAINERS:
+                # Moves them to the oldest generation at once, without the two passes on the way.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 
