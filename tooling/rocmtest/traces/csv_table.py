@@ -11,7 +11,7 @@ from typing import Any
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath, gc_paused, read_bytes
 
-__all__ = ["Table", "parse_table", "read_csv"]
+__all__ = ["Table", "parse_table", "read_csv", "read_text_rows"]
 
 # The columns that tell each kind of file. The first kind that fits wins.
 _KINDS = {
@@ -61,14 +61,20 @@ def read_csv(path: StrPath) -> Table:
     return parse_table(path, read_bytes(path))
 
 
-def parse_table(path: StrPath, data: bytes) -> Table:
+def read_text_rows(path: StrPath) -> list[dict[str, str]]:
+    """The rows as csv.DictReader gives them, but with numbers that a spreadsheet respelt mended."""
+    table = parse_table(path, read_bytes(path), as_text=True)
+    return list(map(table.row, range(len(table))))
+
+
+def parse_table(path: StrPath, data: bytes, as_text: bool = False) -> Table:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         cause = "not a CSV in UTF-8; in a spreadsheet, save it as 'CSV UTF-8'"
         raise TraceError.at(path, error.start, cause) from None
     with gc_paused():
-        return _Parser(path, text).table()
+        return _Parser(path, text).table(as_text)
 
 
 class _Parser:
@@ -76,6 +82,7 @@ class _Parser:
         self._path = path
         self._text = text
         self._line_numbers: list[int] = []
+        self._respelt: set[str] = set()
         self._lines = io.StringIO(text, newline="")
         self._find_header()
 
@@ -117,18 +124,17 @@ class _Parser:
             line = self._header_line + reader.line_num
             raise self._error(line, f"truncated or damaged: {error}") from None
 
-    def table(self) -> Table:
+    def table(self, as_text: bool) -> Table:
         named = [name for name in self._names if name]
         if repeated := {name for name in named if named.count(name) > 1}:
             raise self._error(self._header_line, f"the column {min(repeated)} appears twice")
         rows = list(self._rows())
-        columns = {
-            name: self._typed(name, [row[position] for row in rows])
-            for position, name in enumerate(self._names)
-            if name
-        }
+        cells = {name: [row[i] for row in rows] for i, name in enumerate(self._names) if name}
+        columns = {name: self._typed(name, column) for name, column in cells.items()}
         self._refuse_rounded_times(columns)
         self._refuse_cut_time(columns)
+        if as_text:
+            columns = cells | {name: list(map(str, columns[name])) for name in self._respelt}
         return Table(str(self._path), self._kind, columns)
 
     def _typed(self, name: str, cells: list[str]) -> Sequence[Any]:
@@ -139,6 +145,7 @@ class _Parser:
         except ValueError:
             if name not in _INTEGERS and name not in _DECIMALS:
                 return [cell.strip() for cell in cells]
+        self._respelt.add(name)
         number = self._decimal if name in _DECIMALS else self._integer
         lines = zip(cells, self._line_numbers, strict=True)
         return [number(name, cell.strip(), line) for cell, line in lines]

@@ -242,7 +242,10 @@ def nested_compression(depth):
         (b'{"traceEvents": []}', "offset 0: damaged, or not a Perfetto trace"),
         (bytes(100), "no packets"),
         (serialize(packet(service_event={"tracing_started": True})), "truncated: the statistics"),
-        (serialize(packet(compressed_packets=zlib.compress(GOOD)[:-3])), "truncated: compressed data ends early"),
+        (
+            serialize(packet(compressed_packets=zlib.compress(GOOD)[:-3])),
+            "truncated: compressed data ends early",
+        ),
         (
             serialize(packet(compressed_packets=zlib.compress(GOOD[:-1]))),
             "once decompressed, trunc",
