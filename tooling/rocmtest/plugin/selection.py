@@ -1,5 +1,7 @@
 """For `rocmtest run`: the bundled suites are the default, and can be named from any folder."""
 
+from collections.abc import Generator
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -7,18 +9,32 @@ import pytest
 from rocmtest.plugin.context import context_of
 
 _HIT_MODULE = "test_hit.py"
+_TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("rocmtest_run", "set by `rocmtest run` itself", type="bool", default=False)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if early_config.getini("rocmtest_run"):
-        # With no path here, pytest would load the conftest.py of whatever folder we are in.
-        namespace = early_config.known_args_namespace
-        namespace.file_or_dir = _resolve(namespace.file_or_dir, early_config)
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None]:
+    if not early_config.getini("rocmtest_run"):
+        return (yield)
+    # Nobody has defined the trace options yet, so their values were taken for paths to test.
+    values = {value for option, value in pairwise(args) if option in _TRACE_OPTIONS}
+    namespace = early_config.known_args_namespace
+    names = [name for name in namespace.file_or_dir if name not in values]
+    # With no path here, pytest would load the conftest.py of whatever folder we are in.
+    namespace.file_or_dir = _resolve(names, early_config)
+    yield
+    # A user's conftest.py may define the same options, and two definitions are an error.
+    defined = vars(parser.parse_known_args([])).keys()
+    taken = any(option[2:].replace("-", "_") in defined for option in _TRACE_OPTIONS)
+    paths = (Path(name.partition("::")[0]).resolve() for name in namespace.file_or_dir)
+    if not taken and any(path.is_relative_to(early_config.rootpath.resolve()) for path in paths):
+        early_config.pluginmanager.import_plugin("rocmtest.plugin.traces")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "python"))
-pytest_plugins = ["rocmtest.plugin"]
+pytest_plugins = ["rocmtest.plugin", "rocmtest.plugin.traces"]
 '''
 
 

@@ -1,0 +1,5 @@
+"""How to find, start and judge rocprofiler-systems and rocprofv3. See docs/profilers.md."""
+
+from rocmtest.profilers.result import RunResult
+
+__all__ = ["RunResult"]

@@ -1,0 +1,79 @@
+"""The facts about AMD GPUs and ROCm that the profiler tests' markers depend on."""
+
+import ast
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest.profilers.errors import ProfilerError
+from rocmtest.system.gpu import Gpu, Platform
+
+__all__ = ["GpuInfo", "parse_version", "rocm_version"]
+
+_CATEGORIES = ("instinct", "radeon", "apu")
+_RADEON = re.compile(r"gfx(101[0-2]|103[0-2]|110[0-2]|120[0-2])")
+_APU = re.compile(r"gfx(103[56]|1103|115[1-3])")
+
+
+@dataclass(frozen=True)
+class GpuInfo:
+    """The AMD GPUs that the tests run on."""
+
+    device_count: int
+    architectures: tuple[str, ...]
+    categories: frozenset[str]
+
+    @classmethod
+    def of(cls, gpus: Iterable[Gpu]) -> "GpuInfo":
+        amd = [gpu for gpu in gpus if gpu.platform is Platform.AMD]
+        architectures = tuple(dict.fromkeys(gpu.arch for gpu in amd if gpu.arch))
+        return cls(len(amd), architectures, frozenset(c for gpu in amd for c in _categories(gpu)))
+
+    @property
+    def available(self) -> bool:
+        return self.device_count > 0
+
+    def satisfies(self, expression: str) -> bool:
+        """`expression` joins instinct, radeon and apu with and, or, not and brackets."""
+        error = ProfilerError(
+            f"{expression!r} is not made of {', '.join(_CATEGORIES)}, and, or, not and brackets"
+        )
+
+        def value(node: ast.expr) -> bool:
+            match node:
+                case ast.Name(id=name) if name in _CATEGORIES:
+                    return name in self.categories
+                case ast.UnaryOp(op=ast.Not(), operand=operand):
+                    return not value(operand)
+                case ast.BoolOp(op=op, values=operands):
+                    values = [value(operand) for operand in operands]
+                    return all(values) if isinstance(op, ast.And) else any(values)
+            raise error
+
+        try:
+            return value(ast.parse(expression.strip(), mode="eval").body)
+        except SyntaxError:
+            raise error from None
+
+
+def _categories(gpu: Gpu) -> tuple[str, ...]:
+    if _RADEON.fullmatch(gpu.arch or ""):
+        return ("radeon",)
+    if _APU.fullmatch(gpu.arch or ""):
+        return ("apu",)
+    # The MI300A shares gfx942 with discrete cards. 74a0 is its PCI device id.
+    is_apu = "MI300A" in (gpu.name or "") or (gpu.device_id or "").lower().endswith("74a0")
+    return ("instinct", "apu") if is_apu else ("instinct",)
+
+
+def parse_version(text: str) -> tuple[int, ...] | None:
+    """The leading numbers, padded to three."""
+    found = re.match(r"\s*(\d+)(?:\.(\d+))?(?:\.(\d+))?", text)
+    return found and tuple(map(int, found.groups("0")))
+
+
+def rocm_version(rocm_path: Path) -> tuple[int, ...] | None:
+    files = (rocm_path / ".info/version", rocm_path / "share/rocm/version")
+    texts = (file.read_text(errors="replace") for file in files if file.is_file())
+    return next(filter(None, map(parse_version, texts)), None)
