@@ -31,3 +31,14 @@ function(rocmtest_add_hip_executable target)
   add_custom_target(${target} DEPENDS "${program}")
   add_dependencies(build_tests ${target})
 endfunction()
+
+# After a test crashes, the run asks this program whether the GPU still works.
+if(NOT ROCMTEST_HIP_PLATFORM STREQUAL "host")
+  rocmtest_add_hip_executable(
+    rocmtest_gpu_probe OUTPUT "${CMAKE_BINARY_DIR}/rocmtest-gpu-probe"
+    SOURCES "${CMAKE_CURRENT_LIST_DIR}/gpu_probe.cpp")
+  if(ROCPROFSYS_INSTALL_TESTING)
+    install(PROGRAMS "${CMAKE_BINARY_DIR}/rocmtest-gpu-probe"
+            DESTINATION "${ROCMTEST_TESTS_DESTINATION}" OPTIONAL)
+  endif()
+endif()

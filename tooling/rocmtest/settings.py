@@ -49,6 +49,7 @@ class Settings:
     rocm_path: Path
     hip_path: Path | None
     user: str
+    lock_dir: Path
     #: Every variable, for handing on to programs and for those that one feature alone reads.
     environ: Mapping[str, str] = field(repr=False)
 
@@ -92,6 +93,8 @@ class Settings:
             rocm_path=path("ROCM_PATH") or Path("/opt/rocm"),
             hip_path=path("HIP_PATH"),
             user=variables.get("USER") or _user_name(),
+            # Not under TMPDIR, which often differs from user to user and from job to job.
+            lock_dir=path("ROCMTEST_LOCK_DIR") or Path("/tmp/rocmtest-locks"),
             environ=variables,
         )
 

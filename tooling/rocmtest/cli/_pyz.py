@@ -3,19 +3,17 @@
 import os
 import sys
 
-from rocmtest import cli
+from rocmtest import cli, process
+from rocmtest.cli.run import Door
 
 # Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
 _OWN_PLUGINS_ONLY = ["--disable-plugin-autoload", "-p", "xdist", "-p", "rerunfailures"]
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if arguments and arguments[0] in cli.subcommands():
-        name, *arguments = arguments
-    else:
-        name = "run"
-    if name == "run":
-        home = f"rocmtest_pyz={os.path.realpath(sys.argv[0])}"
-        arguments = [*_OWN_PLUGINS_ONLY, "-o", home, *arguments]
-    cli.main([name, *arguments])
+    arguments, pyz = sys.argv[1:], os.path.realpath(sys.argv[0])
+    if not arguments or arguments[0] not in cli.subcommands():
+        arguments.insert(0, "run")
+    door = Door((sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"])
+    process.interrupt_on_termination()
+    cli.cli.main(arguments, prog_name=os.path.basename(pyz), obj=door)

@@ -1,12 +1,27 @@
 """`rocmtest run`."""
 
+import itertools
+import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
 from rocmtest.settings import Settings
 from rocmtest.workspace.sources import suites_folder
+
+_OPTIONS_THAT_NAME_OTHER_PATHS = ("--ignore", "--deselect", "--output-dir", "--build-dir")
+
+
+@dataclass(frozen=True)
+class Door:
+    """The way in that the user took."""
+
+    #: The command that starts another run in the same way.
+    launcher: Sequence[str] = (sys.executable, "-m", "rocmtest", "run")
+    pytest_args: Sequence[str] = ()
 
 
 @click.command(
@@ -15,13 +30,35 @@ from rocmtest.workspace.sources import suites_folder
     context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
 )
 @click.argument("pytest_args", nargs=-1, type=click.UNPROCESSED)
-def command(pytest_args: Sequence[str]) -> None:
+@click.pass_obj
+def command(door: Door | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
-    settings = Settings.read()
+    door, settings = door or Door(), Settings.read()
     suites = suites_folder(settings)
-    ours = ["-p", "rocmtest.plugin", "-c", str(suites / "pytest.ini"), f"--rootdir={suites}"]
-    ours += ["-o", "rocmtest_run=true", "-o", f"cache_dir={settings.cache_dir / 'pytest'}"]
+    ours = [*door.pytest_args, "-p", "rocmtest.plugin"]
+    ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}"]
+    if not _names_own_tests(pytest_args, suites):
+        ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
+    # Last, since the plugin takes what follows it for the user's arguments.
+    ours += ["-o", f"rocmtest_launcher={shlex.join(door.launcher)}"]
 
     import pytest  # here, so that listing the subcommands stays quick
 
     sys.exit(pytest.main([*ours, *pytest_args]))
+
+
+def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:
+    """The user's own tests get their own pytest configuration, and ids relative to it."""
+    for before, word in itertools.pairwise(["", *arguments]):
+        if (
+            not word
+            or word.startswith("-")
+            or before in ("-k", "-m", *_OPTIONS_THAT_NAME_OTHER_PATHS)
+        ):
+            continue
+        path = Path(word.partition("::")[0]).resolve()
+        if path.is_relative_to(suites.resolve()):
+            continue
+        if path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py")):
+            return True
+    return False

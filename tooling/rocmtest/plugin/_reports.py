@@ -1,13 +1,15 @@
 """Reads pytest's reports, and folds those of one test into one result."""
 
+import socket
 from collections.abc import Sequence
 from typing import Any
 
 import pytest
 
-from rocmtest.results.records import Check, Outcome, Result
+from rocmtest.results.records import Attempt, Check, Outcome, Result
 
 OUTPUT_SECTION = "runner output"
+REPEAT_SECTION = "to repeat this failure"
 Report = pytest.TestReport | pytest.CollectReport
 
 
@@ -45,17 +47,21 @@ def fold(reports: Sequence[Report]) -> Result:
         if report.when == "setup" or not attempts:
             attempts.append([])
         attempts[-1].append(report)
-    *earlier, last = attempts
+    last = attempts[-1]
     notes = {key: value for report in last for key, value in notes_of(report).items()}
-    bad = [report for report in last if outcome_of(report).is_bad]
+    # A failure that was not superseded by a rerun stands, whichever attempt it was in.
+    bad = [r for r in reports if r.failed] or [r for r in last if outcome_of(r).is_bad]
     deciding = (bad or [report for report in last if not report.passed] or last)[0]
     outcome, message = outcome_of(deciding), message_of(deciding)
     if outcome is Outcome.PASSED and all(report.when != "call" for report in last):
         outcome, message = Outcome.ERROR, "interrupted before it finished"
     sections = dict(section for report in bad for section in report.sections)
-    sections.pop(OUTPUT_SECTION, None)
     details = [report.longreprtext for report in bad]
-    details += [f"--- {title} ---\n{text}" for title, text in sections.items()]
+    details += [
+        f"--- {title} ---\n{text}"
+        for title, text in sections.items()
+        if title not in (OUTPUT_SECTION, REPEAT_SECTION)
+    ]
     return Result(
         reports[0].nodeid,
         outcome,
@@ -63,11 +69,24 @@ def fold(reports: Sequence[Report]) -> Result:
         details="\n\n".join(details),
         output=notes.get("output", "") if bad else "",
         checks=tuple(Check(n, Outcome(o), m) for n, o, m in notes.get("checks", ())),
-        earlier_failures=tuple(
-            next(filter(None, map(message_of, attempt)), "a check failed") for attempt in earlier
-        ),
-        seconds=sum(getattr(report, "duration", 0.0) for report in reports),
+        attempts=tuple(filter(None, map(_attempt, attempts))),
+        timeout_share=notes.get("timeout_share", 0.0),
+        repeat=notes.get("repeat", "") if bad else "",
         folder=notes.get("folder"),
         properties=tuple((str(k), str(v)) for k, v in getattr(last[-1], "user_properties", ())),
         used_gpu=notes.get("used_gpu", False),
+    )
+
+
+def _attempt(reports: Sequence[Report]) -> Attempt | None:
+    first = reports[0]
+    if not isinstance(first, pytest.TestReport) or first.when != "setup":
+        return None
+    return Attempt(
+        first.start,
+        sum(getattr(report, "duration", 0.0) for report in reports),
+        socket.gethostname(),
+        getattr(first, "worker_id", "main"),
+        tuple(notes_of(first).get("devices", ())),
+        next(filter(None, map(message_of, reports)), ""),
     )

@@ -66,12 +66,19 @@ def pytest_runtest_makereport(
     report = yield
     subtests = item.config.stash[_SUBTESTS]
     if subtests.in_body:
+        notes_of(report)["subtest"] = True
         return report
     option, programs, notes = item.config.option, programs_of(item), notes_of(report)
     failed_itself = report.failed
     if report.when == "call":
         _fold(subtests.reports, report)
         notes["used_gpu"] = bool(item.get_closest_marker("gpu") and fit_of(item.config).gpus)
+    if programs.finished and report.when != "teardown":
+        notes["crashed"] = any(finished.crashed for finished in programs.finished)
+        in_time = (
+            f.seconds / f.timeout for f in programs.finished if f.timeout and not f.timed_out
+        )
+        notes["timeout_share"] = max(in_time, default=0.0)
     programs.failed |= report.failed
     if programs.finished and (report.failed or (option.show_output and report.when == "call")):
         notes["output"] = programs.transcript()

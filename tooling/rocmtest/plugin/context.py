@@ -32,12 +32,18 @@ class Context:
 
 
 _CONTEXT = pytest.StashKey[Context]()
+_RUNS_ELSEWHERE = pytest.StashKey[bool]()
 _TREE_IS_OPTIONAL = pytest.StashKey[bool]()
 
 
 def run_without_tree(config: pytest.Config) -> None:
     """Call from `pytest_configure` when the tests are the user's own programs."""
     config.stash[_TREE_IS_OPTIONAL] = True
+
+
+def run_elsewhere(config: pytest.Config) -> None:
+    """Call before `context_of` when other machines will run the tests, and judge their trees."""
+    config.stash[_TREE_IS_OPTIONAL] = config.stash[_RUNS_ELSEWHERE] = True
 
 
 def context_of(config: pytest.Config) -> Context:
@@ -69,7 +75,7 @@ def _discover(config: pytest.Config) -> Context:
     here = config.invocation_params.dir
     near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
     build_dir = config.option.build_dir and (here / config.option.build_dir).resolve()
-    machine = detect(settings)
+    machine = Machine() if _RUNS_ELSEWHERE in config.stash else detect(settings)
     try:
         paths = [(here / path).resolve() for path in near if path]
         subject = find_subject(settings, build_dir=build_dir, near=paths)

@@ -31,6 +31,7 @@ class HitItem(pytest.Item):
 
     def runtest(self) -> None:
         programs = programs_of(self)
+        programs.links = self.launcher.data
 
         def start(command: list[str]) -> Finished:
             env = self.launcher.variables(os.environ)

@@ -23,7 +23,7 @@ _NAME = pytest.StashKey[str]()
 def output_root(config: pytest.Config) -> Path:
     if _ROOT not in config.stash:
         try:
-            root = from_controller(config, "output") if is_worker(config) else _claim(config)
+            root = from_controller(config, "output") if is_worker(config) else claim(config)
         except OSError as error:
             raise pytest.UsageError(
                 f"cannot use the output folder ({error}); name another with --output-dir"
@@ -36,10 +36,13 @@ def folder_name(item: pytest.Item) -> str:
     return item.stash[_NAME]
 
 
-def _claim(config: pytest.Config) -> Path:
+def claim(config: pytest.Config, default: Path | None = None) -> Path:
+    """The output folder, made and locked for this run."""
     context = context_of(config)
     if config.option.output_dir:
         root: Path = config.invocation_params.dir / os.path.expanduser(config.option.output_dir)
+    elif default:
+        root = default
     elif context.subject.install_mode:
         root = Path(tempfile.gettempdir(), context.settings.user, FOLDER_NAME)
     else:

@@ -13,6 +13,7 @@ from rocmtest import process
 from rocmtest.files import remove
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import folder_name, output_root
+from rocmtest.process.replay import command_line
 
 __all__ = ["RunProgram", "run_program", "test_output_dir"]
 
@@ -28,9 +29,10 @@ class Programs:
         self.attempt = attempt
         self.finished: list[process.Finished] = []
         self.failed = False
+        #: What was linked into the folder while its programs ran.
+        self.links: Sequence[Path] = ()
         #: Set for every program, even one that inherits nothing.
         self.variables = {"ROCPROFSYS_MONOCHROME": "ON"} if item.config.option.monochrome else {}
-        self._inherited = context_of(item.config).settings.environ
 
     @cached_property
     def folder(self) -> Path:
@@ -77,18 +79,11 @@ class Programs:
         self.finished.append(finished)
         return finished
 
-    def added_variables(self, finished: process.Finished) -> dict[str, str]:
-        env = finished.env or {}
-        return {name: value for name, value in env.items() if self._inherited.get(name) != value}
-
     def transcript(self) -> str:
-        parts = []
+        ambient, parts = context_of(self.item.config).settings.environ, []
         for finished in self.finished:
-            added = self.added_variables(finished)
-            shown = sorted(added.keys() - {"PWD", "TMPDIR", "PYTEST_CURRENT_TEST"})
-            parts += [f"$ cd {shlex.quote(str(finished.cwd))}"]
-            parts += [f"$ export {name}={shlex.quote(added[name])}" for name in shown]
-            parts += [f"$ {finished.command_line}"]
+            parts.append(f"$ cd {shlex.quote(str(finished.cwd))}")
+            parts.append(f"$ {command_line(finished, ambient, brief=True)}")
             if finished.log.path.is_file():
                 parts.append(finished.log.excerpt().rstrip("\n"))
             parts.append(f"[{finished.ending}; it ran for {finished.seconds:.2f} s]")

@@ -1,6 +1,7 @@
-"""Gathers one result per test in the controller, writes JUnit, and sets the exit status."""
+"""Gathers one result per test in the controller, writes the reports, and sets the exit status."""
 
 import os
+import platform
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,12 +9,18 @@ from functools import cached_property
 
 import pytest
 
-from rocmtest.files import write_if_changed
+from rocmtest.files import StoredFileError, write_if_changed
 from rocmtest.plugin._reports import OUTPUT_SECTION, Report, fold, notes_of
-from rocmtest.plugin.context import is_worker
+from rocmtest.plugin.context import context_of, is_worker
+from rocmtest.plugin.durations import cached_durations_file, durations_file
+from rocmtest.plugin.gpu import fit_of
+from rocmtest.plugin.health import retirements
+from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
+from rocmtest.plugin.shards import SELECTED, SHARD
 from rocmtest.results.junit import junit_xml
-from rocmtest.results.records import Outcome, Result, Trend
+from rocmtest.results.records import Outcome, Result, Run, Trend
+from rocmtest.scheduling.durations import remember
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
@@ -27,6 +34,7 @@ class Gatherer:
     started: float = field(default_factory=time.time)
     #: Why a run with no failed test is no success.
     objection: str = ""
+    warning: str = ""
     _reports: dict[str, list[Report]] = field(default_factory=lambda: defaultdict(list))
 
     @cached_property
@@ -53,20 +61,58 @@ class Gatherer:
             terminal.write_sep("-", f"{OUTPUT_SECTION}: {report.nodeid}")
             terminal.write_line(notes_of(report)["output"])
 
-    @pytest.hookimpl(tryfirst=True)
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = self._judge_run()
+        run = self._as_run(int(session.exitstatus))
+        try:
+            self._write(run)
+        except OSError as error:
+            self.objection = f"its reports could not be written: {error}"
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+        # Shards must all split by the same file, so none of them may change it.
+        path = (cached_durations_file if run.shard else durations_file)(self.config)
+        try:
+            remember(path, run.results)
+        except (StoredFileError, OSError) as error:
+            self.warning = f"Durations were not remembered: {error}"
+
+    def _as_run(self, exit_status: int) -> Run:
+        config = self.config
+        context = context_of(config)
+        system = {
+            "Machine": f"{platform.node()}, {platform.system()} {platform.release()}",
+            "GPUs": str(context.machine),
+            "Built for": context.tree.built_for,
+            "Under test": str(context.subject.root),
+            "Python": platform.python_version(),
+        }
+        if retired := retirements(config):
+            system["Retired"] = "; ".join(retired)
+        all_skipped = exit_status == pytest.ExitCode.NO_TESTS_COLLECTED
+        return Run(
+            self.started,
+            time.time() - self.started,
+            system,
+            tuple(self.results),
+            exit_status,
+            faults=(self.objection,) if self.objection and not all_skipped else (),
+            shard=config.stash.get(SHARD, None),
+            selected=tuple(config.stash.get(SELECTED, ())),
+            trends=tuple(config.stash.get(TRENDS, ())),
+        )
+
+    def _write(self, run: Run) -> None:
+        from rocmtest.results.reports import write_reports
+
+        config = self.config
+        write_reports(run, output_root(config))
         if self.junit_path:
-            xml = junit_xml(
-                self.results,
-                name=self.config.getini("junit_suite_name"),
-                started=self.started,
-                seconds=time.time() - self.started,
-                prefix=self.config.option.junitprefix or "",
-            )
+            name, prefix = config.getini("junit_suite_name"), config.option.junitprefix or ""
             path = os.path.expanduser(os.path.expandvars(self.junit_path))
-            write_if_changed(self.config.invocation_params.dir / path, xml)
+            xml = junit_xml(run, name=name, prefix=prefix)
+            write_if_changed(config.invocation_params.dir / path, xml)
 
     def _judge_run(self) -> pytest.ExitCode:
         ran = [result for result in self.results if result.outcome is not Outcome.SKIPPED]
@@ -75,7 +121,9 @@ class Gatherer:
         if not ran:
             self.objection = "every test was skipped, so nothing was checked"
             return pytest.ExitCode.NO_TESTS_COLLECTED
-        if is_required(self.config, "gpu") and not any(result.used_gpu for result in ran):
+        # One shard may well have been dealt no GPU test.
+        excused = SHARD in self.config.stash and fit_of(self.config).gpus
+        if is_required(self.config, "gpu") and not (excused or any(r.used_gpu for r in ran)):
             self.objection = "--require gpu: no test used a GPU"
             return pytest.ExitCode.TESTS_FAILED
         return pytest.ExitCode.OK

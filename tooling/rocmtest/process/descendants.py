@@ -8,8 +8,11 @@ import contextlib
 import ctypes
 import os
 import signal
+import time
 from collections.abc import Container
 
+#: A process stuck inside a GPU driver outlasts even SIGKILL, so we wait no longer than this.
+DYING_SECONDS = 20.0
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl
 
@@ -38,14 +41,19 @@ def detached_children() -> dict[int, int]:
 def kill_orphans(*, spare: Container[int] = (), session: int | None = None) -> None:
     """Kill detached children (of one session, if given). Each death hands us its own."""
     untouchable: set[int] = set()
-    while orphans := [
-        pid
-        for pid, its_session in detached_children().items()
-        if pid not in spare and pid not in untouchable and session in (None, its_session)
-    ]:
+    deadline = time.monotonic() + DYING_SECONDS
+    while time.monotonic() < deadline:
+        orphans = [
+            pid
+            for pid, its_session in detached_children().items()
+            if pid not in spare and pid not in untouchable and session in (None, its_session)
+        ]
+        if not orphans:
+            return
         for pid in orphans:
             try:
                 os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+                os.waitpid(pid, os.WNOHANG)
             except OSError:  # it runs as another user, or someone else has reaped it
                 untouchable.add(pid)
+        time.sleep(0.001)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import signal
 import subprocess
 import tempfile
@@ -14,8 +13,14 @@ from pathlib import Path
 from typing import IO
 
 from rocmtest.errors import RocmtestError
-from rocmtest.process.descendants import adopt_orphans, detached_children, kill_orphans
+from rocmtest.process.descendants import (
+    DYING_SECONDS,
+    adopt_orphans,
+    detached_children,
+    kill_orphans,
+)
 from rocmtest.process.log import Log
+from rocmtest.process.secrets import secrets_in, shell_words
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -49,8 +54,13 @@ class Finished:
         return self.returncode == 0 and not self.timed_out
 
     @property
+    def crashed(self) -> bool:
+        """Whether it hung or died of a signal, which a shell or mpirun reports as 128 + N."""
+        return self.timed_out or self.returncode < 0 or 128 < self.returncode <= 128 + signal.NSIG
+
+    @property
     def command_line(self) -> str:
-        return shlex.join(self.command)
+        return shell_words(self.command, secrets_in(self.env or {}))
 
     @property
     def ending(self) -> str:
@@ -114,33 +124,25 @@ def _supervise(
     env: Mapping[str, str] | None,
 ) -> tuple[int, bool]:
     process = _start(words, output, cwd, env)
-    ended, timed_out = threading.Event(), threading.Event()
-
-    def stop() -> None:
-        _signal_group(process.pid, signal.SIGTERM)
-        if not ended.wait(_GRACE_SECONDS):
-            _signal_group(process.pid, signal.SIGKILL)
-
-    def watch() -> None:
-        if not ended.wait(timeout):
-            timed_out.set()
-            stop()
+    ended = threading.Event()
 
     def wait() -> None:
         # Left unreaped, its id cannot go to another process before we have killed its group.
-        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        ended.set()
 
     try:
-        threading.Thread(target=watch, daemon=True).start()
-        wait()
-    except KeyboardInterrupt:
-        threading.Thread(target=stop, daemon=True).start()
-        wait()
-        raise
+        threading.Thread(target=wait, daemon=True).start()
+        timed_out = not ended.wait(timeout)
     finally:
-        ended.set()
-        _clear_away(process)
-    return process.returncode, timed_out.is_set()
+        try:
+            if not ended.is_set():
+                _signal_group(process.pid, signal.SIGTERM)
+                ended.wait(_GRACE_SECONDS)
+        finally:
+            _clear_away(process)
+    return -signal.SIGKILL if process.returncode is None else process.returncode, timed_out
 
 
 def _start(
@@ -175,11 +177,13 @@ def _start(
 
 def _clear_away(process: "subprocess.Popen[bytes]") -> None:
     _signal_group(process.pid, signal.SIGKILL)
-    process.wait()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(DYING_SECONDS)
     with _lock:
         _running.discard(process.pid)
         # A stray could belong to another thread's program, so the last one out kills strays.
-        kill_orphans(spare=_bystanders, session=process.pid if _running else None)
+        spare = _bystanders | {process.pid}
+        kill_orphans(spare=spare, session=process.pid if _running else None)
 
 
 def _signal_group(leader: int, number: int) -> None:

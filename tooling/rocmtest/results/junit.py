@@ -3,12 +3,11 @@
 import re
 import socket
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from rocmtest.results.records import Outcome, Result
+from rocmtest.results.records import Outcome, Result, Run
 
 _NOT_ALLOWED_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {
@@ -19,9 +18,9 @@ _TAGS = {
 }
 
 
-def junit_xml(
-    results: Sequence[Result], *, name: str, started: float, seconds: float, prefix: str = ""
-) -> bytes:
+def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
+    # A CI page shows only test cases, so a fault of the whole run must become one.
+    results = [*run.results, *(Result(f"run::{f}", Outcome.ERROR, f) for f in run.faults)]
     counts = Counter(_TAGS.get(result.outcome) for result in results)
     root = Element("testsuites", name=name)
     suite = SubElement(
@@ -32,8 +31,8 @@ def junit_xml(
         failures=str(counts["failure"]),
         errors=str(counts["error"]),
         skipped=str(counts["skipped"]),
-        time=f"{seconds:.3f}",
-        timestamp=datetime.fromtimestamp(started).astimezone().isoformat(timespec="seconds"),
+        time=f"{run.seconds:.3f}",
+        timestamp=datetime.fromtimestamp(run.started).astimezone().isoformat(timespec="seconds"),
         hostname=socket.gethostname(),
     )
     suite.extend([_test_case(result, prefix) for result in results])
@@ -58,9 +57,10 @@ def _test_case(result: Result, prefix: str) -> Element:
         holder = SubElement(case, "properties")
         holder.extend([Element("property", name=key, value=value) for key, value in properties])
     if tag := _TAGS.get(result.outcome):
-        SubElement(case, tag, message=result.message).text = result.details or result.message
+        parts = (result.details or result.message, result.repeat)
+        SubElement(case, tag, message=result.message).text = "\n\n".join(filter(None, parts))
     # Maven Surefire's names for earlier attempts, which Jenkins and others understand.
-    for message in result.earlier_failures:
+    for message in (attempt.message for attempt in result.attempts[:-1]):
         SubElement(case, "flakyFailure" if result.flaky else "rerunFailure", message=message)
     if result.output:
         SubElement(case, "system-out").text = result.output

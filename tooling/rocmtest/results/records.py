@@ -1,6 +1,6 @@
 """One record per test, with its subtests and reruns folded in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -28,6 +28,17 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Attempt:
+    #: Seconds since the epoch.
+    start: float
+    seconds: float
+    host: str
+    worker: str
+    devices: tuple[str, ...] = ()
+    message: str = ""
+
+
+@dataclass(frozen=True)
 class Result:
     #: pytest's node id.
     id: str
@@ -38,9 +49,12 @@ class Result:
     #: What its programs printed; kept for failures only.
     output: str = ""
     checks: tuple[Check, ...] = ()
-    #: The messages of the attempts that failed before the last one.
-    earlier_failures: tuple[str, ...] = ()
-    seconds: float = 0.0
+    #: More than one if it was rerun; none if it never started.
+    attempts: tuple[Attempt, ...] = ()
+    #: The most that a program which ended in time used of its timeout.
+    timeout_share: float = 0.0
+    #: For a failure, the shell command that runs it again.
+    repeat: str = ""
     folder: str | None = None
     #: From pytest's `record_property`.
     properties: tuple[tuple[str, str], ...] = ()
@@ -48,7 +62,11 @@ class Result:
 
     @property
     def flaky(self) -> bool:
-        return self.outcome is Outcome.PASSED and bool(self.earlier_failures)
+        return self.outcome is Outcome.PASSED and len(self.attempts) > 1
+
+    @property
+    def seconds(self) -> float:
+        return sum(attempt.seconds for attempt in self.attempts)
 
 
 @dataclass(frozen=True)
@@ -58,3 +76,19 @@ class Trend:
     name: str
     unit: str
     scores: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Run:
+    started: float
+    seconds: float
+    system: Mapping[str, str]
+    results: tuple[Result, ...]
+    exit_status: int
+    #: What is wrong with the run, apart from its failed tests.
+    faults: tuple[str, ...] = ()
+    #: K and N of --shard.
+    shard: tuple[int, int] | None = None
+    #: The tests that all the shards should run between them.
+    selected: tuple[str, ...] = ()
+    trends: tuple[Trend, ...] = ()

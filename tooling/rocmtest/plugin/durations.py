@@ -1,0 +1,44 @@
+"""Where a run's durations are remembered, and what earlier runs remembered."""
+
+from pathlib import Path
+
+import pytest
+
+from rocmtest.files import StoredFileError
+from rocmtest.plugin.context import context_of
+from rocmtest.scheduling.durations import read_durations
+
+
+def cached_durations_file(config: pytest.Config) -> Path:
+    context = context_of(config)
+    return context.settings.cache_dir / f"durations-{context.tree.platform}.json"
+
+
+def durations_file(config: pytest.Config) -> Path:
+    named: Path | None = config.option.durations_file
+    return config.invocation_params.dir / named if named else cached_durations_file(config)
+
+
+def known_durations(config: pytest.Config) -> dict[str, float]:
+    path = durations_file(config)
+    try:
+        return read_durations(path) if path.exists() else {}
+    except (StoredFileError, OSError) as error:
+        if config.option.durations_file:
+            raise pytest.UsageError(str(error)) from error
+        return {}  # only the order suffers, and the summary says why when it cannot add to it
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("rocmtest").addoption(
+        "--durations-file",
+        type=Path,
+        metavar="FILE",
+        help="remember durations here, not in the cache; with --shard it is only read",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if session.config.option.durations_file:
+        known_durations(session.config)

@@ -1,0 +1,94 @@
+"""Ends each failure with the command that repeats it, and leaves a script that needs no pytest."""
+
+import shlex
+import sys
+from collections.abc import Container, Generator, Sequence
+from pathlib import Path
+
+import pytest
+
+from rocmtest.files import write_if_changed
+from rocmtest.plugin._reports import REPEAT_SECTION, notes_of
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.programs import programs_of
+from rocmtest.process.replay import replay_script
+from rocmtest.process.secrets import secrets_in, shell_words
+
+SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
+REPORT_OPTIONS = ("--output-dir", "--output-log", "--junit-xml", "--junitxml", "--durations-file")
+_SELECTION_OPTIONS = ("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns")
+_SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
+_VARIABLES = ("ROCPROFSYS_", "ROCM_PATH", "HIP_PATH", "THEROCK_BIN_DIR", "AMDGPU_FAMILIES")
+
+
+def invocation(config: pytest.Config) -> tuple[list[str], list[str]]:
+    """How the user starts a run, and the arguments that they gave this one."""
+    arguments = list(config.invocation_params.args)
+    if launcher := config.getini("rocmtest_launcher"):
+        own = arguments[arguments.index(f"rocmtest_launcher={launcher}") + 1 :]
+        return shlex.split(launcher), own
+    return [sys.executable, "-m", "pytest"], arguments
+
+
+def without_options(arguments: Sequence[str], options: Container[str]) -> list[str]:
+    """Drop options that take one value, however each is written."""
+    kept, words = [], iter(arguments)
+    for word in words:
+        if word in options:
+            next(words, None)
+        elif word.partition("=")[0] not in options and word[:2] not in options:
+            kept.append(word)
+    return kept
+
+
+def _repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
+    launcher, arguments = invocation(config)
+    arguments = without_options(arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS})
+    arguments = [word for word in arguments if word not in _SELECTION_SWITCHES]
+    for named in config.option.file_or_dir:
+        if named in arguments:
+            del arguments[len(arguments) - 1 - arguments[::-1].index(named)]
+    # Inside the .pyz the bundled suites have no lasting path, but their ids work anywhere.
+    bundled = config.getini("rocmtest_run") and path.is_relative_to(config.rootpath)
+    test = nodeid if bundled else f"{path}::{nodeid.partition('::')[2]}"
+    environ = context_of(config).settings.environ
+    secrets = secrets_in(environ)
+    variables = [
+        f"{name}={shlex.quote(value)}"
+        for name, value in sorted(environ.items())
+        if (name.startswith(_VARIABLES) or name.endswith("_VISIBLE_DEVICES"))
+        and name not in secrets
+    ]
+    command = shell_words([*launcher, test, *arguments], secrets)
+    return " ".join(
+        ["cd", shlex.quote(str(config.invocation_params.dir)), "&&", *variables, command]
+    )
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("rocmtest_launcher", "set by `rocmtest run` itself", default="")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and not notes_of(report).get("subtest"):
+        programs = programs_of(item)
+        text = notes_of(report)["repeat"] = _repeat_command(item.config, item.path, item.nodeid)
+        if programs.finished:
+            ambient = context_of(item.config).settings.environ
+            script = replay_script(programs.finished, ambient, programs.links, programs.folder)
+            write_if_changed(programs.folder / "repeat.sh", script, executable=True)
+            text = f"without pytest: {shlex.quote(str(programs.folder / 'repeat.sh'))}\n{text}"
+        report.sections.append((REPEAT_SECTION, text))
+    return report
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport, sched: object) -> None:
+    config: pytest.Config = vars(sched)["config"]
+    path = config.rootpath / crashitem.partition("::")[0]
+    notes_of(report)["repeat"] = _repeat_command(config, path, crashitem)
+    report.sections.append((REPEAT_SECTION, notes_of(report)["repeat"]))

@@ -1,0 +1,79 @@
+"""`--slurm N`: this same run, as N shards of a Slurm job array."""
+
+import shlex
+
+import pytest
+
+from rocmtest import process
+from rocmtest.errors import RocmtestError
+from rocmtest.plugin.context import context_of, run_elsewhere
+from rocmtest.plugin.durations import durations_file, known_durations
+from rocmtest.plugin.output import FOLDER_NAME, claim
+from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
+from rocmtest.results.run_file import RUN_FILE, read_run
+from rocmtest.scheduling.durations import remember, write_durations
+from rocmtest.scheduling.shards import MOST_SHARDS
+
+_SBATCH_FLAGS = {"partition": "--partition=", "gpus": "--gres=gpu:", "time": "--time="}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rocmtest")
+    group.addoption("--slurm", type=int, metavar="N", help="run as N shards of a Slurm job array")
+    group.addoption("--slurm-partition", metavar="NAME", help="the partition to submit to")
+    group.addoption("--slurm-gpus", metavar="[TYPE:]N", help="GPUs for each shard")
+    group.addoption("--slurm-time", metavar="TIME", help="each shard's time limit, as for sbatch")
+    group.addoption(
+        "--sbatch",
+        action="append",
+        default=[],
+        metavar="OPTIONS",
+        help="more for sbatch, as in --sbatch='--account=x --mem=8G'",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    option = config.option
+    if option.slurm is None or option.help or option.markers or option.collectonly:
+        return None
+    if option.shard is not None:
+        raise pytest.UsageError("--slurm does its own sharding; leave out --shard")
+    if not 1 <= option.slurm <= MOST_SHARDS:
+        raise pytest.UsageError(f"--slurm must be from 1 to {MOST_SHARDS}")
+    process.interrupt_on_termination()
+    try:
+        return _run_on_slurm(config)
+    except (RocmtestError, OSError) as error:
+        raise pytest.UsageError(str(error)) from error
+    except KeyboardInterrupt:
+        return pytest.ExitCode.INTERRUPTED
+
+
+def _run_on_slurm(config: pytest.Config) -> int:
+    from rocmtest.scheduling.joining import join_runs
+    from rocmtest.scheduling.slurm import Array
+
+    run_elsewhere(config)
+    option, here = config.option, config.invocation_params.dir
+    # The usual default may be under /tmp, which the nodes do not share.
+    folder = claim(config, default=here / FOLDER_NAME)
+    write_durations(folder / "split-by.json", known_durations(config))
+    launcher, arguments = invocation(config)
+    command = [*launcher, *without_options(arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS})]
+    command.append(f"--durations-file={folder / 'split-by.json'}")
+    named = {flag: getattr(option, f"slurm_{name}") for name, flag in _SBATCH_FLAGS.items()}
+    sbatch = [flag + value for flag, value in named.items() if value]
+    sbatch += [word for words in option.sbatch for word in shlex.split(words)]
+    array = Array(command, option.slurm, folder, here, sbatch, context_of(config).settings.environ)
+
+    def say(line: str) -> None:
+        print(line, flush=True)
+
+    lost = array.run(say)
+    shards = (array.shard_folder(number) / RUN_FILE for number in range(1, option.slurm + 1))
+    junit_path = option.xmlpath and here / option.xmlpath
+    found = [path for path in shards if path.is_file()]
+    status = join_runs(found, folder, say, lost=lost, junit_path=junit_path)
+    remember(durations_file(config), read_run(folder / RUN_FILE).results)
+    return status

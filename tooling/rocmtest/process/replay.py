@@ -1,0 +1,38 @@
+"""Writes out the commands that were run, for a person to run again."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rocmtest.process.runner import Finished
+from rocmtest.process.secrets import secrets_in, shell_words
+
+
+def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool = False) -> str:
+    """With `env` for what differs from `ambient`. `brief` leaves out the private folders."""
+    env = dict(ambient if finished.env is None else finished.env)
+    secrets = secrets_in({**ambient, **env})
+    starts_clean = not ambient.keys() <= env.keys()
+    hidden = {*secrets, *(("PWD", "TMPDIR") if brief else ())}
+    variables = [
+        f"{name}={value}"
+        for name, value in sorted(env.items())
+        if name not in hidden
+        and not name.startswith("PYTEST_")
+        and (starts_clean or ambient.get(name) != value)
+    ]
+    prefix = ["env", *["-i"] * starts_clean, *variables] if variables or starts_clean else []
+    # env would take a program with = in its path for one more variable.
+    launcher = ["nice", "-n0"] if prefix and "=" in finished.command[0] else []
+    return shell_words([*prefix, *launcher, *finished.command], secrets)
+
+
+def replay_script(
+    runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[Path], folder: Path
+) -> str:
+    """`links` were linked into `folder` while the programs ran."""
+    lines = ["#!/bin/sh", "# Runs this test's programs again. Secret variables are left out."]
+    lines += [shlex.join(["ln", "-sfn", str(path), str(folder / path.name)]) for path in links]
+    for finished in runs:
+        lines += [f"cd {shlex.quote(str(finished.cwd))} || exit", command_line(finished, ambient)]
+    return "\n".join(lines) + "\n"

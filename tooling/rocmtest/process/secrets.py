@@ -1,0 +1,34 @@
+"""Keeps the secrets in an environment out of the commands that we show and save."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+
+_SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|COOKIE")
+_PASSWORD_IN_URL = re.compile(r"://[^/@\s]+@")
+#: A shorter value, such as `1` or `true`, would turn up in commands by chance.
+_SHORTEST_SECRET = 8
+
+
+def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
+    return {k: v for k, v in env.items() if _SECRET_NAME.search(k) or _PASSWORD_IN_URL.search(v)}
+
+
+def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:
+    """Quoted for sh, with each secret turned into a use of its variable."""
+    names = {
+        value: name
+        for name, value in secrets.items()
+        if len(value) >= _SHORTEST_SECRET and name.isidentifier()
+    }
+    if not names:
+        return shlex.join(words)
+    pattern = re.compile(f"({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})")
+
+    def quote(word: str) -> str:
+        parts = [part for part in pattern.split(word) if part] or [""]
+        return "".join(
+            f'"${names[part]}"' if part in names else shlex.quote(part) for part in parts
+        )
+
+    return " ".join(map(quote, words))
