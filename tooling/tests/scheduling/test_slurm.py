@@ -1,0 +1,73 @@
+"""On real Slurm. `ci/with-slurm COMMAND` provides a one-node cluster."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support import is_running, rocmtest, run, wait_until, write_files
+
+needs_slurm = pytest.mark.skipif(
+    not os.environ.get("ROCMTEST_OWN_SLURM"), reason="needs Slurm: run under ci/with-slurm"
+)
+SUITE = """
+import os, pytest
+
+@pytest.mark.parametrize("number", range(4))
+def test_it(number, record_property, run_program):
+    record_property("job", os.environ["SLURM_JOB_NAME"] + os.environ["SLURM_JOB_PARTITION"])
+    if os.environ["SLURM_ARRAY_TASK_ID"] == os.environ.get("DOOMED"):
+        os.kill(os.getpid(), 9)
+    if "STALL" in os.environ:
+        run_program(["sh", "-c", 'echo $$ >>"$STALL"; exec sleep 600'])
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, tree, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path / "100%a here", {"test_it.py": SUITE}))
+    return tmp_path / "100%a here"
+
+
+@needs_slurm
+def test_an_array_runs_and_a_lost_shard_is_reported(folder):
+    options = ["--slurm-partition=tests", "--slurm-time", "5", "--sbatch=--job-name='a b'"]
+    shown = rocmtest("run", "test_it.py", "--slurm", "2", *options, "--junit-xml=j.xml").stdout
+    assert "2 completed" in shown and "4 passed" in shown
+    stored = json.loads((folder / "rocprof-sys-pytest-output/results.json").read_text())
+    assert [result["properties"] for result in stored["results"]] == [[["job", "a btests"]]] * 4
+    assert (folder / "j.xml").is_file()
+
+    shown = rocmtest("run", "test_it.py", "--slurm=2", env={"DOOMED": 2}, expect=1).stdout
+    assert "shard 2/2 was lost (Slurm last said FAILED)" in shown and "2 passed, 2 error" in shown
+
+
+@needs_slurm
+def test_ctrl_c_cancels_the_job(folder):
+    pids = folder / "pids"
+    with subprocess.Popen(
+        [sys.executable, "-m", "rocmtest", "run", "test_it.py", "--slurm=1", "--sbatch=-Jstalls"],
+        env={**os.environ, "STALL": str(pids)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as submitter:
+        wait_until(lambda: pids.exists() and pids.read_text())
+        submitter.send_signal(signal.SIGINT)
+    assert submitter.returncode == pytest.ExitCode.INTERRUPTED
+    wait_until(lambda: not run("squeue", "--noheader", "--name=stalls").stdout)
+    wait_until(lambda: not is_running(int(pids.read_text())))
+
+
+@needs_slurm
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--slurm-partition=x", "partition"), ("--slurm-gpus=9", "gres")]
+)
+def test_what_sbatch_refuses_is_shown(folder, option, cause):
+    assert cause in rocmtest("run", "test_it.py", "--slurm=2", option, expect=4).stdout
+
+
+def test_without_slurm(folder):
+    shown = rocmtest("run", "test_it.py", "--slurm=2", env={"PATH": "/nowhere"}, expect=4).stdout
+    assert "needs Slurm's commands on PATH" in shown

@@ -1,0 +1,76 @@
+"""Each common mistake gets its cause and a remedy, and no traceback."""
+
+from dataclasses import replace
+
+import pytest
+
+from rocmtest.settings import Settings
+from rocmtest.system.detect import Machine
+from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.workspace.platforms import choose_archs, runnable_gpus
+from rocmtest.workspace.toolchain import write_toolchain
+from rocmtest.workspace.tree import WorkspaceError, find_subject
+from support import rocmtest, write_files
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "message"),
+    [
+        ("build --platform=intel", {}, "unknown platform 'intel'; choose amd, nvidia or host"),
+        ("build", {"PATH": "/nowhere", "CXX": None}, "no C++ compiler is on PATH; install"),
+        ("build", {"CXX": "g++-99"}, "CXX names g++-99"),
+        ("build --hit=gone", {}, "gone is not a folder"),
+        ("build --build-dir=theirs", {}, "another project's build folder"),
+        ("clean --build-dir=theirs", {}, "so it stays"),
+        ("install --prefix=p", {}, "run `rocmtest build` first"),
+        ("run", {}, "no test binaries in"),
+        ("run", {"ROCPROFSYS_INSTALL_DIR": "theirs"}, "no test binaries in"),
+        ("run", {"ROCPROFSYS_INSTALL_DIR": "gone"}, "ROCPROFSYS_INSTALL_DIR names"),
+        ("run", {"ROCPROFSYS_USE_ROCPD": "2"}, "set it to ON or OFF"),
+    ],
+)
+def test_commands(tmp_path, arguments, env, message):
+    write_files(tmp_path, {"theirs/CMakeCache.txt": "CMAKE_PROJECT_NAME:STATIC=theirs\n"})
+    finished = rocmtest(*arguments.split(), env=env, cwd=tmp_path, expect=None)
+    assert finished.returncode != 0
+    assert message in finished.stdout and len(finished.stdout.strip().splitlines()) == 1
+    assert (tmp_path / "theirs/CMakeCache.txt").exists()
+
+
+@pytest.mark.parametrize(("platform", "tool"), [(Platform.AMD, "hipcc"), (Platform.NVIDIA, "nvcc")])
+def test_a_missing_gpu_compiler(tmp_path, platform, tool):
+    settings = Settings.read(dict.fromkeys(["PATH", "ROCM_PATH", "CUDA_PATH"], str(tmp_path)))
+    with pytest.raises(WorkspaceError, match=f"needs {tool}.*--platform host"):
+        write_toolchain(tmp_path, platform, [], build_type="", cxx=["c++"], settings=settings)
+
+
+def test_architectures():
+    machine = Machine(gpus=(Gpu(Platform.AMD, 0, "gfx942"), Gpu(Platform.AMD, 1, "gfx942")))
+    assert choose_archs(Platform.AMD, "", machine) == ("gfx942",)
+    assert choose_archs(Platform.AMD, "", Machine()) == ("gfx90a",)
+    assert choose_archs(Platform.NVIDIA, "80; SM_90", machine) == ("sm_80", "sm_90")
+    for platform in (Platform.NVIDIA, Platform.HOST):
+        with pytest.raises(WorkspaceError, match="gfx90a"):
+            choose_archs(platform, "gfx90a", machine)
+
+
+@pytest.mark.parametrize(
+    ("built", "found", "runs"),
+    [
+        ("gfx90a:xnack+", "gfx90a", True),
+        ("gfx90a", "gfx942", False),
+        ("gfx11-generic", "gfx1101", True),
+        ("sm_80", "sm_100", True),
+        ("sm_90", "sm_80", False),
+    ],
+)
+def test_which_gpus_the_binaries_suit(tree, built, found, runs):
+    platform = Platform.AMD if built.startswith("gfx") else Platform.NVIDIA
+    machine = Machine(gpus=(Gpu(platform, 0, found),))
+    assert bool(runnable_gpus(replace(tree, platform=platform, archs=(built,)), machine)) is runs
+
+
+def test_a_prefix_without_our_binaries_borrows_those_of_our_build(tree, tmp_path):
+    named = {"ROCPROFSYS_INSTALL_DIR": str(tmp_path), "ROCPROFSYS_BUILD_DIR": str(tree.root)}
+    subject = find_subject(Settings.read(named))
+    assert (subject.root, subject.install_mode, subject.tree) == (tmp_path, True, tree)
