@@ -1,6 +1,7 @@
 """`rocmtest trace`: look into traces, check them and compare them."""
 
 import csv
+import io
 import sys
 from pathlib import Path
 
@@ -58,6 +59,8 @@ def slices(file: Path) -> None:
     trace = read_trace(file)
     found = trace.slices
     tracks = (trace.tracks[number].name for number in found.track)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(("category", "name", "depth", "ts", "dur", "track"))
     columns = (found.category, found.name, found.depth, found.ts, found.dur, tracks)

@@ -37,7 +37,7 @@ _LINES_BEFORE_HEADER = 20
 _SPREADSHEET_DIGITS = 15
 _GROUPED = re.compile(r"\d{1,3}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
 _WHOLE = re.compile(r"(\d+)[.,]0+")
-_SCIENTIFIC = re.compile(r"\d([.,]\d+)?e\+?\d+", re.IGNORECASE)
+_SCIENTIFIC = re.compile(r"(\d)[.,]?(\d*)e\+?(\d{1,3})", re.IGNORECASE)
 _ADVICE = "use the file that rocprofv3 wrote, or import the column as text"
 
 
@@ -143,7 +143,8 @@ class _Parser:
         try:
             return list(map(float if name in _DECIMALS else int, cells))
         except ValueError:
-            if name not in _INTEGERS and name not in _DECIMALS:
+            known = name in _INTEGERS or name in _DECIMALS
+            if not known and not all(cell.removesuffix(".0").isdecimal() for cell in cells):
                 return [cell.strip() for cell in cells]
         self._respelt.add(name)
         number = self._decimal if name in _DECIMALS else self._integer
@@ -155,8 +156,10 @@ class _Parser:
             cell = cell.replace(grouped[1], "")
         elif whole := _WHOLE.fullmatch(cell):
             cell = whole[1]
-        elif _SCIENTIFIC.fullmatch(cell):
-            raise self._error(line, f"a spreadsheet rounded {name} to {cell}; {_ADVICE}")
+        elif scientific := _SCIENTIFIC.fullmatch(cell):
+            if len(scientific[2]) != int(scientific[3]):
+                raise self._error(line, f"a spreadsheet rounded {name} to {cell}; {_ADVICE}")
+            cell = scientific[1] + scientific[2]
         try:
             return int(cell)
         except ValueError:

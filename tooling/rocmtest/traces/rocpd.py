@@ -46,7 +46,8 @@ def open_rocpd(path: StrPath) -> sqlite3.Connection:
     """A connection through which no statement can change or create a file."""
     _check_header(path)
     # Without `immutable`, reading a database in WAL mode leaves two files beside it.
-    options = "mode=ro" if Path(f"{path}-wal").exists() else "mode=ro&immutable=1"
+    has_journal = any(Path(f"{path}-{kind}").exists() for kind in ("wal", "journal"))
+    options = "mode=ro" if has_journal else "mode=ro&immutable=1"
     with _blamed_on(path):
         connection = sqlite3.connect(f"{Path(path).resolve().as_uri()}?{options}", uri=True)
         try:
@@ -55,7 +56,7 @@ def open_rocpd(path: StrPath) -> sqlite3.Connection:
             if verdict != "ok":
                 raise sqlite3.DatabaseError(" ".join(verdict.split()))
             if not any(name.startswith("rocpd_") for name in table_names(connection)):
-                raise sqlite3.DatabaseError("it has no rocpd_* table")
+                raise TraceError.at(path, 0, "not a ROCpd database: it has no rocpd_* table")
         except BaseException:
             connection.close()
             raise

@@ -154,6 +154,15 @@ def test_counters_are_scaled_summed_and_sorted():
     assert details(trace) == {"events whose timestamp or duration wrapped below zero": 1}
 
 
+def test_each_sequence_sums_its_own_increments():
+    def sample(ts, sequence):
+        return event(ts, COUNTER, counter_value=5, outer={"trusted_packet_sequence_id": sequence})
+
+    track = packet(track_descriptor={"uuid": 1, "counter": {"is_incremental": True}})
+    samples = [sample(1, 1), sample(2, 2), sample(3, 1), packet(sequence_flags=1), sample(4, 1)]
+    assert list(read(track, *samples).counters[0].values) == [5, 5, 10, 5]
+
+
 def test_annotations_of_every_type_from_both_ends():
     tables = {"debug_annotation_names": [{"iid": 1, "name": "interned"}]}
     tables["debug_annotation_string_values"] = [{"iid": 1, "str": b"text"}]
@@ -183,6 +192,11 @@ def test_a_flow_runs_until_it_is_terminated():
     uses = ["flow_ids", "flow_ids", "terminating_flow_ids", "flow_ids"]
     trace = read(*(event(ts, INSTANT, "x", **{use: [7]}) for ts, use in enumerate(uses, 1)))
     assert trace.flows == (Flow(0, 1), Flow(1, 2))
+
+
+def test_a_flow_points_from_the_slice_that_began_first():
+    trace = read(event(1, BEGIN), event(2, INSTANT, flow_ids=[7]), event(3, END, flow_ids=[7]))
+    assert trace.flows == (Flow(0, 1),)
 
 
 def compressed(*packets):

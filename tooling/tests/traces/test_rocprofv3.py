@@ -82,6 +82,7 @@ def read(tmp_path, text):
         HEADER.lower().replace(",", ", ") + ROW,
         HEADER + ROW.replace("3270763858918", '"3,270,763,858,918"'),
         HEADER + ROW.replace("3270763858918", "3270763858918.00"),
+        HEADER + ROW.replace("3270763858918", "3.270763858918E+12"),
     ],
 )
 def test_a_csv_saved_by_a_spreadsheet_reads_the_same(tmp_path, text):
@@ -135,7 +136,7 @@ def test_counter_values_in_any_locale(tmp_path, cell):
         ),
         (
             "Kind,Direction,Destination_Agent_Id",
-            "MEMORY_COPY,H2D,0",
+            "MEMORY_COPY,H2D,0.0",
             "memory_copy H2D Agent 0 memory_copy",
         ),
         (

@@ -61,7 +61,7 @@ class _Checker:
         for table in tables:
             try:
                 self._check_table(rule, table)
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:
                 self.failures.append(f"{table}: {self._explain(error)}")
 
     def _explain(self, error: Exception) -> str:

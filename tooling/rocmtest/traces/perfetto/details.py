@@ -33,7 +33,7 @@ class Details:
         return found
 
     def flows(self) -> Iterator[Flow]:
-        """Each use of a flow id draws an arrow from the slice that used it last."""
+        """Each use of a flow id links its slice with the one that used it last, earlier first."""
         uses = []
         for numbers in (self._begins, self._ends):
             for index, number in enumerate(numbers):
@@ -42,10 +42,14 @@ class Details:
                     uses += [(when, False, i, index) for i in (*event.flows, *event.old_flows)]
                     uses += [(when, True, i, index) for i in event.flow_ends]
                     uses += [(when, True, i, index) for i in event.old_flow_ends]
+
+        def start(index: int) -> int:
+            return self._events.ts[self._begins[index]]
+
         latest: dict[int, int] = {}
         for _, terminates, flow_id, index in sorted(uses):
             if flow_id in latest:
-                yield Flow(latest.pop(flow_id), index)
+                yield Flow(*sorted((latest.pop(flow_id), index), key=start))
             if not terminates:
                 latest[flow_id] = index
 

@@ -112,14 +112,15 @@ class Events:
         if not (0 <= ts < TIME_LIMIT and 0 <= plan.duration < TIME_LIMIT - ts):
             self.lost["events whose timestamp or duration wrapped below zero"] += 1
             return
+        totals = plan.sequence.totals
         if plan.int_samples or plan.double_samples:
             for samples, value in zip(plan.int_samples, packet.event.ints, strict=False):
-                samples.add(ts, value)
+                samples.add(ts, value, totals)
             for samples, value in zip(plan.double_samples, packet.event.doubles, strict=False):
-                samples.add(ts, value)
+                samples.add(ts, value, totals)
         if plan.samples:
             event = packet.event
-            plan.samples.add(ts, event.int or event.double)
+            plan.samples.add(ts, event.int or event.double, totals)
         else:
             self.ts.append(ts)
             self.plans.append(plan)

@@ -37,7 +37,7 @@ class Sequence:
     thread: Track | None = None
     legacy_us: int = 0
     shapes: list[bytes] = field(default_factory=list)
-    counters: set[Samples] = field(default_factory=set)
+    totals: dict[Samples, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -83,7 +83,7 @@ class Planner:
         elif packet.HasField("event"):
             self._plan_event(plan, packet.event)
             self._plan_legacy_time(plan, packet)
-        if not stateful and plan.own_time is None:
+        if not (stateful or plan.loss) and plan.own_time is None:
             self.known[shape] = plan
             sequence.shapes.append(shape)
         return plan
@@ -106,8 +106,6 @@ class Planner:
             self._forget_plans(sequence)
         if packet.flags & STATE_CLEARED or packet.state_cleared:
             self._forget_plans(sequence)
-            for samples in sequence.counters:
-                samples.total = 0
             sequence = self._sequences[packet.sequence] = Sequence(True, thread=sequence.thread)
         for descriptor, entries in packet.interned.ListFields():
             for entry in entries:
@@ -138,10 +136,7 @@ class Planner:
                 plan.loss = "events whose interned name or category was never defined"
             return sequence.interned[table].get(iid, "")
 
-        def samples(uuid: int) -> Samples:
-            sequence.counters.add(self.tracks.samples(uuid))
-            return self.tracks.samples(uuid)
-
+        samples = self.tracks.samples
         name_iid = event.name_iid or event.legacy.name_iid
         plan.name = interned("names", name_iid) if name_iid else text(event.name)
         categories = [interned("categories", iid) for iid in event.category_iids]

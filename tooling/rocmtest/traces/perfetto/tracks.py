@@ -21,11 +21,11 @@ class Samples:
         self.ts = array("q")
         self.values = array("d")
         self.incremental = False
-        self.total = 0.0
 
-    def add(self, ts: int, value: float) -> None:
+    def add(self, ts: int, value: float, totals: dict["Samples", float]) -> None:
+        """Increments add up in `totals`, which belongs to the sequence that wrote them."""
         if self.incremental:
-            value = self.total = self.total + value
+            value = totals[self] = totals.get(self, 0) + value
         self.ts.append(ts)
         self.values.append(value)
 
@@ -40,8 +40,7 @@ class Tracks:
         known = self._descriptors.setdefault(descriptor.uuid, type(descriptor)())
         known.MergeFrom(descriptor)
         if known.HasField("counter"):
-            counter = known.counter
-            self.samples(descriptor.uuid).incremental = counter.incremental
+            self.samples(descriptor.uuid).incremental = known.counter.incremental
 
     def samples(self, uuid: int) -> Samples:
         return self._samples.get(uuid) or self._samples.setdefault(uuid, Samples())
