@@ -255,6 +255,7 @@ def nested_compression(depth):
         (GOOD + b"\n\x02\x5a\x7f", f"offset {len(GOOD)}: damaged packet"),
         (b'{"traceEvents": []}', "offset 0: damaged, or not a Perfetto trace"),
         (bytes(100), "no packets"),
+        (b"\n\x04\x40\x01\x40\x02" + GOOD, "two timestamps"),
         (serialize(packet(service_event={"tracing_started": True})), "truncated: the statistics"),
         (
             serialize(packet(compressed_packets=zlib.compress(GOOD)[:-3])),
@@ -275,10 +276,19 @@ def test_bad_files_are_refused_with_offset_and_cause(data, message):
         parse_perfetto("t.pftrace", data)
 
 
-def test_padded_lengths():
-    body = GOOD[2:]
-    padded = b"\n" + bytes([len(body) | 0x80, 0x80, 0x80, 0]) + body
-    assert rows(parse_perfetto("t", padded * 2)) == [("a", 1, -1, 0), ("a", 1, -1, 1)]
+@pytest.mark.parametrize("name", ["a", "a" * 300, "a" * 20_000], ids=len)
+def test_plain_and_padded_lengths(name):
+    begin = event(1, BEGIN, name)
+    size = begin.ByteSize()
+    length = bytes([size & 0x7F | 0x80, size >> 7 & 0x7F | 0x80, size >> 14 | 0x80, 0])
+    data = b"\n" + length + begin.SerializeToString() + serialize(begin, event(2, END))
+    assert rows(parse_perfetto("t", data)) == [(name, 1, -1, 0), (name, 1, 1, 1)]
+
+
+def test_packets_without_a_timestamp_do_not_shift_the_others():
+    trace = read(event(0, BEGIN, "a"), event(None, INSTANT, "b"), packet(), event(7, END))
+    assert rows(trace) == [("a", 0, 7, 0)]
+    assert details(trace) == {"events without a timestamp on a known clock": 1}
 
 
 call_trees = st.recursive(

@@ -14,7 +14,8 @@ def parse_perfetto(path: StrPath, data: bytes) -> Trace:
         events = Events(path, data)
         pairing = Pairing(events)
         slices, uuids = pairing.slices()
-    details = Details(events, pairing)
+    details = Details(events, pairing, slices)
+    events.ts.clear()  # Its number objects would take more memory than the rest of the result.
     tracks = events.planner.tracks
     return Trace(
         str(path),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rocmtest.traces.model import Annotations, Flow
+from rocmtest.traces.model import Annotations, Flow, Slices
 from rocmtest.traces.perfetto.events import Events
 from rocmtest.traces.perfetto.pairing import NO_END, Pairing
 from rocmtest.traces.perfetto.schema import text
@@ -16,7 +16,8 @@ _Interned = dict[str, dict[int, str]]
 
 
 class Details:
-    def __init__(self, events: Events, pairing: Pairing) -> None:
+    def __init__(self, events: Events, pairing: Pairing, slices: Slices) -> None:
+        self._slices = slices
         self._events = events
         self._begins = pairing.begins
         self._ends = pairing.ends
@@ -34,22 +35,20 @@ class Details:
 
     def flows(self) -> Iterator[Flow]:
         """Each use of a flow id links its slice with the one that used it last, earlier first."""
+        starts, durations = self._slices.ts, self._slices.dur
         uses = []
         for numbers in (self._begins, self._ends):
             for index, number in enumerate(numbers):
                 if number != NO_END:
-                    event, when = self._event(number), (self._events.ts[number], number)
+                    ts = starts[index] + (durations[index] if numbers is self._ends else 0)
+                    event, when = self._event(number), (ts, number)
                     uses += [(when, False, i, index) for i in (*event.flows, *event.old_flows)]
                     uses += [(when, True, i, index) for i in event.flow_ends]
                     uses += [(when, True, i, index) for i in event.old_flow_ends]
-
-        def start(index: int) -> int:
-            return self._events.ts[self._begins[index]]
-
         latest: dict[int, int] = {}
         for _, terminates, flow_id, index in sorted(uses):
             if flow_id in latest:
-                yield Flow(*sorted((latest.pop(flow_id), index), key=start))
+                yield Flow(*sorted((latest.pop(flow_id), index), key=starts.__getitem__))
             if not terminates:
                 latest[flow_id] = index
 

@@ -1,6 +1,7 @@
 """Decodes the packets of a trace into columns of events, in file order."""
 
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +14,12 @@ from rocmtest.traces.model import TIME_LIMIT
 from rocmtest.traces.perfetto.framing import MAX_COMPRESSION_DEPTH, Packets
 from rocmtest.traces.perfetto.plans import NO_EVENT, Plan, Planner
 from rocmtest.traces.perfetto.schema import (
+    COUNTER,
     FullPacket,
     RawTrace,
     ShapePacket,
     ShapeTrace,
+    TimeTrace,
     ValueTrace,
 )
 
@@ -27,7 +30,7 @@ class Events:
     """The begins, ends and instants. Counter samples go straight to their tracks."""
 
     def __init__(self, path: StrPath, data: bytes) -> None:
-        self.ts = array("q")
+        self.ts: list[int] = []
         self.plans: list[Plan] = []
         self.addresses = array("q")
         self.lost: Counter[str] = Counter()
@@ -52,30 +55,37 @@ class Events:
             raise self.packets.error(address, cause) from None
 
     def _decode(self, buffer: int, depth: int) -> None:
-        known = self.planner.known.get
-        add_ts, add_plan, add_address = self.ts.append, self.plans.append, self.addresses.append
         for chunk, addresses in self.packets.chunks(buffer):
             self._any_packet = True
-            shapes, packets = self._split(chunk, addresses)
-            for shape, packet, address in zip(shapes, packets, addresses, strict=True):
-                plan = known(shape) or self._plan(shape, address, depth)
-                if plan.plain and 0 < (ts := packet.timestamp) < TIME_LIMIT:
+            try:
+                self._decode_chunk(chunk, addresses, depth)
+            except DecodeError:
+                for address in addresses:
+                    self.packet(address)
+                raise self.packets.error(addresses[0], "damaged packet length") from None
+
+    def _decode_chunk(self, chunk: bytes, addresses: list[int], depth: int) -> None:
+        known = self.planner.known.get
+        add_ts, add_plan, add_address = self.ts.append, self.plans.append, self.addresses.append
+        timestamps = iter(TimeTrace.FromString(chunk).packet.timestamps[:])
+        values = None
+        for shape, address in zip(_shapes(chunk), addresses, strict=True):
+            plan = known(shape) or self._plan(shape, address, depth)
+            ts: Any = next(timestamps) if plan.timed else None
+            if plan.plain and ts >= 0:
+                add_ts(ts)
+                add_plan(plan)
+                add_address(address)
+            elif (ts := self._time(plan, ts)) is not None:
+                if plan.samples or plan.int_samples or plan.double_samples:
+                    values = values or ValueTrace.FromString(chunk).packet
+                    _add_samples(plan, ts, values[bisect_left(addresses, address)].event)
+                if plan.kind != COUNTER:
                     add_ts(ts)
                     add_plan(plan)
                     add_address(address)
-                else:
-                    self._add_unusual(plan, packet, address)
-
-    def _split(self, chunk: bytes, addresses: list[int]) -> tuple[Sequence[bytes], Sequence[Any]]:
-        try:
-            shapes = ShapeTrace.FromString(chunk)
-            values = ValueTrace.FromString(chunk)
-        except DecodeError:
-            for address in addresses:
-                self.packet(address)
-            raise self.packets.error(addresses[0], "damaged packet length") from None
-        shapes.DiscardUnknownFields()
-        return RawTrace.FromString(shapes.SerializeToString()).packet[:], values.packet[:]
+        if next(timestamps, None) is not None:
+            raise self.packets.error(addresses[0], "damaged: a packet near here has two timestamps")
 
     def _plan(self, shape: bytes, address: int, depth: int) -> Plan:
         packet = ShapePacket.FromString(shape)
@@ -97,34 +107,42 @@ class Events:
             self._reported = _reported_losses(packet.stats)
         return self.planner.plan(shape, packet)
 
-    def _add_unusual(self, plan: Plan, packet: Any, address: int) -> None:
+    def _time(self, plan: Plan, timestamp: int | None) -> int | None:
+        """When the packet's event took place, or None if it has none that can be kept."""
         if plan.loss:
             self.lost[plan.loss] += 1
         ts = plan.own_time
-        if ts is None and packet.HasField("timestamp"):
+        if ts is None and timestamp is not None:
             # Even a packet without an event moves an incremental clock on.
-            ts = plan.convert(packet.timestamp) if plan.convert else packet.timestamp
+            ts = plan.convert(timestamp) if plan.convert else timestamp
         if plan.kind == NO_EVENT:
-            return
+            return None
         if ts is None:
             self.lost["events without a timestamp on a known clock"] += 1
-            return
-        if not (0 <= ts < TIME_LIMIT and 0 <= plan.duration < TIME_LIMIT - ts):
+        elif ts < 0 or not 0 <= plan.duration < TIME_LIMIT - ts:
             self.lost["events whose timestamp or duration wrapped below zero"] += 1
-            return
-        totals = plan.sequence.totals
-        if plan.int_samples or plan.double_samples:
-            for samples, value in zip(plan.int_samples, packet.event.ints, strict=False):
-                samples.add(ts, value, totals)
-            for samples, value in zip(plan.double_samples, packet.event.doubles, strict=False):
-                samples.add(ts, value, totals)
-        if plan.samples:
-            event = packet.event
-            plan.samples.add(ts, event.int or event.double, totals)
-        else:
-            self.ts.append(ts)
-            self.plans.append(plan)
-            self.addresses.append(address)
+            return None
+        return ts
+
+
+def _shapes(chunk: bytes) -> Sequence[bytes]:
+    """Each packet without its timestamp, values and annotations."""
+    trace = ShapeTrace.FromString(chunk)
+    trace.DiscardUnknownFields()
+    shapes: list[bytes] = RawTrace.FromString(trace.SerializeToString()).packet[:]
+    return shapes
+
+
+def _add_samples(plan: Plan, ts: int, event: Any) -> None:
+    totals = plan.sequence.totals
+    if plan.samples:
+        plan.samples.add(ts, event.int or event.double, totals)
+    if plan.int_samples:
+        for samples, value in zip(plan.int_samples, event.ints, strict=False):
+            samples.add(ts, value, totals)
+    if plan.double_samples:
+        for samples, value in zip(plan.double_samples, event.doubles, strict=False):
+            samples.add(ts, value, totals)
 
 
 def _reported_losses(stats: Any) -> Counter[str]:

@@ -83,6 +83,8 @@ def _walk(data: bytes, position: int, stop: int) -> tuple[list[int], int]:
                 position += low + 2
             elif (high := data[position + 2]) < 0x80:
                 position += (high << 7) + low - 0x80 + 3
+            elif data.startswith(b"\x80\0", position + 3):  # padded, as Perfetto's SDK writes it
+                position += ((high - 0x80) << 7) + low - 0x80 + 5
             else:
                 position = _body_range(data, position)[1]
     except IndexError:

@@ -1,13 +1,16 @@
 """Sorts events by time and pairs them into slices, by the rules of Perfetto's trace processor."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator
+from itertools import compress, count
+from operator import sub
 
 from rocmtest.traces.model import UNFINISHED, Problem, ProblemKind, Slices
 from rocmtest.traces.perfetto.events import Events
 from rocmtest.traces.perfetto.plans import Plan
 from rocmtest.traces.perfetto.schema import BEGIN, END
+from rocmtest.traces.perfetto.tracks import Lane
 
 __all__ = ["Pairing"]
 
@@ -16,110 +19,101 @@ NO_END = -1
 
 
 class Pairing:
-    """For each slice, the numbers of the events that begin and end it."""
+    """Here a slice goes by the number of the event that begins it."""
 
     def __init__(self, events: Events) -> None:
-        self.begins = array("q")
-        self.ends = array("q")
-        self._depths = array("q")
-        self._end_times = array("q")
         self._events = events
-        self._stacks: dict[Hashable, list[int]] = defaultdict(list)
-        # The tracks whose stack holds finished slices, and on some the depth of one that ended
-        # before its children did.
-        self._unsettled: set[Hashable] = set()
-        self._ended_early: dict[Hashable, int] = {}
+        self._begins: list[int] = []
+        self._depths: list[int] = []
+        self._ends = [NO_END] * len(events.ts)
+        # The slices that no end simply took off the top of a stack, such as instants.
+        self._end_times: dict[int, int] = {}
         self._pair()
+        self.begins = array("q", self._begins)
+        self.ends = array("q", map(self._ends.__getitem__, self._begins))
 
     def _pair(self) -> None:
-        times, plans = self._events.ts, self._events.plans
-        stacks, unsettled, ends, end_times = (
-            self._stacks,
-            self._unsettled,
-            self.ends,
-            self._end_times,
-        )
-        add_begin, add_end = self.begins.append, ends.append
-        add_depth, add_end_time = self._depths.append, end_times.append
+        times, plans, ends = self._events.ts, self._events.plans, self._ends
+        add_begin, add_depth = self._begins.append, self._depths.append
         for event in sorted(range(len(times)), key=times.__getitem__):
             plan = plans[event]
-            stack = stacks[plan.track]
-            if unsettled and plan.track in unsettled:
-                self._settle(plan, stack, times[event])
+            lane = plan.lane
+            stack = lane.stack
+            if lane.unsettled:
+                self._settle(plan, lane, times[event])
             if plan.kind == END:
-                if stack and not (plan.name or plan.category):
-                    index = stack.pop()
-                    if not unsettled or end_times[index] == NO_END:
-                        ends[index] = event
-                        end_times[index] = times[event]
-                        continue
-                    stack.append(index)
-                self._end_matching(plan, stack, event)
+                if stack and not (plan.name or plan.category or lane.unsettled):
+                    ends[stack.pop()] = event
+                else:
+                    self._end_matching(plan, lane, event)
                 continue
             if (depth := len(stack)) == MAX_DEPTH:
                 cause = f"slices are nested more than {MAX_DEPTH:,} deep"
                 raise self._events.packets.error(self._events.addresses[event], cause)
-            stack.append(len(ends))
+            stack.append(event)
             add_begin(event)
-            add_end(NO_END)
             add_depth(depth)
-            if plan.kind == BEGIN:
-                add_end_time(NO_END)
-            else:
-                add_end_time(times[event] + plan.duration)
-                unsettled.add(plan.track)
+            if plan.kind != BEGIN:
+                self._end_times[event] = times[event] + plan.duration
+                lane.unsettled += 1
 
-    def _end_matching(self, plan: Plan, stack: list[int], event: int) -> None:
-        """An end that gives a name or a category closes the nearest open slice that has it."""
-        for depth in reversed(range(len(stack))):
-            index = stack[depth]
-            begin = self._events.plans[self.begins[index]]
-            if self._end_times[index] != NO_END:
-                continue
-            if plan.name in ("", begin.name) and plan.category in ("", begin.category):
-                self.ends[index] = event
-                self._end_times[index] = self._events.ts[event]
-                if depth == len(stack) - 1:
-                    stack.pop()
+    def _end_matching(self, plan: Plan, lane: Lane, event: int) -> None:
+        """An end closes the nearest open slice that has its name and category, if it gives any."""
+        for depth in reversed(range(len(lane.stack))):
+            begin = lane.stack[depth]
+            begun = self._events.plans[begin]
+            matches = plan.name in ("", begun.name) and plan.category in ("", begun.category)
+            if matches and begin not in self._end_times:
+                self._ends[begin] = event
+                if depth == len(lane.stack) - 1:
+                    lane.stack.pop()
                 else:
-                    earlier = self._ended_early.get(plan.track, depth)
-                    self._ended_early[plan.track] = min(depth, earlier)
-                    self._unsettled.add(plan.track)
+                    self._end_times[begin] = self._events.ts[event]
+                    lane.unsettled += 1
+                    if not 0 <= lane.ended_early < depth:
+                        lane.ended_early = depth
                 return
         self._events.lost["ends of slices that never began"] += 1
 
-    def _settle(self, plan: Plan, stack: list[int], now: int) -> None:
+    def _settle(self, plan: Plan, lane: Lane, now: int) -> None:
         """Takes the slices that are over by now off the stack."""
-        end_times = self._end_times
-        if (depth := self._ended_early.get(plan.track)) is not None:
-            if depth >= len(stack):
-                del self._ended_early[plan.track]
-            elif 0 <= (end := end_times[stack[depth]]) < now:
-                for index in stack[depth:]:
-                    if end_times[index] == NO_END:
-                        end_times[index] = end
-                        self._events.lost["slices cut short because their parent ended"] += 1
-                del stack[depth:], self._ended_early[plan.track]
+        stack, end_times = lane.stack, self._end_times
+        if lane.ended_early >= 0 and (end := end_times[stack[lane.ended_early]]) < now:
+            for child in stack[lane.ended_early :]:
+                if child not in end_times:
+                    end_times[child] = end
+                    lane.unsettled += 1
+                    self._events.lost["slices cut short because their parent ended"] += 1
         is_instant = plan.kind not in (BEGIN, END) and plan.duration == 0
-        while stack and 0 <= (end := end_times[stack[-1]]) <= now:
-            if is_instant and self._events.ts[self.begins[stack[-1]]] == now:
+        while stack and end_times.get(stack[-1], now + 1) <= now:
+            if is_instant and self._events.ts[stack[-1]] == now:
                 break  # Instants at one time nest.
             stack.pop()
-        if not stack:
-            self._unsettled.discard(plan.track)
+            lane.unsettled -= 1
+        if lane.ended_early >= len(stack):
+            lane.ended_early = -1
 
     def slices(self) -> tuple[Slices, list[Hashable]]:
         """The columns, and the tracks that their `track` column indexes."""
-        plans = list(map(self._events.plans.__getitem__, self.begins))
-        starts = array("q", map(self._events.ts.__getitem__, self.begins))
-        spans = zip(starts, self._end_times, strict=True)
-        durations = array("q", (UNFINISHED if end == NO_END else end - ts for ts, end in spans))
-        numbers = {track: number for number, track in enumerate(self._stacks)}
-        categories, names = [plan.category for plan in plans], [plan.name for plan in plans]
-        tracks = array("q", [numbers[plan.track] for plan in plans])
-        return Slices(categories, names, self._depths, starts, durations, tracks), list(numbers)
+        time_of = self._events.ts.__getitem__
+        starts = list(map(time_of, self._begins))
+        durations = list(map(sub, map(time_of, self.ends), starts))
+        for index in compress(count(), map(NO_END.__eq__, self.ends)):
+            end = self._end_times.get(self._begins[index])
+            durations[index] = UNFINISHED if end is None else end - starts[index]
+        plans = list(map(self._events.plans.__getitem__, self._begins))
+        slices = Slices(
+            [plan.category for plan in plans],
+            [plan.name for plan in plans],
+            self._depths,
+            array("q", starts),
+            array("q", durations),
+            [plan.lane.number for plan in plans],
+        )
+        return slices, list(self._events.planner.tracks.lanes)
 
     def unfinished(self) -> Iterator[Problem]:
-        left = (i for stack in self._stacks.values() for i in stack if self._end_times[i] == NO_END)
-        for name, count in Counter(self._events.plans[self.begins[i]].name for i in left).items():
-            yield Problem(ProblemKind.UNFINISHED, f"{name!r} never ends", count)
+        lanes = self._events.planner.tracks.lanes.values()
+        left = (begin for lane in lanes for begin in lane.stack if begin not in self._end_times)
+        for name, times in Counter(self._events.plans[begin].name for begin in left).items():
+            yield Problem(ProblemKind.UNFINISHED, f"{name!r} never ends", times)

@@ -1,7 +1,6 @@
 """Interprets a packet's shape: applies the state it carries, and plans what its event means."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +15,7 @@ from rocmtest.traces.perfetto.schema import (
     STATE_CLEARED,
     text,
 )
-from rocmtest.traces.perfetto.tracks import Samples, Tracks
+from rocmtest.traces.perfetto.tracks import Lane, Samples, Tracks
 
 __all__ = ["Plan", "Planner"]
 
@@ -46,11 +45,12 @@ class Plan:
 
     sequence: Sequence
     convert: Converter | None
+    timed: bool
     kind: int = NO_EVENT
     plain: bool = False
     category: str = ""
     name: str = ""
-    track: Hashable = 0
+    lane: Lane = field(init=False)
     duration: int = 0
     own_time: int | None = None
     samples: Samples | None = None
@@ -77,7 +77,9 @@ class Planner:
         self._heard_from.add(packet.sequence)
         sequence = self._sequence(packet.sequence)
         clock = packet.clock or (sequence.defaults.clock if sequence.defaults else 0)
-        plan = Plan(sequence, self._clocks.converter(packet.sequence, clock))
+        plan = Plan(
+            sequence, self._clocks.converter(packet.sequence, clock), packet.HasField("timed")
+        )
         if packet.flags & NEEDS_STATE and not sequence.valid:
             plan.convert, plan.loss = None, "packets that depend on lost interned data"
         elif packet.HasField("event"):
@@ -128,8 +130,7 @@ class Planner:
     def _plan_event(self, plan: Plan, event: Any) -> None:
         sequence = plan.sequence
         default = sequence.defaults.event if sequence.defaults else event
-        plan.track = event.track if event.HasField("track") else default.track or sequence.thread
-        plan.track = plan.track or 0
+        track = event.track if event.HasField("track") else default.track or sequence.thread
 
         def interned(table: str, iid: int) -> str:
             if iid not in sequence.interned[table]:
@@ -148,9 +149,11 @@ class Planner:
         elif event.type in (BEGIN, END, INSTANT):
             plan.kind = event.type
         else:
-            _plan_legacy_phase(plan, event)
+            track = _plan_legacy_phase(plan, event) or track
+        if plan.kind in (BEGIN, END, INSTANT):
+            plan.lane = self.tracks.lane(track or 0)
         extras = plan.convert or plan.loss or plan.int_samples or plan.double_samples
-        plan.plain = plan.kind != COUNTER and not extras
+        plan.plain = plan.timed and plan.kind != COUNTER and not extras
 
     def _plan_legacy_time(self, plan: Plan, packet: Any) -> None:
         event = packet.event
@@ -166,15 +169,16 @@ class Planner:
         plan.plain = False
 
 
-def _plan_legacy_phase(plan: Plan, event: Any) -> None:
-    """Events in the style of Chrome's JSON traces give a phase in place of a type."""
+def _plan_legacy_phase(plan: Plan, event: Any) -> Track | None:
+    """Chrome-style events give a phase in place of a type. Returns an async event's own track."""
     legacy = event.legacy
     phase = chr(legacy.phase & 0x7F)
     if phase not in _LEGACY_KINDS:
         plan.loss = "events of a kind that this reader does not know"
-        return
+        return None
     plan.kind = _LEGACY_KINDS[phase]
     plan.duration = legacy.duration_us * 1000 if phase == "X" else 0
     if phase in _LEGACY_ASYNC and not event.HasField("track"):
         identity = legacy.unscoped_id or legacy.local_id or legacy.global_id
-        plan.track = Track(f"{plan.category} {identity:#x}")
+        return Track(f"{plan.category} {identity:#x}")
+    return None

@@ -9,7 +9,15 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-__all__ = ["FullPacket", "FullTrace", "RawTrace", "ShapePacket", "ShapeTrace", "ValueTrace"]
+__all__ = [
+    "FullPacket",
+    "FullTrace",
+    "RawTrace",
+    "ShapePacket",
+    "ShapeTrace",
+    "TimeTrace",
+    "ValueTrace",
+]
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 STATE_CLEARED, NEEDS_STATE = 1, 2
@@ -45,10 +53,10 @@ _SHAPE = {
     "Nothing": "",
 }
 _VALUES = {
-    "Packet": "timestamp=8:uint64",
     "Event": "ints=12:*int64 int=30:int64 double=44:double doubles=46:*double",
 }
 _DETAILS = {
+    "Packet": "timestamp=8:uint64",
     "Event": """annotations=4:*Annotation old_flows=36:*uint64 old_flow_ends=42:*uint64
         flows=47:*fixed64 flow_ends=48:*fixed64""",
     "Annotation": """key_iid=1:uint64 bool=2:bool uint=3:uint64 int=4:int64 double=5:double
@@ -85,6 +93,9 @@ def _view(*tables: dict[str, str]) -> tuple[Any, Any]:
 
 
 RawTrace, _ = _view({"Trace": "packet=1:*bytes", "Packet": ""})
-ShapeTrace, ShapePacket = _view(_SHAPE)
+# Read as a bool, a timestamp tells the shape only that it is there.
+ShapeTrace, ShapePacket = _view(_SHAPE, {"Packet": "timed=8:bool"})
+# The parser merges a singular message that repeats, so all timestamps land in one list.
+TimeTrace, _ = _view({"Trace": "packet=1:Packet", "Packet": "timestamps=8:*int64"})
 ValueTrace, _ = _view({"Trace": "packet=1:*Packet", "Packet": "event=11:Event"}, _VALUES)
 FullTrace, FullPacket = _view(_SHAPE, _VALUES, _DETAILS)

@@ -2,16 +2,30 @@
 
 from array import array
 from collections.abc import Hashable
+from dataclasses import dataclass, field
+from operator import le
 from typing import Any
 
 from rocmtest.traces.model import Counter, Track
 from rocmtest.traces.perfetto.schema import text
 
-__all__ = ["Samples", "Tracks"]
+__all__ = ["Lane", "Samples", "Tracks"]
 
 _UNITS = {1: "ns", 2: "count", 3: "bytes"}
 _BUILT_IN_COUNTERS = {1: ("thread_time", "ns"), 2: ("thread_instruction_count", "count")}
 _MAX_ANCESTORS = 64
+
+
+@dataclass(slots=True)
+class Lane:
+    """A track's state while its events are paired."""
+
+    number: int
+    stack: list[int] = field(default_factory=list)
+    unsettled: int = 0
+    """How many slices on the stack already have their end."""
+    ended_early: int = -1
+    """The depth of the outermost slice that ended before its children."""
 
 
 class Samples:
@@ -32,6 +46,7 @@ class Samples:
 
 class Tracks:
     def __init__(self) -> None:
+        self.lanes: dict[Hashable, Lane] = {}
         self._descriptors: dict[Hashable, Any] = {}
         self._samples: dict[int, Samples] = {}
 
@@ -41,6 +56,9 @@ class Tracks:
         known.MergeFrom(descriptor)
         if known.HasField("counter"):
             self.samples(descriptor.uuid).incremental = known.counter.incremental
+
+    def lane(self, key: Hashable) -> Lane:
+        return self.lanes.get(key) or self.lanes.setdefault(key, Lane(len(self.lanes)))
 
     def samples(self, uuid: int) -> Samples:
         return self._samples.get(uuid) or self._samples.setdefault(uuid, Samples())
@@ -73,8 +91,12 @@ class Tracks:
             name = _name(track) or name
             unit = text(track.counter.unit_name) or _UNITS.get(track.counter.unit, unit)
             scale = max(track.counter.multiplier, 1)
-        values = (value * scale for value in samples.values)
-        return Counter.of(name, unit, zip(samples.ts, values, strict=True))
+        times, values = samples.ts, samples.values
+        if scale != 1:
+            values = array("d", [value * scale for value in values])
+        if all(map(le, times, times[1:])):
+            return Counter(name, unit, times, values)
+        return Counter.of(name, unit, zip(times, values, strict=True))
 
 
 def _name(track: Any) -> str:
