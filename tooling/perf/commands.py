@@ -12,6 +12,8 @@ ROCMTEST = (sys.executable, "-m", "rocmtest")
 def command(*words: object, cwd: Path) -> Callable[[], None]:
     """An action that must succeed. Its cache and locks are its own."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("ROCPROFSYS_")}
+    # A checkout would otherwise be compiled at every start, unlike the packages that pip installed.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     env |= {"ROCMTEST_CACHE_DIR": str(cwd / "cache"), "ROCMTEST_LOCK_DIR": str(cwd / "locks")}
 
     def run() -> None:

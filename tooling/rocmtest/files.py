@@ -68,7 +68,10 @@ def files_under(folder: Path, prefix: str = "") -> dict[Path, Path]:
 
 def remove(path: Path) -> None:
     """Remove a file, link or folder, if it is there."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
+    try:
         path.unlink(missing_ok=True)
+    except IsADirectoryError:
+        try:
+            path.rmdir()  # several times quicker, for the many that are empty
+        except OSError:
+            shutil.rmtree(path)

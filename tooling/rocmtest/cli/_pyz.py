@@ -1,10 +1,14 @@
 """The command as rocprofsys-tests.pyz starts it, with `run` as the default."""
 
+import atexit
+import contextlib
 import os
+import py_compile
 import sys
 
 from rocmtest import cli, process
 from rocmtest.cli.run import Door
+from rocmtest.workspace import sources
 
 # Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
 _OWN_PLUGINS_ONLY = ["--disable-plugin-autoload", "-p", "xdist", "-p", "rerunfailures"]
@@ -15,5 +19,18 @@ def main() -> None:
     if not arguments or arguments[0] not in cli.subcommands():
         arguments.insert(0, "run")
     door = Door((sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"])
+    if sys.dont_write_bytecode:
+        atexit.register(_compile_what_was_imported)
     process.interrupt_on_termination()
     cli.cli.main(arguments, prog_name=os.path.basename(pyz), obj=door)
+
+
+def _compile_what_was_imported() -> None:
+    """pip compiles what it installs even under PYTHONDONTWRITEBYTECODE; so do we, in the cache."""
+    unpacked = str(sources.PACKAGE.parent) + os.sep
+    for module in list(sys.modules.values()):
+        spec = getattr(module, "__spec__", None)
+        ours = spec and spec.cached and spec.origin.startswith(unpacked)
+        if spec and ours and not os.path.exists(spec.cached):
+            with contextlib.suppress(OSError):
+                py_compile.compile(spec.origin, spec.cached, quiet=2)

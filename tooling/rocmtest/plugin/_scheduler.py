@@ -8,7 +8,7 @@ locks that another run holds: xdist calls a scheduler only when a worker reports
 
 import pickle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 from xdist.report import report_collection_diff
@@ -25,9 +25,10 @@ from rocmtest.scheduling.pool import Lease
 Worker = Any
 
 
-class _Running(NamedTuple):
-    test: int
-    lease: Lease
+# After a streak of quick tests they are sent in batches: a message costs as much as such a test.
+_QUICK_SECONDS = 0.1
+_STREAK_PER_BATCHED_TEST = 4
+_LARGEST_BATCH = 32
 
 
 class Scheduler:
@@ -40,7 +41,8 @@ class Scheduler:
         self._tests: list[str] = []
         self._needs: list[Needs] = []
         self._backlog: Backlog | None = None
-        self._running: dict[Worker, _Running] = {}
+        self._running: dict[Worker, list[tuple[int, Lease]]] = {}
+        self._quick_streak = 0
         self._pausing: Worker | None = None
         self._to_move: set[int] = set()
         self._moved: set[int] = set()
@@ -76,12 +78,14 @@ class Scheduler:
         self.nodes.remove(node)
         if node is self._pausing:
             self._pausing = None
-        running = self._running.pop(node, None)
-        if running:
-            self._pool.release(running.lease)
+        held = self._running.pop(node, [])
+        for _, lease in held:
+            self._pool.release(lease)
         if self._backlog is not None:
+            for test, _ in reversed(held[1:]):
+                self._backlog.put_first(test)
             self.schedule()
-        return running and self._tests[running.test]
+        return self._tests[held[0][0]] if held else None
 
     def mark_test_complete(self, node: Worker, item_index: int, duration: float = 0) -> None:
         if item_index == len(self._tests):
@@ -89,7 +93,11 @@ class Scheduler:
         if item_index > len(self._tests):
             self._pausing = None
         else:
-            self._pool.release(self._running.pop(node).lease)
+            self._pool.release(self._running[node].pop(0)[1])
+            self._quick_streak = self._quick_streak + 1 if duration < _QUICK_SECONDS else 0
+            if self._running[node]:
+                return
+            del self._running[node]
             if item_index in self._to_move - self._moved and self._backlog is not None:
                 self._moved.add(item_index)
                 self._backlog.put_first(item_index)
@@ -102,7 +110,7 @@ class Scheduler:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if notes_of(report).get("moved"):
-            self._to_move.add(self._running[vars(report)["node"]].test)
+            self._to_move.add(self._running[vars(report)["node"]][0][0])
 
     def schedule(self) -> None:
         if self._backlog is None:
@@ -113,12 +121,14 @@ class Scheduler:
             if busy or node.shutting_down or node not in self._collections:
                 continue
             refusals = self._pool.refusals
-            if taken := self._backlog.take(len(self.nodes)):
-                test, lease = self._running[node] = _Running(*taken)
+            most = min(self._quick_streak // _STREAK_PER_BATCHED_TEST, _LARGEST_BATCH)
+            if taken := self._backlog.take(len(self.nodes), most):
+                self._running[node] = taken
+                test, lease = taken[0]
                 if self._needs[test].gpus:
                     lease = lease._replace(moved=test in self._moved)
                     (self._mailbox / f"{node.gateway.id}.lease").write_bytes(pickle.dumps(lease))
-                node.send_runtest_some([test, filler])
+                node.send_runtest_some([*(test for test, _ in taken), filler])
                 continue
             if self._backlog and self._pausing is None and self._pool.refusals > refusals:
                 if not self._running:

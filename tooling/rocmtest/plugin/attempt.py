@@ -68,7 +68,8 @@ def pytest_runtest_makereport(
     if subtests.in_body:
         notes_of(report)["subtest"] = True
         return report
-    option, programs, notes = item.config.option, programs_of(item), notes_of(report)
+    option, programs = item.config.option, programs_of(item)
+    notes: dict[str, object] = {}
     failed_itself = report.failed
     if report.when == "call":
         _fold(subtests.reports, report)
@@ -81,17 +82,22 @@ def pytest_runtest_makereport(
         notes["timeout_share"] = max(in_time, default=0.0)
     programs.failed |= report.failed
     if programs.finished and (report.failed or (option.show_output and report.when == "call")):
-        notes["output"] = programs.transcript()
+        notes["output"] = output = programs.transcript()
         if not option.show_output and (failed_itself or option.show_output_on_subtest_fail):
-            report.sections.append((OUTPUT_SECTION, notes["output"]))
+            report.sections.append((OUTPUT_SECTION, output))
     if programs.has_folder and report.when != "teardown":
         notes["folder"] = str(programs.folder)
     if report.when == "teardown":
         finish_attempt(item)
+    # xdist's serialiser is the largest cost of a short test, so nothing empty is sent.
+    if notes := {name: value for name, value in notes.items() if value}:
+        notes_of(report).update(notes)
     return report
 
 
 def _fold(subtests: list[pytest.SubtestReport], report: pytest.TestReport) -> None:
+    if not subtests:
+        return
     checks = [(_name(sub), outcome_of(sub).value, message_of(sub)) for sub in subtests]
     notes_of(report)["checks"] = checks
     failed = [sub for sub in subtests if sub.failed]
@@ -105,7 +111,7 @@ def _fold(subtests: list[pytest.SubtestReport], report: pytest.TestReport) -> No
         report.outcome, report.longrepr = "failed", "\n\n".join([summary, *details])
         report.sections += [section for sub in failed for section in sub.sections]
         vars(report).pop("wasxfail", None)
-    elif report.passed and checks and all(outcome_of(s) is Outcome.SKIPPED for s in subtests):
+    elif report.passed and all(outcome_of(s) is Outcome.SKIPPED for s in subtests):
         cause = "; ".join(dict.fromkeys(message for _, _, message in checks))
         path, line, _ = report.location
         report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, cause)

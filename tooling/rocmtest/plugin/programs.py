@@ -42,8 +42,9 @@ class Programs:
         try:
             folder.mkdir()
         except FileExistsError:
-            remove(folder)
-            folder.mkdir()
+            for path in [folder] if folder.is_symlink() else folder.iterdir():
+                remove(path)
+            folder.mkdir(exist_ok=True)
         (folder / ".tmp").mkdir()
         return folder
 

@@ -1,7 +1,9 @@
 """Runs one program in a session of its own, and leaves nothing of it running."""
 
 import contextlib
+import math
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -26,6 +28,7 @@ Command = Sequence[str | os.PathLike[str]]
 
 #: Between SIGTERM and SIGKILL, so that a profiler can write what it has.
 _GRACE_SECONDS = 2.0
+_POLL_SECONDS = 0.01
 _CAPTURE_LIMIT = 64 << 20
 
 _lock = threading.Lock()
@@ -124,25 +127,34 @@ def _supervise(
     env: Mapping[str, str] | None,
 ) -> tuple[int, bool]:
     process = _start(words, output, cwd, env)
-    ended = threading.Event()
-
-    def wait() -> None:
-        # Left unreaped, its id cannot go to another process before we have killed its group.
-        with contextlib.suppress(ChildProcessError):
-            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        ended.set()
-
+    ended = False
     try:
-        threading.Thread(target=wait, daemon=True).start()
-        timed_out = not ended.wait(timeout)
+        ended = _wait(process.pid, timeout)
     finally:
         try:
-            if not ended.is_set():
+            if not ended:
                 _signal_group(process.pid, signal.SIGTERM)
-                ended.wait(_GRACE_SECONDS)
+                _wait(process.pid, _GRACE_SECONDS)
         finally:
             _clear_away(process)
-    return -signal.SIGKILL if process.returncode is None else process.returncode, timed_out
+    return -signal.SIGKILL if process.returncode is None else process.returncode, not ended
+
+
+def _wait(pid: int, timeout: float | None) -> bool:
+    """Whether it ended. It is not reaped, so that its id stays its own until its group is dead."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    poller, longest_sleep = select.poll(), _POLL_SECONDS
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError, AttributeError):  # before Linux 5.3 we can only poll
+            handle = os.pidfd_open(pid)
+            stack.callback(os.close, handle)
+            poller.register(handle, select.POLLIN)
+            longest_sleep = 3600.0
+        while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            poller.poll(1000 * min(left, longest_sleep))
+    return True
 
 
 def _start(

@@ -24,16 +24,20 @@ class Backlog:
         self._queues[self._needs[test]].appendleft(test)
         self._work[self._needs[test]] += self._seconds[test]
 
-    def take(self, workers: int) -> tuple[int, Lease] | None:
-        """The most urgent test whose needs can be met now."""
+    def take(self, workers: int, most: int = 1) -> list[tuple[int, Lease]]:
+        """The most urgent test whose needs can be met now, or up to `most` that need nothing."""
         for needs in sorted(self._queues, key=lambda n: self._urgency(n, workers), reverse=True):
-            if lease := self._pool.acquire(needs):
-                test = self._queues[needs].popleft()
-                self._work[needs] -= self._seconds[test]
-                if not self._queues[needs]:
-                    del self._queues[needs]
-                return test, lease
-        return None
+            queue, taken = self._queues[needs], list[tuple[int, Lease]]()
+            # Towards the end they go one by one, so that all workers finish together.
+            wanted = 1 if any(needs) else max(1, min(most, len(queue) // (4 * workers)))
+            while len(taken) < wanted and (lease := self._pool.acquire(needs)):
+                self._work[needs] -= self._seconds[queue[0]]
+                taken.append((queue.popleft(), lease))
+            if not queue:
+                del self._queues[needs]
+            if taken:
+                return taken
+        return []
 
     def _urgency(self, needs: Needs, workers: int) -> tuple[bool, int, float]:
         """The longest test first, unless a queue for something scarce will take longer still.

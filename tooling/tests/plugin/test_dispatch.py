@@ -268,3 +268,11 @@ def test_needs_by_name_pattern(pytester, run_suite):
     run_suite(EIGHT).assert_outcomes(passed=2)
     assert [gpus for _, gpus, _, _ in recorded(pytester)] == ["", ["0", "1"]]
     run_suite("-m", "heavy").stdout.fnmatch_lines(["*1  needs 2 GPUs"])
+
+
+def test_a_worker_that_dies_among_quick_tests_loses_no_other(pytester, run_suite):
+    pytester.makepyfile(
+        "import os, pytest\n@pytest.mark.parametrize('n', range(300))\n"
+        "def test_it(n): n % 100 == 50 and os._exit(1)"
+    )
+    run_suite("-n", "1").assert_outcomes(passed=297, failed=3)

@@ -105,3 +105,9 @@ def test_a_word_across_the_end_of_a_block_is_found(tmp_path):
 def test_a_missing_program_is_named(tmp_path):
     with pytest.raises(process.CannotStart, match="no-such-program"):
         process.capture([tmp_path / "no-such-program"], timeout=1)
+
+
+def test_a_kernel_without_process_handles(shell, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open")
+    assert shell("sleep 0.05").ok
+    assert shell("sleep 600", timeout=0.1).timed_out

@@ -47,4 +47,4 @@ def test_any_user_can_use_the_locks(tmp_path):
 @pytest.mark.parametrize(("devices", "first"), [("0", 1), ("0,1,2,3", 0)])
 def test_a_long_queue_for_a_scarce_device_goes_before_the_longest_test(tmp_path, devices, first):
     backlog = Backlog([Needs(), *[Needs(gpus=1)] * 3], [5, 2, 2, 2], pool(tmp_path, devices))
-    assert backlog.take(workers=4)[0] == first
+    assert backlog.take(workers=4)[0][0] == first
