@@ -1,6 +1,6 @@
 """The records that GPU detection gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 
@@ -27,6 +27,16 @@ class Gpu:
     device_id: str | None = None
     compute_units: int | None = None
     vram_bytes: int | None = None
+    # The rest describe a device in reports. They play no part in telling devices apart.
+    revision: str | None = field(default=None, compare=False)
+    sys_clock_mhz: int | None = field(default=None, compare=False)
+    mem_clock_mhz: int | None = field(default=None, compare=False)
+    vbios: str | None = field(default=None, compare=False)
+    partition: str | None = field(default=None, compare=False)
+    xgmi: str | None = field(default=None, compare=False)
+    driver: str | None = field(default=None, compare=False)
+    #: Pairs of a name and a version.
+    firmware: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return " ".join(

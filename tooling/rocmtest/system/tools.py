@@ -7,7 +7,15 @@ from typing import Any
 
 from rocmtest.system.gpu import Gpu, Platform, bdf_of
 
-NVIDIA_QUERY = "index,name,uuid,pci.bus_id,pci.device_id,memory.total,compute_cap"
+NVIDIA_QUERY = (
+    "index,name,uuid,pci.bus_id,pci.device_id,memory.total,compute_cap,"
+    "driver_version,vbios_version,clocks.max.sm,clocks.max.memory"
+)
+
+
+def fastest_mhz(levels: object) -> int | None:
+    """The highest of the frequencies that a listing of clock levels names."""
+    return max(map(int, re.findall(r"(?i)(\d+) ?mhz", str(levels))), default=None)
 
 
 def parse_rocminfo(text: str) -> list[Gpu]:
@@ -26,6 +34,7 @@ def _agent_gpu(index: int, agent: str) -> Gpu:
 
     chip, location = first("Chip ID", r"\d+"), first("BDFID", r"\d+")
     units, kib = first("Compute Unit", r"\d+"), first("Size", r"\d+")
+    clock = first(r"Max Clock Freq\. \(MHz\)", r"\d+")
     return Gpu(
         Platform.AMD,
         index,
@@ -36,15 +45,20 @@ def _agent_gpu(index: int, agent: str) -> Gpu:
         device_id=f"{int(chip):#06x}" if chip else None,
         compute_units=int(units) if units else None,
         vram_bytes=int(kib) << 10 if kib else None,
+        sys_clock_mhz=int(clock) if clock else None,
     )
 
 
-def parse_amd_smi(text: str) -> list[Gpu]:
-    """The output of `amd-smi static --json`, which warnings may precede."""
+def _json_after_warnings(text: str) -> Any:
     start = re.search(r"(?m)^[\[{](?=\s*[\]{\"])", text)
     if not start:
         raise ValueError("it holds no JSON")
-    document = json.JSONDecoder().raw_decode(text, start.start())[0]
+    return json.JSONDecoder().raw_decode(text, start.start())[0]
+
+
+def parse_amd_smi(text: str) -> list[Gpu]:
+    """The output of `amd-smi static --json`."""
+    document = _json_after_warnings(text)
     entries = document.get("gpu_data") if isinstance(document, dict) else document
     if not isinstance(entries, list):
         raise ValueError("it has no gpu_data")
@@ -58,9 +72,53 @@ def parse_amd_smi(text: str) -> list[Gpu]:
             device_id=_nested(entry, "asic", "device_id"),
             compute_units=_nested(entry, "asic", "num_compute_units"),
             vram_bytes=int(_nested(entry, "vram", "size", "value") or 0) << 20 or None,
+            revision=_nested(entry, "asic", "rev_id"),
+            sys_clock_mhz=fastest_mhz(_nested(entry, "clock", "sys")),
+            mem_clock_mhz=fastest_mhz(_nested(entry, "clock", "mem")),
+            vbios=_nested(entry, "vbios", "version") or _nested(entry, "ifwi", "version"),
+            partition=_partition(_nested(entry, "partition")),
+            driver=_driver(_nested(entry, "driver", "version")),
         )
         for index, entry in enumerate(entries)
     ]
+
+
+def _partition(modes: Any) -> str | None:
+    compute = _nested(modes, "compute_partition") or _nested(modes, "accelerator_partition")
+    return "/".join(filter(None, [compute, _nested(modes, "memory_partition")])) or None
+
+
+def _driver(version: str | None) -> str | None:
+    # For the driver that comes with the kernel, it prints all of /proc/version without spaces.
+    return version and version.removeprefix("Linuxversion").partition("(")[0]
+
+
+def parse_rocm_smi(text: str) -> list[Gpu]:
+    """The output of `rocm-smi --json`. Its "GFX Version" is misprinted, so that is left out."""
+    document = _json_after_warnings(text)
+    if not isinstance(document, dict):
+        raise ValueError("it lists no cards")
+    driver = _nested(document, "system", "Driver version")
+    cards = [card for name, card in document.items() if name.startswith("card")]
+    return [_card_gpu(index, card, driver) for index, card in enumerate(cards)]
+
+
+def _card_gpu(index: int, card: dict[str, str], driver: str | None) -> Gpu:
+    known = {label.lower(): value for label, value in card.items() if value != "N/A"}
+    ending = " firmware version"
+    firmware = {k.removesuffix(ending): v for k, v in known.items() if k.endswith(ending)}
+    return Gpu(
+        Platform.AMD,
+        index,
+        name=known.get("card series"),
+        bdf=known.get("pci bus", "").lower() or None,
+        device_id=known.get("device id") or known.get("gpu id"),
+        vram_bytes=int(known.get("vram total memory (b)", 0)) or None,
+        revision=known.get("device rev"),
+        vbios=known.get("vbios version"),
+        driver=driver,
+        firmware=tuple(sorted(firmware.items())) or None,
+    )
 
 
 def _nested(value: Any, *keys: str) -> Any:
@@ -89,4 +147,8 @@ def _nvidia_gpu(row: dict[str, str]) -> Gpu:
         bdf=row.get("pci.bus_id", "")[-12:].lower() or None,
         device_id=row.get("pci.device_id", "")[:6].lower() or None,
         vram_bytes=int(memory.split()[0]) << 20 if memory else None,
+        sys_clock_mhz=fastest_mhz(row.get("clocks.max.sm [MHz]")),
+        mem_clock_mhz=fastest_mhz(row.get("clocks.max.memory [MHz]")),
+        vbios=row.get("vbios_version"),
+        driver=row.get("driver_version"),
     )

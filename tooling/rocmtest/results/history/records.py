@@ -1,0 +1,104 @@
+"""What an extended run leaves: a record for each score or check, and the run around them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, NamedTuple
+
+
+class Status(str, Enum):
+    """Worst first."""
+
+    FAIL = "FAIL"
+    ERROR = "ERROR"
+    UNKNOWN = "UNKNOWN"
+    PASS = "PASS"
+    SKIP = "SKIP"
+
+    @property
+    def is_bad(self) -> bool:
+        return self in (Status.FAIL, Status.ERROR)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=list(Status).index)
+
+
+class Series(NamedTuple):
+    """Scores are compared only when all of this is equal."""
+
+    test: str
+    subtest: str
+    #: The arguments that define the case.
+    case: str
+    hardware: str
+    unit: str = ""
+    #: H when higher is better, L when lower is.
+    flag: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.test}/{self.subtest}"
+
+
+@dataclass(frozen=True)
+class Record:
+    series: Series
+    #: "benchmark" or "functional".
+    kind: str
+    status: Status
+    reason: str = ""
+    #: The median of the samples. None for a functional test, or a tool that gave no result.
+    score: float | None = None
+    samples: tuple[float, ...] = ()
+    lkg: float | None = None
+    started: float = 0.0
+    seconds: float = 0.0
+    log: str = ""
+    #: Such as `ngpu` or `command`, for the result file.
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def change(self) -> float | None:
+        if self.score is None or not self.lkg:
+            return None
+        return percent_better(self.score, self.lkg, self.series.flag)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Built-in types only, for JSON and for xdist."""
+        plain = {"series": list(self.series), "status": self.status.value}
+        return {**vars(self), **plain, "extras": dict(self.extras)}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Record":
+        typed: dict[str, Any] = {
+            "series": Series(*plain["series"]),
+            "status": Status(plain["status"]),
+            "samples": tuple(plain["samples"]),
+        }
+        return cls(**{**plain, **typed})
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    started: float
+    #: The CI run that it was part of, if any.
+    artifact_run_id: str
+    #: The versions of ROCm, the driver, the firmware and so on, by name.
+    software: Mapping[str, str]
+    records: tuple[Record, ...]
+
+
+def percent_better(score: float, baseline: float, flag: str) -> float:
+    gain = score - baseline if flag == "H" else baseline - score
+    # Rounded, so that a loss of exactly the threshold is not pushed over it by binary fractions.
+    return round(100 * gain / baseline, 9)
+
+
+def software_changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [
+        f"{name} {before.get(name, 'unknown')} -> {now.get(name, 'unknown')}"
+        for name in {**before, **now}
+        if before.get(name) != now.get(name)
+    ]

@@ -1,0 +1,239 @@
+"""The client against the server over a real socket, with faults put in between."""
+
+import json
+import logging
+import threading
+import time
+from contextlib import ExitStack
+
+import pytest
+import urllib3
+
+from rocmtest.results.history import client
+from rocmtest.results.history.client import Api, ApiError, Refused
+from rocmtest.results.history.payload import ROUTE, payload_of
+from rocmtest.results.history.records import Series, Status
+from rocmtest.results.history.store import open_history
+
+pytest.importorskip("flask")
+from werkzeug.serving import make_server
+
+from rocmtest.results.history.server import create_app
+
+KEY = "very-secret"
+A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
+
+
+class Server:
+    """Each of `faults` takes one request: a status, a reply, or a delay after the real work."""
+
+    def __init__(self, folder, key=KEY):
+        self.folder, self.app = folder, create_app(folder, key, 200_000)
+        self.faults, self.seen, self.port = [], [], 0
+        self.start()
+
+    def __call__(self, environ, respond):
+        self.seen.append((time.monotonic(), environ["QUERY_STRING"]))
+        fault = self.faults.pop(0) if self.faults else 0.0
+        if isinstance(fault, float):
+            reply = self.app(environ, respond)
+            time.sleep(fault)
+            return reply
+        respond(f"{fault if isinstance(fault, int) else 200} Fault", [])
+        return [fault if isinstance(fault, bytes) else environ["HTTP_AUTHORIZATION"].encode()]
+
+    def start(self):
+        self.listener = make_server("127.0.0.1", self.port, self, threaded=True)
+        self.port = self.listener.port
+        self.url = f"http://127.0.0.1:{self.port}"
+        threading.Thread(target=self.listener.serve_forever, args=(0.01,)).start()
+
+    def stop(self):
+        self.listener.shutdown()
+        self.listener.server_close()
+
+    def runs(self):
+        with open_history(self.folder) as history:
+            return [run.id for run in history.runs(99)]
+
+    def ask(self, route, body=None, key=KEY):
+        headers = {"Authorization": f"Bearer {key}"}
+        return urllib3.request(
+            "POST" if body else "GET", self.url + route, body=body, headers=headers
+        )
+
+
+@pytest.fixture
+def serve(tmp_path):
+    with ExitStack() as stack:
+
+        def start(name, **options):
+            server = Server(tmp_path / name, **options)
+            stack.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(serve):
+    return serve("server")
+
+
+@pytest.fixture
+def send(tmp_path, machine):
+    def queue_and_send(api, *runs):
+        with open_history(tmp_path / "local", write=True) as history:
+            for run in runs:
+                history.add(run, to_upload=payload_of(run, machine, {}))
+        return api.send_unsent(tmp_path / "local")
+
+    return queue_and_send
+
+
+def api_of(*servers, **options):
+    return Api(tuple(server.url for server in servers), KEY, **{"retry_delay": 0, **options})
+
+
+def test_final_verdicts_make_the_shared_baseline(server, send, make_run):
+    runs = [make_run(100, Status.UNKNOWN), make_run(50, Status.FAIL), make_run(None, Status.FAIL)]
+    api = api_of(server)
+    assert send(api, *runs, make_run(7, hardware="other")) == 4
+    ((series, baseline),) = api.baselines("t", ["gpu"]).items()
+    assert (series, baseline.score, baseline.trend) == (A, 100, [100, 50])
+    assert api.baselines("u", ["gpu"]) == {}
+    assert api.accept([], "run2") == ["t/a at 50 GB/s (gpu)"]
+    assert api.baselines("t", ["gpu"])[A].score == 50
+    latest = server.ask("/api/v1/results").json()["results"]
+    assert [entry["test_result"] for entry in latest] == ["FAIL", "FAIL", "PASS"]
+
+
+def test_errors_are_retried_with_growing_pauses(server, send, make_run):
+    server.faults = [503, 429, 500]
+    assert send(api_of(server, retry_delay=0.03), make_run(1)) == 1
+    times = [moment for moment, _ in server.seen]
+    assert all(times[n + 1] - times[n] >= 0.03 * 2**n for n in range(3))
+
+
+def test_a_reply_that_comes_too_late_makes_no_duplicate(server, send, make_run):
+    server.faults = [1.5]
+    assert send(api_of(server, timeout=0.5, retries=9), make_run(1)) == 1
+    assert len(server.seen) > 1 and server.runs() == ["run1"]
+
+
+def test_uploads_wait_for_a_restart(server, send, make_run):
+    api = api_of(server)
+    send(api, make_run(1))
+    server.stop()
+    with pytest.raises(ApiError, match="cannot be reached"):
+        send(api, make_run(2))
+    server.start()
+    assert (send(api, make_run(3)), send(api)) == (2, 0)
+    assert server.runs() == ["run3", "run2", "run1"]
+
+
+def test_the_fallback_takes_over(server, serve, send, make_run):
+    server.faults, fallback = [500] * 4, serve("fallback")
+    api = api_of(server, fallback, retries=1)
+    send(api, make_run(1))
+    assert (server.runs(), fallback.runs()) == ([], ["run1"])
+    assert A in api.baselines("t", ["gpu"])
+
+
+def test_a_refused_run_is_kept_and_holds_up_no_other(server, send, make_run):
+    huge = make_run(1, names=[str(number) for number in range(500)])
+    for more in ([huge, make_run(2)], []):
+        with pytest.raises(Refused, match=r"run1: .* 413"):
+            send(api_of(server), *more)
+    assert server.runs() == ["run2"]
+
+
+def test_the_key_stays_out_of_errors_and_logs(server, send, make_run, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("rocmtest.extended"), "propagate", True)
+    caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, "rocmtest.extended")
+    server.faults = [401]  # its reply repeats the key
+    with pytest.raises(ApiError, match=r"401 Bearer \[key\]"):
+        send(api_of(server), make_run(1))
+    assert "401" in caplog.text and KEY not in caplog.text
+
+
+def test_paging(server, send, make_run, monkeypatch):
+    send(api_of(server), make_run(1, names="abcdefg"))
+    monkeypatch.setattr(client, "PAGE_SIZE", 3)
+    assert len(api_of(server).baselines("t", ["gpu"])) == 7
+    assert [query.split("&")[0] for _, query in server.seen[1:]] == ["skip=0", "skip=3", "skip=6"]
+
+
+def test_a_server_of_another_make(server):
+    config = {"test_name": "t", "sub_test_name": "a"}
+    entry = {"test_config": config, "test_metrics": [{"lkg_score": 4}, {"lkg_score": None}]}
+    server.faults = [json.dumps({"results": [entry]}).encode()] * 2  # it ignores `skip`
+    assert api_of(server).baselines("t", ["gpu"])[Series("t", "a", "", "")].score == 4
+    for nonsense in (b"<html>", b"{}", b'{"results": [7]}'):
+        server.faults = [nonsense]
+        with pytest.raises(ApiError, match="the server's reply"):
+            api_of(server).baselines("t", ["gpu"])
+
+
+def therocks_upload(**changes):
+    result = {
+        "test_result": "PASS",
+        "test_start_time": "2026-01-02T03:04:05Z",
+        "test_execution_time": 0,
+        "test_log": "",
+        "test_metrics": [{"score": 8, "unit": "ms", "flag": "L"}],
+        "test_config": {"test_name": "rocfft", "sub_test_name": "x"},
+    }
+    machine = {"os_name": "Linux", "cpu_model_name": "EPYC", "cpu_cores": 8}
+    return json.dumps(
+        {"test_environment": "bm", "bm_config": machine, "results": [result | changes]}
+    )
+
+
+def test_therocks_own_client(server):
+    assert [server.ask(ROUTE, therocks_upload()).status for _ in range(2)] == [201, 200]
+    query = "?skip=0&limit=600&rocm_version=9&rocfft&lkg_score=true"
+    (entry,) = server.ask(ROUTE + query).json()["results"]
+    assert entry["test_metrics"][0]["lkg_score"] == 8
+    assert server.ask("/api/v1/health").json() == {"status": "ok"}
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("{", "not JSON"),
+        ("[]", "must be a mapping"),
+        (therocks_upload(test_result="FINE"), "results[0].test_result"),
+        (therocks_upload(test_metrics=[]), "test_metrics is empty"),
+        (therocks_upload(test_metrics=[{"score": float("nan")}]), "score is 'nan'"),
+        (therocks_upload(test_start_time="noon"), "ISO 8601"),
+        (therocks_upload(test_config={"test_name": "\ud800"}), "test_name cannot be read"),
+        (therocks_upload(test_config={"verdict": "FAIL"}), "contradicts"),
+    ],
+)
+def test_a_bad_upload_is_refused_with_its_cause(server, body, cause):
+    reply = server.ask(ROUTE, body)
+    assert (reply.status, server.runs()) == (400, [])
+    assert cause in reply.json()["error"]
+
+
+def test_writing_needs_the_key(server, serve):
+    for route in (ROUTE, "/api/v1/results", "/api/v1/accept"):
+        assert server.ask(route, therocks_upload(), key="other").status == 401
+    assert serve("open", key="").ask(ROUTE, therocks_upload(), key="").status == 403
+    assert server.ask("/api/v1/accept", "{}").status == 400
+    assert server.ask(ROUTE + "?limit=all").status == 400
+
+
+def test_the_page(server, send, make_run):
+    assert "No results yet" in server.ask("/").data.decode()
+    markup = '"><script>alert(1)</script>'
+    crashed = make_run(None, Status.FAIL, ["program"])
+    names = [markup, *map(str, range(60))]
+    send(api_of(server), crashed, make_run(9, names=names), make_run(None, Status.FAIL, ["59"]))
+    page = server.ask("/").data.decode()
+    assert "<script" not in page and "&lt;script&gt;" in page
+    assert page.index("t/59") < page.index("t/0") and "t/program" not in page
+    assert server.ask("/?page=2").data.count(b"<article>") == 61 - page.count("<article>")
+    assert server.ask("/?q=SCRIPT+gpu").data.count(b"<svg") == 1
