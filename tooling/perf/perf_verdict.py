@@ -1,0 +1,151 @@
+"""The benchmark verdict: seeded simulations beside TheRock's rule, then a real slowdown."""
+
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import Figure
+
+from rocmtest.benchmarks.verdict import Rule, judge
+from rocmtest.results.history.baseline import GoodRun, baseline_of
+from rocmtest.results.history.records import Status, percent_better
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace import sources
+from rocmtest.workspace.tree import Tree
+
+CASES = 4000
+HISTORY = 20
+# The deliberate regression must reach no real history or summary.
+OUTSIDE_SETTINGS = ("BENCHMARK_DB_", "GITHUB_", "ROCMTEST_", "ROCPROFSYS_")
+
+
+@dataclass
+class Case:
+    """A benchmark with 3% noise, of whose runs 2% are 30% slow."""
+
+    chance: random.Random
+    flag: str
+    good: list[GoodRun]
+
+    def sample(self, slowdown: float = 0.0) -> float:
+        hiccup = 0.3 if self.chance.random() < 0.02 else 0.0
+        sign = -1 if self.flag == "H" else 1
+        return 100 * self.chance.gauss(1, 0.03) * (1 + sign * slowdown) * (1 + sign * hiccup)
+
+    def night(self, slowdown: float = 0.0) -> tuple[Status, int]:
+        """One run as the product makes it: the verdict, and how many measurements it took."""
+        baseline, samples = baseline_of(self.good, self.flag), [self.sample(slowdown)]
+        while not (verdict := judge(samples, self.flag, baseline, Rule())):
+            samples.append(self.sample(slowdown))
+        if verdict.status is not Status.FAIL:
+            self.good.append(GoodRun(statistics.median(samples), samples))
+        return verdict.status, len(samples)
+
+    def original_fails(self, slowdown: float) -> bool:
+        """One sample against the last run's, at a fixed 5%."""
+        return percent_better(self.sample(slowdown), self.sample(), self.flag) < -5
+
+
+def cases(seed: int, count: int, nights: int) -> list[Case]:
+    chance = random.Random(seed)
+    made = [Case(chance, "HL"[number % 2], []) for number in range(count)]
+    for case in made:
+        for _ in range(nights):
+            case.night()
+    return made
+
+
+def percent(among: list[Case], holds: Callable[[Case], bool]) -> float:
+    return 100 * statistics.fmean(map(holds, among))
+
+
+def tried(case: Case, slowdown: float) -> tuple[Status, int]:
+    return Case(case.chance, case.flag, list(case.good)).night(slowdown)
+
+
+def drift_caught(case: Case) -> bool:
+    """By the ninth night of losing 1% a night."""
+    return any(case.night(night / 100)[0] is Status.FAIL for night in range(1, 10))
+
+
+def simulate() -> Iterator[Figure]:
+    known = cases(7, CASES, HISTORY)
+    healthy = [tried(case, 0) for case in known for _ in range(5)]
+    statuses = [status for status, _ in healthy]
+    yield Figure(
+        "false alarms, %",
+        100 * statuses.count(Status.FAIL) / len(healthy),
+        at_most=0.5,
+        detail=f"TheRock's rule: {percent(known, lambda case: case.original_fails(0)):.1f}",
+    )
+    yield Figure("healthy but UNKNOWN, %", 100 * statuses.count(Status.UNKNOWN) / len(healthy))
+    yield Figure(
+        "10% slowdowns caught, %",
+        percent(known, lambda case: tried(case, 0.1)[0] is Status.FAIL),
+        at_least=95,
+        detail=f"TheRock's rule: {percent(known, lambda case: case.original_fails(0.1)):.1f}",
+    )
+    yield Figure(
+        "measurements per healthy case", statistics.fmean(n for _, n in healthy), at_most=2
+    )
+    yield Figure(
+        "drifts of 1% a night caught before 10%, %", percent(known, drift_caught), at_least=95
+    )
+    for nights in (1, 5, 200):
+        others = cases(nights, CASES // 10 if nights > HISTORY else CASES, nights)
+        alarms = percent(others * 5, lambda case: tried(case, 0)[0] is Status.FAIL)
+        caught = percent(others, lambda case: tried(case, 0.1)[0] is Status.FAIL)
+        yield Figure(
+            f"false alarms with a history of {nights}, %",
+            alarms,
+            detail=f"10% slowdowns caught: {caught:.1f}%",
+        )
+
+
+def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
+    """Our transposition, built for the host, before and after it gets a needless barrier."""
+    tree = Tree(scratch / "build", False, Platform.HOST, True, archs=(), bundled=True, hit=())
+    tree.save()
+    (tree.tests_dir / "benchmarks").mkdir()
+    suites = sources.ROOT / "suites"
+    source = (suites / "benchmarks/hipBenchmarks.cpp").read_text()
+    environ = {k: v for k, v in os.environ.items() if not k.startswith(OUTSIDE_SETTINGS)}
+    environ |= {"ROCPROFSYS_BUILD_DIR": str(tree.root), "ROCMTEST_LOCK_DIR": str(scratch / "locks")}
+
+    def build(text: str) -> None:
+        (scratch / "b.cpp").write_text(text)
+        command = ["c++", "-std=c++17", "-O2", f"-I{suites}/hip", f"-I{sources.INCLUDE}/host"]
+        command += ["b.cpp", f"{suites}/hip/test_common.cpp", "-pthread"]
+        command += ["-o", f"{tree.tests_dir}/benchmarks/hipBenchmarks"]
+        subprocess.run(command, cwd=scratch, check=True)
+
+    def rocmtest(*arguments: str) -> subprocess.CompletedProcess[bytes]:
+        command = [sys.executable, "-m", "rocmtest", *arguments]
+        return subprocess.run(command, cwd=scratch, env=environ, capture_output=True)
+
+    def run() -> tuple[int, str]:
+        status = rocmtest("run", "benchmarks/test_benchmarks.py::hip::transpose").returncode
+        last = json.loads(rocmtest("bench", "history", "hip", "--json").stdout)["results"][-1]
+        return status, f"{last['status']} {last['change'] or 0:+.1f}%"
+
+    build(source)
+    healthy = [run() for _ in range(6)]
+    failures = sum(bool(status) for status, _ in healthy)
+    yield Figure(
+        "real: failures in 6 healthy runs", failures, detail=", ".join(v for _, v in healthy)
+    )
+    build(source.replace("__syncthreads();", "__syncthreads(); __syncthreads();"))
+    status, verdict = run()
+    caught = status == 1 and verdict.startswith("FAIL -")
+    yield Figure("real: slowed kernels that fail the run", caught, at_least=1, detail=verdict)
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    yield from simulate()
+    yield from slow_down_for_real(scratch)

@@ -1,0 +1,96 @@
+"""What every parser of a tool's output shares: its record, its errors, and reading numbers."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rocmtest.errors import RocmtestError
+
+_COMPLAINT = re.compile(r"(?i)error|fail|what\(\)|abort|fault|not found|cannot|invalid|exception")
+
+
+class ExecutionError(RocmtestError):
+    """The tool could not run, or ended without a result."""
+
+
+class NotApplicable(ExecutionError):
+    """The tool declined the case, or was told not to check it."""
+
+
+class ResultError(RocmtestError):
+    """The tool ran, and its result is wrong."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    #: None for a run that was checked and not timed.
+    score: float | None
+    unit: str
+    #: "H" when higher is better, "L" when lower is.
+    flag: str
+    #: For a statistic that the tool made of its repetitions: "mean", "stddev" and so on.
+    aggregate: str | None = None
+
+
+def finite(value: object, what: str) -> float:
+    try:
+        number = float(str(value))
+    except ValueError:
+        raise ExecutionError(f"{what} is {str(value)[:60]!r}, which is not a number") from None
+    if not math.isfinite(number):
+        raise ResultError(f"{what} is {str(value).strip()}, which is not finite")
+    return number
+
+
+def complaint(text: str) -> str:
+    """The lines that best say what went wrong."""
+    lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+    if not lines:
+        return "it printed nothing"
+    if errors := [line for line in lines if _COMPLAINT.search(line)]:
+        return "it said: " + " | ".join(errors[-3:])
+    return f"its last line is: {lines[-1]}"
+
+
+def no_result(wanted: str, text: str) -> ExecutionError:
+    return ExecutionError(f"no result: the output has no {wanted}; {complaint(text)}")
+
+
+def cells(line: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], skipinitialspace=True), [])]
+    except csv.Error as error:
+        raise ExecutionError(f"no result: a line is not CSV ({error})") from error
+
+
+def csv_rows(text: str, column: str) -> Iterator[dict[str, str]]:
+    """The rows under each header that has `column`, without the messages that come between."""
+    header: list[str] = []
+    for line in text.splitlines():
+        if column in line and column in cells(line):
+            header = cells(line)
+        elif header and len(row := cells(line)) >= len(header):
+            yield dict(zip(header, row, strict=False))
+        elif header and len(row) > len(header) // 2:
+            raise ExecutionError(f"no result: a row is cut short: {line.strip()[:200]}")
+
+
+def json_in(text: str, key: str) -> list[dict[str, Any]] | None:
+    """The list under `key` in the JSON that is somewhere in `text`, or None if there is no such."""
+    start = re.search(r'(?m)^[ \t]*(\{)\s*"', text)
+    if not start or f'"{key}"' not in text:
+        return None
+    # C++ streams write these, which are not JSON.
+    body = re.sub(r'(?<=": )-?(?:nan|inf)\b', "NaN", text[start.start(1) :])
+    try:
+        entries = json.JSONDecoder().raw_decode(body)[0].get(key)
+    except (ValueError, RecursionError) as error:
+        raise ExecutionError(f"no result: the JSON is cut short or damaged ({error})") from error
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        raise ExecutionError(f'no result: "{key}" in the JSON is not a list of results')
+    return entries

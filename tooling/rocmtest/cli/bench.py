@@ -1,0 +1,168 @@
+"""`rocmtest bench`."""
+
+import json
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import click
+
+from rocmtest.benchmarks.config import Config, load_config
+from rocmtest.benchmarks.tables import aligned, number
+from rocmtest.benchmarks.tools import parsers
+from rocmtest.errors import RocmtestError
+from rocmtest.process import strip_colour
+from rocmtest.results.history.records import Status, percent_better, software_changes
+from rocmtest.results.history.store import NoSuchRun, open_history
+from rocmtest.settings import Settings
+
+_LARGEST_OUTPUT = 64 << 20
+
+config_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
+    "--config",
+    "--extended-config",
+    type=click.Path(path_type=Path),
+    callback=lambda _context, _option, path: load_config(Settings.read(), path),
+    help="config.yml, or its folder. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
+)
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group("bench")
+def command() -> None:
+    """Read benchmark output, and work with the history of scores."""
+
+
+@command.command()
+@click.argument("tool", type=click.Choice(list(parsers(0)), case_sensitive=False))
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--max-norm-error",
+    type=click.FloatRange(min=0),
+    help="A larger norm_error is a wrong result. [default: from config.yml, or 0.01]",
+)
+@config_option
+def parse(tool: str, file: IO[bytes], max_norm_error: float | None, config: Config) -> None:
+    """Print the scores in a tool's output as JSON. FILE may be - for standard input."""
+    if len(data := file.read(_LARGEST_OUTPUT + 1)) > _LARGEST_OUTPUT:
+        raise RocmtestError(f"{file.name} is over {_LARGEST_OUTPUT >> 20} MiB")
+    text = "\n".join(strip_colour(data.decode("utf-8-sig", "replace")).splitlines())
+    found = parsers(config.max_norm_error if max_norm_error is None else max_norm_error)[tool](text)
+    records = [{k: v for k, v in vars(m).items() if v or k != "aggregate"} for m in found]
+    click.echo(json.dumps(records, indent=2))
+
+
+@command.command()
+@click.argument("patterns", nargs=-1, metavar="[NAME]...")
+@click.option("--last", type=click.IntRange(1, 10**9), default=20, help="How many. [default: 20]")
+@_as_json
+@config_option
+def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -> None:
+    """List the runs, or the scores of the benchmarks that match a NAME such as 'hip/copy*'."""
+    rows: list[dict[str, Any]] = []
+    with open_history(config.results_dir) as store:
+        for run in [] if patterns else reversed(store.runs(last)):
+            count = Counter(record.status for record in run.records)
+            when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
+            about = {"ci_run": run.artifact_run_id, "rocm": run.software.get("ROCm")}
+            counts = {each.value.lower(): count[each] for each in Status if each is not Status.SKIP}
+            rows.append({"run": run.id, "started": when, **about, **counts})
+        for series in sorted(store.series(patterns)) if patterns else []:
+            for entry in store.latest(series, last):
+                record = entry.record
+                scores = {"score": record.score, "unit": series.unit, "lkg": record.lkg}
+                judged = {"change": record.change, "status": record.status.value}
+                place = {"accepted": entry.accepted, "hardware": series.hardware}
+                rows.append({"name": series.name, "run": entry.run, **scores, **judged, **place})
+    if not rows and patterns:
+        raise RocmtestError(f"nothing in {config.results_dir} matches {' or '.join(patterns)}")
+    if as_json:
+        click.echo(json.dumps({"format": 1, "results" if patterns else "runs": rows}, indent=2))
+    else:
+        click.echo(_table(rows) or f"There are no runs in {config.results_dir} yet.")
+
+
+@command.command()
+@click.argument("before", metavar="RUN")
+@click.argument("after", metavar="RUN")
+@_as_json
+@config_option
+def compare(before: str, after: str, as_json: bool, config: Config) -> None:
+    """Compare two runs. A RUN is an id or its start, an ARTIFACT_RUN_ID, latest or previous.
+
+    A positive change is for the better.
+    """
+    with open_history(config.results_dir) as store:
+        sides = [store.find_runs(before), store.find_runs(after)]
+    old, new = ({r.series[:4]: r for run in runs for r in run.records} for runs in sides)
+    rows = []
+    for case, record in {**old, **new}.items():
+        first, second = (side[case].score if case in side else None for side in (old, new))
+        comparable = first and second is not None and old[case].series == record.series
+        rows.append(
+            {
+                "name": record.series.name,
+                "before": first,
+                "after": second,
+                "unit": record.series.unit,
+                "change": percent_better(second or 0, first or 0, record.series.flag)
+                if comparable
+                else None,
+                "status": record.status.value if case in new else "not run",
+                "hardware": record.series.hardware,
+            }
+        )
+    rows.sort(key=lambda row: row["change"] or 0)
+    changes = software_changes(sides[0][-1].software, sides[1][-1].software)
+    if as_json:
+        click.echo(json.dumps({"format": 1, "results": rows, "changed": changes}, indent=2))
+    else:
+        click.echo(_table(rows))
+        click.echo(f"Changed: {', '.join(changes) or 'nothing in ROCm, driver or firmware'}")
+
+
+@command.command()
+@click.argument("patterns", nargs=-1, metavar="[NAME]...")
+@click.option("--run", help="Adopt the scores of this run. [default: the latest of each]")
+@config_option
+def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
+    """Start the baselines of the NAMEs afresh from their latest scores.
+
+    With no NAME, adopt every score that failed as a regression.
+    """
+    folder, api = config.results_dir, config.api if config.upload else None
+    with open_history(folder) as store:
+        is_local = bool(store.runs(1))
+        if api and not (patterns or run) and not is_local:
+            raise RocmtestError("the history is shared, so give a NAME or --run")
+        if api and (run in ("latest", "previous") or not (patterns or run)):
+            run = store.find_runs(run or "latest")[0].id  # ours, not some other machine's
+    adopted: list[str] = []
+    if api:
+        if is_local:
+            api.send_unsent(folder)
+        adopted = api.accept(patterns, run)
+    if is_local:
+        # On a shared history, the run may be another machine's.
+        with suppress(*[NoSuchRun] * bool(api)), open_history(folder, write=True) as store:
+            adopted += map(str, store.accept(patterns, run))
+    if not adopted:
+        wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
+        raise RocmtestError(f"the history has no {wanted} to accept; see `rocmtest bench history`")
+    for line in dict.fromkeys(adopted):
+        click.echo(f"Accepted {line}")
+
+
+def _table(rows: Sequence[dict[str, Any]]) -> str:
+    def cell(name: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return "yes" * value
+        if value is None or isinstance(value, float):
+            return number(value, "+.2f" if name == "change" else ".6g")
+        return str(value)
+
+    header = [[name.replace("change", "change %") for name in row] for row in rows[:1]]
+    return "\n".join(aligned([*header, *([cell(*pair) for pair in row.items()] for row in rows)]))

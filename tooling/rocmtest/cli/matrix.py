@@ -1,0 +1,75 @@
+"""`rocmtest matrix`."""
+
+import json
+import re
+from pathlib import Path
+
+import click
+
+from rocmtest.benchmarks.config import Config
+from rocmtest.benchmarks.matrix import (
+    CUSTOM_JOBS,
+    JOBS,
+    Runners,
+    chosen,
+    entries,
+    is_quick,
+    labelled,
+)
+from rocmtest.cli.bench import config_option
+from rocmtest.settings import Settings, parse_switch
+
+
+def _words(text: str) -> list[str]:
+    """From a list with commas, or the JSON list that GitHub makes of labels."""
+    return re.findall(r"""[^\s,;\[\]"']+""", text)
+
+
+@click.command("matrix")
+@click.option("--event", help="Such as pull_request or schedule. [default: $GITHUB_EVENT_NAME]")
+@click.option("--extended/--no-extended", default=None, help="[default: $RUN_EXTENDED_TESTS]")
+@click.option("--platform", type=click.Choice(["linux", "windows"], False), default="linux")
+@click.option("--families", help="GPU families, with commas. [default: $AMDGPU_FAMILIES]")
+@click.option("--projects", help="Only these jobs or suites. [default: $PROJECTS_TO_TEST]")
+@click.option("--labels", help="Only those of its test:NAME labels. [default: $TEST_LABELS]")
+@click.option("--runs-on", default="", help="For families without test-runs-on in config.yml.")
+@click.option("--benchmark-runs-on", default="", help="Likewise. [default: no benchmarks]")
+@config_option
+def command(extended: bool | None, platform: str, config: Config, **given: str | None) -> None:
+    """Print the GitHub Actions matrix, and add it to $GITHUB_OUTPUT as `matrix`."""
+    environ = Settings.read().environ
+
+    def option(name: str, variable: str) -> str:
+        return given[name] or environ.get(variable, "")
+
+    event = option("event", "GITHUB_EVENT_NAME")
+    if extended is None:
+        extended = parse_switch("RUN_EXTENDED_TESTS", environ.get("RUN_EXTENDED_TESTS") or "off")
+    jobs = [*JOBS, *(job for key, job in CUSTOM_JOBS.items() if config.sections[key].value)]
+    jobs = chosen(jobs, _words(option("projects", "PROJECTS_TO_TEST").lower()), "PROJECTS_TO_TEST")
+    labels = _words(option("labels", "TEST_LABELS").lower())
+    jobs = labelled(jobs, labels)
+
+    table, families = config.sections["Runners"], []
+    for family in _words(option("families", "AMDGPU_FAMILIES")) or table.names() or [""]:
+        own = table[family].only(["test-runs-on", "benchmark-runs-on"])
+        ordinary = own["test-runs-on"].text("") or given["runs_on"] or "ubuntu-24.04"
+        benchmark = own["benchmark-runs-on"].text("") or given["benchmark_runs_on"] or ""
+        families.append(Runners(family, ordinary, benchmark))
+        if extended and not is_quick(event) and not benchmark:
+            click.echo(f"No benchmarks: {family or 'this run'} has no benchmark runner", err=True)
+    if extended and is_quick(event):
+        click.echo(f"No extended tests: they never run for {event}", err=True)
+
+    include = list(entries(jobs, families, event=event, extended=extended, platform=platform))
+    if not include:
+        # GitHub refuses an empty matrix, with a message that does not say why it is empty.
+        click.echo("No job is left to run", err=True)
+    click.echo(json.dumps({"include": include}, indent=2))
+    if output := environ.get("GITHUB_OUTPUT"):
+        whole = [
+            {"job_name": e["job_name"], "family": e["family"]} for e in include if e["shard"] == 1
+        ]
+        with Path(output).open("a", encoding="utf-8") as file:
+            file.write(f"matrix={json.dumps({'include': include})}\n")
+            file.write(f"merge={json.dumps({'include': whole})}\ncount={len(include)}\n")

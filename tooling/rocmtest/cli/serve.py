@@ -1,0 +1,51 @@
+"""`rocmtest serve`."""
+
+from typing import Any
+
+import click
+
+from rocmtest.benchmarks.config import Config
+from rocmtest.cli.bench import config_option
+from rocmtest.errors import RocmtestError
+from rocmtest.results.history.store import open_history
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8750, show_default=True, help="0 picks one."
+)
+@click.option(
+    "--max-body-mb",
+    type=click.IntRange(1, 1024),
+    default=16,
+    show_default=True,
+    help="The largest upload.",
+)
+@config_option
+def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
+    """Share the benchmark history, and show its trends. Writing needs the key in API_KEY."""
+    try:
+        from waitress.server import create_server  # type: ignore[import-untyped,unused-ignore]
+
+        from rocmtest.results.history.server import create_app
+    except ModuleNotFoundError as error:
+        raise RocmtestError(
+            f'the server needs {error.name}; in a checkout, run `pip install ".[serve]"`'
+        ) from error
+    with open_history(config.results_dir, write=bool(config.api_key)):
+        pass  # a history that cannot be used shows now
+    limit = max_body_mb << 20
+    app = create_app(config.results_dir, config.api_key, limit)
+    try:
+        server: Any = create_server(app, host=host, port=port, max_request_body_size=limit)
+    except (OSError, ValueError) as error:
+        raise RocmtestError(f"cannot listen on {host} port {port}: {error}") from error
+    # A name with several addresses gets a server for each.
+    several = getattr(server, "effective_listen", None)
+    address, bound = several[0] if several else (server.effective_host, server.effective_port)
+    shown = f"[{address}]" if ":" in address else address
+    click.echo(f"Serving {config.results_dir} at http://{shown}:{bound}")
+    if not config.api_key:
+        click.echo("API_KEY is not set, so uploads are refused")
+    server.run()
