@@ -1,0 +1,76 @@
+"""Judges one case by GoogleTest's XML report and by how the program ended."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from rocmtest.process import Finished
+from rocmtest.results.records import Outcome
+
+_HEADLINE_LENGTH = 300
+#: Time zero, in any time zone.
+_NEVER_STARTED = ("1970-01-01", "1969-12-31")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    #: Its first line stands alone.
+    reason: str = ""
+    #: What the case gave to RecordProperty.
+    properties: tuple[tuple[str, str], ...] = ()
+
+
+def read_report(path: Path) -> Element | None:
+    """None if it is missing or cut short."""
+    try:
+        # GoogleTest declares UTF-8, but copies whatever bytes a message has.
+        text = path.read_text("utf-8", errors="replace")
+        return ElementTree.fromstring(text.translate({0xFFFE: "?", 0xFFFF: "?"}))
+    except (OSError, ElementTree.ParseError):
+        return None
+
+
+def cases_in(report: Element) -> Iterator[tuple[str, Element]]:
+    for suite in report.iter("testsuite"):
+        for case in suite.iter("testcase"):
+            yield f"{suite.get('name')}.{case.get('name')}", case
+
+
+def judge(name: str, report: Element | None, finished: Finished) -> Verdict:
+    """A pass needs both: a report that the case ran without failures, and exit status 0."""
+    if report is None:
+        reason = f"the program {finished.ending} before GoogleTest wrote its report"
+        return Verdict(Outcome.FAILED, reason)
+    case = dict(cases_in(report)).get(name, Element("testcase"))
+    properties = tuple((p.get("name", ""), p.get("value", "")) for p in case.iter("property"))
+    # Those of SetUpTestSuite and of global environments stand outside the case's own element.
+    if failures := _messages(report.iter("failure")):
+        return Verdict(Outcome.FAILED, "\n\n".join([_one_line(failures[0]), *failures]), properties)
+    if not finished.ok:
+        reason = f"the program {finished.ending}, although its report has no failure"
+        return Verdict(Outcome.FAILED, reason, properties)
+    if case.get("status") != "run":
+        return Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
+    # GoogleTest calls a case completed when a global environment skipped it.
+    if case.get("result") == "skipped" or case.get("timestamp", "").startswith(_NEVER_STARTED):
+        return Verdict(Outcome.SKIPPED, _cause_of_skip(case), properties)
+    return Verdict(Outcome.PASSED, properties=properties)
+
+
+def _messages(elements: Iterable[Element]) -> list[str]:
+    """Each has the file and line on its first line."""
+    return ["".join(element.itertext()).strip() for element in elements]
+
+
+def _one_line(message: str) -> str:
+    place, _, text = message.partition("\n")
+    return f"{Path(place).name}: {' '.join(text.split())}"[:_HEADLINE_LENGTH]
+
+
+def _cause_of_skip(case: Element) -> str:
+    causes = (" ".join(m.partition("\n")[2].split()) for m in _messages(case.iter("skipped")))
+    fallback = "GTEST_SKIP() with no message, or in the set-up of a suite or environment"
+    return "; ".join(dict.fromkeys(filter(None, causes))) or fallback

@@ -1,0 +1,28 @@
+"""Compiles the selftests' GoogleTest programs, each once however many workers want it."""
+
+import os
+
+import pytest
+from filelock import FileLock
+
+from support import REPOSITORY, run
+
+INCLUDE = REPOSITORY / "tooling/include"
+PROGRAMS = REPOSITORY / "tooling/tests/include/isolated"
+
+
+def require_googletest():
+    probe = run("g++", "-print-file-name=libgtest.a").stdout
+    if not os.path.isabs(probe):
+        pytest.skip("GoogleTest is not installed (Debian: apt-get install libgtest-dev)")
+
+
+def compiled(tmp_path_factory, name, *arguments, compiler="g++"):
+    require_googletest()
+    base = tmp_path_factory.getbasetemp()
+    program = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"gtest-{name}"
+    with FileLock(f"{program}.lock"):
+        if not program.exists():
+            libraries = ["-lgtest_main", "-lgtest", "-pthread"]
+            run(compiler, "-std=c++17", *arguments, f"-I{INCLUDE}", "-o", program, *libraries)
+    return program
