@@ -10,6 +10,7 @@ from rocmtest.process import Finished
 from rocmtest.results.records import Outcome
 
 _HEADLINE_LENGTH = 300
+_PRINTED_FAILURE = r"(?m)^(.+): Failure\n((?:[^\[\n].*\n){0,20})"
 #: Time zero, in any time zone.
 _NEVER_STARTED = ("1970-01-01", "1969-12-31")
 
@@ -42,22 +43,29 @@ def cases_in(report: Element) -> Iterator[tuple[str, Element]]:
 def judge(name: str, report: Element | None, finished: Finished) -> Verdict:
     """A pass needs both: a report that the case ran without failures, and exit status 0."""
     if report is None:
-        reason = f"the program {finished.ending} before GoogleTest wrote its report"
-        return Verdict(Outcome.FAILED, reason)
+        return Verdict(Outcome.FAILED, _bad_ending(finished, "before GoogleTest wrote its report"))
     case = dict(cases_in(report)).get(name, Element("testcase"))
     properties = tuple((p.get("name", ""), p.get("value", "")) for p in case.iter("property"))
-    # Those of SetUpTestSuite and of global environments stand outside the case's own element.
+    # Those of global environments stand outside the case's own element.
     if failures := _messages(report.iter("failure")):
         return Verdict(Outcome.FAILED, "\n\n".join([_one_line(failures[0]), *failures]), properties)
     if not finished.ok:
-        reason = f"the program {finished.ending}, although its report has no failure"
-        return Verdict(Outcome.FAILED, reason, properties)
+        return Verdict(Outcome.FAILED, _bad_ending(finished, "outside the case"), properties)
     if case.get("status") != "run":
         return Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
     # GoogleTest calls a case completed when a global environment skipped it.
     if case.get("result") == "skipped" or case.get("timestamp", "").startswith(_NEVER_STARTED):
         return Verdict(Outcome.SKIPPED, _cause_of_skip(case), properties)
     return Verdict(Outcome.PASSED, properties=properties)
+
+
+def _bad_ending(finished: Finished, when: str) -> str:
+    """An assertion before a crash, or in SetUpTestSuite, is only in the output."""
+    ending = f"the program {finished.ending} {when}"
+    if printed := finished.log.search(_PRINTED_FAILURE):
+        failure = f"{printed[1]}\n{printed[2]}".strip()
+        return f"{ending}, after {_one_line(failure)}\n\n{failure}"
+    return ending
 
 
 def _messages(elements: Iterable[Element]) -> list[str]:
@@ -72,5 +80,5 @@ def _one_line(message: str) -> str:
 
 def _cause_of_skip(case: Element) -> str:
     causes = (" ".join(m.partition("\n")[2].split()) for m in _messages(case.iter("skipped")))
-    fallback = "GTEST_SKIP() with no message, or in the set-up of a suite or environment"
+    fallback = "GTEST_SKIP() with no message, or in a global environment"
     return "; ".join(dict.fromkeys(filter(None, causes))) or fallback
