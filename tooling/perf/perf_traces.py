@@ -59,7 +59,8 @@ class _Reader:
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    for scale, repeats in ((1, 5), (10, 1)):
+    # Never just once: in a virtual machine, the first to touch gigabytes pays extra for them.
+    for scale, repeats in ((1, 5), (10, 2)):
         for topic, gib in ((_perfetto, 1.4), (_otf2, 0.2), (_json, 0.9)):
             if _available_gib() < gib * scale:
                 what = f"{topic.__name__.lstrip('_')} at {scale} times the size"

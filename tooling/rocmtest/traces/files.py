@@ -87,18 +87,23 @@ def gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def parse_json(path: StrPath, data: bytes, object_hook: Callable[[Any], Any] | None = None) -> Any:
+def json_text(path: StrPath, data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TraceError.at(path, error.start, "not JSON: the bytes are not UTF-8") from None
+
+
+def parse_json(path: StrPath, text: str, object_hook: Callable[[Any], Any] | None = None) -> Any:
     try:
         with gc_paused():
-            return json.loads(data, object_hook=object_hook)
+            return json.loads(text, object_hook=object_hook)
     except json.JSONDecodeError as error:
         offset = len(error.doc[: error.pos].encode(errors="replace"))
         # An unclosed text is reported at its start, and a cut word or number a little early.
         cut = error.msg.startswith("Unterminated") or 0 < error.pos >= len(error.doc) - 5
         cause = "truncated JSON" if cut else "not valid JSON"
         raise TraceError.at(path, offset, f"{cause} ({error.msg}, line {error.lineno})") from None
-    except UnicodeDecodeError as error:
-        raise TraceError.at(path, error.start, "not JSON: the bytes are not UTF-8") from None
     except RecursionError:
         raise TraceError.at(path, 0, "JSON nested deeper than Python's recursion limit") from None
     except ValueError as error:
@@ -106,7 +111,7 @@ def parse_json(path: StrPath, data: bytes, object_hook: Callable[[Any], Any] | N
 
 
 def load_json(path: StrPath, object_hook: Callable[[Any], Any] | None = None) -> Any:
-    return parse_json(path, read_bytes(path), object_hook)
+    return parse_json(path, json_text(path, read_bytes(path)), object_hook)
 
 
 @contextmanager

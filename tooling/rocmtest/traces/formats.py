@@ -8,7 +8,7 @@ from rocmtest.traces import causal, rocprofv3_json, timemory
 from rocmtest.traces.causal import CausalProfile
 from rocmtest.traces.csv_table import Table, parse_table
 from rocmtest.traces.errors import TraceError
-from rocmtest.traces.files import StrPath, parse_json, read_bytes
+from rocmtest.traces.files import StrPath, json_text, parse_json, read_bytes
 from rocmtest.traces.model import Span, Trace
 from rocmtest.traces.rocprofv3_csv import KINDS_WITHOUT_EVENTS, trace_of_table
 from rocmtest.traces.timemory import Profile
@@ -54,7 +54,7 @@ def read_any(path: StrPath, format: str | None = None) -> Content:
 
 
 def _from_json(path: StrPath, data: bytes) -> Content:
-    document = parse_json(path, data)
+    document = parse_json(path, json_text(path, data))
     keys = document if isinstance(document, dict) else ()
     if rocprofv3_json.ROOT_KEY in keys:
         return rocprofv3_json.parse_rocprofv3(path, document)

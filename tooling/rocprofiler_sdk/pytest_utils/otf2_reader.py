@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rocmtest.traces.files import gc_paused, read_bytes
-from rocmtest.traces.otf2 import Archive, Categories, parse_archive
+from rocmtest.traces.otf2 import Archive, parse_archive
 from rocprofiler_sdk.pytest_utils._inputs import Paths, import_pandas, path_list
 
 __all__ = ["OTF2Reader"]
@@ -28,20 +28,11 @@ class OTF2Reader:
 
 
 def _rows(archive: Archive) -> Iterator[tuple[Any, ...]]:
-    category = Categories(archive.definitions).of
     for timeline in archive.timelines:
-        group = timeline.location.group
+        group, categories = timeline.location.group, timeline.categories()
         place = (group and group.system_tree_parent, group, timeline.location)
-        for region, start, end, depth, entered, left in timeline.visits:
-            if end is not None:
-                attributes = [each for each in (entered, left) if each]
-                yield (
-                    *place,
-                    region,
-                    attributes,
-                    depth,
-                    region.name,
-                    category(entered, left),
-                    start,
-                    end,
-                )
+        for visit in timeline.left:
+            region, times = timeline.regions[visit], (timeline.starts[visit], timeline.ends[visit])
+            attributes = [a for a in (timeline.on_enter[visit], timeline.on_leave.get(visit)) if a]
+            depth = timeline.depths[visit]
+            yield *place, region, attributes, depth, region.name, categories[visit], *times

@@ -2,9 +2,12 @@
 
 from array import array
 from collections import Counter as Tally
+from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import itemgetter
+from itertools import compress
+from operator import lt, sub
 from pathlib import Path
+from typing import Any
 
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath, gc_paused, read_bytes
@@ -20,11 +23,9 @@ from rocmtest.traces.model import (
     losses,
 )
 from rocmtest.traces.otf2.definitions import Definitions, LocalDefinitions
-from rocmtest.traces.otf2.events import Attributes, Timeline, Visit
+from rocmtest.traces.otf2.events import Attributes, Timeline
 
-__all__ = ["Archive", "Categories", "parse_archive", "parse_otf2"]
-
-NO_CATEGORY = "unk"
+__all__ = ["Archive", "parse_archive", "parse_otf2"]
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,6 @@ class Archive:
     definitions: Definitions
     timelines: list[Timeline]
     lost: Tally[str]
-
-
-class Categories:
-    """Finds the attribute named `category`, which is where rocprofv3 puts it."""
-
-    def __init__(self, definitions: Definitions) -> None:
-        attributes = definitions.tables["attribute"].values()
-        self._keys = [attribute for attribute in attributes if attribute.name == "category"]
-
-    def of(self, entered: Attributes | None, left: Attributes | None) -> str:
-        for key in self._keys:
-            if entered and key in entered:
-                return str(entered[key])
-            if left and key in left:
-                return str(left[key])
-        return NO_CATEGORY
 
 
 def parse_archive(anchor: StrPath, data: bytes) -> Archive:
@@ -80,27 +65,33 @@ def parse_otf2(anchor: StrPath, data: bytes) -> Trace:
 
 
 def _trace(archive: Archive) -> Trace:
-    visits: list[Visit] = []
-    tracks: list[int] = []
+    categories: list[str] = []
+    names: list[str] = []
+    on_enter: list[Attributes] = []
+    on_leave: dict[int, Attributes] = {}
+    depths, starts, durations, tracks = (list[int]() for _ in range(4))
     for number, timeline in enumerate(archive.timelines):
-        # A parent is left after its children, and comes before those that start with it.
-        visits += sorted(timeline.visits, key=itemgetter(3))
-        tracks += [number] * len(timeline.visits)
-    order = sorted(range(len(visits)), key=[visit[1] for visit in visits].__getitem__)
-    visits = [visits[index] for index in order]
-    category = Categories(archive.definitions).of
-    slices = Slices(
-        [category(visit[4], visit[5]) for visit in visits],
-        [visit[0].name for visit in visits],
-        array("q", map(itemgetter(3), visits)),
-        array("q", map(itemgetter(1), visits)),
-        array("q", [UNFINISHED if v[2] is None else v[2] - v[1] for v in visits]),
-        array("q", map(tracks.__getitem__, order)),
-    )
-    on_enter, on_leave = (list(map(itemgetter(column), visits)) for column in (4, 5))
+        first = len(names)
+        categories += timeline.categories()
+        names += [region.name for region in timeline.regions]
+        on_enter += timeline.on_enter
+        on_leave.update((first + visit, each) for visit, each in timeline.on_leave.items())
+        depths += timeline.depths
+        starts += timeline.starts
+        durations.extend(map(sub, timeline.ends, timeline.starts))
+        tracks += [number] * len(timeline.regions)
+        for visit in timeline.open:
+            durations[first + visit] = UNFINISHED
+    order = sorted(range(len(starts)), key=starts.__getitem__)
+
+    def ordered(column: list[Any]) -> list[Any]:
+        return [column[index] for index in order]
+
+    ts, dur = array("q", ordered(starts)), array("q", ordered(durations))
+    slices = Slices(ordered(categories), ordered(names), ordered(depths), ts, dur, ordered(tracks))
 
     def annotations(index: int) -> Annotations:
-        attributes = {**(on_enter[index] or {}), **(on_leave[index] or {})}
+        attributes = {**on_enter[order[index]], **on_leave.get(order[index], {})}
         return {key.name: getattr(value, "name", value) for key, value in attributes.items()}
 
     return Trace(
@@ -113,7 +104,7 @@ def _trace(archive: Archive) -> Trace:
             for timeline in archive.timelines
             for member, samples in timeline.samples.items()
         ],
-        (*_flaws(visits, slices), *losses(archive.lost)),
+        (*_flaws(archive.timelines), *losses(archive.lost)),
         archive.definitions.ticks_per_second,
         annotations,
     )
@@ -124,11 +115,13 @@ def _track_name(timeline: Timeline) -> str:
     return f"{location.group.name}: {location.name}" if location.group else location.name
 
 
-def _flaws(visits: list[Visit], slices: Slices) -> list[Problem]:
-    flawed = (visit for visit, dur in zip(visits, slices.dur, strict=True) if dur < 0)
-    return [
-        Problem(ProblemKind.UNFINISHED, f"{name!r} never ends", count)
-        if unfinished
-        else Problem(ProblemKind.NEGATIVE_DURATION, f"{name!r} ends before it starts", count)
-        for (name, unfinished), count in Tally((v[0].name, v[2] is None) for v in flawed).items()
-    ]
+def _flaws(timelines: list[Timeline]) -> Iterator[Problem]:
+    unfinished: Tally[str] = Tally()
+    backwards: Tally[str] = Tally()
+    for each in timelines:
+        unfinished.update(each.regions[visit].name for visit in each.open)
+        backwards.update(r.name for r in compress(each.regions, map(lt, each.ends, each.starts)))
+    for name, count in unfinished.items():
+        yield Problem(ProblemKind.UNFINISHED, f"{name!r} never ends", count)
+    for name, count in backwards.items():
+        yield Problem(ProblemKind.NEGATIVE_DURATION, f"{name!r} ends before it starts", count)

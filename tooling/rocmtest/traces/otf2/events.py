@@ -2,11 +2,11 @@
 
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rocmtest.traces.errors import TraceError
+from rocmtest.traces.model import TIME_LIMIT
 from rocmtest.traces.otf2.definitions import Definition, LocalDefinitions
 from rocmtest.traces.otf2.encoding import (
     END_OF_CHUNK,
@@ -19,9 +19,10 @@ from rocmtest.traces.otf2.encoding import (
     overrun,
 )
 
-__all__ = ["Attributes", "Timeline", "Visit"]
+__all__ = ["Attributes", "Timeline"]
 
 MAX_DEPTH = 10_000
+NO_CATEGORY = "unk"
 _TIMESTAMP, _ATTRIBUTES, _ENTER, _LEAVE, _METRIC = 5, 6, 12, 13, 31
 _CONTEXT_ENTER, _CONTEXT_LEAVE = 66, 67
 # Records that hold one number and no length. The number's own size byte serves as one.
@@ -31,25 +32,44 @@ _SIGNED_BITS = {7: 32, 8: 64}
 _REFERENCE_TYPES = {11: "string", 12: "attribute", 13: "location", 14: "region"}
 _UINT32, _INT64, _DOUBLE = 3, 8, 10
 
-Attributes = Mapping[Definition, object]
-Visit = tuple[Definition, int, int | None, int, Attributes | None, Attributes | None]
-"""The region, start, end, depth, and the attributes of the enter and of the leave."""
+
+class Attributes(dict[Definition, object]):
+    """An event's attributes. rocprofv3 gives the category in the one of that name."""
+
+    category = NO_CATEGORY
+
+
+NO_ATTRIBUTES = Attributes()
 
 
 class Timeline:
-    """One location's visits in order of leaving, then those never left; and its metrics."""
+    """One location's visits to regions, as columns in order of entering; and its metrics."""
 
     def __init__(self, location: Definition, local: LocalDefinitions, lost: Counter[str]) -> None:
         self.location = location
-        self.visits: list[Visit] = []
+        self.regions: list[Definition] = []
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        self.depths: list[int] = []
+        self.on_enter: list[Attributes] = []
+        self.on_leave: dict[int, Attributes] = {}
+        self.left: list[int] = []
+        """The visits that ended, in order of leaving."""
+        self.open: list[int] = []
         self.samples: dict[Definition, list[tuple[int, float]]] = defaultdict(list)
         self.event_count = 0
         self._local = local
         self._lost = lost
-        self._stack: list[tuple[Definition, int, Attributes | None]] = []
         # Records repeat byte for byte, so each is decoded once.
         self._regions: dict[bytes, Definition] = {}
         self._attributes: dict[bytes, Attributes] = {}
+
+    def categories(self) -> list[str]:
+        categories = [attributes.category for attributes in self.on_enter]
+        for visit, attributes in self.on_leave.items():
+            if categories[visit] == NO_CATEGORY:
+                categories[visit] = attributes.category
+        return categories
 
     def read(self, path: Path, data: bytes, chunk_size: int) -> None:
         for offset, chunk in chunks(path, data, chunk_size):
@@ -63,17 +83,24 @@ class Timeline:
                 raise TraceError.at(path, offset, cause)
             if ended:
                 break
-        for depth, (region, start, attributes) in enumerate(self._stack):
-            self.visits.append((region, start, None, depth, attributes, None))
+        if any(not 0 <= min(t) <= max(t) < TIME_LIMIT for t in (self.starts, self.ends) if t):
+            raise TraceError(f"{path}: damaged: a timestamp does not fit in 63 bits")
+        for depth, visit in enumerate(self.open):
+            self.depths[visit] = depth
 
     def _read_chunk(self, path: Path, offset: int, chunk: bytes) -> tuple[int, bool]:
         """The number of events in the chunk, and whether it is the file's last."""
-        stack, add_visit = self._stack, self.visits.append
+        stack, regions, ends, depths = self.open, self.regions, self.ends, self.depths
+        add_start, add_attributes, add_left = (
+            self.starts.append,
+            self.on_enter.append,
+            self.left.append,
+        )
         known_region, known_attributes = self._regions.get, self._attributes.get
         unpack_time = struct.Struct("<Q").unpack_from
         corrected = self._local.corrected if self._local.has_clock_offsets else None
         position, count, time = HEADER_SIZE, 0, 0
-        attributes: Attributes | None = None
+        attributes = NO_ATTRIBUTES
         while True:
             kind = chunk[position]
             if kind == _TIMESTAMP:
@@ -84,7 +111,8 @@ class Timeline:
                 kind = chunk[position]
             if kind == _ATTRIBUTES:
                 end = position + 2 + chunk[position + 1]
-                if (attributes := known_attributes(chunk[position:end])) is None:
+                attributes = known_attributes(chunk[position:end], NO_ATTRIBUTES)
+                if attributes is NO_ATTRIBUTES:
                     attributes, end = self._decode_attributes(path, offset, chunk, position)
                 position = end
                 kind = chunk[position]
@@ -94,15 +122,21 @@ class Timeline:
                 if region is None:
                     region = self._decode_region(path, offset, chunk, position)
                 if not kind & 1:  # Both kinds of enter are even.
-                    stack.append((region, time, attributes))
+                    stack.append(len(regions))
+                    regions.append(region)
+                    add_start(time)
+                    add_attributes(attributes)
+                    ends.append(time)
+                    depths.append(0)
                     if len(stack) > MAX_DEPTH:
                         cause = f"regions are nested more than {MAX_DEPTH:,} deep"
                         raise TraceError.at(path, offset + position, cause)
-                elif stack and stack[-1][0] is region:
-                    _, start, entered = stack.pop()
-                    add_visit((region, start, time, len(stack), entered, attributes))
-                else:
-                    self._leave_out_of_turn(region, time, attributes)
+                elif (stack and regions[stack[-1]] is region) or self._bring_to_top(region):
+                    visit = stack.pop()
+                    ends[visit], depths[visit] = time, len(stack)
+                    add_left(visit)
+                    if attributes:
+                        self.on_leave[visit] = attributes
             elif kind in (END_OF_CHUNK, END_OF_FILE):
                 return count, kind == END_OF_FILE
             elif kind in _ONE_NUMBER and chunk[position + 1] == 0xFF:
@@ -112,18 +146,17 @@ class Timeline:
                 if kind == _METRIC:
                     self._add_samples(fields, time)
             position = end
-            attributes = None
+            attributes = NO_ATTRIBUTES
             count += 1
 
-    def _leave_out_of_turn(self, region: Definition, time: int, left: Attributes | None) -> None:
+    def _bring_to_top(self, region: Definition) -> bool:
         """Kernels can overlap slightly, so a leave closes the nearest enter of its own region."""
-        stack = self._stack
-        for position in reversed(range(len(stack))):
-            if stack[position][0] is region:
-                _, start, entered = stack.pop(position)
-                self.visits.append((region, start, time, len(stack), entered, left))
-                return
+        for position in reversed(range(len(self.open))):
+            if self.regions[self.open[position]] is region:
+                self.open.append(self.open.pop(position))
+                return True
         self._lost["leaves of regions that were never entered"] += 1
+        return False
 
     def _decode_region(self, path: Path, offset: int, chunk: bytes, position: int) -> Definition:
         fields, end = _record(path, offset, chunk, position)
@@ -138,10 +171,12 @@ class Timeline:
         self, path: Path, offset: int, chunk: bytes, position: int
     ) -> tuple[Attributes, int]:
         fields, end = _record(path, offset, chunk, position)
-        attributes = {}
+        attributes = Attributes()
         for _ in range(fields.number()):
             attribute = self._local.find("attribute", fields.number(), fields)
             attributes[attribute] = self._value(fields.byte(), fields)
+            if attribute.name == "category":
+                attributes.category = str(attributes[attribute])
         self._attributes[chunk[position:end]] = attributes
         return attributes, end
 
