@@ -108,7 +108,8 @@ class ExtendedRun:
         # A tool that is not installed has no results to keep.
         kept = [r for r in records if r.kind != "benchmark" or r.status is not Status.SKIP]
         try:
-            self._session.finish(kept)
+            if kept:
+                self._session.finish(kept)
             if summary := self._site.settings.environ.get("GITHUB_STEP_SUMMARY"):
                 with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
                     file.write(tables.markdown(records))

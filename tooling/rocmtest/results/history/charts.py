@@ -84,7 +84,15 @@ def _chart(history: History, series: Series, latest: Record) -> Chart:
         points.append(
             Point(round(x, 1), height(score), status, entry.accepted, bool(changes), note)
         )
-    ticks = [(height(level), f"{level:.4g}") for level in (middle - reach, middle, middle + reach)]
+    ticks = [(height(level), _label(level)) for level in (middle - reach, middle, middle + reach)]
     first, last = (time.strftime("%Y-%m-%d", time.gmtime(entries[i].started)) for i in (0, -1))
     baseline_y = height(baseline.score) if baseline else None
     return Chart(series, latest, points, ticks, baseline_y, first, last)
+
+
+def _label(level: float) -> str:
+    """Short enough for the margin: 97.19k, not 9.719e+04."""
+    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if level >= size:
+            return f"{level / size:.4g}{prefix}"
+    return f"{level:.4g}" if level >= 0.01 else f"{level:.2e}"

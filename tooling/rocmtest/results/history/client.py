@@ -94,19 +94,18 @@ class Api:
     def _entries(self, test: str, hardware: Sequence[str]) -> Iterator[Field]:
         # The ROCm version is left out: the point is to compare with the versions before.
         wanted = urlencode({"lkg_score": "true", "hardware": hardware}, doseq=True)
-        skip, previous = 0, b""
+        skip, previous = 0, None
         while skip < _MOST_ENTRIES:
             query = f"skip={skip}&limit={PAGE_SIZE}&{quote(test, safe='')}&{wanted}"
-            body = self._request("GET", f"{ROUTE}?{query}")
-            reply = read_json(body, "the server's reply")
+            reply = read_json(self._request("GET", f"{ROUTE}?{query}"), "the server's reply")
             if not reply["results"]:
                 reply["results"].refuse("is missing")
             page = list(reply["results"])
             # A short page may be the server's own limit. The same page again means it has no more.
-            if not page or body == previous:
+            if not page or reply["results"].value == previous:
                 return
             yield from page
-            skip, previous = skip + len(page), body
+            skip, previous = skip + len(page), reply["results"].value
             if skip >= reply["total"].whole(_MOST_ENTRIES + 1):
                 return
         raise ApiError(f"the server lists over {_MOST_ENTRIES:,} baselines for {test}")
