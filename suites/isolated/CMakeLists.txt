@@ -33,6 +33,5 @@ rocmtest_add_hip_executable(
   OUTPUT "${programs}/isolated_devices"
   SOURCES devices_test.cpp
   COMPILE_OPTIONS "-I${ROCMTEST_INCLUDE_DIR}" ${includes} ${unoptimised}
-  LINK_OPTIONS "-L${libraries}" "-l:$<TARGET_FILE_NAME:GTest::gtest_main>"
-               "-l:$<TARGET_FILE_NAME:GTest::gtest>" -pthread ${search_path})
+  LINK_OPTIONS "-L${libraries}" -lgtest_main -lgtest -pthread ${search_path})
 rocmtest_add_gtest(isolated_devices PROGRAM "${programs}/isolated_devices" MARKERS gpu)

@@ -15,7 +15,7 @@ PROGRAM = r"""
 #include "common/ProcessIsolatedTestRunner.hpp"
 using Runner = RcclUnitTesting::ProcessIsolatedTestRunner;
 using Clock = std::chrono::steady_clock;
-constexpr int kCases = 10;
+constexpr int kCases = 4;
 
 void timed(const char* what, const std::function<void()>& action) {
   const auto start = Clock::now();
@@ -49,7 +49,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     command = ["c++", "-std=c++17", "-O2", f"-I{INCLUDE}", str(source), "-o", str(program)]
     subprocess.run([*command, "-lgtest_main", "-lgtest", "-pthread"], check=True)
     with log.open("w") as output:
-        subprocess.run([program, "--gtest_repeat=200"], stdout=output, check=True)
+        subprocess.run([program, "--gtest_repeat=500"], stdout=output, check=True)
 
     def best(what: str) -> float:
         return min(map(float, re.findall(rf"TIME {what} (\S+)", log.read_text())))

@@ -4,8 +4,9 @@
 
 #include <gtest/gtest.h>
 
-#include <mutex>
+#include <functional>
 #include <string>
+#include <thread>  // for tests that count on the runner to include it
 #include <utility>
 #include <vector>
 

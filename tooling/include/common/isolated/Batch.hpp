@@ -84,12 +84,13 @@ class Batch {
     return objectionTo(config);
   }
 
-  // False if the case must wait for GPUs.
+  // False if the case must wait for running ones to give up GPUs, descriptors or processes.
   bool tryToStart(Case& subject) {
     if (const std::string obstacle = obstacleTo(subject.config); !obstacle.empty()) {
       conclude(subject, refusal(subject.config, obstacle));
       return true;
     }
+    const Variables ownVariables = subject.config.environmentVariables;
     const std::optional<Devices> gpus = parallel_ ? pool_.lend(subject.config) : Devices();
     if (!gpus) return false;
     Job& job = running_.emplace_back();
@@ -98,7 +99,9 @@ class Batch {
     if (!job.child.start(subject.config.timeout, [&](int channel) { become(subject, channel); })) {
       const std::string cause = std::strerror(errno);
       pool_.takeBack(*gpus);
+      subject.config.environmentVariables = ownVariables;
       running_.pop_back();
+      if (!running_.empty()) return false;
       conclude(subject, refusal(subject.config, "Test could not be started: " + cause));
     }
     return true;

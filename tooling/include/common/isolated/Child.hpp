@@ -94,12 +94,16 @@ class Child {
 
   // Adds what to wait on, and returns when to look again if none of it stirs.
   Clock::time_point watch(std::vector<pollfd>& watched) const {
-    for (const Descriptor* source :
-         {&output_.pipe.reader, &errors_.pipe.reader, &channel_.reader, &exit_}) {
-      if (source->isOpen()) watched.push_back({source->number(), POLLIN, 0});
+    const auto now = Clock::now(), soon = now + std::chrono::milliseconds(2);
+    if (exit_.isOpen()) {
+      watched.push_back({exit_.number(), POLLIN, 0});
+      // The pipes can wait at first, so that a short case wakes us only once.
+      if (now - started_ < std::chrono::milliseconds(2)) return soon;
     }
-    // Before Linux 5.3 no descriptor tells of an exit.
-    return exit_.isOpen() ? deadline_ : Clock::now() + std::chrono::milliseconds(2);
+    for (const Pipe* pipe : {&output_.pipe, &errors_.pipe, &channel_}) {
+      if (pipe->reader.isOpen()) watched.push_back({pipe->reader.number(), POLLIN, 0});
+    }
+    return exit_.isOpen() ? deadline_ : soon;  // before Linux 5.3 no descriptor tells of an exit
   }
 
   // Does what is due, and returns whether the process has ended.

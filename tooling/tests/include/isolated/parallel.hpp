@@ -59,6 +59,18 @@ TEST(Holds, JobsAreLimited) {
   EXPECT_TRUE(Runner::executeAllTests(inParallel(2)));
 }
 
+TEST(Holds, CasesWaitForDescriptors) {
+  const rlimit few = {32, 32};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
+  std::vector<int> gpus;
+  for (int i = 0; i < 20; ++i) {
+    gpus.push_back(i);
+    Runner::registerTest(Case("one of many", nothing).withNumGpus(1));
+  }
+  EXPECT_TRUE(Runner::executeAllTests(inParallel(20, gpus)));
+  EXPECT_EQ(Runner::getTestResults().size(), 20u);
+}
+
 TEST(Holds, SequentialRunsAssignNothing) {
   RUN_ISOLATED_TESTS_WITH_OPTIONS(inParallel(1, {4}), Case("alone", nothing).withNumGpus(1));
   EXPECT_EQ(gpusOf(0), "");
