@@ -1,14 +1,17 @@
 """Isolated environments. Each session installs what it needs and calls `rocmtest`."""
 
 import argparse
+import contextlib
 import os
 import tempfile
 import venv
+from collections.abc import Iterator
 from pathlib import Path
 
 import nox
+from nox.command import CommandFailed
 
-nox.needs_version = ">=2025.2.9"
+nox.needs_version = ">=2025.10.14"
 nox.options.sessions = ["tests"]
 nox.options.reuse_existing_virtualenvs = True
 
@@ -37,9 +40,16 @@ def _split_arguments(session: nox.Session) -> tuple[list[str], list[str], list[s
     return flags.pop("build-dir"), [word for words in flags.values() for word in words], rest
 
 
-def _build(session: nox.Session, *options: str) -> None:
-    # The tests of a target that failed will fail with the compiler's message.
-    session.run("rocmtest", "build", *options, success_codes=[0, _SOME_TARGETS_FAILED])
+@contextlib.contextmanager
+def _built(session: nox.Session, *options: str) -> Iterator[None]:
+    """If only some targets fail, the tests still run, and then the session fails."""
+    try:
+        session.run("rocmtest", "build", *options)
+    except CommandFailed as failure:
+        if failure.return_code == _SOME_TARGETS_FAILED:
+            yield
+        raise
+    yield
 
 
 def _build_and_run(session: nox.Session, *pytest_arguments: str) -> None:
@@ -47,9 +57,11 @@ def _build_and_run(session: nox.Session, *pytest_arguments: str) -> None:
     folder, options, rest = _split_arguments(session)
     prefix = os.environ.get("ROCPROFSYS_INSTALL_DIR")
     # A prefix that is missing is for `run` to report. One without our binaries needs our build.
-    if not prefix or (Path(prefix).is_dir() and not Path(prefix, _TESTS, "rocmtest.json").exists()):
-        _build(session, *folder, *options)
-    session.run("rocmtest", "run", "-n", "auto", *folder, *pytest_arguments, *rest)
+    build = not prefix or (
+        Path(prefix).is_dir() and not Path(prefix, _TESTS, "rocmtest.json").exists()
+    )
+    with _built(session, *folder, *options) if build else contextlib.nullcontext():
+        session.run("rocmtest", "run", "-n", "auto", *folder, *pytest_arguments, *rest)
 
 
 @nox.session
@@ -69,8 +81,10 @@ def tests_install(session: nox.Session) -> None:
     """Install into a scratch prefix, and run its .pyz with a Python that has no packages."""
     _set_up(session)
     folder, options, rest = _split_arguments(session)
-    _build(session, *folder, *options)
-    with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+    with (
+        _built(session, *folder, *options),
+        tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch,
+    ):
         session.run("rocmtest", "install", *folder, f"--prefix={scratch}/prefix")
         venv.create(f"{scratch}/bare", symlinks=True)
         session.run(

@@ -11,7 +11,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
-from rocmtest.hit.catalog import Catalog, install_catalog
+from rocmtest.hit.catalog import Catalog, failures_folder, install_catalog
 from rocmtest.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
 from rocmtest.hit.generate import Project, generate
 from rocmtest.hit.scan import Root
@@ -26,6 +26,7 @@ from rocmtest.workspace import sources
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, platform_named
 from rocmtest.workspace.stage import stage
+from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
 from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError
 
@@ -33,6 +34,7 @@ Given = dict[str, str]
 
 
 def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
+    note_if_new(tree)
     settings = Settings.read()
     parse_switch("ROCPROFSYS_INSTALL_TESTING", given["install-testing"])
     name = given["platform"].lower()
@@ -98,6 +100,8 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
     pyz = build_pyz(prefix / TESTS, Path(given["suites"]), Settings.read())
     for group in tree.hit:
         install_catalog(tree, group, prefix)
+        if any(failures_folder(prefix, group).glob("*")):
+            print(f"-- Warning: some of {group} is not built; those tests will fail")
     replace(tree, root=prefix, installed=True).save()
     print(f"-- Installed: {pyz}")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from rocmtest import process
+from rocmtest import __version__, process
 from rocmtest.errors import RocmtestError
 
 __all__ = ["main"]
@@ -44,6 +44,7 @@ class _Subcommands(click.Group):
 
 
 @click.group(cls=_Subcommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
 def cli() -> None:
     """Build, run and ship tests for GPU software."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from rocmtest.settings import Settings
+from rocmtest.settings import SettingError, Settings
 from rocmtest.workspace.sources import suites_folder
 
 _OPTIONS_THAT_NAME_OTHER_PATHS = ("--ignore", "--deselect", "--output-dir", "--build-dir")
@@ -33,18 +33,26 @@ class Door:
 @click.pass_obj
 def command(door: Door | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
-    door, settings = door or Door(), Settings.read()
+    import pytest  # here, so that listing the subcommands stays quick
+
+    try:
+        sys.exit(pytest.main([*_own_arguments(door or Door(), pytest_args), *pytest_args]))
+    except SettingError as error:
+        error.exit_code = pytest.ExitCode.USAGE_ERROR
+        raise
+    except KeyboardInterrupt:
+        sys.exit(pytest.ExitCode.INTERRUPTED)
+
+
+def _own_arguments(door: Door, pytest_args: Sequence[str]) -> list[str]:
+    settings = Settings.read()
     suites = suites_folder(settings)
     ours = [*door.pytest_args, "-p", "rocmtest.plugin"]
     ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}"]
     if not _names_own_tests(pytest_args, suites):
         ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
     # Last, since the plugin takes what follows it for the user's arguments.
-    ours += ["-o", f"rocmtest_launcher={shlex.join(door.launcher)}"]
-
-    import pytest  # here, so that listing the subcommands stays quick
-
-    sys.exit(pytest.main([*ours, *pytest_args]))
+    return [*ours, "-o", f"rocmtest_launcher={shlex.join(door.launcher)}"]
 
 
 def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:

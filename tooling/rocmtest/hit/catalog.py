@@ -1,5 +1,6 @@
 """The HIT tests of a build tree or prefix, as stored there for pytest and CTest."""
 
+import os
 import re
 import shutil
 from dataclasses import asdict, dataclass, replace
@@ -12,6 +13,7 @@ _FORMAT = 1
 _NOT_TEST_DATA = re.compile(
     r"\..*|CMake.*|CTest.*|.*\.cmake|.*\.ninja|Makefile|Testing|install_manifest\.txt"
     r"|rocprof-sys-pytest-output|rocmtest\.json|rocprofsys-tests\.pyz|hit-catalog"
+    r"|output(-\d+)?\.log|repeat\.sh"
 )
 
 
@@ -61,7 +63,10 @@ def scratch_folder(tree_root: Path, group: str) -> Path:
 
 def data_in(build_root: Path) -> list[Path]:
     """What a test may open by a path relative to the build root."""
-    return [path for path in build_root.iterdir() if not _NOT_TEST_DATA.fullmatch(path.name)]
+    paths = [path for path in build_root.iterdir() if not _NOT_TEST_DATA.fullmatch(path.name)]
+    share = build_root / SHARE.parts[0]
+    only_ours = share in paths and os.listdir(share) == [SHARE.name]
+    return [path for path in paths if not (only_ours and path == share)]
 
 
 def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
@@ -70,12 +75,15 @@ def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
     names = set(catalog.labels)
     for record in scratch_folder(tree.root, group).glob("*.made"):
         names.update(record.read_text("utf-8", "surrogateescape").splitlines())
-    names.discard(SHARE.parts[0])
+    names.add(SHARE.parts[0])  # it is there before any command runs, so none is seen to make it
     (prefix / TESTS).mkdir(parents=True, exist_ok=True)
     for source in data_in(tree.root / catalog.build_root):
         if source.name in names:
             destination = prefix / TESTS / source.name
             remove(destination)
-            (shutil.copytree if source.is_dir() else shutil.copy2)(source, destination)
+            if source.is_dir():
+                shutil.copytree(source, destination, ignore=shutil.ignore_patterns(SHARE.name))
+            else:
+                shutil.copy2(source, destination)
     mirror(files_under(failures_folder(tree.root, group)), failures_folder(prefix, group))
     replace(catalog, build_root=str(TESTS)).save(prefix)

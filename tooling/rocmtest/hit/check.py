@@ -120,6 +120,8 @@ def _missing(planned: Plan) -> Iterator[Problem]:
         for source in () if target.is_command else target.sources:
             if not os.path.isfile(source):
                 yield Problem(path, line, f"missing source {source}")
+        if not os.path.normpath(target.name).startswith(f"{target.file.root.label}/"):
+            yield Problem(path, line, f"the target {target.name} is outside its root", fatal=True)
         for name in set(target.depends) - names:
             yield Problem(path, line, f"DEPENDS names {name}, which is never built", fatal=True)
     commands = [target for target in planned.targets if target.is_command]

@@ -25,20 +25,16 @@ def _plain(text: str, also: str = "") -> str:
     return re.sub(rf"[^A-Za-z0-9_.+{also}-]", "_", text)
 
 
-def build_rules(
-    steps: Sequence[Step], places: Places, always: Path, sources: Path
-) -> Iterator[str]:
-    """Every step depends on the file `always`; commands also depend on `sources`."""
-
+def build_rules(steps: Sequence[Step], places: Places, hipcc: Path) -> Iterator[str]:
     def output(step: Step) -> str:
         return quoted(places.file(step.id, step.extension))
 
     targets = _target_names(steps)
     for step in steps:
         script = quoted(places.file(step.id, "sh"))
-        inputs = [script, quoted(always), *map(output, step.after)]
+        inputs = [script, quoted(hipcc), *map(output, step.after)]
         if step.target and step.target.is_command:
-            inputs.append(quoted(sources))
+            inputs.append(quoted(places.sources_digest))
         depfile = f" DEPFILE {quoted(places.file(step.id, 'd'))}" if step.extension == "o" else ""
         yield (
             f"add_custom_command(OUTPUT {output(step)} COMMAND sh {script}{depfile}\n"

@@ -14,7 +14,8 @@ from rocmtest.hit.check import Problem, check
 from rocmtest.hit.plan import Plan, expand, plan
 from rocmtest.hit.scan import HitError, Root, SourceFile, scan
 from rocmtest.hit.selection import Selection
-from rocmtest.hit.steps import Places, Step, build_steps, script, step_id, steps_by_program
+from rocmtest.hit.staleness import mark_due_steps, remove_what_is_gone
+from rocmtest.hit.steps import Places, build_steps, script, step_id, steps_by_program
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.toolchain import Toolchain
 
@@ -50,9 +51,12 @@ def generate(
     planned = plan(files, selection)
     commands = _run_cmake_commands(planned, project.cmake, places)
     steps = build_steps(planned, roots, selection, project.toolchain, places)
-    _write_scripts(steps, places)
+    for step in steps:
+        write_if_changed(places.file(step.id, "sh"), script(step, places))
     named = _sources_named_by_commands(planned)
-    write_if_changed(scratch / "sources.digest", _digest(files, named))
+    write_if_changed(places.sources_digest, _digest(files, named))
+    remove_what_is_gone(steps, [id_ for ids in commands.values() for id_ in ids], places)
+    mark_due_steps(steps, places, project.toolchain.hipcc)
 
     needs = steps_by_program(planned, steps)
     tests = [
@@ -69,7 +73,7 @@ def generate(
     Catalog(group, build_root, labels, hip_path, tests).save(project.tree_root)
 
     rules = [
-        *cmake.build_rules(steps, places, project.toolchain.hipcc, scratch / "sources.digest"),
+        *cmake.build_rules(steps, places, project.toolchain.hipcc),
         *cmake.test_rules(tests, [*project.launcher, group]),
         cmake.reconfigure_rule([*_watched(roots, files, project), *named], scratch / "watched"),
     ]
@@ -97,14 +101,6 @@ def _run_cmake_commands(planned: Plan, program: str, places: Places) -> dict[str
             message = f"CMAKECMD at {file.path}:{directive.line} {finished.ending}:\n{output}"
             write_if_changed(places.failures / identity, message)
     return ids
-
-
-def _write_scripts(steps: Sequence[Step], places: Places) -> None:
-    for step in steps:
-        write_if_changed(places.file(step.id, "sh"), script(step, places))
-        target = step.target
-        if target and not target.is_command and not (places.build_root / target.name).exists():
-            places.file(step.id, "done").unlink(missing_ok=True)  # someone deleted the program
 
 
 def _sources_named_by_commands(planned: Plan) -> list[str]:

@@ -2,6 +2,7 @@
 
 Directive text goes only into these scripts, so CMake and Ninja never get to interpret it. A step
 that fails leaves its output in a file, from which its tests later fail with the same message.
+That file is empty from when the step falls due until it ends.
 """
 
 import hashlib
@@ -25,6 +26,10 @@ class Places:
     #: Scripts, objects and stamps.
     scratch: Path
     failures: Path
+
+    @property
+    def sources_digest(self) -> Path:
+        return self.scratch / "sources.digest"
 
     def file(self, step: str, extension: str) -> Path:
         return self.scratch / f"{step}.{extension}"
@@ -107,6 +112,7 @@ def script(step: Step, places: Places) -> str:
     folder = shlex.quote(os.path.dirname(step.target.name) if step.target else ".")
     return (
         f"cd {shlex.quote(str(places.build_root))} && mkdir -p {folder} || exit\n"
+        f": >{failure}\n"
         f"if ({step.command}) >{log} 2>&1; then\n"
         f"  cat {log}; rm -f {failure}; touch {output}\n"
         "else\n"

@@ -78,14 +78,16 @@ class Launcher:
         return {"HIP_PATH": hip_path} if hip_path and wanted else {}
 
     def build_failure(self, test: HitTest) -> Verdict | None:
-        if failed := [self._failed_steps[s] for s in test.steps if s in self._failed_steps]:
-            return Verdict(Outcome.FAILED, "\n".join(Log(path).excerpt() for path in failed))
-        if not (self.build_root / test.executable).is_file():
-            cause = (
-                "was not built; build the target build_tests" if test.steps else "is never built"
-            )
-            return Verdict(Outcome.FAILED, f"{test.executable} {cause}")
-        return None
+        records = [self._failed_steps[step] for step in test.steps if step in self._failed_steps]
+        if messages := [text for path in records if (text := Log(path).excerpt())]:
+            return Verdict(Outcome.FAILED, "\n".join(messages))
+        if records:
+            cause = "was not built from its current sources; build the target build_tests"
+        elif not (self.build_root / test.executable).is_file():
+            cause = "is missing; build again" if test.steps else "is never built"
+        else:
+            return None
+        return Verdict(Outcome.FAILED, f"{test.executable} {cause}")
 
     def run(self, test: HitTest, cwd: Path, start: Callable[[list[str]], Finished]) -> Verdict:
         """`start` runs a command in `cwd`."""

@@ -23,7 +23,8 @@ def outcome_of(report: Report) -> Outcome:
     if report.passed:
         return Outcome.PASSED
     if report.skipped:
-        return Outcome.XFAILED if hasattr(report, "wasxfail") else Outcome.SKIPPED
+        ran = not getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
+        return Outcome.XFAILED if ran else Outcome.SKIPPED
     around_the_test = report.when in ("collect", "setup", "teardown")
     is_error = around_the_test and not hasattr(report, "unmet_requirement")
     return Outcome.ERROR if is_error else Outcome.FAILED
@@ -68,7 +69,9 @@ def fold(reports: Sequence[Report]) -> Result:
         message,
         details="\n\n".join(details),
         output=notes.get("output", "") if bad else "",
-        checks=tuple(Check(n, Outcome(o), m) for n, o, m in notes.get("checks", ())),
+        checks=tuple(
+            Check(n, Outcome(o), m) for r in last for n, o, m in notes_of(r).get("checks", ())
+        ),
         attempts=tuple(filter(None, map(_attempt, attempts))),
         timeout_share=notes.get("timeout_share", 0.0),
         repeat=notes.get("repeat", "") if bad else "",

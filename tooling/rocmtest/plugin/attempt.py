@@ -17,7 +17,7 @@ from rocmtest.results.records import Outcome
 
 @dataclass
 class _Subtests:
-    #: While the test's body runs, every report that pytest makes is a subtest's.
+    #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body: bool = False
     reports: list[pytest.SubtestReport] = field(default_factory=list)
 
@@ -50,13 +50,27 @@ class _SubtestListener:
             subtests.reports.append(report)
 
 
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+def _phase(item: pytest.Item) -> Generator[None]:
     subtests = item.config.stash[_SUBTESTS] = _Subtests(in_body=True)
     try:
         yield
     finally:
         subtests.in_body = False
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    yield from _phase(item)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    yield from _phase(item)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+    yield from _phase(item)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -71,8 +85,11 @@ def pytest_runtest_makereport(
     option, programs = item.config.option, programs_of(item)
     notes: dict[str, object] = {}
     failed_itself = report.failed
+    _fold(subtests.reports, report)
+    if programs.attempt > 1 and outcome_of(report) is Outcome.SKIPPED:
+        cause = f"it failed, and was then skipped on the rerun: {message_of(report)}"
+        report.outcome, report.longrepr = "failed", cause
     if report.when == "call":
-        _fold(subtests.reports, report)
         notes["used_gpu"] = bool(item.get_closest_marker("gpu") and fit_of(item.config).gpus)
     if programs.finished and report.when != "teardown":
         notes["crashed"] = any(finished.crashed for finished in programs.finished)
@@ -111,7 +128,11 @@ def _fold(subtests: list[pytest.SubtestReport], report: pytest.TestReport) -> No
         report.outcome, report.longrepr = "failed", "\n\n".join([summary, *details])
         report.sections += [section for sub in failed for section in sub.sections]
         vars(report).pop("wasxfail", None)
-    elif report.passed and all(outcome_of(s) is Outcome.SKIPPED for s in subtests):
+    elif (
+        report.passed
+        and report.when == "call"
+        and all(outcome_of(s) is Outcome.SKIPPED for s in subtests)
+    ):
         cause = "; ".join(dict.fromkeys(message for _, _, message in checks))
         path, line, _ = report.location
         report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, cause)

@@ -122,12 +122,17 @@ def pytest_unconfigure(config: pytest.Config) -> None:
         process.kill_orphans()
 
 
+def borrowing(subject: Subject) -> list[str]:
+    if subject.root == subject.tree.root:
+        return []
+    return [f"{subject.root} has no rocmtest binaries, so those in {subject.tree.root} are used"]
+
+
 def pytest_report_header(config: pytest.Config) -> list[str]:
     context = context_of(config)
     subject, settings = context.subject, context.settings
     lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
-    if subject.root != subject.tree.root:
-        lines.append(f"that folder has no rocmtest binaries; using those in {subject.tree.root}")
+    lines += borrowing(subject)
     if not subject.tree.bundled:
         lines.append("it was built from your own sources, in place of the bundled suites")
     if config.option.show_config:

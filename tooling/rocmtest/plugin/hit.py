@@ -45,7 +45,8 @@ class HitItem(pytest.Item):
             pytest.fail(f"{verdict.reason.rstrip()}\n{origin}", pytrace=False)
 
     def reportinfo(self) -> tuple[str, int, str]:
-        return str(self.path), 0, self.name
+        # Given just the name, pytest would take its dots for class separators.
+        return str(self.path), 0, f"[hit] {self.name}"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

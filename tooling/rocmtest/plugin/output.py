@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pytest
 
 from rocmtest.plugin.context import context_of, from_controller, is_worker, send_to_worker
 from rocmtest.process import strip_colour
+from rocmtest.results.run_file import REPORT_FILES
 
 FOLDER_NAME = "rocprof-sys-pytest-output"
 _LONGEST_NAME = 120
@@ -38,12 +40,11 @@ def folder_name(item: pytest.Item) -> str:
 
 def claim(config: pytest.Config, default: Path | None = None) -> Path:
     """The output folder, made and locked for this run."""
-    context = context_of(config)
     if config.option.output_dir:
         root: Path = config.invocation_params.dir / os.path.expanduser(config.option.output_dir)
     elif default:
         root = default
-    elif context.subject.install_mode:
+    elif (context := context_of(config)).subject.install_mode:
         root = Path(tempfile.gettempdir(), context.settings.user, FOLDER_NAME)
     else:
         root = context.subject.root / FOLDER_NAME
@@ -55,8 +56,13 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
+        if config.option.output_dir:
+            raise pytest.UsageError(f"another run is using {root}; name another folder") from None
         # Tests empty their folders first, which would wreck the run that is using them.
         return Path(tempfile.mkdtemp(prefix="concurrent-", dir=root))
+    # If this run dies, an earlier one's reports must not be taken for its own.
+    for name in REPORT_FILES:
+        (root / name).unlink(missing_ok=True)
     return root
 
 
@@ -75,8 +81,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
     config = session.config
     root = output_root(config)
     name = config.option.output_log or "@output_dir@/pytest-output.txt"
@@ -87,6 +93,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
             _copy_terminal_to(path, config)
         except OSError as error:
             raise pytest.UsageError(f"cannot write --output-log: {error}") from error
+    yield
 
 
 def _copy_terminal_to(path: Path, config: pytest.Config) -> None:

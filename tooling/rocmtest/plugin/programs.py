@@ -18,6 +18,7 @@ from rocmtest.process.replay import command_line
 __all__ = ["RunProgram", "run_program", "test_output_dir"]
 
 DEFAULT_TIMEOUT = 300.0
+_TEMPORARY = ".test-tmp"
 Command = Sequence[str | os.PathLike[str]]
 
 
@@ -39,13 +40,13 @@ class Programs:
         """The working folder, emptied on first use. A rerun leaves the failed attempt's alone."""
         suffix = f".attempt{self.attempt}" if self.attempt > 1 else ""
         folder = output_root(self.item.config) / (folder_name(self.item) + suffix)
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            for path in [folder] if folder.is_symlink() else folder.iterdir():
-                remove(path)
-            folder.mkdir(exist_ok=True)
-        (folder / ".tmp").mkdir()
+        # What has the same name but no temporary folder of ours in it is the user's.
+        while os.path.lexists(folder) and not (folder / _TEMPORARY).is_dir():
+            folder = folder.with_name(folder.name + "+")
+        folder.mkdir(exist_ok=True)
+        for path in folder.iterdir():
+            remove(path)
+        (folder / _TEMPORARY).mkdir()
         return folder
 
     @property
@@ -55,7 +56,8 @@ class Programs:
     def time_limit(self, default: float = DEFAULT_TIMEOUT) -> float:
         """The test's `timeout` marker, if it has one."""
         marker = self.item.get_closest_marker("timeout")
-        return float(marker.args[0]) if marker and marker.args else default
+        given = [*marker.args, *map(marker.kwargs.get, ("seconds", "timeout"))] if marker else []
+        return float(next(filter(None, given), default))
 
     def run(
         self,
@@ -68,7 +70,7 @@ class Programs:
     ) -> process.Finished:
         """`env` goes on top of our own environment, or without `inherit` replaces it."""
         cwd = cwd or self.folder
-        private = {"TMPDIR": str(self.folder / ".tmp"), "PWD": str(cwd)}
+        private = {"TMPDIR": str(self.folder / _TEMPORARY), "PWD": str(cwd)}
         number = f"-{len(self.finished) + 1}" if self.finished else ""
         finished = process.run(
             command,

@@ -11,14 +11,13 @@ from rocmtest.files import write_if_changed
 from rocmtest.plugin._reports import REPEAT_SECTION, notes_of
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.programs import programs_of
-from rocmtest.process.replay import replay_script
+from rocmtest.process.replay import TELLING_VARIABLES, replay_script
 from rocmtest.process.secrets import secrets_in, shell_words
 
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
 REPORT_OPTIONS = ("--output-dir", "--output-log", "--junit-xml", "--junitxml", "--durations-file")
 _SELECTION_OPTIONS = ("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns")
 _SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
-_VARIABLES = ("ROCPROFSYS_", "ROCM_PATH", "HIP_PATH", "THEROCK_BIN_DIR", "AMDGPU_FAMILIES")
 
 
 def invocation(config: pytest.Config) -> tuple[list[str], list[str]]:
@@ -56,8 +55,7 @@ def _repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
     variables = [
         f"{name}={shlex.quote(value)}"
         for name, value in sorted(environ.items())
-        if (name.startswith(_VARIABLES) or name.endswith("_VISIBLE_DEVICES"))
-        and name not in secrets
+        if name.startswith(TELLING_VARIABLES) and name.isidentifier() and name not in secrets
     ]
     command = shell_words([*launcher, test, *arguments], secrets)
     return " ".join(

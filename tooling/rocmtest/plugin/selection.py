@@ -41,6 +41,8 @@ def pytest_load_initial_conftests(
 def pytest_configure(config: pytest.Config) -> None:
     if config.getini("rocmtest_run") and not config.option.pyargs:
         config.args = _resolve(config.option.file_or_dir, config)
+        # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
+        vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
 
 
 def _resolve(names: list[str], config: pytest.Config) -> list[str]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rocmtest.plugin.context import borrowing, context_of
 from rocmtest.plugin.gpu import fit_of
 from rocmtest.plugin.health import retirements
 from rocmtest.plugin.output import output_root
@@ -19,7 +20,9 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     terminalreporter.write_sep("=", "rocmtest summary")
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
-    for line in filter(None, [*retirements(config), gatherer.warning]):
+    for line in filter(
+        None, [*borrowing(context_of(config).subject), *retirements(config), gatherer.warning]
+    ):
         write(line, yellow=True)
     on_gpu = sum(r.used_gpu and r.outcome is not Outcome.SKIPPED for r in results)
     if on_gpu:

@@ -7,9 +7,15 @@ from pathlib import Path
 from rocmtest.process.runner import Finished
 from rocmtest.process.secrets import secrets_in, shell_words
 
+#: Inherited variables that change how GPU programs behave, and so belong to a repeat.
+TELLING_VARIABLES = (
+    *("ROC", "HSA_", "HIP_", "AMD", "GPU_", "CUDA_", "NCCL_", "RCCL_", "MIOPEN_", "OMP_"),
+    *("THEROCK_", "LD_LIBRARY_PATH", "LD_PRELOAD"),
+)
+
 
 def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool = False) -> str:
-    """With `env` for what differs from `ambient`. `brief` leaves out the private folders."""
+    """With `env` for what differs from `ambient`. `brief` is for reading, not for running."""
     env = dict(ambient if finished.env is None else finished.env)
     secrets = secrets_in({**ambient, **env})
     starts_clean = not ambient.keys() <= env.keys()
@@ -19,7 +25,11 @@ def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool 
         for name, value in sorted(env.items())
         if name not in hidden
         and not name.startswith("PYTEST_")
-        and (starts_clean or ambient.get(name) != value)
+        and (
+            starts_clean
+            or ambient.get(name) != value
+            or (not brief and name.startswith(TELLING_VARIABLES))
+        )
     ]
     prefix = ["env", *["-i"] * starts_clean, *variables] if variables or starts_clean else []
     # env would take a program with = in its path for one more variable.
@@ -31,8 +41,13 @@ def replay_script(
     runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[Path], folder: Path
 ) -> str:
     """`links` were linked into `folder` while the programs ran."""
-    lines = ["#!/bin/sh", "# Runs this test's programs again. Secret variables are left out."]
+    secrets = {name for finished in runs for name in secrets_in(finished.env or {})}
+    lines = ["#!/bin/sh", "# Runs this test's programs again, and fails if any of them does."]
+    if names := sorted(filter(str.isidentifier, secrets)):
+        lines.append(f"# Left out as secrets: {' '.join(names)}")
+    lines.append("status=0")
     lines += [shlex.join(["ln", "-sfn", str(path), str(folder / path.name)]) for path in links]
     for finished in runs:
-        lines += [f"cd {shlex.quote(str(finished.cwd))} || exit", command_line(finished, ambient)]
-    return "\n".join(lines) + "\n"
+        lines.append(f"cd {shlex.quote(str(finished.cwd))} || exit")
+        lines.append(f"{command_line(finished, ambient)} || status=$?")
+    return "\n".join([*lines, "exit $status", ""])

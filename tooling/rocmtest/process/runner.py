@@ -112,9 +112,9 @@ def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> in
 
 
 def interrupt_on_termination() -> None:
-    """Clean up after SIGTERM (a cancelled job) and SIGHUP as after Ctrl-C."""
+    """Clean up after SIGTERM (a cancelled job), SIGHUP and SIGQUIT as after Ctrl-C."""
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             if signal.getsignal(number) is signal.SIG_DFL:
                 signal.signal(number, signal.default_int_handler)
 

@@ -4,14 +4,23 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 
-_SECRET_NAME = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|COOKIE")
+_SECRET_NAME = re.compile(
+    r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|COOKIE|WEBHOOK"
+    r"|(^|_)(PASS|PAT|PW|JWT|DSN)($|_)|_PWD$"
+)
+_PLAINLY_A_SETTING = re.compile(r"(?i)\d{0,3}|on|off|true|false|yes|no")
 _PASSWORD_IN_URL = re.compile(r"://[^/@\s]+@")
 #: A shorter value, such as `1` or `true`, would turn up in commands by chance.
 _SHORTEST_SECRET = 8
 
 
 def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
-    return {k: v for k, v in env.items() if _SECRET_NAME.search(k) or _PASSWORD_IN_URL.search(v)}
+    return {
+        name: value
+        for name, value in env.items()
+        if (_SECRET_NAME.search(name) and not _PLAINLY_A_SETTING.fullmatch(value))
+        or _PASSWORD_IN_URL.search(value)
+    }
 
 
 def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:

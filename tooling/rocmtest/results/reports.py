@@ -7,17 +7,18 @@ from rocmtest.files import write_if_changed
 from rocmtest.results.junit import junit_xml
 from rocmtest.results.page import html_page
 from rocmtest.results.records import Run
-from rocmtest.results.run_file import RUN_FILE, write_run
+from rocmtest.results.run_file import REPORT_FILES, write_run
 from rocmtest.results.timeline import tracks
 from rocmtest.traces.model import Span
 from rocmtest.traces.perfetto.writer import write_spans
 
 
 def write_reports(run: Run, folder: Path) -> None:
-    write_run(folder / RUN_FILE, run)
-    write_if_changed(folder / "junit.xml", junit_xml(run))
-    write_if_changed(folder / "report.html", html_page(run))
-    write_spans(folder / "timeline.pftrace", _spans(run))
+    results, junit, page, timeline = (folder / name for name in REPORT_FILES)
+    write_run(results, run)
+    write_if_changed(junit, junit_xml(run))
+    write_if_changed(page, html_page(run))
+    write_spans(timeline, _spans(run))
 
 
 def _spans(run: Run) -> Iterator[Span]:

@@ -8,6 +8,7 @@ from rocmtest.files import StoredFileError, read_versioned, write_if_changed
 from rocmtest.results.records import Attempt, Check, Outcome, Result, Run, Trend
 
 RUN_FILE = "results.json"
+REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 _FORMAT = 1
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
-from rocmtest.files import remove, write_if_changed
+from rocmtest.files import write_if_changed
 from rocmtest.results.run_file import RUN_FILE
 from rocmtest.scheduling.needs import SchedulingError
 
@@ -57,8 +57,8 @@ class Array:
         ]
 
     def _submit(self) -> str:
-        for stale in self.folder.glob("shard-[0-9]*"):
-            remove(stale)  # an earlier run's result must not stand in for a lost shard's
+        for stale in self.folder.glob(f"shard-[0-9]*/{RUN_FILE}"):
+            stale.unlink()  # an earlier run's result must not stand in for a lost shard's
         task, folder = '"$SLURM_ARRAY_TASK_ID"', shlex.quote(str(self.folder))
         script = self.folder / "job.sh"
         write_if_changed(

@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.files import write_if_changed
 from rocmtest.settings import Settings
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import platform_named
 from rocmtest.workspace.tree import Tree, WorkspaceError
 
+_WAS_NEW = "CMakeFiles/rocmtest/folder-was-new"
+_CACHED_PROGRAMS = {"cmake": "CMAKE_COMMAND", "ninja": "CMAKE_MAKE_PROGRAM"}
 _COMPILERS = ("c++", "g++", "clang++")
 
 
@@ -43,7 +46,7 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
     if options.platform:
         platform_named(options.platform)
     cache = _cache_of(build_dir)
-    command = [_program("cmake", settings), "-S", str(sources.suites_folder(settings))]
+    command = [_program("cmake", cache, settings), "-S", str(sources.suites_folder(settings))]
     command += ["-B", str(build_dir), f"-DROCMTEST_PYTHON={sys.executable}"]
     if not cache:
         _require_compiler(settings)
@@ -51,8 +54,11 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
         raise WorkspaceError(
             f"{build_dir} is another project's build folder; choose a new one with --build-dir"
         )
+    else:
+        # A checkout and an installed wheel are the same project, though CMake would refuse.
+        _set_in_cache(build_dir, {"CMAKE_HOME_DIRECTORY": str(sources.suites_folder(settings))})
     if cache.get("CMAKE_GENERATOR", "Ninja") == "Ninja":
-        command += ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={_program('ninja', settings)}"]
+        command += ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={_program('ninja', cache, settings)}"]
     variables = {
         "ROCMTEST_PLATFORM": options.platform,
         "ROCMTEST_ARCH": ",".join(options.arch),
@@ -67,14 +73,19 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
     command += [f"-D{definition}" for definition in options.define]
     if process.run_in_view(command, env=settings.environ):
         # CMake keeps rejected values, which would then fail every later command too.
-        _restore(build_dir, cache, [*given, *(re.split("[:=]", d)[0] for d in options.define)])
+        if cache:
+            names = [*given, *(re.split("[:=]", text)[0] for text in options.define)]
+            _set_in_cache(build_dir, {name: cache.get(name, "") for name in names})
+        else:
+            (build_dir / "CMakeCache.txt").unlink(missing_ok=True)
         raise WorkspaceError(f"{build_dir} could not be configured; the cause is above")
 
 
 def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> None:
-    command = [_program("cmake", settings), "--build", str(build_dir)]
+    cache = _cache_of(build_dir)
+    command = [_program("cmake", cache, settings), "--build", str(build_dir)]
     command += ["--parallel", str(jobs)] if jobs else []
-    keep_going = ["-k", "0"] if _cache_of(build_dir).get("CMAKE_GENERATOR") == "Ninja" else ["-k"]
+    keep_going = ["-k", "0"] if cache.get("CMAKE_GENERATOR") == "Ninja" else ["-k"]
     if process.run_in_view([*command, "--", *keep_going], env=settings.environ):
         raise BuildFailed(
             "some targets failed to build (see above); their tests will fail, the rest can run"
@@ -82,19 +93,30 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 
 
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
-    if not (Tree.at(build_dir) and _cache_of(build_dir)):
+    if not (Tree.at(build_dir) and (cache := _cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
-    command = [_program("cmake", settings), "--install", str(build_dir), "--prefix", str(prefix)]
+    command = [
+        _program("cmake", cache, settings),
+        "--install",
+        str(build_dir),
+        "--prefix",
+        str(prefix),
+    ]
     if process.run_in_view(command, env=settings.environ):
         raise WorkspaceError(f"installing into {prefix} failed; the cause is above")
+
+
+def note_if_new(build_dir: Path) -> None:
+    """Only a folder that held nothing before it was first configured may be cleaned."""
+    if {path.name for path in build_dir.iterdir()} <= {"CMakeCache.txt", "CMakeFiles", ".cmake"}:
+        write_if_changed(build_dir / _WAS_NEW, "")
 
 
 def clean(build_dir: Path) -> None:
     if not build_dir.exists():
         return
-    ours = _cache_of(build_dir).get("CMAKE_PROJECT_NAME") == "rocmtest"
-    if not ours or (build_dir / "CMakeLists.txt").exists() or (build_dir / ".git").exists():
-        raise WorkspaceError(f"{build_dir} is not just a rocmtest build folder, so it stays")
+    if not (build_dir / _WAS_NEW).exists():
+        raise WorkspaceError(f"{build_dir} may hold more than a rocmtest build, so it stays")
     shutil.rmtree(build_dir)
 
 
@@ -104,20 +126,17 @@ def _cache_of(build_dir: Path) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\w+):\w+=(.*)$", text))
 
 
-def _restore(build_dir: Path, before: dict[str, str], names: Sequence[str]) -> None:
+def _set_in_cache(build_dir: Path, values: dict[str, str]) -> None:
     path = build_dir / "CMakeCache.txt"
-    if not before:
-        path.unlink(missing_ok=True)
-        return
-
-    def as_before(line: re.Match[str]) -> str:
-        return line[1] + before.get(line[2], "") if line[2] in names else line[0]
-
-    text = re.sub(r"(?m)^((\w+):\w+=).*$", as_before, path.read_text("utf-8", "surrogateescape"))
-    path.write_text(text, "utf-8", "surrogateescape")
+    text = path.read_text("utf-8", "surrogateescape")
+    lines = re.compile(r"(?m)^((\w+):\w+=)(.*)$")
+    write_if_changed(path, lines.sub(lambda line: line[1] + values.get(line[2], line[3]), text))
 
 
-def _program(name: str, settings: Settings) -> str:
+def _program(name: str, cache: dict[str, str], settings: Settings) -> str:
+    # CMake's own path is in every compile rule, so changing it would rebuild everything.
+    if used_before := shutil.which(cache.get(_CACHED_PROGRAMS[name]) or "/"):
+        return used_before
     # pip puts ours beside this Python, whose folder need not be on PATH.
     path = settings.search_path(Path(sysconfig.get_path("scripts")))
     if found := shutil.which(name, path=path):

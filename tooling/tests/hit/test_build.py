@@ -34,9 +34,10 @@ SOURCES = {
     "g++ é/opens.c": """
         /* HIT_START
          * CMAKECMD: copy %S/data.txt %B/copied.txt
+         * CMAKECMD: copy %S/data.txt %B/share/data.txt
          * BUILD_CMD: first cat "%S/data.txt" > made.txt
          * BUILD_CMD: second cp made.txt %T/again.txt && %cc %S/%s -o %T/%t DEPENDS first
-         * TEST_NAMED: %t opens copied.txt made.txt
+         * TEST_NAMED: %t opens copied.txt made.txt share/data.txt
          * HIT_END
          */
         #include <stdio.h>
@@ -170,6 +171,10 @@ def test_someones_own_project_follows_edits(tmp_path, generator):
     assert "Compiling" not in make()
     assert "1 passed" in rocmtest("run", "--build-dir", build).stdout
 
+    write_files(source, {"checks/src/word.h": SOURCES["word.h"] + "\n"})
+    run("cmake", build)  # as when a build stops before it gets to this test
+    assert "was not built" in run("ctest", "--output-on-failure", cwd=build, expect=8).stdout
+
     write_files(source, {"checks/src/new/b.c": annotated, "checks/src/word.h": '#define WORD "no"'})
     make()
     make()  # Make reads its targets before it notices that they have changed
@@ -177,9 +182,21 @@ def test_someones_own_project_follows_edits(tmp_path, generator):
     write_files(source, {"checks/src/a.c": annotated.replace("RUN: %t", "RUN: %t edited")})
     make()
     assert "mine/aedited.tst" in run("ctest", "-N", cwd=build).stdout
+    write_files(source, {"checks/src/a.c": annotated.replace("BUILD: %t", "BUILD: renamed")})
+    run("cmake", build)
+    assert not (build / "checks/mine/a").exists()
 
 
 def test_a_fatal_mistake_stops_the_build_with_its_place(tmp_path):
     write_files(tmp_path, {"a.c": b" * RUN: %t\n * RUN: %t\n"})
     failed = rocmtest("build", "--platform=host", "--hit", ".", cwd=tmp_path, expect=1)
     assert f"{tmp_path}/a.c:2: error: duplicate test name" in failed.stdout
+    rocmtest("clean", cwd=tmp_path)
+    assert not (tmp_path / "build").exists()
+
+
+def test_clean_spares_a_build_folder_that_held_files_before(tmp_path):
+    write_files(tmp_path, {"src/a.c": b" * BUILD: %t %s\n"})
+    rocmtest("configure", "--platform=host", "--hit=src", "--build-dir=.", cwd=tmp_path)
+    assert "so it stays" in rocmtest("clean", "--build-dir=.", cwd=tmp_path, expect=1).stdout
+    assert (tmp_path / "src/a.c").exists()

@@ -28,6 +28,7 @@ def problems(folder, lines, end=" * HIT_END\n"):
         (" * BUILD: %t %s", 3, "duplicate target t/a", True),
         (" * BUILD: b %s DEPENDS c", 3, "DEPENDS names t/c", True),
         (" * BUILD: b %s DEPENDS b", 3, "circle", True),
+        (" * BUILD: ../../b %s", 3, "outside its root", True),
         (" * RUN_NAMED: %t", 3, "needs at least 2 words", True),
     ],
 )

@@ -104,13 +104,32 @@ def test_ci_mode(pytester, run_suite):
     assert not (pytester.path / "out/pytest-output.txt").exists()
 
 
-def test_a_run_keeps_out_of_a_folder_that_another_is_using(pytester, run_suite):
+def test_a_run_keeps_out_of_a_folder_that_another_is_using(pytester, run_suite, tree):
     pytester.makepyfile("def test_it(test_output_dir): pass")
-    with (pytester.mkdir("out") / ".lock").open("w") as lock:
+    usual = tree.root / "rocprof-sys-pytest-output"
+    usual.mkdir()
+    with (usual / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert run_suite("--output-dir=out").ret == 0
-    (folder,) = pytester.path.glob("out/**/test_it")
+        assert run_suite().ret == 0
+        run_suite(f"--output-dir={usual}").stderr.fnmatch_lines(["*another run is using*"])
+    (folder,) = usual.glob("**/test_it")
     assert folder.parent.name.startswith("concurrent-")
+
+
+def test_a_folder_of_the_users_with_a_tests_name_is_left_alone(pytester, run_suite, monkeypatch):
+    monkeypatch.setenv("ROCPROFSYS_KEEP_TEST_OUTPUT", "OFF")
+    pytester.makepyfile("def test_data(test_output_dir): pass")
+    (pytester.mkdir("test_data") / "input.csv").touch()
+    assert run_suite("--output-dir=.").ret == 0
+    assert (pytester.path / "test_data/input.csv").exists()
+
+
+def test_a_run_that_dies_leaves_no_earlier_report(pytester, run_suite):
+    pytester.makepyfile("def test_it(): pass")
+    run_suite("--output-dir=out")
+    pytester.makepyfile("import os\ndef test_it(): os._exit(0)")
+    run_suite("--output-dir=out", "-n", "0")
+    assert [path.name for path in pytester.path.glob("out/[!.]*")] == ["pytest-output.txt"]
 
 
 def test_a_timeout_shows_the_command_the_time_and_the_output_so_far(pytester, run_suite):
@@ -118,7 +137,7 @@ def test_a_timeout_shows_the_command_the_time_and_the_output_so_far(pytester, ru
         """
         import pytest
 
-        @pytest.mark.timeout(0.25)
+        @pytest.mark.timeout(seconds=0.25)
         def test_it(run_program):
             run_program(["sh", "-c", "echo so$0; sleep 600", "far"], check=False)
         """
@@ -128,6 +147,7 @@ def test_a_timeout_shows_the_command_the_time_and_the_output_so_far(pytester, ru
 
 
 def test_a_failure_can_be_repeated_with_and_without_pytest(pytester, run_suite, monkeypatch):
+    monkeypatch.setenv("HSA_XNACK", "7")
     monkeypatch.setenv("API_KEY", "hunter2-hunter2")
     pytester.makepyfile(
         """
@@ -137,13 +157,14 @@ def test_a_failure_can_be_repeated_with_and_without_pytest(pytester, run_suite, 
 
         @pytest.mark.parametrize("word", ["it's $HOME"])
         def test_it(run_program, word):
-            line = 'echo "$0|$COLOUR|${#1}"; exit 7'
+            line = 'echo "$0|$COLOUR|${#1}"; exit $HSA_XNACK'
             secret = os.environ["API_KEY"]
-            run_program(["sh", "-c", line, word, secret], env={"COLOUR": "a b", "MY_TOKEN": "t0p"})
+            run_program(["sh", "-c", line, word, secret], env={"COLOUR": "a b", "DB_PASS": "t0p"})
         """
     )
     result = run_suite("--output-dir", "out", "-n", "1", "--tb=short", "-k", "test_it")
     (failure,) = json.loads((pytester.path / "out/results.json").read_text())["results"]
+    monkeypatch.delenv("HSA_XNACK")
     assert failure["repeat"] in result.stdout.lines
     again = run("sh", "-c", failure["repeat"], cwd="/", expect=1).stdout
     assert "collected 1 item" in again and "exited with 7" in again

@@ -141,3 +141,34 @@ def test_other_pytest_runs_are_left_alone(pytester):
     result = pytester.runpytest_subprocess()
     assert result.ret == 0
     result.stdout.no_fnmatch_line("*rocmtest summary*")
+
+
+def test_a_check_that_fails_in_a_fixture_fails_the_run(pytester, run_suite):
+    pytester.makepyfile(
+        """
+        import pytest
+
+        @pytest.fixture
+        def watched(subtests):
+            yield
+            with subtests.test("no leaks"):
+                assert 0
+
+        def test_it(watched): pass
+        """
+    )
+    assert run_suite("--junit-xml=junit.xml").ret == 1
+    assert "[no leaks]" in junit_cases(pytester)["test_it"].find("error").get("message")
+
+
+def test_a_skip_on_the_rerun_does_not_excuse_a_failure(pytester, run_suite):
+    pytester.makepyfile(
+        "import pytest\nseen = []\ndef test_other(): pass\n"
+        "def test_it():\n    if seen: pytest.skip('gone')\n    seen.append(1)\n    assert 0"
+    )
+    run_suite("--reruns=1").assert_outcomes(passed=1, failed=1)
+
+
+def test_expected_failures_that_never_ran_checked_nothing(pytester, run_suite):
+    pytester.makepyfile("import pytest\n@pytest.mark.xfail(run=False)\ndef test_it(): pass")
+    assert run_suite().ret == pytest.ExitCode.NO_TESTS_COLLECTED

@@ -118,6 +118,7 @@ def test_the_wheel_ships_all_that_a_build_needs(checkout, tmp_path):
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path / "dist")
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    run("invoke", "configure", "--platform", "host", "--build-dir", tmp_path / "build")
     os.chdir(tmp_path)
     shutil.rmtree(checkout)
     command, env = (sys.executable, "-m", "rocmtest"), {"PYTHONPATH": tmp_path / "site"}
