@@ -39,7 +39,7 @@ def pytest_load_initial_conftests(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getini("rocmtest_run") and not config.option.pyargs:
+    if config.getini("rocmtest_run") and not (config.option.help or config.option.pyargs):
         config.args = _resolve(config.option.file_or_dir, config)
         # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
         vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
