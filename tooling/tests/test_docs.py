@@ -1,0 +1,93 @@
+"""The manual against the product."""
+
+import re
+import shlex
+import shutil
+
+import click
+import pytest
+
+from rocmtest.cli import cli
+from rocmtest.scheduling.needs import read_rules
+from support import REPOSITORY, rocmtest, write_files
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+OPTION = r"--[a-z][a-z0-9-]+"
+
+
+def page(name):
+    return (REPOSITORY / "docs" / name).read_text()
+
+
+def blocks(text, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+
+
+def commands(group=cli, path=()):
+    found = {}
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            found |= commands(command, (*path, name))
+        else:
+            options = [p for p in command.params if isinstance(p, click.Option)]
+            found[" ".join((*path, name))] = {option.opts[0] for option in options}
+    return found
+
+
+def reference_rows(heading):
+    section = page("reference.md").split(f"## {heading}\n")[1].split("\n## ")[0]
+    return [line.split("|")[1:] for line in section.splitlines() if line.startswith("| `")]
+
+
+@pytest.fixture(scope="module")
+def run_help():
+    return rocmtest("run", "--help").stdout
+
+
+def test_the_reference_has_exactly_the_commands_and_their_options():
+    rows = reference_rows("Commands")
+    assert {row[0].strip(" `"): set(re.findall(OPTION, row[1])) for row in rows} == commands()
+
+
+def test_the_reference_has_exactly_the_options_of_a_run(run_help):
+    ours = run_help.split("\nrocmtest:\n")[1].split("\n\n")[0]
+    listed = {o for row in reference_rows("Options of a run") for o in re.findall(OPTION, row[0])}
+    assert listed == set(re.findall(rf"(?m)^  ({OPTION})", ours))
+
+
+def test_every_command_shown_exists_with_its_options(run_help):
+    known = commands() | {"run": set(re.findall(OPTION, run_help))}
+    scripts = "".join(block for path in PAGES for block in blocks(path.read_text(), "sh"))
+    lines = re.findall(r"\brocmtest ([^&\n]+)", scripts.replace("\\\n", ""))
+    assert len(lines) > 20
+    for words in (shlex.split(line, comments=True) for line in lines):
+        name = words[0] if words[0] in known else " ".join(words[:2])
+        used = {word.partition("=")[0] for word in words if word.startswith("--")}
+        assert used <= known[name], words
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text()):
+        linked = path.parent / target if target else path
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_examples_of_writing_tests_pass(tmp_path):
+    (cpp,), (python,) = (blocks(page("writing-tests.md"), kind) for kind in ("cpp", "python"))
+    write_files(tmp_path, {"hip/new/hipCount.cpp": cpp, "test_mine.py": python})
+    for common in REPOSITORY.glob("suites/hip/test_common.*"):
+        shutil.copy(common, tmp_path / "hip")
+    rocmtest("build", "--platform=host", "--build-type=Debug", "--hit=hip", cwd=tmp_path)
+    assert "2 passed" in rocmtest("run", cwd=tmp_path).stdout
+    assert "1 passed" in rocmtest("run", "test_mine.py", cwd=tmp_path).stdout
+
+
+def test_the_example_config_is_accepted(tmp_path):
+    (text,) = blocks(page("scale.md"), "toml")
+    (rule,) = read_rules(write_files(tmp_path, {"rules": text}) / "rules")
+    assert rule.pattern.search("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
