@@ -43,10 +43,14 @@ class Programs:
         # What has the same name but no temporary folder of ours in it is the user's.
         while os.path.lexists(folder) and not (folder / _TEMPORARY).is_dir():
             folder = folder.with_name(folder.name + "+")
-        folder.mkdir(exist_ok=True)
-        for path in folder.iterdir():
-            remove(path)
-        (folder / _TEMPORARY).mkdir()
+        temporary = folder / _TEMPORARY
+        if temporary.is_symlink():
+            temporary.unlink()
+        temporary.mkdir(parents=True, exist_ok=True)
+        # Emptied in place: removing a folder costs as much as starting a short program.
+        for path in [*folder.iterdir(), *temporary.iterdir()]:
+            if path != temporary:
+                remove(path)
         return folder
 
     @property
