@@ -19,7 +19,7 @@ from rocmtest.benchmarks.output import (
 from rocmtest.benchmarks.verdict import NO_BASELINE, Rule, Verdict, judge
 from rocmtest.process import CannotStart, Finished, Log
 from rocmtest.results.history.baseline import Baseline
-from rocmtest.results.history.records import Record, Series, Status, software_changes
+from rocmtest.results.history.records import VANISHED, Record, Series, Status, software_changes
 
 _LARGEST_OUTPUT = 64 << 20
 
@@ -125,10 +125,30 @@ class Trial:
                     records[name] = record
                     del pending[name]
             if not pending:
-                return [records[name] for name in first]
+                return [*(records[name] for name in first), *self._vanished(first)]
             again = self._sample(pending.keys())
             for name, samples in pending.items():
                 samples.append(again[name].score or 0)
+
+    def _vanished(self, printed: Collection[str]) -> list[Record]:
+        """A program that gives many scores may quietly stop giving one."""
+        own = self.blank.series
+        known = dict.fromkeys(
+            own._replace(subtest=each.subtest)
+            for each in self.known.baselines
+            if (each.test, each.case, each.hardware) == (own.test, own.case, own.hardware)
+            and each.subtest.startswith(f"{own.subtest}/")
+        )
+        reason = f"{VANISHED}: it has a baseline, but the output has no such score. "
+        return [
+            replace(self.blank, series=each, status=Status.FAIL, reason=reason + self._hint(each))
+            for each in known
+            if each.subtest not in printed
+        ]
+
+    def _hint(self, series: Series) -> str:
+        command = f"rocmtest bench accept {quote(series.name)} --run {self.known.run_id}"
+        return f"If it is intended: {command}"
 
     def _judge(self, first: Measurement, samples: list[float], rule: Rule) -> Record | None:
         series = self.blank.series._replace(subtest=first.name, unit=first.unit, flag=first.flag)
@@ -143,8 +163,7 @@ class Trial:
         if baseline and verdict.status is Status.FAIL:
             reason = (
                 f"regression: {score:g} {series.unit} against {baseline.score:g}, {reason}. "
-                f"{_since(baseline, self.known.software)}. If it is intended: "
-                f"rocmtest bench accept {quote(series.name)} --run {self.known.run_id}"
+                f"{_since(baseline, self.known.software)}. {self._hint(series)}"
             )
         judged = replace(self.blank, series=series, status=verdict.status, reason=reason)
         lkg = baseline.score if baseline else None

@@ -76,6 +76,24 @@ def test_a_regression_from_first_run_to_acceptance(extended, tools, here, comman
     assert "nothing in" in command("bench", "history", "rocblas", expect=1).stderr
 
 
+def test_a_score_that_vanishes_fails_until_it_is_accepted(extended, here, command):
+    named = {**TIMED, "pattern": r"(?P<name>\w+) took (\S+) ms"}
+    configure(here, Benchmarks=[{"name": "c", "command": "cat scores", **named}])
+    (here / "scores").write_text("a took 1 ms\nb took 2 ms\n")
+    assert extended("custom").ret == 0
+    (here / "scores").write_text("a took 1 ms\n")
+    for _ in range(2):
+        result = extended("custom")
+        assert (result.ret, result.records["c/a"]["status"]) == (1, "PASS")
+        assert result.records["c/b"]["reason"].startswith("vanished")
+    (accepted,) = command("bench", "accept").stdout.splitlines()
+    assert "custom/c/b as gone" in accepted
+    result = extended("custom", "--require=lkg")
+    assert (result.ret, list(result.records)) == (0, ["c/a"])
+    (here / "scores").write_text("a took 1 ms\nb took 9 ms\n")
+    assert extended("custom").records["c/b"]["status"] == "UNKNOWN"
+
+
 def test_unknown_fails_only_when_required(extended, tools, here):
     (tools({"rocsolver-bench": SOLVED}) / "time").write_text("5")
     result = extended("rocsolver", "--require=lkg")

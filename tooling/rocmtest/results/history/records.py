@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
+#: Starts the reason of a record for a score that has a baseline and was not printed.
+VANISHED = "vanished"
+
 
 class Status(str, Enum):
     """Worst first."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from rocmtest.errors import RocmtestError
 from rocmtest.results.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
-from rocmtest.results.history.records import Record, Run, Series, Status
+from rocmtest.results.history.records import VANISHED, Record, Run, Series, Status
 
 FILE_NAME = "history.sqlite"
 TREND_LENGTH = 30
@@ -30,6 +30,10 @@ CREATE TABLE outbox (run TEXT PRIMARY KEY REFERENCES runs, payload TEXT)
 """
 _COLUMNS = "test, subtest, arguments, hardware, unit, flag"
 _SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
+# A score that vanished is recorded with no unit or flag.
+_IN_ANY_UNIT = """series IN (
+    SELECT id FROM series WHERE (test, subtest, arguments, hardware) = (?, ?, ?, ?))"""
+_ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
 _NEWEST_FIRST = "ORDER BY results.started DESC, results.id DESC"
 
 
@@ -52,8 +56,9 @@ class Entry:
     software: dict[str, str]
 
     def __str__(self) -> str:
-        series = self.record.series
-        return f"{series.name} at {self.record.score:g} {series.unit} ({series.hardware})"
+        series, score = self.record.series, self.record.score
+        state = "as gone" if score is None else f"at {score:g} {series.unit}"
+        return f"{series.name} {state} ({series.hardware})"
 
 
 class History:
@@ -107,8 +112,8 @@ class History:
     def baseline(self, series: Series) -> Baseline | None:
         """It rests on the last accepted result, and on those after it that did not fail."""
         scored = f"series = {_SERIES_ID} AND score > 0"
-        query = f"SELECT started FROM results WHERE {scored} AND accepted {_NEWEST_FIRST}"
-        since = (self._ask(query, series).fetchone() or (float("-inf"),))[0]
+        query = f"SELECT started FROM results WHERE {_IN_ANY_UNIT} AND accepted {_NEWEST_FIRST}"
+        since = (self._ask(query, series[:4]).fetchone() or (float("-inf"),))[0]
         good = f"{scored} AND results.started >= ? AND (accepted OR NOT failed)"
         first = self._entries(f"{good} ORDER BY results.started LIMIT ?", *series, since, WINDOW)
         last = self._entries(f"{good} {_NEWEST_FIRST} LIMIT ?", *series, since, WINDOW)
@@ -142,17 +147,19 @@ class History:
         return found
 
     def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
-        """Restart baselines from their latest score: those named, or else those that failed."""
+        """Adopt the latest score, or its absence, of those named, or else of those that failed."""
         runs = [each.id for each in self.find_runs(run)] if run else []
         among = f"AND run IN ({', '.join('?' * len(runs))})" if runs else ""
         adopted = []
         for series in self.series(patterns):
-            scored = f"series = {_SERIES_ID} AND score > 0"
-            for entry in self._entries(f"{scored} {among} {_NEWEST_FIRST} LIMIT 1", *series, *runs):
-                if patterns or entry.record.status is Status.FAIL:
+            query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} {_NEWEST_FIRST} LIMIT 1"
+            for entry in self._entries(query, *series[:4], *runs):
+                wanted = patterns or entry.record.status is Status.FAIL
+                if wanted and entry.record.series == series:
                     self._ask(
-                        f"UPDATE results SET accepted = (run = ?) WHERE {scored} AND started >= ?",
-                        (entry.run, *series, entry.started),
+                        "UPDATE results SET accepted = (run = ?) "
+                        f"WHERE {_IN_ANY_UNIT} AND {_ACCEPTABLE} AND started >= ?",
+                        (entry.run, *series[:4], entry.started),
                     )
                     adopted.append(entry)
         return adopted
