@@ -19,6 +19,7 @@ from rocmtest.profilers.checks import Names, Numbers
 from rocmtest.profilers.errors import ProfilerError
 from rocmtest.profilers.result import RunResult
 from rocmtest.profilers.verdict import ABORT_PATTERNS, unmet_patterns
+from rocmtest.traces.errors import BadRequest
 
 _TRACE_SECONDS = 120.0
 
@@ -78,6 +79,8 @@ class Checks:
         rules_files: Sequence[str | Path] | None = None,
         timeout: float = 60,
     ) -> str:
+        if rules_files is not None and not rules_files:
+            raise ProfilerError("rules_files is empty; leave it out for the default rules")
         if cause := why_no_rocpd(self.item.config):
             pytest.skip(cause)
         path = checks.output_file(result, result.rocpd_file, "ROCpd database")
@@ -200,7 +203,7 @@ def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Calla
             except RocmtestError as error:
                 message = ": ".join(filter(None, [fail_message, str(error)]))
                 # A test that asks for something impossible is wrong, whatever it would forgive.
-                if skip_on_fail and not isinstance(error, ProfilerError):
+                if skip_on_fail and not isinstance(error, ProfilerError | BadRequest):
                     pytest.skip(message.partition("\nfound:")[0])
                 # The summary shows one line, and the first alone would name only the file.
                 raise pytest.fail.Exception(message.replace(":\n  ", ": ", 1), False) from None

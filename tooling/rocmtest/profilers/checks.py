@@ -29,9 +29,15 @@ def output_file(result: RunResult, found: Path | None, what: str | Path) -> Path
 
 
 def load_trace(path: Path, processor: Path | None, timeout: float) -> traces.Trace:
+    """A trace that lost data is refused: it could meet a count, or an absence, by accident."""
     if processor:
         return read_with_trace_processor(processor, path, timeout)
-    return traces.read_trace(path, "perfetto")
+    trace = traces.read_trace(path, "perfetto")
+    # The profiler leaves slices open in threads that outlive it, such as OpenMP's.
+    if faults := [p for p in trace.problems if p.kind is not traces.ProblemKind.UNFINISHED]:
+        lines = (f"  {p.kind.value}: {p.detail} ({p.count:,})" for p in faults[:10])
+        raise traces.TraceCheckError("\n".join([f"{path}:", *lines]))
+    return trace
 
 
 def perfetto(

@@ -4,7 +4,7 @@ from os import PathLike
 
 from rocmtest.errors import RocmtestError
 
-__all__ = ["TraceCheckError", "TraceError"]
+__all__ = ["BadRequest", "TraceCheckError", "TraceError"]
 
 
 class TraceError(RocmtestError, ValueError):
@@ -13,6 +13,10 @@ class TraceError(RocmtestError, ValueError):
     @classmethod
     def at(cls, path: str | PathLike[str], offset: int, cause: str) -> "TraceError":
         return cls(f"{path}: offset {offset}: {cause}")
+
+
+class BadRequest(TraceError):
+    """The fault is in what was asked, whatever the trace holds."""
 
 
 class TraceCheckError(RocmtestError, AssertionError):

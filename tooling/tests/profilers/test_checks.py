@@ -35,6 +35,8 @@ def prepared(rocm):
         packets.append(packet(track_descriptor={"uuid": uuid, "name": name, "counter": {}}))
         packets.append(event(30, COUNTER, track=uuid, counter_value=value))
     (folder / "perfetto-trace.proto").write_bytes(builders.serialize(*packets))
+    loss = packet(trace_stats={"buffer_stats": [{"chunks_discarded": 5}]})
+    (folder / "lossy.proto").write_bytes(builders.serialize(*packets, loss))
     main, work = ("|0>>> main", 0, 1), ("|0>>> |_work", 1, 2)
     builders.write_timemory(folder / "wall_clock.json", main, work)
     builders.write_timemory(folder / "miscounted.json", main, ("|0>>> |_work", 1, 3))
@@ -82,6 +84,8 @@ def test_perfetto(prepared, expect_outcomes):
         check("labels=['main'], label_substrings=['wor'], counts=[1, 2]", "passed"),
         check("labels=['main', 'work', 'more'], counts=[1, 2, 1]", "failure", "'more' once"),
         check("labels=['main'], counts=[1, 2]", "failure", "1 labels were given"),
+        check("labels=['main'], counts=[1, 2], skip_on_fail=True", "failure", "1 labels were"),
+        check("file_name='lossy.proto', labels=['x'], counts=[0]", "failure", "chunks_discarded"),
         check("categories=['hip_runtime_api']", "failure", "expected category"),
         check("counter_names=['gpu busy']", "passed"),
         check("counter_names=['VCN']", "failure", "sum above 0"),
@@ -150,12 +154,15 @@ def test_rocpd(prepared, expect_outcomes):
         rule = {"required_tables": [{"name": "kernels", "min_rows": rows}]}
         write_files(prepared, {f"{rows}.rules": json.dumps(rule)})
     with closing(sqlite3.connect(builders.write_rocpd(prepared / "zero.sqlite"))) as db, db:
-        db.execute(f"UPDATE rocpd_kernel_dispatch_{builders.GUID} SET end = start")
+        db.execute(f"UPDATE rocpd_kernel_dispatch_{builders.GUID} SET end = start - 1")
+        db.execute(f"UPDATE rocpd_region_{builders.GUID} SET end = start - 1")
     swap = "(r.output_dir / 'zero.sqlite').replace(r.rocpd_file); "
     rules = "assert_rocpd(r, rules_files=[r.output_dir / f'{{n}}.rules' for n in {}])".format
     rows = [
         ("assert_rocpd(r)", "passed"),
-        (swap + "assert_rocpd(r)", "failure", "kernels of zero length"),
+        (swap + "assert_rocpd(r)", "failure", "kernels of zero length", "end before they start"),
+        (rules([]), "failure", "rules_files is empty"),
+        ("assert_rocpd(r, rules_files=['nosuch'], skip_on_fail=True)", "failure", "nosuch"),
         (rules([1]), "passed"),
         (rules([1, 2]), "failure", "at least 2 rows"),
         (rules([1, 3]), "failure", "3.rules"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rocmtest.traces.checks.verdict import near, table, verdict
-from rocmtest.traces.errors import TraceError
+from rocmtest.traces.errors import BadRequest
 from rocmtest.traces.model import Trace
 from rocmtest.traces.timemory import Profile
 
@@ -47,10 +47,10 @@ def expect(
 ) -> list[Expected]:
     """Expectations from the parallel lists that rocprofiler-systems' tests give."""
     if isinstance(labels, str):
-        raise TraceError(f"labels must be a list, such as [{labels!r}]")
+        raise BadRequest(f"labels must be a list, such as [{labels!r}]")
     for what, values in (("counts", counts), ("depths", depths)):
         if values and len(values) != len(labels):
-            raise TraceError(f"{len(labels)} labels were given, but {len(values)} {what}")
+            raise BadRequest(f"{len(labels)} labels were given, but {len(values)} {what}")
     return [
         Expected(
             label, counts[i] if counts else None, depths[i] if depths else None, None, substring
@@ -99,7 +99,7 @@ def check_timemory(
     """The rank has rows of the metric, and each expectation holds."""
     metrics = list(dict.fromkeys(row.metric for row in profile.rows))
     if metric is None and len(metrics) > 1:
-        raise TraceError(f"{profile.source}: name one of its metrics: {', '.join(metrics)}")
+        raise BadRequest(f"{profile.source}: name one of its metrics: {', '.join(metrics)}")
     chosen = (row for row in profile.rows if metric is None or row.metric == metric.lower())
     rows = [_Row(row.name, row.count, row.depth) for row in chosen if row.rank == rank]
     if not rows:
@@ -110,7 +110,7 @@ def check_timemory(
         return verdict(profile.source, [failure], "")
     expected = list(expected)
     if any(each.category is not None for each in expected):
-        raise TraceError(f"{profile.source}: the rows of a timemory profile have no category")
+        raise BadRequest(f"{profile.source}: the rows of a timemory profile have no category")
     failures = [f"expected {each}, found {found}" for each, found in _unmet(expected, rows)]
     return verdict(profile.source, failures, table([_HEADER, *rows]))
 

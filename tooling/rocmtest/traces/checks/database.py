@@ -8,6 +8,7 @@ from os import PathLike
 
 from rocmtest.traces.checks.rules import COMPARISONS, DEFAULT_RULES, Query, TableRule, read_rules
 from rocmtest.traces.checks.verdict import near, verdict
+from rocmtest.traces.errors import BadRequest, TraceError
 from rocmtest.traces.files import StrPath
 from rocmtest.traces.rocpd import open_rocpd, table_names
 
@@ -28,7 +29,10 @@ def check_rocpd(
     A query that `requires` a metric is skipped only if `available_metrics` is given and lacks it.
     """
     files = [rules_files] if isinstance(rules_files, str | PathLike) else rules_files
-    rules = [rule for file in files for rule in read_rules(file)] or DEFAULT_RULES
+    try:
+        rules = [rule for file in files for rule in read_rules(file)] or DEFAULT_RULES
+    except TraceError as error:
+        raise BadRequest(str(error)) from error
     with closing(open_rocpd(path)) as connection:
         deadline = time.monotonic() + timeout
         connection.set_progress_handler(

@@ -52,13 +52,16 @@ DEFAULT_RULES = (
         columns=("name", "start", "end"),
         queries=(
             _never("name IS NULL", "kernels without a name"),
-            _never('start = "end"', "kernels of zero length"),
+            _never('"end" <= start', "kernels of zero length or less"),
         ),
     ),
     TableRule(
         "regions",
         columns=("name", "start", "end"),
-        queries=(_never("start = 0", "regions that start at zero"),),
+        queries=(
+            _never("start = 0", "regions that start at zero"),
+            _never('"end" < start', "regions that end before they start"),
+        ),
     ),
 )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rocmtest.traces.causal import CausalProfile, Speedup
 from rocmtest.traces.checks.verdict import near, table, verdict
-from rocmtest.traces.errors import TraceError
+from rocmtest.traces.errors import BadRequest
 
 __all__ = ["ExpectedSpeedup", "check_causal"]
 
@@ -26,7 +26,7 @@ class ExpectedSpeedup:
         try:
             return bool(re.search(self.name, name) and re.search(self.point, point))
         except re.error as error:
-            raise TraceError(f"{error.pattern!r} is not a regular expression: {error}") from None
+            raise BadRequest(f"{error.pattern!r} is not a regular expression: {error}") from None
 
 
 def check_causal(
