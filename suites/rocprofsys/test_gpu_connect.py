@@ -17,7 +17,8 @@ class TestGPUConnect:
     @pytest.mark.parametrize("mode", ["sys_run"])
     def test_xgmi(self, mode, run_test, assert_regex, assert_perfetto, assert_rocpd, rules):
         env = {"ROCPROFSYS_AMD_SMI_METRICS": "busy,temp,power,xgmi,pcie"}
-        result = run_test(mode, "transferBench", env=env, skip_regex="No valid transfers created")
+        cannot = "No valid transfers created|unsupported amd-smi metric"
+        result = run_test(mode, "transferBench", env=env, skip_regex=cannot)
         assert_regex(result)
         assert_perfetto(result, counter_names=["XGMI Read Data", "XGMI Write Data"])
         assert_rocpd(result, rules_files=rules("gpu_metrics", "xgmi"))

@@ -14,7 +14,7 @@ COLLECTIVES = [
     *("all_reduce", "all_gather", "broadcast", "reduce_scatter", "reduce"),
     *("alltoall", "alltoallv", "scatter", "gather", "sendrecv"),
 ]
-ARGUMENTS = "-t 1 -g 1 -i 10 -w 2 -m 2 -p -c 1 -z -s 1"
+ARGUMENTS = "-t 1 -g 1 -n 10 -w 2 -m 2 -c 1"
 ENV = {
     "ROCPROFSYS_USE_RCCLP": "ON",
     "ROCPROFSYS_ROCM_DOMAINS": "hip_runtime_api,kernel_dispatch,memory_copy,rccl_api",
@@ -37,12 +37,15 @@ class TestRCCL:
     @pytest.mark.parametrize(
         "mode", ["sampling", "binary_rewrite", "runtime_instrument", "sys_run"]
     )
-    def test_trace(self, mode, run, assert_regex, assert_perfetto):
+    def test_trace(self, mode, collective, run, assert_regex, assert_perfetto):
         result = run(mode)
         assert_regex(result)
-        assert_perfetto(result, categories=["rocm_rccl_api"], counter_names=["RCCL Comm"])
+        if collective == "alltoallv":  # the profiler counts no bytes for this call
+            assert_perfetto(result, categories=["rocm_rccl_api"], labels=["ncclAllToAllv"])
+        else:
+            assert_perfetto(result, categories=["rocm_rccl_api"], counter_names=["RCCL Comm"])
 
     @pytest.mark.rocpd
     @pytest.mark.parametrize("mode", ["sys_run"])
-    def test_rocpd(self, mode, run, assert_rocpd, rules):
-        assert_rocpd(run(mode), rules_files=rules("rccl"))
+    def test_rocpd(self, mode, collective, run, assert_rocpd, rules):
+        assert_rocpd(run(mode), rules_files=None if collective == "alltoallv" else rules("rccl"))

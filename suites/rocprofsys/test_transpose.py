@@ -97,13 +97,11 @@ class TestTransposeROCProfiler:
         assert_perfetto,
         assert_file_exists,
     ):
-        counters, device = ["SQ_WAVES"], ""
+        # With no :device=N, since that counts all the machine's GPUs and not the one leased.
+        counters = ["SQ_WAVES"]
         if any(re.fullmatch(r"gfx9[4-9].", arch) for arch in gpu_info.architectures):
-            counters, device = (
-                ["GRBM_COUNT", "SQ_WAVES", "SQ_INSTS_VALU", "TA_TA_BUSY"],
-                ":device=0",
-            )
-        env = transpose_env | {"ROCPROFSYS_ROCM_EVENTS": ",".join(counters) + device}
+            counters += ["GRBM_COUNT", "SQ_INSTS_VALU", "TA_TA_BUSY"]
+        env = transpose_env | {"ROCPROFSYS_ROCM_EVENTS": ",".join(counters)}
         result = run_test(mode, "transpose", env=env, **instrumenting(*NOT_KERNELS))
         assert_perfetto(result, counter_names=counters)
         files = [result.get_output_file(f"rocprof-device-*-{name}.txt") for name in counters]

@@ -12,8 +12,8 @@ from rocmtest.system.gpu import Gpu, Platform
 __all__ = ["GpuInfo", "parse_version", "rocm_version"]
 
 _CATEGORIES = ("instinct", "radeon", "apu")
-_RADEON = re.compile(r"gfx(101[0-2]|103[0-2]|110[0-2]|120[0-2])")
-_APU = re.compile(r"gfx(103[56]|1103|115[1-3])")
+_APU = re.compile(r"gfx(90[29c]|103[356]|1103|115.)")
+_RADEON = re.compile(r"gfx1[01]..|gfx120.")
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class GpuInfo:
 
 
 def _categories(gpu: Gpu) -> tuple[str, ...]:
-    if _RADEON.fullmatch(gpu.arch or ""):
-        return ("radeon",)
     if _APU.fullmatch(gpu.arch or ""):
         return ("apu",)
+    if _RADEON.fullmatch(gpu.arch or ""):
+        return ("radeon",)
     # The MI300A shares gfx942 with discrete cards. 74a0 is its PCI device id.
     is_apu = "MI300A" in (gpu.name or "") or (gpu.device_id or "").lower().endswith("74a0")
     return ("instinct", "apu") if is_apu else ("instinct",)

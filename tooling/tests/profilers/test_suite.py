@@ -44,6 +44,8 @@ def test_the_rule_files_can_be_read():
     [
         ("gfx1100", None, {"radeon"}),
         ("gfx1151", None, {"apu"}),
+        ("gfx1150", None, {"apu"}),
+        ("gfx1034", None, {"radeon"}),
         ("gfx942", "0x74a1", {"instinct"}),
         ("gfx942", "0x74a0", {"instinct", "apu"}),
         ("gfx9999", None, {"instinct"}),
