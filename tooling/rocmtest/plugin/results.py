@@ -19,7 +19,7 @@ from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.shards import SELECTED, SHARD
 from rocmtest.results.junit import junit_xml
-from rocmtest.results.records import Outcome, Result, Run, Trend
+from rocmtest.results.records import NO_GPU_USED, Outcome, Result, Run, Trend
 from rocmtest.scheduling.durations import remember
 
 #: For the HTML page; whoever runs benchmarks fills it in.
@@ -101,6 +101,7 @@ class Gatherer:
             shard=config.stash.get(SHARD, None),
             selected=tuple(config.stash.get(SELECTED, ())),
             trends=tuple(config.stash.get(TRENDS, ())),
+            requires_gpu=is_required(config, "gpu"),
         )
 
     def _write(self, run: Run) -> None:
@@ -124,7 +125,7 @@ class Gatherer:
         # One shard may well have been dealt no GPU test.
         excused = SHARD in self.config.stash and fit_of(self.config).gpus
         if is_required(self.config, "gpu") and not (excused or any(r.used_gpu for r in ran)):
-            self.objection = "--require gpu: no test used a GPU"
+            self.objection = NO_GPU_USED
             return pytest.ExitCode.TESTS_FAILED
         return pytest.ExitCode.OK
 

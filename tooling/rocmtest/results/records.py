@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+NO_GPU_USED = "--require gpu: no test used a GPU"
+
 
 class Outcome(str, Enum):
     PASSED = "passed"
@@ -92,3 +94,5 @@ class Run:
     #: The tests that all the shards should run between them.
     selected: tuple[str, ...] = ()
     trends: tuple[Trend, ...] = ()
+    #: --require gpu, which shards can only meet between them.
+    requires_gpu: bool = False

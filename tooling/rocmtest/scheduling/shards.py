@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from rocmtest.results.records import Outcome, Result, Run
+from rocmtest.results.records import NO_GPU_USED, Outcome, Result, Run
 from rocmtest.scheduling.durations import estimates
 from rocmtest.scheduling.needs import SchedulingError
 
@@ -49,6 +49,8 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
             kept[result.id] = result
     kept |= {test: Result(test, Outcome.ERROR, "no shard ran it") for test in missing}
     results = tuple(kept.values())
+    if any(run.requires_gpu for run in runs) and not any(result.used_gpu for result in results):
+        faults.append(NO_GPU_USED)
     status = _FAILED if faults or any(result.outcome.is_bad for result in results) else _PASSED
     if status == _PASSED and all(result.outcome is Outcome.SKIPPED for result in results):
         status, faults = _NOTHING_RAN, ["every test was skipped, so nothing was checked"]

@@ -41,14 +41,16 @@ class Array:
 
     def run(self, say: Callable[[str], None]) -> list[str]:
         """Returns a line on each shard that left no result. However we stop, the job stops too."""
-        job = self._submit()
+        job, cluster = self._submit()
         say(f"Submitted Slurm job {job}: {self.count} shards, with output in {self.folder}")
         try:
-            states = self._wait(job, say)
+            states = self._wait(job, cluster, say)
         except BaseException:
-            self._slurm("scancel", job)
+            self._slurm("scancel", *cluster, job)
             say(f"Cancelled Slurm job {job}")
             raise
+        if len(states) < self.count:  # tasks that squeue never showed may still be running
+            self._slurm("scancel", *cluster, job)
         return [
             f"shard {number}/{self.count} was lost (Slurm last said "
             f"{states.get(number, 'nothing')}); see {self.log(number)}"
@@ -56,7 +58,8 @@ class Array:
             if not (self.shard_folder(number) / RUN_FILE).is_file()
         ]
 
-    def _submit(self) -> str:
+    def _submit(self) -> tuple[str, list[str]]:
+        """The job's id, and the option that names its cluster if that is not ours."""
         for stale in self.folder.glob(f"shard-[0-9]*/{RUN_FILE}"):
             stale.unlink()  # an earlier run's result must not stand in for a lost shard's
         task, folder = '"$SLURM_ARRAY_TASK_ID"', shlex.quote(str(self.folder))
@@ -72,17 +75,18 @@ class Array:
             *("sbatch", "--parsable", "--job-name=rocmtest", f"--array=1-{self.count}"),
             *(f"--chdir={self.cwd}", f"--output={logs}", *self.sbatch_options, str(script)),
         )
-        job = re.search(r"(?m)^(\d+)(;\S+)?$", output)
+        job = re.search(r"(?m)^(\d+)(?:;(\S+))?$", output)
         if not (finished.ok and job):
             raise SchedulingError(f"sbatch {finished.ending}: {output.strip()}")
-        return job[1]
+        return job[1], [f"--clusters={job[2]}"] if job[2] else []
 
-    def _wait(self, job: str, say: Callable[[str], None]) -> dict[int, str]:
+    def _wait(self, job: str, cluster: list[str], say: Callable[[str], None]) -> dict[int, str]:
         states: dict[int, str] = {}
         pause, last_answer, shown = _FIRST_POLL, time.monotonic(), ""
         while True:
             finished, output = self._slurm(
-                "squeue", "--noheader", "--array", "--states=all", f"--jobs={job}", "--format=%K %T"
+                *("squeue", *cluster, "--noheader", "--array", "--states=all", f"--jobs={job}"),
+                "--format=%K %T",
             )
             # Slurm forgets a job some minutes after it ends.
             if finished.ok or "Invalid job id" in output:
@@ -100,7 +104,9 @@ class Array:
             pause = min(pause * 1.2, _SLOWEST_POLL)
 
     def _slurm(self, *command: str) -> tuple[process.Finished, str]:
+        # These set filters, which could hide our job.
+        env = {k: v for k, v in self.env.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
         try:
-            return process.capture(command, timeout=_COMMAND_SECONDS, env=self.env)
+            return process.capture(command, timeout=_COMMAND_SECONDS, env=env)
         except process.CannotStart as error:
             raise SchedulingError(f"{error}; --slurm needs Slurm's commands on PATH") from error

@@ -33,6 +33,15 @@ def shard(number, tests, outcome=Outcome.PASSED, **changes):
         ([shard(1, "a"), shard(2, "b")], 0, ""),
         ([shard(1, "a"), shard(2, "b", Outcome.SKIPPED, exit_status=5)], 0, ""),
         ([shard(1, "a"), shard(2, "b", Outcome.FAILED, exit_status=1)], 1, ""),
+        ([shard(1, "a", requires_gpu=True), shard(2, "b")], 1, "--require gpu: no test used a GPU"),
+        (
+            [
+                shard(1, "a", requires_gpu=True),
+                shard(2, "", results=(Result("b", Outcome.PASSED, used_gpu=True),)),
+            ],
+            0,
+            "",
+        ),
         ([shard(1, "ab")], 1, "shard 2/2 is missing"),
         ([shard(1, "a"), shard(2, "")], 1, "never ran: b"),
         ([shard(1, "ab"), shard(2, "b")], 1, "ran more than once: b"),

@@ -35,7 +35,9 @@ def folder(tmp_path, tree, monkeypatch):
 @needs_slurm
 def test_an_array_runs_and_a_lost_shard_is_reported(folder):
     options = ["--slurm-partition=tests", "--slurm-time", "5", "--sbatch=--job-name='a b'"]
-    shown = rocmtest("run", "test_it.py", "--slurm", "2", *options, "--junit-xml=j.xml").stdout
+    options += ["--junit-xml=j.xml"]
+    filtered = {"SQUEUE_NAMES": "another job"}
+    shown = rocmtest("run", "test_it.py", "--slurm", "2", *options, env=filtered).stdout
     assert "2 completed" in shown and "4 passed" in shown
     stored = json.loads((folder / "rocprof-sys-pytest-output/results.json").read_text())
     assert [result["properties"] for result in stored["results"]] == [[["job", "a btests"]]] * 4
@@ -66,6 +68,19 @@ def test_ctrl_c_cancels_the_job(folder):
 )
 def test_what_sbatch_refuses_is_shown(folder, option, cause):
     assert cause in rocmtest("run", "test_it.py", "--slurm=2", option, expect=4).stdout
+
+
+def test_a_job_on_another_cluster_is_followed_there_and_cancelled_if_unseen(folder):
+    stand_ins = dict.fromkeys(("squeue", "scancel"), '#!/bin/sh\necho "${0##*/} $*" >>calls\n')
+    write_files(folder / "bin", {**stand_ins, "sbatch": "#!/bin/sh\necho '77;other'\n"})
+    shown = rocmtest(
+        "run", "test_it.py", "--slurm=2", env={"PATH": folder / "bin"}, expect=4
+    ).stdout
+    assert "shard 2/2 was lost" in shown
+    asked, cancelled = (folder / "calls").read_text().splitlines()
+    assert (
+        asked.startswith("squeue --clusters=other") and cancelled == "scancel --clusters=other 77"
+    )
 
 
 def test_without_slurm(folder):
