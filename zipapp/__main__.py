@@ -11,4 +11,8 @@ from _rocmtest_cache import cache_folder
 
 if not os.environ.get("SHIV_ROOT"):
     os.environ["SHIV_ROOT"] = str(cache_folder(os.environ) / "pyz")
-_bootstrap.bootstrap()
+try:
+    _bootstrap.bootstrap()
+except OSError as error:
+    folder = os.environ["SHIV_ROOT"]
+    sys.exit("cannot unpack into " + folder + ": " + str(error) + "; set ROCMTEST_CACHE_DIR")

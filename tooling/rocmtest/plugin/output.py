@@ -85,6 +85,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
     config = session.config
     root = output_root(config)
+    if config.pluginmanager.has_plugin("tmpdir") and not config.option.basetemp:
+        # xdist asks for pytest's temporary folder, which would stay behind in /tmp.
+        vars(config)["_tmp_path_factory"]._given_basetemp = root / ".pytest-tmp"
     name = config.option.output_log or "@output_dir@/pytest-output.txt"
     wanted = name.lower() != "none" and not (is_worker(config) or config.option.collectonly)
     if wanted and config.pluginmanager.has_plugin("terminalreporter"):
@@ -98,14 +101,19 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
 
 def _copy_terminal_to(path: Path, config: pytest.Config) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    copy = path.open("w", encoding="utf-8", errors="backslashreplace", buffering=1)
+    copy = path.open("wb", buffering=0)
     writer = config.get_terminal_writer()
     write = writer.write_raw
 
     def write_both(msg: str, *, flush: bool = False) -> None:
         write(msg, flush=flush)
-        if not copy.closed:
-            copy.write(strip_colour(msg))
+        if copy.closed:
+            return
+        try:
+            copy.write(strip_colour(msg).encode(errors="backslashreplace"))
+        except OSError as error:
+            copy.close()
+            write(f"\nThe copy of this output in {path} stops here: {error}\n")
 
     vars(writer)["write_raw"] = write_both
     config.add_cleanup(copy.close)

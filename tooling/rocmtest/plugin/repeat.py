@@ -78,8 +78,11 @@ def pytest_runtest_makereport(
         if programs.finished:
             ambient = context_of(item.config).settings.environ
             script = replay_script(programs.finished, ambient, programs.links, programs.folder)
-            write_if_changed(programs.folder / "repeat.sh", script, executable=True)
-            text = f"without pytest: {shlex.quote(str(programs.folder / 'repeat.sh'))}\n{text}"
+            try:
+                write_if_changed(programs.folder / "repeat.sh", script, executable=True)
+                text = f"without pytest: {shlex.quote(str(programs.folder / 'repeat.sh'))}\n{text}"
+            except OSError as error:  # a full disk, which may be why the test failed
+                text = f"repeat.sh could not be written: {error}\n{text}"
         report.sections.append((REPEAT_SECTION, text))
     return report
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from support import run
+from support import rocmtest, run
 
 SCENARIOS = """
 def say(run_program, word):
@@ -171,3 +171,26 @@ def test_a_failure_can_be_repeated_with_and_without_pytest(pytester, run_suite, 
     assert run(f"{failure['folder']}/repeat.sh", cwd="/", expect=7).stdout == "it's $HOME|a b|15\n"
     for path in filter(lambda path: path.is_file(), pytester.path.glob("out/**/*")):
         assert b"hunter2" not in path.read_bytes() and b"=t0p" not in path.read_bytes(), path
+
+
+def test_a_full_disk_does_not_hide_the_failures(pytester, run_suite):
+    pytester.makepyfile(
+        """
+        import os
+
+        def test_it(run_program, test_output_dir):
+            (test_output_dir / f".repeat.sh.{os.getpid()}").symlink_to("/dev/full")
+            run_program(["false"])
+        """
+    )
+    result = run_suite("--output-log=/dev/full")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*stops here*No space*", "repeat.sh could not be written*"])
+
+
+def test_temporary_folders_are_in_the_output_folder(pytester, run_suite):
+    pytester.makepyfile("def test_it(tmp_path): (tmp_path / 'mark').touch()")
+    run_suite("--output-dir=out", "--basetemp=named").assert_outcomes(passed=1)
+    assert not list(pytester.path.glob("out/**/mark"))
+    rocmtest("run", "-n1", "--output-dir=out", ".")
+    assert list(pytester.path.glob("out/**/mark"))
