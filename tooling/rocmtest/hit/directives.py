@@ -21,7 +21,7 @@ KEYWORDS: dict[str, frozenset[str]] = {
 
 # Starting with a literal lets the search skip ahead, several times faster than starting with ^.
 _DIRECTIVE = re.compile(
-    rb"\*[ \t]*(BUILD(?:_CMD)?|(?:RUN|TEST)(?:_NAMED)?|CMAKECMD)[ \t]*:([^\r\n]*)"
+    rb"\*[ \t]*(BUILD(?:_CMD)?|(?:RUN|TEST)(?:_NAMED)?|CMAKECMD)[ \t]*:([^\n]*)"
 )
 _BEFORE_THE_STAR = b" \t\xef\xbb\xbf"
 
@@ -35,6 +35,8 @@ class Directive(NamedTuple):
 
 
 def parse(content: bytes) -> list[Directive]:
+    if b"\r" in content:
+        content = b"\n".join(content.splitlines())
     directives = []
     line, counted_to = 1, 0
     for match in _DIRECTIVE.finditer(content):

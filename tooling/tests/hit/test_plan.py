@@ -41,6 +41,7 @@ def test_names_arguments_and_order(planned):
     "text",
     [
         " * RUN: %t 1 2\r\n",
+        "/* HIT_START\r * RUN: %t 1 2\r */",
         "\ufeff * RUN: %t 1 2",
         "\t*\tRUN:\t%t\t1 \t2 ",
         "    *  RUN:%t 1 2",
