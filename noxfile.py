@@ -48,6 +48,7 @@ def _built(session: nox.Session, *options: str) -> Iterator[None]:
     except CommandFailed as failure:
         if failure.return_code == _SOME_TARGETS_FAILED:
             yield
+            session.error("some targets failed to build; the compiler's messages are above")
         raise
     yield
 
