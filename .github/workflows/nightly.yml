@@ -65,8 +65,9 @@ jobs:
           ROCMTEST_RESULTS_DIR: ~/.local/share/rocmtest/results
           # A family's job must not pass on the CPU.
           REQUIRE: ${{ matrix.family && 'gpu' || '' }}
+          LKG: ${{ vars.REQUIRE_LKG == 'true' && 'lkg' || '' }}
           SHARD: ${{ matrix.shard }}/${{ matrix.total_shards }}
-        run: ${{ matrix.test_script }} --require="$REQUIRE" --shard "$SHARD" --output-dir shard
+        run: ${{ matrix.test_script }} --require="$REQUIRE,$LKG" --shard "$SHARD" --output-dir shard
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -16,8 +16,9 @@ endif()
 
 # rocmtest_add_gtest(NAME [PROGRAM path] [ARGS word...] [ENVIRONMENT NAME=VALUE...]
 #                    [MARKERS marker...] [TIMEOUT seconds])
-# Makes each case of a GoogleTest program a test of `rocmtest run`. Without PROGRAM, NAME is an
-# executable target. With GTEST_NOT_FOUND in their place, one skipped test says what to install.
+# Makes each case of a GoogleTest program a test of `rocmtest run`, and the whole one of CTest.
+# Without PROGRAM, NAME is an executable target. With GTEST_NOT_FOUND in their place, one skipped
+# test says what to install.
 function(rocmtest_add_gtest name)
   cmake_parse_arguments(
     PARSE_ARGV 1 gtest GTEST_NOT_FOUND "PROGRAM;TIMEOUT" "ARGS;ENVIRONMENT;MARKERS")
@@ -46,6 +47,9 @@ function(rocmtest_add_gtest name)
       install(TARGETS ${name} RUNTIME DESTINATION "${destination}" OPTIONAL)
     endif()
   endif()
+  add_test(NAME ${name}
+           COMMAND "${ROCMTEST_PYTHON}" -S "${_ROCMTEST_BRIDGE}" run-gtest "${CMAKE_BINARY_DIR}" ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 
   set(entry "\"name\": \"${name}\", \"built\": ${built}, \"installed\": ${installed}")
   foreach(key IN ITEMS ARGS ENVIRONMENT MARKERS)

@@ -11,6 +11,8 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
+from rocmtest.gtest.programs import registered_in
+from rocmtest.gtest.serial import run_cases
 from rocmtest.hit.catalog import Catalog, failures_folder, install_catalog
 from rocmtest.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
 from rocmtest.hit.generate import Project, generate
@@ -31,6 +33,7 @@ from rocmtest.workspace.toolchain import Toolchain, write_toolchain
 from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError
 
 Given = dict[str, str]
+_CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: CTEST_SKIP}
 
 
 def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
@@ -125,7 +128,14 @@ def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
 
         verdict = launcher.build_failure(test) or launcher.run(test, work, start)
     print(f"{verdict.outcome.value}: {verdict.reason}".rstrip(": "))
-    sys.exit({Outcome.PASSED: 0, Outcome.SKIPPED: CTEST_SKIP}.get(verdict.outcome, 1))
+    sys.exit(_CTEST_STATUS.get(verdict.outcome, 1))
+
+
+def run_gtest(root: Path, _: Given, words: Sequence[str]) -> None:
+    if (tree := Tree.at(root)) is None:
+        raise WorkspaceError(f"{root} is not a configured build folder")
+    (program,) = (program for program in registered_in(tree) if program.name in words)
+    sys.exit(_CTEST_STATUS.get(run_cases(program, Settings.read().environ, print), 1))
 
 
 def main() -> None:
@@ -136,6 +146,7 @@ def main() -> None:
         "finish": finish,
         "install": install,
         "run-hit": run_hit,
+        "run-gtest": run_gtest,
     }
     parser = argparse.ArgumentParser()
     parser.add_argument("action", choices=actions)

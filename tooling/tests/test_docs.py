@@ -59,7 +59,7 @@ def test_the_reference_has_exactly_the_options_of_a_run(run_help):
 def test_every_command_shown_exists_with_its_options(run_help):
     known = commands() | {"run": set(re.findall(OPTION, run_help))}
     scripts = "".join(block for path in PAGES for block in blocks(path.read_text(), "sh"))
-    lines = re.findall(r"\brocmtest ([^&\n]+)", scripts.replace("\\\n", ""))
+    lines = re.findall(r"\brocmtest ([^&)\n]+)", scripts.replace("\\\n", ""))
     assert len(lines) > 20
     for words in (shlex.split(line, comments=True) for line in lines):
         name = words[0] if words[0] in known else " ".join(words[:2])

@@ -109,4 +109,4 @@ def _script(job: Job, quick: bool) -> str:
     if job.kind == "component":
         return f"rocmtest run -n auto {_SMOKE * quick}".strip()
     folder = "benchmarks" if job.kind == "benchmark" else "functional"
-    return f"rocmtest run --extended {folder}/test_{folder}.py::{job.suite}"
+    return f"rocmtest run --extended --require tools {folder}/test_{folder}.py::{job.suite}"

@@ -54,6 +54,8 @@ def list_suites(site: Site) -> Iterator[Suite]:
     for kind, (folder, section, own_cases, tools) in _KINDS.items():
         bundled: Path = suites_folder(site.settings) / folder / "configs"
         for name, adapter in tools.items():
+            if name == "hip" and not site.tree.bundled:
+                continue  # its program is built with the bundled suites
             file = site.config.tool_file(_FILE_NAMES.get(name, f"{name}.json"), bundled)
             cases = _distinct(adapter(site, file), file) or file.refuse("defines no case")
             yield Suite(name, kind, tuple((_with_rocm(c, site), _missing(c, site)) for c in cases))

@@ -16,7 +16,9 @@ _OWN_PLUGINS_ONLY = ["--disable-plugin-autoload", "-p", "xdist", "-p", "rerunfai
 
 def main() -> None:
     arguments, pyz = sys.argv[1:], os.path.realpath(sys.argv[0])
-    if not arguments or arguments[0] not in cli.subcommands():
+    if arguments in (["-h"], ["--help"]):
+        print(f"The default command is run. Others: {', '.join(cli.subcommands())}.\n")
+    if not arguments or arguments[0] not in [*cli.subcommands(), "--version"]:
         arguments.insert(0, "run")
     door = Door((sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"])
     if sys.dont_write_bytecode:

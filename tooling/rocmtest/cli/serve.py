@@ -31,7 +31,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
         from rocmtest.results.history.server import create_app
     except ModuleNotFoundError as error:
         raise RocmtestError(
-            f'the server needs {error.name}; in a checkout, run `pip install ".[serve]"`'
+            f"{error.name} is missing; the server needs `pip install flask waitress` in this Python"
         ) from error
     with open_history(config.results_dir, write=bool(config.api_key)):
         pass  # a history that cannot be used shows now

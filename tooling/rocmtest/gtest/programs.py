@@ -9,6 +9,12 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned
 from rocmtest.workspace.tree import Tree
 
+#: Above the isolated runner's own default, which can say which of its cases hung.
+TIMEOUT_SECONDS = 600.0
+NO_GOOGLETEST = (
+    "GoogleTest was not found when the tests were built; "
+    "install it (Debian: apt-get install libgtest-dev) and run `rocmtest build` again"
+)
 #: Written by tooling/cmake/RocmTestGTest.cmake.
 _LIST = "gtest.json"
 _FORMAT = 1

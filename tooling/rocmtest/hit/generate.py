@@ -100,6 +100,7 @@ def _run_cmake_commands(planned: Plan, program: str, places: Places) -> dict[str
         else:
             message = f"CMAKECMD at {file.path}:{directive.line} {finished.ending}:\n{output}"
             write_if_changed(places.failures / identity, message)
+            print(f"Warning: {message.rstrip()}\nThat file's tests will fail.")
     return ids
 
 

@@ -14,7 +14,7 @@ from rocmtest.benchmarks.suites import Suite
 from rocmtest.plugin._reports import message_of, notes_of
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.programs import programs_of
-from rocmtest.plugin.requirements import is_required
+from rocmtest.plugin.requirements import is_required, skip_missing
 from rocmtest.results.history.records import Record, Series, Status
 from rocmtest.results.records import Outcome
 from rocmtest.system.gpu import Gpu
@@ -32,12 +32,14 @@ class SuiteCollector(pytest.Collector):
 
     def collect(self) -> Iterator["ExtendedItem"]:
         for case, missing in self.suite.cases:
-            item = ExtendedItem.from_parent(self, name=case.name, case=case, owner=self)
+            item = ExtendedItem.from_parent(
+                self, name=case.name, case=case, missing=missing, owner=self
+            )
             marks: list[str | pytest.MarkDecorator] = [self.suite.kind, "gpu"]
             marks.append(pytest.mark.timeout(case.timeout or _TIMEOUT))
-            if missing:
+            if missing and not is_required(self.config, "tools"):
                 marks.append(pytest.mark.skip(reason=missing))
-            else:
+            elif not missing:
                 marks += ["exclusive"] * (self.suite.kind == "benchmark")
                 marks += [pytest.mark.multi_gpu(case.gpus)] * (case.gpus > 1)
             for mark in marks:
@@ -46,12 +48,16 @@ class SuiteCollector(pytest.Collector):
 
 
 class ExtendedItem(pytest.Item):
-    def __init__(self, *, case: Case, owner: SuiteCollector, **arguments: Any) -> None:
+    def __init__(
+        self, *, case: Case, missing: str, owner: SuiteCollector, **arguments: Any
+    ) -> None:
         super().__init__(**arguments)
-        self.case, self.owner = case, owner
+        self.case, self.missing, self.owner = case, missing, owner
         self._records: list[Record] = []
 
     def runtest(self) -> None:
+        if self.missing:
+            skip_missing("tools", self.missing)
         programs, rule = programs_of(self), self.owner.site.config.rule
         known = self.config.stash[KNOWN]
         trial = Trial(self.case, self._blank(), known, rule, programs.folder, programs.run)

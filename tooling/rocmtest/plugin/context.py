@@ -15,7 +15,7 @@ from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import NoTree, Subject, Tree, find_subject
+from rocmtest.workspace.tree import MANIFEST, Subject, Tree, find_subject
 
 __all__ = ["Context", "context_of"]
 
@@ -37,7 +37,7 @@ _TREE_IS_OPTIONAL = pytest.StashKey[bool]()
 
 
 def run_without_tree(config: pytest.Config) -> None:
-    """Call from `pytest_configure` when the tests are the user's own programs."""
+    """Call from `pytest_configure` when the tests need none of our programs."""
     config.stash[_TREE_IS_OPTIONAL] = True
 
 
@@ -76,19 +76,19 @@ def _discover(config: pytest.Config) -> Context:
     near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
     build_dir = config.option.build_dir and (here / config.option.build_dir).resolve()
     machine = Machine() if _RUNS_ELSEWHERE in config.stash else detect(settings)
-    try:
-        paths = [(here / path).resolve() for path in near if path]
-        subject = find_subject(settings, build_dir=build_dir, near=paths)
-    except NoTree:
-        if _TREE_IS_OPTIONAL not in config.stash:
-            raise
-        # The user's programs were presumably built for the GPUs that are here.
-        platform = machine.gpus[0].platform if machine.gpus else Platform.HOST
-        archs = tuple({gpu.arch: None for gpu in machine.gpus_of(platform) if gpu.arch})
-        subject = Subject(None, False, Tree(here, False, platform, True, archs, False, hit=()))
+    paths = [(here / path).resolve() for path in near if path]
+    fallback = _empty_tree(here, machine) if _TREE_IS_OPTIONAL in config.stash else None
+    subject = find_subject(settings, build_dir=build_dir, near=paths, fallback=fallback)
     if not (subject.tree.platform is Platform.HOST and subject.tree.platform_was_named):
         refuse_broken_gpu(machine)
     return Context(settings, subject, machine)
+
+
+def _empty_tree(here: Path, machine: Machine) -> Tree:
+    # The user's programs were presumably built for the GPUs that are here.
+    platform = machine.gpus[0].platform if machine.gpus else Platform.HOST
+    archs = tuple({gpu.arch: None for gpu in machine.gpus_of(platform) if gpu.arch})
+    return Tree(here, False, platform, True, archs, False, hit=())
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -123,6 +123,8 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 
 
 def borrowing(subject: Subject) -> list[str]:
+    if not (subject.tree.root / MANIFEST).is_file():
+        return ["no build was found, so tests that need rocmtest's own programs are left out"]
     if subject.root == subject.tree.root:
         return []
     return [f"{subject.root} has no rocmtest binaries, so those in {subject.tree.root} are used"]
@@ -133,7 +135,7 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
     subject, settings = context.subject, context.settings
     lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
     lines += borrowing(subject)
-    if not subject.tree.bundled:
+    if not subject.tree.bundled and (subject.tree.root / MANIFEST).is_file():
         lines.append("it was built from your own sources, in place of the bundled suites")
     if config.option.show_config:
         switches = {

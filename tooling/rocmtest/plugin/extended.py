@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.plugin.context import run_without_tree
+
 MARKERS = ("benchmark", "functional")
 _FOLDERS = ("benchmarks", "functional")
 _WANTED = pytest.StashKey[bool]()
@@ -37,6 +39,9 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.stash[_WANTED] and not config.option.help:
         from rocmtest.plugin._extended_run import ExtendedRun
 
+        # With nothing chosen, the HIP tests are expected too.
+        if config.option.keyword or config.option.markexpr or config.option.file_or_dir:
+            run_without_tree(config)
         config.pluginmanager.register(ExtendedRun(config), "rocmtest-extended")
 
 

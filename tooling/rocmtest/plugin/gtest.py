@@ -9,6 +9,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from rocmtest.errors import RocmtestError
+from rocmtest.gtest.programs import (
+    NO_GOOGLETEST,
+    TIMEOUT_SECONDS,
+    Program,
+    named_by_user,
+    registered_in,
+)
 from rocmtest.plugin.context import context_of, run_without_tree
 from rocmtest.plugin.programs import programs_of
 from rocmtest.plugin.requirements import skip_missing
@@ -18,17 +25,10 @@ from rocmtest.workspace.sources import suites_folder
 
 if TYPE_CHECKING:
     from rocmtest.gtest.listing import Case
-    from rocmtest.gtest.programs import Program
 
 __all__: list[str] = []
 
 _ANCHOR = "test_gtest.py"
-#: Above the isolated runner's own default, which can say which of its cases hung.
-_TIMEOUT_SECONDS = 600.0
-_NO_GOOGLETEST = (
-    "GoogleTest was not found when the tests were built; "
-    "install it (Debian: apt-get install libgtest-dev) and run `rocmtest build` again"
-)
 _NAMED = pytest.StashKey["list[Program]"]()
 
 
@@ -61,7 +61,7 @@ class GTestItem(_Item):
         finished = programs.run(
             self.program.command(report, *self.case.flags),
             env=self.program.variables(context_of(self.config).settings.environ),
-            timeout=programs.time_limit(_TIMEOUT_SECONDS),
+            timeout=programs.time_limit(TIMEOUT_SECONDS),
         )
         verdict = judge(self.case.name, read_report(report), finished)
         reported = dict(verdict.properties)  # which replace those of an earlier attempt
@@ -88,7 +88,7 @@ class UnlistedItem(_Item):
             pytest.fail(self.fault, pytrace=False)
 
     def runtest(self) -> None:
-        skip_missing("gtest", _NO_GOOGLETEST)
+        skip_missing("gtest", NO_GOOGLETEST)
 
 
 class ProgramCollector(pytest.Collector):
@@ -151,8 +151,6 @@ def pytest_configure(config: pytest.Config) -> None:
         if option.gtest_arg:
             raise pytest.UsageError("--gtest-arg needs --gtest")
         return
-    from rocmtest.gtest.programs import named_by_user
-
     here = config.invocation_params.dir
     try:
         config.stash[_NAMED] = named_by_user(option.gtest, option.gtest_arg, here)
@@ -175,8 +173,6 @@ def pytest_pycollect_makeitem(
 ) -> list[ProgramCollector] | None:
     if not isinstance(obj, GTestPrograms):
         return None
-    from rocmtest.gtest.programs import registered_in
-
     config = collector.config
     try:
         programs = config.stash.get(_NAMED, []) or registered_in(context_of(config).tree)

@@ -10,7 +10,7 @@ import pytest
 
 __all__ = ["is_required", "skip_missing"]
 
-NAMES = ("gpu", "gtest", "lkg", "mpi", "rocprofsys", "rocprofv3", "traces")
+NAMES = ("gpu", "gtest", "lkg", "mpi", "rocprofsys", "rocprofv3", "tools", "traces")
 _REQUIRED = pytest.StashKey[frozenset[str]]()
 
 

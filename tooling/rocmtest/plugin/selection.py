@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.plugin.context import context_of
+from rocmtest.plugin.context import context_of, run_without_tree
 
 _HIT_MODULE = "test_hit.py"
 _TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
@@ -43,6 +43,21 @@ def pytest_configure(config: pytest.Config) -> None:
         config.args = _resolve(config.option.file_or_dir, config)
         # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
         vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
+    here = config.invocation_params.dir
+    paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
+    bundled = any((f / _HIT_MODULE).is_file() for path in paths for f in (path, *path.parents))
+    if not bundled or _names_trace_files(config):
+        run_without_tree(config)
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    if terminal and session.config.getini("rocmtest_run"):
+        terminal.startpath = session.config.rootpath  # likewise for the progress lines
+
+
+def _names_trace_files(config: pytest.Config) -> bool:
+    return any(str(word).startswith(_TRACE_OPTIONS) for word in config.invocation_params.args)
 
 
 def _resolve(names: list[str], config: pytest.Config) -> list[str]:
@@ -75,6 +90,10 @@ def _bundled(name: str, suites: Path) -> list[Path]:
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """A tree built from the user's sources has no programs for the suites in our subfolders."""
-    is_suite = collection_path.is_dir() and (collection_path.parent / _HIT_MODULE).is_file()
+    """A tree built from the user's sources has no workloads for the profiler suites."""
+    name = collection_path.name
+    needs_workloads = name == "rocprofsys" or (
+        name == "rocprofv3" and not _names_trace_files(config)
+    )
+    is_suite = needs_workloads and (collection_path.parent / _HIT_MODULE).is_file()
     return True if is_suite and not context_of(config).tree.bundled else None

@@ -10,7 +10,7 @@ from rocmtest.process.secrets import secrets_in, shell_words
 #: Inherited variables that change how GPU programs behave, and so belong to a repeat.
 TELLING_VARIABLES = (
     *("ROC", "HSA_", "HIP_", "AMD", "GPU_", "CUDA_", "NCCL_", "RCCL_", "MIOPEN_", "OMP_"),
-    *("THEROCK_", "LD_LIBRARY_PATH", "LD_PRELOAD"),
+    *("THEROCK_", "BENCHMARK_DB_", "LD_LIBRARY_PATH", "LD_PRELOAD"),
 )
 
 

@@ -19,10 +19,6 @@ class WorkspaceError(RocmtestError):
     """A tree cannot be found, configured, built or installed."""
 
 
-class NoTree(WorkspaceError):
-    """None of the places searched holds our binaries."""
-
-
 @dataclass(frozen=True)
 class Tree:
     root: Path
@@ -89,7 +85,11 @@ def default_build_dir(settings: Settings) -> Path:
 
 
 def find_subject(
-    settings: Settings, *, build_dir: Path | None = None, near: Iterable[Path] = ()
+    settings: Settings,
+    *,
+    build_dir: Path | None = None,
+    near: Iterable[Path] = (),
+    fallback: Tree | None = None,
 ) -> Subject:
     """`near` are the running .pyz or test files, whose own tree comes before ./build."""
     candidates = {
@@ -107,9 +107,9 @@ def find_subject(
         searched += _enclosing_trees(near)
         searched += [folder / "build" for folder in (settings.source_dir, Path.cwd()) if folder]
         searched.append(Path.cwd())
-    tree = next(filter(None, map(Tree.at, searched)), None)
+    tree = next(filter(None, map(Tree.at, searched)), fallback)
     if tree is None:
-        raise NoTree(
+        raise WorkspaceError(
             f"no test binaries in {' or '.join(map(str, dict.fromkeys(searched)))}; "
             "run `rocmtest build`, or set ROCPROFSYS_BUILD_DIR to a build folder or "
             "ROCPROFSYS_INSTALL_DIR to a prefix installed with ROCPROFSYS_INSTALL_TESTING=ON"

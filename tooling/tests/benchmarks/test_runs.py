@@ -94,6 +94,13 @@ def test_a_score_that_vanishes_fails_until_it_is_accepted(extended, here, comman
     assert extended("custom").records["c/b"]["status"] == "UNKNOWN"
 
 
+def test_a_missing_tool_fails_only_when_required(extended, tools):
+    extended("rocsolver").assert_outcomes(skipped=1)
+    result = extended("rocsolver", "--require=tools")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["--require tools: rocsolver-bench is not in THEROCK_BIN_DIR*"])
+
+
 def test_unknown_fails_only_when_required(extended, tools, here):
     (tools({"rocsolver-bench": SOLVED}) / "time").write_text("5")
     result = extended("rocsolver", "--require=lkg")

@@ -57,6 +57,11 @@ def test_registered_programs_run_from_the_tree_and_from_the_pyz(sample, tmp_path
     assert 'argument [a "b" \\ $<c>]\nargument [d;e]\nsetting [x=y z]' in output
     assert "absent is missing" in rocmtest("run", "--collect-only", cwd=folder, expect=2).stdout
 
+    ctest = ("ctest", "--test-dir", folder / "build", "--output-on-failure", "--no-tests=error")
+    run(*ctest, "-R", "^unit$")
+    assert "broken as asked" in run(*ctest, "-R", "^unit$", env={"BREAK": 1}, expect=8).stdout
+    assert "absent is missing" in run(*ctest, "-R", "unbuilt", expect=8).stdout
+
     run("cmake", "--install", folder / "build", "--prefix", tmp_path / "prefix")
     shutil.rmtree(folder)
     (tmp_path / "prefix").rename(tmp_path / "moved")

@@ -1,0 +1,35 @@
+"""What needs none of our programs runs in a folder with no build."""
+
+import pytest
+
+from support import rocmtest, write_files
+
+NO_BUILD = "no build was found"
+CONFIG = "Config: {Functional: [{name: greets, command: echo hello, expect: hello}]}"
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path, {"config.yml": CONFIG}))
+
+
+def test_own_tests(tmp_path):
+    write_files(tmp_path, {"test_mine.py": "def test_it(run_program): run_program(['true'])"})
+    shown = rocmtest("run", "test_mine.py").stdout
+    assert "1 passed" in shown and NO_BUILD in shown
+
+
+def test_chosen_extended_tests():
+    shown = rocmtest("run", "--extended", "-k", "custom").stdout
+    assert "1 passed" in shown and NO_BUILD in shown
+    assert "\nfunctional/test_functional.py ." in shown
+
+
+def test_trace_files():
+    arguments = ("-k", "TestRocDecodeFiles", "--require=traces", "--csv-input=absent.csv")
+    assert "no file absent.csv" in rocmtest("run", *arguments, expect=1).stdout
+
+
+@pytest.mark.parametrize("arguments", [["--extended"], ["-k", "Memcpy"], ["test_hit.py"]])
+def test_the_bundled_suites_need_one(arguments):
+    assert "run `rocmtest build`" in rocmtest("run", *arguments, expect=4).stdout
