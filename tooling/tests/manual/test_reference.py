@@ -1,26 +1,17 @@
-"""The manual against the product."""
+"""The manual's lists and links against the product."""
 
 import re
 import shlex
-import shutil
 
 import click
 import pytest
 
+from manual.pages import blocks, page
 from rocmtest.cli import cli
-from rocmtest.scheduling.needs import read_rules
-from support import REPOSITORY, rocmtest, write_files
+from support import REPOSITORY, rocmtest
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 OPTION = r"--[a-z][a-z0-9-]+"
-
-
-def page(name):
-    return (REPOSITORY / "docs" / name).read_text()
-
-
-def blocks(text, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
 def commands(group=cli, path=()):
@@ -75,19 +66,3 @@ def test_links_lead_somewhere(path):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-
-
-def test_the_examples_of_writing_tests_pass(tmp_path):
-    (cpp,), (python,) = (blocks(page("writing-tests.md"), kind) for kind in ("cpp", "python"))
-    write_files(tmp_path, {"hip/new/hipCount.cpp": cpp, "test_mine.py": python})
-    for common in REPOSITORY.glob("suites/hip/test_common.*"):
-        shutil.copy(common, tmp_path / "hip")
-    rocmtest("build", "--platform=host", "--build-type=Debug", "--hit=hip", cwd=tmp_path)
-    assert "2 passed" in rocmtest("run", cwd=tmp_path).stdout
-    assert "1 passed" in rocmtest("run", "test_mine.py", cwd=tmp_path).stdout
-
-
-def test_the_example_config_is_accepted(tmp_path):
-    (text,) = blocks(page("scale.md"), "toml")
-    (rule,) = read_rules(write_files(tmp_path, {"rules": text}) / "rules")
-    assert rule.pattern.search("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")

@@ -1,0 +1,123 @@
+"""The manual's commands and examples, run as they are written.
+
+Those that need nox, a server, Slurm, a GPU or a profiler are only checked by test_reference.py.
+"""
+
+import sys
+
+import pytest
+
+from gtest.compiled import require_googletest
+from manual.pages import blocks, page
+from rocmtest.scheduling.needs import read_rules
+from support import rocmtest, run, write_files
+from traces import builders
+
+MEMSET = """
+/* HIT_START
+ * BUILD: %t %s
+ * RUN: %t
+ * RUN_NAMED: %t hipMemcpy
+ * HIT_END
+ */
+#include <stdio.h>
+int main() { puts("PASSED"); }
+"""
+LIB_TESTS = """
+#include <cstdlib>
+int channels() {
+  static int cached = getenv("CHANNELS") ? atoi(getenv("CHANNELS")) : 4;
+  return cached;
+}
+{}
+struct Sizes : testing::TestWithParam<int> {};
+TEST_P(Sizes, IsEven) { EXPECT_EQ(GetParam() % 2, 0); }
+INSTANTIATE_TEST_SUITE_P(Small, Sizes, testing::Values(2));
+"""
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def type_in(script):
+    shown = run("bash", "-euo", "pipefail", "-c", script).stdout
+    assert "Traceback" not in shown
+    return shown
+
+
+def example(name, language, index=0):
+    return blocks(page(name), language)[index]
+
+
+def test_writing_tests(here):
+    cpp, python, script = (example("writing-tests.md", kind) for kind in ("cpp", "python", "sh"))
+    write_files(here, {"my-tests/topic/hipCount.cpp": cpp, "test_mine.py": python})
+    assert "2 passed" in type_in(script)
+    assert "1 passed" in rocmtest("run", "test_mine.py").stdout
+
+
+def test_hit_then_choosing_tests_and_shards(here):
+    mine = example("writing-tests.md", "python")
+    write_files(here, {"tests/src/memory/hipMemset.c": MEMSET, "my_tests/test_mine.py": mine})
+    assert "2 passed" in type_in(example("hit.md", "sh"))
+    rocmtest("build", "--hit=tests/src")
+    assert type_in(example("running.md", "sh")).count(" passed") == 5
+    assert type_in(example("scale.md", "sh")).endswith("2 passed\n")
+
+
+def test_isolation_in_a_project_of_ones_own(here):
+    require_googletest()
+    lists = "cmake_minimum_required(VERSION 3.24)\nproject(mine CXX)\n"
+    lists += example("hit.md", "cmake") + example("isolation.md", "cmake")
+    cases = LIB_TESTS.replace("{}", example("isolation.md", "cpp"), 1)
+    hit = {f"tests/{root}/hipMemset.c": MEMSET for root in ("src", "unit")}
+    write_files(here, {"CMakeLists.txt": lists, "lib_tests.cpp": cases, **hit})
+    modules = f"-DCMAKE_MODULE_PATH={rocmtest('cmake-dir').stdout.strip()}"
+    run("cmake", "-GNinja", "-Bbuild", modules, f"-DROCMTEST_PYTHON={sys.executable}")
+    run("cmake", "--build", "build", "--target", "build_tests")
+    shown = type_in(example("isolation.md", "sh"))
+    assert "2 passed" in shown and "1 passed" in shown
+
+
+def test_traces(here):
+    builders.write_run(here)
+    assert "hipLaunchKernel" in type_in(example("traces.md", "sh"))
+    assert "hipLaunchKernel" in (here / "slices.csv").read_text()
+
+
+def test_own_benchmarks(here):
+    containers = '{"benchmarks": [{"name": "map", "real_time": 3, "time_unit": "ns"}]}'
+    stand_ins = {
+        "saxpy": "#!/bin/sh\necho took 2 ms; echo all correct",
+        "build/container_bench": f"#!/bin/sh\necho '{containers}'",
+    }
+    write_files(here, {"config.yml": example("benchmarks.md", "yaml", 1), **stand_ins})
+    assert "3 passed" in rocmtest("run", "--extended", "-k", "custom").stdout
+
+    adapted = "Config: {Benchmarks: [{name: x, command: echo rate=7, parser: 'mine.py:parse'}]}"
+    write_files(here, {"config.yml": adapted, "mine.py": example("benchmarks.md", "python")})
+    assert "1 passed" in rocmtest("run", "--extended", "-k", "custom").stdout
+
+
+@pytest.mark.parametrize("index", [0, 2])
+def test_the_other_configs_are_accepted(here, index):
+    write_files(here, {"config.yml": example("benchmarks.md", "yaml", index)})
+    assert (
+        "rocblas"
+        in rocmtest(
+            "matrix",
+            "--event=schedule",
+            "--extended",
+            "--families=gfx94X-dcgpu",
+            "--runs-on=a",
+            "--benchmark-runs-on=b",
+        ).stdout
+    )
+
+
+def test_the_example_of_needs_is_accepted(here):
+    (rule,) = read_rules(write_files(here, {"rules": example("scale.md", "toml")}) / "rules")
+    assert rule.pattern.search("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
