@@ -3,7 +3,7 @@
 import itertools
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,11 @@ import click
 from rocmtest.settings import SettingError, Settings
 from rocmtest.workspace.sources import suites_folder
 
-_OPTIONS_THAT_NAME_OTHER_PATHS = ("--ignore", "--deselect", "--output-dir", "--build-dir")
+_OUR_PATH_OPTIONS = (
+    *("--output-dir", "--output-log", "--build-dir"),
+    *("--gtest", "--test-config", "--durations-file", "--extended-config"),
+)
+_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ def command(door: Door | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
     import pytest  # here, so that listing the subcommands stays quick
 
+    pytest_args = list(_with_paths_attached(pytest_args))
     try:
         sys.exit(pytest.main([*_own_arguments(door or Door(), pytest_args), *pytest_args]))
     except SettingError as error:
@@ -44,11 +49,18 @@ def command(door: Door | None, pytest_args: Sequence[str]) -> None:
         sys.exit(pytest.ExitCode.INTERRUPTED)
 
 
+def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
+    """pytest looks for its root and its settings before it knows which words are our values."""
+    words = iter(arguments)
+    for word in words:
+        yield "=".join([word, *itertools.islice(words, word in _OUR_PATH_OPTIONS)])
+
+
 def _own_arguments(door: Door, pytest_args: Sequence[str]) -> list[str]:
     settings = Settings.read()
     suites = suites_folder(settings)
     ours = [*door.pytest_args, "-p", "rocmtest.plugin"]
-    ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}"]
+    ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}", "-o", f"rocmtest_suites={suites}"]
     if not _names_own_tests(pytest_args, suites):
         ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
     # Last, since the plugin takes what follows it for the user's arguments.
@@ -58,11 +70,7 @@ def _own_arguments(door: Door, pytest_args: Sequence[str]) -> list[str]:
 def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:
     """The user's own tests get their own pytest configuration, and ids relative to it."""
     for before, word in itertools.pairwise(["", *arguments]):
-        if (
-            not word
-            or word.startswith("-")
-            or before in ("-k", "-m", *_OPTIONS_THAT_NAME_OTHER_PATHS)
-        ):
+        if not word or word.startswith("-") or before in _OPTIONS_THAT_NAME_NO_TEST:
             continue
         path = Path(word.partition("::")[0]).resolve()
         if path.is_relative_to(suites.resolve()):

@@ -13,14 +13,15 @@ _TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-inpu
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("rocmtest_run", "set by `rocmtest run` itself", type="bool", default=False)
+    parser.addini("rocmtest_suites", "set by `rocmtest run` itself", default="")
+    parser.addini("rocmtest_run", "likewise, unless it runs a user's tests", "bool", default=False)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
 ) -> Generator[None]:
-    if not early_config.getini("rocmtest_run"):
+    if not (suites := early_config.getini("rocmtest_suites")):
         return (yield)
     # Nobody has defined the trace options yet, so their values were taken for paths to test.
     values = {value for option, value in pairwise(args) if option in _TRACE_OPTIONS}
@@ -33,14 +34,15 @@ def pytest_load_initial_conftests(
     defined = vars(parser.parse_known_args([])).keys()
     taken = any(option[2:].replace("-", "_") in defined for option in _TRACE_OPTIONS)
     paths = (Path(name.partition("::")[0]).resolve() for name in namespace.file_or_dir)
-    if not taken and any(path.is_relative_to(early_config.rootpath.resolve()) for path in paths):
+    if not taken and any(path.is_relative_to(Path(suites).resolve()) for path in paths):
         early_config.pluginmanager.import_plugin("rocmtest.plugin.traces")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getini("rocmtest_run") and not (config.option.help or config.option.pyargs):
+    if config.getini("rocmtest_suites") and not (config.option.help or config.option.pyargs):
         config.args = _resolve(config.option.file_or_dir, config)
+    if config.getini("rocmtest_run"):
         # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
         vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
     here = config.invocation_params.dir
@@ -61,7 +63,7 @@ def _names_trace_files(config: pytest.Config) -> bool:
 
 
 def _resolve(names: list[str], config: pytest.Config) -> list[str]:
-    suites, here = config.rootpath, config.invocation_params.dir
+    suites, here = Path(config.getini("rocmtest_suites")), config.invocation_params.dir
     paths = []
     for name in names:
         path, colons, inside = name.partition("::")
