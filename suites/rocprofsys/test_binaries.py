@@ -26,7 +26,9 @@ class TestEveryTool:
         assert_regex(result, pass_regex=[re.escape(f"{tool} v{rocprof_config.version}")])
 
     def test_unknown_option(self, tool, run_test, assert_regex):
-        result = run_test("baseline", tool, ["--no-such-option"], fail_on_pass=True)
+        # Without `--`, the launchers take every word for the command to run.
+        command = [] if tool.endswith("avail") else ["--", "true"]
+        result = run_test("baseline", tool, ["--no-such-option", *command], fail_on_pass=True)
         assert_regex(result, pass_regex=[r"(?i)unrecognized .*no-such-option"])
 
 

@@ -13,7 +13,8 @@ class TestCausal:
         self, run_test, assert_regex, assert_causal_json, assert_file_exists
     ):
         options = [*TIMER, "--end-to-end", "-s", 0, 50, "-F", "slow_half"]
-        result = run_test("causal", "causal-pair", causal_args=options)
+        # The profiler drops an experiment that lasts less than about half a second.
+        result = run_test("causal", "causal-pair", [200], causal_args=options)
         assert_regex(result)
         experiments = [f"experiment: slow_half at {percent}%" for percent in (0, 50)]
         assert_causal_json(

@@ -38,5 +38,6 @@ class TestUserRegions:
 
     def test_process_sampler(self, run_test, assert_perfetto):
         env = {"ROCPROFSYS_CPU_FREQ_ENABLED": "ON", "ROCPROFSYS_SAMPLING_CPUS": "0"}
-        result = run_test("sys_run", "user-regions", env=env)
+        # The profiler rounds CPU time down to whole seconds.
+        result = run_test("sys_run", "call-tree", [10, 2000], env)
         assert_perfetto(result, counter_names=["CPU Memory Usage", "CPU User Time"])

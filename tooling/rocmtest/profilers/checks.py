@@ -12,6 +12,7 @@ from rocmtest.profilers.commands import words
 from rocmtest.profilers.errors import ProfilerError
 from rocmtest.profilers.result import RunResult
 from rocmtest.profilers.trace_processor import read_with_trace_processor
+from rocmtest.traces.model import STRAY_ENDS
 
 __all__ = ["causal", "load_trace", "output_file", "perfetto", "profile_matches_trace", "timemory"]
 
@@ -33,11 +34,15 @@ def load_trace(path: Path, processor: Path | None, timeout: float) -> traces.Tra
     if processor:
         return read_with_trace_processor(processor, path, timeout)
     trace = traces.read_trace(path, "perfetto")
-    # The profiler leaves slices open in threads that outlive it, such as OpenMP's.
-    if faults := [p for p in trace.problems if p.kind is not traces.ProblemKind.UNFINISHED]:
+    if faults := [problem for problem in trace.problems if not _is_usual(problem)]:
         lines = (f"  {p.kind.value}: {p.detail} ({p.count:,})" for p in faults[:10])
         raise traces.TraceCheckError("\n".join([f"{path}:", *lines]))
     return trace
+
+
+def _is_usual(problem: traces.Problem) -> bool:
+    """The profiler writes half of each call that is under way when it starts or stops tracing."""
+    return problem.kind is traces.ProblemKind.UNFINISHED or problem.detail == STRAY_ENDS
 
 
 def perfetto(

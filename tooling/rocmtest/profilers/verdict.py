@@ -16,7 +16,7 @@ _CRASH_PATTERNS = (
     r"address of faulting memory reference",
     r"exiting with non-zero exit code",
     r"terminate called after throwing an instance",
-    r"calling abort\.\. in ",
+    r"calling abort(\(\)|\.\.) in ",
 )
 ABORT_PATTERNS = (*_CRASH_PATTERNS, r"unknown-hash=", r"Exit code: [1-9]")
 _CRASH = re.compile("|".join([*_CRASH_PATTERNS, r"\] Signal \d+ caught"]))

@@ -119,6 +119,9 @@ class Problem:
     count: int = 1
 
 
+STRAY_ENDS = "ends of slices that never began"
+
+
 def losses(causes: Tally[str]) -> tuple[Problem, ...]:
     return tuple(Problem(ProblemKind.LOST_DATA, cause, n) for cause, n in causes.items() if n)
 

@@ -37,6 +37,7 @@ def prepared(rocm):
     (folder / "perfetto-trace.proto").write_bytes(builders.serialize(*packets))
     loss = packet(trace_stats={"buffer_stats": [{"chunks_discarded": 5}]})
     (folder / "lossy.proto").write_bytes(builders.serialize(*packets, loss))
+    (folder / "late.proto").write_bytes(builders.serialize(event(1, END), *packets))
     main, work = ("|0>>> main", 0, 1), ("|0>>> |_work", 1, 2)
     builders.write_timemory(folder / "wall_clock.json", main, work)
     builders.write_timemory(folder / "miscounted.json", main, ("|0>>> |_work", 1, 3))
@@ -86,6 +87,7 @@ def test_perfetto(prepared, expect_outcomes):
         check("labels=['main'], counts=[1, 2]", "failure", "1 labels were given"),
         check("labels=['main'], counts=[1, 2], skip_on_fail=True", "failure", "1 labels were"),
         check("file_name='lossy.proto', labels=['x'], counts=[0]", "failure", "chunks_discarded"),
+        check("file_name='late.proto', labels=['work'], counts=[2]", "passed"),
         check("categories=['hip_runtime_api']", "failure", "expected category"),
         check("counter_names=['gpu busy']", "passed"),
         check("counter_names=['VCN']", "failure", "sum above 0"),

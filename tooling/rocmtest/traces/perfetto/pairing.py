@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from itertools import compress, count
 from operator import sub
 
-from rocmtest.traces.model import UNFINISHED, Problem, ProblemKind, Slices
+from rocmtest.traces.model import STRAY_ENDS, UNFINISHED, Problem, ProblemKind, Slices
 from rocmtest.traces.perfetto.events import Events
 from rocmtest.traces.perfetto.plans import Plan
 from rocmtest.traces.perfetto.schema import BEGIN, END
@@ -73,7 +73,7 @@ class Pairing:
                     if not 0 <= lane.ended_early < depth:
                         lane.ended_early = depth
                 return
-        self._events.lost["ends of slices that never began"] += 1
+        self._events.lost[STRAY_ENDS] += 1
 
     def _settle(self, plan: Plan, lane: Lane, now: int) -> None:
         """Takes the slices that are over by now off the stack."""
