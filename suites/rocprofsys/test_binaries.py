@@ -46,7 +46,7 @@ class TestRocprofilerSystemsInstrument:
     ):
         result = instrument(
             *("--simulate", "--print-format", "json", "txt", "xml", "-v", 2, "--all-functions"),
-            *("-o", "unwritten.inst", "--", workloads.program("call-tree")),
+            *("-i", 0, "-o", "unwritten.inst", "--", workloads.program("call-tree")),
         )
         assert_regex(result)
         folder = result.output_dir / "instrumentation"

@@ -71,7 +71,8 @@ class TestTranspose:
         result = run_test(mode, "transpose", [2, 100, 50], transpose_env, **options)
         check_trace(result, mode, 2, 100)
         if mode == "binary_rewrite":
-            assert_perfetto(result, "loops", categories=["host"], label_substrings=["[loop#"])
+            # A loop is named by its lines, or by a number if there is no debug information.
+            assert_perfetto(result, "loops", ["host"], pass_regex=[r" \[(\{\d+,|loop#)"])
 
     @pytest.mark.rocpd("transpose_env")
     @pytest.mark.parametrize("mode", ["sampling", "sys_run"])

@@ -18,6 +18,8 @@ __all__ = ["causal", "load_trace", "output_file", "perfetto", "profile_matches_t
 
 Names = Sequence[str] | None
 Numbers = Sequence[int] | None
+# The profiler puts each new thread's calls under this row, and writes no slice for it.
+_THREAD_ROOT = "start_thread"
 
 
 def output_file(result: RunResult, found: Path | None, what: str | Path) -> Path:
@@ -91,7 +93,7 @@ def profile_matches_trace(path: Path, trace: traces.Trace, categories: Sequence[
     for row in traces.read_timemory(path).rows:
         profiled[row.name] += row.count
     traced = Counter(each.name for each in trace.slices if each.category in categories)
-    compared = [*traced, *sorted(profiled.keys() - set(trace.slices.name))]
+    compared = [*traced, *sorted(profiled.keys() - {*trace.slices.name, _THREAD_ROOT})]
     if different := [name for name in compared if traced[name] != profiled[name]]:
         lines = (f"  {n!r}: {traced[n]} traced, {profiled[n]} profiled" for n in different[:20])
         raise traces.TraceCheckError("\n".join([f"{trace.source} and {path} differ:", *lines]))
