@@ -42,6 +42,7 @@ def prepared(rocm):
     builders.write_timemory(folder / "wall_clock.json", main, work)
     builders.write_timemory(folder / "miscounted.json", main, ("|0>>> |_work", 1, 3))
     builders.write_timemory(folder / "longer.json", main, work, ("|0>>> |_untraced", 1, 1))
+    builders.write_timemory(folder / "threads.json", main, work, ("|1>>> start_thread", 0, 1))
     builders.write_timemory(folder / "empty.json")
     builders.write_rocpd(folder / "rocpd.db")
     (folder / "causal").mkdir()
@@ -120,6 +121,7 @@ def test_timemory_and_its_agreement_with_the_trace(prepared, expect_outcomes):
         ("assert_timemory(r, 'wall_clock.json', 'cpu_clock')", "failure", "expected cpu_clock"),
         (agree("host", "wall_clock"), "passed"),
         (agree("host", "miscounted"), "failure", "'work': 2 traced, 3 profiled"),
+        (agree("host", "threads"), "passed"),
         (agree("host", "longer"), "failure", "'untraced': 0 traced, 1 profiled"),
         (agree("host", "empty"), "failure", "1 traced, 0 profiled"),
         (agree("user", "wall_clock"), "failure", "expected category"),
