@@ -1,7 +1,6 @@
-"""Under xdist, moves the cost of ending a run to the time when its first tests are running."""
+"""Under xdist, shortens the exit of each process, which the end of the run waits for."""
 
 import gc
-import importlib
 
 import pytest
 
@@ -14,8 +13,6 @@ class _AtFirstTest:
 
     def pytest_runtest_logstart(self) -> None:
         self._config.pluginmanager.unregister(self)
-        if not is_worker(self._config):
-            importlib.import_module("rocmtest.results.reports")
         # pytest collects garbage several times as it exits. What start-up made is none.
         gc.freeze()
 
