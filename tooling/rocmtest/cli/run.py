@@ -53,7 +53,8 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
     """pytest looks for its root and its settings before it knows which words are our values."""
     words = iter(arguments)
     for word in words:
-        yield "=".join([word, *itertools.islice(words, word in _OUR_PATH_OPTIONS)])
+        value = next(words, None) if word in _OUR_PATH_OPTIONS else None
+        yield word if value is None else f"{word}={value}"
 
 
 def _own_arguments(door: Door, pytest_args: Sequence[str]) -> list[str]:
