@@ -49,7 +49,8 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
             kept[result.id] = result
     kept |= {test: Result(test, Outcome.ERROR, "no shard ran it") for test in missing}
     results = tuple(kept.values())
-    if any(run.requires_gpu for run in runs) and not any(result.used_gpu for result in results):
+    ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
+    if ran and any(run.requires_gpu for run in runs) and not any(r.used_gpu for r in ran):
         faults.append(NO_GPU_USED)
     status = _FAILED if faults or any(result.outcome.is_bad for result in results) else _PASSED
     if status == _PASSED and all(result.outcome is Outcome.SKIPPED for result in results):

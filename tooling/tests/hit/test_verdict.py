@@ -16,6 +16,7 @@ from rocmtest.hit.verdict import judge
         ("exit 2", "failed", "exited with 2 and did not print PASSED"),
         ("echo PASSED; exit 127", "skipped", "exited with 127"),
         ("echo SKIPPED: needs a fan; exit 127", "skipped", "needs a fan"),
+        ("echo 'a: symbol lookup error: a: undefined symbol: f'; exit 127", "failed", "symbol: f"),
         ("no-such-command", "failed", "no-such-command"),
         ("env no-such-command", "failed", "no-such-command"),
     ],

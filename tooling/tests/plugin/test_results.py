@@ -172,3 +172,21 @@ def test_a_skip_on_the_rerun_does_not_excuse_a_failure(pytester, run_suite):
 def test_expected_failures_that_never_ran_checked_nothing(pytester, run_suite):
     pytester.makepyfile("import pytest\n@pytest.mark.xfail(run=False)\ndef test_it(): pass")
     assert run_suite().ret == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+@both_ways
+def test_an_xfail_does_not_hide_a_failed_check(pytester, run_suite, workers):
+    pytester.makepyfile(
+        """
+        import pytest
+
+        def test_it(subtests):
+            with subtests.test("real"):
+                assert 0, "a real fault"
+            pytest.xfail("something else is known")
+        """
+    )
+    result = run_suite("--junit-xml=junit.xml", *workers)
+    assert result.ret == 1
+    result.assert_outcomes(failed=1)
+    assert "a real fault" in junit_cases(pytester)["test_it"].find("failure").get("message")

@@ -5,6 +5,7 @@ from rocmtest.scheduling.devices import pool_devices
 from rocmtest.scheduling.locks import Locks
 from rocmtest.scheduling.needs import Needs, SchedulingError, read_rules
 from rocmtest.scheduling.pool import Pool
+from rocmtest.system.gpu import Gpu, Platform
 
 
 @pytest.mark.parametrize(
@@ -48,3 +49,16 @@ def test_any_user_can_use_the_locks(tmp_path):
 def test_a_long_queue_for_a_scarce_device_goes_before_the_longest_test(tmp_path, devices, first):
     backlog = Backlog([Needs(), *[Needs(gpus=1)] * 3], [5, 2, 2, 2], pool(tmp_path, devices))
     assert backlog.take(workers=4)[0][0] == first
+
+
+@pytest.mark.parametrize(
+    ("platform", "identity"), [(Platform.AMD, "bdf"), (Platform.NVIDIA, "uuid")]
+)
+def test_locks_follow_a_gpus_identity_and_not_its_index(tmp_path, platform, identity):
+    def lease(index, name):
+        devices = pool_devices([Gpu(platform, index, **{identity: name})], None)
+        return Pool(devices, Locks(tmp_path), tests_per_gpu=1, heavy_slots=1).acquire(Needs(gpus=1))
+
+    assert lease(0, "one")
+    assert not lease(3, "one"), "the same GPU, as another container numbers it"
+    assert lease(0, "other")

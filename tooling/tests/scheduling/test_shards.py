@@ -89,3 +89,16 @@ def test_shards_run_and_merge(pytester, run_suite):
     assert "gone" in shown and "never ran: test_it.py::test[3]" in shown
     assert ElementTree.parse("short.xml").findall(".//error")
     assert "would replace" in rocmtest("report", "merge", "1", "2", "-o", "1", expect=1).stdout
+
+
+@pytest.mark.parametrize("bad_shard", [1, 2])
+def test_a_failing_duplicate_counts_in_whichever_shard(bad_shard):
+    """Every shard reports a module that it skipped or could not import."""
+
+    def with_module(number, test):
+        module = Result("m.py", Outcome.ERROR if number == bad_shard else Outcome.SKIPPED)
+        return shard(number, "", results=(module, Result(test, Outcome.PASSED)))
+
+    merged = merge([with_module(1, "a"), with_module(2, "b")])
+    assert merged.exit_status == 1
+    assert [r.outcome for r in merged.results if r.id == "m.py"] == [Outcome.ERROR]

@@ -1,0 +1,64 @@
+"""What counts as having tested a GPU, in whole runs and across shards."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from rocmtest.plugin import context
+from rocmtest.scheduling.joining import join_runs
+from rocmtest.system.detect import Machine
+from rocmtest.system.gpu import Gpu, Platform
+
+BODIES = {
+    "cpu passes": "def test_{}(): pass",
+    "cpu skips": "def test_{}(): pytest.skip('no')",
+    "cpu fails": "def test_{}(): assert 0",
+    "gpu passes": "@pytest.mark.gpu\ndef test_{}(): pass",
+    "gpu skips": "@pytest.mark.gpu\ndef test_{}(): pytest.skip('no')",
+    "gpu is marked skip": "@pytest.mark.gpu\n@pytest.mark.skip\ndef test_{}(): pass",
+    "gpu xfails": "@pytest.mark.gpu\n@pytest.mark.xfail\ndef test_{}(): assert 0",
+}
+
+
+@pytest.fixture
+def run_with_gpu(pytester, run_suite, tree, monkeypatch):
+    replace(tree, platform=Platform.AMD, archs=("gfx90a",)).save()
+    machine = Machine(gpus=(Gpu(Platform.AMD, 0, "gfx90a"),))
+    monkeypatch.setattr(context, "detect", lambda settings: machine)
+
+    def run(tests, *arguments):
+        bodies = (BODIES[test].format(number) for number, test in enumerate(tests))
+        pytester.makepyfile(test_it="\n".join(["import pytest", *bodies]))
+        return run_suite(*arguments)
+
+    return run
+
+
+@pytest.mark.parametrize("other", [[], ["gpu skips"], ["gpu is marked skip"]], ids=str)
+def test_neither_a_skipped_test_nor_an_idle_gpu_satisfies_it(run_with_gpu, other):
+    result = run_with_gpu(["cpu passes", *other], "--require=gpu")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["No GPU was tested*", "*no test used a GPU"])
+
+
+def whole_and_merged(run, folder, tests, count, *arguments):
+    whole = run(tests, *arguments).ret
+    shards = [folder / f"shard-{number}" for number in range(1, count + 1)]
+    for number, shard in enumerate(shards, 1):
+        run(tests, f"--shard={number}/{count}", f"--output-dir={shard}", *arguments)
+    return whole, join_runs(shards, folder / "merged", print)
+
+
+def test_a_skip_in_another_shard_does_not_satisfy_it(run_with_gpu, tmp_path):
+    tests = ["gpu skips", "cpu passes"]
+    assert whole_and_merged(run_with_gpu, tmp_path, tests, 2, "--require=gpu") == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_merged_shards_get_the_verdict_of_the_whole_run(run_with_gpu, tmp_path, seed):
+    chance = random.Random(seed)
+    tests = chance.choices(list(BODIES), weights=[3, 3, 1, 1, 3, 1, 1], k=chance.randint(1, 4))
+    required = ["--require=gpu"] if chance.random() < 0.75 else []
+    whole, merged = whole_and_merged(run_with_gpu, tmp_path, tests, chance.randint(1, 3), *required)
+    assert merged == whole, tests
