@@ -114,7 +114,7 @@ function(_rocmtest_json_string result text)
   set(${result} "\"${text}\"" PARENT_SCOPE)
 endfunction()
 
-# rocmtest/gtest/programs.py reads this file.
+# rocmtest/kinds/gtest/programs.py reads this file.
 function(_rocmtest_write_gtest_list)
   get_property(entries GLOBAL PROPERTY ROCMTEST_GTEST_ENTRIES)
   set(file "${CMAKE_BINARY_DIR}/${ROCMTEST_TESTS_DESTINATION}/gtest.json")

@@ -9,9 +9,9 @@ from pathlib import Path
 from commands import ROCMTEST, command
 from measure import Figure, side_by_side
 
-from rocmtest.hit.plan import plan
-from rocmtest.hit.scan import Root, scan
-from rocmtest.hit.selection import Selection
+from rocmtest.kinds.hit.plan import plan
+from rocmtest.kinds.hit.scan import Root, scan
+from rocmtest.kinds.hit.selection import Selection
 from rocmtest.workspace import sources
 
 # The proportions of HIP's rocm-5.7.1 tree: 360 files of 7 KB, 260 annotated, 409 tests.

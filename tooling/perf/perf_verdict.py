@@ -12,9 +12,9 @@ from pathlib import Path
 
 from measure import Figure
 
-from rocmtest.benchmarks.verdict import Rule, judge
-from rocmtest.results.history.baseline import GoodRun, baseline_of
-from rocmtest.results.history.records import Status, percent_better
+from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
+from rocmtest.kinds.benchmarks.history.records import Status, percent_better
+from rocmtest.kinds.benchmarks.verdict import Rule, judge
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import Tree

@@ -9,19 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.config.settings import Settings, parse_switch
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
-from rocmtest.gtest.programs import registered_in
-from rocmtest.gtest.serial import run_cases
-from rocmtest.hit.catalog import Catalog, failures_folder, install_catalog
-from rocmtest.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
-from rocmtest.hit.generate import Project, generate
-from rocmtest.hit.scan import Root
-from rocmtest.hit.selection import Selection
-from rocmtest.hit.steps import step_id
-from rocmtest.hit.verdict import TIMEOUT_SECONDS, Launcher
-from rocmtest.results.records import Outcome
-from rocmtest.settings import Settings, parse_switch
+from rocmtest.kinds.gtest.programs import registered_in
+from rocmtest.kinds.gtest.serial import run_cases
+from rocmtest.kinds.hit.catalog import Catalog, failures_folder, install_catalog
+from rocmtest.kinds.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
+from rocmtest.kinds.hit.generate import Project, generate
+from rocmtest.kinds.hit.scan import Root
+from rocmtest.kinds.hit.selection import Selection
+from rocmtest.kinds.hit.steps import step_id
+from rocmtest.kinds.hit.verdict import TIMEOUT_SECONDS, Launcher
+from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources

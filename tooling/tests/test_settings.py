@@ -4,8 +4,8 @@ import tempfile
 import pytest
 
 from rocmtest.cache import cache_folder
+from rocmtest.config.settings import SettingError, Settings
 from rocmtest.files import StoredFileError, read_versioned, write_versioned
-from rocmtest.settings import SettingError, Settings
 
 
 @pytest.mark.parametrize(

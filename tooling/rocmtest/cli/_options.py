@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from rocmtest.hit.scan import Root
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.hit.scan import Root
 from rocmtest.workspace.steps import BuildOptions
 from rocmtest.workspace.tree import default_build_dir
 

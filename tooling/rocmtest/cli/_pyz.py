@@ -7,7 +7,7 @@ import py_compile
 import sys
 
 from rocmtest import cli, process
-from rocmtest.cli.run import Door
+from rocmtest.cli.run import EntryPoint
 from rocmtest.workspace import sources
 
 # Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
@@ -20,11 +20,13 @@ def main() -> None:
         print(f"The default command is run. Others: {', '.join(cli.subcommands())}.\n")
     if not arguments or arguments[0] not in [*cli.subcommands(), "--version"]:
         arguments.insert(0, "run")
-    door = Door((sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"])
+    entry_point = EntryPoint(
+        (sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"]
+    )
     if sys.dont_write_bytecode:
         atexit.register(_compile_what_was_imported)
     process.interrupt_on_termination()
-    cli.cli.main(arguments, prog_name=os.path.basename(pyz), obj=door)
+    cli.cli.main(arguments, prog_name=os.path.basename(pyz), obj=entry_point)
 
 
 def _compile_what_was_imported() -> None:

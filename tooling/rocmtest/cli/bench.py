@@ -10,14 +10,14 @@ from typing import IO, Any
 
 import click
 
-from rocmtest.benchmarks.config import Config, load_config
-from rocmtest.benchmarks.tables import aligned, number
-from rocmtest.benchmarks.tools import parsers
+from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.config import Config, load_config
+from rocmtest.kinds.benchmarks.history.records import Status, percent_better, software_changes
+from rocmtest.kinds.benchmarks.history.store import NoSuchRun, open_history
+from rocmtest.kinds.benchmarks.tables import aligned, number
+from rocmtest.kinds.benchmarks.tools import parsers
 from rocmtest.process import strip_colour
-from rocmtest.results.history.records import Status, percent_better, software_changes
-from rocmtest.results.history.store import NoSuchRun, open_history
-from rocmtest.settings import Settings
 
 _LARGEST_OUTPUT = 64 << 20
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.workspace import steps
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
-from rocmtest.hit.check import check
-from rocmtest.hit.plan import plan
-from rocmtest.hit.scan import Root, SourceFile, scan
-from rocmtest.hit.selection import Selection, old_files
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.hit.check import check
+from rocmtest.kinds.hit.plan import plan
+from rocmtest.kinds.hit.scan import Root, SourceFile, scan
+from rocmtest.kinds.hit.selection import Selection, old_files
 from rocmtest.system.detect import detect
 from rocmtest.workspace.platforms import default_platform
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import click
 
-from rocmtest.benchmarks.config import Config
-from rocmtest.benchmarks.matrix import (
+from rocmtest.cli.bench import config_option
+from rocmtest.config.settings import Settings, parse_switch
+from rocmtest.kinds.benchmarks.config import Config
+from rocmtest.kinds.benchmarks.matrix import (
     CUSTOM_JOBS,
     JOBS,
     Runners,
@@ -16,8 +18,6 @@ from rocmtest.benchmarks.matrix import (
     is_quick,
     labelled,
 )
-from rocmtest.cli.bench import config_option
-from rocmtest.settings import Settings, parse_switch
 
 
 def _words(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
-from rocmtest.scheduling.joining import join_runs
+from rocmtest.distribute.joining import join_runs
 
 
 @click.group("report")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from rocmtest.settings import SettingError, Settings
+from rocmtest.config.settings import SettingError, Settings
 from rocmtest.workspace.sources import suites_folder
 
 _OUR_PATH_OPTIONS = (
@@ -20,7 +20,7 @@ _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
 
 
 @dataclass(frozen=True)
-class Door:
+class EntryPoint:
     """The way in that the user took."""
 
     #: The command that starts another run in the same way.
@@ -35,13 +35,15 @@ class Door:
 )
 @click.argument("pytest_args", nargs=-1, type=click.UNPROCESSED)
 @click.pass_obj
-def command(door: Door | None, pytest_args: Sequence[str]) -> None:
+def command(entry_point: EntryPoint | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
     import pytest  # here, so that listing the subcommands stays quick
 
     pytest_args = list(_with_paths_attached(pytest_args))
     try:
-        sys.exit(pytest.main([*_own_arguments(door or Door(), pytest_args), *pytest_args]))
+        sys.exit(
+            pytest.main([*_own_arguments(entry_point or EntryPoint(), pytest_args), *pytest_args])
+        )
     except SettingError as error:
         error.exit_code = pytest.ExitCode.USAGE_ERROR
         raise
@@ -57,15 +59,15 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
         yield word if value is None else f"{word}={value}"
 
 
-def _own_arguments(door: Door, pytest_args: Sequence[str]) -> list[str]:
+def _own_arguments(entry_point: EntryPoint, pytest_args: Sequence[str]) -> list[str]:
     settings = Settings.read()
     suites = suites_folder(settings)
-    ours = [*door.pytest_args, "-p", "rocmtest.plugin"]
+    ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin"]
     ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}", "-o", f"rocmtest_suites={suites}"]
     if not _names_own_tests(pytest_args, suites):
         ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
     # Last, since the plugin takes what follows it for the user's arguments.
-    return [*ours, "-o", f"rocmtest_launcher={shlex.join(door.launcher)}"]
+    return [*ours, "-o", f"rocmtest_launcher={shlex.join(entry_point.launcher)}"]
 
 
 def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:

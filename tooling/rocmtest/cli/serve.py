@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from rocmtest.benchmarks.config import Config
 from rocmtest.cli.bench import config_option
 from rocmtest.errors import RocmtestError
-from rocmtest.results.history.store import open_history
+from rocmtest.kinds.benchmarks.config import Config
+from rocmtest.kinds.benchmarks.history.store import open_history
 
 
 @click.command("serve")
@@ -28,7 +28,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
     try:
         from waitress.server import create_server  # type: ignore[import-untyped,unused-ignore]
 
-        from rocmtest.results.history.server import create_app
+        from rocmtest.kinds.benchmarks.history.server import create_app
     except ModuleNotFoundError as error:
         raise RocmtestError(
             f"{error.name} is missing; the server needs `pip install flask waitress` in this Python"

@@ -5,7 +5,7 @@ from dataclasses import asdict, fields, replace
 
 import click
 
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.system.detect import detect
 from rocmtest.system.inventory import take_inventory
 from rocmtest.workspace.platforms import default_platform

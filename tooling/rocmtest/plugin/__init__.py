@@ -12,4 +12,4 @@ pytest_plugins = [
     f"{__name__}.{module.name}"
     for module in pkgutil.iter_modules(__path__)
     if not module.name.startswith("_") and module.name not in _LOADED_ONLY_BY_NAME
-]
+] + [f"{__name__}.profilers.fixtures"]

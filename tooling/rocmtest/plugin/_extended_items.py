@@ -7,28 +7,28 @@ from typing import Any
 
 import pytest
 
-from rocmtest.benchmarks.case import Case, Site
-from rocmtest.benchmarks.execute import Known, Trial
-from rocmtest.benchmarks.session import hardware_name
-from rocmtest.benchmarks.suites import Suite
+from rocmtest.kinds.benchmarks.case import AdapterInputs, Case
+from rocmtest.kinds.benchmarks.execute import Baselines, Trial
+from rocmtest.kinds.benchmarks.history.records import Record, Series, Status
+from rocmtest.kinds.benchmarks.session import hardware_name
+from rocmtest.kinds.benchmarks.suites import Suite
+from rocmtest.model import Outcome
 from rocmtest.plugin._reports import message_of, notes_of
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.programs import programs_of
 from rocmtest.plugin.requirements import is_required, skip_missing
-from rocmtest.results.history.records import Record, Series, Status
-from rocmtest.results.records import Outcome
 from rocmtest.system.gpu import Gpu
 from rocmtest.system.visibility import visible
 
-KNOWN = pytest.StashKey[Known]()
+KNOWN = pytest.StashKey[Baselines]()
 NOTE = "extended"
 _TIMEOUT = 1800
 
 
 class SuiteCollector(pytest.Collector):
-    def __init__(self, *, suite: Suite, site: Site, **arguments: Any) -> None:
+    def __init__(self, *, suite: Suite, inputs: AdapterInputs, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.suite, self.site = suite, site
+        self.suite, self.inputs = suite, inputs
 
     def collect(self) -> Iterator["ExtendedItem"]:
         for case, missing in self.suite.cases:
@@ -58,7 +58,7 @@ class ExtendedItem(pytest.Item):
     def runtest(self) -> None:
         if self.missing:
             skip_missing("tools", self.missing)
-        programs, rule = programs_of(self), self.owner.site.config.rule
+        programs, rule = programs_of(self), self.owner.inputs.config.rule
         known = self.config.stash[KNOWN]
         trial = Trial(self.case, self._blank(), known, rule, programs.folder, programs.run)
         self._records = trial.run()

@@ -7,20 +7,20 @@ from typing import Any
 
 import pytest
 
-from rocmtest.benchmarks import tables
-from rocmtest.benchmarks.case import Site
-from rocmtest.benchmarks.config import load_config
-from rocmtest.benchmarks.execute import Known
-from rocmtest.benchmarks.session import Session
-from rocmtest.benchmarks.suites import list_suites
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks import tables
+from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.config import load_config
+from rocmtest.kinds.benchmarks.execute import Baselines
+from rocmtest.kinds.benchmarks.history.records import Record, Status
+from rocmtest.kinds.benchmarks.session import Session
+from rocmtest.kinds.benchmarks.suites import list_suites
+from rocmtest.model import Trend
 from rocmtest.plugin._extended_items import KNOWN, NOTE, ExtendedItem, SuiteCollector
 from rocmtest.plugin._reports import notes_of
 from rocmtest.plugin.context import context_of, from_controller, is_worker, send_to_worker
 from rocmtest.plugin.extended import ExtendedTests
 from rocmtest.plugin.results import TRENDS, gatherer_of
-from rocmtest.results.history.records import Record, Status
-from rocmtest.results.records import Trend
 
 
 class ExtendedRun:
@@ -38,25 +38,29 @@ class ExtendedRun:
         config, context = self._config, context_of(self._config)
         try:
             options = load_config(context.settings, config.option.extended_config)
-            self._site = Site(options, context.settings, context.tree, context.machine.gpus)
-            self._suites = list(list_suites(self._site))
+            self._inputs = AdapterInputs(
+                options, context.settings, context.tree, context.machine.gpus
+            )
+            self._suites = list(list_suites(self._inputs))
             if gatherer_of(config):
                 command = shlex.join(["pytest", *config.invocation_params.args])
-                self._session = Session(self._site, self._suites, command)
+                self._session = Session(self._inputs, self._suites, command)
                 config.add_cleanup(self._session.close)
         except RocmtestError as error:
             raise pytest.UsageError(str(error)) from error
         if is_worker(config):
             config.stash[KNOWN] = from_controller(config, "extended")
         else:
-            config.stash[KNOWN] = self._session.known if self._session else Known("", {}, "", {})
+            config.stash[KNOWN] = (
+                self._session.known if self._session else Baselines("", {}, "", {})
+            )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         send_to_worker(node, "extended", self._config.stash[KNOWN])
 
     def pytest_report_header(self) -> str:
-        options = self._site.config
+        options = self._inputs.config
         shared = f" and at {options.api.urls[0]}" if options.api else ""
         source = options.path or "no config.yml"
         return f"extended tests: {source}; history in {options.results_dir}{shared}"
@@ -67,7 +71,7 @@ class ExtendedRun:
         if not isinstance(obj, ExtendedTests):
             return None
         return [
-            SuiteCollector.from_parent(collector, name=suite.name, suite=suite, site=self._site)
+            SuiteCollector.from_parent(collector, name=suite.name, suite=suite, inputs=self._inputs)
             for suite in self._suites
             if suite.kind == obj.marker
         ]
@@ -110,7 +114,7 @@ class ExtendedRun:
         try:
             if kept:
                 self._session.finish(kept)
-            if summary := self._site.settings.environ.get("GITHUB_STEP_SUMMARY"):
+            if summary := self._inputs.settings.environ.get("GITHUB_STEP_SUMMARY"):
                 with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
                     file.write(tables.markdown(records))
         except (RocmtestError, OSError) as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from rocmtest.results.records import Attempt, Check, Outcome, Result
+from rocmtest.model import Attempt, Check, Outcome, Result
 
 OUTPUT_SECTION = "runner output"
 REPEAT_SECTION = "to repeat this failure"

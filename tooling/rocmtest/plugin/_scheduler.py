@@ -14,13 +14,13 @@ import pytest
 from xdist.report import report_collection_diff
 from xdist.workermanage import parse_tx_spec_config
 
+from rocmtest.config.rules import Needs
+from rocmtest.distribute.durations import estimates
+from rocmtest.engine.backlog import Backlog
+from rocmtest.engine.pool import Lease
 from rocmtest.plugin._reports import notes_of
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.leases import pool_of, say_waiting
-from rocmtest.scheduling.backlog import Backlog
-from rocmtest.scheduling.durations import estimates
-from rocmtest.scheduling.needs import Needs
-from rocmtest.scheduling.pool import Lease
 
 Worker = Any
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import pytest
 
+from rocmtest.model import Outcome
 from rocmtest.plugin._reports import OUTPUT_SECTION, message_of, notes_of, outcome_of
-from rocmtest.plugin.gpu import fit_of
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.programs import finish_attempt, programs_of
-from rocmtest.results.records import Outcome
 
 
 @dataclass
@@ -90,7 +90,9 @@ def pytest_runtest_makereport(
         cause = f"it failed, and was then skipped on the rerun: {message_of(report)}"
         report.outcome, report.longrepr = "failed", cause
     if report.when == "call":
-        notes["used_gpu"] = bool(item.get_closest_marker("gpu") and fit_of(item.config).gpus)
+        notes["used_gpu"] = bool(
+            item.get_closest_marker("gpu") and gpu_support_of(item.config).gpus
+        )
     if programs.finished and report.when != "teardown":
         notes["crashed"] = any(finished.crashed for finished in programs.finished)
         in_time = (

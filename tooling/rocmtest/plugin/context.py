@@ -9,13 +9,13 @@ from typing import Any
 import pytest
 
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.settings import Settings
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import MANIFEST, Subject, Tree, find_subject
+from rocmtest.workspace.tree import MANIFEST, Tree, UnderTest, find_under_test
 
 __all__ = ["Context", "context_of"]
 
@@ -23,7 +23,7 @@ __all__ = ["Context", "context_of"]
 @dataclass(frozen=True)
 class Context:
     settings: Settings
-    subject: Subject
+    subject: UnderTest
     machine: Machine
 
     @property
@@ -78,7 +78,7 @@ def _discover(config: pytest.Config) -> Context:
     machine = Machine() if _RUNS_ELSEWHERE in config.stash else detect(settings)
     paths = [(here / path).resolve() for path in near if path]
     fallback = _empty_tree(here, machine) if _TREE_IS_OPTIONAL in config.stash else None
-    subject = find_subject(settings, build_dir=build_dir, near=paths, fallback=fallback)
+    subject = find_under_test(settings, build_dir=build_dir, near=paths, fallback=fallback)
     if not (subject.tree.platform is Platform.HOST and subject.tree.platform_was_named):
         refuse_broken_gpu(machine)
     return Context(settings, subject, machine)
@@ -122,7 +122,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
         process.kill_orphans()
 
 
-def borrowing(subject: Subject) -> list[str]:
+def borrowing(subject: UnderTest) -> list[str]:
     if not (subject.tree.root / MANIFEST).is_file():
         return ["no build was found, so tests that need rocmtest's own programs are left out"]
     if subject.root == subject.tree.root:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.distribute.durations import read_durations
 from rocmtest.files import StoredFileError
 from rocmtest.plugin.context import context_of
-from rocmtest.scheduling.durations import read_durations
 
 
 def cached_durations_file(config: pytest.Config) -> Path:

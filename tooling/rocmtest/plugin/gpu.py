@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import pytest
 
+from rocmtest.config.rules import Needs, SchedulingError
+from rocmtest.engine.devices import Device, pool_devices
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.needs import needs_of
 from rocmtest.plugin.requirements import is_required, skip_missing
-from rocmtest.scheduling.devices import Device, pool_devices
-from rocmtest.scheduling.needs import Needs, SchedulingError
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.platforms import runnable_gpus
 
 
 @dataclass(frozen=True)
-class Fit:
+class GpuSupport:
     gpus: tuple[Gpu, ...]
     #: What is handed to tests: the GPUs, unless --gpu-pool says otherwise.
     devices: list[Device]
@@ -23,10 +23,10 @@ class Fit:
     description: str
 
 
-_FIT = pytest.StashKey[Fit]()
+_FIT = pytest.StashKey[GpuSupport]()
 
 
-def fit_of(config: pytest.Config) -> Fit:
+def gpu_support_of(config: pytest.Config) -> GpuSupport:
     if _FIT not in config.stash:
         context = context_of(config)
         tree, machine = context.tree, context.machine
@@ -37,14 +37,16 @@ def fit_of(config: pytest.Config) -> Fit:
             devices = pool_devices(gpus, config.option.gpu_pool)
         except SchedulingError as error:
             raise pytest.UsageError(str(error)) from error
-        config.stash[_FIT] = Fit(gpus, devices, on_host, description)
+        config.stash[_FIT] = GpuSupport(gpus, devices, on_host, description)
     return config.stash[_FIT]
 
 
 def needs_here(item: pytest.Item) -> Needs:
     """A test that will be skipped, or will use the CPU for a GPU, waits for no device."""
     needs = needs_of(item)
-    return needs if needs.gpus <= len(fit_of(item.config).devices) else needs._replace(gpus=0)
+    return (
+        needs if needs.gpus <= len(gpu_support_of(item.config).devices) else needs._replace(gpus=0)
+    )
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -55,18 +57,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
-    fit_of(session.config)
+    gpu_support_of(session.config)
 
 
 def pytest_report_header(config: pytest.Config) -> str:
-    fit = fit_of(config)
+    fit = gpu_support_of(config)
     return f"{'GPU' if fit.gpus else 'no GPU is tested'}: {fit.description}"
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if not item.get_closest_marker("gpu"):
         return
-    fit, wanted = fit_of(item.config), needs_of(item).gpus
+    fit, wanted = gpu_support_of(item.config), needs_of(item).gpus
     if not fit.gpus and (is_required(item.config, "gpu") or not (fit.on_host or fit.devices)):
         skip_missing("gpu", fit.description)
     if wanted > max(len(fit.devices), 1):

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.gtest.programs import (
+from rocmtest.kinds.gtest.programs import (
     NO_GOOGLETEST,
     TIMEOUT_SECONDS,
     Program,
     named_by_user,
     registered_in,
 )
+from rocmtest.model import Outcome
 from rocmtest.plugin.context import context_of, run_without_tree
 from rocmtest.plugin.programs import programs_of
 from rocmtest.plugin.requirements import skip_missing
-from rocmtest.results.records import Outcome
-from rocmtest.settings import Settings
 from rocmtest.workspace.sources import suites_folder
 
 if TYPE_CHECKING:
-    from rocmtest.gtest.listing import Case
+    from rocmtest.kinds.gtest.listing import Case
 
 __all__: list[str] = []
 
@@ -54,7 +54,7 @@ class GTestItem(_Item):
             self.add_marker(pytest.mark.timeout(program.timeout))
 
     def runtest(self) -> None:
-        from rocmtest.gtest.report import judge, read_report
+        from rocmtest.kinds.gtest.report import judge, read_report
 
         programs = programs_of(self)
         report = programs.folder / "gtest-report.xml"
@@ -98,7 +98,7 @@ class ProgramCollector(pytest.Collector):
         self.add_marker("gtest")
 
     def collect(self) -> Iterator[pytest.Item]:
-        from rocmtest.gtest.listing import list_cases
+        from rocmtest.kinds.gtest.listing import list_cases
 
         program, config = self.program, self.config
         if program.path is None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import pytest
 
 from rocmtest import process
+from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.plugin._reports import notes_of
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.leases import MOVE, lease_of, pool_of
 from rocmtest.plugin.programs import programs_of
-from rocmtest.scheduling.devices import Device, confining_variables
 
 _PROBE_SECONDS = 60.0
 _PROBE_PROGRAM = "rocmtest-gpu-probe"

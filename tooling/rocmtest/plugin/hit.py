@@ -5,12 +5,12 @@ from typing import Any
 
 import pytest
 
-from rocmtest.hit.catalog import Catalog, HitTest
-from rocmtest.hit.verdict import TIMEOUT_SECONDS, Launcher
+from rocmtest.kinds.hit.catalog import Catalog, HitTest
+from rocmtest.kinds.hit.verdict import TIMEOUT_SECONDS, Launcher
+from rocmtest.model import Outcome
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.programs import programs_of
 from rocmtest.process import Finished
-from rocmtest.results.records import Outcome
 
 
 class HitTests:

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.config.rules import Needs, SchedulingError
+from rocmtest.engine.devices import confining_variables
+from rocmtest.engine.locks import Locks
+from rocmtest.engine.pool import Lease, Pool
 from rocmtest.plugin._reports import notes_of
 from rocmtest.plugin.context import context_of, is_worker
-from rocmtest.plugin.gpu import fit_of, needs_here
+from rocmtest.plugin.gpu import gpu_support_of, needs_here
 from rocmtest.plugin.programs import programs_of
-from rocmtest.scheduling.devices import confining_variables
-from rocmtest.scheduling.locks import Locks
-from rocmtest.scheduling.needs import Needs, SchedulingError
-from rocmtest.scheduling.pool import Lease, Pool
 
 POLL_SECONDS = 0.05
 WAITING = "Waiting for a GPU or slot that another run on this machine holds"
@@ -38,7 +38,7 @@ def pool_of(config: pytest.Config) -> Pool:
         locks = Locks(context_of(config).settings.lock_dir)
         config.add_cleanup(locks.close)
         config.stash[_POOL] = Pool(
-            fit_of(config).devices,
+            gpu_support_of(config).devices,
             locks,
             tests_per_gpu=config.option.tests_per_gpu,
             heavy_slots=config.option.heavy_slots,

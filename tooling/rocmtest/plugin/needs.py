@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.config.rules import CONFIG_NAME, Needs, Rule, SchedulingError, read_rules
 from rocmtest.plugin.context import context_of
-from rocmtest.scheduling.needs import CONFIG_NAME, Needs, Rule, SchedulingError, read_rules
 from rocmtest.workspace.sources import suites_folder
 
 _RULES = pytest.StashKey[list[Rule]]()

@@ -14,7 +14,7 @@ import pytest
 
 from rocmtest.plugin.context import context_of, from_controller, is_worker, send_to_worker
 from rocmtest.process import strip_colour
-from rocmtest.results.run_file import REPORT_FILES
+from rocmtest.reports.run_file import REPORT_FILES
 
 FOLDER_NAME = "rocprof-sys-pytest-output"
 _LONGEST_NAME = 120

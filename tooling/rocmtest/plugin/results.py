@@ -9,18 +9,18 @@ from functools import cached_property
 
 import pytest
 
+from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError, write_if_changed
+from rocmtest.model import NO_GPU_USED, Outcome, Result, Run, Trend
 from rocmtest.plugin._reports import OUTPUT_SECTION, Report, fold, notes_of
 from rocmtest.plugin.context import context_of, is_worker
 from rocmtest.plugin.durations import cached_durations_file, durations_file
-from rocmtest.plugin.gpu import fit_of
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.health import retirements
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.shards import SELECTED, SHARD
-from rocmtest.results.junit import junit_xml
-from rocmtest.results.records import NO_GPU_USED, Outcome, Result, Run, Trend
-from rocmtest.scheduling.durations import remember
+from rocmtest.reports.junit import junit_xml
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
@@ -105,7 +105,7 @@ class Gatherer:
         )
 
     def _write(self, run: Run) -> None:
-        from rocmtest.results.reports import write_reports
+        from rocmtest.reports.writing import write_reports
 
         config = self.config
         write_reports(run, output_root(config))
@@ -123,7 +123,7 @@ class Gatherer:
             self.objection = "every test was skipped, so nothing was checked"
             return pytest.ExitCode.NO_TESTS_COLLECTED
         # One shard may well have been dealt no GPU test.
-        excused = SHARD in self.config.stash and fit_of(self.config).gpus
+        excused = SHARD in self.config.stash and gpu_support_of(self.config).gpus
         if is_required(self.config, "gpu") and not (excused or any(r.used_gpu for r in ran)):
             self.objection = NO_GPU_USED
             return pytest.ExitCode.TESTS_FAILED

@@ -5,10 +5,10 @@ from typing import Any
 
 import pytest
 
+from rocmtest.config.rules import SchedulingError
+from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.plugin.context import is_worker
 from rocmtest.plugin.durations import durations_file, known_durations
-from rocmtest.scheduling.needs import SchedulingError
-from rocmtest.scheduling.shards import parse_shard, split
 
 SHARD = pytest.StashKey[tuple[int, int]]()
 #: The tests of all shards together.

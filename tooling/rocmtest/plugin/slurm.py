@@ -5,14 +5,14 @@ import shlex
 import pytest
 
 from rocmtest import process
+from rocmtest.distribute.durations import remember, write_durations
+from rocmtest.distribute.shards import MOST_SHARDS
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.output import FOLDER_NAME, claim
 from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
-from rocmtest.results.run_file import RUN_FILE, read_run
-from rocmtest.scheduling.durations import remember, write_durations
-from rocmtest.scheduling.shards import MOST_SHARDS
+from rocmtest.reports.run_file import RUN_FILE, read_run
 
 _SBATCH_FLAGS = {"partition": "--partition=", "gpus": "--gres=gpu:", "time": "--time="}
 
@@ -51,8 +51,8 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 
 
 def _run_on_slurm(config: pytest.Config) -> int:
-    from rocmtest.scheduling.joining import join_runs
-    from rocmtest.scheduling.slurm import Array
+    from rocmtest.distribute.joining import join_runs
+    from rocmtest.distribute.slurm import Array
 
     run_elsewhere(config)
     option, here = config.option, config.invocation_params.dir

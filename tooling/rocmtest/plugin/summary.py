@@ -2,13 +2,13 @@
 
 import pytest
 
+from rocmtest.model import Outcome
 from rocmtest.plugin.context import borrowing, context_of
-from rocmtest.plugin.gpu import fit_of
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.health import retirements
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.results import gatherer_of
-from rocmtest.results.records import Outcome
-from rocmtest.results.summary import remarks
+from rocmtest.reports.summary import remarks
 
 
 @pytest.hookimpl(trylast=True)
@@ -26,9 +26,9 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         write(line, yellow=True)
     on_gpu = sum(r.used_gpu and r.outcome is not Outcome.SKIPPED for r in results)
     if on_gpu:
-        write(f"{on_gpu} tests used a GPU: {fit_of(config).description}")
+        write(f"{on_gpu} tests used a GPU: {gpu_support_of(config).description}")
     else:
-        write(f"No GPU was tested: {fit_of(config).description}", yellow=True, bold=True)
+        write(f"No GPU was tested: {gpu_support_of(config).description}", yellow=True, bold=True)
     write(f"Report: {output_root(config) / 'report.html'}")
     if gatherer.objection:
         write(f"This run does not pass: {gatherer.objection}", red=True, bold=True)

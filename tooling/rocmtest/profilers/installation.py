@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.profilers.errors import Absent, ProfilerError
-from rocmtest.settings import Settings
-from rocmtest.workspace.tree import Subject
+from rocmtest.workspace.tree import UnderTest
 
 __all__ = ["ROCPROFSYS", "ROCPROFV3", "Installation", "Profiler", "find_installation"]
 
@@ -85,7 +85,7 @@ class Installation:
         return answer
 
 
-def find_installation(profiler: Profiler, subject: Subject, settings: Settings) -> Installation:
+def find_installation(profiler: Profiler, subject: UnderTest, settings: Settings) -> Installation:
     """The first place that has any of the tools must have them all.
 
     Going on to the next would test another profiler in place of a half-built one.
@@ -103,13 +103,15 @@ def find_installation(profiler: Profiler, subject: Subject, settings: Settings) 
     raise Absent(f"{profiler.name} is not in {subject.root} or {settings.rocm_path}{path}")
 
 
-def trees_under_test(subject: Subject, settings: Settings) -> Sequence[Path]:
+def trees_under_test(subject: UnderTest, settings: Settings) -> Sequence[Path]:
     """--build-dir may name our build while ROCPROFSYS_BUILD_DIR names the profiler's."""
     also = None if subject.install_mode else settings.build_dir
     return list(dict.fromkeys(filter(None, [subject.root, also])))
 
 
-def _places(profiler: Profiler, subject: Subject, settings: Settings) -> Iterator[tuple[Path, str]]:
+def _places(
+    profiler: Profiler, subject: UnderTest, settings: Settings
+) -> Iterator[tuple[Path, str]]:
     for tree in trees_under_test(subject, settings):
         yield tree / "bin", "the tree under test"
     yield settings.rocm_path / "bin", "ROCM_PATH"

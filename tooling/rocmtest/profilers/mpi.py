@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.profilers.errors import Absent
-from rocmtest.settings import Settings
 
 __all__ = ["VARIABLES", "Launcher", "find_launcher"]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocmtest import process
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState
 from rocmtest.system.kfd import probe_kfd

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.host import Cpu, Os, read, read_cpu, read_os

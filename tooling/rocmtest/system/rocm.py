@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
-from rocmtest.settings import SettingError, Settings
+from rocmtest.config.settings import SettingError, Settings
 from rocmtest.system.detect import PROBE_SECONDS
 from rocmtest.system.host import first_match, read
 

@@ -8,8 +8,8 @@ import zipfile
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.files import files_under, mirror, write_if_changed
-from rocmtest.settings import Settings
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import WorkspaceError
 

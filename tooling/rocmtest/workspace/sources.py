@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from rocmtest.config.settings import Settings
 from rocmtest.files import files_under
-from rocmtest.settings import Settings
 
 PACKAGE = Path(__file__).absolute().parents[1]
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]

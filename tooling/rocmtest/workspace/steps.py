@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
-from rocmtest.settings import Settings
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import platform_named
 from rocmtest.workspace.tree import Tree, WorkspaceError

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
-from rocmtest.settings import Settings
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import WorkspaceError

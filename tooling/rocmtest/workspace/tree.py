@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned, write_versioned
-from rocmtest.settings import Settings
 from rocmtest.system.gpu import Platform
 
 SHARE = Path("share/rocprofiler-systems")
@@ -62,7 +62,7 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class Subject:
+class UnderTest:
     """What a run tests."""
 
     #: The folder that the user named, which may be the profiler's own with nothing of ours in it.
@@ -84,13 +84,13 @@ def default_build_dir(settings: Settings) -> Path:
     return Path("build").absolute()
 
 
-def find_subject(
+def find_under_test(
     settings: Settings,
     *,
     build_dir: Path | None = None,
     near: Iterable[Path] = (),
     fallback: Tree | None = None,
-) -> Subject:
+) -> UnderTest:
     """`near` are the running .pyz or test files, whose own tree comes before ./build."""
     candidates = {
         "ROCPROFSYS_INSTALL_DIR": settings.install_dir,
@@ -115,7 +115,7 @@ def find_subject(
             "ROCPROFSYS_INSTALL_DIR to a prefix installed with ROCPROFSYS_INSTALL_TESTING=ON"
         )
     install_mode = settings.install_dir is not None or (tree.installed and not named)
-    return Subject(next(iter(named.values()), None), install_mode, tree)
+    return UnderTest(next(iter(named.values()), None), install_mode, tree)
 
 
 def _enclosing_trees(paths: Iterable[Path]) -> list[Path]:

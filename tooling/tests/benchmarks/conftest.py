@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-import rocmtest.benchmarks.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
+import rocmtest.kinds.benchmarks.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
 from rocmtest.cli import cli
 from support import write_files
 

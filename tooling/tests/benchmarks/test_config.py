@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.benchmarks.case import Site
-from rocmtest.benchmarks.config import load_config
-from rocmtest.benchmarks.suites import list_suites
+from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.settings import Settings
+from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.config import load_config
+from rocmtest.kinds.benchmarks.suites import list_suites
 from rocmtest.system.gpu import Gpu, Platform
 from support import write_files
 
@@ -34,9 +34,9 @@ Config:
 def suites(tree):
     def listed(gpus=(), named=None, **environ):
         settings = Settings.read({"PATH": "", **environ})
-        site = Site(load_config(settings, named), settings, tree, gpus)
+        inputs = AdapterInputs(load_config(settings, named), settings, tree, gpus)
         found = {}
-        for suite in list_suites(site):
+        for suite in list_suites(inputs):
             found.setdefault(suite.name, {}).update({case.name: case for case, _ in suite.cases})
         return found
 

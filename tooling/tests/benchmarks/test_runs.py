@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from rocmtest.benchmarks.case import Site
-from rocmtest.benchmarks.config import load_config
-from rocmtest.benchmarks.session import Session, hardware_name
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.config import load_config
+from rocmtest.kinds.benchmarks.session import Session, hardware_name
 from rocmtest.system.gpu import Gpu, Platform
 from support import run, write_files
 
@@ -319,7 +319,7 @@ def test_runners_share_a_server_and_an_upload_waits_for_it(extended, here, monke
 def test_the_log_rotates(here, tree, backups):
     configure(here, Core={"LogMaxSizeMB": 1, "LogBackupCount": backups, "LogLevel": "ERROR"})
     settings = Settings.read()
-    session = Session(Site(load_config(settings), settings, tree, ()), [], "")
+    session = Session(AdapterInputs(load_config(settings), settings, tree, ()), [], "")
     for level in [logging.ERROR] * 9 + [logging.INFO]:
         logging.getLogger("rocmtest.extended").log(level, "x" * 400_000)
     session.close()

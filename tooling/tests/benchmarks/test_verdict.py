@@ -5,9 +5,9 @@ import statistics
 
 import pytest
 
-from rocmtest.benchmarks.verdict import Rule, judge
-from rocmtest.results.history.baseline import GoodRun, baseline_of
-from rocmtest.results.history.records import Status
+from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
+from rocmtest.kinds.benchmarks.history.records import Status
+from rocmtest.kinds.benchmarks.verdict import Rule, judge
 
 STEADY = [100, 100.5, 99.5, 100] * 5
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from rocmtest.gtest.listing import list_cases
-from rocmtest.gtest.programs import GTestError, Program, named_by_user
+from rocmtest.kinds.gtest.listing import list_cases
+from rocmtest.kinds.gtest.programs import GTestError, Program, named_by_user
 from support import write_files
 
 WRITES = '#!/bin/sh\nfor word do :; done\necho "{}" > "${{word#*xml:}}"\n'

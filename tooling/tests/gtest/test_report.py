@@ -5,10 +5,10 @@ import os
 import pytest
 
 from rocmtest import process
-from rocmtest.gtest.listing import Case
-from rocmtest.gtest.programs import Program
-from rocmtest.gtest.report import judge, read_report
-from rocmtest.results.records import Outcome
+from rocmtest.kinds.gtest.listing import Case
+from rocmtest.kinds.gtest.programs import Program
+from rocmtest.kinds.gtest.report import judge, read_report
+from rocmtest.model import Outcome
 
 
 @pytest.mark.parametrize(

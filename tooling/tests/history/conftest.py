@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from rocmtest.results.history.records import Record, Run, Series, Status
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.benchmarks.history.records import Record, Run, Series, Status
 from rocmtest.system.inventory import take_inventory
 
 

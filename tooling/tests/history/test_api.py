@@ -9,16 +9,16 @@ from contextlib import ExitStack
 import pytest
 import urllib3
 
-from rocmtest.results.history import client
-from rocmtest.results.history.client import Api, ApiError, Refused
-from rocmtest.results.history.payload import ROUTE, payload_of
-from rocmtest.results.history.records import Series, Status
-from rocmtest.results.history.store import open_history
+from rocmtest.kinds.benchmarks.history import client
+from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused
+from rocmtest.kinds.benchmarks.history.payload import ROUTE, payload_of
+from rocmtest.kinds.benchmarks.history.records import Series, Status
+from rocmtest.kinds.benchmarks.history.store import open_history
 
 pytest.importorskip("flask")
 from werkzeug.serving import make_server
 
-from rocmtest.results.history.server import create_app
+from rocmtest.kinds.benchmarks.history.server import create_app
 
 KEY = "very-secret"
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")

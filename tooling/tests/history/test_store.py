@@ -9,15 +9,15 @@ from contextlib import closing
 
 import pytest
 
-from rocmtest.results.history.records import Series, Status
-from rocmtest.results.history.result_file import write_result_files
-from rocmtest.results.history.store import HistoryError, open_history
+from rocmtest.kinds.benchmarks.history.records import Series, Status
+from rocmtest.kinds.benchmarks.history.result_file import write_result_files
+from rocmtest.kinds.benchmarks.history.store import HistoryError, open_history
 
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 KILLED = """
 import os, pathlib, sys
-from rocmtest.results.history.records import *
-from rocmtest.results.history.store import open_history
+from rocmtest.kinds.benchmarks.history.records import *
+from rocmtest.kinds.benchmarks.history.store import open_history
 series = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 record = Record(series, "benchmark", Status.PASS, "x" * 9999, 1)
 with open_history(pathlib.Path(sys.argv[1]), write=True) as history:

@@ -1,8 +1,8 @@
 import pytest
 
-from rocmtest.hit.check import check
-from rocmtest.hit.scan import Root, scan
-from rocmtest.hit.selection import Selection
+from rocmtest.kinds.hit.check import check
+from rocmtest.kinds.hit.scan import Root, scan
+from rocmtest.kinds.hit.selection import Selection
 from support import REPOSITORY, rocmtest
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rocmtest.hit.plan import plan
-from rocmtest.hit.scan import HitError, Root, scan
-from rocmtest.hit.selection import Selection
+from rocmtest.kinds.hit.plan import plan
+from rocmtest.kinds.hit.scan import HitError, Root, scan
+from rocmtest.kinds.hit.selection import Selection
 from support import rocmtest, write_files
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rocmtest import process
-from rocmtest.hit.verdict import judge
+from rocmtest.kinds.hit.verdict import judge
 
 
 @pytest.mark.parametrize(

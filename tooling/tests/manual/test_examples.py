@@ -9,7 +9,7 @@ import pytest
 
 from gtest.compiled import require_googletest
 from manual.pages import blocks, page
-from rocmtest.scheduling.needs import read_rules
+from rocmtest.config.rules import read_rules
 from support import rocmtest, run, write_files
 from traces import builders
 

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from rocmtest.scheduling.locks import Locks
+from rocmtest.engine.locks import Locks
 from support import is_running, wait_until, write_files
 
 RECORDER = """

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from rocmtest.distribute.joining import join_runs
 from rocmtest.plugin import context
-from rocmtest.scheduling.joining import join_runs
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from profilers import stand_ins
+from rocmtest.config.settings import Settings
 from rocmtest.profilers.commands import find_python
 from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.profilers.installation import ROCPROFSYS, find_installation
 from rocmtest.profilers.workloads import Workload, Workloads
-from rocmtest.settings import Settings
 from rocmtest.workspace.tree import SHARE, Subject
 from support import write_files
 

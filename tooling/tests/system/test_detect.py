@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.system import detect as detection
 from rocmtest.system import kfd, tools
 from rocmtest.system.gpu import Platform, ProbeState

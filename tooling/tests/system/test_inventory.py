@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.results.history.payload import machine_fields
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.benchmarks.history.payload import machine_fields
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.inventory import take_inventory

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.settings import Settings
+from rocmtest.config.settings import Settings
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.platforms import choose_archs, runnable_gpus
 from rocmtest.workspace.toolchain import write_toolchain
-from rocmtest.workspace.tree import WorkspaceError, find_subject
+from rocmtest.workspace.tree import WorkspaceError, find_under_test
 from support import rocmtest, write_files
 
 
@@ -72,5 +72,5 @@ def test_which_gpus_the_binaries_suit(tree, built, found, runs):
 
 def test_a_prefix_without_our_binaries_borrows_those_of_our_build(tree, tmp_path):
     named = {"ROCPROFSYS_INSTALL_DIR": str(tmp_path), "ROCPROFSYS_BUILD_DIR": str(tree.root)}
-    subject = find_subject(Settings.read(named))
+    subject = find_under_test(Settings.read(named))
     assert (subject.root, subject.install_mode, subject.tree) == (tmp_path, True, tree)

@@ -1,0 +1,1 @@
+"""Spreads one run over several machines: shards, their durations, and Slurm."""

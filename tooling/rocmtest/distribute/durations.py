@@ -1,0 +1,43 @@
+"""How long each test took last time."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rocmtest.files import StoredFileError, read_versioned, write_versioned
+from rocmtest.model import Outcome, Result
+
+_FORMAT = 1
+
+
+def read_durations(path: Path) -> dict[str, float]:
+    fields = read_versioned(path, _FORMAT)
+    try:
+        return {test: float(seconds) for test, seconds in fields["seconds"].items()}
+    except (KeyError, AttributeError, TypeError, ValueError) as error:
+        raise StoredFileError(f"{path} is not a durations file: {error!r}") from error
+
+
+def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
+    write_versioned(path, _FORMAT, {"seconds": dict(sorted(seconds.items()))})
+
+
+def remember(path: Path, results: Iterable[Result]) -> None:
+    """Add to what the file has. A test that broke off early tells us only a lower bound."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        known = read_durations(path) if path.exists() else {}
+        for result in results:
+            if result.attempts:
+                seconds = round(result.attempts[-1].seconds, 4)
+                complete = result.outcome is Outcome.PASSED
+                known[result.id] = seconds if complete else max(seconds, known.get(result.id, 0))
+        write_durations(path, known)
+
+
+def estimates(tests: Sequence[str], known: Mapping[str, float]) -> list[float]:
+    """A test that has not run before is taken to be average."""
+    seen = [known[test] for test in tests if test in known]
+    average = sum(seen) / len(seen) if seen else 1.0
+    return [known.get(test, average) for test in tests]

@@ -1,0 +1,112 @@
+"""Runs shards as one Slurm job array, and waits for them."""
+
+import re
+import shlex
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest import process
+from rocmtest.config.rules import SchedulingError
+from rocmtest.files import write_if_changed
+from rocmtest.reports.run_file import RUN_FILE
+
+_COMMAND_SECONDS = 120
+_FIRST_POLL, _SLOWEST_POLL = 0.5, 10.0
+#: Long enough for slurmctld to restart or fail over.
+_PATIENCE_SECONDS = 300
+_ENDED = re.compile(
+    "BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT"
+)
+
+
+@dataclass(frozen=True)
+class Array:
+    #: A run of the tests, to which each task adds its --shard and --output-dir.
+    command: Sequence[str]
+    count: int
+    #: On a file system that the nodes share.
+    folder: Path
+    cwd: Path
+    sbatch_options: Sequence[str]
+    env: Mapping[str, str]
+
+    def shard_folder(self, number: int) -> Path:
+        return self.folder / f"shard-{number}"
+
+    def log(self, number: int) -> Path:
+        return self.folder / f"shard-{number}.log"
+
+    def run(self, say: Callable[[str], None]) -> list[str]:
+        """Returns a line on each shard that left no result. However we stop, the job stops too."""
+        job, cluster = self._submit()
+        say(f"Submitted Slurm job {job}: {self.count} shards, with output in {self.folder}")
+        try:
+            states = self._wait(job, cluster, say)
+        except BaseException:
+            self._slurm("scancel", *cluster, job)
+            say(f"Cancelled Slurm job {job}")
+            raise
+        if len(states) < self.count:  # tasks that squeue never showed may still be running
+            self._slurm("scancel", *cluster, job)
+        return [
+            f"shard {number}/{self.count} was lost (Slurm last said "
+            f"{states.get(number, 'nothing')}); see {self.log(number)}"
+            for number in range(1, self.count + 1)
+            if not (self.shard_folder(number) / RUN_FILE).is_file()
+        ]
+
+    def _submit(self) -> tuple[str, list[str]]:
+        """The job's id, and the option that names its cluster if that is not ours."""
+        for stale in self.folder.glob(f"shard-[0-9]*/{RUN_FILE}"):
+            stale.unlink()  # an earlier run's result must not stand in for a lost shard's
+        task, folder = '"$SLURM_ARRAY_TASK_ID"', shlex.quote(str(self.folder))
+        script = self.folder / "job.sh"
+        write_if_changed(
+            script,
+            f"#!/bin/sh\nexec {shlex.join(self.command)} "
+            f"--shard={task}/{self.count} --output-dir={folder}/shard-{task}\n",
+            executable=True,
+        )
+        logs = f"{str(self.folder).replace('%', '%%')}/shard-%a.log"
+        finished, output = self._slurm(
+            *("sbatch", "--parsable", "--job-name=rocmtest", f"--array=1-{self.count}"),
+            *(f"--chdir={self.cwd}", f"--output={logs}", *self.sbatch_options, str(script)),
+        )
+        job = re.search(r"(?m)^(\d+)(?:;(\S+))?$", output)
+        if not (finished.ok and job):
+            raise SchedulingError(f"sbatch {finished.ending}: {output.strip()}")
+        return job[1], [f"--clusters={job[2]}"] if job[2] else []
+
+    def _wait(self, job: str, cluster: list[str], say: Callable[[str], None]) -> dict[int, str]:
+        states: dict[int, str] = {}
+        pause, last_answer, shown = _FIRST_POLL, time.monotonic(), ""
+        while True:
+            finished, output = self._slurm(
+                *("squeue", *cluster, "--noheader", "--array", "--states=all", f"--jobs={job}"),
+                "--format=%K %T",
+            )
+            # Slurm forgets a job some minutes after it ends.
+            if finished.ok or "Invalid job id" in output:
+                last_answer = time.monotonic()
+                now = {int(task): state for task, state in re.findall(r"(?m)^(\d+) (\w+)", output)}
+                states |= now
+                counts = sorted(Counter(state.lower() for state in states.values()).items())
+                if (line := ", ".join(f"{count} {state}" for state, count in counts)) != shown:
+                    say(f"Shards: {(shown := line)}")
+                if all(map(_ENDED.match, now.values())):
+                    return states
+            elif time.monotonic() - last_answer > _PATIENCE_SECONDS:
+                raise SchedulingError(f"squeue {finished.ending}: {output.strip()}")
+            time.sleep(pause)
+            pause = min(pause * 1.2, _SLOWEST_POLL)
+
+    def _slurm(self, *command: str) -> tuple[process.Finished, str]:
+        # These set filters, which could hide our job.
+        env = {k: v for k, v in self.env.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
+        try:
+            return process.capture(command, timeout=_COMMAND_SECONDS, env=env)
+        except process.CannotStart as error:
+            raise SchedulingError(f"{error}; --slurm needs Slurm's commands on PATH") from error

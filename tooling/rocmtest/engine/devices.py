@@ -1,0 +1,55 @@
+"""The devices that a run may hand out, and the variables that confine a program to some."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rocmtest.config.rules import SchedulingError
+from rocmtest.system.gpu import Gpu, Platform
+
+
+class Device(NamedTuple):
+    #: Its number on this machine, for people.
+    label: str
+    #: What selects it in a *_VISIBLE_DEVICES variable.
+    selector: str
+    #: The same for every run on the machine, even in a container that numbers it differently.
+    lock: str
+
+
+def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
+    """`declared` narrows the visible GPUs. Where there are none, it is taken at its word."""
+    # CUDA and nvidia-smi can number devices differently, but agree on UUIDs.
+    by_uuid = [gpu.uuid if gpu.platform is Platform.NVIDIA else None for gpu in gpus]
+    names = [f"{gpu.platform}-{uuid or gpu.bdf}" for gpu, uuid in zip(gpus, by_uuid, strict=True)]
+    shared = {name for name, count in Counter(names).items() if count > 1}
+    found = [
+        Device(
+            uuid if uuid and uuid.startswith("MIG-") else str(gpu.index),
+            uuid or str(gpu.index),
+            f"{name}-{gpu.index}" if name in shared else name,
+        )
+        for gpu, uuid, name in zip(gpus, by_uuid, names, strict=True)
+    ]
+    if declared is None:
+        return found
+    labels = list(dict.fromkeys(part.strip() for part in declared.split(",")))
+    if not all(label.isdecimal() for label in labels):
+        raise SchedulingError(f"--gpu-pool is {declared!r}; give device numbers, such as 0,1")
+    if not found:
+        return [Device(label, label, f"declared-{label}") for label in labels]
+    by_label = {device.label: device for device in found}
+    if outside := [label for label in labels if label not in by_label]:
+        raise SchedulingError(
+            f"--gpu-pool names device {outside[0]}; the visible ones are {', '.join(by_label)}"
+        )
+    return [by_label[label] for label in labels]
+
+
+def confining_variables(platform: Platform, devices: Sequence[Device]) -> dict[str, str]:
+    selectors = ",".join(device.selector for device in devices)
+    if platform is Platform.NVIDIA:
+        return {"CUDA_VISIBLE_DEVICES": selectors}
+    # HIP numbers what ROCr lets through, so the user's own HIP filter no longer fits.
+    first_few = ",".join(map(str, range(len(devices))))
+    return {"ROCR_VISIBLE_DEVICES": selectors, "HIP_VISIBLE_DEVICES": first_few}

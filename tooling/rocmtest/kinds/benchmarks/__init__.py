@@ -1,0 +1,1 @@
+"""Extended tests: benchmarks judged against their history, and functional tests."""

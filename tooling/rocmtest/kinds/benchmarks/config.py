@@ -1,0 +1,208 @@
+"""Finds, expands and validates config.yml, and finds the tools' JSON files."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from rocmtest.config.fields import Field, FieldError
+from rocmtest.config.settings import Settings
+from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
+from rocmtest.workspace.tree import Tree
+
+if TYPE_CHECKING:
+    from rocmtest.kinds.benchmarks.history.client import Api
+
+FILE_NAME = "config.yml"
+VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
+_LARGEST_FILE = 4 << 20
+_REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+_SECTIONS = ("Core", "Results", "Verdict", "Benchmarks", "Functional", "Runners")
+_LOG_KEYS = ("LogLevel", "LogToFile", "LogDirectory", "LogMaxSizeMB", "LogBackupCount")
+_API_KEYS = ("URL", "FallbackURL", "APIKey", "Timeout", "MaxRetries", "RetryDelay")
+_LABELS = {
+    "DeployedUser": ("test_deployed_by", "${DEPLOYED_USER:-therockbot}"),
+    "ExecutionLabel": ("execution_label", "${EXECUTION_LABEL:-therock_nightly}"),
+    "CIGroup": ("ci_group", "${CI_GROUP:-therock_nightly}"),
+}
+
+
+@dataclass(frozen=True)
+class Logging:
+    level: str
+    #: None for no log file.
+    folder: Path | None
+    largest: int
+    backups: int
+
+
+@dataclass(frozen=True)
+class Config:
+    #: The file that was read, or the folder that was named; None if there is neither.
+    path: Path | None
+    #: Where the tools' JSON files are looked for, and the user's commands run.
+    folder: Path
+    logging: Logging
+    #: For an upload's `deployment_info`.
+    labels: Mapping[str, str]
+    api: "Api | None"
+    api_key: str = field(repr=False)
+    upload: bool
+    results_dir: Path
+    save_json: bool
+    rule: Rule
+    max_norm_error: float
+    #: The rest of `Config`, which is read by the code that it is for.
+    sections: Field
+
+    def tool_file(self, name: str, bundled: Path) -> Field:
+        """The user's file for a tool, beside config.yml or where TheRock keeps it, else ours."""
+        theirs = (self.folder.parent / kind / "configs" for kind in ("benchmark", "functional"))
+        folders = [self.folder, *theirs] if self.path else []
+        path = next((f / name for f in folders if (f / name).is_file()), bundled / name)
+        try:
+            return Field(json.loads(_read(path)), str(path))
+        except (ValueError, RecursionError) as error:
+            raise FieldError(f"{path} is not JSON: {error}") from error
+
+
+def load_config(settings: Settings, named: Path | None = None) -> Config:
+    """`named` is a file or a folder. With no config.yml at all, every key has its default."""
+    if not named and settings.environ.get(VARIABLE):
+        named = Path(settings.environ[VARIABLE])
+    path, folder = _locate(named)
+    document = Field(_parse(path) if path else None, str(path or "the default configuration"))
+    expand = partial(_expand, settings.environ)
+    sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
+    core = sections["Core"].only([*_LOG_KEYS, *_LABELS, "UploadTestResultsToAPI", "ResultsAPI"])
+    results = sections["Results"].only(["OutputDirectory", "SaveJSON"])
+    verdict = sections["Verdict"].only(["ThresholdPercent", "MaxMeasurements", "MaxNormError"])
+    api = core["ResultsAPI"].only(_API_KEYS)
+    key = api["APIKey"].text("${API_KEY:-}").strip()
+    if not (key.isascii() and key.isprintable()):
+        api["APIKey"].refuse("has a character that an HTTP header cannot carry")
+    logs = _output_folder(core["LogDirectory"].text("logs"), settings)
+    results_dir = results["OutputDirectory"].text("results")
+    return Config(
+        path=path,
+        folder=folder,
+        logging=Logging(
+            level=core["LogLevel"].choice(_LEVELS, "INFO"),
+            folder=logs if core["LogToFile"].switch(True) else None,
+            largest=int(core["LogMaxSizeMB"].number(10, 1, 1e6) * 2**20),
+            backups=core["LogBackupCount"].whole(5, 0, 1000),
+        ),
+        labels={name: core[key].text(default) for key, (name, default) in _LABELS.items()},
+        api=_api(api, key, settings.environ),
+        api_key=key,
+        upload=core["UploadTestResultsToAPI"].switch(True),
+        results_dir=_output_folder(
+            settings.environ.get("ROCMTEST_RESULTS_DIR") or results_dir, settings
+        ),
+        save_json=results["SaveJSON"].switch(True),
+        rule=Rule(
+            verdict["ThresholdPercent"].number(Rule.threshold, 0.01, 1000),
+            verdict["MaxMeasurements"].whole(Rule.most_samples, CONFIRMATIONS, 99),
+        ),
+        max_norm_error=verdict["MaxNormError"].number(0.01, low=0),
+        sections=sections,
+    )
+
+
+def _locate(named: Path | None) -> tuple[Path | None, Path]:
+    places = (FILE_NAME, f"configs/{FILE_NAME}")
+    if named is None:
+        # A file of so common a name may be another program's.
+        ours = re.compile(rb"""(?m)^\W*Config["']?\s*:""")
+        found = (Path(p).absolute() for p in places if os.path.isfile(p))
+        path = next((path for path in found if ours.search(_read(path))), None)
+        return path, path.parent if path else Path.cwd()
+    named = Path(os.path.abspath(os.path.expanduser(named)))
+    if not named.is_dir():
+        return named, named.parent
+    path = next((named / p for p in places if (named / p).is_file()), None)
+    return path or named, path.parent if path else named
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise FieldError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > _LARGEST_FILE:
+        raise FieldError(f"{path} is over {_LARGEST_FILE >> 20} MiB, too large for a configuration")
+    return data
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would silently drop all but the last of two equal keys."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _parse(path: Path) -> object:
+    try:
+        return None if path.is_dir() else yaml.load(_read(path), _Loader)
+    except yaml.MarkedYAMLError as error:
+        # Its own message would quote the line, which may hold the key.
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise FieldError(f"{path}, line {line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise FieldError(f"{path} is not YAML: {error}") from error
+
+
+def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:
+    def value_of(reference: re.Match[str]) -> str:
+        escaped, name, default = reference.groups()
+        if escaped:
+            return reference[0][1:]
+        value = environ.get(name, unset if default is None else default)
+        if value is None:
+            raise ValueError(f"{name} is not set; set it, or write ${{{name}:-default}}")
+        return value
+
+    return _REFERENCE.sub(value_of, text)
+
+
+def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
+    urls = []
+    for name, variable in [("URL", "DB_URL"), ("FallbackURL", "DB_FALLBACK_URL")]:
+        # An unset variable here means that there is no server, not that the file is wrong.
+        setting = replace(api[name], expand=partial(_expand, environ, unset=""))
+        if url := setting.text(f"${{BENCHMARK_{variable}}}").strip():
+            if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
+                setting.refuse(
+                    f"(BENCHMARK_{variable}) must look like http://host:port, without a password"
+                )
+            urls.append(re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", url, count=1))
+    timeout, retries = api["Timeout"].number(30, 1, 300), api["MaxRetries"].whole(3, 0, 10)
+    delay = api["RetryDelay"].number(5, 0, 60)
+    if not urls:
+        return None
+    from rocmtest.kinds.benchmarks.history.client import (
+        Api,  # here, so that urllib3 is seldom loaded
+    )
+
+    return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay)
+
+
+def _output_folder(name: str, settings: Settings) -> Path:
+    """People start the .pyz from inside its prefix, which a run must leave as it is."""
+    path, here = Path(os.path.expanduser(name)), Path.cwd()
+    if any(tree and tree.installed for tree in map(Tree.at, (here, *here.parents))):
+        data = settings.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+        here = Path(data, "rocmtest")
+    return Path(os.path.abspath(here / path))

@@ -1,0 +1,160 @@
+"""The client of the results API. Nothing that it raises or logs holds the key."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import urllib3
+from filelock import FileLock
+
+from rocmtest.config.fields import Field, FieldError
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline
+from rocmtest.kinds.benchmarks.history.payload import ACCEPT_ROUTE, ROUTE, read_json
+from rocmtest.kinds.benchmarks.history.records import Series
+from rocmtest.kinds.benchmarks.history.store import open_history
+
+PAGE_SIZE = 600
+_MOST_ENTRIES = 200_000
+_LARGEST_REPLY = 64 << 20
+_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+_BAD_REQUEST = (400, 413, 422)
+_log = logging.getLogger("rocmtest.extended")
+
+
+class ApiError(RocmtestError):
+    """No server gave a usable answer."""
+
+
+class Refused(ApiError):
+    """The server works, and objects to this one request."""
+
+
+class _Retry(urllib3.Retry):
+    def get_backoff_time(self) -> float:
+        """urllib3 would make the first retry at once, before a server has had time to restart."""
+        return super().get_backoff_time() or self.backoff_factor
+
+
+@dataclass(frozen=True)
+class Api:
+    #: The primary server, then the fallback.
+    urls: tuple[str, ...]
+    key: str = field(default="", repr=False)
+    timeout: float = 30
+    retries: int = 3
+    retry_delay: float = 5
+
+    def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline]:
+        """A server of another make gives bare scores, whose series have only their two names."""
+        found = {}
+        try:
+            for entry in self._entries(test, hardware):
+                config = entry["test_config"]
+                names = (config["test_name"].text(), config["sub_test_name"].text())
+                series = Series(*names, config["case"].text(""), config["hardware"].text(""))
+                for metric in entry["test_metrics"]:
+                    if (score := metric["lkg_score"].number(0)) > 0:
+                        scale = (metric[n].text("") for n in ("unit", "flag") if series.hardware)
+                        found[Series(*series[:4], *scale)] = _baseline(score, metric["baseline"])
+        except FieldError as error:
+            raise ApiError(self._hide_key(str(error))) from None
+        return found
+
+    def accept(self, patterns: Sequence[str], run: str | None) -> list[str]:
+        """A line for each score that the server adopted."""
+        body = json.dumps({"patterns": list(patterns), "run": run})
+        reply = read_json(self._request("POST", ACCEPT_ROUTE, body), "the server's reply")
+        return [line.text() for line in reply["accepted"]]
+
+    def send_unsent(self, folder: Path) -> int:
+        """Uploads the runs in a history's outbox, and counts them. One that fails stays there."""
+        sent, refusal = 0, None
+        with FileLock(folder / ".upload.lock"):
+            with open_history(folder) as history:
+                unsent = history.unsent()
+            for run, payload in unsent:
+                try:
+                    self._request("POST", ROUTE, payload, {"Idempotency-Key": run})
+                except Refused as error:
+                    refusal = Refused(f"run {run}: {error}")  # it must not hold up later runs
+                    continue
+                with open_history(folder, write=True) as history:
+                    history.mark_sent(run)
+                _log.info("uploaded run %s", run)
+                sent += 1
+        if refusal:
+            raise refusal
+        return sent
+
+    def _entries(self, test: str, hardware: Sequence[str]) -> Iterator[Field]:
+        # The ROCm version is left out: the point is to compare with the versions before.
+        wanted = urlencode({"lkg_score": "true", "hardware": hardware}, doseq=True)
+        skip, previous = 0, None
+        while skip < _MOST_ENTRIES:
+            query = f"skip={skip}&limit={PAGE_SIZE}&{quote(test, safe='')}&{wanted}"
+            reply = read_json(self._request("GET", f"{ROUTE}?{query}"), "the server's reply")
+            if not reply["results"]:
+                reply["results"].refuse("is missing")
+            page = list(reply["results"])
+            # A short page may be the server's own limit. The same page again means it has no more.
+            if not page or reply["results"].value == previous:
+                return
+            yield from page
+            skip, previous = skip + len(page), reply["results"].value
+            if skip >= reply["total"].whole(_MOST_ENTRIES + 1):
+                return
+        raise ApiError(f"the server lists over {_MOST_ENTRIES:,} baselines for {test}")
+
+    def _request(
+        self, method: str, route: str, body: str | None = None, more: Mapping[str, str] = {}
+    ) -> bytes:
+        headers = {"Accept": "application/json", **more}
+        headers |= {"Content-Type": "application/json"} if body else {}
+        headers |= {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        retry = _Retry(
+            total=self.retries,
+            allowed_methods=None,  # uploads too: each names its run, so a repeat is harmless
+            status_forcelist=_WORTH_RETRYING,
+            backoff_factor=self.retry_delay,
+            respect_retry_after_header=False,  # it could hold the run for hours
+            raise_on_status=False,
+        )
+        causes, refused = [], False
+        for url in self.urls:
+            _log.debug("%s %s%s", method, url, route)
+            options: dict[str, Any] = {"body": body, "headers": headers, "redirect": False}
+            try:
+                with urllib3.PoolManager(retries=retry, timeout=self.timeout) as pool:
+                    reply = pool.request(method, url + route, preload_content=False, **options)
+                    data = reply.read(_LARGEST_REPLY)
+            except urllib3.exceptions.HTTPError as error:
+                cause = f"{url} cannot be reached: {getattr(error, 'reason', error)}"
+            else:
+                if 200 <= reply.status < 300:
+                    return data
+                said = " ".join(self._hide_key(data.decode(errors="replace")).split())[:300]
+                cause = f"{url} answered {reply.status} {said}"
+                refused |= reply.status in _BAD_REQUEST
+            causes.append(self._hide_key(cause))
+            _log.warning("%s", causes[-1])
+        raise (Refused if refused else ApiError)("; ".join(causes))
+
+    def _hide_key(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if self.key else text
+
+
+def _baseline(score: float, details: Field) -> Baseline:
+    software = details["software"]
+    return Baseline(
+        score,
+        weight=details["weight"].whole(1, low=1),
+        noise=details["noise"].number(low=0) if details["noise"] else None,
+        software={name: software[name].text() for name in software.names()} if software else None,
+        runs=details["runs"].whole(WINDOW, low=1),
+        trend=[each.number() for each in details["trend"]],
+    )

@@ -1,0 +1,99 @@
+"""TheRock's JSON result file: one for each tool or functional suite in a run."""
+
+import itertools
+import platform
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from rocmtest.files import write_versioned
+from rocmtest.kinds.benchmarks.history.records import Record, Run, Status, worst
+
+_FORMAT = 1
+
+
+def stamp(seconds: float) -> str:
+    return time.strftime("%Y%m%d_%H%M%S", time.localtime(seconds))
+
+
+def config_of(record: Record) -> dict[str, Any]:
+    """A record's `test_config`."""
+    series = record.series
+    return {
+        "test_name": series.test,
+        "sub_test_name": series.subtest,
+        "python_version": platform.python_version(),
+        "environment_dependencies": [],
+        **_extras(record),
+    }
+
+
+def _extras(record: Record) -> dict[str, Any]:
+    series = record.series
+    extras = {"kind": record.kind, "verdict": record.status.value, "reason": record.reason}
+    extras |= {"case": series.case, "hardware": series.hardware}
+    if record.kind != "benchmark":
+        return {**record.extras, **extras}
+    scores = {"score": record.score, "unit": series.unit, "flag": series.flag}
+    judged = {"samples": list(record.samples), "lkg_score": record.lkg, "diff_pct": record.change}
+    return {"batch_size": 0, "ngpu": 1, **record.extras, **scores, **judged, **extras}
+
+
+def write_result_files(
+    folder: Path, run: Run, machine: Mapping[str, Any], families: str
+) -> list[Path]:
+    """`machine` is an inventory's report."""
+    groups: dict[tuple[str, str], list[Record]] = {}
+    for record in run.records:
+        groups.setdefault((record.series.test, record.kind), []).append(record)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    with FileLock(folder / ".results.lock"):
+        for records in groups.values():
+            # Files of one second, from this run or another, are told apart by a number.
+            endings = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+            names = (folder / f"results_{stamp(run.started)}{ending}.json" for ending in endings)
+            paths.append(next(path for path in names if not path.exists()))
+            write_versioned(paths[-1], _FORMAT, _document(run, records, machine, families))
+    return paths
+
+
+def _document(
+    run: Run, records: Sequence[Record], machine: Mapping[str, Any], families: str
+) -> dict[str, Any]:
+    test, kind = records[0].series.test, records[0].kind
+    count = Counter(record.status for record in records)
+    totals = {"total": len(records), "passed": count[Status.PASS], "failed": count[Status.FAIL]}
+    metadata = {"artifact_run_id": run.artifact_run_id, "amdgpu_families": families}
+    counted: dict[str, Any]
+    if kind == "benchmark":
+        totals["unknown"] = count[Status.UNKNOWN]
+        counted = {"benchmark_name": test, **{f"{k}_subtests": n for k, n in totals.items()}}
+    else:
+        totals |= {"error": count[Status.ERROR], "skipped": count[Status.SKIP]}
+        counted = {f"{k}_tests": n for k, n in totals.items()}
+    return {
+        "run_id": run.id,
+        "execution_time": stamp(run.started),
+        "test_name": f"{test}_{kind}",
+        "test_status": worst(count).value,
+        "total_tests": len(records),
+        "passed": count[Status.PASS],
+        "failed": count[Status.FAIL] + count[Status.ERROR],
+        **machine,
+        "test_results": [
+            {
+                "test_name": test,
+                "subtest": record.series.subtest,
+                "status": record.status.value,
+                **_extras(record),
+                "test_config": config_of(record),
+            }
+            for record in records
+        ],
+        "test_metadata": {**metadata, "test_name": test, **counted},
+    }

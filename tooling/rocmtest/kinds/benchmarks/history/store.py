@@ -1,0 +1,214 @@
+"""The SQLite history. Each change is one transaction, safe from a kill or a second writer."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
+from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Run, Series, Status
+
+FILE_NAME = "history.sqlite"
+TREND_LENGTH = 30
+_SCHEMA_VERSION = 1
+_SCHEMA = """
+CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, artifact_run_id TEXT, software TEXT);
+CREATE TABLE series (
+    id INTEGER PRIMARY KEY, test, subtest, arguments, hardware, unit, flag,
+    UNIQUE (test, subtest, arguments, hardware, unit, flag));
+CREATE TABLE results (
+    id INTEGER PRIMARY KEY, run TEXT REFERENCES runs, series INTEGER REFERENCES series,
+    started REAL, score REAL, failed INTEGER, accepted INTEGER DEFAULT 0, record TEXT);
+CREATE INDEX results_by_series ON results (series, started);
+CREATE INDEX results_by_run ON results (run);
+CREATE TABLE outbox (run TEXT PRIMARY KEY REFERENCES runs, payload TEXT)
+"""
+_COLUMNS = "test, subtest, arguments, hardware, unit, flag"
+_SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
+# A score that vanished is recorded with no unit or flag.
+_IN_ANY_UNIT = """series IN (
+    SELECT id FROM series WHERE (test, subtest, arguments, hardware) = (?, ?, ?, ?))"""
+_ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
+_NEWEST_FIRST = "ORDER BY results.started DESC, results.id DESC"
+
+
+class HistoryError(RocmtestError):
+    """The history cannot be read or written."""
+
+
+class NoSuchRun(HistoryError):
+    """A name fits no run, or more than one."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A record in its place in the history."""
+
+    record: Record
+    run: str
+    started: float
+    accepted: bool
+    software: dict[str, str]
+
+    def __str__(self) -> str:
+        series, score = self.record.series, self.record.score
+        state = "as gone" if score is None else f"at {score:g} {series.unit}"
+        return f"{series.name} {state} ({series.hardware})"
+
+
+class History:
+    """The store, within one transaction."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._ask = database.execute
+
+    def add(self, run: Run, *, to_upload: str | None = None) -> bool:
+        """False if the run is here already."""
+        row = (run.id, run.started, run.artifact_run_id, json.dumps(dict(run.software)))
+        if not self._ask("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", row).rowcount:
+            return False
+        for record in run.records:
+            self._ask("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)", record.series)
+            values = (
+                run.started,
+                record.score,
+                record.status.is_bad,
+                json.dumps(record.to_plain()),
+            )
+            self._ask(
+                f"INSERT INTO results VALUES (NULL, ?, {_SERIES_ID}, ?, ?, ?, 0, ?)",
+                (run.id, *record.series, *values),
+            )
+        if to_upload:
+            self._ask("INSERT INTO outbox VALUES (?, ?)", (run.id, to_upload))
+        return True
+
+    def unsent(self) -> list[tuple[str, str]]:
+        """The id and the payload of each run that no server has taken yet."""
+        return self._ask("SELECT run, payload FROM outbox ORDER BY rowid").fetchall()
+
+    def mark_sent(self, run: str) -> None:
+        self._ask("DELETE FROM outbox WHERE run = ?", (run,))
+
+    def series(self, patterns: Sequence[str] = ()) -> list[Series]:
+        """Oldest first, so that pages stay put. A pattern is a name, a test, or a glob of names."""
+        rows = self._ask(f"SELECT {_COLUMNS} FROM series ORDER BY id")
+        return [
+            series
+            for series in map(Series._make, rows)
+            if not patterns
+            or any(p in (series.name, *series[:2]) or fnmatchcase(series.name, p) for p in patterns)
+        ]
+
+    def latest(self, series: Series, count: int) -> list[Entry]:
+        """Oldest first."""
+        return self._entries(f"series = {_SERIES_ID} {_NEWEST_FIRST} LIMIT ?", *series, count)[::-1]
+
+    def baseline(self, series: Series) -> Baseline | None:
+        """It rests on the last accepted result, and on those after it that did not fail."""
+        scored = f"series = {_SERIES_ID} AND score > 0"
+        query = f"SELECT started FROM results WHERE {_IN_ANY_UNIT} AND accepted {_NEWEST_FIRST}"
+        since = (self._ask(query, series[:4]).fetchone() or (float("-inf"),))[0]
+        good = f"{scored} AND results.started >= ? AND (accepted OR NOT failed)"
+        first = self._entries(f"{good} ORDER BY results.started LIMIT ?", *series, since, WINDOW)
+        last = self._entries(f"{good} {_NEWEST_FIRST} LIMIT ?", *series, since, WINDOW)
+        entries = {entry.run: entry for entry in (*first, *reversed(last))}.values()
+        runs = [GoodRun(e.record.score or 0, e.record.samples, e.software) for e in entries]
+        scores = self._ask(
+            f"SELECT score FROM results WHERE {scored} {_NEWEST_FIRST} LIMIT {TREND_LENGTH}", series
+        )
+        found = baseline_of(runs, series.flag)
+        return found and replace(found, trend=[score for (score,) in scores][::-1])
+
+    def runs(self, count: int, skip: int = 0) -> list[Run]:
+        """Newest first."""
+        query = "SELECT * FROM runs ORDER BY started DESC, rowid DESC LIMIT ? OFFSET ?"
+        return [self._run(*row) for row in self._ask(query, (count, skip)).fetchall()]
+
+    def find_runs(self, name: str) -> list[Run]:
+        """By `latest`, `previous`, an id or its start, or a CI run's id, which shards share."""
+        if name in ("latest", "previous"):
+            found = self.runs(1, skip=int(name == "previous"))
+        else:
+            query = "SELECT * FROM runs WHERE ? IN (id, artifact_run_id) ORDER BY started"
+            rows = self._ask(query, (name,)).fetchall()
+            if not rows:
+                query = "SELECT * FROM runs WHERE instr(id, ?) = 1 LIMIT 2"
+                if len(rows := self._ask(query, (name,)).fetchall()) > 1:
+                    raise NoSuchRun(f"several runs start with {name!r}; give more of the id")
+            found = [self._run(*row) for row in rows if name]
+        if not found:
+            raise NoSuchRun(f"there is no run {name!r}; `rocmtest bench history` lists them")
+        return found
+
+    def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
+        """Adopt the latest score, or its absence, of those named, or else of those that failed."""
+        runs = [each.id for each in self.find_runs(run)] if run else []
+        among = f"AND run IN ({', '.join('?' * len(runs))})" if runs else ""
+        adopted = []
+        for series in self.series(patterns):
+            query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} {_NEWEST_FIRST} LIMIT 1"
+            for entry in self._entries(query, *series[:4], *runs):
+                wanted = patterns or entry.record.status is Status.FAIL
+                if wanted and entry.record.series == series:
+                    self._ask(
+                        "UPDATE results SET accepted = (run = ?) "
+                        f"WHERE {_IN_ANY_UNIT} AND {_ACCEPTABLE} AND started >= ?",
+                        (entry.run, *series[:4], entry.started),
+                    )
+                    adopted.append(entry)
+        return adopted
+
+    def _run(self, id: str, started: float, artifact_run_id: str, software: str) -> Run:
+        records = (entry.record for entry in self._entries("run = ? ORDER BY results.id", id))
+        return Run(id, started, artifact_run_id, json.loads(software), tuple(records))
+
+    def _entries(self, condition: str, *values: Any) -> list[Entry]:
+        rows = self._ask(
+            "SELECT record, run, results.started, accepted, software "
+            f"FROM results JOIN runs ON runs.id = run WHERE {condition}",
+            values,
+        )
+        return [
+            Entry(Record.from_plain(json.loads(record)), run, at, bool(accepted), json.loads(used))
+            for record, run, at, accepted, used in rows
+        ]
+
+
+@contextmanager
+def open_history(folder: Path, *, write: bool = False) -> Iterator[History]:
+    """Without `write`, a history that is not there reads as empty and is not created."""
+    path = folder / FILE_NAME
+    try:
+        if write:
+            folder.mkdir(parents=True, exist_ok=True)
+        name = path if write or path.exists() else ":memory:"
+        with closing(sqlite3.connect(name, timeout=120, isolation_level=None)) as database:
+            # A transaction that reads first and writes later cannot wait for another writer.
+            database.execute("BEGIN IMMEDIATE" if write or not _version(database) else "BEGIN")
+            _prepare(database, path)
+            yield History(database)
+            database.execute("COMMIT")
+    except (sqlite3.Error, OSError) as error:
+        raise HistoryError(f"cannot use the history in {path}: {error}") from error
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _prepare(database: sqlite3.Connection, path: Path) -> None:
+    version = _version(database)
+    if version > _SCHEMA_VERSION:
+        raise HistoryError(
+            f"{path} has schema {version} and this rocmtest reads up to {_SCHEMA_VERSION}; "
+            "upgrade rocmtest"
+        )
+    if not version:
+        for statement in (*_SCHEMA.split(";"), f"PRAGMA user_version = {_SCHEMA_VERSION}"):
+            database.execute(statement)

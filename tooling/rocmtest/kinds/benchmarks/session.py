@@ -1,0 +1,144 @@
+"""The start and the end of an extended run: its log, its baselines, and keeping its results."""
+
+import logging
+import os
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from logging.handlers import RotatingFileHandler
+
+from rocmtest.config.fields import Field
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.execute import Baselines
+from rocmtest.kinds.benchmarks.history.baseline import Baseline
+from rocmtest.kinds.benchmarks.history.payload import machine_fields, payload_of, software_of
+from rocmtest.kinds.benchmarks.history.records import Record, Run, Series, Status
+from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_files
+from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.kinds.benchmarks.suites import Suite
+from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.inventory import take_inventory
+
+_log = logging.getLogger("rocmtest.extended")
+_LEVELS = {Status.FAIL: logging.ERROR, Status.ERROR: logging.ERROR, Status.UNKNOWN: logging.WARNING}
+
+
+def hardware_name(gpu: Gpu | None, cpu: str) -> str:
+    """Only what no upgrade of software changes. A partitioned GPU has fewer compute units."""
+    if gpu is None:
+        return f"host {cpu}"
+    name = gpu.name if gpu.platform is Platform.NVIDIA else gpu.device_id
+    units = gpu.compute_units and f"{gpu.compute_units} CUs"
+    return " ".join(str(part) for part in (gpu.arch, name, units, "on", cpu) if part)
+
+
+class Session:
+    def __init__(self, inputs: AdapterInputs, suites: Sequence[Suite], command: str) -> None:
+        self._inputs, self._config, self._command = inputs, inputs.config, command
+        self._started = time.time()
+        #: For the end of the terminal output.
+        self.remarks: list[str] = []
+        self._handler = self._open_log()
+        inventory = take_inventory(inputs.settings, inputs.gpus)
+        self._machine = inventory.report()
+        hardware = {hardware_name(gpu, inventory.cpu.model) for gpu in (None, *inputs.gpus)}
+        software = software_of(Field(machine_fields(self._machine), "this machine"))
+        run_id = f"{stamp(self._started)}-{secrets.token_hex(3)}"
+        _log.info("run %s on %s with %s", run_id, sorted(hardware), software)
+        tests = [
+            suite.name
+            for suite in suites
+            if suite.kind == "benchmark" and not all(missing for _, missing in suite.cases)
+        ]
+        baselines = self._baselines(tests, sorted(hardware))
+        self.known = Baselines(run_id, software, inventory.cpu.model, baselines)
+
+    def _open_log(self) -> logging.Handler:
+        wanted = self._config.logging
+        handler: logging.Handler = logging.NullHandler()
+        if wanted.folder:
+            path = wanted.folder / f"test_executor_{stamp(self._started)}.log"
+            try:
+                wanted.folder.mkdir(parents=True, exist_ok=True)
+                # With no backups the handler would never rotate, and the file would grow for ever.
+                handler = RotatingFileHandler(
+                    path, "a", wanted.largest, wanted.backups or 1, "utf-8", errors="replace"
+                )
+            except OSError as error:
+                raise RocmtestError(f"cannot use Config.Core.LogDirectory: {error}") from error
+            if not wanted.backups:
+                handler.rotator = lambda full, _: os.remove(full)
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        _log.addHandler(handler)
+        _log.setLevel(wanted.level)
+        _log.propagate = False
+        return handler
+
+    def _baselines(self, tests: Sequence[str], hardware: Sequence[str]) -> dict[Series, Baseline]:
+        """The server's where it has one, else our own."""
+        # For writing, so that a folder that cannot take the results shows before the tests run.
+        with open_history(self._config.results_dir, write=True) as history:
+            ours = (s for s in history.series() if s.test in tests and s.hardware in hardware)
+            found = {series: known for series in ours if (known := history.baseline(series))}
+        if api := self._config.api:
+            try:
+                # The server's baselines would lack runs that are still waiting here.
+                if self._upload():
+                    for test in tests:
+                        found |= api.baselines(test, hardware)
+                else:
+                    self._warn("Judging by the local history alone")
+            except RocmtestError as error:
+                self._warn(f"Judging by the local history alone: {error}")
+        return found
+
+    def _upload(self) -> bool:
+        """Whether the server can be reached."""
+        if not (self._config.api and self._config.upload):
+            return True
+        from rocmtest.kinds.benchmarks.history.client import ApiError, Refused
+
+        try:
+            if sent := self._config.api.send_unsent(self._config.results_dir):
+                self.remarks.append(f"Uploaded {sent} run{'s' * (sent > 1)}")
+        except ApiError as error:
+            self._warn(f"Not uploaded, and kept for next time: {error}")
+            return isinstance(error, Refused)
+        return True
+
+    def _warn(self, message: str) -> None:
+        _log.warning("%s", message)
+        self.remarks.append(message)
+
+    def note(self, record: Record) -> None:
+        series = record.series
+        _log.debug("%s: %s gave %s; see %s", series.name, series.case, record.samples, record.log)
+        score = "" if record.score is None else f"{record.score:g} {series.unit}"
+        words = filter(None, [series.name, record.status.value, score, record.reason])
+        _log.log(_LEVELS.get(record.status, logging.INFO), "%s", " ".join(words))
+
+    def finish(self, records: Sequence[Record]) -> None:
+        config, environ = self._config, self._inputs.settings.environ
+        artifact = environ.get("ARTIFACT_RUN_ID", "")
+        run = Run(self.known.run_id, self._started, artifact, self.known.software, tuple(records))
+        deployment = {**config.labels, "testcase_command": self._command}
+        payload = (
+            payload_of(run, self._machine, deployment) if config.api and config.upload else None
+        )
+        try:
+            if ran := tuple(record for record in records if record.status is not Status.SKIP):
+                with open_history(config.results_dir, write=True) as history:
+                    history.add(replace(run, records=ran), to_upload=payload)
+        finally:
+            if config.save_json:
+                families = environ.get("AMDGPU_FAMILIES", "")
+                write_result_files(config.results_dir, run, self._machine, families)
+        self.remarks.append(f"Run {run.id} is in {config.results_dir}")
+        if payload:
+            self._upload()
+
+    def close(self) -> None:
+        _log.removeHandler(self._handler)
+        self._handler.close()

@@ -1,0 +1,82 @@
+"""Records as tables, for the terminal and for GitHub's step summary."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rocmtest.kinds.benchmarks.history.records import Record, Status
+
+Rows = Sequence[Sequence[str]]
+_BENCHMARK = "TestName SubTests nGPU Result Scores Units Flag LKGScores %Diff FinalResult"
+_FUNCTIONAL = "TestName SubTests Status"
+# GitHub drops a summary of over 1 MiB.
+_MOST_MARKDOWN_ROWS = 1000
+
+
+def number(value: float | None, form: str = ".6g") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def aligned(rows: Rows) -> list[str]:
+    """Never wrapped or cut: names are long, and people copy them."""
+    rows = [[_one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _row(record: Record) -> list[str]:
+    series, status = record.series, record.status.value
+    if record.kind != "benchmark":
+        return [series.test, series.subtest, status]
+    ran = "FAIL" if record.score is None else "PASS"
+    scores = [number(record.score), series.unit, series.flag, number(record.lkg)]
+    gpus = str(record.extras.get("ngpu", 1))
+    return [*series[:2], gpus, ran, *scores, number(record.change, "+.2f"), status]
+
+
+def _sections(records: Sequence[Record]) -> Iterator[tuple[str, Rows, list[str]]]:
+    """A title, a table and its notes. Skips are only counted; the summary has their causes."""
+    for kind, title, header in [
+        ("benchmark", "Benchmarks", _BENCHMARK),
+        ("functional", "Functional tests", _FUNCTIONAL),
+    ]:
+        if not (own := [record for record in records if record.kind == kind]):
+            continue
+        count = Counter(record.status for record in own)
+        totals = ", ".join(f"{count[status]} {status.value}" for status in Status if count[status])
+        shown = [record for record in own if record.status is not Status.SKIP]
+        shown.sort(key=lambda record: list(Status).index(record.status))
+        causes: dict[str, list[str]] = {}
+        for record in (record for record in shown if record.reason):
+            causes.setdefault(f"{record.status.value}: {record.reason}", []).append(
+                record.series.name
+            )
+        notes = [
+            f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {cause}"
+            for cause, names in causes.items()
+        ]
+        yield f"{title}: {totals}", [header.split(), *map(_row, shown)] if shown else [], notes
+
+
+def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
+    for title, rows, notes in _sections(records):
+        yield from (title, *aligned(rows), *map(_one_line, notes), "")
+
+
+def markdown(records: Sequence[Record]) -> str:
+    def plain(text: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
+
+    lines = []
+    for title, rows, notes in _sections(records):
+        table = [f"| {' | '.join(map(plain, row))} |" for row in rows[: _MOST_MARKDOWN_ROWS + 1]]
+        if table:
+            table.insert(1, "|---" * len(rows[0]) + "|")
+        if (left_out := len(rows) - 1 - _MOST_MARKDOWN_ROWS) > 0:
+            notes = [f"{left_out} more rows are in the result files", *notes[:200]]
+        lines += [f"### {title}", "", *table, "", *(f"- {plain(note)}" for note in notes), ""]
+    return "\n".join(lines) + "\n"

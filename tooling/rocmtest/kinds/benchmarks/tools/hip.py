@@ -1,0 +1,40 @@
+"""Our own HIP benchmarks, from suites/benchmarks/hipBenchmarks.cpp."""
+
+import re
+from collections.abc import Iterator
+
+from rocmtest.config.fields import Field
+from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, renamed
+from rocmtest.kinds.benchmarks.output import Measurement, ResultError, finite, no_result
+from rocmtest.system.gpu import Platform
+
+#: In the order of the program's --tests bits.
+_NAMES = (
+    "memory_bandwidth",
+    "copy_host_to_device",
+    "copy_device_to_host",
+    "copy_device_to_device",
+    "launch_latency",
+    "transpose",
+)
+
+
+def parse(text: str) -> list[Measurement]:
+    if wrong := re.search(r"FAILED: (.* is .*, expected .*)", text):
+        raise ResultError(f"wrong result: {wrong[1]}")
+    figure = re.search(r"score: (\S+) (\S+)", text)
+    if not (figure and "PASSED" in text):
+        raise no_result("checked score", text)
+    flag = "H" if figure[2].endswith("/s") else "L"
+    return [Measurement("", finite(figure[1], "the score"), figure[2], flag)]
+
+
+def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
+    program, platform = (
+        inputs.tree.tests_dir / "benchmarks/hipBenchmarks",
+        inputs.tree.platform,
+    )
+    sizes = inputs.with_overrides(file)["host" if platform is Platform.HOST else "gpu"]
+    for name in sizes.only(_NAMES).names():
+        command = (str(program), "--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
+        yield Case(name, command, renamed(parse, name), platform=platform)

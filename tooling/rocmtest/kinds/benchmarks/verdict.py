@@ -1,0 +1,80 @@
+"""Judges a benchmark's samples against its baseline, or asks for another sample."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rocmtest.kinds.benchmarks.history.baseline import Baseline, noise_of
+from rocmtest.kinds.benchmarks.history.records import Status, percent_better
+
+NO_BASELINE = "no baseline yet"
+TOO_NOISY = "too noisy to tell"
+#: No case fails on fewer samples, and a new one starts its baseline with this many.
+CONFIRMATIONS = 3
+# In standard errors. tooling/perf/perf_verdict.py shows what they give.
+_CLEARLY_FINE = 0.7
+_CLEARLY_WORSE = 2.0
+_BEYOND_NOISE = 2.5
+# The variance of a median of normal samples, relative to that of their mean.
+_MEDIAN_VARIANCE = 1.4
+
+
+@dataclass(frozen=True)
+class Rule:
+    #: In percent.
+    threshold: float = 5.0
+    most_samples: int = 9
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    reason: str = ""
+
+
+def judge(
+    samples: Sequence[float], flag: str, baseline: Baseline | None, rule: Rule
+) -> Verdict | None:
+    """None means: measure it again. The samples are positive."""
+    count = len(samples)
+    if baseline is None:
+        return Verdict(Status.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None
+    score = statistics.median(samples)
+    loss = -percent_better(score, baseline.score, flag)
+    error = 100 * _standard_error(samples, baseline)
+    # The second sample of a suspect would only be averaged with the first.
+    if count % 2 == 0 and count < rule.most_samples:
+        return None
+    if loss <= rule.threshold - _CLEARLY_FINE * error:
+        return Verdict(Status.PASS)
+    if count < CONFIRMATIONS:
+        return None
+    # Noise is a ratio, and a throughput cannot lose more than 100% however bad it gets.
+    distance = 100 * abs(math.log(score) - math.log(baseline.score))
+    # The first few runs have not yet shown how much one run differs from the next.
+    noise = _BEYOND_NOISE * error * (1 + 4 / baseline.runs**2)
+    regressed = loss > rule.threshold and distance > noise
+    if count < rule.most_samples and not (
+        regressed and distance > rule.threshold + _CLEARLY_WORSE * error
+    ):
+        return None
+    limits = f"threshold {rule.threshold:g}%, noise {noise:.1f}%"
+    if regressed:
+        return Verdict(Status.FAIL, f"{loss:.1f}% worse over {count} measurements ({limits})")
+    if loss > rule.threshold or _BEYOND_NOISE * error > 2 * rule.threshold:
+        return Verdict(Status.UNKNOWN, f"{TOO_NOISY}: {-loss:+.1f}% ({limits})")
+    return Verdict(Status.PASS)
+
+
+def _standard_error(samples: Sequence[float], baseline: Baseline) -> float:
+    """Of the ratio between the samples' median and the baseline."""
+    usual = baseline.noise or 0.0
+    if len(samples) < CONFIRMATIONS:
+        return usual * math.sqrt(1 + _MEDIAN_VARIANCE / baseline.weight)
+    today = noise_of(samples) or 0.0
+    # Where runs differ far more than samples within a run do, measuring again does not help.
+    between_runs = max(0.0, usual**2 - (2 * today) ** 2)
+    within_run = max(today**2, usual**2 - between_runs)
+    of_samples = between_runs + _MEDIAN_VARIANCE * within_run / len(samples)
+    return math.sqrt(of_samples + _MEDIAN_VARIANCE * max(usual, today) ** 2 / baseline.weight)

@@ -1,0 +1,110 @@
+"""Writes the CMake code that runs a tree's build steps and registers its tests."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from rocmtest.kinds.hit.catalog import HitTest
+from rocmtest.kinds.hit.steps import Places, Step, step_id
+
+#: What our CTest launcher exits with for a skip.
+CTEST_SKIP = 77
+
+
+def quoted(text: object) -> str:
+    return '"' + re.sub(r'[\\"$]', r"\\\g<0>", str(text)) + '"'
+
+
+def _argument(text: object) -> str:
+    """Quoted, and safe where CMake also evaluates generator expressions."""
+    return quoted(str(text).replace("$<", "$<1:$><"))
+
+
+def _plain(text: str, also: str = "") -> str:
+    return re.sub(rf"[^A-Za-z0-9_.+{also}-]", "_", text)
+
+
+def build_rules(steps: Sequence[Step], places: Places, hipcc: Path) -> Iterator[str]:
+    def output(step: Step) -> str:
+        return quoted(places.file(step.id, step.extension))
+
+    targets = _target_names(steps)
+    for step in steps:
+        script = quoted(places.file(step.id, "sh"))
+        inputs = [script, quoted(hipcc), *map(output, step.after)]
+        if step.target and step.target.is_command:
+            inputs.append(quoted(places.sources_digest))
+        depfile = f" DEPFILE {quoted(places.file(step.id, 'd'))}" if step.extension == "o" else ""
+        yield (
+            f"add_custom_command(OUTPUT {output(step)} COMMAND sh {script}{depfile}\n"
+            f'  DEPENDS {" ".join(inputs)}\n  COMMENT "{_plain(step.title, " /")}" VERBATIM)'
+        )
+        if step.id in targets:
+            yield f"add_custom_target({targets[step.id]} DEPENDS {output(step)})"
+    for step in steps:
+        first = [targets[needed.id] for needed in step.after if needed.id in targets]
+        if step.id in targets and first:
+            yield f"add_dependencies({targets[step.id]} {' '.join(first)})"
+    yield from _folder_targets(steps, targets)
+
+
+def _target_names(steps: Sequence[Step]) -> dict[str, str]:
+    """Make would race for an object that two targets share, so that one gets a target too."""
+    users = Counter(needed.id for step in steps for needed in step.after)
+    taken = {_dotted(folder) for step in steps if step.target for folder in _folders(step)}
+    names = {}
+    for step in steps:
+        if step.target:
+            name = _dotted(step.target.name)
+            names[step.id] = f"{name}.{step.id}" if name in taken else name
+            taken.add(name)
+        elif users[step.id] > 1:
+            names[step.id] = f"hit-object.{step.id}"
+    return names
+
+
+def _dotted(name: str) -> str:
+    return _plain(name.replace("/", "."))
+
+
+def _folders(step: Step) -> list[str]:
+    assert step.target
+    parts = step.target.file.folder.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def _folder_targets(steps: Sequence[Step], targets: dict[str, str]) -> Iterator[str]:
+    members: dict[str, list[str]] = defaultdict(list)
+    for step in steps:
+        if step.target:
+            everything = "build_perf" if step.target.file.root.performance else "build_tests"
+            for group in (everything, *map(_dotted, _folders(step))):
+                members[group].append(targets[step.id])
+    for group, names in members.items():
+        yield f"if(NOT TARGET {group})\n  add_custom_target({group})\nendif()"
+        yield f"add_dependencies({group} {' '.join(names)})"
+
+
+def test_rules(tests: Iterable[HitTest], launcher: Sequence[str]) -> Iterator[str]:
+    """CTest runs each test through `launcher`, which gives the verdict that pytest would."""
+    command = " ".join(map(_argument, launcher))
+    for test in tests:
+        name = quoted(test.name)
+        only_when_asked = " CONFIGURATIONS performance" if test.performance else ""
+        yield f"add_test(NAME {name}{only_when_asked} COMMAND {command} {step_id(test.name)})"
+        yield f"set_tests_properties({name} PROPERTIES SKIP_RETURN_CODE {CTEST_SKIP})"
+
+
+def reconfigure_rule(paths: Iterable[str], links: Path) -> str:
+    """A path that a CMake list or Ninja cannot hold is watched through a link to it."""
+    watched = []
+    for path in paths:
+        if re.search(r"[^\w./+ -]", path, re.ASCII):
+            link = links / step_id(path)
+            if not link.is_symlink():
+                links.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(path)
+            path = str(link)
+        watched.append(f"\n  {quoted(path)}")
+    return f"set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS{''.join(watched)})"

@@ -1,0 +1,138 @@
+"""What happens to a group of HIT roots at configure time."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest import process
+from rocmtest.files import write_if_changed
+from rocmtest.kinds.hit import cmake
+from rocmtest.kinds.hit.catalog import Catalog, HitTest, failures_folder, scratch_folder
+from rocmtest.kinds.hit.check import Problem, check
+from rocmtest.kinds.hit.plan import Plan, expand, plan
+from rocmtest.kinds.hit.scan import HitError, Root, SourceFile, scan
+from rocmtest.kinds.hit.selection import Selection
+from rocmtest.kinds.hit.staleness import mark_due_steps, remove_what_is_gone
+from rocmtest.kinds.hit.steps import Places, build_steps, script, step_id, steps_by_program
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace.toolchain import Toolchain
+
+_CMAKECMD_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Project:
+    """What CMake tells us of the project being configured."""
+
+    tree_root: Path
+    build_root: Path
+    cmake: str
+    toolchain: Toolchain
+    #: With a group and a test's id added, the command that CTest runs.
+    launcher: Sequence[str]
+
+
+def generate(
+    roots: Sequence[Root], selection: Selection, project: Project
+) -> tuple[str, list[Problem]]:
+    """Write the scripts and the catalog. Returns the CMake code, and the warnings."""
+    files = scan(roots, skip=[os.path.realpath(project.tree_root)])
+    problems = check(files, [selection])
+    if errors := [str(problem) for problem in problems if problem.fatal]:
+        raise HitError("\n".join(errors))
+    group = roots[0].label
+    scratch = scratch_folder(project.tree_root, group)
+    places = Places(project.build_root, scratch, failures_folder(project.tree_root, group))
+    for folder in (places.scratch, places.failures):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    planned = plan(files, selection)
+    commands = _run_cmake_commands(planned, project.cmake, places)
+    steps = build_steps(planned, roots, selection, project.toolchain, places)
+    for step in steps:
+        write_if_changed(places.file(step.id, "sh"), script(step, places))
+    named = _sources_named_by_commands(planned)
+    write_if_changed(places.sources_digest, _digest(files, named))
+    remove_what_is_gone(steps, [id_ for ids in commands.values() for id_ in ids], places)
+    mark_due_steps(steps, places, project.toolchain.hipcc)
+
+    needs = steps_by_program(planned, steps)
+    tests = [
+        HitTest(
+            *(case.name, case.executable, case.args, case.file.path, case.line),
+            performance=case.file.root.performance,
+            steps=commands.get(case.file.path, []) + needs[case.file.path, case.executable],
+        )
+        for case in planned.tests
+    ]
+    hip_path = str(project.toolchain.hip_path) if selection.platform is Platform.AMD else None
+    build_root = os.path.relpath(project.build_root, project.tree_root)
+    labels = [root.label for root in roots]
+    Catalog(group, build_root, labels, hip_path, tests).save(project.tree_root)
+
+    rules = [
+        *cmake.build_rules(steps, places, project.toolchain.hipcc),
+        *cmake.test_rules(tests, [*project.launcher, group]),
+        cmake.reconfigure_rule([*_watched(roots, files, project), *named], scratch / "watched"),
+    ]
+    return "\n".join(rules) + "\n", problems
+
+
+def _run_cmake_commands(planned: Plan, program: str, places: Places) -> dict[str, list[str]]:
+    """Returns their step ids by file: one that fails fails that file's tests."""
+    ids: dict[str, list[str]] = {}
+    for file, directive in planned.commands:
+        folders = (os.path.dirname(file.path), str(places.build_root))
+        words = [w.replace("%S", folders[0]).replace("%B", folders[1]) for w in directive.words]
+        identity = step_id(file.path, words)
+        ids.setdefault(file.path, []).append(identity)
+        before = set(os.listdir(places.build_root))
+        finished, output = process.capture(
+            [program, "-E", *words], timeout=_CMAKECMD_SECONDS, cwd=places.build_root
+        )
+        with places.file(identity, "made").open("ab") as made:
+            for name in set(os.listdir(places.build_root)) - before:
+                made.write(os.fsencode(name) + b"\n")
+        if finished.ok:
+            (places.failures / identity).unlink(missing_ok=True)
+        else:
+            message = f"CMAKECMD at {file.path}:{directive.line} {finished.ending}:\n{output}"
+            write_if_changed(places.failures / identity, message)
+            print(f"Warning: {message.rstrip()}\nThat file's tests will fail.")
+    return ids
+
+
+def _sources_named_by_commands(planned: Plan) -> list[str]:
+    words = (
+        word.replace("%S", os.path.dirname(target.file.path))
+        for target in planned.targets
+        if target.is_command
+        for word in expand(target.directive.words[1:], target.file)
+        if word.startswith("%S")
+    )
+    return sorted(set(filter(os.path.isfile, map(os.path.normpath, words))))
+
+
+def _digest(files: Sequence[SourceFile], named: Sequence[str]) -> str:
+    """A shell line's inputs are unknown, so it runs again when any source changes."""
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(os.fsencode(file.path) + file.content)
+    for path in named:
+        digest.update(Path(path).read_bytes())
+    return digest.hexdigest()
+
+
+def _watched(roots: Sequence[Root], files: Sequence[SourceFile], project: Project) -> list[str]:
+    """Any file may gain a directive, and a folder's time changes when it gains a file."""
+    folders = []
+    for root in roots:
+        for folder, subfolders, names in os.walk(root.path):
+            if Path(folder) == project.tree_root or "CMakeCache.txt" in names:
+                subfolders.clear()
+                continue
+            subfolders[:] = sorted(set(subfolders) - {".git"})
+            folders.append(folder)
+    return folders + [file.path for file in files]

@@ -1,0 +1,117 @@
+"""The fixtures that run a workload under a profiler and check what it wrote."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.profilers import installs_of, needing
+from rocmtest.plugin.programs import programs_of
+from rocmtest.workspace import sources
+from rocmtest.workspace.tree import TESTS
+
+if TYPE_CHECKING:
+    from rocmtest.profilers import RunResult
+    from rocmtest.profilers.installation import Installation
+    from rocmtest.profilers.rocprofv3 import Output
+
+
+@pytest.fixture
+def run_test(
+    request: pytest.FixtureRequest, rocprof_config: "Installation"
+) -> Callable[..., "RunResult"]:
+    """Runs a workload in one mode of rocprofiler-systems, and fails unless it finishes well."""
+    from rocmtest.plugin.profilers.runs import RocprofsysRunner
+
+    everywhere = any(not marker.args for marker in request.node.iter_markers("rocpd"))
+    with_rocpd = everywhere and _has_rocpd(request.config)
+    return RocprofsysRunner(request.node, rocprof_config, with_rocpd=with_rocpd)
+
+
+@pytest.fixture
+def run_rocprofv3(request: pytest.FixtureRequest) -> Callable[..., "Output"]:
+    """Runs a workload under rocprofv3, and fails unless it finishes well."""
+    from rocmtest.plugin.profilers.runs import Rocprofv3Runner
+
+    with needing("rocprofv3"):
+        return Rocprofv3Runner(request.node, installs_of(request.config).rocprofv3)
+
+
+def _has_rocpd(config: pytest.Config) -> bool:
+    from rocmtest.plugin.profilers.checks import why_no_rocpd
+
+    with needing("rocprofsys"):
+        return not why_no_rocpd(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """The test gets a copy of the dict that `rocpd` names, since other tests may share it."""
+    values = getattr(item, "funcargs", {})
+    for name in (name for marker in item.iter_markers("rocpd") for name in marker.args):
+        if name in values and _has_rocpd(item.config):
+            values[name] = {**values[name], "ROCPROFSYS_USE_ROCPD": "ON"}
+
+
+def _check_fixture(name: str, summary: str) -> Any:
+    def fixture(request: pytest.FixtureRequest, subtests: pytest.Subtests) -> Callable[..., None]:
+        from rocmtest.plugin.profilers.checks import as_subtest
+
+        return as_subtest(name, request.node, subtests)
+
+    fixture.__doc__ = f"A subtest: {summary}."
+    return pytest.fixture(fixture, name=name)
+
+
+assert_regex = _check_fixture("assert_regex", "patterns in a run's output, and no abort message")
+assert_perfetto = _check_fixture("assert_perfetto", "slices, counters and annotations")
+assert_rocpd = _check_fixture("assert_rocpd", "the ROCpd database meets rule files")
+assert_timemory = _check_fixture("assert_timemory", "the rows of a timemory profile")
+assert_causal_json = _check_fixture("assert_causal_json", "causal experiments and speed-ups")
+assert_file_exists = _check_fixture("assert_file_exists", "files exist and are not empty")
+assert_profile_matches_trace = _check_fixture(
+    "assert_profile_matches_trace", "timemory and Perfetto counted the same calls"
+)
+
+
+def _variables_fixture(name: str, constant: str, summary: str) -> Any:
+    def fixture() -> dict[str, str]:
+        from rocmtest.profilers import environment
+
+        return dict(getattr(environment, constant))
+
+    fixture.__doc__ = f"Variables for `run_test`: {summary}."
+    return pytest.fixture(fixture, name=name)
+
+
+base_env = _variables_fixture("base_env", "WORKLOAD", "those that a workload gets anyway")
+flat_env = _variables_fixture("flat_env", "FLAT", "a flat profile, also printed")
+perfetto_env = _variables_fixture("perfetto_env", "PERFETTO_ONLY", "a trace and no profile")
+timemory_env = _variables_fixture("timemory_env", "TIMEMORY_ONLY", "a profile and no trace")
+
+
+@pytest.fixture(scope="session")
+def tests_dir(pytestconfig: pytest.Config) -> Path:
+    """share/rocprofiler-systems/tests in the tree under test."""
+    return context_of(pytestconfig).subject.root / TESTS
+
+
+@pytest.fixture(scope="session")
+def validation_rules_dir(pytestconfig: pytest.Config, tests_dir: Path) -> Path:
+    """The ROCpd rule files of the tree under test, or else ours."""
+    theirs = tests_dir / "rocpd-validation-rules"
+    ours = sources.suites_folder(context_of(pytestconfig).settings) / "rocprofsys/rules"
+    return theirs if theirs.is_dir() else ours
+
+
+@pytest.fixture
+def collect_result(request: pytest.FixtureRequest) -> Callable[["RunResult"], None]:
+    """Shows a result's output with this test's. `run_test` does that for its own results."""
+
+    def collect(result: "RunResult") -> None:
+        shown = programs_of(request.node).finished
+        shown += [step for step in result.steps if step not in shown]
+
+    return collect

@@ -1,0 +1,67 @@
+"""JUnit XML with exactly one test case per test."""
+
+import re
+import socket
+from collections import Counter
+from datetime import datetime
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from rocmtest.model import Outcome, Result, Run
+
+_NOT_ALLOWED_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_TAGS = {
+    Outcome.FAILED: "failure",
+    Outcome.ERROR: "error",
+    Outcome.SKIPPED: "skipped",
+    Outcome.XFAILED: "skipped",
+}
+
+
+def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
+    # A CI page shows only test cases, so a fault of the whole run must become one.
+    results = [*run.results, *(Result(f"run::{f}", Outcome.ERROR, f) for f in run.faults)]
+    counts = Counter(_TAGS.get(result.outcome) for result in results)
+    root = Element("testsuites", name=name)
+    suite = SubElement(
+        root,
+        "testsuite",
+        name=name,
+        tests=str(len(results)),
+        failures=str(counts["failure"]),
+        errors=str(counts["error"]),
+        skipped=str(counts["skipped"]),
+        time=f"{run.seconds:.3f}",
+        timestamp=datetime.fromtimestamp(run.started).astimezone().isoformat(timespec="seconds"),
+        hostname=socket.gethostname(),
+    )
+    suite.extend([_test_case(result, prefix) for result in results])
+    text = ElementTree.tostring(root, encoding="unicode")
+    text = _NOT_ALLOWED_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
+
+
+def _test_case(result: Result, prefix: str) -> Element:
+    address, bracket, parameters = result.id.partition("[")
+    path, *names = address.split("::")
+    *owners, name = [path.removesuffix(".py").replace("/", "."), *names]
+    case = Element(
+        "testcase",
+        classname=".".join(filter(None, [prefix, *owners])),
+        name=name + bracket + parameters,
+        time=f"{result.seconds:.3f}",
+    )
+    properties = [*result.properties]
+    properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
+    if properties:
+        holder = SubElement(case, "properties")
+        holder.extend([Element("property", name=key, value=value) for key, value in properties])
+    if tag := _TAGS.get(result.outcome):
+        parts = (result.details or result.message, result.repeat)
+        SubElement(case, tag, message=result.message).text = "\n\n".join(filter(None, parts))
+    # Maven Surefire's names for earlier attempts, which Jenkins and others understand.
+    for message in (attempt.message for attempt in result.attempts[:-1]):
+        SubElement(case, "flakyFailure" if result.flaky else "rerunFailure", message=message)
+    if result.output:
+        SubElement(case, "system-out").text = result.output
+    return case

@@ -1,0 +1,32 @@
+"""What is worth saying about a run beyond its failures, for the terminal and the HTML page."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rocmtest.model import Check, Outcome, Result
+
+_NEAR_TIMEOUT = 0.8
+
+
+def totals(results: Iterable[Result]) -> dict[str, int]:
+    counts = Counter(result.outcome for result in results)
+    return {outcome.value: counts[outcome] for outcome in Outcome if counts[outcome]}
+
+
+def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
+    """Titled lists, leaving out the empty ones."""
+    ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
+    lists = {
+        "Skipped tests, by cause": _by_cause(results),
+        "Skipped checks in tests that ran, by cause": _by_cause(c for r in ran for c in r.checks),
+        "Flaky: passed on a rerun": [f"{r.id}: {r.attempts[0].message}" for r in ran if r.flaky],
+        "Within 20% of their timeout": [
+            f"{r.id}: {r.timeout_share:.0%}" for r in ran if r.timeout_share >= _NEAR_TIMEOUT
+        ],
+    }
+    return ((title, lines) for title, lines in lists.items() if lines)
+
+
+def _by_cause(records: Iterable[Result | Check]) -> list[str]:
+    causes = Counter(record.message for record in records if record.outcome is Outcome.SKIPPED)
+    return [f"{count:4}  {cause}" for cause, count in causes.most_common()]

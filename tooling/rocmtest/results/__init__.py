@@ -1,1 +1,0 @@
-"""Result records, and the files and reports made from them."""

@@ -1,0 +1,64 @@
+import pytest
+
+from rocmtest.config.rules import Needs, SchedulingError, read_rules
+from rocmtest.engine.backlog import Backlog
+from rocmtest.engine.devices import pool_devices
+from rocmtest.engine.locks import Locks
+from rocmtest.engine.pool import Pool
+from rocmtest.system.gpu import Gpu, Platform
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[tests]]\ngpus = 1", "entry 1: match must be"),
+        ("[[tests]]\nmatch = 'a'\ngpu = 1", "unknown key gpu"),
+        ("[[tests]]\nmatch = 'a'\ngpus = true", "gpus must be"),
+        ("[[tests]]\nmatch = 'a'\ntimeout = '5'", "timeout must be"),
+        ("[[tests]]\nmatch = 'a'\nheavy = 'yes'", "heavy must be"),
+        ("[tests]\nmatch = 'a'", "two pairs of brackets"),
+        ("[[tests]]\nmatch = a", "line 2"),
+    ],
+)
+def test_mistakes_in_the_config_file(tmp_path, text, message):
+    (tmp_path / "rules").write_text(text)
+    with pytest.raises(SchedulingError, match=message):
+        read_rules(tmp_path / "rules")
+
+
+def pool(folder, devices):
+    return Pool(pool_devices([], devices), Locks(folder), tests_per_gpu=1, heavy_slots=1)
+
+
+def test_a_lease_that_cannot_be_completed_holds_nothing(tmp_path):
+    ours, theirs = pool(tmp_path, "0,1"), pool(tmp_path, "0,1")
+    held = theirs.acquire(Needs(gpus=1))
+    assert ours.acquire(Needs(gpus=2)) is None
+    theirs.release(held)
+    assert theirs.acquire(Needs(gpus=2, exclusive=True))
+    assert ours.acquire(Needs()) is None
+
+
+def test_any_user_can_use_the_locks(tmp_path):
+    Locks(tmp_path / "locks").take("gpu")
+    assert (tmp_path / "locks").stat().st_mode & 0o7777 == 0o1777
+    assert (tmp_path / "locks/gpu").stat().st_mode & 0o444 == 0o444
+
+
+@pytest.mark.parametrize(("devices", "first"), [("0", 1), ("0,1,2,3", 0)])
+def test_a_long_queue_for_a_scarce_device_goes_before_the_longest_test(tmp_path, devices, first):
+    backlog = Backlog([Needs(), *[Needs(gpus=1)] * 3], [5, 2, 2, 2], pool(tmp_path, devices))
+    assert backlog.take(workers=4)[0][0] == first
+
+
+@pytest.mark.parametrize(
+    ("platform", "identity"), [(Platform.AMD, "bdf"), (Platform.NVIDIA, "uuid")]
+)
+def test_locks_follow_a_gpus_identity_and_not_its_index(tmp_path, platform, identity):
+    def lease(index, name):
+        devices = pool_devices([Gpu(platform, index, **{identity: name})], None)
+        return Pool(devices, Locks(tmp_path), tests_per_gpu=1, heavy_slots=1).acquire(Needs(gpus=1))
+
+    assert lease(0, "one")
+    assert not lease(3, "one"), "the same GPU, as another container numbers it"
+    assert lease(0, "other")
