@@ -13,8 +13,9 @@ from pathlib import Path
 from measure import Figure
 
 from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
-from rocmtest.kinds.benchmarks.history.records import Status, percent_better
+from rocmtest.kinds.benchmarks.history.records import percent_better
 from rocmtest.kinds.benchmarks.verdict import Rule, judge
+from rocmtest.model import Outcome
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import Tree
@@ -38,14 +39,14 @@ class Case:
         sign = -1 if self.flag == "H" else 1
         return 100 * self.chance.gauss(1, 0.03) * (1 + sign * slowdown) * (1 + sign * hiccup)
 
-    def night(self, slowdown: float = 0.0) -> tuple[Status, int]:
+    def night(self, slowdown: float = 0.0) -> tuple[Outcome, int]:
         """One run as the product makes it: the verdict, and how many measurements it took."""
         baseline, samples = baseline_of(self.good, self.flag), [self.sample(slowdown)]
         while not (verdict := judge(samples, self.flag, baseline, Rule())):
             samples.append(self.sample(slowdown))
-        if verdict.status is not Status.FAIL:
+        if verdict.outcome is not Outcome.FAILED:
             self.good.append(GoodRun(statistics.median(samples), samples))
-        return verdict.status, len(samples)
+        return verdict.outcome, len(samples)
 
     def original_fails(self, slowdown: float) -> bool:
         """One sample against the last run's, at a fixed 5%."""
@@ -65,29 +66,29 @@ def percent(among: list[Case], holds: Callable[[Case], bool]) -> float:
     return 100 * statistics.fmean(map(holds, among))
 
 
-def tried(case: Case, slowdown: float) -> tuple[Status, int]:
+def tried(case: Case, slowdown: float) -> tuple[Outcome, int]:
     return Case(case.chance, case.flag, list(case.good)).night(slowdown)
 
 
 def drift_caught(case: Case) -> bool:
     """By the ninth night of losing 1% a night."""
-    return any(case.night(night / 100)[0] is Status.FAIL for night in range(1, 10))
+    return any(case.night(night / 100)[0] is Outcome.FAILED for night in range(1, 10))
 
 
 def simulate() -> Iterator[Figure]:
     known = cases(7, CASES, HISTORY)
     healthy = [tried(case, 0) for case in known for _ in range(5)]
-    statuses = [status for status, _ in healthy]
+    outcomes = [outcome for outcome, _ in healthy]
     yield Figure(
         "false alarms, %",
-        100 * statuses.count(Status.FAIL) / len(healthy),
+        100 * outcomes.count(Outcome.FAILED) / len(healthy),
         at_most=0.5,
         detail=f"TheRock's rule: {percent(known, lambda case: case.original_fails(0)):.1f}",
     )
-    yield Figure("healthy but UNKNOWN, %", 100 * statuses.count(Status.UNKNOWN) / len(healthy))
+    yield Figure("healthy but UNKNOWN, %", 100 * outcomes.count(Outcome.UNKNOWN) / len(healthy))
     yield Figure(
         "10% slowdowns caught, %",
-        percent(known, lambda case: tried(case, 0.1)[0] is Status.FAIL),
+        percent(known, lambda case: tried(case, 0.1)[0] is Outcome.FAILED),
         at_least=95,
         detail=f"TheRock's rule: {percent(known, lambda case: case.original_fails(0.1)):.1f}",
     )
@@ -99,8 +100,8 @@ def simulate() -> Iterator[Figure]:
     )
     for nights in (1, 5, 200):
         others = cases(nights, CASES // 10 if nights > HISTORY else CASES, nights)
-        alarms = percent(others * 5, lambda case: tried(case, 0)[0] is Status.FAIL)
-        caught = percent(others, lambda case: tried(case, 0.1)[0] is Status.FAIL)
+        alarms = percent(others * 5, lambda case: tried(case, 0)[0] is Outcome.FAILED)
+        caught = percent(others, lambda case: tried(case, 0.1)[0] is Outcome.FAILED)
         yield Figure(
             f"false alarms with a history of {nights}, %",
             alarms,

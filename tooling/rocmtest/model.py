@@ -14,10 +14,18 @@ class Outcome(str, Enum):
     ERROR = "error"
     SKIPPED = "skipped"
     XFAILED = "xfailed"
+    #: A score that could not be compared. Never the outcome of a whole test.
+    UNKNOWN = "unknown"
 
     @property
     def is_bad(self) -> bool:
         return self in (Outcome.FAILED, Outcome.ERROR)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    reason: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ import click
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import Config, load_config
-from rocmtest.kinds.benchmarks.history.records import Status, percent_better, software_changes
+from rocmtest.kinds.benchmarks.history.records import WORDS, percent_better, software_changes
 from rocmtest.kinds.benchmarks.history.store import NoSuchRun, open_history
 from rocmtest.kinds.benchmarks.tables import aligned, number
 from rocmtest.kinds.benchmarks.tools import parsers
+from rocmtest.model import Outcome
 from rocmtest.process import strip_colour
 
 _LARGEST_OUTPUT = 64 << 20
@@ -68,13 +69,17 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
             count = Counter(record.status for record in run.records)
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
             about = {"ci_run": run.artifact_run_id, "rocm": run.software.get("ROCm")}
-            counts = {each.value.lower(): count[each] for each in Status if each is not Status.SKIP}
+            counts = {
+                word.lower(): count[each]
+                for each, word in WORDS.items()
+                if each is not Outcome.SKIPPED
+            }
             rows.append({"run": run.id, "started": when, **about, **counts})
         for series in sorted(store.series(patterns)) if patterns else []:
             for entry in store.latest(series, last):
                 record = entry.record
                 scores = {"score": record.score, "unit": series.unit, "lkg": record.lkg}
-                judged = {"change": record.change, "status": record.status.value}
+                judged = {"change": record.change, "status": record.word}
                 place = {"accepted": entry.accepted, "hardware": series.hardware}
                 rows.append({"name": series.name, "run": entry.run, **scores, **judged, **place})
     if not rows and patterns:
@@ -111,7 +116,7 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
                 "change": percent_better(second or 0, first or 0, record.series.flag)
                 if comparable
                 else None,
-                "status": record.status.value if case in new else "not run",
+                "status": record.word if case in new else "not run",
                 "hardware": record.series.hardware,
             }
         )

@@ -9,7 +9,7 @@ import pytest
 
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case
 from rocmtest.kinds.benchmarks.execute import Baselines, Trial
-from rocmtest.kinds.benchmarks.history.records import Record, Series, Status
+from rocmtest.kinds.benchmarks.history.records import Record, Series
 from rocmtest.kinds.benchmarks.session import hardware_name
 from rocmtest.kinds.benchmarks.suites import Suite
 from rocmtest.model import Outcome
@@ -64,9 +64,9 @@ class ExtendedItem(pytest.Item):
         self._records = trial.run()
         if bad := [record for record in self._records if record.status.is_bad]:
             pytest.fail("\n".join(f"{r.series.name}: {r.reason}" for r in bad), pytrace=False)
-        if self._records[0].status is Status.SKIP:
+        if self._records[0].status is Outcome.SKIPPED:
             raise pytest.skip.Exception(self._records[0].reason, _use_item_location=True)
-        unknown = [record for record in self._records if record.status is Status.UNKNOWN]
+        unknown = [record for record in self._records if record.status is Outcome.UNKNOWN]
         if unknown and is_required(self.config, "lkg"):
             lines = (f"--require lkg: {r.series.name} is UNKNOWN: {r.reason}" for r in unknown)
             pytest.fail("\n".join(lines), pytrace=False)
@@ -77,8 +77,8 @@ class ExtendedItem(pytest.Item):
             return
         records, self._records = self._records, []
         if not records:
-            fault = Status.FAIL if self.case.parse else Status.ERROR
-            status = Status.SKIP if report.skipped else fault
+            fault = Outcome.FAILED if self.case.parse else Outcome.ERROR
+            status = Outcome.SKIPPED if report.skipped else fault
             records = [replace(self._blank(), status=status, reason=message_of(report))]
         notes = notes_of(report)
         notes[NOTE] = [record.to_plain() for record in records]
@@ -86,14 +86,14 @@ class ExtendedItem(pytest.Item):
         notes["checks"] = [
             (record.series.name, Outcome.SKIPPED.value, f"UNKNOWN: {record.reason.split(':')[0]}")
             for record in records
-            if record.status is Status.UNKNOWN
+            if record.status is Outcome.UNKNOWN
         ]
 
     def _blank(self) -> Record:
         suite, hardware = self.owner.suite, hardware_name(self._gpu(), self.config.stash[KNOWN].cpu)
         series = Series(suite.name, self.case.name, self.case.arguments, hardware)
         return Record(
-            series, suite.kind, Status.UNKNOWN, started=time.time(), extras=self.case.extras
+            series, suite.kind, Outcome.UNKNOWN, started=time.time(), extras=self.case.extras
         )
 
     def _gpu(self) -> Gpu | None:

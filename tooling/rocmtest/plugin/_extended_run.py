@@ -12,10 +12,10 @@ from rocmtest.kinds.benchmarks import tables
 from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.execute import Baselines
-from rocmtest.kinds.benchmarks.history.records import Record, Status
+from rocmtest.kinds.benchmarks.history.records import WORDS, Record
 from rocmtest.kinds.benchmarks.session import Session
 from rocmtest.kinds.benchmarks.suites import list_suites
-from rocmtest.model import Trend
+from rocmtest.model import Outcome, Trend
 from rocmtest.plugin._extended_items import KNOWN, NOTE, ExtendedItem, SuiteCollector
 from rocmtest.plugin._reports import notes_of
 from rocmtest.plugin.context import context_of, from_controller, is_worker, send_to_worker
@@ -88,7 +88,7 @@ class ExtendedRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
         verdicts = (record["status"] for record in notes_of(report).get(NOTE, ()))
-        if report.passed and Status.UNKNOWN.value in verdicts:
+        if report.passed and WORDS[Outcome.UNKNOWN] in verdicts:
             return "passed", "?", ("UNKNOWN", {"yellow": True})
         return None
 
@@ -110,7 +110,7 @@ class ExtendedRun:
             if record.score is not None
         ]
         # A tool that is not installed has no results to keep.
-        kept = [r for r in records if r.kind != "benchmark" or r.status is not Status.SKIP]
+        kept = [r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED]
         try:
             if kept:
                 self._session.finish(kept)

@@ -3,7 +3,8 @@ import itertools
 import pytest
 
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Series, Status
+from rocmtest.kinds.benchmarks.history.records import Record, Run, Series
+from rocmtest.model import Outcome
 from rocmtest.system.inventory import take_inventory
 
 
@@ -17,7 +18,7 @@ def make_run():
     """Each run is a day after the one before, and has one score for each name."""
     days = itertools.count(1)
 
-    def make(score, status=Status.PASS, names=("a",), hardware="gpu", software=()):
+    def make(score, status=Outcome.PASSED, names=("a",), hardware="gpu", software=()):
         day, scale = next(days), ("GB/s", "H") if score else ()
         samples = (score,) if score else ()
         records = tuple(

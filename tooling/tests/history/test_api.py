@@ -12,8 +12,9 @@ import urllib3
 from rocmtest.kinds.benchmarks.history import client
 from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused
 from rocmtest.kinds.benchmarks.history.payload import ROUTE, payload_of
-from rocmtest.kinds.benchmarks.history.records import Series, Status
+from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.model import Outcome
 
 pytest.importorskip("flask")
 from werkzeug.serving import make_server
@@ -96,7 +97,11 @@ def api_of(*servers, **options):
 
 
 def test_final_verdicts_make_the_shared_baseline(server, send, make_run):
-    runs = [make_run(100, Status.UNKNOWN), make_run(50, Status.FAIL), make_run(None, Status.FAIL)]
+    runs = [
+        make_run(100, Outcome.UNKNOWN),
+        make_run(50, Outcome.FAILED),
+        make_run(None, Outcome.FAILED),
+    ]
     api = api_of(server)
     assert send(api, *runs, make_run(7, hardware="other")) == 4
     ((series, baseline),) = api.baselines("t", ["gpu"]).items()
@@ -229,9 +234,9 @@ def test_writing_needs_the_key(server, serve):
 def test_the_page(server, send, make_run):
     assert "No results yet" in server.ask("/").data.decode()
     markup = '"><script>alert(1)</script>'
-    crashed = make_run(None, Status.FAIL, ["program"])
+    crashed = make_run(None, Outcome.FAILED, ["program"])
     names = [markup, *map(str, range(60))]
-    send(api_of(server), crashed, make_run(9, names=names), make_run(None, Status.FAIL, ["59"]))
+    send(api_of(server), crashed, make_run(9, names=names), make_run(None, Outcome.FAILED, ["59"]))
     page = server.ask("/").data.decode()
     assert "<script" not in page and "&lt;script&gt;" in page
     assert page.index("t/59") < page.index("t/0") and "t/program" not in page

@@ -9,17 +9,19 @@ from contextlib import closing
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history.records import Series, Status
+from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.result_file import write_result_files
 from rocmtest.kinds.benchmarks.history.store import HistoryError, open_history
+from rocmtest.model import Outcome
 
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 KILLED = """
 import os, pathlib, sys
 from rocmtest.kinds.benchmarks.history.records import *
 from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.model import Outcome
 series = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
-record = Record(series, "benchmark", Status.PASS, "x" * 9999, 1)
+record = Record(series, "benchmark", Outcome.PASSED, "x" * 9999, 1)
 with open_history(pathlib.Path(sys.argv[1]), write=True) as history:
     history.add(Run("half", 1e9, "", {}, (record,) * 500))  # too large for SQLite's cache
     os.kill(os.getpid(), 9)
@@ -42,8 +44,8 @@ def test_reading_creates_nothing(tmp_path):
 
 
 def test_only_good_runs_of_the_same_case_and_hardware_count(tmp_path, make_run):
-    add(tmp_path, make_run(100), *(make_run(50, Status.FAIL) for _ in range(30)))
-    add(tmp_path, make_run(None, Status.FAIL), make_run(900, hardware="other"))
+    add(tmp_path, make_run(100), *(make_run(50, Outcome.FAILED) for _ in range(30)))
+    add(tmp_path, make_run(None, Outcome.FAILED), make_run(900, hardware="other"))
     assert (baseline(tmp_path).score, baseline(tmp_path).trend[-1]) == (100, 50)
     assert baseline(tmp_path, A._replace(case="-n 2")) is None
 
@@ -56,7 +58,7 @@ def test_the_earliest_runs_anchor_a_long_history_in_any_order_of_arrival(tmp_pat
 
 
 def test_accepting(tmp_path, make_run):
-    add(tmp_path, make_run(100, names="ab"), *(make_run(s, Status.FAIL, "ab") for s in (80, 60)))
+    add(tmp_path, make_run(100, names="ab"), *(make_run(s, Outcome.FAILED, "ab") for s in (80, 60)))
     for patterns, run, expected in [
         (["t/a"], None, 60),
         (["*a"], "run2", 80),

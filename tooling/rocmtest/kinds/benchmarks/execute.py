@@ -14,7 +14,6 @@ from rocmtest.kinds.benchmarks.history.records import (
     VANISHED,
     Record,
     Series,
-    Status,
     software_changes,
 )
 from rocmtest.kinds.benchmarks.output import (
@@ -24,7 +23,8 @@ from rocmtest.kinds.benchmarks.output import (
     ResultError,
     complaint,
 )
-from rocmtest.kinds.benchmarks.verdict import NO_BASELINE, Rule, Verdict, judge
+from rocmtest.kinds.benchmarks.verdict import NO_BASELINE, Rule, judge
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import CannotStart, Finished, Log
 
 _LARGEST_OUTPUT = 64 << 20
@@ -68,11 +68,11 @@ class Trial:
         try:
             records = self._measure() if self.case.parse else [self._check(self.case)]
         except NotApplicable as error:
-            records = [replace(self.blank, status=Status.SKIP, reason=str(error))]
+            records = [replace(self.blank, status=Outcome.SKIPPED, reason=str(error))]
         except ResultError as error:
-            records = [replace(self.blank, status=Status.FAIL, reason=str(error))]
+            records = [replace(self.blank, status=Outcome.FAILED, reason=str(error))]
         except (ExecutionError, CannotStart) as error:
-            status = Status.FAIL if self.case.parse else Status.ERROR
+            status = Outcome.FAILED if self.case.parse else Outcome.ERROR
             records = [replace(self.blank, status=status, reason=f"could not run: {error}")]
         log = str(self._runs[-1].log.path) if self._runs else ""
         seconds = round((time.time() - began) / len(records), 6)
@@ -97,7 +97,7 @@ class Trial:
             raise ExecutionError(_ending(finished, text))
         if finished.returncode != case.exit_code:
             raise ResultError(_ending(finished, text))
-        return replace(self.blank, status=Status.PASS, reason=case.check(text))
+        return replace(self.blank, status=Outcome.PASSED, reason=case.check(text))
 
     def _sample(self, names: Collection[str] = ()) -> dict[str, Measurement]:
         assert self.case.parse
@@ -147,7 +147,9 @@ class Trial:
         )
         reason = f"{VANISHED}: it has a baseline, but the output has no such score. "
         return [
-            replace(self.blank, series=each, status=Status.FAIL, reason=reason + self._hint(each))
+            replace(
+                self.blank, series=each, status=Outcome.FAILED, reason=reason + self._hint(each)
+            )
             for each in known
             if each.subtest not in printed
         ]
@@ -159,19 +161,20 @@ class Trial:
     def _judge(self, first: Measurement, samples: list[float], rule: Rule) -> Record | None:
         series = self.blank.series._replace(subtest=first.name, unit=first.unit, flag=first.flag)
         baseline = self.known.baseline(series)
+        verdict: Verdict | None
         if not all(samples):
-            verdict: Verdict | None = Verdict(Status.UNKNOWN, f"{NO_BASELINE}: its score here is 0")
+            verdict = Verdict(Outcome.UNKNOWN, f"{NO_BASELINE}: its score here is 0")
         else:
             verdict = judge(samples, first.flag, baseline, rule)
         if verdict is None:
             return None
         score, reason = statistics.median(samples), verdict.reason
-        if baseline and verdict.status is Status.FAIL:
+        if baseline and verdict.outcome is Outcome.FAILED:
             reason = (
                 f"regression: {score:g} {series.unit} against {baseline.score:g}, {reason}. "
                 f"{_since(baseline, self.known.software)}. {self._hint(series)}"
             )
-        judged = replace(self.blank, series=series, status=verdict.status, reason=reason)
+        judged = replace(self.blank, series=series, status=verdict.outcome, reason=reason)
         lkg = baseline.score if baseline else None
         return replace(judged, score=score, samples=tuple(samples), lkg=lkg)
 

@@ -14,15 +14,20 @@ from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.payload import machine_fields, payload_of, software_of
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Series, Status
+from rocmtest.kinds.benchmarks.history.records import Record, Run, Series
 from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_files
 from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.kinds.benchmarks.suites import Suite
+from rocmtest.model import Outcome
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.inventory import take_inventory
 
 _log = logging.getLogger("rocmtest.extended")
-_LEVELS = {Status.FAIL: logging.ERROR, Status.ERROR: logging.ERROR, Status.UNKNOWN: logging.WARNING}
+_LEVELS = {
+    Outcome.FAILED: logging.ERROR,
+    Outcome.ERROR: logging.ERROR,
+    Outcome.UNKNOWN: logging.WARNING,
+}
 
 
 def hardware_name(gpu: Gpu | None, cpu: str) -> str:
@@ -116,7 +121,7 @@ class Session:
         series = record.series
         _log.debug("%s: %s gave %s; see %s", series.name, series.case, record.samples, record.log)
         score = "" if record.score is None else f"{record.score:g} {series.unit}"
-        words = filter(None, [series.name, record.status.value, score, record.reason])
+        words = filter(None, [series.name, record.word, score, record.reason])
         _log.log(_LEVELS.get(record.status, logging.INFO), "%s", " ".join(words))
 
     def finish(self, records: Sequence[Record]) -> None:
@@ -128,7 +133,7 @@ class Session:
             payload_of(run, self._machine, deployment) if config.api and config.upload else None
         )
         try:
-            if ran := tuple(record for record in records if record.status is not Status.SKIP):
+            if ran := tuple(record for record in records if record.status is not Outcome.SKIPPED):
                 with open_history(config.results_dir, write=True) as history:
                     history.add(replace(run, records=ran), to_upload=payload)
         finally:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rocmtest.kinds.benchmarks.history.records import Record, Status
+from rocmtest.kinds.benchmarks.history.records import WORDS, Record, worst_first
+from rocmtest.model import Outcome
 
 Rows = Sequence[Sequence[str]]
 _BENCHMARK = "TestName SubTests nGPU Result Scores Units Flag LKGScores %Diff FinalResult"
@@ -29,7 +30,7 @@ def _one_line(text: str) -> str:
 
 
 def _row(record: Record) -> list[str]:
-    series, status = record.series, record.status.value
+    series, status = record.series, record.word
     if record.kind != "benchmark":
         return [series.test, series.subtest, status]
     ran = "FAIL" if record.score is None else "PASS"
@@ -47,14 +48,12 @@ def _sections(records: Sequence[Record]) -> Iterator[tuple[str, Rows, list[str]]
         if not (own := [record for record in records if record.kind == kind]):
             continue
         count = Counter(record.status for record in own)
-        totals = ", ".join(f"{count[status]} {status.value}" for status in Status if count[status])
-        shown = [record for record in own if record.status is not Status.SKIP]
-        shown.sort(key=lambda record: list(Status).index(record.status))
+        totals = ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
+        shown = [record for record in own if record.status is not Outcome.SKIPPED]
+        shown.sort(key=lambda record: worst_first(record.status))
         causes: dict[str, list[str]] = {}
         for record in (record for record in shown if record.reason):
-            causes.setdefault(f"{record.status.value}: {record.reason}", []).append(
-                record.series.name
-            )
+            causes.setdefault(f"{record.word}: {record.reason}", []).append(record.series.name)
         notes = [
             f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {cause}"
             for cause, names in causes.items()

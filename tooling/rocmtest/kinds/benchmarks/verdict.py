@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rocmtest.kinds.benchmarks.history.baseline import Baseline, noise_of
-from rocmtest.kinds.benchmarks.history.records import Status, percent_better
+from rocmtest.kinds.benchmarks.history.records import percent_better
+from rocmtest.model import Outcome, Verdict
 
 NO_BASELINE = "no baseline yet"
 TOO_NOISY = "too noisy to tell"
@@ -27,19 +28,13 @@ class Rule:
     most_samples: int = 9
 
 
-@dataclass(frozen=True)
-class Verdict:
-    status: Status
-    reason: str = ""
-
-
 def judge(
     samples: Sequence[float], flag: str, baseline: Baseline | None, rule: Rule
 ) -> Verdict | None:
     """None means: measure it again. The samples are positive."""
     count = len(samples)
     if baseline is None:
-        return Verdict(Status.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None
+        return Verdict(Outcome.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None
     score = statistics.median(samples)
     loss = -percent_better(score, baseline.score, flag)
     error = 100 * _standard_error(samples, baseline)
@@ -47,7 +42,7 @@ def judge(
     if count % 2 == 0 and count < rule.most_samples:
         return None
     if loss <= rule.threshold - _CLEARLY_FINE * error:
-        return Verdict(Status.PASS)
+        return Verdict(Outcome.PASSED)
     if count < CONFIRMATIONS:
         return None
     # Noise is a ratio, and a throughput cannot lose more than 100% however bad it gets.
@@ -61,10 +56,10 @@ def judge(
         return None
     limits = f"threshold {rule.threshold:g}%, noise {noise:.1f}%"
     if regressed:
-        return Verdict(Status.FAIL, f"{loss:.1f}% worse over {count} measurements ({limits})")
+        return Verdict(Outcome.FAILED, f"{loss:.1f}% worse over {count} measurements ({limits})")
     if loss > rule.threshold or _BEYOND_NOISE * error > 2 * rule.threshold:
-        return Verdict(Status.UNKNOWN, f"{TOO_NOISY}: {-loss:+.1f}% ({limits})")
-    return Verdict(Status.PASS)
+        return Verdict(Outcome.UNKNOWN, f"{TOO_NOISY}: {-loss:+.1f}% ({limits})")
+    return Verdict(Outcome.PASSED)
 
 
 def _standard_error(samples: Sequence[float], baseline: Baseline) -> float:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from rocmtest.kinds.benchmarks.history.records import Record, Series, Status, software_changes
+from rocmtest.kinds.benchmarks.history.records import Record, Series, software_changes, worst_first
 from rocmtest.kinds.benchmarks.history.store import Entry, History
 
 _POINTS = 60
@@ -56,10 +56,9 @@ def charts_of(history: History, wanted: str, page: slice) -> tuple[list[Chart], 
         for case in newest
         if drawn[case].flag or not case[2] or newest[case].run == last_run[(case[0], *case[2:])]
     ]
-    order = list(Status)
-    cases = sorted(current, key=lambda case: (order.index(newest[case].record.status), case))
+    cases = sorted(current, key=lambda case: (worst_first(newest[case].record.status), case))
     charts = [_chart(history, drawn[case], newest[case].record) for case in cases[page]]
-    return charts, Counter(newest[case].record.status.value for case in cases)
+    return charts, Counter(newest[case].record.word for case in cases)
 
 
 def _chart(history: History, series: Series, latest: Record) -> Chart:
@@ -79,7 +78,7 @@ def _chart(history: History, series: Series, latest: Record) -> Chart:
     for index, (entry, score) in enumerate(zip(entries, scores, strict=True)):
         changes = software_changes(entries[index - 1].software, entry.software) if index else []
         x = _RIGHT - (_RIGHT - _LEFT - 8) * (len(entries) - 1 - index) / max(len(entries) - 1, 1)
-        status = entry.record.status.value
+        status = entry.record.word
         note = "\n".join([f"{score:g} {series.unit}, {status}", f"run {entry.run}", *changes])
         points.append(
             Point(round(x, 1), height(score), status, entry.accepted, bool(changes), note)

@@ -8,8 +8,9 @@ from datetime import datetime, timezone
 from typing import Any
 
 from rocmtest.config.fields import Field, FieldError
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Series, Status
+from rocmtest.kinds.benchmarks.history.records import OUTCOMES, Record, Run, Series
 from rocmtest.kinds.benchmarks.history.result_file import config_of
+from rocmtest.model import Outcome
 from rocmtest.system.inventory import UNKNOWN
 
 ROUTE = "/api/v1/rock-ci-results"
@@ -76,7 +77,7 @@ def software_of(payload: Field) -> dict[str, str]:
 
 def payload_of(run: Run, machine: Mapping[str, Any], deployment: Mapping[str, str]) -> str | None:
     """None if the run has only skips, which the API has no word for."""
-    results = [result_of(record) for record in run.records if record.status is not Status.SKIP]
+    results = [result_of(record) for record in run.records if record.status is not Outcome.SKIPPED]
     info = {
         **deployment,
         "test_deployed_on": _iso(run.started),
@@ -147,7 +148,7 @@ def read_payload(body: bytes) -> Run:
 
 def _record(result: Field, hardware: str) -> Record:
     config, word = result["test_config"].required(), result["test_result"].choice(["PASS", "FAIL"])
-    status = Status(config["verdict"].choice([each.value for each in Status], word))
+    status = OUTCOMES[config["verdict"].choice(OUTCOMES, word)]
     if status.is_bad != (word == "FAIL"):
         config["verdict"].refuse(f"contradicts the test_result {word}")
     metrics = list(result["test_metrics"].required() if word == "PASS" else result["test_metrics"])

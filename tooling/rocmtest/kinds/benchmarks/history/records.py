@@ -1,30 +1,27 @@
 """What an extended run leaves: a record for each score or check, and the run around them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import Any, NamedTuple
+
+from rocmtest.model import Outcome
 
 #: Starts the reason of a record for a score that has a baseline and was not printed.
 VANISHED = "vanished"
+#: How the history, the result files, the uploads and the tables spell an outcome. Worst first.
+WORDS = {
+    Outcome.FAILED: "FAIL",
+    Outcome.ERROR: "ERROR",
+    Outcome.UNKNOWN: "UNKNOWN",
+    Outcome.PASSED: "PASS",
+    Outcome.SKIPPED: "SKIP",
+}
+OUTCOMES = {word: outcome for outcome, word in WORDS.items()}
 
 
-class Status(str, Enum):
-    """Worst first."""
-
-    FAIL = "FAIL"
-    ERROR = "ERROR"
-    UNKNOWN = "UNKNOWN"
-    PASS = "PASS"
-    SKIP = "SKIP"
-
-    @property
-    def is_bad(self) -> bool:
-        return self in (Status.FAIL, Status.ERROR)
-
-
-def worst(statuses: Iterable[Status]) -> Status:
-    return min(statuses, key=list(Status).index)
+def worst_first(outcome: Outcome) -> int:
+    """A key for sorting."""
+    return list(WORDS).index(outcome)
 
 
 class Series(NamedTuple):
@@ -49,7 +46,7 @@ class Record:
     series: Series
     #: "benchmark" or "functional".
     kind: str
-    status: Status
+    status: Outcome
     reason: str = ""
     #: The median of the samples. None for a functional test, or a tool that gave no result.
     score: float | None = None
@@ -62,6 +59,11 @@ class Record:
     extras: Mapping[str, Any] = field(default_factory=dict)
 
     @property
+    def word(self) -> str:
+        """Its status as it is stored and printed."""
+        return WORDS[self.status]
+
+    @property
     def change(self) -> float | None:
         if self.score is None or not self.lkg:
             return None
@@ -69,14 +71,14 @@ class Record:
 
     def to_plain(self) -> dict[str, Any]:
         """Built-in types only, for JSON and for xdist."""
-        plain = {"series": list(self.series), "status": self.status.value}
+        plain = {"series": list(self.series), "status": self.word}
         return {**vars(self), **plain, "extras": dict(self.extras)}
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Record":
         typed: dict[str, Any] = {
             "series": Series(*plain["series"]),
-            "status": Status(plain["status"]),
+            "status": OUTCOMES[plain["status"]],
             "samples": tuple(plain["samples"]),
         }
         return cls(**{**plain, **typed})

@@ -11,7 +11,8 @@ from typing import Any
 from filelock import FileLock
 
 from rocmtest.files import write_versioned
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Status, worst
+from rocmtest.kinds.benchmarks.history.records import WORDS, Record, Run, worst_first
+from rocmtest.model import Outcome
 
 _FORMAT = 1
 
@@ -34,7 +35,7 @@ def config_of(record: Record) -> dict[str, Any]:
 
 def _extras(record: Record) -> dict[str, Any]:
     series = record.series
-    extras = {"kind": record.kind, "verdict": record.status.value, "reason": record.reason}
+    extras = {"kind": record.kind, "verdict": record.word, "reason": record.reason}
     extras |= {"case": series.case, "hardware": series.hardware}
     if record.kind != "benchmark":
         return {**record.extras, **extras}
@@ -67,29 +68,33 @@ def _document(
 ) -> dict[str, Any]:
     test, kind = records[0].series.test, records[0].kind
     count = Counter(record.status for record in records)
-    totals = {"total": len(records), "passed": count[Status.PASS], "failed": count[Status.FAIL]}
+    totals = {
+        "total": len(records),
+        "passed": count[Outcome.PASSED],
+        "failed": count[Outcome.FAILED],
+    }
     metadata = {"artifact_run_id": run.artifact_run_id, "amdgpu_families": families}
     counted: dict[str, Any]
     if kind == "benchmark":
-        totals["unknown"] = count[Status.UNKNOWN]
+        totals["unknown"] = count[Outcome.UNKNOWN]
         counted = {"benchmark_name": test, **{f"{k}_subtests": n for k, n in totals.items()}}
     else:
-        totals |= {"error": count[Status.ERROR], "skipped": count[Status.SKIP]}
+        totals |= {"error": count[Outcome.ERROR], "skipped": count[Outcome.SKIPPED]}
         counted = {f"{k}_tests": n for k, n in totals.items()}
     return {
         "run_id": run.id,
         "execution_time": stamp(run.started),
         "test_name": f"{test}_{kind}",
-        "test_status": worst(count).value,
+        "test_status": WORDS[min(count, key=worst_first)],
         "total_tests": len(records),
-        "passed": count[Status.PASS],
-        "failed": count[Status.FAIL] + count[Status.ERROR],
+        "passed": count[Outcome.PASSED],
+        "failed": count[Outcome.FAILED] + count[Outcome.ERROR],
         **machine,
         "test_results": [
             {
                 "test_name": test,
                 "subtest": record.series.subtest,
-                "status": record.status.value,
+                "status": record.word,
                 **_extras(record),
                 "test_config": config_of(record),
             }

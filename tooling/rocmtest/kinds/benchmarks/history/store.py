@@ -11,7 +11,8 @@ from typing import Any
 
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
-from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Run, Series, Status
+from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Run, Series
+from rocmtest.model import Outcome
 
 FILE_NAME = "history.sqlite"
 TREND_LENGTH = 30
@@ -154,7 +155,7 @@ class History:
         for series in self.series(patterns):
             query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} {_NEWEST_FIRST} LIMIT 1"
             for entry in self._entries(query, *series[:4], *runs):
-                wanted = patterns or entry.record.status is Status.FAIL
+                wanted = patterns or entry.record.status is Outcome.FAILED
                 if wanted and entry.record.series == series:
                     self._ask(
                         "UPDATE results SET accepted = (run = ?) "
