@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Series
+from rocmtest.kinds.benchmarks.history.records import Record, Scorecard, Series
 from rocmtest.model import Outcome
 from rocmtest.system.inventory import take_inventory
 
@@ -27,6 +27,6 @@ def make_run():
             )
             for name in names
         )
-        return Run(f"run{day}", day * 86400.0, "", dict(software), records)
+        return Scorecard(f"run{day}", day * 86400.0, "", dict(software), records)
 
     return make

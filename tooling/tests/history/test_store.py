@@ -23,7 +23,7 @@ from rocmtest.model import Outcome
 series = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 record = Record(series, "benchmark", Outcome.PASSED, "x" * 9999, 1)
 with open_history(pathlib.Path(sys.argv[1]), write=True) as history:
-    history.add(Run("half", 1e9, "", {}, (record,) * 500))  # too large for SQLite's cache
+    history.add(Scorecard("half", 1e9, "", {}, (record,) * 500))  # too large for SQLite's cache
     os.kill(os.getpid(), 9)
 """
 

@@ -14,7 +14,7 @@ from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.payload import machine_fields, payload_of, software_of
-from rocmtest.kinds.benchmarks.history.records import Record, Run, Series
+from rocmtest.kinds.benchmarks.history.records import Record, Scorecard, Series
 from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_files
 from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.kinds.benchmarks.suites import Suite
@@ -127,7 +127,9 @@ class Session:
     def finish(self, records: Sequence[Record]) -> None:
         config, environ = self._config, self._inputs.settings.environ
         artifact = environ.get("ARTIFACT_RUN_ID", "")
-        run = Run(self.known.run_id, self._started, artifact, self.known.software, tuple(records))
+        run = Scorecard(
+            self.known.run_id, self._started, artifact, self.known.software, tuple(records)
+        )
         deployment = {**config.labels, "testcase_command": self._command}
         payload = (
             payload_of(run, self._machine, deployment) if config.api and config.upload else None

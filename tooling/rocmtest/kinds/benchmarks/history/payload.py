@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from rocmtest.config.fields import Field, FieldError
-from rocmtest.kinds.benchmarks.history.records import OUTCOMES, Record, Run, Series
+from rocmtest.kinds.benchmarks.history.records import OUTCOMES, Record, Scorecard, Series
 from rocmtest.kinds.benchmarks.history.result_file import config_of
 from rocmtest.model import Outcome
 from rocmtest.system.inventory import UNKNOWN
@@ -75,7 +75,9 @@ def software_of(payload: Field) -> dict[str, str]:
     return {name: each.text() for name, each in fields.items() if each.text(UNKNOWN) != UNKNOWN}
 
 
-def payload_of(run: Run, machine: Mapping[str, Any], deployment: Mapping[str, str]) -> str | None:
+def payload_of(
+    run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]
+) -> str | None:
     """None if the run has only skips, which the API has no word for."""
     results = [result_of(record) for record in run.records if record.status is not Outcome.SKIPPED]
     info = {
@@ -123,7 +125,7 @@ def read_json(body: bytes, source: str) -> Field:
         raise FieldError(f"{source} is not JSON: {error}") from error
 
 
-def read_payload(body: bytes) -> Run:
+def read_payload(body: bytes) -> Scorecard:
     """Takes TheRock's own uploads too, which name no run, case or hardware."""
     payload = read_json(body, "the upload")
     payload["test_environment"].choice(["bm", "vm", "docker"])
@@ -136,7 +138,7 @@ def read_payload(body: bytes) -> Run:
     hardware = f"{' '.join(gpu)} on {machine['cpu_model_name'].text()}"
     records = tuple(_record(result, hardware) for result in payload["results"].required())
     started = info["test_deployed_on"]
-    return Run(
+    return Scorecard(
         # The same bytes again are a retry.
         id=info["run_id"].text("") or hashlib.sha256(body).hexdigest()[:24],
         started=_seconds(started) if started else records[0].started,

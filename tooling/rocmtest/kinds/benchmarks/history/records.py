@@ -1,4 +1,4 @@
-"""What an extended run leaves: a record for each score or check, and the run around them."""
+"""What an extended run leaves: a record for each score or check, on the run's scorecard."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -85,7 +85,10 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Run:
+class Scorecard:
+    """The records of one run."""
+
+    #: The run's id.
     id: str
     started: float
     #: The CI run that it was part of, if any.

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from rocmtest.files import write_versioned
-from rocmtest.kinds.benchmarks.history.records import WORDS, Record, Run, worst_first
+from rocmtest.kinds.benchmarks.history.records import WORDS, Record, Scorecard, worst_first
 from rocmtest.model import Outcome
 
 _FORMAT = 1
@@ -45,7 +45,7 @@ def _extras(record: Record) -> dict[str, Any]:
 
 
 def write_result_files(
-    folder: Path, run: Run, machine: Mapping[str, Any], families: str
+    folder: Path, run: Scorecard, machine: Mapping[str, Any], families: str
 ) -> list[Path]:
     """`machine` is an inventory's report."""
     groups: dict[tuple[str, str], list[Record]] = {}
@@ -64,7 +64,7 @@ def write_result_files(
 
 
 def _document(
-    run: Run, records: Sequence[Record], machine: Mapping[str, Any], families: str
+    run: Scorecard, records: Sequence[Record], machine: Mapping[str, Any], families: str
 ) -> dict[str, Any]:
     test, kind = records[0].series.test, records[0].kind
     count = Counter(record.status for record in records)

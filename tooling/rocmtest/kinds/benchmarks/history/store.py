@@ -11,7 +11,7 @@ from typing import Any
 
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
-from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Run, Series
+from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Scorecard, Series
 from rocmtest.model import Outcome
 
 FILE_NAME = "history.sqlite"
@@ -68,7 +68,7 @@ class History:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._ask = database.execute
 
-    def add(self, run: Run, *, to_upload: str | None = None) -> bool:
+    def add(self, run: Scorecard, *, to_upload: str | None = None) -> bool:
         """False if the run is here already."""
         row = (run.id, run.started, run.artifact_run_id, json.dumps(dict(run.software)))
         if not self._ask("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", row).rowcount:
@@ -126,12 +126,12 @@ class History:
         found = baseline_of(runs, series.flag)
         return found and replace(found, trend=[score for (score,) in scores][::-1])
 
-    def runs(self, count: int, skip: int = 0) -> list[Run]:
+    def runs(self, count: int, skip: int = 0) -> list[Scorecard]:
         """Newest first."""
         query = "SELECT * FROM runs ORDER BY started DESC, rowid DESC LIMIT ? OFFSET ?"
         return [self._run(*row) for row in self._ask(query, (count, skip)).fetchall()]
 
-    def find_runs(self, name: str) -> list[Run]:
+    def find_runs(self, name: str) -> list[Scorecard]:
         """By `latest`, `previous`, an id or its start, or a CI run's id, which shards share."""
         if name in ("latest", "previous"):
             found = self.runs(1, skip=int(name == "previous"))
@@ -165,9 +165,9 @@ class History:
                     adopted.append(entry)
         return adopted
 
-    def _run(self, id: str, started: float, artifact_run_id: str, software: str) -> Run:
+    def _run(self, id: str, started: float, artifact_run_id: str, software: str) -> Scorecard:
         records = (entry.record for entry in self._entries("run = ? ORDER BY results.id", id))
-        return Run(id, started, artifact_run_id, json.loads(software), tuple(records))
+        return Scorecard(id, started, artifact_run_id, json.loads(software), tuple(records))
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
         rows = self._ask(
