@@ -1,21 +1,24 @@
 """A run as one HTML page that needs no other file and runs no script."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
 
 import jinja2
 
-from rocmtest.model import Run
+from rocmtest.model import Run, Trend
 from rocmtest.reports.summary import remarks, totals
 from rocmtest.reports.timeline import tracks
+from rocmtest.reports.trend_chart import TEMPLATES, Dot, Plot, plot_of
 
 
 def html_page(run: Run) -> bytes:
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
+    template = environment.get_template("report.html")
     timeline = tracks(run)
     ends = (bar.start + bar.seconds for bars in timeline.values() for bar in bars)
     page = template.render(
@@ -27,12 +30,10 @@ def html_page(run: Run) -> bytes:
         used_gpu=any(result.used_gpu for result in run.results),
         timeline=timeline,
         span=max(ends, default=0.0) or 1.0,
-        points=_points,
+        plot_of=_plot,
     )
     return page.encode(errors="backslashreplace")
 
 
-def _points(scores: Sequence[float]) -> str:
-    """A line in a 200 by 30 box that starts at zero, so that noise does not look like change."""
-    top, step = max(scores) or 1.0, 200 / max(len(scores) - 1, 1)
-    return " ".join(f"{i * step:.1f},{29 - 27 * score / top:.1f}" for i, score in enumerate(scores))
+def _plot(trend: Trend) -> Plot:
+    return plot_of([Dot(score, f"{score:g} {trend.unit}") for score in trend.scores])

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 from rocmtest.model import Attempt, Check, Outcome, Result, Run, Trend
 from rocmtest.reports.run_file import read_run
 from rocmtest.reports.summary import remarks
+from rocmtest.reports.trend_chart import Dot, plot_of
 from rocmtest.reports.writing import write_reports
 from rocmtest.traces import read_trace
 
@@ -52,6 +53,16 @@ def test_output_stays_text(tmp_path):
     assert not [tag for tag, found in tags if tag == "script" or found.keys() & {"src", "href"}]
     assert '<script>alert("x")</script>]]>{{ 7*7 }}' in "".join(texts)
     assert ElementTree.parse(tmp_path / "junit.xml").findtext(".//system-out").startswith(TEXT[:-2])
+
+
+def test_a_chart_shows_a_change_and_keeps_noise_small():
+    def heights(*scores):
+        return [y for _, y, _ in plot_of([Dot(score, "") for score in scores]).points]
+
+    assert heights(100, 150, 200) == [125, 67.5, 10]
+    assert heights(99.5, 100.5) == [73.2, 61.8]
+    assert heights(0) == heights(7) == [67.5]
+    assert plot_of([Dot(100, "")], baseline=200).baseline_y == 10
 
 
 def test_the_timeline_is_a_trace_by_worker_and_device(tmp_path):

@@ -6,33 +6,19 @@ from dataclasses import dataclass
 
 from rocmtest.kinds.benchmarks.history.records import Record, Series, software_changes, worst_first
 from rocmtest.kinds.benchmarks.history.store import Entry, History
+from rocmtest.reports.trend_chart import Dot, Plot, plot_of
 
 _POINTS = 60
-# The plot's edges within the picture, which trends.html makes 400 by 150.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 62, 390, 10, 125
-
-
-@dataclass(frozen=True)
-class Point:
-    x: float
-    y: float
-    status: str
-    accepted: bool
-    #: Whether ROCm, the driver or the like differ from the run before.
-    software_changed: bool
-    note: str
 
 
 @dataclass(frozen=True)
 class Chart:
     series: Series
     latest: Record
-    points: list[Point]
-    #: Heights, with their labels.
-    ticks: list[tuple[float, str]]
-    baseline_y: float | None
-    first_day: str
-    last_day: str
+    #: None if the series never had a score.
+    plot: Plot | None = None
+    first_day: str = ""
+    last_day: str = ""
 
 
 def charts_of(history: History, wanted: str, page: slice) -> tuple[list[Chart], Counter[str]]:
@@ -63,35 +49,14 @@ def charts_of(history: History, wanted: str, page: slice) -> tuple[list[Chart], 
 
 def _chart(history: History, series: Series, latest: Record) -> Chart:
     entries = [e for e in history.latest(series, _POINTS) if e.record.score is not None]
-    scores, baseline = [entry.record.score or 0 for entry in entries], history.baseline(series)
     if not entries:
-        return Chart(series, latest, [], [], None, "", "")
-    levels = [*scores, *([baseline.score] if baseline else [])]
-    # At least 5% each way, so that a steady series looks steady.
-    middle = (min(levels) + max(levels)) / 2
-    reach = max(max(levels) - middle, middle * 0.05) or 1
-
-    def height(score: float) -> float:
-        return round((_TOP + _BOTTOM) / 2 - (score - middle) / reach * (_BOTTOM - _TOP) / 2, 1)
-
-    points = []
-    for index, (entry, score) in enumerate(zip(entries, scores, strict=True)):
+        return Chart(series, latest)
+    dots = []
+    for index, entry in enumerate(entries):
         changes = software_changes(entries[index - 1].software, entry.software) if index else []
-        x = _RIGHT - (_RIGHT - _LEFT - 8) * (len(entries) - 1 - index) / max(len(entries) - 1, 1)
-        status = entry.record.word
-        note = "\n".join([f"{score:g} {series.unit}, {status}", f"run {entry.run}", *changes])
-        points.append(
-            Point(round(x, 1), height(score), status, entry.accepted, bool(changes), note)
-        )
-    ticks = [(height(level), _label(level)) for level in (middle - reach, middle, middle + reach)]
+        score, word = entry.record.score or 0, entry.record.word
+        note = "\n".join([f"{score:g} {series.unit}, {word}", f"run {entry.run}", *changes])
+        dots.append(Dot(score, note, word, entry.accepted, software_changed=bool(changes)))
+    baseline = history.baseline(series)
     first, last = (time.strftime("%Y-%m-%d", time.gmtime(entries[i].started)) for i in (0, -1))
-    baseline_y = height(baseline.score) if baseline else None
-    return Chart(series, latest, points, ticks, baseline_y, first, last)
-
-
-def _label(level: float) -> str:
-    """Short enough for the margin: 97.19k, not 9.719e+04."""
-    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if level >= size:
-            return f"{level / size:.4g}{prefix}"
-    return f"{level:.4g}" if level >= 0.01 else f"{level:.2e}"
+    return Chart(series, latest, plot_of(dots, baseline.score if baseline else None), first, last)

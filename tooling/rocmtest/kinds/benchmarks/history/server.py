@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flask import Flask, Response, abort, jsonify, render_template, request
+from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException
 
 from rocmtest.config.fields import Field, FieldError
@@ -19,6 +20,7 @@ from rocmtest.kinds.benchmarks.history.payload import (
 )
 from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.store import History, NoSuchRun, open_history
+from rocmtest.reports.trend_chart import TEMPLATES
 
 _LARGEST_PAGE = 1000
 _CHARTS_ON_A_PAGE = 48
@@ -28,6 +30,7 @@ _PARAMETERS = ("skip", "limit", "lkg_score", "hardware", "rocm_version")
 def create_app(folder: Path, key: str, body_limit: int) -> Flask:
     """With no key, nothing can be written."""
     app = Flask(__name__, static_folder=None)
+    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     app.config["MAX_CONTENT_LENGTH"] = body_limit
 
     @app.before_request
