@@ -11,7 +11,7 @@ from rocmtest.profilers.commands import find_python
 from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.profilers.installation import ROCPROFSYS, find_installation
 from rocmtest.profilers.workloads import Workload, Workloads
-from rocmtest.workspace.tree import SHARE, Subject
+from rocmtest.workspace.tree import SHARE, UnderTest
 from support import write_files
 
 
@@ -20,7 +20,7 @@ def find(tmp_path, tree):
     def run(named=None, **variables):
         path = f"{tmp_path / 'on-path/bin'}:/usr/bin:/bin"
         settings = Settings.read({"ROCM_PATH": str(tmp_path / "rocm"), "PATH": path, **variables})
-        return find_installation(ROCPROFSYS, Subject(named, False, tree), settings)
+        return find_installation(ROCPROFSYS, UnderTest(named, False, tree), settings)
 
     return run
 
