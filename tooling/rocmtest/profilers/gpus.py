@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from rocmtest.profilers.errors import ProfilerError
 from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.rocm import parse_version, rocm_version
 
 __all__ = ["GpuInfo", "parse_version", "rocm_version"]
 
@@ -65,15 +65,3 @@ def _categories(gpu: Gpu) -> tuple[str, ...]:
     # The MI300A shares gfx942 with discrete cards. 74a0 is its PCI device id.
     is_apu = "MI300A" in (gpu.name or "") or (gpu.device_id or "").lower().endswith("74a0")
     return ("instinct", "apu") if is_apu else ("instinct",)
-
-
-def parse_version(text: str) -> tuple[int, ...] | None:
-    """The leading numbers, padded to three."""
-    found = re.match(r"\s*(\d+)(?:\.(\d+))?(?:\.(\d+))?", text)
-    return found and tuple(map(int, found.groups("0")))
-
-
-def rocm_version(rocm_path: Path) -> tuple[int, ...] | None:
-    files = (rocm_path / ".info/version", rocm_path / "share/rocm/version")
-    texts = (file.read_text(errors="replace") for file in files if file.is_file())
-    return next(filter(None, map(parse_version, texts)), None)

@@ -1,6 +1,7 @@
 """Which ROCm is under test, and how it was built and installed."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from rocmtest.config.settings import SettingError, Settings
 from rocmtest.system.detect import PROBE_SECONDS
 from rocmtest.system.host import first_match, read
 
+_VERSION_FILES = (".info/version-rocm", ".info/version", "share/rocm/version")
 _INSTALLED = {
     "dpkg": ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "rocm-dev"],
     "rpm": ["rpm", "--query", "--queryformat=installed", "rocm-dev"],
@@ -58,13 +60,28 @@ def ask(settings: Settings, name: str, *arguments: str) -> str:
     return text if finished.ok else ""
 
 
+def parse_version(text: str) -> tuple[int, ...] | None:
+    """The leading numbers, padded to three."""
+    found = re.match(r"\s*(\d+)(?:\.(\d+))?(?:\.(\d+))?", text)
+    return found and tuple(map(int, found.groups("0")))
+
+
+def rocm_version(rocm_path: Path) -> tuple[int, ...] | None:
+    """From files alone, so that a marker can ask without starting a program."""
+    return parse_version(_recorded_version(rocm_path))
+
+
+def _recorded_version(root: Path) -> str:
+    """As it is written, such as 7.0.2-41. One that starts with a number is preferred."""
+    texts = [text for name in _VERSION_FILES if (text := read(root / name))]
+    return next(filter(parse_version, texts), texts[0] if texts else "")
+
+
 def read_rocm(settings: Settings) -> Rocm:
     root = rocm_root(settings)
     # rocminfo and rocm-smi give only their own versions, which are not ROCm's.
-    version = (
-        read(root / ".info/version-rocm")
-        or read(root / ".info/version")
-        or first_match(r"ROCm version:\s*(\d[^\s|]*)", ask(settings, "amd-smi", "version"))
+    version = _recorded_version(root) or first_match(
+        r"ROCm version:\s*(\d[^\s|]*)", ask(settings, "amd-smi", "version")
     )
     names = [path.name for path in root.glob("lib/*")]
     shared, static = any(".so" in n for n in names), any(n.endswith(".a") for n in names)

@@ -7,6 +7,7 @@ import pytest
 
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.history.payload import machine_fields
+from rocmtest.profilers.gpus import rocm_version
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.inventory import take_inventory
@@ -85,6 +86,20 @@ def test_the_fields_of_an_upload(tmp_path):
     ]
     write_files(tmp_path, {"rocm/.info/version": "7.2.0\n", "rocm/lib/libdebug.a": ""})
     assert list(report(tmp_path)["build_info"].values())[:3] == ["7.2.0", "Debug", "both"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"rocm/.info/version-rocm": "7.1-41\n", "rocm/.info/version": "7.1.0"},
+        {"rocm/.info/version": "7.1-41\n", "rocm/share/rocm/version": "6.0"},
+        {"rocm/.info/version": "unknown", "rocm/share/rocm/version": "7.1-41\n"},
+    ],
+)
+def test_results_and_markers_get_the_same_rocm_version(tmp_path, files):
+    (tmp_path / "rocm/bin").mkdir(parents=True)
+    assert report(write_files(tmp_path, files))["build_info"]["rocm_version"] == "7.1-41"
+    assert rocm_version(tmp_path / "rocm") == (7, 1, 0)
 
 
 def test_a_machine_that_says_nothing(tmp_path):
