@@ -1,4 +1,4 @@
-"""Reads typed values out of parsed JSON or YAML, naming the key in every error."""
+"""Reads typed values out of parsed JSON, YAML or TOML, naming the key in every error."""
 
 import difflib
 import math
@@ -57,6 +57,21 @@ class Field:
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
             self[name].refuse(f"is not a known key; {hint}")
+        return self
+
+    def well_spelt(self, known: Iterable[str]) -> "Field":
+        """Lets other keys be notes, but refuses one that is nearly a known key that is absent."""
+        known, names = list(known), self.names()
+        absent = [name for name in known if name not in names]
+        for name in (name for name in names if name not in known):
+            if meant := difflib.get_close_matches(name.lower(), absent, n=1, cutoff=0.85):
+                self[name].refuse(f"looks like a misspelling of {meant[0]!r}")
+        return self
+
+    def typed(self, *types: type, described: str) -> "Field":
+        """Refuses what the readers below would convert, such as "5" for 5 or an item for a list."""
+        if self and type(self.value) not in types:
+            self.refuse(f"must be {described}")
         return self
 
     def overlaid(self, other: "Field") -> "Field":

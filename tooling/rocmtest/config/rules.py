@@ -2,12 +2,12 @@
 
 import re
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rocmtest.config.fields import Field, FieldError
 from rocmtest.errors import RocmtestError
 
 if sys.version_info >= (3, 11):
@@ -16,13 +16,7 @@ else:
     import tomli as tomllib
 
 CONFIG_NAME = "rocmtest.toml"
-_EXPECTED = {
-    "match": "a pattern in quotes",
-    "gpus": "a whole number from 1",
-    "heavy": "true or false",
-    "exclusive": "true or false",
-    "timeout": "a positive number of seconds",
-}
+_KEYS = ("match", "gpus", "heavy", "exclusive", "timeout")
 
 
 class SchedulingError(RocmtestError):
@@ -54,21 +48,28 @@ def read_rules(path: Path) -> list[Rule]:
         document = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SchedulingError(f"cannot read {path}: {error}") from error
-    entries = document.pop("tests", [])
-    if document or not (isinstance(entries, list) and all(isinstance(e, dict) for e in entries)):
-        raise SchedulingError(f"{path} may hold only [[tests]] tables, with two pairs of brackets")
-    return [_rule(entry, f"{path}, entry {number}") for number, entry in enumerate(entries, 1)]
+    try:
+        tests = Field(document, str(path)).only(["tests"])["tests"]
+        entries = tests.typed(list, described="[[tests]] tables, with two pairs of brackets")
+        # People count the tables of a file from 1.
+        return [_rule(Field(e.value, f"{path}, entry {n}")) for n, e in enumerate(entries, 1)]
+    except FieldError as error:
+        raise SchedulingError(str(error)) from error
 
 
-def _rule(entry: Mapping[str, Any], place: str) -> Rule:
-    for key, value in {"match": "", **entry}.items():
-        if key not in _EXPECTED:
-            raise SchedulingError(f"{place}: unknown key {key}; use {', '.join(_EXPECTED)}")
-        valid = {
-            "match": type(value) is str and value != "",
-            "gpus": type(value) is int and value >= 1,
-            "timeout": type(value) in (int, float) and 0 < value < float("inf"),
-        }.get(key, type(value) is bool)
-        if not valid:
-            raise SchedulingError(f"{place}: {key} must be {_EXPECTED[key]}")
-    return Rule(**entry)
+def _rule(entry: Field) -> Rule:
+    entry.only(_KEYS)
+    match = entry["match"].typed(str, described="a pattern in quotes")
+    gpus = entry["gpus"].typed(int, described="a whole number from 1")
+    timeout = entry["timeout"].typed(int, float, described="a positive number of seconds")
+    if not match.value:
+        match.refuse("must be a pattern in quotes")
+    if timeout and timeout.number() <= 0:
+        timeout.refuse("must be a positive number of seconds")
+    return Rule(
+        match.text(),
+        gpus=gpus.whole(low=1) if gpus else None,
+        heavy=entry["heavy"].typed(bool, described="true or false").switch(False),
+        exclusive=entry["exclusive"].typed(bool, described="true or false").switch(False),
+        timeout=timeout.number() if timeout else None,
+    )

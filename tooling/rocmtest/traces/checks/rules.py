@@ -1,12 +1,13 @@
 """Reads the rule files that describe what a ROCpd database must hold."""
 
-import difflib
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rocmtest.traces.files import StrPath, load_json, shaped_as
+from rocmtest.config.fields import Field, FieldError
+from rocmtest.traces.errors import TraceError
+from rocmtest.traces.files import StrPath, load_json
 
 __all__ = ["COMPARISONS", "DEFAULT_RULES", "Query", "TableRule", "read_rules"]
 
@@ -21,6 +22,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _TABLE_KEYS = ("name", "name_prefix", "required_columns", "min_rows", "validation_queries")
 _QUERY_KEYS = ("query", "expected_result", "comparison", "description", "error_message", "requires")
+# To give these their default for a null could weaken a check.
+_NEVER_NULL = ("required_columns", "min_rows", "validation_queries", "comparison")
 
 
 @dataclass(frozen=True)
@@ -67,46 +70,57 @@ DEFAULT_RULES = (
 
 
 def read_rules(path: StrPath) -> list[TableRule]:
-    document = load_json(path)
-    with shaped_as(path, "ROCpd rules"):
-        rules = [_table_rule(entry) for entry in document["required_tables"]]
-        if not rules:
-            raise ValueError("required_tables is empty, so nothing would be checked")
-        return rules
+    document = Field(load_json(path), f"{path}: not valid ROCpd rules")
+    try:
+        tables = document["required_tables"].typed(list, described="a list")
+        if tables.value == []:
+            tables.refuse("is empty, so nothing would be checked")
+        return [_table_rule(entry) for entry in tables.required()]
+    except FieldError as error:
+        raise TraceError(str(error)) from None
 
 
-def _refuse_misspelt(entry: Any, known: tuple[str, ...]) -> None:
+def _check_keys(entry: Field, known: tuple[str, ...]) -> None:
     """Unknown keys are notes, but a misspelt one would switch its check off."""
-    absent = [key for key in known if key not in entry]
-    for key in entry.keys() - set(known):
-        if meant := difflib.get_close_matches(key.lower(), absent, 1, cutoff=0.85):
-            raise ValueError(f"{key!r} looks like a misspelling of {meant[0]!r}")
+    for name in entry.well_spelt(known).names():
+        if name in known and name in _NEVER_NULL and not entry[name]:
+            entry[name].refuse("is null; give it a value or leave it out")
 
 
-def _table_rule(entry: Any) -> TableRule:
-    _refuse_misspelt(entry, _TABLE_KEYS)
-    if ("name" in entry) == ("name_prefix" in entry):
-        raise ValueError("each table needs either name or name_prefix")
-    columns = entry.get("required_columns", [])
-    if not isinstance(columns, list):
-        raise ValueError(f"required_columns is {columns!r}, not a list")
+def _table_rule(entry: Field) -> TableRule:
+    _check_keys(entry, _TABLE_KEYS)
+    is_prefix = "name_prefix" in entry.names()
+    if ("name" in entry.names()) == is_prefix:
+        entry.refuse("needs either name or name_prefix")
+    min_rows = entry["min_rows"]
+    if isinstance(min_rows.value, str) and not min_rows.value.strip().isdecimal():
+        min_rows.refuse("must be a whole number")
     return TableRule(
-        str(entry.get("name", entry.get("name_prefix"))),
-        "name_prefix" in entry,
-        tuple(map(str, columns)),
-        int(entry.get("min_rows", 1)),
-        tuple(map(_query, entry.get("validation_queries", ()))),
+        entry["name_prefix" if is_prefix else "name"].text(),
+        is_prefix,
+        tuple(each.text() for each in entry["required_columns"].typed(list, described="a list")),
+        min_rows.whole(1),
+        tuple(map(_query, entry["validation_queries"].typed(list, described="a list"))),
     )
 
 
-def _query(entry: Any) -> Query:
-    _refuse_misspelt(entry, _QUERY_KEYS)
-    comparison, expected = entry.get("comparison", "equals"), entry["expected_result"]
+def _query(entry: Field) -> Query:
+    _check_keys(entry, _QUERY_KEYS)
+    comparison, expected = entry["comparison"].text("equals"), entry["expected_result"]
+    # Not Field.choice, which would take any case.
     if comparison not in COMPARISONS:
-        raise ValueError(f"the comparison {comparison!r} is none of {', '.join(COMPARISONS)}")
-    is_range = isinstance(expected, list) and len(expected) == 2
+        entry["comparison"].refuse(f"{comparison!r} is none of {', '.join(COMPARISONS)}")
+    # Null is a value here: with not_equals, any result passes.
+    if "expected_result" not in entry.names():
+        expected.refuse("is missing")
+    is_range = isinstance(expected.value, list) and len(expected.value) == 2
     if is_range != (comparison == "between_inclusive"):
-        raise ValueError("between_inclusive, and only it, takes [low, high] as expected_result")
-    texts = (str(entry.get(key, "")) for key in ("description", "error_message"))
-    requires = str(entry["requires"]) if entry.get("requires") else None
-    return Query(str(entry["query"]), expected, comparison, next(texts), next(texts), requires)
+        expected.refuse("must be [low, high] for between_inclusive, and only for it")
+    return Query(
+        entry["query"].text(),
+        expected.value,
+        comparison,
+        entry["description"].text(""),
+        entry["error_message"].text(""),
+        entry["requires"].text() if entry["requires"].value else None,
+    )
