@@ -10,6 +10,7 @@ import click
 
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.hit.scan import Root
+from rocmtest.workspace.platforms import PLATFORM_NAMES, one_of
 from rocmtest.workspace.steps import BuildOptions
 from rocmtest.workspace.tree import default_build_dir
 
@@ -35,7 +36,7 @@ def hit_selection(handler: Handler) -> Handler:
 def build_options(handler: Handler) -> Handler:
     """Adds the options of BuildOptions, and passes them to `handler` as `options`."""
 
-    @click.option("--platform", help="amd, nvidia or host. [default: follows the GPU found]")
+    @click.option("--platform", help=f"{one_of(PLATFORM_NAMES)}. [default: follows the GPU found]")
     @click.option("--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]")
     @click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel.")
     @click.option(

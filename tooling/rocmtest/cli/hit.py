@@ -14,7 +14,13 @@ from rocmtest.kinds.hit.plan import plan
 from rocmtest.kinds.hit.scan import Root, SourceFile, scan
 from rocmtest.kinds.hit.selection import Selection, old_files
 from rocmtest.system.detect import detect
-from rocmtest.workspace.platforms import default_platform
+from rocmtest.workspace.platforms import (
+    GPU_PLATFORM_NAMES,
+    OLD_PLATFORM_NAMES,
+    PLATFORM_NAMES,
+    default_platform,
+    one_of,
+)
 
 _roots = click.argument("roots", nargs=-1, required=True, metavar="[LABEL=]ROOT...")
 
@@ -26,7 +32,9 @@ def command() -> None:
 
 @command.command("list")
 @_roots
-@click.option("--platform", help="amd, nvidia, host, hcc, rocclr or nvcc. [default: the GPU's]")
+@click.option(
+    "--platform", help=f"{one_of(PLATFORM_NAMES + OLD_PLATFORM_NAMES)}. [default: the GPU's]"
+)
 @_options.hit_selection
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def list_tests(roots: Sequence[str], platform: str | None, as_json: bool, **rest: str) -> None:
@@ -66,7 +74,7 @@ def check_tree(roots: Sequence[str], platform: str | None, **rest: str) -> None:
     """Report mistakes in directives, and exit with 1 if there are any."""
     files = _scan(roots)
     all_old = len(old_files(files)) == len({file.path for file in files})
-    known = ("hcc", "rocclr", "nvcc") if all_old else ("amd", "nvidia")
+    known = OLD_PLATFORM_NAMES if all_old else GPU_PLATFORM_NAMES
     names = [platform.lower()] if platform else known
     problems = check(files, [Selection.of(name, **rest) for name in names])
     for problem in problems:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rocmtest.config.rules import SchedulingError
 from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.vendors import vendor_of
 
 
 class Device(NamedTuple):
@@ -19,8 +20,7 @@ class Device(NamedTuple):
 
 def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
     """`declared` narrows the visible GPUs. Where there are none, it is taken at its word."""
-    # CUDA and nvidia-smi can number devices differently, but agree on UUIDs.
-    by_uuid = [gpu.uuid if gpu.platform is Platform.NVIDIA else None for gpu in gpus]
+    by_uuid = [gpu.uuid if vendor_of(gpu.platform).selects_by_uuid else None for gpu in gpus]
     names = [f"{gpu.platform}-{uuid or gpu.bdf}" for gpu, uuid in zip(gpus, by_uuid, strict=True)]
     shared = {name for name, count in Counter(names).items() if count > 1}
     found = [
@@ -48,8 +48,7 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
 
 def confining_variables(platform: Platform, devices: Sequence[Device]) -> dict[str, str]:
     selectors = ",".join(device.selector for device in devices)
-    if platform is Platform.NVIDIA:
-        return {"CUDA_VISIBLE_DEVICES": selectors}
-    # HIP numbers what ROCr lets through, so the user's own HIP filter no longer fits.
+    lowest, *above = (layer[0] for layer in vendor_of(platform).visibility)
+    # A layer numbers what the one below lets through, so the user's own filter no longer fits.
     first_few = ",".join(map(str, range(len(devices))))
-    return {"ROCR_VISIBLE_DEVICES": selectors, "HIP_VISIBLE_DEVICES": first_few}
+    return {lowest: selectors, **dict.fromkeys(above, first_few)}

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from rocmtest import process
 from rocmtest.config.settings import Settings
-from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState
-from rocmtest.system.kfd import probe_kfd
 from rocmtest.system.pci import PciGpu, pci_gpus
+from rocmtest.system.vendors import VENDORS, Vendor
 from rocmtest.system.visibility import filters, visible
 
 PROBE_SECONDS = 30.0
@@ -50,22 +49,15 @@ class Machine:
 
 
 def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")) -> Machine:
-    """Unless `thorough`, AMD's slow tools are asked only while the answer is incomplete."""
-    amd = [probe_kfd(root)]
-    for tool, parse in [
-        (["rocminfo"], tools.parse_rocminfo),
-        (["amd-smi", "static", "--json"], tools.parse_amd_smi),
-    ]:
-        if thorough or not any(gpu.arch for probe in amd for gpu in probe.gpus):
-            amd.append(_probe_tool(tool, parse, settings))
-    query = ["nvidia-smi", f"--query-gpu={tools.NVIDIA_QUERY}", "--format=csv"]
-    nvidia = [_probe_tool(query, tools.parse_nvidia_smi, settings)]
-
+    """Unless `thorough`, a vendor's slow tools are asked only while the answer is incomplete."""
+    asked: list[Probe] = []
     pci = pci_gpus(root)
     shown: list[Gpu] = []
     hidden: list[Gpu] = []
     faults: list[str] = []
-    for platform, probes in ((Platform.AMD, amd), (Platform.NVIDIA, nvidia)):
+    for platform, vendor in VENDORS.items():
+        probes = _probe_vendor(vendor, settings, thorough, root)
+        asked += probes
         found = _merge(probes)
         seen = visible(found, settings.environ)
         shown += seen
@@ -74,7 +66,15 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
             faults += _driver_faults(probes, [card for card in pci if card.platform is platform])
         elif not seen:
             faults += _mistyped_filters(platform, settings, len(found))
-    return Machine(tuple(shown), tuple(hidden), (*amd, *nvidia), pci, tuple(faults))
+    return Machine(tuple(shown), tuple(hidden), tuple(asked), pci, tuple(faults))
+
+
+def _probe_vendor(vendor: Vendor, settings: Settings, thorough: bool, root: Path) -> list[Probe]:
+    probes = [vendor.probe_driver(root)] if vendor.probe_driver else []
+    for command, parse in vendor.listings:
+        if thorough or not any(gpu.arch for probe in probes for gpu in probe.gpus):
+            probes.append(_probe_tool(command, parse, settings))
+    return probes
 
 
 def _probe_tool(command: list[str], parse: Callable[[str], list[Gpu]], settings: Settings) -> Probe:

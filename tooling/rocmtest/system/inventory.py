@@ -10,6 +10,7 @@ from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.host import Cpu, Os, read, read_cpu, read_os
 from rocmtest.system.rocm import Rocm, ask, read_rocm
+from rocmtest.system.vendors import vendor_of
 
 UNKNOWN = "Unknown"
 _ROCM_SMI = "--showid --showbus --showproductname --showvbios --showfwinfo --showdriverversion"
@@ -107,7 +108,7 @@ def _from_sysfs(gpu: Gpu, root: Path) -> Gpu:
         return gpu
     modes = (read(device / f"current_{kind}_partition") for kind in ("compute", "memory"))
     firmware = {f.name.removesuffix("_fw_version"): read(f) for f in device.glob("fw_version/*")}
-    module = "amdgpu" if gpu.platform is Platform.AMD else "nvidia"
+    module = vendor_of(gpu.platform).kernel_module
     return Gpu(
         gpu.platform,
         gpu.index,

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest.system.gpu import Platform
+from rocmtest.system.vendors import VENDORS
 
-_VENDORS = {"0x1002": Platform.AMD, "0x10de": Platform.NVIDIA}
+_PLATFORMS = {vendor.pci_id: platform for platform, vendor in VENDORS.items()}
 # Display controllers, and processing accelerators (the MI300 series).
 _GPU_CLASSES = ("0x03", "0x12")
 # Cards too old for ROCm, and cards set aside for a virtual machine.
@@ -24,11 +25,11 @@ def pci_gpus(root: Path) -> tuple[PciGpu, ...]:
     found = []
     for device in sorted(root.glob("sys/bus/pci/devices/*")):
         vendor = (device / "vendor").read_text().strip()
-        if vendor not in _VENDORS or not (device / "class").read_text().startswith(_GPU_CLASSES):
+        if vendor not in _PLATFORMS or not (device / "class").read_text().startswith(_GPU_CLASSES):
             continue
         link = device / "driver"
         driver = link.readlink().name if link.is_symlink() else None
         chip = (vendor, (device / "device").read_text().strip())
         if driver not in _DRIVERS_NOT_FOR_COMPUTE and chip != _SERVER_CONSOLE_CHIP:
-            found.append(PciGpu(_VENDORS[vendor], device.name, driver))
+            found.append(PciGpu(_PLATFORMS[vendor], device.name, driver))
     return tuple(found)

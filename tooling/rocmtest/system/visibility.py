@@ -4,16 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.vendors import vendor_of
 
 
 def filters(platform: Platform, environ: Mapping[str, str]) -> dict[str, str]:
     """The variables in force, in the order they apply: each numbers what the last one left."""
-    names = ["CUDA_VISIBLE_DEVICES"]
-    if platform is Platform.AMD:
-        # HIP reads CUDA's variable only when its own is unset.
-        own = "HIP_VISIBLE_DEVICES"
-        names = ["ROCR_VISIBLE_DEVICES", own if own in environ else names[0]]
-    return {name: environ[name] for name in names if name in environ}
+    layers = vendor_of(platform).visibility
+    obeyed = (next((name for name in layer if name in environ), None) for layer in layers)
+    return {name: environ[name] for name in obeyed if name}
 
 
 def visible(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> list[Gpu]:

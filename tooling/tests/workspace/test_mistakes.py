@@ -7,7 +7,9 @@ import pytest
 from rocmtest.config.settings import Settings
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
-from rocmtest.workspace.platforms import choose_archs, runnable_gpus
+from rocmtest.system.vendors import VENDORS
+from rocmtest.workspace import sources
+from rocmtest.workspace.platforms import TARGETS, choose_archs, runnable_gpus
 from rocmtest.workspace.toolchain import write_toolchain
 from rocmtest.workspace.tree import WorkspaceError, find_under_test
 from support import rocmtest, write_files
@@ -42,6 +44,12 @@ def test_a_missing_gpu_compiler(tmp_path, platform, tool):
     settings = Settings.read(dict.fromkeys(["PATH", "ROCM_PATH", "CUDA_PATH"], str(tmp_path)))
     with pytest.raises(WorkspaceError, match=f"needs {tool}.*--platform host"):
         write_toolchain(tmp_path, platform, [], build_type="", cxx=["c++"], settings=settings)
+
+
+@pytest.mark.parametrize("platform", Platform)
+def test_a_platform_is_in_every_table(platform):
+    assert (platform in VENDORS) == bool(TARGETS[platform].archs)
+    assert (sources.CMAKE / f"hipcc/{platform}.sh").is_file()
 
 
 def test_architectures():

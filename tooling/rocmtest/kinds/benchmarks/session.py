@@ -19,8 +19,9 @@ from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_fi
 from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.kinds.benchmarks.suites import Suite
 from rocmtest.model import Outcome
-from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.gpu import Gpu
 from rocmtest.system.inventory import take_inventory
+from rocmtest.system.vendors import vendor_of
 
 _log = logging.getLogger("rocmtest.extended")
 _LEVELS = {
@@ -34,7 +35,7 @@ def hardware_name(gpu: Gpu | None, cpu: str) -> str:
     """Only what no upgrade of software changes. A partitioned GPU has fewer compute units."""
     if gpu is None:
         return f"host {cpu}"
-    name = gpu.name if gpu.platform is Platform.NVIDIA else gpu.device_id
+    name = vendor_of(gpu.platform).model(gpu)
     units = gpu.compute_units and f"{gpu.compute_units} CUs"
     return " ".join(str(part) for part in (gpu.arch, name, units, "on", cpu) if part)
 
