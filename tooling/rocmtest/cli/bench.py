@@ -152,7 +152,8 @@ def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
         adopted = api.accept(patterns, run)
     if is_local:
         # On a shared history, the run may be another machine's.
-        with suppress(*[NoSuchRun] * bool(api)), open_history(folder, write=True) as store:
+        harmless = [NoSuchRun] if api else []
+        with suppress(*harmless), open_history(folder, write=True) as store:
             adopted += map(str, store.accept(patterns, run))
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
@@ -164,7 +165,7 @@ def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
 def _table(rows: Sequence[dict[str, Any]]) -> str:
     def cell(name: str, value: Any) -> str:
         if isinstance(value, bool):
-            return "yes" * value
+            return "yes" if value else ""
         if value is None or isinstance(value, float):
             return number(value, "+.2f" if name == "change" else ".6g")
         return str(value)

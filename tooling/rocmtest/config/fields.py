@@ -110,8 +110,13 @@ class Field:
         except ValueError:
             number = math.nan
         if not (math.isfinite(number) and low <= number <= high):
-            limits = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
-            self.refuse(f"is {word[:80]!r}; it must be a number{limits * (low > -math.inf)}")
+            if low == -math.inf:
+                limits = ""
+            elif high == math.inf:
+                limits = f" of at least {low:g}"
+            else:
+                limits = f" from {low:g} to {high:g}"
+            self.refuse(f"is {word[:80]!r}; it must be a number{limits}")
         return number
 
     def whole(self, default: int | None = None, low: int = 0, high: float = math.inf) -> int:

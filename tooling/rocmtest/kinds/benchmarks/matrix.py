@@ -107,6 +107,6 @@ def entries(
 
 def _script(job: Job, quick: bool) -> str:
     if job.kind == "component":
-        return f"rocmtest run -n auto {_SMOKE * quick}".strip()
+        return f"rocmtest run -n auto {_SMOKE}" if quick else "rocmtest run -n auto"
     folder = "benchmarks" if job.kind == "benchmark" else "functional"
     return f"rocmtest run --extended --require tools {folder}/test_{folder}.py::{job.suite}"

@@ -108,7 +108,7 @@ class Session:
 
         try:
             if sent := self._config.api.send_unsent(self._config.results_dir):
-                self.remarks.append(f"Uploaded {sent} run{'s' * (sent > 1)}")
+                self.remarks.append(f"Uploaded {sent} run{'s' if sent > 1 else ''}")
         except ApiError as error:
             self._warn(f"Not uploaded, and kept for next time: {error}")
             return isinstance(error, Refused)

@@ -55,8 +55,8 @@ def _sections(records: Sequence[Record]) -> Iterator[tuple[str, Rows, list[str]]
         for record in (record for record in shown if record.reason):
             causes.setdefault(f"{record.word}: {record.reason}", []).append(record.series.name)
         notes = [
-            f"{names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}: {cause}"
-            for cause, names in causes.items()
+            f"{first} and {len(others)} more: {cause}" if others else f"{first}: {cause}"
+            for cause, (first, *others) in causes.items()
         ]
         yield f"{title}: {totals}", [header.split(), *map(_row, shown)] if shown else [], notes
 

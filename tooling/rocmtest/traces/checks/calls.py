@@ -29,7 +29,8 @@ class Expected:
         times = "at least once" if self.count is None else _times(self.count)
         depth = "" if self.depth is None else f" at depth {self.depth}"
         category = "" if self.category is None else f" in {self.category}"
-        return f"{'a name containing ' * self.substring}{self.name!r} {times}{depth}{category}"
+        name = f"a name containing {self.name!r}" if self.substring else repr(self.name)
+        return f"{name} {times}{depth}{category}"
 
 
 class _Row(NamedTuple):

@@ -54,7 +54,9 @@ def _shapes(form: str, block: Field, wide: bool) -> Iterator[tuple[str, dict[str
         return [each.whole(low=1) for each in block[name].required()]
 
     if form == "sizes":
-        names = ["m", "n", "k", "lda", "ldb", "ldc", *["ldd"] * wide]
+        names = ["m", "n", "k", "lda", "ldb", "ldc"]
+        if wide:
+            names.append("ldd")
         yield from ((str(size), dict.fromkeys(names, size)) for size in numbers("sizes"))
     elif form == "simple":
         yield from ((str(n), {"n": n}) for n in numbers("n"))
