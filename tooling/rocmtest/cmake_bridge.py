@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,19 +11,20 @@ from rocmtest import process
 from rocmtest.config.settings import Settings, parse_switch
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
+from rocmtest.kinds.ctest.testfiles import may_have_foreign_tests
 from rocmtest.kinds.gtest.programs import registered_in
-from rocmtest.kinds.gtest.serial import run_cases
+from rocmtest.kinds.gtest.under_ctest import run_cases
+from rocmtest.kinds.hit import under_ctest
 from rocmtest.kinds.hit.catalog import Catalog, failures_folder, install_catalog
-from rocmtest.kinds.hit.cmake import CTEST_SKIP, quoted, reconfigure_rule
+from rocmtest.kinds.hit.cmake import reconfigure_rule
 from rocmtest.kinds.hit.generate import Project, generate
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.kinds.hit.selection import Selection
 from rocmtest.kinds.hit.steps import step_id
-from rocmtest.kinds.hit.verdict import TIMEOUT_SECONDS, Launcher
 from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
-from rocmtest.workspace import sources
+from rocmtest.workspace.cmake import quoted
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, platform_named
 from rocmtest.workspace.stage import stage
@@ -33,7 +33,7 @@ from rocmtest.workspace.toolchain import Toolchain, write_toolchain
 from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError
 
 Given = dict[str, str]
-_CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: CTEST_SKIP}
+_CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: under_ctest.CTEST_SKIP}
 
 
 def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
@@ -71,8 +71,7 @@ def add_hit(tree: Path, given: Given, words: Sequence[str]) -> str:
     roots = [Root.parse(word, Path(given["source-dir"])) for word in words]
     selection = Selection.of(*(given[k] for k in ("platform", "runtime", "compiler", "lib-type")))
     toolchain = Toolchain(*(Path(given[k]) for k in ("hipcc", "hip-path", "rocm-path")))
-    launcher = [sys.executable, "-S", str(sources.CMAKE / "bridge.py"), "run-hit", str(tree)]
-    project = Project(tree, Path(given["build-root"]), given["cmake"], toolchain, launcher)
+    project = Project(tree, Path(given["build-root"]), given["cmake"], toolchain)
     rules, warnings = generate(roots, selection, project)
     for warning in warnings:
         print(warning)
@@ -105,30 +104,18 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
         install_catalog(tree, group, prefix)
         if any(failures_folder(prefix, group).glob("*")):
             print(f"-- Warning: some of {group} is not built; those tests will fail")
+    if may_have_foreign_tests(root):
+        print("-- Warning: tests from add_test, and CTest properties, are not in the .pyz")
     replace(tree, root=prefix, installed=True).save()
     print(f"-- Installed: {pyz}")
 
 
 def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
+    """Trees that were configured by release 0.1.0 have this in their CTest files."""
     group, identity = words
-    launcher = Launcher(tree, Catalog.load(tree, group))
-    test = next(test for test in launcher.catalog.tests if step_id(test.name) == identity)
-    inherited = Settings.read().environ
-    with tempfile.TemporaryDirectory(prefix="rocmtest-") as name:
-        work, temporary, log = (Path(name, part) for part in ("work", "tmp", "log"))
-        work.mkdir()
-        temporary.mkdir()
-        env = {**inherited, **launcher.variables(inherited)}
-        env |= {"TMPDIR": str(temporary), "PWD": str(work)}
-
-        def start(command: list[str]) -> process.Finished:
-            finished = process.run(command, log=log, timeout=TIMEOUT_SECONDS, cwd=work, env=env)
-            print(f"$ {finished.command_line}\n{finished.log.excerpt()}")
-            return finished
-
-        verdict = launcher.build_failure(test) or launcher.run(test, work, start)
-    print(f"{verdict.outcome.value}: {verdict.reason}".rstrip(": "))
-    sys.exit(_CTEST_STATUS.get(verdict.outcome, 1))
+    catalog = Catalog.load(tree, group)
+    test = next(test for test in catalog.tests if step_id(test.name) == identity)
+    sys.exit(under_ctest.run(catalog.ctest_words(tree, test)))
 
 
 def run_gtest(root: Path, _: Given, words: Sequence[str]) -> None:

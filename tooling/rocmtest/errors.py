@@ -7,3 +7,7 @@ class RocmtestError(Exception):
     """Shown as its message alone, so the message gives the cause and the remedy."""
 
     exit_code = 1
+
+
+class SchedulingError(RocmtestError):
+    """Tests cannot be placed as asked."""

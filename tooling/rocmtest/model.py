@@ -1,9 +1,11 @@
-"""One record per test, with its subtests and reruns folded in."""
+"""What a test is, how it ended, and the verdict on a run. All of it is plain data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, IntEnum
+from typing import Any, NamedTuple
 
+NOTHING_CHECKED = "every test was skipped, so nothing was checked"
 NO_GPU_USED = "--require gpu: no test used a GPU"
 
 
@@ -14,7 +16,7 @@ class Outcome(str, Enum):
     ERROR = "error"
     SKIPPED = "skipped"
     XFAILED = "xfailed"
-    #: A score that could not be compared. Never the outcome of a whole test.
+    #: A score that could not be compared. It is never the outcome of a whole test.
     UNKNOWN = "unknown"
 
     @property
@@ -22,10 +24,37 @@ class Outcome(str, Enum):
         return self in (Outcome.FAILED, Outcome.ERROR)
 
 
-@dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    reason: str = ""
+class ExitStatus(IntEnum):
+    """The same numbers as pytest's."""
+
+    PASSED = 0
+    FAILED = 1
+    NOTHING_RAN = 5
+
+
+class Needs(NamedTuple):
+    """What a test must have to itself while it runs."""
+
+    gpus: int = 0
+    heavy: bool = False
+    #: The whole machine, other runs included.
+    exclusive: bool = False
+    #: How many of the run's -n slots it fills.
+    slots: int = 1
+    #: Names that no two tests of the run hold at once.
+    locks: tuple[str, ...] = ()
+
+
+class Relations(NamedTuple):
+    """How a test depends on others. A fixture is a name that tests set up, require or clean up."""
+
+    #: What `after` calls it. Several tests may share one name.
+    name: str
+    #: It waits for those of these that are selected, however they end.
+    after: tuple[str, ...] = ()
+    sets_up: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    cleans_up: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +67,65 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """What one attempt at a test of any kind came to."""
+
+    outcome: Outcome
+    #: Its first line stands alone.
+    reason: str = ""
+    #: What was lacking, by the name with which --require turns this into a failure.
+    missing: str = ""
+    #: Why a pass may not mean that something was checked.
+    doubt: str = ""
+    checks: tuple[Check, ...] = ()
+    properties: tuple[tuple[str, str], ...] = ()
+    #: A benchmark's records, as plain data.
+    measurements: tuple[Mapping[str, Any], ...] = ()
+
+
+@dataclass(frozen=True)
+class TestSpec:
+    """A native test: one that a kind discovers and the engine runs."""
+
+    __test__ = False  # pytest would take the name for a class of tests
+
+    #: The last part of its id.
+    name: str
+    kind: str
+    #: Whatever its kind needs in order to run it.
+    payload: Any = None
+    needs: Needs = Needs()  # noqa: RUF009
+    #: For -m, each NAME or NAME=NUMBER.
+    markers: tuple[str, ...] = ()
+    #: For --label.
+    labels: tuple[str, ...] = ()
+    #: For each program that it runs. None is no limit.
+    timeout: float | None = None
+    #: Where it was declared, or with which parameters. It is shown with a failure.
+    origin: str = ""
+    relations: Relations | None = None
+    #: Known without running it, as for a disabled test or one that did not build.
+    verdict: Verdict | None = None
+    #: The name that its own tool gives it, where an id cannot hold that.
+    title: str = ""
+    #: Settings of the test that its own tool would obey and we do not.
+    unsupported: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How one program ended."""
+
+    program: str
+    #: None if a signal killed it.
+    exit_code: int | None
+    signal: str | None
+    timed_out: bool
+    seconds: float
+    timeout: float | None
+
+
+@dataclass(frozen=True)
 class Attempt:
     #: Seconds since the epoch.
     start: float
@@ -46,10 +134,13 @@ class Attempt:
     worker: str
     devices: tuple[str, ...] = ()
     message: str = ""
+    endings: tuple[Ending, ...] = ()
 
 
 @dataclass(frozen=True)
 class Result:
+    """One test, with its subtests and reruns folded in."""
+
     #: pytest's node id.
     id: str
     outcome: Outcome
@@ -66,9 +157,41 @@ class Result:
     #: For a failure, the shell command that runs it again.
     repeat: str = ""
     folder: str | None = None
-    #: From pytest's `record_property`.
+    #: From pytest's `record_property` or GoogleTest's `RecordProperty`.
     properties: tuple[tuple[str, str], ...] = ()
     used_gpu: bool = False
+    #: These three are of the last program that it ran.
+    exit_code: int | None = None
+    signal: str | None = None
+    timed_out: bool = False
+    #: These four are as in Verdict and TestSpec.
+    doubt: str = ""
+    measurements: tuple[Mapping[str, Any], ...] = ()
+    title: str = ""
+    unsupported: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
+        """`verdict` is that of the last attempt."""
+        endings = attempts[-1].endings if attempts else ()
+        if endings:
+            last = endings[-1]
+            more |= {"exit_code": last.exit_code, "signal": last.signal}
+            more["timed_out"] = last.timed_out
+        shares = (e.seconds / e.timeout for e in endings if e.timeout and not e.timed_out)
+        passed = verdict.outcome is Outcome.PASSED
+        return cls(
+            test,
+            verdict.outcome,
+            "" if passed else verdict.reason.strip().partition("\n")[0],
+            checks=verdict.checks,
+            attempts=tuple(attempts),
+            timeout_share=max(shares, default=0.0),
+            properties=verdict.properties,
+            doubt=verdict.doubt,
+            measurements=verdict.measurements,
+            **more,
+        )
 
     @property
     def flaky(self) -> bool:
@@ -77,6 +200,10 @@ class Result:
     @property
     def seconds(self) -> float:
         return sum(attempt.seconds for attempt in self.attempts)
+
+    @property
+    def tested_gpu(self) -> bool:
+        return self.used_gpu and self.outcome is not Outcome.SKIPPED
 
 
 @dataclass(frozen=True)
@@ -104,3 +231,22 @@ class Run:
     trends: tuple[Trend, ...] = ()
     #: --require gpu, which shards can only meet between them.
     requires_gpu: bool = False
+
+
+class Judgement(NamedTuple):
+    status: ExitStatus
+    #: Why it does not pass, where no failed test says so.
+    faults: tuple[str, ...] = ()
+
+
+def judge_run(
+    results: Sequence[Result], required: Collection[str] = (), faults: Sequence[str] = ()
+) -> Judgement:
+    """The only verdict on a run, be it whole, a shard, or merged. Any of `faults` fails it."""
+    if faults or any(result.outcome.is_bad for result in results):
+        return Judgement(ExitStatus.FAILED, tuple(faults))
+    if all(result.outcome is Outcome.SKIPPED for result in results):
+        return Judgement(ExitStatus.NOTHING_RAN, (NOTHING_CHECKED,) if results else ())
+    if "gpu" in required and not any(result.tested_gpu for result in results):
+        return Judgement(ExitStatus.FAILED, (NO_GPU_USED,))
+    return Judgement(ExitStatus.PASSED)

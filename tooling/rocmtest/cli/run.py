@@ -14,9 +14,9 @@ from rocmtest.workspace.sources import suites_folder
 
 _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
-    *("--gtest", "--test-config", "--durations-file", "--extended-config"),
+    *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
 )
-_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
+_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,9 @@ import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from rocmtest.config.fields import Field, FieldError
-from rocmtest.errors import RocmtestError
+from rocmtest.errors import SchedulingError
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -17,16 +16,6 @@ else:
 
 CONFIG_NAME = "rocmtest.toml"
 _KEYS = ("match", "gpus", "heavy", "exclusive", "timeout")
-
-
-class SchedulingError(RocmtestError):
-    """Tests cannot be placed as asked."""
-
-
-class Needs(NamedTuple):
-    gpus: int = 0
-    heavy: bool = False
-    exclusive: bool = False
 
 
 @dataclass(frozen=True)

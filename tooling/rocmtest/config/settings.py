@@ -1,7 +1,6 @@
 """The one place that reads environment variables."""
 
 import os
-import pwd
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from rocmtest.cache import cache_folder
 from rocmtest.errors import RocmtestError
+from rocmtest.process.account import user_name
 
 _ON = ("on", "1", "true", "yes", "y")
 _OFF = ("off", "0", "false", "no", "n")
@@ -28,13 +28,6 @@ def parse_switch(name: str, value: str) -> bool:
     if word not in _ON + _OFF:
         raise SettingError(f"{name} is {value!r}; set it to ON or OFF")
     return word in _ON
-
-
-def _user_name() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # containers often run as a bare number
-        return str(os.getuid())
 
 
 @dataclass(frozen=True)
@@ -92,7 +85,7 @@ class Settings:
             trace_processor=trace_processor(),
             rocm_path=path("ROCM_PATH") or Path("/opt/rocm"),
             hip_path=path("HIP_PATH"),
-            user=variables.get("USER") or _user_name(),
+            user=variables.get("USER") or user_name(),
             # Not under TMPDIR, which often differs from user to user and from job to job.
             lock_dir=path("ROCMTEST_LOCK_DIR") or Path("/tmp/rocmtest-locks"),
             environ=variables,

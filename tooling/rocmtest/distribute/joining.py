@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rocmtest.config.rules import SchedulingError
 from rocmtest.distribute.durations import remember
-from rocmtest.distribute.shards import merge
+from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError, write_if_changed
 from rocmtest.reports.junit import junit_xml
+from rocmtest.reports.merge import merge
 from rocmtest.reports.run_file import RUN_FILE, read_run
 from rocmtest.reports.summary import remarks, totals
 from rocmtest.reports.writing import write_reports
@@ -46,7 +46,7 @@ def join_runs(
             say(f"  repeat with: {result.repeat}")
     for title, lines in remarks(run.results):
         say("\n  ".join([f"{title}:", *lines]))
-    if not any(result.used_gpu for result in run.results):
+    if not any(result.tested_gpu for result in run.results):
         say("No GPU was tested")
     say(f"Report: {folder / 'report.html'}")
     for fault in run.faults:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
-from rocmtest.config.rules import SchedulingError
+from rocmtest.errors import SchedulingError
 from rocmtest.files import write_if_changed
 from rocmtest.reports.run_file import RUN_FILE
 

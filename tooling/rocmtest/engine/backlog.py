@@ -1,50 +1,145 @@
-"""The tests that have not started, and which of them should start next."""
+"""The tests that are ready to start, and which of them should start next."""
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
+import heapq
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from rocmtest.config.rules import Needs
 from rocmtest.engine.pool import Lease, Pool
+from rocmtest.model import Needs
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    """A test as the dispatcher sees it."""
+
+    id: str
+    #: What its executor knows it by.
+    test: Any
+    executor: "Executor"
+    needs: Needs
+    #: How long it is expected to take.
+    seconds: float = 1.0
+    #: Whether that is known from an earlier run.
+    is_timed: bool = False
+    #: Higher goes first: usually the time from its start to the end of all that wait for it.
+    priority: float = 0.0
+    #: Its place among tests of equal priority.
+    position: int = 0
+    #: Tests of one group are best run by a worker that has run one already.
+    group: str = ""
+    followers: tuple["Job", ...] = ()
+    #: How many it still waits for.
+    waits_for: int = 0
+    #: The fixture tests that must not have failed.
+    setups: tuple["Job", ...] = ()
+    #: If it cleans up a fixture: the tests that it does so after.
+    tidies: tuple["Job", ...] = ()
+    started: bool = False
+    failed: bool = False
+    #: Set while it runs, if its device is sick and it is to run again on another.
+    to_move: bool = False
+    #: Whether that has happened.
+    moved: bool = False
+
+
+class Executor(Protocol):
+    """Only runs. It tells the dispatcher through `finish` when a job has ended."""
+
+    def has_room(self) -> bool: ...
+    def accepts(self, group: str) -> bool: ...
+    def start(self, job: Job, lease: Lease) -> None: ...
+
+
+@dataclass(eq=False)
+class _Queue:
+    """Jobs of which either any or none can start."""
+
+    needs: Needs
+    group: str
+    jobs: list[tuple[float, int, Job]] = field(default_factory=list)
+    seconds: float = 0.0
+    #: Of its one valid entry in the ranking.
+    version: int = -1
+
+
+_Rank = tuple[tuple[bool, int, float, int], int, _Queue]
 
 
 class Backlog:
-    """Tests are indices. Those with equal needs share a queue, so a choice takes constant time."""
+    """A choice takes time by the number of queues that must wait, not by the number of tests."""
 
-    def __init__(self, needs: Sequence[Needs], seconds: Sequence[float], pool: Pool) -> None:
-        self._needs, self._seconds, self._pool = needs, seconds, pool
-        self._queues: dict[Needs, deque[int]] = defaultdict(deque)
-        self._work: dict[Needs, float] = defaultdict(float)
-        for test in sorted(range(len(needs)), key=lambda test: (seconds[test], -test)):
-            self.put_first(test)
+    def __init__(self, pool: Pool, *, in_order: bool = False) -> None:
+        """With `in_order`, only a job's position counts, and none overtakes another."""
+        self._pool, self._in_order = pool, in_order
+        self._queues: dict[tuple[Executor, Needs, str], _Queue] = {}
+        self._rankings: dict[Executor, list[_Rank]] = defaultdict(list)
+        self._versions = itertools.count()
+        #: How many jobs of each group are here.
+        self.groups: Counter[str] = Counter()
 
     def __bool__(self) -> bool:
         return bool(self._queues)
 
-    def put_first(self, test: int) -> None:
-        self._queues[self._needs[test]].appendleft(test)
-        self._work[self._needs[test]] += self._seconds[test]
+    def add(self, job: Job) -> None:
+        key = job.executor, job.needs, job.group
+        queue = self._queues.get(key) or self._queues.setdefault(key, _Queue(job.needs, job.group))
+        heapq.heappush(queue.jobs, (0.0 if self._in_order else -job.priority, job.position, job))
+        queue.seconds += job.seconds
+        self.groups[job.group] += 1
+        self._rank(job.executor, queue)
 
-    def take(self, workers: int, most: int = 1) -> list[tuple[int, Lease]]:
-        """The most urgent test whose needs can be met now, or up to `most` that need nothing."""
-        for needs in sorted(self._queues, key=lambda n: self._urgency(n, workers), reverse=True):
-            queue, taken = self._queues[needs], list[tuple[int, Lease]]()
-            # Towards the end they go one by one, so that all workers finish together.
-            wanted = 1 if any(needs) else max(1, min(most, len(queue) // (4 * workers)))
-            while len(taken) < wanted and (lease := self._pool.acquire(needs)):
-                self._work[needs] -= self._seconds[queue[0]]
-                taken.append((queue.popleft(), lease))
-            if not queue:
-                del self._queues[needs]
-            if taken:
-                return taken
-        return []
+    def take(self) -> tuple[Job, Lease] | None:
+        """The most urgent job whose needs can be met now."""
+        rankings = [ranks for executor, ranks in self._rankings.items() if executor.has_room()]
+        passed_over = []
+        try:
+            while rankings := [ranks for ranks in rankings if ranks]:
+                ranks = min(rankings, key=lambda ranks: ranks[0])
+                _, version, queue = rank = heapq.heappop(ranks)
+                if version != queue.version:
+                    continue
+                job = queue.jobs[0][2]
+                if job.executor.accepts(job.group) and (lease := self._pool.acquire(job.needs)):
+                    self._remove_first(queue)
+                    return job, lease
+                passed_over.append((ranks, rank))
+                if self._in_order:
+                    break
+            return None
+        finally:
+            for ranks, rank in passed_over:
+                heapq.heappush(ranks, rank)
 
-    def _urgency(self, needs: Needs, workers: int) -> tuple[bool, int, float]:
+    def drain(self) -> Iterator[Job]:
+        for queue in list(self._queues.values()):
+            while queue.jobs:
+                yield self._remove_first(queue)
+
+    def _remove_first(self, queue: _Queue) -> Job:
+        job = heapq.heappop(queue.jobs)[2]
+        queue.seconds -= job.seconds
+        self.groups[job.group] -= 1
+        if queue.jobs:
+            self._rank(job.executor, queue)
+        else:
+            queue.version = -1
+            del self._queues[job.executor, job.needs, job.group]
+        return job
+
+    def _rank(self, executor: Executor, queue: _Queue) -> None:
         """The longest test first, unless a queue for something scarce will take longer still.
 
         Tests that want much at once go ahead of all, while it is still free.
         """
-        longest = self._seconds[self._queues[needs][0]]
-        capacity = self._pool.capacity(needs)
-        queue_time = self._work[needs] / capacity if capacity < workers else 0.0
-        return needs.exclusive, max(needs.gpus, 1), max(longest, queue_time)
+        needs, first, pool = queue.needs, queue.jobs[0][2], self._pool
+        capacity = pool.capacity(needs)
+        queue_time = queue.seconds / capacity if capacity < pool.slots else 0.0
+        width = max(needs.gpus, min(needs.slots, pool.slots))
+        urgency = not needs.exclusive, -width, -max(first.priority, queue_time), first.position
+        if self._in_order:
+            urgency = False, 0, 0.0, first.position
+        queue.version = next(self._versions)
+        heapq.heappush(self._rankings[executor], (urgency, queue.version, queue))

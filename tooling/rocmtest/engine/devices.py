@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rocmtest.config.rules import SchedulingError
+from rocmtest.errors import SchedulingError
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.vendors import vendor_of
 

@@ -9,8 +9,9 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
+from typing import IO
 
-from rocmtest.config.rules import SchedulingError
+from rocmtest.errors import SchedulingError
 
 
 class Locks:
@@ -60,3 +61,14 @@ class Locks:
                 path.chmod(0o444)
             self._files[name] = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         return self._files[name]
+
+
+def lock_folder(folder: Path) -> IO[str] | None:
+    """Closing the file frees the folder. None if another run has it."""
+    file = (folder / ".lock").open("w")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return file

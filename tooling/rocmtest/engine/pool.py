@@ -1,35 +1,49 @@
-"""Leases devices, heavy slots and the whole machine, never waiting and never in part."""
+"""Leases slots, devices, locks and the whole machine, never waiting and never in part."""
 
+import heapq
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rocmtest.config.rules import Needs
 from rocmtest.engine.devices import Device
 from rocmtest.engine.locks import Locks
+from rocmtest.model import Needs
 
 _MACHINE = "machine"
 
 
 class Lease(NamedTuple):
+    needs: Needs = Needs()
     #: Empty for a GPU test when too many devices have been retired; that test must fail.
     devices: tuple[Device, ...] = ()
+    #: The machine-wide locks behind it.
     locks: tuple[str, ...] = ()
-    exclusive: bool = False
-    #: Whether the test could be moved if one of these devices turns out to be sick.
+    slots: tuple[int, ...] = (0,)
+    #: Whether the test may be moved if one of these devices turns out to be sick.
     movable: bool = False
-    #: Whether it has been. That happens only once, or one test could make every device sick.
     moved: bool = False
+
+    def after_a_move(self) -> "Lease":
+        """A test is moved only once, or it could make every device sick."""
+        return self._replace(movable=False, moved=True)
 
 
 class Pool:
     def __init__(
-        self, devices: Sequence[Device], locks: Locks, *, tests_per_gpu: int, heavy_slots: int
+        self,
+        devices: Sequence[Device],
+        locks: Locks,
+        *,
+        slots: int,
+        tests_per_gpu: int,
+        heavy_slots: int,
     ) -> None:
         self.devices = list(devices)
+        self.slots = slots
+        self.free_slots = list(range(slots))
         self._locks = locks
         self._tests_per_gpu = tests_per_gpu
         self._heavy = [f"heavy-{number}" for number in range(heavy_slots)]
-        self._exclusive = False
+        self._named: set[str] = set()
 
     @property
     def refusals(self) -> int:
@@ -38,7 +52,7 @@ class Pool:
 
     def capacity(self, needs: Needs) -> float:
         """How many tests with these needs could run at once."""
-        limits = [1.0 if needs.exclusive else float("inf")]
+        limits = [1 if needs.locks else self.slots // self._slots_for(needs)]
         if needs.heavy:
             limits.append(len(self._heavy))
         if needs.gpus:
@@ -46,40 +60,45 @@ class Pool:
         return min(limits)
 
     def acquire(self, needs: Needs) -> Lease | None:
-        held = self._locks.held
-        if self._exclusive or (needs.exclusive and held[_MACHINE]):
+        width = self._slots_for(needs)
+        if len(self.free_slots) < width or not self._named.isdisjoint(needs.locks):
             return None
         if not self._locks.take(_MACHINE, shared=not needs.exclusive):
             return None
         count = needs.gpus if needs.gpus <= len(self.devices) else 0
-        by_lock = {device.lock: device for device in self.devices}
-        least_used = sorted(by_lock, key=held.__getitem__)
-        gpus = self._take(count, (name for name in least_used if held[name] < self._tests_per_gpu))
-        slots = self._take(needs.heavy, (name for name in self._heavy if not held[name]))
-        lease = Lease(
-            tuple(by_lock[name] for name in gpus),
-            (_MACHINE, *gpus, *slots),
-            needs.exclusive,
-            movable=len(self.devices) > count,
-        )
-        if len(gpus) < count or len(slots) < needs.heavy:
+        devices, held = self._take_devices(count) if count else (), self._locks.held
+        heavy = self._take(1, (n for n in self._heavy if not held[n])) if needs.heavy else []
+        slots = tuple(heapq.heappop(self.free_slots) for _ in range(width))
+        locks = (_MACHINE, *(device.lock for device in devices), *heavy)
+        lease = Lease(needs, devices, locks, slots, movable=len(self.devices) > count)
+        self._named.update(needs.locks)
+        if len(devices) < count or (needs.heavy and not heavy):
             self.release(lease)
             return None
-        self._exclusive = needs.exclusive
         return lease
 
     def release(self, lease: Lease) -> None:
         for name in lease.locks:
             self._locks.release(name)
-        if lease.exclusive:
-            self._exclusive = False
+        for slot in lease.slots:
+            heapq.heappush(self.free_slots, slot)
+        self._named.difference_update(lease.needs.locks)
 
     def retire(self, label: str) -> None:
         self.devices = [device for device in self.devices if device.label != label]
 
+    def _slots_for(self, needs: Needs) -> int:
+        return self.slots if needs.exclusive else min(needs.slots, self.slots)
+
+    def _take_devices(self, count: int) -> tuple[Device, ...]:
+        held, by_lock = self._locks.held, {device.lock: device for device in self.devices}
+        least_used = sorted(by_lock, key=held.__getitem__)
+        free = (name for name in least_used if held[name] < self._tests_per_gpu)
+        return tuple(by_lock[name] for name in self._take(count, free))
+
     def _take(self, count: int, names: Iterable[str]) -> list[str]:
         taken: list[str] = []
-        for name in names if count else ():
+        for name in names:
             if self._locks.take(name):
                 taken.append(name)
             if len(taken) == count:

@@ -1,15 +1,22 @@
 """The pytest plugin. It is opt-in: `-p rocmtest.plugin`, or `pytest_plugins` in a conftest.py.
 
-Each module here is one feature, and is loaded without being listed anywhere.
+These modules have hooks or fixtures, and are listed as a run meets them. The others serve them.
+`traces` is loaded only by name, since its options would collide with the files that it replaces.
 """
 
-import pkgutil
-
-# Its options would collide with the conftest.py files that it exists to replace.
-_LOADED_ONLY_BY_NAME = {"traces"}
-
 pytest_plugins = [
-    f"{__name__}.{module.name}"
-    for module in pkgutil.iter_modules(__path__)
-    if not module.name.startswith("_") and module.name not in _LOADED_ONLY_BY_NAME
-] + [f"{__name__}.profilers.fixtures"]
+    "rocmtest.plugin.requirements",  # --require
+    "rocmtest.plugin.options",  # all other flags, and the markers
+    "rocmtest.plugin.paths",  # what the named paths and ids stand for
+    "rocmtest.plugin.session",  # the stages before the first test, and the header
+    "rocmtest.plugin.slurm",  # hands the whole run to a job array instead
+    "rocmtest.plugin.native",  # collects native tests
+    "rocmtest.plugin.selection",  # rules, labels, fixtures and shards
+    "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
+    "rocmtest.plugin.worker",  # the same, as an xdist worker sees it
+    "rocmtest.plugin.attempt",  # around one Python test
+    "rocmtest.plugin.programs",  # run_program and test_output_dir
+    "rocmtest.plugin.profilers",  # the profilers' markers
+    "rocmtest.plugin.profilers.fixtures",
+    "rocmtest.plugin.summary",
+]

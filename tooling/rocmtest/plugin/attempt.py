@@ -1,57 +1,77 @@
-"""Folds a test's subtests into its own report, and decides when its programs' output is shown.
+"""Around one attempt at a Python test: its sandbox, its subtests, and the notes on its reports.
 
 This happens where the test runs. What the controller needs travels on the report.
 """
 
+import os
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from typing import Any
 
 import pytest
 
+from rocmtest.engine.pool import Lease
+from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Outcome
-from rocmtest.plugin._reports import OUTPUT_SECTION, message_of, notes_of, outcome_of
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.evidence import endings_of, examine_failure, new_sandbox, output_of
+from rocmtest.plugin.folding import (
+    REPEAT_SECTION,
+    SKIPPED_ON_RERUN,
+    fold_subtests,
+    message_of,
+    notes_of,
+    outcome_of,
+)
 from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.programs import finish_attempt, programs_of
+from rocmtest.plugin.leases import LEASE, RETIRED
+from rocmtest.plugin.needs import marks_of, needs_of, timeout_of
+from rocmtest.plugin.repeat import repeat_command
+from rocmtest.plugin.requirements import skip_missing
+
+__all__ = ["notes_of"]
+
+DEFAULT_TIMEOUT = 300.0
 
 
 @dataclass
+class _Attempt:
+    number: int
+    lease: Lease
+    sandbox: Sandbox
+    failed: bool = False
+
+
+@dataclass(eq=False)
 class _Subtests:
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body: bool = False
     reports: list[pytest.SubtestReport] = field(default_factory=list)
 
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.in_body and isinstance(report, pytest.SubtestReport):
+            self.reports.append(report)
 
+
+_ATTEMPT = pytest.StashKey[_Attempt]()
 _SUBTESTS = pytest.StashKey[_Subtests]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest")
-    group.addoption("--show-output", action="store_true", help="show every program's output")
-    group.addoption(
-        "--show-output-on-subtest-fail",
-        action="store_true",
-        help="show programs' output when a subtest fails, not only when the test itself does",
-    )
+def sandbox_of(item: pytest.Item) -> Sandbox:
+    """A fixture or the test itself may have added a `timeout` marker, so that is read anew."""
+    sandbox = item.stash[_ATTEMPT].sandbox
+    sandbox.timeout = timeout_of(marks_of(item)) or DEFAULT_TIMEOUT
+    return sandbox
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_SUBTESTS] = _Subtests()
-    config.pluginmanager.register(_SubtestListener(config), "rocmtest-subtests")
-
-
-@dataclass(frozen=True)
-class _SubtestListener:
-    config: pytest.Config
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        subtests = self.config.stash[_SUBTESTS]
-        if subtests.in_body and isinstance(report, pytest.SubtestReport):
-            subtests.reports.append(report)
+    config.pluginmanager.register(config.stash[_SUBTESTS], "rocmtest-subtests")
 
 
 def _phase(item: pytest.Item) -> Generator[None]:
-    subtests = item.config.stash[_SUBTESTS] = _Subtests(in_body=True)
+    subtests = item.config.stash[_SUBTESTS]
+    subtests.in_body, subtests.reports = True, []
     try:
         yield
     finally:
@@ -60,7 +80,21 @@ def _phase(item: pytest.Item) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    before, lease = item.stash.get(_ATTEMPT, None), item.stash.get(LEASE, Lease())
+    number = max(before.number + 1 if before else 1, 2 if lease.moved else 1)
+    sandbox = new_sandbox(item, number, lease, os.environ, DEFAULT_TIMEOUT)
+    item.stash[_ATTEMPT] = _Attempt(number, lease, sandbox)
     yield from _phase(item)
+
+
+@pytest.hookimpl(specname="pytest_runtest_setup")
+def pytest_runtest_setup_gpus(item: pytest.Item) -> None:
+    if verdict := gpu_support_of(item.config).shortfall(needs_of(item, marks_of(item)).gpus):
+        if verdict.missing:
+            skip_missing(verdict.missing, verdict.reason)
+        raise pytest.skip.Exception(verdict.reason, _use_item_location=True)
+    if (lease := item.stash[_ATTEMPT].lease).needs.gpus and not lease.devices:
+        pytest.fail(RETIRED, pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -79,70 +113,56 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     subtests = item.config.stash[_SUBTESTS]
-    if subtests.in_body:
-        notes_of(report)["subtest"] = True
+    if subtests.in_body or not (attempt := item.stash.get(_ATTEMPT, None)):
         return report
-    option, programs = item.config.option, programs_of(item)
-    notes: dict[str, object] = {}
     failed_itself = report.failed
-    _fold(subtests.reports, report)
-    if programs.attempt > 1 and outcome_of(report) is Outcome.SKIPPED:
-        cause = f"it failed, and was then skipped on the rerun: {message_of(report)}"
-        report.outcome, report.longrepr = "failed", cause
-    if report.when == "call":
-        notes["used_gpu"] = bool(
-            item.get_closest_marker("gpu") and gpu_support_of(item.config).gpus
-        )
-    if programs.finished and report.when != "teardown":
-        notes["crashed"] = any(finished.crashed for finished in programs.finished)
-        in_time = (
-            f.seconds / f.timeout for f in programs.finished if f.timeout and not f.timed_out
-        )
-        notes["timeout_share"] = max(in_time, default=0.0)
-    programs.failed |= report.failed
-    if programs.finished and (report.failed or (option.show_output and report.when == "call")):
-        notes["output"] = output = programs.transcript()
-        if not option.show_output and (failed_itself or option.show_output_on_subtest_fail):
-            report.sections.append((OUTPUT_SECTION, output))
-    if programs.has_folder and report.when != "teardown":
-        notes["folder"] = str(programs.folder)
+    fold_subtests(subtests.reports, report)
+    if attempt.number > 1 and outcome_of(report) is Outcome.SKIPPED:
+        report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)
+    if report.when != "teardown":
+        _note_what_ran(item, attempt, report)
+    if report.failed:
+        show = failed_itself or item.config.option.show_output_on_subtest_fail
+        _note_failure(item, attempt, report, show)
     if report.when == "teardown":
-        finish_attempt(item)
-    # xdist's serialiser is the largest cost of a short test, so nothing empty is sent.
-    if notes := {name: value for name, value in notes.items() if value}:
-        notes_of(report).update(notes)
+        if not (attempt.failed or context_of(item.config).settings.keep_test_output):
+            attempt.sandbox.discard()
+        attempt.sandbox.finished.clear()
     return report
 
 
-def _fold(subtests: list[pytest.SubtestReport], report: pytest.TestReport) -> None:
-    if not subtests:
-        return
-    checks = [(_name(sub), outcome_of(sub).value, message_of(sub)) for sub in subtests]
-    notes_of(report)["checks"] = checks
-    failed = [sub for sub in subtests if sub.failed]
-    if failed:
-        details = [f"[{_name(sub)}]\n{sub.longreprtext}" for sub in failed]
-        if report.failed:
-            report.sections.append(("failed checks", "\n\n".join(details)))
-            return
-        first = f"[{_name(failed[0])}] {message_of(failed[0])}"
-        summary = f"{len(failed)} of {len(subtests)} checks failed: {first}"
-        report.outcome, report.longrepr = "failed", "\n\n".join([summary, *details])
-        report.sections += [section for sub in failed for section in sub.sections]
-        vars(report).pop("wasxfail", None)
-    elif (
-        report.passed
-        and report.when == "call"
-        and all(outcome_of(s) is Outcome.SKIPPED for s in subtests)
-    ):
-        cause = "; ".join(dict.fromkeys(message for _, _, message in checks))
-        path, line, _ = report.location
-        report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, cause)
+def _note_what_ran(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:
+    """xdist's serialiser is the largest cost of a short test, so nothing empty is noted."""
+    sandbox, in_call = attempt.sandbox, report.when == "call"
+    if attempt.lease.devices and not in_call:
+        notes_of(report)["devices"] = [device.label for device in attempt.lease.devices]
+    if in_call and gpu_support_of(item.config).gpus and item.get_closest_marker("gpu"):
+        notes_of(report)["used_gpu"] = True
+    if sandbox.has_folder:
+        notes_of(report)["folder"] = sandbox.path
+    if sandbox.finished:
+        notes_of(report)["endings"] = list(map(vars, endings_of(sandbox)))
+        if in_call and item.config.option.show_output:
+            notes_of(report)["output"] = output_of(item.config, sandbox)
 
 
-def _name(report: pytest.SubtestReport) -> str:
-    values = (f"{key}={value}" for key, value in report.context.kwargs.items())
-    return " ".join(filter(None, [report.context.msg, *values])) or "subtest"
+def _note_failure(
+    item: pytest.Item, attempt: _Attempt, report: pytest.TestReport, show_output: bool
+) -> None:
+    attempt.failed = True
+    notes, sections = examine_failure(item, attempt.sandbox, attempt.lease, show_output=show_output)
+    notes_of(report).update(notes)
+    report.sections += sections
+    if "retired" in notes and attempt.lease.movable and report.when == "call":
+        notes_of(report)["moved"] = True
+        vars(report)["outcome"] = "rerun"  # pytest-rerunfailures' word for it
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport, sched: Any) -> None:
+    path = sched.config.rootpath / crashitem.partition("::")[0]
+    notes_of(report)["repeat"] = repeat_command(sched.config, path, crashitem)
+    report.sections.append((REPEAT_SECTION, notes_of(report)["repeat"]))
 
 
 @pytest.hookimpl(wrapper=True)

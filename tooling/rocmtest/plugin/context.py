@@ -8,9 +8,9 @@ from typing import Any
 
 import pytest
 
-from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
+from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
@@ -34,11 +34,21 @@ class Context:
 _CONTEXT = pytest.StashKey[Context]()
 _RUNS_ELSEWHERE = pytest.StashKey[bool]()
 _TREE_IS_OPTIONAL = pytest.StashKey[bool]()
+_ONLY_CTEST_TREES = pytest.StashKey[bool]()
 
 
 def run_without_tree(config: pytest.Config) -> None:
     """Call from `pytest_configure` when the tests need none of our programs."""
     config.stash[_TREE_IS_OPTIONAL] = True
+
+
+def run_only_ctest_trees(config: pytest.Config) -> None:
+    """Likewise. A tree of ours that happens to be near says nothing about these programs."""
+    config.stash[_ONLY_CTEST_TREES] = True
+
+
+def runs_only_ctest_trees(config: pytest.Config) -> bool:
+    return _ONLY_CTEST_TREES in config.stash
 
 
 def run_elsewhere(config: pytest.Config) -> None:
@@ -55,13 +65,9 @@ def context_of(config: pytest.Config) -> Context:
     return config.stash[_CONTEXT]
 
 
-def is_worker(config: pytest.Config) -> bool:
-    return hasattr(config, "workerinput")
-
-
 def from_controller(config: pytest.Config, key: str) -> Any:
     """In an xdist worker, what the controller passed to `send_to_worker`."""
-    return pickle.loads(vars(config)["workerinput"][f"rocmtest.{key}"])
+    return pickle.loads(worker_input(config)[f"rocmtest.{key}"])
 
 
 def send_to_worker(node: Any, key: str, value: object) -> None:
@@ -76,6 +82,9 @@ def _discover(config: pytest.Config) -> Context:
     near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
     build_dir = config.option.build_dir and (here / config.option.build_dir).resolve()
     machine = Machine() if _RUNS_ELSEWHERE in config.stash else detect(settings)
+    if runs_only_ctest_trees(config):
+        from_pyz = bool(config.getini("rocmtest_pyz"))  # perhaps from inside its prefix
+        return Context(settings, UnderTest(None, from_pyz, _empty_tree(here, machine)), machine)
     paths = [(here / path).resolve() for path in near if path]
     fallback = _empty_tree(here, machine) if _TREE_IS_OPTIONAL in config.stash else None
     subject = find_under_test(settings, build_dir=build_dir, near=paths, fallback=fallback)
@@ -91,38 +100,10 @@ def _empty_tree(here: Path, machine: Machine) -> Tree:
     return Tree(here, False, platform, True, archs, False, hit=())
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest", "GPU tests")
-    group.addoption("--build-dir", type=Path, metavar="DIR", help="the build folder to test")
-    group.addoption("--show-config", action="store_true", help="show the configuration first")
-    parser.addini("rocmtest_pyz", "the running .pyz, which sets this itself", default="")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
-    context_of(session.config)
-    process.interrupt_on_termination()
-    process.adopt_orphans()
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    context = context_of(node.config)
-    send_to_worker(node, "context", (context.subject, context.machine))
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_testnodedown(error: object) -> None:
-    if error:
-        process.kill_orphans()  # the dead worker's programs are our children now
-
-
-def pytest_unconfigure(config: pytest.Config) -> None:
-    if config.pluginmanager.has_plugin("dsession"):
-        process.kill_orphans()
-
-
-def borrowing(subject: UnderTest) -> list[str]:
+def borrowing(config: pytest.Config) -> list[str]:
+    subject = context_of(config).subject
+    if runs_only_ctest_trees(config):
+        return []
     if not (subject.tree.root / MANIFEST).is_file():
         return ["no build was found, so tests that need rocmtest's own programs are left out"]
     if subject.root == subject.tree.root:
@@ -130,11 +111,13 @@ def borrowing(subject: UnderTest) -> list[str]:
     return [f"{subject.root} has no rocmtest binaries, so those in {subject.tree.root} are used"]
 
 
-def pytest_report_header(config: pytest.Config) -> list[str]:
+def header(config: pytest.Config) -> list[str]:
     context = context_of(config)
     subject, settings = context.subject, context.settings
     lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
-    lines += borrowing(subject)
+    if runs_only_ctest_trees(config):
+        lines = [f"rocmtest: the CTest tests of {', '.join(config.option.ctest)}"]
+    lines += borrowing(config)
     if not subject.tree.bundled and (subject.tree.root / MANIFEST).is_file():
         lines.append("it was built from your own sources, in place of the bundled suites")
     if config.option.show_config:

@@ -27,18 +27,3 @@ def known_durations(config: pytest.Config) -> dict[str, float]:
         if config.option.durations_file:
             raise pytest.UsageError(str(error)) from error
         return {}  # only the order suffers, and the summary says why when it cannot add to it
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("rocmtest").addoption(
-        "--durations-file",
-        type=Path,
-        metavar="FILE",
-        help="remember durations here, not in the cache; with --shard it is only read",
-    )
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
-    if session.config.option.durations_file:
-        known_durations(session.config)

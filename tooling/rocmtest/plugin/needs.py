@@ -1,18 +1,20 @@
-"""What each test needs: from its markers, and from rocmtest.toml for tests that cannot have any."""
+"""What a test's markers ask for."""
 
-from pathlib import Path
+from collections.abc import Mapping
 
 import pytest
 
-from rocmtest.config.rules import CONFIG_NAME, Needs, Rule, SchedulingError, read_rules
-from rocmtest.plugin.context import context_of
-from rocmtest.workspace.sources import suites_folder
+from rocmtest.model import Needs
 
-_RULES = pytest.StashKey[list[Rule]]()
+Marks = Mapping[str, pytest.Mark]
 
 
-def needs_of(item: pytest.Item) -> Needs:
-    marks = {mark.name: mark for mark in reversed(list(item.iter_markers()))}
+def marks_of(item: pytest.Item) -> Marks:
+    """The closest of each name."""
+    return {mark.name: mark for mark in reversed(list(item.iter_markers()))}
+
+
+def needs_of(item: pytest.Item, marks: Marks) -> Needs:
     gpus = int("gpu" in marks)
     if several := marks.get("multi_gpu"):
         gpus = several.args[0] if several.args else several.kwargs.get("n", 2)
@@ -21,49 +23,14 @@ def needs_of(item: pytest.Item) -> Needs:
     return Needs(gpus, "heavy" in marks, "exclusive" in marks)
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("rocmtest").addoption(
-        "--test-config",
-        type=Path,
-        metavar="FILE",
-        help=f"GPUs, slots and timeouts by test name (default: ./{CONFIG_NAME} if it is there)",
-    )
+def markers_for(needs: Needs) -> list[str]:
+    """Those from which `needs_of` gives these needs again, each NAME or NAME=NUMBER."""
+    wanted = {"gpu": needs.gpus, f"multi_gpu={needs.gpus}": needs.gpus > 1}
+    wanted |= {"heavy": needs.heavy, "exclusive": needs.exclusive}
+    return [marker for marker, applies in wanted.items() if applies]
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    for marker in (
-        "gpu: runs kernels, on a GPU of its own or, on the host platform, on the CPU",
-        "multi_gpu(n): needs n GPUs at once",
-        "heavy: uses much CPU and memory, so few such tests run at once",
-        "exclusive: needs the machine to itself",
-    ):
-        config.addinivalue_line("markers", marker)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_sessionstart(session: pytest.Session) -> None:
-    config = session.config
-    context, named = context_of(config), config.option.test_config
-    own = config.invocation_params.dir / (named or CONFIG_NAME)
-    paths = [suites_folder(context.settings) / CONFIG_NAME] if context.tree.bundled else []
-    paths += [own] if named or own.is_file() else []
-    try:
-        config.stash[_RULES] = [rule for path in paths for rule in read_rules(path)]
-    except SchedulingError as error:
-        raise pytest.UsageError(str(error)) from error
-
-
-def pytest_itemcollected(item: pytest.Item) -> None:
-    for rule in item.config.stash[_RULES]:
-        if rule.pattern.search(item.nodeid):
-            marks = [
-                rule.gpus and pytest.mark.multi_gpu(rule.gpus),
-                rule.heavy and pytest.mark.heavy,
-                rule.exclusive and pytest.mark.exclusive,
-                rule.timeout and pytest.mark.timeout(rule.timeout),
-            ]
-            for mark in marks:
-                if isinstance(mark, pytest.MarkDecorator):
-                    item.add_marker(mark, append=False)
-    if item.get_closest_marker("multi_gpu"):
-        item.add_marker("gpu")
+def timeout_of(marks: Marks) -> float | None:
+    mark = marks.get("timeout")
+    given = [*mark.args, *map(mark.kwargs.get, ("seconds", "timeout"))] if mark else []
+    return next(map(float, filter(None, given)), None)

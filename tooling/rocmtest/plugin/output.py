@@ -1,25 +1,27 @@
 """The run's output folder, each test's folder in it, and the copy of the terminal."""
 
-import fcntl
 import hashlib
 import os
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
 
 import pytest
 
-from rocmtest.plugin.context import context_of, from_controller, is_worker, send_to_worker
+from rocmtest.engine.locks import lock_folder
+from rocmtest.plugin import internals
+from rocmtest.plugin.context import context_of, from_controller
+from rocmtest.plugin.internals import is_worker
 from rocmtest.process import strip_colour
+from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.run_file import REPORT_FILES
 
 FOLDER_NAME = "rocprof-sys-pytest-output"
 _LONGEST_NAME = 120
 _ROOT = pytest.StashKey[Path]()
-_NAME = pytest.StashKey[str]()
+FOLDER = pytest.StashKey[str]()
 
 
 def output_root(config: pytest.Config) -> Path:
@@ -34,8 +36,8 @@ def output_root(config: pytest.Config) -> Path:
     return config.stash[_ROOT]
 
 
-def folder_name(item: pytest.Item) -> str:
-    return item.stash[_NAME]
+def folder_of(item: pytest.Item) -> str:
+    return item.stash[FOLDER]
 
 
 def claim(config: pytest.Config, default: Path | None = None) -> Path:
@@ -51,43 +53,23 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
     if config.option.collectonly:
         return root
     root.mkdir(parents=True, exist_ok=True)
-    lock = (root / ".lock").open("w")
-    config.add_cleanup(lock.close)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not (lock := lock_folder(root)):
         if config.option.output_dir:
-            raise pytest.UsageError(f"another run is using {root}; name another folder") from None
+            raise pytest.UsageError(f"another run is using {root}; name another folder")
         # Tests empty their folders first, which would wreck the run that is using them.
         return Path(tempfile.mkdtemp(prefix="concurrent-", dir=root))
+    config.add_cleanup(lock.close)
     # If this run dies, an earlier one's reports must not be taken for its own.
-    for name in REPORT_FILES:
+    for name in (*REPORT_FILES, JOURNAL):
         (root / name).unlink(missing_ok=True)
     return root
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest")
-    group.addoption(
-        "--output-dir",
-        metavar="DIR",
-        help=f"where tests write (default: {FOLDER_NAME} in the build folder, or in /tmp/$USER "
-        "when testing a prefix)",
-    )
-    group.addoption(
-        "--output-log",
-        metavar="FILE",
-        help="a copy of the terminal output, or `none` (default: @output_dir@/pytest-output.txt)",
-    )
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
-    config = session.config
+def open_output(config: pytest.Config) -> None:
     root = output_root(config)
     if config.pluginmanager.has_plugin("tmpdir") and not config.option.basetemp:
         # xdist asks for pytest's temporary folder, which would stay behind in /tmp.
-        vars(config)["_tmp_path_factory"]._given_basetemp = root / ".pytest-tmp"
+        internals.put_temporary_folders_in(config, root / ".pytest-tmp")
     name = config.option.output_log or "@output_dir@/pytest-output.txt"
     wanted = name.lower() != "none" and not (is_worker(config) or config.option.collectonly)
     if wanted and config.pluginmanager.has_plugin("terminalreporter"):
@@ -96,49 +78,40 @@ def pytest_sessionstart(session: pytest.Session) -> Generator[None]:
             _copy_terminal_to(path, config)
         except OSError as error:
             raise pytest.UsageError(f"cannot write --output-log: {error}") from error
-    yield
 
 
 def _copy_terminal_to(path: Path, config: pytest.Config) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     copy = path.open("wb", buffering=0)
-    writer = config.get_terminal_writer()
-    write = writer.write_raw
 
-    def write_both(msg: str, *, flush: bool = False) -> None:
-        write(msg, flush=flush)
-        if copy.closed:
-            return
-        try:
-            copy.write(strip_colour(msg).encode(errors="backslashreplace"))
-        except OSError as error:
-            copy.close()
-            write(f"\nThe copy of this output in {path} stops here: {error}\n")
+    def copying(write: Callable[..., None]) -> Callable[..., None]:
+        def write_both(msg: str, *, flush: bool = False) -> None:
+            write(msg, flush=flush)
+            if copy.closed:
+                return
+            try:
+                copy.write(strip_colour(msg).encode(errors="backslashreplace"))
+            except OSError as error:
+                copy.close()
+                write(f"\nThe copy of this output in {path} stops here: {error}\n")
 
-    vars(writer)["write_raw"] = write_both
+        return write_both
+
+    internals.wrap_terminal_writes(config, copying)
     config.add_cleanup(copy.close)
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    send_to_worker(node, "output", output_root(node.config))
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    names = [_plain_name(item) for item in items]
-    uses = Counter(names)
+def name_folders(items: Collection[pytest.Item]) -> None:
+    names = list(map(_plain_name, items))
+    uses, root = Counter(names), ""
     for item, name in zip(items, names, strict=True):
-        if uses[name] > 1 or len(name) > _LONGEST_NAME:
+        if uses[name] > 1 or not 0 < len(name) <= _LONGEST_NAME:
             digest = hashlib.sha256(ascii((str(item.path), item.nodeid)).encode()).hexdigest()
             name = f"{name[:_LONGEST_NAME]}-{digest[:8]}"
-        item.stash[_NAME] = name
+        root = root or str(output_root(item.config))
+        item.stash[FOLDER] = f"{root}/{name}"
 
 
 def _plain_name(item: pytest.Item) -> str:
     owner = item.getparent(pytest.Class)
     return re.sub(r"[^A-Za-z0-9_-]", "_", f"{owner.name}__{item.name}" if owner else item.name)
-
-
-def pytest_report_header(config: pytest.Config) -> str:
-    return f"output: {output_root(config)}"

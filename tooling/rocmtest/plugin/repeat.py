@@ -1,22 +1,20 @@
-"""Ends each failure with the command that repeats it, and leaves a script that needs no pytest."""
+"""The command that repeats a failure."""
 
 import shlex
 import sys
-from collections.abc import Container, Generator, Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
 import pytest
 
-from rocmtest.files import write_if_changed
-from rocmtest.plugin._reports import REPEAT_SECTION, notes_of
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.programs import programs_of
-from rocmtest.process.replay import TELLING_VARIABLES, replay_script
+from rocmtest.process.replay import TELLING_VARIABLES
 from rocmtest.process.secrets import secrets_in, shell_words
 
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
 REPORT_OPTIONS = ("--output-dir", "--output-log", "--junit-xml", "--junitxml", "--durations-file")
 _SELECTION_OPTIONS = ("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns")
+_LABEL_OPTIONS = ("--label", "--exclude-label")
 _SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
 
 
@@ -40,9 +38,11 @@ def without_options(arguments: Sequence[str], options: Container[str]) -> list[s
     return kept
 
 
-def _repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
+def repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
     launcher, arguments = invocation(config)
-    arguments = without_options(arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS})
+    arguments = without_options(
+        arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS, *_LABEL_OPTIONS}
+    )
     arguments = [word for word in arguments if word not in _SELECTION_SWITCHES]
     for named in config.option.file_or_dir:
         if named in arguments:
@@ -61,35 +61,3 @@ def _repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
     return " ".join(
         ["cd", shlex.quote(str(config.invocation_params.dir)), "&&", *variables, command]
     )
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("rocmtest_launcher", "set by `rocmtest run` itself", default="")
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_makereport(
-    item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.failed and not notes_of(report).get("subtest"):
-        programs = programs_of(item)
-        text = notes_of(report)["repeat"] = _repeat_command(item.config, item.path, item.nodeid)
-        if programs.finished:
-            ambient = context_of(item.config).settings.environ
-            script = replay_script(programs.finished, ambient, programs.links, programs.folder)
-            try:
-                write_if_changed(programs.folder / "repeat.sh", script, executable=True)
-                text = f"without pytest: {shlex.quote(str(programs.folder / 'repeat.sh'))}\n{text}"
-            except OSError as error:  # a full disk, which may be why the test failed
-                text = f"repeat.sh could not be written: {error}\n{text}"
-        report.sections.append((REPEAT_SECTION, text))
-    return report
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport, sched: object) -> None:
-    config: pytest.Config = vars(sched)["config"]
-    path = config.rootpath / crashitem.partition("::")[0]
-    notes_of(report)["repeat"] = _repeat_command(config, path, crashitem)
-    report.sections.append((REPEAT_SECTION, notes_of(report)["repeat"]))

@@ -1,53 +1,63 @@
-"""Gathers one result per test in the controller, writes the reports, and sets the exit status."""
+"""Appends each test's result to the journal, and at the end judges the run and writes reports."""
 
 import os
 import platform
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import pytest
 
 from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError, write_if_changed
-from rocmtest.model import NO_GPU_USED, Outcome, Result, Run, Trend
-from rocmtest.plugin._reports import OUTPUT_SECTION, Report, fold, notes_of
-from rocmtest.plugin.context import context_of, is_worker
+from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run
+from rocmtest.plugin.context import context_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
+from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.health import retirements
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
-from rocmtest.plugin.shards import SELECTED, SHARD
+from rocmtest.plugin.selection import CRITERIA
+from rocmtest.reports.journal import JOURNAL, Journal
 from rocmtest.reports.junit import junit_xml
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
-_GATHERER = pytest.StashKey["Gatherer"]()
+_RECORDER = pytest.StashKey["Recorder"]()
 
 
-@dataclass(eq=False)
-class Gatherer:
-    config: pytest.Config
-    junit_path: str | None
-    started: float = field(default_factory=time.time)
-    #: Why a run with no failed test is no success.
-    objection: str = ""
-    warning: str = ""
-    _reports: dict[str, list[Report]] = field(default_factory=lambda: defaultdict(list))
+class Recorder:
+    def __init__(self, config: pytest.Config, junit_path: str | None) -> None:
+        self._config, self._junit_path, self._started = config, junit_path, time.time()
+        #: What could not be saved. Any of it fails the run.
+        self.losses: list[str] = []
+        #: Why the run does not pass, where no failed test says so.
+        self.faults: tuple[str, ...] = ()
+        self.warnings: list[str] = []
+        #: A line on each sick device, by its label.
+        self.retirements: dict[str, str] = {}
+        self.wrote_reports = False
+        self._python_reports: dict[str, list[Report]] = defaultdict(list)
+        #: Tests that have started or are due to run again; a native one with its last result.
+        self._unfinished: dict[str, Result | None] = {}
+        self._to_run_again: set[str] = set()
 
     @cached_property
     def results(self) -> list[Result]:
         """Complete from `pytest_sessionfinish` on."""
-        return [fold(reports) for reports in self._reports.values()]
+        return self._journal.read()
+
+    def add(self, result: Result) -> None:
+        self._unfinished.pop(result.id, None)
+        self._journal.append(result)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self._session = session
+        self._session, self._journal = session, Journal(output_root(self._config) / JOURNAL)
+        self._config.add_cleanup(self._journal.close)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self._reports[report.nodeid].append(report)
+            self.add(fold([report]))
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -55,51 +65,83 @@ class Gatherer:
             # Its test fails too, unless a rerun passes.
             self._session.testsfailed -= report.failed
             return
-        self._reports[report.nodeid].append(report)
-        terminal = self.config.pluginmanager.get_plugin("terminalreporter")
-        if self.config.option.show_output and terminal and "output" in notes_of(report):
-            terminal.write_sep("-", f"{OUTPUT_SECTION}: {report.nodeid}")
-            terminal.write_line(notes_of(report)["output"])
+        notes, test = notes_of(report), report.nodeid
+        if "result" not in notes:
+            self._add_python_report(report)
+        elif (result := native_result(report)) and str(report.outcome) == "rerun":
+            self._unfinished[test] = result
+        elif result:
+            self.add(result)
+        for label, why in notes.get("retired", {}).items():
+            self.retirements.setdefault(label, f"GPU {label} was retired after {test}: {why}")
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if self._config.option.show_output and terminal and "output" in notes:
+            terminal.write_sep("-", f"{OUTPUT_SECTION}: {test}")
+            terminal.write_line(notes["output"])
+
+    def _add_python_report(self, report: pytest.TestReport) -> None:
+        test = report.nodeid
+        self._python_reports[test].append(report)
+        self._unfinished[test] = None
+        if report.when == "setup":
+            self._to_run_again.discard(test)
+        if str(report.outcome) == "rerun":
+            self._to_run_again.add(test)
+        # The report of a worker's crash has a phase of its own.
+        if report.when not in ("setup", "call") and test not in self._to_run_again:
+            self.add(fold(self._python_reports[test]))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for test, result in list(self._unfinished.items()):
+            self.add(result or fold(self._python_reports[test]))
+        if self._journal.fault:
+            self.losses.append(f"{JOURNAL} could not be written: {self._journal.fault}")
         if session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = self._judge_run()
-        run = self._as_run(int(session.exitstatus))
+            status, self.faults = judge_run(self.results, self._required_here())
+            session.exitstatus = pytest.ExitCode(status)
+        run = self._as_run(session)
         try:
             self._write(run)
+            self.wrote_reports = True
         except OSError as error:
-            self.objection = f"its reports could not be written: {error}"
+            self.losses.append(f"its reports could not be written: {error}")
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         # Shards must all split by the same file, so none of them may change it.
-        path = (cached_durations_file if run.shard else durations_file)(self.config)
+        path = (cached_durations_file if run.shard else durations_file)(self._config)
         try:
             remember(path, run.results)
         except (StoredFileError, OSError) as error:
-            self.warning = f"Durations were not remembered: {error}"
+            self.warnings.append(f"Durations were not remembered: {error}")
 
-    def _as_run(self, exit_status: int) -> Run:
-        config = self.config
-        context = context_of(config)
+    def _required_here(self) -> list[str]:
+        """One shard may well have been dealt no GPU test. The merge asks it of them all."""
+        excused = self._config.stash[CRITERIA].shard and gpu_support_of(self._config).gpus
+        return ["gpu"] if is_required(self._config, "gpu") and not excused else []
+
+    def _as_run(self, session: pytest.Session) -> Run:
+        config, context = self._config, context_of(self._config)
         system = {
             "Machine": f"{platform.node()}, {platform.system()} {platform.release()}",
             "GPUs": str(context.machine),
             "Built for": context.tree.built_for,
-            "Under test": str(context.subject.root),
+            "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
             "Python": platform.python_version(),
         }
-        if retired := retirements(config):
-            system["Retired"] = "; ".join(retired)
-        all_skipped = exit_status == pytest.ExitCode.NO_TESTS_COLLECTED
+        if self.retirements:
+            system["Retired"] = "; ".join(self.retirements.values())
+        if self.losses:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         return Run(
-            self.started,
-            time.time() - self.started,
+            self._started,
+            time.time() - self._started,
             system,
             tuple(self.results),
-            exit_status,
-            faults=(self.objection,) if self.objection and not all_skipped else (),
-            shard=config.stash.get(SHARD, None),
-            selected=tuple(config.stash.get(SELECTED, ())),
+            int(session.exitstatus),
+            # In JUnit a fault is an error, which a shard of only skips is not.
+            faults=(*(fault for fault in self.faults if fault != NOTHING_CHECKED), *self.losses),
+            shard=config.stash[CRITERIA].shard,
+            selected=tuple(config.stash[CRITERIA].selected),
             trends=tuple(config.stash.get(TRENDS, ())),
             requires_gpu=is_required(config, "gpu"),
         )
@@ -107,41 +149,27 @@ class Gatherer:
     def _write(self, run: Run) -> None:
         from rocmtest.reports.writing import write_reports
 
-        config = self.config
-        write_reports(run, output_root(config))
-        if self.junit_path:
-            name, prefix = config.getini("junit_suite_name"), config.option.junitprefix or ""
-            path = os.path.expanduser(os.path.expandvars(self.junit_path))
-            xml = junit_xml(run, name=name, prefix=prefix)
-            write_if_changed(config.invocation_params.dir / path, xml)
-
-    def _judge_run(self) -> pytest.ExitCode:
-        ran = [result for result in self.results if result.outcome is not Outcome.SKIPPED]
-        if any(result.outcome.is_bad for result in ran):
-            return pytest.ExitCode.TESTS_FAILED
-        if not ran:
-            self.objection = "every test was skipped, so nothing was checked"
-            return pytest.ExitCode.NO_TESTS_COLLECTED
-        # One shard may well have been dealt no GPU test.
-        excused = SHARD in self.config.stash and gpu_support_of(self.config).gpus
-        if is_required(self.config, "gpu") and not (excused or any(r.used_gpu for r in ran)):
-            self.objection = NO_GPU_USED
-            return pytest.ExitCode.TESTS_FAILED
-        return pytest.ExitCode.OK
+        config = self._config
+        try:
+            write_reports(run, output_root(config))
+        finally:  # it may well be on another disk
+            if self._junit_path:
+                name, prefix = config.getini("junit_suite_name"), config.option.junitprefix or ""
+                path = os.path.expanduser(os.path.expandvars(self._junit_path))
+                xml = junit_xml(run, name=name, prefix=prefix)
+                write_if_changed(config.invocation_params.dir / path, xml)
 
 
-def gatherer_of(config: pytest.Config) -> Gatherer | None:
+def recorder_of(config: pytest.Config) -> Recorder | None:
     """None in an xdist worker, and in a run that executes no tests, such as --collect-only."""
-    return config.stash.get(_GATHERER, None)
+    return config.stash.get(_RECORDER, None)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_configure(config: pytest.Config) -> None:
-    option = config.option
-    only_looks = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
-    if is_worker(config) or any(getattr(option, name, False) for name in only_looks):
-        return
-    # Taking the option away keeps pytest's own writer from starting.
-    config.stash[_GATHERER] = Gatherer(config, getattr(option, "xmlpath", None))
-    option.xmlpath = None
-    config.pluginmanager.register(config.stash[_GATHERER], "rocmtest-results")
+#: Its name in release 0.1.0.
+gatherer_of = recorder_of
+
+
+def start_recording(config: pytest.Config) -> None:
+    config.stash[_RECORDER] = Recorder(config, getattr(config.option, "xmlpath", None))
+    config.option.xmlpath = None  # which keeps pytest's own writer from starting
+    config.pluginmanager.register(config.stash[_RECORDER], "rocmtest-results")

@@ -1,101 +1,179 @@
-"""For `rocmtest run`: the bundled suites are the default, and can be named from any folder."""
+"""Which of the collected tests run: what we add to pytest's own -k, -m, --lf and --deselect."""
 
-from collections.abc import Generator
-from itertools import pairwise
-from pathlib import Path
+import os
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pytest
 
-from rocmtest.plugin.context import context_of, run_without_tree
+from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
+from rocmtest.distribute.shards import parse_shard, split
+from rocmtest.engine.ordering import families, fixture_tests
+from rocmtest.model import Relations
+from rocmtest.plugin import extended
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.durations import durations_file, known_durations
+from rocmtest.plugin.internals import is_worker
+from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
+from rocmtest.plugin.options import disabled_checks, label_expressions
+from rocmtest.plugin.output import name_folders
+from rocmtest.plugin.worker import has_only_python_tests
+from rocmtest.workspace.sources import suites_folder
 
-_HIT_MODULE = "test_hit.py"
-_TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
+
+@dataclass
+class Criteria:
+    rules: list[Rule]
+    #: K and N of --shard.
+    shard: tuple[int, int] | None
+    #: The tests of all shards together.
+    selected: Sequence[str] = ()
+    #: What to say if --label leaves no test.
+    known_labels: Sequence[str] = ()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("rocmtest_suites", "set by `rocmtest run` itself", default="")
-    parser.addini("rocmtest_run", "likewise, unless it runs a user's tests", "bool", default=False)
+CRITERIA = pytest.StashKey[Criteria]()
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(
-    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+def read_criteria(config: pytest.Config) -> None:
+    context, named = context_of(config), config.option.test_config
+    own = config.invocation_params.dir / (named or CONFIG_NAME)
+    paths = [suites_folder(context.settings) / CONFIG_NAME] if context.tree.bundled else []
+    paths += [own] if named or own.is_file() else []
+    shard = None if config.option.shard is None else parse_shard(config.option.shard)
+    config.stash[CRITERIA] = Criteria([rule for path in paths for rule in read_rules(path)], shard)
+
+
+def header(config: pytest.Config) -> list[str]:
+    if not config.stash[CRITERIA].shard:
+        return []
+    timed = config.option.durations_file and durations_file(config).exists()
+    basis = f"the durations in {durations_file(config)}" if timed else "count (no --durations-file)"
+    return [f"shard {config.option.shard}, split by {basis}"]
+
+
+def relations_of(item: pytest.Item) -> Relations | None:
+    return item.spec.relations if isinstance(item, NativeItem) else None
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    for rule in item.config.stash[CRITERIA].rules:
+        if rule.pattern.search(item.nodeid):
+            marks = [
+                rule.gpus and pytest.mark.multi_gpu(rule.gpus),
+                rule.heavy and pytest.mark.heavy,
+                rule.exclusive and pytest.mark.exclusive,
+                rule.timeout and pytest.mark.timeout(rule.timeout),
+            ]
+            for mark in marks:
+                if isinstance(mark, pytest.MarkDecorator):
+                    item.add_marker(mark, append=False)
+    if item.get_closest_marker("multi_gpu"):
+        item.add_marker("gpu")
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None]:
-    if not (suites := early_config.getini("rocmtest_suites")):
+    if has_only_python_tests(config):
         return (yield)
-    # Nobody has defined the trace options yet, so their values were taken for paths to test.
-    values = {value for option, value in pairwise(args) if option in _TRACE_OPTIONS}
-    namespace = early_config.known_args_namespace
-    names = [name for name in namespace.file_or_dir if name not in values]
-    # With no path here, pytest would load the conftest.py of whatever folder we are in.
-    namespace.file_or_dir = _resolve(names, early_config)
+    # Now as well, so that those which no path or id named get a user's marks too.
+    for item in _add_fixture_tests(config, items):
+        item.ihook.pytest_itemcollected(item=item)
+    collected = list(items)
+    for unwanted in _filters(config, items):
+        _deselect(config, items, unwanted)
     yield
-    # A user's conftest.py may define the same options, and two definitions are an error.
-    defined = vars(parser.parse_known_args([])).keys()
-    taken = any(option[2:].replace("-", "_") in defined for option in _TRACE_OPTIONS)
-    paths = (Path(name.partition("::")[0]).resolve() for name in namespace.file_or_dir)
-    if not taken and any(path.is_relative_to(Path(suites).resolve()) for path in paths):
-        early_config.pluginmanager.import_plugin("rocmtest.plugin.traces")
+    _take_back(config, _add_fixture_tests(config, items))
+    name_folders(dict.fromkeys([*collected, *items]))
+    selected = config.stash[CRITERIA].selected = [item.nodeid for item in items]
+    if is_worker(config):
+        vars(config)["workeroutput"]["rocmtest.selected"] = selected
+    if shard := config.stash[CRITERIA].shard:
+        # Never the cache: each machine's differs, and changes as other shards finish.
+        durations = known_durations(config) if config.option.durations_file else {}
+        shard_of = split(selected, shard[1], durations, families(list(map(relations_of, items))))
+        _deselect(config, items, lambda item: shard_of[item.nodeid] != shard[0])
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_configure(config: pytest.Config) -> None:
-    if config.getini("rocmtest_suites") and not (config.option.help or config.option.pyargs):
-        config.args = _resolve(config.option.file_or_dir, config)
-    if config.getini("rocmtest_run"):
-        # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
-        vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
-    here = config.invocation_params.dir
-    paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
-    bundled = any((f / _HIT_MODULE).is_file() for path in paths for f in (path, *path.parents))
-    if not bundled or _names_trace_files(config):
-        run_without_tree(config)
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    if selected := getattr(node, "workeroutput", {}).get("rocmtest.selected"):
+        node.config.stash[CRITERIA].selected = selected
 
 
-def pytest_sessionstart(session: pytest.Session) -> None:
-    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-    if terminal and session.config.getini("rocmtest_run"):
-        terminal.startpath = session.config.rootpath  # likewise for the progress lines
+def _filters(
+    config: pytest.Config, items: Sequence[pytest.Item]
+) -> Generator[Callable[[pytest.Item], object]]:
+    """Each is true of the tests that it leaves out."""
+    option = config.option
+    if option.ci_mode:
+        yield lambda item: "all" in disabled_checks(item)
+    if not config.stash[extended.WANTED]:
+        yield lambda item: any(mark.name in extended.MARKERS for mark in item.iter_markers())
+    if not (option.performance or "performance" in option.markexpr):
+        named = {argument.partition("::")[2] for argument in config.args}
+        yield lambda item: _is_performance_root(item) and item.name not in named
+    if option.label or option.exclude_label:
+        labels = {label for item in items for label in _labels(item)}
+        config.stash[CRITERIA].known_labels = sorted(labels)
+    if wanted := label_expressions(config, "--label"):
+        yield lambda item: not _has_labels(item, wanted)
+    if excluded := label_expressions(config, "--exclude-label"):
+        yield lambda item: _has_labels(item, excluded)
 
 
-def _names_trace_files(config: pytest.Config) -> bool:
-    return any(str(word).startswith(_TRACE_OPTIONS) for word in config.invocation_params.args)
+def _is_performance_root(item: pytest.Item) -> bool:
+    return isinstance(item, NativeItem) and item.spec.markers == ("hit", "performance")
 
 
-def _resolve(names: list[str], config: pytest.Config) -> list[str]:
-    suites, here = Path(config.getini("rocmtest_suites")), config.invocation_params.dir
-    paths = []
-    for name in names:
-        path, colons, inside = name.partition("::")
-        if not colons and name.endswith(".tst"):
-            paths.append(f"{suites / _HIT_MODULE}::{name}")
-        elif (here / path).exists() and not _is_bare_folder_of_same_name(
-            here / path, suites / path
-        ):
-            paths.append(name)
-        else:
-            paths += [f"{found}{colons}{inside}" for found in _bundled(path, suites)] or [name]
-    return paths or [str(suites)]
+def _labels(item: pytest.Item) -> Sequence[str]:
+    return item.spec.labels if isinstance(item, NativeItem) else ()
 
 
-def _is_bare_folder_of_same_name(local: Path, bundled: Path) -> bool:
-    return local != bundled and bundled.is_dir() and not any(local.glob("**/test_*.py"))
+def _has_labels(item: pytest.Item, expressions: Sequence[Any]) -> bool:
+    """As in CTest, every one of them must match some label."""
+    labels = list(map(os.fsencode, _labels(item)))
+    return all(any(map(expression.search, labels)) for expression in expressions)
 
 
-def _bundled(name: str, suites: Path) -> list[Path]:
-    if (suites / name).exists():
-        return [suites / name]
-    wanted = Path(name).with_suffix(".py").parts if Path(name).name else ()
-    return sorted(
-        path for path in suites.rglob("test_*.py") if path.parts[-len(wanted) :] == wanted
-    )
+def _deselect(
+    config: pytest.Config, items: list[pytest.Item], unwanted: Callable[[pytest.Item], object]
+) -> None:
+    if dropped := dict.fromkeys(filter(unwanted, items)):
+        config.hook.pytest_deselected(items=list(dropped))
+        items[:] = [item for item in items if item not in dropped]
 
 
-def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """A tree built from the user's sources has no workloads for the profiler suites."""
-    name = collection_path.name
-    needs_workloads = name == "rocprofsys" or (
-        name == "rocprofv3" and not _names_trace_files(config)
-    )
-    is_suite = needs_workloads and (collection_path.parent / _HIT_MODULE).is_file()
-    return True if is_suite and not context_of(config).tree.bundled else None
+def _add_fixture_tests(config: pytest.Config, items: list[pytest.Item]) -> list[pytest.Item]:
+    """As in CTest, a test brings along those that set up and clean up its fixtures."""
+    requiring = [item for item in items if (each := relations_of(item)) and each.requires]
+    if not requiring:
+        return []
+    present = {item.nodeid for item in items}
+    _collect_ctest_fixtures(requiring[0])
+    candidates = list(config.stash[FIXTURE_TESTS].values())
+    needed = fixture_tests(list(map(relations_of, requiring)), list(map(relations_of, candidates)))
+    added: list[pytest.Item]
+    added = [candidates[index] for index in needed if candidates[index].nodeid not in present]
+    items += added
+    return added
+
+
+def _collect_ctest_fixtures(requiring: pytest.Item) -> None:
+    """A test of ours may require a fixture of CTest's, whose module was not named."""
+    module, known = requiring.getparent(pytest.Module), requiring.config.stash[FIXTURE_TESTS]
+    anchor = requiring.path.with_name("test_ctest.py")
+    if module and anchor.is_file() and all(item.path != anchor for item in known.values()):
+        list(pytest.Module.from_parent(module.parent, path=anchor).collect())
+
+
+def _take_back(config: pytest.Config, added: Sequence[pytest.Item]) -> None:
+    """They are no longer to be counted as deselected."""
+    terminal, back = config.pluginmanager.get_plugin("terminalreporter"), set(added)
+    if terminal and back and "deselected" in terminal.stats:
+        terminal.stats["deselected"] = [i for i in terminal.stats["deselected"] if i not in back]
+        if not terminal.stats["deselected"]:
+            del terminal.stats["deselected"]

@@ -2,33 +2,36 @@
 
 import pytest
 
-from rocmtest.model import Outcome
-from rocmtest.plugin.context import borrowing, context_of
+from rocmtest.plugin.context import borrowing, runs_only_ctest_trees
 from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.health import retirements
 from rocmtest.plugin.output import output_root
-from rocmtest.plugin.results import gatherer_of
+from rocmtest.plugin.results import recorder_of
+from rocmtest.plugin.selection import CRITERIA
 from rocmtest.reports.summary import remarks
+
+_HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, or `gpus` in rocmtest.toml"
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     config = terminalreporter.config
-    if not (gatherer := gatherer_of(config)):
+    if not (recorder := recorder_of(config)):
         return
-    results, write = gatherer.results, terminalreporter.write_line
+    results, write, support = recorder.results, terminalreporter.write_line, gpu_support_of(config)
     terminalreporter.write_sep("=", "rocmtest summary")
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
-    for line in filter(
-        None, [*borrowing(context_of(config).subject), *retirements(config), gatherer.warning]
-    ):
+    for line in (*borrowing(config), *recorder.retirements.values(), *recorder.warnings):
         write(line, yellow=True)
-    on_gpu = sum(r.used_gpu and r.outcome is not Outcome.SKIPPED for r in results)
-    if on_gpu:
-        write(f"{on_gpu} tests used a GPU: {gpu_support_of(config).description}")
+    if config.option.label and not results:
+        known = ", ".join(config.stash[CRITERIA].known_labels) or "none"
+        write(f"No test was selected. The labels are: {known}", yellow=True)
+    if on_gpu := sum(result.tested_gpu for result in results):
+        write(f"{on_gpu} tests used a GPU: {support.description}")
     else:
-        write(f"No GPU was tested: {gpu_support_of(config).description}", yellow=True, bold=True)
-    write(f"Report: {output_root(config) / 'report.html'}")
-    if gatherer.objection:
-        write(f"This run does not pass: {gatherer.objection}", red=True, bold=True)
+        advice = f". {_HOW_TO_ASK}" if support.gpus and runs_only_ctest_trees(config) else ""
+        write(f"No GPU was tested: {support.description}{advice}", yellow=True, bold=True)
+    if recorder.wrote_reports:
+        write(f"Report: {output_root(config) / 'report.html'}")
+    for fault in (*recorder.faults, *recorder.losses):
+        write(f"This run does not pass: {fault}", red=True, bold=True)

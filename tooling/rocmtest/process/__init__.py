@@ -1,15 +1,13 @@
-"""The only code that starts, times out and kills a program."""
+"""The only code that starts, times out and kills a program, and that knows the system's way.
+
+CTest pays for importing this package once for every test of ours. So the modules named here keep
+clear of pathlib, dataclasses and typing until they are needed; a selftest holds them to that.
+"""
 
 from rocmtest.process.descendants import adopt_orphans, kill_orphans
+from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log, strip_colour
-from rocmtest.process.runner import (
-    CannotStart,
-    Finished,
-    capture,
-    interrupt_on_termination,
-    run,
-    run_in_view,
-)
+from rocmtest.process.runner import CannotStart, capture, interrupt_on_termination, run, run_in_view
 
 __all__ = [
     "CannotStart",

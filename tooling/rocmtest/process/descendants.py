@@ -1,54 +1,74 @@
 """Finds and kills what a program left behind.
 
 Killing a process group misses a descendant that started a group or session of its own. As a
-"child subreaper" we become the parent of each such orphan, so none can get out of sight.
+"child subreaper" we become the parent of each such orphan, so none can get out of sight. Several
+programs run at once, so each carries a mark in its environment that says whose an orphan is.
 """
 
 import contextlib
 import ctypes
+import functools
+import itertools
 import os
 import signal
+import threading
 import time
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 #: A process stuck inside a GPU driver outlasts even SIGKILL, so we wait no longer than this.
 DYING_SECONDS = 20.0
+MARK = "ROCMTEST_PROGRAM"
 _PR_SET_CHILD_SUBREAPER = 36
 _prctl = ctypes.CDLL(None).prctl
+_serial_numbers = itertools.count()
+#: Those that we have waited for in vain, and will not wait for again.
+undying: set[int] = set()
 
 
-def adopt_orphans() -> None:
+@functools.cache
+def _adopt_orphans_of(pid: int) -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def detached_children() -> dict[int, int]:
-    """The session of each child that is outside our own session, by process id."""
+def adopt_orphans() -> None:
+    _adopt_orphans_of(os.getpid())  # a fork does not inherit the setting
+
+
+def _detached_children() -> dict[int, tuple[int, bool]]:
+    """For each child outside our own session: its session, and whether it is dead."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
-        return {}  # the usual case, which spares reading all of /proc
+        return {}  # which spares reading all of /proc
     me, my_session = os.getpid(), os.getsid(0)
     children = {}
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb") as file:
             # The name comes first, in brackets, and may itself hold spaces and brackets.
-            _state, parent, _group, session = file.read().rpartition(b")")[2].split()[:4]
+            state, parent, _group, session = file.read().rpartition(b")")[2].split()[:4]
             if int(parent) == me and int(session) != my_session:
-                children[int(entry)] = int(session)
+                children[int(entry)] = int(session), state == b"Z"
     return children
 
 
-def kill_orphans(*, spare: Container[int] = (), session: int | None = None) -> None:
-    """Kill detached children (of one session, if given). Each death hands us its own."""
-    untouchable: set[int] = set()
+def _mark_of(pid: int) -> str | None:
+    prefix = f"{MARK}=".encode()
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+        for entry in file.read().split(b"\0"):
+            if entry.startswith(prefix):
+                return os.fsdecode(entry[len(prefix) :])
+    return None
+
+
+def _kill(chosen: Callable[[int, int, bool], bool]) -> None:
+    """Each death hands us the dead one's own children, so it goes on until none is left."""
+    untouchable = set(undying)
     deadline = time.monotonic() + DYING_SECONDS
-    while time.monotonic() < deadline:
-        orphans = [
-            pid
-            for pid, its_session in detached_children().items()
-            if pid not in spare and pid not in untouchable and session in (None, its_session)
-        ]
-        if not orphans:
+    while True:
+        children = _detached_children().items()
+        orphans = [pid for pid, facts in children if pid not in untouchable and chosen(pid, *facts)]
+        if not orphans or time.monotonic() > deadline:
+            undying.update(orphans)
             return
         for pid in orphans:
             try:
@@ -57,3 +77,74 @@ def kill_orphans(*, spare: Container[int] = (), session: int | None = None) -> N
             except OSError:  # it runs as another user, or someone else has reaped it
                 untouchable.add(pid)
         time.sleep(0.001)
+
+
+def kill_orphans(*, spare: Container[int] = (), session: int | None = None) -> None:
+    """Kill every detached child (of one session, if given), whoever started it."""
+    _kill(lambda pid, its_session, _: pid not in spare and session in (None, its_session))
+
+
+class Programs:
+    """The programs that this process has started, each the leader of a session."""
+
+    def __init__(self) -> None:
+        #: Held from before a fork until the child is known here, so that no sweep comes between.
+        self.lock = threading.RLock()
+        self._running: dict[int, str] = {}
+        #: Those that have ended, but whose descendants may stay.
+        self._lingering: dict[int, str] = {}
+        #: Detached children that someone else in this process started.
+        self._bystanders: set[int] = set()
+
+    def expect_one(self) -> str:
+        """Returns the mark for its environment."""
+        adopt_orphans()
+        if not (self._running or self._lingering):
+            self._bystanders = set(_detached_children())
+        return f"{os.getpid()}.{next(_serial_numbers)}"
+
+    def add(self, pid: int, mark: str) -> None:
+        self._running[pid] = mark
+
+    def remove(self, pid: int, *, linger: bool, sweep: bool) -> None:
+        """The last one out always sweeps."""
+        with self.lock:
+            mark = self._running.pop(pid)
+            if linger:
+                self._lingering[pid] = mark
+            elif sweep or not self._running:
+                self.sweep(ended=pid)
+
+    def end_lingering(self) -> None:
+        with self.lock:
+            if self._lingering:
+                self._lingering.clear()
+                self.sweep()
+
+    def bury_the_dead(self) -> None:
+        """As init would. A test may be waiting for a server that it killed to vanish."""
+        with self.lock, contextlib.suppress(ChildProcessError):
+            dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            if dead and dead.si_pid not in self._running and (self._running or self._lingering):
+                self.sweep()
+
+    def sweep(self, ended: int | None = None) -> None:
+        """Kill the orphans that belong to no program which may still have some."""
+
+        def is_stray(pid: int, session: int, dead: bool) -> bool:
+            if pid in self._running:
+                return False
+            if dead:
+                return pid not in self._bystanders
+            if session in owners or session == ended:
+                return session == ended
+            if (mark := _mark_of(pid)) not in (None, os.environ.get(MARK)):
+                return mark not in owners.values()
+            return not owners and pid not in self._bystanders
+
+        with self.lock:
+            owners = self._running | self._lingering
+            _kill(is_stray)
+
+
+PROGRAMS = Programs()

@@ -1,32 +1,53 @@
 """Reads a program's output back from its file, in bounded memory however long it is."""
 
+from __future__ import annotations
+
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _BLOCK = 1 << 20
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def strip_colour(text: str) -> str:
-    return _COLOUR.sub("", text)
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
 
 
 def _decode(data: bytes) -> str:
     return strip_colour(data.decode(errors="replace"))
 
 
-@dataclass(frozen=True)
 class Log:
-    """Everything it returns is free of colour codes."""
+    """All the text that it returns is free of colour codes."""
 
-    path: Path
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = path
+
+    @property
+    def path(self) -> Path:
+        from pathlib import Path
+
+        return Path(self._path)
+
+    @property
+    def size(self) -> int:
+        return os.stat(self._path).st_size
+
+    def tail(self, limit: int) -> bytes:
+        """The last bytes, as they are."""
+        with open(self._path, "rb", buffering=0) as file:
+            if (size := os.fstat(file.fileno()).st_size) > limit:
+                file.seek(size - limit)
+            return file.read(min(size, limit))
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces that end between lines, or between words of an enormous line."""
         rest = b""
-        with self.path.open("rb") as file:
+        with open(self._path, "rb") as file:
             while len(data := file.read(_BLOCK)) == _BLOCK:
                 cut = data.rfind(b"\n") + 1 or data.rfind(b" ") + 1 or len(data)
                 yield _decode(rest + data[:cut])
@@ -39,8 +60,8 @@ class Log:
 
     def excerpt(self, limit: int = 64 * 1024) -> str:
         """All of a short log; the start and the end of a long one."""
-        size = self.path.stat().st_size
-        with self.path.open("rb") as file:
+        size = self.size
+        with open(self._path, "rb") as file:
             if size <= limit:
                 return _decode(file.read(limit))
             start = file.read(limit // 4)

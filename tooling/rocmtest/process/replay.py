@@ -1,10 +1,10 @@
 """Writes out the commands that were run, for a person to run again."""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-from rocmtest.process.runner import Finished
+from rocmtest.process.finished import Finished
 from rocmtest.process.secrets import secrets_in, shell_words
 
 #: Inherited variables that change how GPU programs behave, and so belong to a repeat.
@@ -31,14 +31,26 @@ def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool 
             or (not brief and name.startswith(TELLING_VARIABLES))
         )
     ]
-    prefix = ["env", *["-i"] * starts_clean, *variables] if variables or starts_clean else []
+    clean = ["-i"] if starts_clean else []
+    prefix = ["env", *clean, *variables] if variables or clean else []
     # env would take a program with = in its path for one more variable.
     launcher = ["nice", "-n0"] if prefix and "=" in finished.command[0] else []
     return shell_words([*prefix, *launcher, *finished.command], secrets)
 
 
+def transcript(runs: Sequence[Finished], ambient: Mapping[str, str]) -> str:
+    parts = []
+    for finished in runs:
+        parts.append(f"$ cd {shlex.quote(str(finished.cwd))}")
+        parts.append(f"$ {command_line(finished, ambient, brief=True)}")
+        if finished.log.path.is_file():
+            parts.append(finished.log.excerpt().rstrip("\n"))
+        parts.append(f"[{finished.ending}; it ran for {finished.seconds:.2f} s]")
+    return "\n".join(parts)
+
+
 def replay_script(
-    runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[Path], folder: Path
+    runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[str], folder: str
 ) -> str:
     """`links` were linked into `folder` while the programs ran."""
     secrets = {name for finished in runs for name in secrets_in(finished.env or {})}
@@ -46,7 +58,7 @@ def replay_script(
     if names := sorted(filter(str.isidentifier, secrets)):
         lines.append(f"# Left out as secrets: {' '.join(names)}")
     lines.append("status=0")
-    lines += [shlex.join(["ln", "-sfn", str(path), str(folder / path.name)]) for path in links]
+    lines += [shlex.join(["ln", "-sfn", p, f"{folder}/{os.path.basename(p)}"]) for p in links]
     for finished in runs:
         lines.append(f"cd {shlex.quote(str(finished.cwd))} || exit")
         lines.append(f"{command_line(finished, ambient)} || status=$?")

@@ -27,7 +27,7 @@ def html_page(run: Run) -> bytes:
         totals=totals(run.results),
         failures=[result for result in run.results if result.outcome.is_bad],
         remarks=list(remarks(run.results)),
-        used_gpu=any(result.used_gpu for result in run.results),
+        used_gpu=any(result.tested_gpu for result in run.results),
         timeline=timeline,
         span=max(ends, default=0.0) or 1.0,
         plot_of=_plot,

@@ -48,11 +48,12 @@ def _test_case(result: Result, prefix: str) -> Element:
     case = Element(
         "testcase",
         classname=".".join(filter(None, [prefix, *owners])),
-        name=name + bracket + parameters,
+        name=result.title or name + bracket + parameters,
         time=f"{result.seconds:.3f}",
     )
     properties = [*result.properties]
     properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
+    properties += [("doubt", result.doubt)] if result.doubt else []
     if properties:
         holder = SubElement(case, "properties")
         holder.extend([Element("property", name=key, value=value) for key, value in properties])

@@ -1,41 +1,57 @@
-"""results.json: everything about one run."""
+"""results.json, which holds everything about one run, and a result as a line of JSON."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from rocmtest.files import StoredFileError, read_versioned, write_if_changed
-from rocmtest.model import Attempt, Check, Outcome, Result, Run, Trend
+from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Run, Trend
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
-_FORMAT = 1
+#: Format 1 lacks the fields that have defaults in the model since.
+_FORMAT = 2
+# Not dataclasses.asdict, nor indented: each is several times slower on a large run.
+_encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
 
 def write_run(path: Path, run: Run) -> None:
-    # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
-    write_if_changed(path, json.dumps({"format": _FORMAT, **vars(run)}, default=vars) + "\n")
+    write_if_changed(path, _encode({"format": _FORMAT, **vars(run)}) + "\n")
 
 
 def read_run(path: Path) -> Run:
     stored = read_versioned(path, _FORMAT)
     try:
-        stored["results"] = [_result(result) for result in stored["results"]]
-        stored["trends"] = [_record(Trend, trend) for trend in stored["trends"]]
-        run: Run = _record(Run, stored)
+        stored["results"] = list(map(_result, stored["results"]))
+        stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
+        return Run(**_with_tuples(stored))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise StoredFileError(f"{path} is not the {RUN_FILE} of a run: {error!r}") from error
-    return run
 
 
-def _result(stored: dict[str, Any]) -> Any:
-    stored["attempts"] = [_record(Attempt, attempt) for attempt in stored["attempts"]]
-    stored["checks"] = [_record(Check, check) for check in stored["checks"]]
+def line_of(result: Result) -> str:
+    return _encode({"format": _FORMAT, **vars(result)}) + "\n"
+
+
+def result_in(line: str | bytes) -> Result:
+    stored = json.loads(line)
+    del stored["format"]
+    return _result(stored)
+
+
+def _result(stored: dict[str, Any]) -> Result:
+    stored["outcome"] = Outcome(stored["outcome"])
+    stored["attempts"] = list(map(_attempt, stored["attempts"]))
+    stored["checks"] = [Check(**c | {"outcome": Outcome(c["outcome"])}) for c in stored["checks"]]
     stored["properties"] = list(map(tuple, stored["properties"]))
-    return _record(Result, stored)
+    return Result(**_with_tuples(stored))
 
 
-def _record(kind: type, stored: dict[str, Any]) -> Any:
-    if "outcome" in stored:
-        stored["outcome"] = Outcome(stored["outcome"])
-    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+def _attempt(stored: dict[str, Any]) -> Attempt:
+    stored["endings"] = [Ending(**ending) for ending in stored.get("endings", ())]
+    return Attempt(**_with_tuples(stored))
+
+
+def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if type(v) is list else v for name, v in stored.items()}

@@ -1,6 +1,6 @@
 """What is worth saying about a run beyond its failures, for the terminal and the HTML page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rocmtest.model import Check, Outcome, Result
@@ -19,6 +19,10 @@ def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
     lists = {
         "Skipped tests, by cause": _by_cause(results),
         "Skipped checks in tests that ran, by cause": _by_cause(c for r in ran for c in r.checks),
+        "Passed as in CTest, but doubtful (--strict-ctest fails these)": [
+            f"{r.id}: {r.doubt}" for r in ran if r.doubt
+        ],
+        "CTest settings that were not applied": _unsupported(ran),
         "Flaky: passed on a rerun": [f"{r.id}: {r.attempts[0].message}" for r in ran if r.flaky],
         "Within 20% of their timeout": [
             f"{r.id}: {r.timeout_share:.0%}" for r in ran if r.timeout_share >= _NEAR_TIMEOUT
@@ -30,3 +34,14 @@ def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
 def _by_cause(records: Iterable[Result | Check]) -> list[str]:
     causes = Counter(record.message for record in records if record.outcome is Outcome.SKIPPED)
     return [f"{count:4}  {cause}" for cause, count in causes.most_common()]
+
+
+def _unsupported(results: Iterable[Result]) -> list[str]:
+    tests = defaultdict(list)
+    for result in results:
+        for name in result.unsupported:
+            tests[name].append(result.id)
+    return [
+        f"{name}: {ids[0]}" + (f" and {len(ids) - 1} more" if len(ids) > 1 else "")
+        for name, ids in tests.items()
+    ]

@@ -6,6 +6,9 @@ from rocmtest.files import files_under, mirror, write_if_changed
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import TESTS
 
+_PACKAGE = TESTS / "python"
+#: What CTest runs a HIT test with.
+RUN_HIT = _PACKAGE / "rocmtest/shipped/tooling/cmake/run_hit.py"
 _NEEDED_ONLY_TO_BUILD = (".c", ".cpp", ".h", ".hpp", ".hip", ".cmake")
 _CONFTEST = '''"""Loads the copy of rocmtest that was staged beside these tests."""
 
@@ -29,7 +32,7 @@ def stage(build_dir: Path, suites: Path) -> list[Path]:
     }
     package = sources.package_files(suites)
     mirror({**tests, Path("conftest.py"): conftest}, tests_dir / "pytest")
-    mirror(package, tests_dir / "python")
+    mirror(package, build_dir / _PACKAGE)
     pins = (sources.ZIPAPP / "requirements.txt").read_text()
     write_if_changed(tests_dir / "requirements.txt", pins)
     return list(package.values())

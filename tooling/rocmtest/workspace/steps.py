@@ -3,7 +3,6 @@
 import re
 import shutil
 import sys
-import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +11,11 @@ from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
 from rocmtest.workspace import sources
+from rocmtest.workspace.cmake import cache_of, find_program
 from rocmtest.workspace.platforms import platform_named
 from rocmtest.workspace.tree import Tree, WorkspaceError
 
 _WAS_NEW = "CMakeFiles/rocmtest/folder-was-new"
-_CACHED_PROGRAMS = {"cmake": "CMAKE_COMMAND", "ninja": "CMAKE_MAKE_PROGRAM"}
 _COMPILERS = ("c++", "g++", "clang++")
 
 
@@ -45,7 +44,7 @@ class BuildOptions:
 def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> None:
     if options.platform:
         platform_named(options.platform)
-    cache = _cache_of(build_dir)
+    cache = cache_of(build_dir)
     command = [_program("cmake", cache, settings), "-S", str(sources.suites_folder(settings))]
     command += ["-B", str(build_dir), f"-DROCMTEST_PYTHON={sys.executable}"]
     if not cache:
@@ -82,7 +81,7 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
 
 
 def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> None:
-    cache = _cache_of(build_dir)
+    cache = cache_of(build_dir)
     command = [_program("cmake", cache, settings), "--build", str(build_dir)]
     command += ["--parallel", str(jobs)] if jobs else []
     keep_going = ["-k", "0"] if cache.get("CMAKE_GENERATOR") == "Ninja" else ["-k"]
@@ -93,7 +92,7 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 
 
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
-    if not (Tree.at(build_dir) and (cache := _cache_of(build_dir))):
+    if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
     command = [
         _program("cmake", cache, settings),
@@ -120,12 +119,6 @@ def clean(build_dir: Path) -> None:
     shutil.rmtree(build_dir)
 
 
-def _cache_of(build_dir: Path) -> dict[str, str]:
-    path = build_dir / "CMakeCache.txt"
-    text = path.read_text("utf-8", "surrogateescape") if path.is_file() else ""
-    return dict(re.findall(r"(?m)^(\w+):\w+=(.*)$", text))
-
-
 def _set_in_cache(build_dir: Path, values: dict[str, str]) -> None:
     path = build_dir / "CMakeCache.txt"
     text = path.read_text("utf-8", "surrogateescape")
@@ -134,12 +127,7 @@ def _set_in_cache(build_dir: Path, values: dict[str, str]) -> None:
 
 
 def _program(name: str, cache: dict[str, str], settings: Settings) -> str:
-    # CMake's own path is in every compile rule, so changing it would rebuild everything.
-    if used_before := shutil.which(cache.get(_CACHED_PROGRAMS[name]) or "/"):
-        return used_before
-    # pip puts ours beside this Python, whose folder need not be on PATH.
-    path = settings.search_path(Path(sysconfig.get_path("scripts")))
-    if found := shutil.which(name, path=path):
+    if found := find_program(name, cache, settings):
         return found
     raise WorkspaceError(f"{name} is not on PATH; get it with `pip install {name}`")
 

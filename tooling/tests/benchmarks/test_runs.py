@@ -28,7 +28,7 @@ def test_ordinary_runs_leave_them_out_and_load_nothing(extended, run_suite, pyte
         test_other="""
         import sys, pytest
         def test_plain():
-            assert not {"yaml", "rocmtest.benchmarks", "urllib3"} & set(sys.modules)
+            assert not {"yaml", "rocmtest.kinds.benchmarks.case", "urllib3"} & set(sys.modules)
         @pytest.mark.benchmark
         def test_marked(): pass
         """

@@ -5,8 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rocmtest.distribute.shards import merge, split
+from rocmtest.distribute.shards import split
 from rocmtest.model import Outcome, Result, Run
+from rocmtest.reports.merge import merge
 from support import rocmtest
 
 

@@ -1,10 +1,14 @@
+from unittest.mock import Mock
+
 import pytest
 
-from rocmtest.config.rules import Needs, SchedulingError, read_rules
-from rocmtest.engine.backlog import Backlog
+from rocmtest.config.rules import read_rules
+from rocmtest.engine.backlog import Backlog, Job
 from rocmtest.engine.devices import pool_devices
 from rocmtest.engine.locks import Locks
 from rocmtest.engine.pool import Pool
+from rocmtest.errors import SchedulingError
+from rocmtest.model import Needs
 from rocmtest.system.gpu import Gpu, Platform
 
 
@@ -33,7 +37,7 @@ def test_mistakes_in_the_config_file(tmp_path, text, message):
 
 
 def pool(folder, devices):
-    return Pool(pool_devices([], devices), Locks(folder), tests_per_gpu=1, heavy_slots=1)
+    return Pool(pool_devices([], devices), Locks(folder), slots=4, tests_per_gpu=1, heavy_slots=1)
 
 
 def test_a_lease_that_cannot_be_completed_holds_nothing(tmp_path):
@@ -53,8 +57,10 @@ def test_any_user_can_use_the_locks(tmp_path):
 
 @pytest.mark.parametrize(("devices", "first"), [("0", 1), ("0,1,2,3", 0)])
 def test_a_long_queue_for_a_scarce_device_goes_before_the_longest_test(tmp_path, devices, first):
-    backlog = Backlog([Needs(), *[Needs(gpus=1)] * 3], [5, 2, 2, 2], pool(tmp_path, devices))
-    assert backlog.take(workers=4)[0][0] == first
+    backlog, executor = Backlog(pool(tmp_path, devices)), Mock()
+    for index, (gpus, seconds) in enumerate([(0, 5), (1, 2), (1, 2), (1, 2)]):
+        backlog.add(Job("", index, executor, Needs(gpus), seconds, True, seconds, index))
+    assert backlog.take()[0].test == first
 
 
 @pytest.mark.parametrize(
@@ -63,7 +69,9 @@ def test_a_long_queue_for_a_scarce_device_goes_before_the_longest_test(tmp_path,
 def test_locks_follow_a_gpus_identity_and_not_its_index(tmp_path, platform, identity):
     def lease(index, name):
         devices = pool_devices([Gpu(platform, index, **{identity: name})], None)
-        return Pool(devices, Locks(tmp_path), tests_per_gpu=1, heavy_slots=1).acquire(Needs(gpus=1))
+        return Pool(devices, Locks(tmp_path), slots=1, tests_per_gpu=1, heavy_slots=1).acquire(
+            Needs(gpus=1)
+        )
 
     assert lease(0, "one")
     assert not lease(3, "one"), "the same GPU, as another container numbers it"

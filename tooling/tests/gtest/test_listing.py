@@ -2,11 +2,17 @@ import os
 
 import pytest
 
-from rocmtest.kinds.gtest.listing import list_cases
+from rocmtest.engine.sandbox import scratch_sandbox
+from rocmtest.kinds.gtest import cases
 from rocmtest.kinds.gtest.programs import GTestError, Program, named_by_user
 from support import write_files
 
 WRITES = '#!/bin/sh\nfor word do :; done\necho "{}" > "${{word#*xml:}}"\n'
+
+
+def list_cases(program, environ, time_scale=1):
+    with scratch_sandbox(environ, timeout=cases.LISTING_SECONDS, timeout_scale=time_scale) as box:
+        return cases.list_cases(program, box)
 
 
 def test_what_the_program_prints_is_no_case(sample):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from rocmtest import process
-from rocmtest.kinds.gtest.listing import Case
+from rocmtest.kinds.gtest.cases import Case
 from rocmtest.kinds.gtest.programs import Program
 from rocmtest.kinds.gtest.report import judge, read_report
 from rocmtest.model import Outcome

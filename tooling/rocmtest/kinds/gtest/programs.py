@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned
+from rocmtest.kinds.base import shortest_name
 from rocmtest.workspace.tree import Tree
 
 #: Above the isolated runner's own default, which can say which of its cases hung.
@@ -64,17 +65,9 @@ def registered_in(tree: Tree) -> list[Program]:
 
 
 def named_by_user(words: Sequence[str], args: Sequence[str], here: Path) -> list[Program]:
-    """Each is named after its file, with as many folders as tell it from the others."""
     paths = list(dict.fromkeys(here / os.path.expanduser(word) for word in words))
     for path in paths:
         if not (path.is_file() and os.access(path, os.X_OK)):
             fault = "is not an executable file" if path.exists() else "does not exist"
             raise GTestError(f"--gtest: {path} {fault}")
-    return [Program(_shortest_name(path, paths), path, tuple(args)) for path in paths]
-
-
-def _shortest_name(path: Path, paths: Sequence[Path]) -> str:
-    depth = 1
-    while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths) > 1:
-        depth += 1
-    return str(Path(*path.parts[-depth:]))
+    return [Program(shortest_name(path, paths), path, tuple(args)) for path in paths]

@@ -1,27 +1,18 @@
 """Judges one case by GoogleTest's XML report and by how the program ended."""
 
+import functools
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from rocmtest.model import Outcome
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished
 
 _HEADLINE_LENGTH = 300
 _PRINTED_FAILURE = r"(?m)^(.+): Failure\n((?:[^\[\n].*\n){0,20})"
 #: Time zero, in any time zone.
 _NEVER_STARTED = ("1970-01-01", "1969-12-31")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    outcome: Outcome
-    #: Its first line stands alone.
-    reason: str = ""
-    #: What the case gave to RecordProperty.
-    properties: tuple[tuple[str, str], ...] = ()
 
 
 def read_report(path: Path) -> Element | None:
@@ -46,17 +37,18 @@ def judge(name: str, report: Element | None, finished: Finished) -> Verdict:
         return Verdict(Outcome.FAILED, _bad_ending(finished, "before GoogleTest wrote its report"))
     case = dict(cases_in(report)).get(name, Element("testcase"))
     properties = tuple((p.get("name", ""), p.get("value", "")) for p in case.iter("property"))
+    verdict = functools.partial(Verdict, properties=properties)
     # Those of global environments stand outside the case's own element.
     if failures := _messages(report.iter("failure")):
-        return Verdict(Outcome.FAILED, "\n\n".join([_one_line(failures[0]), *failures]), properties)
+        return verdict(Outcome.FAILED, "\n\n".join([_one_line(failures[0]), *failures]))
     if not finished.ok:
-        return Verdict(Outcome.FAILED, _bad_ending(finished, "outside the case"), properties)
+        return verdict(Outcome.FAILED, _bad_ending(finished, "outside the case"))
     if case.get("status") != "run":
         return Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
     # GoogleTest calls a case completed when a global environment skipped it.
     if case.get("result") == "skipped" or case.get("timestamp", "").startswith(_NEVER_STARTED):
-        return Verdict(Outcome.SKIPPED, _cause_of_skip(case), properties)
-    return Verdict(Outcome.PASSED, properties=properties)
+        return verdict(Outcome.SKIPPED, _cause_of_skip(case))
+    return verdict(Outcome.PASSED)
 
 
 def _bad_ending(finished: Finished, when: str) -> str:

@@ -1,20 +1,14 @@
 """The HIT tests of a build tree or prefix, as stored there for pytest and CTest."""
 
-import os
-import re
 import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from rocmtest.files import files_under, mirror, read_versioned, remove, write_versioned
+from rocmtest.kinds.hit.launch import data_in
 from rocmtest.workspace.tree import SHARE, TESTS, Tree
 
 _FORMAT = 1
-_NOT_TEST_DATA = re.compile(
-    r"\..*|CMake.*|CTest.*|.*\.cmake|.*\.ninja|Makefile|Testing|install_manifest\.txt"
-    r"|rocprof-sys-pytest-output|rocmtest\.json|rocprofsys-tests\.pyz|hit-catalog"
-    r"|output(-\d+)?\.log|repeat\.sh"
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +42,12 @@ class Catalog:
     def save(self, tree_root: Path) -> None:
         write_versioned(catalog_folder(tree_root, self.group) / "tests.json", _FORMAT, asdict(self))
 
+    def ctest_words(self, tree_root: Path, test: HitTest) -> list[str]:
+        """For `under_ctest.run`. Each has a prefix, or add_test could take it for a keyword."""
+        folders = (tree_root / self.build_root, failures_folder(tree_root, self.group))
+        words = (*folders, " ".join(test.steps), self.hip_path or "", test.executable, *test.args)
+        return [f"={word}" for word in words]
+
 
 def catalog_folder(tree_root: Path, group: str) -> Path:
     return tree_root / TESTS / "hit-catalog" / group
@@ -61,14 +61,6 @@ def scratch_folder(tree_root: Path, group: str) -> Path:
     return tree_root / "CMakeFiles/rocmtest/hit" / group
 
 
-def data_in(build_root: Path) -> list[Path]:
-    """What a test may open by a path relative to the build root."""
-    paths = [path for path in build_root.iterdir() if not _NOT_TEST_DATA.fullmatch(path.name)]
-    share = build_root / SHARE.parts[0]
-    only_ours = share in paths and os.listdir(share) == [SHARE.name]
-    return [path for path in paths if not (only_ours and path == share)]
-
-
 def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
     """Install the programs, what BUILD_CMD and CMAKECMD made, and the record of what failed."""
     catalog = Catalog.load(tree.root, group)
@@ -77,7 +69,7 @@ def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
         names.update(record.read_text("utf-8", "surrogateescape").splitlines())
     names.add(SHARE.parts[0])  # it is there before any command runs, so none is seen to make it
     (prefix / TESTS).mkdir(parents=True, exist_ok=True)
-    for source in data_in(tree.root / catalog.build_root):
+    for source in map(Path, data_in(str(tree.root / catalog.build_root))):
         if source.name in names:
             destination = prefix / TESTS / source.name
             remove(destination)

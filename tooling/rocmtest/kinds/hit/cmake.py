@@ -1,19 +1,16 @@
 """Writes the CMake code that runs a tree's build steps and registers its tests."""
 
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from rocmtest.kinds.hit.catalog import HitTest
+from rocmtest.kinds.hit.catalog import Catalog
 from rocmtest.kinds.hit.steps import Places, Step, step_id
-
-#: What our CTest launcher exits with for a skip.
-CTEST_SKIP = 77
-
-
-def quoted(text: object) -> str:
-    return '"' + re.sub(r'[\\"$]', r"\\\g<0>", str(text)) + '"'
+from rocmtest.kinds.hit.under_ctest import CTEST_SKIP
+from rocmtest.workspace.cmake import quoted
+from rocmtest.workspace.stage import RUN_HIT
 
 
 def _argument(text: object) -> str:
@@ -86,13 +83,13 @@ def _folder_targets(steps: Sequence[Step], targets: dict[str, str]) -> Iterator[
         yield f"add_dependencies({group} {' '.join(names)})"
 
 
-def test_rules(tests: Iterable[HitTest], launcher: Sequence[str]) -> Iterator[str]:
-    """CTest runs each test through `launcher`, which gives the verdict that pytest would."""
-    command = " ".join(map(_argument, launcher))
-    for test in tests:
+def test_rules(catalog: Catalog, tree_root: Path) -> Iterator[str]:
+    """CTest runs each test through a script of ours, which gives the verdict that we would."""
+    for test in catalog.tests:
         name = quoted(test.name)
         only_when_asked = " CONFIGURATIONS performance" if test.performance else ""
-        yield f"add_test(NAME {name}{only_when_asked} COMMAND {command} {step_id(test.name)})"
+        words = (sys.executable, "-S", tree_root / RUN_HIT, *catalog.ctest_words(tree_root, test))
+        yield f"add_test(NAME {name}{only_when_asked} COMMAND {' '.join(map(_argument, words))})"
         yield f"set_tests_properties({name} PROPERTIES SKIP_RETURN_CODE {CTEST_SKIP})"
 
 

@@ -30,8 +30,6 @@ class Project:
     build_root: Path
     cmake: str
     toolchain: Toolchain
-    #: With a group and a test's id added, the command that CTest runs.
-    launcher: Sequence[str]
 
 
 def generate(
@@ -70,11 +68,12 @@ def generate(
     hip_path = str(project.toolchain.hip_path) if selection.platform is Platform.AMD else None
     build_root = os.path.relpath(project.build_root, project.tree_root)
     labels = [root.label for root in roots]
-    Catalog(group, build_root, labels, hip_path, tests).save(project.tree_root)
+    catalog = Catalog(group, build_root, labels, hip_path, tests)
+    catalog.save(project.tree_root)
 
     rules = [
         *cmake.build_rules(steps, places, project.toolchain.hipcc),
-        *cmake.test_rules(tests, [*project.launcher, group]),
+        *cmake.test_rules(catalog, project.tree_root),
         cmake.reconfigure_rule([*_watched(roots, files, project), *named], scratch / "watched"),
     ]
     return "\n".join(rules) + "\n", problems

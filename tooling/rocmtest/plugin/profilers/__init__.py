@@ -33,6 +33,8 @@ _MARKERS = (
     "rocpd(fixture): turns ROCpd output on in that dict fixture, or with no name in every run",
     "build_only: skipped in install mode",
 )
+SKIPPING_MARKERS = {"rocprofsys", "mpi", "build_only", "amd_gpu"}
+SKIPPING_MARKERS |= {"rocm_min_version", "run_if_gpu_category"}
 _LABELS = """rocm rocprofiler loops decode videodecode jpegdecode rocprof_binary rocprof_config xgmi
 group_by_queue group_by_stream openmp openmp_target ompvv sampling_duration no_tmp_files rccl roctx
 time_window transpose causal python"""

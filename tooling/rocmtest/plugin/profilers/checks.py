@@ -12,7 +12,7 @@ import pytest
 from rocmtest import traces
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.modes import disabled_checks
+from rocmtest.plugin.options import disabled_checks
 from rocmtest.plugin.profilers import installs_of
 from rocmtest.profilers import checks
 from rocmtest.profilers.checks import Names, Numbers

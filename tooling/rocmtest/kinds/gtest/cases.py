@@ -1,17 +1,15 @@
-"""Asks a GoogleTest program for its cases."""
+"""Asks a GoogleTest program for its cases, and runs one."""
 
-import tempfile
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from rocmtest import process
+from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.gtest.programs import GTestError, Program
-from rocmtest.kinds.gtest.report import cases_in, read_report
+from rocmtest.kinds.gtest.report import cases_in, judge, read_report
+from rocmtest.model import Verdict
 
-_SECONDS = 120.0
+LISTING_SECONDS = 120.0
 _SHOWN_BYTES = 8192
 
 
@@ -35,31 +33,30 @@ class Case:
         return [f"--gtest_filter={pattern}", *enable, "--gtest_repeat=1"]
 
 
-def list_cases(program: Program, inherited: Mapping[str, str], time_scale: float = 1) -> list[Case]:
+def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
+    report = sandbox.folder / "gtest-report.xml"
+    command = program.command(report, *case.flags)
+    finished = sandbox.run(command, env=program.variables(sandbox.environ))
+    return judge(case.name, read_report(report), finished)
+
+
+def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
     """Never empty. The list comes as XML, which nothing that the program prints can disturb."""
     if program.path is None or not program.path.is_file():
         raise GTestError(f"{program.path} is missing; did it fail to build?")
-    with tempfile.TemporaryDirectory(prefix="rocmtest-") as name:
-        folder = Path(name)
-        listing = folder / "cases.xml"
-        finished = process.run(
-            program.command(listing, "--gtest_list_tests", "--gtest_filter=*"),
-            log=folder / "output.log",
-            timeout=_SECONDS * time_scale,
-            cwd=folder,
-            env={**inherited, **program.variables(inherited), "PWD": name},
-        )
-        report = read_report(listing)
-        if not finished.ok:
-            fault = f"{finished.ending} while listing its cases"
-        elif report is None:
-            fault = "wrote no list of cases; is it a GoogleTest program (1.8.1 or later)?"
-        else:
-            cases = [Case(name, _parameters(element)) for name, element in cases_in(report)]
-            if not (fault := _fault_of(cases)):
-                return cases
-        output = finished.log.excerpt(_SHOWN_BYTES)
-        raise GTestError(f"{program.path} {fault}\n{output}".rstrip())
+    listing = sandbox.folder / "cases.xml"
+    command = program.command(listing, "--gtest_list_tests", "--gtest_filter=*")
+    finished = sandbox.run(command, env=program.variables(sandbox.environ))
+    report = read_report(listing)
+    if not finished.ok:
+        fault = f"{finished.ending} while listing its cases"
+    elif report is None:
+        fault = "wrote no list of cases; is it a GoogleTest program (1.8.1 or later)?"
+    else:
+        cases = [Case(name, _parameters(element)) for name, element in cases_in(report)]
+        if not (fault := _fault_of(cases)):
+            return cases
+    raise GTestError(f"{program.path} {fault}\n{finished.log.excerpt(_SHOWN_BYTES)}".rstrip())
 
 
 def _parameters(case: Element) -> str:

@@ -1,0 +1,48 @@
+"""How long a run still has to go."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.pool import Pool
+
+
+class Forecast:
+    """From earlier runs' durations. A test with none takes as long as the average one here."""
+
+    def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
+        self._pool = pool
+        self._jobs = set(jobs)
+        #: Both are by how many such tests can run at once.
+        self._seconds: Counter[float] = Counter()
+        self._untimed: Counter[float] = Counter()
+        self._width = {job.needs: pool.capacity(job.needs) for job in jobs}
+        self._spent, self._finished = 0.0, 0
+        for job in jobs:
+            self._count(job, 1)
+
+    def finished(self, job: Job, seconds: float) -> None:
+        if job in self._jobs:
+            self._jobs.remove(job)
+            self._count(job, -1)
+            self._spent, self._finished = self._spent + seconds, self._finished + 1
+
+    def seconds_left(self, running: Mapping[Job, float]) -> float | None:
+        """`running` gives how long each has run. None while there is nothing to go by."""
+        if not self._jobs or (self._untimed.total() and not self._finished):
+            return None
+        average = self._spent / max(self._finished, 1)
+        work = {width: self._seconds[width] + average * n for width, n in self._untimed.items()}
+        longest = 0.0
+        for job, elapsed in running.items():
+            if job in self._jobs:
+                expected = job.seconds if job.is_timed else average
+                work[self._width[job.needs]] -= min(elapsed, expected)
+                longest = max(longest, expected - elapsed)
+        queues = (seconds / width for width, seconds in work.items())
+        return max(longest, sum(work.values()) / self._pool.slots, *queues)
+
+    def _count(self, job: Job, sign: int) -> None:
+        width = self._width[job.needs]
+        self._untimed[width] += 0 if job.is_timed else sign
+        self._seconds[width] += sign * job.seconds if job.is_timed else 0  # type: ignore[assignment]

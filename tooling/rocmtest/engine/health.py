@@ -1,0 +1,42 @@
+"""After a GPU test crashes or hangs, asks whether its devices still work."""
+
+import shlex
+import warnings
+from collections.abc import Sequence
+
+from rocmtest import process
+from rocmtest.engine.devices import Device, confining_variables
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace.tree import Tree
+
+_PROBE_SECONDS = 60.0
+_PROBE_PROGRAM = "rocmtest-gpu-probe"
+
+
+def probe_command(named: str | None, tree: Tree) -> list[str]:
+    """Empty if there is none. Raises ValueError if `named` cannot be split into words."""
+    if named:
+        return shlex.split(named)
+    ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
+    return [str(ours)] if ours.is_file() else []
+
+
+def sick_devices(
+    probe: Sequence[str], platform: Platform, devices: Sequence[Device], sandbox: Sandbox
+) -> dict[str, str]:
+    """What is wrong with each device that the failed test in `sandbox` has left sick."""
+    if not (probe and any(finished.crashed for finished in sandbox.finished)):
+        return {}
+    sick = {}
+    for device in devices:
+        try:
+            aside = sandbox.aside(f"probe-{device.label}", _PROBE_SECONDS)
+            finished = aside.run(probe, env=confining_variables(platform, [device]))
+        except (process.CannotStart, OSError) as error:
+            warnings.warn(f"GPU {device.label} could not be probed: {error}", stacklevel=1)
+            continue
+        if not finished.ok:
+            said = " ".join(finished.log.excerpt().split())[-200:]
+            sick[device.label] = f"the probe {finished.ending}{said and f': {said}'}"
+    return sick

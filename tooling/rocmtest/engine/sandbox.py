@@ -1,0 +1,182 @@
+"""The one place that starts a test's program. It owns the folder, the variables and the timeout.
+
+CTest imports this for every test of ours, so like `process` it leaves heavy imports for later.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from rocmtest import process
+from rocmtest.process.runner import Command, StrPath
+from rocmtest.process.waiting import Stop
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+#: Its TMPDIR, and the sign that a folder is one of ours.
+_TEMPORARY = ".test-tmp"
+
+
+class Sandbox:
+    """One attempt at one test."""
+
+    def __init__(
+        self,
+        place: str,
+        environ: Mapping[str, str],
+        *,
+        timeout: float | None,
+        timeout_scale: float = 1.0,
+        stop: Stop | None = None,
+    ) -> None:
+        """Nothing is made at `place` until it is needed."""
+        self.environ = environ
+        self.timeout = timeout
+        self.timeout_scale = timeout_scale
+        #: Set for every program, even one that inherits nothing.
+        self.variables: dict[str, str] = {}
+        #: How many GPUs those let it see.
+        self.gpu_count = 0
+        self.finished: list[process.Finished] = []
+        #: What was linked into the folder while its programs ran.
+        self.links: Sequence[str] = ()
+        self.has_folder = False
+        self._place, self._stop = place, stop
+
+    @property
+    def path(self) -> str:
+        """The working folder, emptied on first use."""
+        if not self.has_folder:
+            self._place, self.has_folder = _emptied(self._place), True
+        return self._place
+
+    @property
+    def folder(self) -> Path:
+        from pathlib import Path
+
+        return Path(self.path)
+
+    def run(
+        self,
+        command: Command,
+        *,
+        env: Mapping[str, str] | None = None,
+        inherit: bool = True,
+        timeout: float | None = None,
+        cwd: StrPath | None = None,
+        shares_files: bool = False,
+        linger: bool = False,
+    ) -> process.Finished:
+        """`env` goes on top of `environ`, or without `inherit` replaces it.
+
+        With `shares_files` it runs as CTest would run it: with the TMPDIR that other tests have,
+        and writing to a pipe. `linger` is as for `process.run`.
+        """
+        number = f"-{len(self.finished) + 1}" if self.finished else ""
+        cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
+        private = {"PWD": cwd}
+        if not shares_files:
+            private["TMPDIR"] = f"{self.path}/{_TEMPORARY}"
+        finished = process.run(
+            command,
+            log=f"{self.path}/output{number}.log",
+            timeout=limit and limit * self.timeout_scale,
+            cwd=cwd,
+            env={**(self.environ if inherit else {}), **private, **self.variables, **(env or {})},
+            stop=self._stop,
+            piped=shares_files,
+            linger=linger,
+        )
+        self.finished.append(finished)
+        return finished
+
+    def aside(self, name: str, timeout: float) -> Sandbox:
+        """For a program that serves the test without being part of it, such as a probe."""
+        scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
+        place = f"{self.path}/{name}"
+        return Sandbox(place, self.environ, timeout=timeout, timeout_scale=scale, stop=self._stop)
+
+    @contextlib.contextmanager
+    def linked(self, paths: Sequence[str]) -> Iterator[None]:
+        """The links go afterwards, or archiving the output would take the whole build along."""
+        self.links = paths
+        links = [f"{self.path}/{os.path.basename(path)}" for path in paths]
+        for link, path in zip(links, paths, strict=True):
+            os.symlink(path, link)
+        try:
+            yield
+        finally:
+            for link in filter(os.path.islink, links):
+                os.unlink(link)
+
+    def transcript(self, ambient: Mapping[str, str]) -> str:
+        """Each command, with the variables that differ from `ambient`, and what it printed."""
+        from rocmtest.process.replay import transcript
+
+        return transcript(self.finished, ambient)
+
+    def write_repeat_script(self, ambient: Mapping[str, str]) -> Path:
+        from rocmtest.files import write_if_changed
+        from rocmtest.process.replay import replay_script
+
+        script = replay_script(self.finished, ambient, self.links, self.path)
+        write_if_changed(self.folder / "repeat.sh", script, executable=True)
+        return self.folder / "repeat.sh"
+
+    def discard(self) -> None:
+        if self.has_folder:
+            _remove(self._place)
+
+
+@contextlib.contextmanager
+def scratch_sandbox(
+    environ: Mapping[str, str], *, timeout: float | None, timeout_scale: float = 1.0
+) -> Iterator[Sandbox]:
+    """One whose folder is temporary: for a listing, or for a test that CTest runs."""
+    place = f"{os.path.abspath(environ.get('TMPDIR') or '/tmp')}/rocmtest-{os.urandom(8).hex()}"
+    os.mkdir(place, 0o700)
+    try:
+        os.mkdir(f"{place}/{_TEMPORARY}")
+        yield Sandbox(place, environ, timeout=timeout, timeout_scale=timeout_scale)
+    finally:
+        _remove(place)
+
+
+def _emptied(place: str) -> str:
+    """What has the same name but no temporary folder of ours in it is the user's, and stays."""
+    temporary = f"{place}/{_TEMPORARY}"
+    try:
+        os.mkdir(place)
+    except FileExistsError:
+        if not os.path.isdir(temporary):
+            return _emptied(f"{place}+")
+        # Emptied in place: removing a folder costs as much as starting a short program.
+        if not os.path.islink(temporary):
+            _empty(temporary)
+            _empty(place, keep=_TEMPORARY)
+            return place
+        _empty(place)
+    os.mkdir(temporary)
+    return place
+
+
+def _empty(folder: str, keep: str = "") -> None:
+    for name in os.listdir(folder):
+        if name != keep:
+            _remove(f"{folder}/{name}")
+
+
+def _remove(path: str) -> None:
+    """As shutil.rmtree, whose import takes a tenth of the time that CTest allows us."""
+    try:
+        os.unlink(path)
+    except IsADirectoryError:
+        os.chmod(path, 0o700)  # a test may leave a folder that it made read-only
+        _empty(path)
+        os.rmdir(path)
+    except FileNotFoundError:
+        pass

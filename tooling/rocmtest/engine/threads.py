@@ -1,0 +1,56 @@
+"""The threads in which native tests run. Each spends its time waiting for a program."""
+
+import functools
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from rocmtest.process.waiting import Stop
+
+T = TypeVar("T")
+
+
+class Threads:
+    def __init__(self, post: Callable[[Callable[[], object]], None]) -> None:
+        #: For the programs that they start.
+        self.stop = Stop()
+        self._post = post
+        self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Callable[[Any], None]] | None]
+        self._tasks = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._unfinished = 0
+
+    def submit(self, work: Callable[[], T], then: Callable[[T], None]) -> None:
+        """`then` is posted with what `work` returns. If that raises, the error is posted."""
+        self._unfinished += 1
+        if len(self._threads) < self._unfinished:
+            self._threads.append(threading.Thread(target=self._serve, daemon=True))
+            self._threads[-1].start()
+        self._tasks.put((work, then))
+
+    def close(self) -> None:
+        """Ends whatever is still running, and waits for it."""
+        self.stop.set()
+        for _ in self._threads:
+            self._tasks.put(None)
+        for thread in self._threads:
+            thread.join()
+        self.stop.close()
+
+    def _serve(self) -> None:
+        while task := self._tasks.get():
+            work, then = task
+            try:
+                self._post(functools.partial(self._deliver, then, work()))
+            except BaseException as error:
+                if not self.stop.is_set:
+                    self._post(functools.partial(_raise, error))
+
+    def _deliver(self, then: Callable[[T], None], value: T) -> None:
+        self._unfinished -= 1
+        then(value)
+
+
+def _raise(error: BaseException) -> None:
+    raise error

@@ -1,0 +1,77 @@
+"""What every kind of native test is given, and what it must do."""
+
+import argparse
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from rocmtest.config.settings import Settings
+from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
+from rocmtest.model import TestSpec, Verdict
+from rocmtest.system.detect import Machine
+from rocmtest.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What tests are discovered from."""
+
+    tree: Tree
+    settings: Settings
+    machine: Machine
+    #: How many devices the run can lease.
+    device_count: int
+    #: The names given to --require.
+    required: Collection[str]
+    #: The folder that the user's paths start from.
+    here: Path
+    #: The run's, the kind's own OPTIONS among them.
+    options: argparse.Namespace
+
+    def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
+        """For asking a program what tests it has."""
+        scale = self.options.timeout_scale
+        return scratch_sandbox(self.settings.environ, timeout=timeout, timeout_scale=scale)
+
+
+class Group(NamedTuple):
+    """Tests whose ids have a part in common. They are listed only if they may be selected."""
+
+    name: str
+    tests: Callable[[], Iterable[TestSpec]]
+
+
+class Kind(ABC):
+    """A RocmtestError from `__init__` refuses the run; from the others it is one error in it."""
+
+    #: Its flags, each with the keywords of argparse's `add_argument`.
+    OPTIONS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    #: The one among those, if any, that names tests to run in place of the suites.
+    NAMED_BY: ClassVar[str | None] = None
+    #: The markers that its tests have, with their meanings.
+    MARKERS: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+
+    @abstractmethod
+    def discover(self) -> Iterable[TestSpec | Group]: ...
+
+    @abstractmethod
+    def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        """Called in several threads at once."""
+
+    def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
+        """Sees every verdict, also that of a test which a mark or the machine kept from running."""
+        return verdict
+
+
+def shortest_name(path: Path, paths: Sequence[Path]) -> str:
+    """Its own, with as many folders as tell it from the others."""
+    depth = 1
+    while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths) > 1:
+        depth += 1
+    return str(Path(*path.parts[-depth:]))

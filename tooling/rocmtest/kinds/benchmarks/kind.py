@@ -1,0 +1,112 @@
+"""Benchmarks and functional tests. Every run imports this, so it loads the rest only when asked."""
+
+import functools
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.base import Group, Kind
+from rocmtest.model import Check, Needs, Outcome, TestSpec, Verdict
+
+if TYPE_CHECKING:
+    from rocmtest.kinds.benchmarks.case import AdapterInputs
+    from rocmtest.kinds.benchmarks.execute import Baselines
+    from rocmtest.kinds.benchmarks.history.records import Record
+    from rocmtest.kinds.benchmarks.suites import Suite
+
+_TIMEOUT_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Extended:
+    """What a run that was asked for these tests has prepared."""
+
+    inputs: "AdapterInputs"
+    suites: "list[Suite]"
+    baselines: "Baselines"
+
+
+class BenchmarkKind(Kind):
+    NAME: ClassVar[str] = "benchmark"
+    MARKERS = {"benchmark": "measures speed; runs with --extended"}
+    extended: Extended | None = None
+
+    def discover(self) -> Iterator[Group]:
+        for suite in self.extended.suites if self.extended else ():
+            if suite.kind == self.NAME:
+                yield Group(suite.name, functools.partial(self._specs, suite))
+
+    def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        from rocmtest.kinds.benchmarks.execute import Trial
+
+        assert self.extended
+        (_, case), rule = spec.payload, self.extended.inputs.config.rule
+        blank = self._blank_record(spec, sandbox.variables)
+        records = Trial(
+            case, blank, self.extended.baselines, rule, sandbox.folder, sandbox.run
+        ).run()
+        unknown = [record for record in records if record.status is Outcome.UNKNOWN]
+        verdict = Verdict(
+            Outcome.PASSED,
+            "\n".join(f"{record.series.name} is UNKNOWN: {record.reason}" for record in unknown),
+            # The tool ran and its result is sound, so it passes. The comparison was not made.
+            missing="lkg" if unknown else "",
+            checks=tuple(
+                Check(r.series.name, Outcome.SKIPPED, f"UNKNOWN: {r.reason.split(':')[0]}")
+                for r in unknown
+            ),
+            measurements=tuple(record.to_plain() for record in records),
+        )
+        if bad := [record for record in records if record.status.is_bad]:
+            reason = "\n".join(f"{record.series.name}: {record.reason}" for record in bad)
+            return replace(verdict, outcome=Outcome.FAILED, reason=reason, missing="")
+        if records[0].status is Outcome.SKIPPED:
+            return replace(verdict, outcome=Outcome.SKIPPED, reason=records[0].reason)
+        return verdict
+
+    def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
+        """One that did not run is in the tables and result files too."""
+        if verdict.measurements:
+            return verdict
+        status, (_, case) = verdict.outcome, spec.payload
+        if status.is_bad or verdict.missing in self.inputs.required:
+            status = Outcome.FAILED if case.parse else Outcome.ERROR
+        reason = verdict.reason.strip().partition("\n")[0]
+        record = replace(self._blank_record(spec, sandbox.variables), status=status, reason=reason)
+        return replace(verdict, measurements=(record.to_plain(),))
+
+    def _blank_record(self, spec: TestSpec, variables: Mapping[str, str]) -> "Record":
+        """It names the first GPU that a program with these variables sees."""
+        from rocmtest.kinds.benchmarks.history.records import Record, Series
+        from rocmtest.kinds.benchmarks.session import hardware_name
+        from rocmtest.system.visibility import visible
+
+        assert self.extended
+        (suite, case), machine = spec.payload, self.inputs.machine
+        platform = case.platform or next((gpu.platform for gpu in machine.gpus), None)
+        own = [gpu for gpu in (*machine.gpus, *machine.hidden) if gpu.platform is platform]
+        own.sort(key=lambda gpu: gpu.index)
+        seen = visible(own, {**self.inputs.settings.environ, **variables})
+        hardware = hardware_name(next(iter(seen or own), None), self.extended.baselines.cpu)
+        series = Series(suite.name, case.name, case.arguments, hardware)
+        return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
+
+    def _specs(self, suite: "Suite") -> Iterator[TestSpec]:
+        for case, missing in suite.cases:
+            needs = Needs(case.gpus, exclusive=self.NAME == "benchmark")
+            yield TestSpec(
+                case.name,
+                self.NAME,
+                (suite, case),
+                needs=Needs(gpus=1) if missing else needs,
+                markers=(self.NAME,),
+                timeout=case.timeout or _TIMEOUT_SECONDS,
+                verdict=Verdict(Outcome.SKIPPED, missing, missing="tools") if missing else None,
+            )
+
+
+class FunctionalKind(BenchmarkKind):
+    NAME = "functional"
+    MARKERS = {"functional": "checks a tool's result; runs with --extended"}

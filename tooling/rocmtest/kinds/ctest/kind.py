@@ -1,0 +1,181 @@
+"""The tests of the trees that --ctest names, or else those that others added to our own tree."""
+
+import functools
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name
+from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
+from rocmtest.kinds.ctest.environment import environment
+from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
+from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
+from rocmtest.kinds.ctest.verdict import judge
+from rocmtest.model import Outcome, TestSpec, Verdict
+from rocmtest.process import CannotStart
+from rocmtest.workspace.tree import MANIFEST
+
+_DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
+#: What CMake and we ourselves set on the tests that we register.
+_ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
+
+
+class CTestKind(Kind):
+    OPTIONS = {
+        "--ctest": {
+            "action": "append",
+            "default": [],
+            "metavar": "DIR",
+            "help": "run this built or installed CTest tree, not the suites; may be repeated",
+        },
+        "--ctest-config": {"metavar": "NAME", "help": "the configuration to test, as ctest -C"},
+        "--strict-ctest": {
+            "action": "store_true",
+            "help": "fail what CTest passes although it checked nothing or exited badly",
+        },
+    }
+    NAMED_BY = "ctest"
+    MARKERS = {"ctest": "a test of a CTest tree"}
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        words = inputs.options.ctest
+        roots = [Path(os.path.abspath(inputs.here / os.path.expanduser(word))) for word in words]
+        self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
+
+    def discover(self) -> Iterator[TestSpec | Group]:
+        if len(self._named) > 1:
+            for root, listed in self._named.items():
+                name = shortest_name(root, list(self._named))
+                yield Group(name, functools.partial(self._specs, *listed))
+        elif self._named:
+            yield from self._specs(*next(iter(self._named.values())))
+        elif isinstance(listed_here := self._in_our_tree, RocmtestError):
+            # An error in collection would keep every other suite from running.
+            verdict = Verdict(Outcome.ERROR, str(listed_here))
+            yield TestSpec("tests", "ctest", markers=("ctest",), verdict=verdict)
+        else:
+            tree, entries = listed_here
+            yield from self._specs(tree, [e for e in entries if not kind_of_ours(e.command)])
+
+    def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        tree, entry, has_followers = spec.payload
+        cwd = entry.properties.get("WORKING_DIRECTORY", str(tree.root))
+        if not os.path.isdir(cwd):
+            return Verdict(Outcome.ERROR, f"its WORKING_DIRECTORY {cwd} does not exist")
+        for name in entry.words("REQUIRED_FILES"):
+            if not os.access(os.path.join(cwd, name), os.R_OK):
+                return Verdict(Outcome.ERROR, f"{name}, one of its REQUIRED_FILES, is missing")
+        command = entry.command or tree.command_now(
+            entry, sandbox.aside("listing", LISTING_SECONDS)
+        )
+        if not command:
+            return Verdict(Outcome.ERROR, "ctest cannot find its program; has that been built?")
+        try:
+            inherited = {**sandbox.environ, **sandbox.variables, "PWD": cwd}
+            env = environment(entry, inherited, sandbox.gpu_count)
+            finished = sandbox.run(
+                command, env=env, inherit=False, cwd=cwd, shares_files=True, linger=has_followers
+            )
+        except (ValueError, CannotStart) as error:
+            return Verdict(Outcome.ERROR, str(error))
+        verdict = judge(entry, finished)
+        if verdict.doubt and self.inputs.options.strict_ctest:
+            return Verdict(Outcome.FAILED, f"--strict-ctest: {verdict.doubt}")
+        return verdict
+
+    def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
+        """For a test or group of another kind, which CTest may know under the same name."""
+        if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):
+            return found
+        if isinstance(found, Group):
+            return Group(found.name, lambda: [_scheduled_as(entry, s) for s in found.tests()])
+        return _scheduled_as(entry, found)
+
+    def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
+        tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
+        with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
+            return tree, tree.entries(sandbox)
+
+    def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:
+        if not (root / TESTFILE).is_file():
+            below = sorted(path.parent for path in root.glob(f"*/{TESTFILE}"))
+            fault = f"has no {TESTFILE}" if root.is_dir() else "is not a folder"
+            hint = f"did you mean {below[0]}?" if below else "name the folder that you run ctest in"
+            raise CTestError(f"--ctest: {root} {fault}; {hint}")
+        tree, entries = self._list(root)
+        if not entries:
+            raise CTestError(f"--ctest: ctest finds no tests in {root}")
+        return tree, entries
+
+    @functools.cached_property
+    def _in_our_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
+        root, options = self.inputs.tree.root, self.inputs.options
+        in_use = (root / MANIFEST).is_file() and not (options.ctest or options.gtest)
+        if not (in_use and may_have_foreign_tests(root)):
+            return CTestTree(root, self.inputs.settings), []
+        try:
+            return self._list(root)
+        except RocmtestError as error:
+            return error
+
+    @functools.cached_property
+    def _our_entries(self) -> dict[tuple[str | None, str], Entry]:
+        listed = self._in_our_tree
+        entries = [] if isinstance(listed, RocmtestError) else listed[1]
+        return {(kind_of_ours(entry.command), entry.name): entry for entry in entries}
+
+    def _specs(self, tree: CTestTree, entries: list[Entry]) -> Iterator[TestSpec]:
+        awaited = {name for entry in entries for name in entry.words("DEPENDS")}
+        uses: Counter[str] = Counter()
+        for entry in entries:
+            uses[entry.name] += 1  # folders may each have a test of the same name
+            # pytest would split the id at a pair of colons.
+            name = entry.name.replace("::", "%3A%3A")
+            has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
+            # With no device at all it runs as under CTest with no resource file.
+            gpus = min(len(entry.gpu_types), max(self.inputs.device_count, 1))
+            yield TestSpec(
+                f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
+                "ctest",
+                (tree, entry, has_followers),
+                needs=entry.needs(gpus),
+                markers=("ctest",),
+                labels=tuple(entry.words("LABELS")),
+                timeout=entry.properties.get("TIMEOUT", tree.default_timeout) or None,
+                origin=entry.declared_at and f"declared at {entry.declared_at}",
+                relations=entry.relations,
+                verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
+                title=entry.name,
+                unsupported=entry.unsupported + tree.unsupported,
+            )
+
+    def _other_gpu(self, entry: Entry) -> Verdict | None:
+        """ROCm's libraries register a test once for each architecture that they were built for."""
+        present = {gpu.arch for gpu in self.inputs.machine.gpus if gpu.arch}
+        absent = [
+            name for name in entry.gpu_types if name.startswith("gfx") and name not in present
+        ]
+        if absent and present:
+            return Verdict(Outcome.SKIPPED, f"its RESOURCE_GROUPS ask for a {absent[0]}")
+        return None
+
+
+def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
+    applied = SCHEDULING | WITHOUT_EFFECT | _ON_OUR_OWN
+    return replace(
+        spec,
+        needs=entry.needs(spec.needs.gpus),
+        labels=tuple(entry.words("LABELS")),
+        relations=entry.relations,
+        verdict=_DISABLED if entry.properties.get("DISABLED") else spec.verdict,
+        unsupported=tuple(
+            f"{name} on a test that rocmtest registered"
+            for name in entry.properties
+            if name not in applied and name[:1] != "_"
+        ),
+    )

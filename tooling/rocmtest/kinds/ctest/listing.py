@@ -1,0 +1,116 @@
+"""Asks ctest for the tests of a tree."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from rocmtest.config.settings import Settings
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.ctest import regex
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.testfiles import TESTFILE, texts_of
+from rocmtest.workspace.cmake import cache_of, find_program, quoted
+
+#: Some trees run every one of their programs in order to list its cases.
+LISTING_SECONDS = 1800.0
+_LARGEST_LISTING = 1 << 30
+_CUSTOM = "CTestCustom.cmake"
+
+
+class CTestError(RocmtestError):
+    """The tests of a CTest tree cannot be listed."""
+
+
+@dataclass(frozen=True)
+class CTestTree:
+    root: Path
+    settings: Settings
+    #: What ctest takes as -C.
+    named_config: str | None = None
+
+    def entries(self, sandbox: Sandbox) -> list[Entry]:
+        entries = self._parse(self._ask(sandbox, "--show-only=json-v1"))
+        # Those of another configuration would fail in CTest, but are left out of its JSON.
+        if any(b"NOT_AVAILABLE" in text for text in texts_of(self.root)):
+            total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
+            if total and (absent := int(total[1]) - len(entries)):
+                raise CTestError(
+                    f"{absent} tests in {self.root} are not available in the configuration "
+                    f"{self._config or '(none)'}; name another with --ctest-config"
+                )
+        return entries
+
+    def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
+        """For a program that was not there at first: an earlier test may have built it."""
+        only_it = ("--tests-regex", f"^{regex.escape(entry.name)}$", "-FA", ".*")
+        found = self._parse(self._ask(sandbox, "--show-only=json-v1", *only_it))
+        folder = entry.properties.get("WORKING_DIRECTORY")
+        same = (each for each in found if each.properties.get("WORKING_DIRECTORY") == folder)
+        return next((each.command for each in same), ())
+
+    @cached_property
+    def default_timeout(self) -> float | None:
+        """CTest has none, unless the project includes its module CTest."""
+        path = self.root / "DartConfiguration.tcl"
+        found = path.is_file() and re.search(rb"(?m)^TimeOut: *(\d+)", path.read_bytes())
+        return (float(found[1]) if found else None) or None
+
+    @cached_property
+    def unsupported(self) -> tuple[str, ...]:
+        """The commands that CTest would run around all the tests."""
+        text = (self.root / _CUSTOM).read_bytes() if (self.root / _CUSTOM).is_file() else b""
+        names = re.findall(rb"(?im)^\s*set\s*\((CTEST_CUSTOM_P(?:RE|OST)_TEST)\s+(?!\"\"|\))", text)
+        return tuple(dict.fromkeys(name.decode() for name in names))
+
+    @cached_property
+    def _cache(self) -> Mapping[str, str]:
+        return cache_of(self.root)
+
+    @cached_property
+    def _config(self) -> str:
+        several = self._cache.get("CMAKE_CONFIGURATION_TYPES", "").split(";")[0]
+        is_multi = re.search(
+            "Multi-Config|Visual Studio|Xcode", self._cache.get("CMAKE_GENERATOR", "")
+        )
+        default = self._cache.get("CMAKE_DEFAULT_BUILD_TYPE") or several
+        return self.named_config or (default if is_multi else "")
+
+    def _ask(self, sandbox: Sandbox, *arguments: str) -> str:
+        """From a folder of our own, since even listing overwrites the tree's LastTest.log."""
+        if not (ctest := find_program("ctest", self._cache, self.settings)):
+            raise CTestError(
+                f"the tests in {self.root} are listed by ctest, which is not on PATH; "
+                "install CMake, for instance with `pip install cmake`"
+            )
+        files = {TESTFILE: f"subdirs({quoted(self.root)})\n"}
+        files[_CUSTOM] = f"include({quoted(self.root / _CUSTOM)} OPTIONAL)\n"
+        for name, text in files.items():
+            (sandbox.folder / name).write_text(text, "utf-8", "surrogateescape")
+        finished = sandbox.run([ctest, *arguments, *(["-C", self._config] if self._config else [])])
+        if not finished.ok:
+            said = finished.log.excerpt(4096).strip()
+            raise CTestError(f"ctest {finished.ending} listing the tests in {self.root}:\n{said}")
+        return finished.log.tail(_LARGEST_LISTING).decode(errors="surrogateescape")
+
+    def _parse(self, text: str) -> list[Entry]:
+        """Warnings, and whatever the tree's own scripts print, may stand around the JSON."""
+        start = re.search(r'(?m)^\{\s*"backtraceGraph"', text)
+        try:
+            listing, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
+            return [self._entry(test, listing["backtraceGraph"]) for test in listing["tests"]]
+        except (ValueError, LookupError, TypeError) as error:
+            raise CTestError(
+                f"ctest (3.14 or later is needed) gave no list of the tests in {self.root}:\n"
+                f"{text[:2000].strip()}"
+            ) from error
+
+    def _entry(self, test: Mapping[str, Any], graph: Mapping[str, Any]) -> Entry:
+        properties = {each["name"]: each["value"] for each in test.get("properties", ())}
+        node = graph["nodes"][test["backtrace"]] if "backtrace" in test else {}
+        place = f"{graph['files'][node['file']]}:{node['line']}" if "line" in node else ""
+        return Entry(self.root, test["name"], test.get("command", ()), properties, place)

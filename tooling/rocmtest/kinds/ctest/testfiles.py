@@ -1,0 +1,45 @@
+"""What a glance at a tree's CTestTestfile.cmake files shows, without asking ctest.
+
+Asking takes time by the square of the number of tests, and needs ctest to be installed.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+TESTFILE = "CTestTestfile.cmake"
+_SUBDIRECTORY = re.compile(rb'(?m)^subdirs\("((?:[^"\\]|\\.)*)"\)')
+_NOT_PLAINLY_OURS = re.compile(
+    rb"""(?mx) ^[ ]*(?!
+        [ ] | \# | $ | subdirs\(" | if\(CTEST_CONFIGURATION_TYPE | endif\(\)
+      | add_test\(.*(?:/bridge\.py"[ ]"run-(?:hit|gtest)"|/shipped/tooling/cmake/run_hit\.py")
+      | set_tests_properties\(.*[ ]PROPERTIES[ ]+SKIP_RETURN_CODE[ ]"77"[ ]_BACKTRACE_TRIPLES
+    )"""
+)
+
+
+def texts_of(tree: Path) -> Iterator[bytes]:
+    folders, seen = [tree], set()
+    while folders:
+        folder = folders.pop().resolve()
+        if folder not in seen and (folder / TESTFILE).is_file():
+            seen.add(folder)
+            yield (text := (folder / TESTFILE).read_bytes())
+            names = (re.sub(rb"\\(.)", rb"\1", name) for name in _SUBDIRECTORY.findall(text))
+            folders += (folder / os.fsdecode(name) for name in names)
+
+
+def may_have_foreign_tests(tree: Path) -> bool:
+    """False if it has only our own tests, as we registered them."""
+    return any(map(_NOT_PLAINLY_OURS.search, texts_of(tree)))
+
+
+def kind_of_ours(command: Sequence[str]) -> str | None:
+    """The kind of the test that this command runs for CTest, if it is one that we registered."""
+    match command[2:4]:
+        case [script, *_] if script.endswith("/shipped/tooling/cmake/run_hit.py"):
+            return "hit"
+        case [script, "run-hit" | "run-gtest" as action] if script.endswith("/bridge.py"):
+            return action.removeprefix("run-")
+    return None

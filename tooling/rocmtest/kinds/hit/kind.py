@@ -1,0 +1,56 @@
+"""The HIT tests of the tree under test."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.base import Kind
+from rocmtest.kinds.hit.catalog import Catalog, failures_folder
+from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch
+from rocmtest.kinds.hit.verdict import build_failure, judge
+from rocmtest.model import Needs, TestSpec, Verdict
+
+_ONE_GPU, _NOTHING = Needs(gpus=1), Needs()
+
+
+class _Launch(NamedTuple):
+    program: str
+    args: Sequence[str]
+    data: Sequence[str]
+    hip_path: str | None
+
+
+class HitKind(Kind):
+    OPTIONS = {
+        "--performance": {"action": "store_true", "help": "also run HIT's performance roots"}
+    }
+    MARKERS = {
+        "hit": "declared by a HIT directive in a source file",
+        "performance": "from a HIT performance root; runs when asked",
+    }
+
+    def discover(self) -> Iterator[TestSpec]:
+        root = self.inputs.tree.root
+        for group in self.inputs.tree.hit:
+            catalog, failures = Catalog.load(root, group), str(failures_folder(root, group))
+            build_root = str(root / catalog.build_root)
+            data, failure_of = data_in(build_root), functools.cache(build_failure)
+            for test in catalog.tests:
+                failure = failure_of(build_root, test.executable, failures, tuple(test.steps))
+                program = os.path.join(build_root, test.executable)
+                yield TestSpec(
+                    test.name,
+                    "hit",
+                    _Launch(program, test.args, data, catalog.hip_path),
+                    # A program that did not build fails whether or not there is a GPU for it.
+                    needs=_NOTHING if failure else _ONE_GPU,
+                    markers=("hit", "performance") if test.performance else ("hit",),
+                    timeout=TIMEOUT_SECONDS,
+                    origin=f"declared at {test.source}:{test.line}",
+                    verdict=failure,
+                )
+
+    def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        return judge(launch(sandbox, *spec.payload))

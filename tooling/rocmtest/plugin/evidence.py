@@ -1,0 +1,70 @@
+"""What an attempt at a test of any kind leaves behind: its sandbox, and the facts for a report."""
+
+import shlex
+from collections.abc import Mapping
+
+import pytest
+
+from rocmtest.engine.health import probe_command, sick_devices
+from rocmtest.engine.pool import Lease
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.model import Ending
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.folding import OUTPUT_SECTION, REPEAT_SECTION, Notes
+from rocmtest.plugin.leases import variables_of
+from rocmtest.plugin.output import folder_of
+from rocmtest.plugin.repeat import repeat_command
+from rocmtest.process.waiting import Stop
+
+
+def new_sandbox(
+    item: pytest.Item,
+    attempt: int,
+    lease: Lease,
+    environ: Mapping[str, str],
+    timeout: float | None,
+    stop: Stop | None = None,
+) -> Sandbox:
+    """A rerun leaves the failed attempt's folder alone."""
+    option = item.config.option
+    place = folder_of(item) + (f".attempt{attempt}" if attempt > 1 else "")
+    sandbox = Sandbox(
+        place, environ, timeout=timeout, timeout_scale=option.timeout_scale, stop=stop
+    )
+    sandbox.variables, sandbox.gpu_count = variables_of(item.config, lease), len(lease.devices)
+    if option.monochrome:
+        sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
+    return sandbox
+
+
+def endings_of(sandbox: Sandbox) -> tuple[Ending, ...]:
+    return tuple(
+        Ending(f.command[0], f.exit_code, f.signal, f.timed_out, f.seconds, f.timeout)
+        for f in sandbox.finished
+    )
+
+
+def output_of(config: pytest.Config, sandbox: Sandbox) -> str:
+    return sandbox.transcript(context_of(config).settings.environ)
+
+
+def examine_failure(
+    item: pytest.Item, sandbox: Sandbox, lease: Lease, *, show_output: bool = True
+) -> tuple[Notes, list[tuple[str, str]]]:
+    """The notes and the sections for its report. Devices that it may have harmed are probed."""
+    config, context = item.config, context_of(item.config)
+    notes = Notes(repeat=repeat_command(config, item.path, item.nodeid))
+    sections, advice = [], notes["repeat"]
+    if sandbox.finished:
+        notes["output"] = output_of(config, sandbox)
+        if show_output and not config.option.show_output:
+            sections.append((OUTPUT_SECTION, notes["output"]))
+        try:
+            script = sandbox.write_repeat_script(context.settings.environ)
+            advice = f"without pytest: {shlex.quote(str(script))}\n{advice}"
+        except OSError as error:  # a full disk, which may be why the test failed
+            advice = f"repeat.sh could not be written: {error}\n{advice}"
+    probe = probe_command(config.option.gpu_probe, context.tree) if lease.devices else []
+    if sick := sick_devices(probe, context.tree.platform, lease.devices, sandbox):
+        notes["retired"] = sick
+    return notes, [*sections, (REPEAT_SECTION, advice)]

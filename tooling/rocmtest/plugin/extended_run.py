@@ -1,0 +1,106 @@
+"""The hooks of a run with extended tests. Only the controller touches history, logs or a server."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks import tables
+from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.config import load_config
+from rocmtest.kinds.benchmarks.execute import Baselines
+from rocmtest.kinds.benchmarks.history.records import Record
+from rocmtest.kinds.benchmarks.kind import BenchmarkKind, Extended
+from rocmtest.kinds.benchmarks.session import Session
+from rocmtest.kinds.benchmarks.suites import list_suites
+from rocmtest.model import Outcome, Trend
+from rocmtest.plugin.context import context_of, from_controller, send_to_worker
+from rocmtest.plugin.folding import native_result
+from rocmtest.plugin.internals import is_worker
+from rocmtest.plugin.native import KINDS
+from rocmtest.plugin.results import TRENDS, recorder_of
+
+
+class ExtendedRun:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, context = config, context_of(config)
+        self._session: Session | None = None
+        self._by_test: dict[str, list[Record]] = {}
+        options = load_config(context.settings, config.option.extended_config)
+        self._inputs = AdapterInputs(options, context.settings, context.tree, context.machine.gpus)
+        suites = list(list_suites(self._inputs))
+        self._baselines = Baselines("", {}, "", {})
+        if recorder_of(config):
+            command = shlex.join(["pytest", *config.invocation_params.args])
+            self._session = Session(self._inputs, suites, command)
+            self._baselines = self._session.known
+            config.add_cleanup(self._session.close)
+        elif is_worker(config):
+            self._baselines = from_controller(config, "extended")
+        for kind in config.stash[KINDS].values():
+            if isinstance(kind, BenchmarkKind):
+                kind.extended = Extended(self._inputs, suites, self._baselines)
+
+    @property
+    def _records(self) -> list[Record]:
+        return [record for _, records in sorted(self._by_test.items()) for record in records]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        send_to_worker(node, "extended", self._baselines)
+
+    def pytest_report_header(self) -> str:
+        options = self._inputs.config
+        shared = f" and at {options.api.urls[0]}" if options.api else ""
+        source = options.path or "no config.yml"
+        return f"extended tests: {source}; history in {options.results_dir}{shared}"
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
+        if report.passed and any(r.status is Outcome.UNKNOWN for r in _records_on(report)):
+            return "passed", "?", ("UNKNOWN", {"yellow": True})
+        return None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._session and (records := _records_on(report)):
+            # A rerun takes the place of the attempt before it.
+            self._by_test[report.nodeid] = records
+            for record in records:
+                self._session.note(record)
+
+    def pytest_sessionfinish(self) -> None:
+        recorder, records = recorder_of(self._config), self._records
+        if not (recorder and self._session and records):
+            return
+        self._config.stash[TRENDS] = [
+            Trend(record.series.name, record.series.unit, [*self._past(record), record.score])
+            for record in records
+            if record.score is not None
+        ]
+        # A tool that is not installed has no results to keep.
+        kept = [r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED]
+        try:
+            if kept:
+                self._session.finish(kept)
+            if summary := self._inputs.settings.environ.get("GITHUB_STEP_SUMMARY"):
+                with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
+                    file.write(tables.markdown(records))
+        except (RocmtestError, OSError) as error:
+            recorder.losses.append(f"the extended results could not be saved: {error}")
+
+    def _past(self, record: Record) -> list[float]:
+        baseline = self._baselines.baseline(record.series)
+        return list(baseline.trend) if baseline else []
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._session and self._records:
+            terminalreporter.write_sep("=", "extended tests")
+            for line in (*tables.terminal_lines(self._records), *self._session.remarks):
+                terminalreporter.write_line(line)
+
+
+def _records_on(report: pytest.TestReport) -> list[Record]:
+    result = native_result(report)
+    return list(map(Record.from_plain, result.measurements)) if result else []

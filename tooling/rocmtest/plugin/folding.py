@@ -1,0 +1,159 @@
+"""Reads pytest's reports, and folds those of one Python test into one result."""
+
+import socket
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import pytest
+
+from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Verdict
+from rocmtest.reports.run_file import result_in
+
+OUTPUT_SECTION = "runner output"
+REPEAT_SECTION = "to repeat this failure"
+INTERRUPTED = "interrupted before it finished"
+SKIPPED_ON_RERUN = "it failed, and was then skipped on the rerun: "
+Report = pytest.TestReport | pytest.CollectReport
+
+
+class Notes(TypedDict, total=False):
+    """Our one record on a report. In a worker it is plain data, which xdist carries along."""
+
+    #: On every report of a native test, and on no other. The one with the verdict has its result.
+    result: Result | str | None
+    #: The name, outcome and message of each subtest.
+    checks: list[tuple[str, str, str]]
+    endings: list[dict[str, Any]]
+    devices: list[str]
+    used_gpu: bool
+    folder: str
+    output: str
+    repeat: str
+    #: What is wrong with each device that the test has left sick.
+    retired: dict[str, str]
+    #: Whether it is to run again on other devices.
+    moved: bool
+
+
+def notes_of(report: Report) -> Notes:
+    notes: Notes = vars(report).setdefault("rocmtest", {})
+    return notes
+
+
+def native_result(report: Report) -> Result | None:
+    result = notes_of(report).get("result")
+    return result_in(result) if isinstance(result, str) else result
+
+
+def outcome_of(report: Report) -> Outcome:
+    if report.passed:
+        return Outcome.PASSED
+    if report.skipped:
+        ran = not getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
+        return Outcome.XFAILED if ran else Outcome.SKIPPED
+    around_the_test = report.when in ("collect", "setup", "teardown")
+    is_error = around_the_test and not hasattr(report, "unmet_requirement")
+    return Outcome.ERROR if is_error else Outcome.FAILED
+
+
+def message_of(report: Report) -> str:
+    if report.passed:
+        return ""
+    if hasattr(report, "wasxfail"):
+        return str(report.wasxfail)
+    if isinstance(report.longrepr, tuple | list):
+        return report.longrepr[2].removeprefix("Skipped: ")
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return (crash.message if crash else str(report.longrepr)).strip().partition("\n")[0]
+
+
+def fold(reports: Sequence[Report]) -> Result:
+    """`reports` are all of one test's, in order, apart from its subtests'."""
+    attempts: list[list[Report]] = []
+    for report in reports:
+        if report.when == "setup" or not attempts:
+            attempts.append([])
+        attempts[-1].append(report)
+    last = attempts[-1]
+    notes = Notes()
+    for report in last:
+        notes.update(notes_of(report))
+    # A failure that was not superseded by a rerun stands, whichever attempt it was in.
+    bad = [r for r in reports if r.failed] or [r for r in last if outcome_of(r).is_bad]
+    deciding = (bad or [report for report in last if not report.passed] or last)[0]
+    outcome, message = outcome_of(deciding), message_of(deciding)
+    if outcome is Outcome.PASSED and all(report.when != "call" for report in last):
+        outcome, message = Outcome.ERROR, INTERRUPTED
+    sections = dict(section for report in bad for section in report.sections)
+    details = [report.longreprtext for report in bad]
+    details += [
+        f"--- {title} ---\n{text}"
+        for title, text in sections.items()
+        if title not in (OUTPUT_SECTION, REPEAT_SECTION)
+    ]
+    checks = [check for report in last for check in notes_of(report).get("checks", ())]
+    properties = getattr(last[-1], "user_properties", ())
+    verdict = Verdict(
+        outcome,
+        message,
+        checks=tuple(Check(name, Outcome(word), text) for name, word, text in checks),
+        properties=tuple((str(key), str(value)) for key, value in properties),
+    )
+    return Result.of(
+        reports[0].nodeid,
+        verdict,
+        list(filter(None, map(_attempt, attempts))),
+        details="\n\n".join(details),
+        output=notes.get("output", "") if bad else "",
+        repeat=notes.get("repeat", "") if bad else "",
+        folder=notes.get("folder"),
+        used_gpu=notes.get("used_gpu", False) and outcome is not Outcome.SKIPPED,
+    )
+
+
+def _attempt(reports: Sequence[Report]) -> Attempt | None:
+    first = reports[0]
+    if not isinstance(first, pytest.TestReport) or first.when != "setup":
+        return None
+    endings = next(filter(None, (notes_of(r).get("endings") for r in reversed(reports))), [])
+    return Attempt(
+        first.start,
+        sum(getattr(report, "duration", 0.0) for report in reports),
+        socket.gethostname(),
+        getattr(first, "worker_id", "main"),
+        tuple(notes_of(first).get("devices", ())),
+        next(filter(None, map(message_of, reports)), ""),
+        tuple(Ending(**ending) for ending in endings),
+    )
+
+
+def fold_subtests(subtests: list[pytest.SubtestReport], report: pytest.TestReport) -> None:
+    """Into the report of the phase that they ran in."""
+    if not subtests:
+        return
+    checks = [(_name(sub), outcome_of(sub).value, message_of(sub)) for sub in subtests]
+    notes_of(report)["checks"] = checks
+    failed = [sub for sub in subtests if sub.failed]
+    if failed:
+        details = [f"[{_name(sub)}]\n{sub.longreprtext}" for sub in failed]
+        if report.failed:
+            report.sections.append(("failed checks", "\n\n".join(details)))
+            return
+        first = f"[{_name(failed[0])}] {message_of(failed[0])}"
+        summary = f"{len(failed)} of {len(subtests)} checks failed: {first}"
+        report.outcome, report.longrepr = "failed", "\n\n".join([summary, *details])
+        report.sections += [section for sub in failed for section in sub.sections]
+        vars(report).pop("wasxfail", None)
+    elif (
+        report.passed
+        and report.when == "call"
+        and all(outcome_of(s) is Outcome.SKIPPED for s in subtests)
+    ):
+        cause = "; ".join(dict.fromkeys(message for _, _, message in checks))
+        path, line, _ = report.location
+        report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, cause)
+
+
+def _name(report: pytest.SubtestReport) -> str:
+    values = (f"{key}={value}" for key, value in report.context.kwargs.items())
+    return " ".join(filter(None, [report.context.msg, *values])) or "subtest"

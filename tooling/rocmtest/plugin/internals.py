@@ -1,0 +1,115 @@
+"""Every use that we make of private parts of pytest, xdist and pytest-rerunfailures."""
+
+import queue
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TextIO
+
+import pytest
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
+# pytest
+
+
+def skip_reason(item: pytest.Item) -> str | None:
+    """By its `skip` and `skipif` marks."""
+    skip = evaluate_skip_marks(item)
+    return skip.reason if skip else None
+
+
+def xfail_of(item: pytest.Item) -> Any:
+    """Its `xfail` mark if that applies, with `reason`, `run`, `strict` and `raises`."""
+    return evaluate_xfail_marks(item)
+
+
+def has_shared_fixtures(item: pytest.Item) -> bool:
+    """Whether it uses any that last for a class, a module or a package."""
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    return any(each[-1].scope not in ("function", "session") for each in definitions.values())
+
+
+def tear_down_all_but_for(session: pytest.Session, item: pytest.Item | None) -> None:
+    session._setupstate.teardown_exact(item)
+
+
+def put_temporary_folders_in(config: pytest.Config, folder: Path) -> None:
+    vars(config)["_tmp_path_factory"]._given_basetemp = folder
+
+
+def show_ids_as_they_are(config: pytest.Config) -> None:
+    vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
+
+
+def terminal_file(config: pytest.Config) -> TextIO:
+    return config.get_terminal_writer()._file
+
+
+def wrap_terminal_writes(config: pytest.Config, wrap: Callable[[Any], Any]) -> None:
+    """`wrap` takes and returns a function `(text, *, flush=False)`."""
+    writer = config.get_terminal_writer()
+    vars(writer)["write_raw"] = wrap(writer.write_raw)
+
+
+# xdist
+
+
+def is_worker(config: pytest.Config) -> bool:
+    return hasattr(config, "workerinput")
+
+
+def worker_input(config: pytest.Config) -> dict[str, Any]:
+    """Empty outside a worker."""
+    given: dict[str, Any] = getattr(config, "workerinput", {})
+    return given
+
+
+def run_in_worker(config: pytest.Config, index: int, run: Callable[[], object]) -> None:
+    """Does what xdist's own loop does around a test, but for waiting to be sent the next."""
+    plugins = config.pluginmanager.get_plugins()
+    worker: Any = next(each for each in plugins if type(each).__name__ == "WorkerInteractor")
+    worker.item_index = index
+    getattr(worker, "_sleep_before_first_test", lambda: None)()  # --ramp
+    run()
+
+
+def start_workers(dsession: Any, session: pytest.Session, notify: Callable[[], None]) -> None:
+    """Another thread calls `notify` once for each event that `dsession.loop_once` must handle."""
+
+    class Notifying(queue.Queue[Any]):
+        def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
+            super().put(item)
+            notify()
+
+    dsession.queue, dsession.shouldstop = Notifying(), False
+    # We count failures and show progress ourselves, and have reported what failed to collect.
+    dsession.maxfail, dsession.terminal = 0, None
+    dsession.worker_collectreport = lambda node, rep: None
+    dsession.pytest_sessionstart(session)
+
+
+def has_live_workers(dsession: Any) -> bool:
+    return bool(dsession._active_nodes)
+
+
+# pytest-rerunfailures
+
+
+def rerun_delay(item: pytest.Item, failures: int, reason: str) -> float | None:
+    """How long to wait before it runs again, by that plugin's options and marks. None: never."""
+    import pytest_rerunfailures as plugin
+
+    if plugin._is_rerun_path_excluded(item) or failures > (plugin.get_reruns_count(item) or 0):
+        return None
+    error = pytest.CallInfo.from_call(lambda: pytest.fail(reason), "call").excinfo
+    report = pytest.TestReport(item.nodeid, item.location, {}, "failed", reason, "call")
+    vars(item)["_rerun_condition_results"] = {}
+    if plugin._should_hard_fail_on_error(item, report, error):
+        return None
+    if not plugin.get_reruns_condition(item, [("call", 0, error)]):
+        return None
+    most = item.config.option.max_suite_reruns
+    if most is not None and not vars(item.config)["failures_db"].try_increment_suite_reruns(most):
+        return None
+    vars(item)["execution_count"] = failures + 1  # for --fail-on-flaky
+    factor = plugin.get_reruns_delay_backoff_factor(item)
+    return float(plugin.get_reruns_delay(item) * factor ** (failures - 1))

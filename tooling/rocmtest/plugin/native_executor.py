@@ -1,0 +1,202 @@
+"""Runs native tests in the engine's threads, and tells pytest how each attempt ended."""
+
+import functools
+import os
+import socket
+from dataclasses import replace
+from typing import Literal
+
+import pytest
+
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.dispatcher import Dispatcher
+from rocmtest.engine.pool import Lease
+from rocmtest.engine.threads import Threads
+from rocmtest.model import Attempt, Outcome, Result, Verdict
+from rocmtest.plugin import internals
+from rocmtest.plugin.evidence import endings_of, new_sandbox
+from rocmtest.plugin.folding import INTERRUPTED, Notes, message_of, notes_of, outcome_of
+from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.native import KINDS, NativeItem
+from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict, verdict_of_error
+from rocmtest.plugin.needs import marks_of, timeout_of
+from rocmtest.plugin.results import recorder_of
+from rocmtest.reports.run_file import line_of
+
+When = Literal["setup", "call", "teardown"]
+
+
+class NativeExecutor:
+    def __init__(self, config: pytest.Config, dispatcher: Dispatcher) -> None:
+        self._config, self._dispatcher = config, dispatcher
+        self._threads, self._foreign = Threads(dispatcher.post), ForeignHooks(config)
+        self._environ, self._host = dict(os.environ), socket.gethostname()
+        self._in_flight: dict[Job, NativeAttempt] = {}
+        #: Of the tests that are to run again: their attempts so far, and the pause before the next.
+        self._earlier: dict[Job, tuple[tuple[Attempt, ...], float]] = {}
+
+    def has_room(self) -> bool:
+        return True
+
+    def accepts(self, group: str) -> bool:
+        return True
+
+    def start(self, job: Job, lease: Lease) -> None:
+        item: NativeItem = job.test
+        hooks, marks = self._foreign.of(item), marks_of(item)
+        item.ihook.pytest_runtest_logstart(nodeid=job.id, location=item.location)
+        verdict = forestalling_verdict(item, marks, hooks)
+        if hooks.setup:  # it may have changed either
+            marks, self._environ = marks_of(item), dict(os.environ)
+        earlier, pause = self._earlier.get(job, ((), 0.0))
+        number, timeout = len(earlier) + 1, timeout_of(marks) or item.spec.timeout
+        environ = {**self._environ, "PYTEST_CURRENT_TEST": f"{job.id} (call)"}
+        sandbox = new_sandbox(item, number, lease, environ, timeout, self._threads.stop)
+        kind = self._config.stash[KINDS][item.spec.kind]
+        attempt = self._in_flight[job] = NativeAttempt(item, kind, number, lease, sandbox, verdict)
+        attempt.decide_whether_to_run(marks, {s.test.name: s for s in job.setups if s.failed})
+        if attempt.verdict:
+            self._end(job, attempt.run())
+        else:
+            work = functools.partial(self._run_after, pause, attempt) if pause else attempt.run
+            self._threads.submit(work, functools.partial(self._end, job))
+
+    def close(self) -> None:
+        """What has ended is still reported. What is running is ended, and is an error."""
+        try:
+            self._threads.close()
+            self._dispatcher.handle_what_was_posted()
+        finally:
+            self._foreign.close()
+            if recorder := recorder_of(self._config):
+                for job, attempt in self._in_flight.items():
+                    attempt.verdict = Verdict(Outcome.ERROR, INTERRUPTED)
+                    recorder.add(self._result(job, attempt))
+
+    def _run_after(self, pause: float, attempt: NativeAttempt) -> NativeAttempt:
+        self._threads.stop.sleep(pause)
+        return attempt.run()
+
+    def _end(self, job: Job, attempt: NativeAttempt) -> None:
+        item, hooks = attempt.item, self._foreign.of(attempt.item)
+        reports = self._reports(attempt, hooks)
+        report = reports[-2] if any(hooks) else reports[0]
+        result = self._result(job, attempt)
+        if result.outcome.is_bad and (pause := self._pause_before_rerun(job, attempt)) is not None:
+            self._earlier[job] = result.attempts, pause
+            vars(report)["outcome"] = "rerun"  # pytest-rerunfailures' word for it
+        else:
+            self._earlier.pop(job, None)
+        in_worker = internals.is_worker(self._config)
+        notes_of(report).update(attempt.notes)
+        notes_of(report)["result"] = line_of(result) if in_worker else result
+        hook = item.ihook
+        for each in reports:
+            hook.pytest_runtest_logreport(report=each)
+        del self._in_flight[job]
+        if report.passed:
+            notes_of(report)["result"] = None  # pytest keeps the report; the journal has this
+        hook.pytest_runtest_logfinish(nodeid=job.id, location=item.location)
+        job.failed = result.outcome.is_bad or result.outcome is Outcome.XFAILED
+        self._dispatcher.finish(job, again=job in self._earlier)
+
+    def _pause_before_rerun(self, job: Job, attempt: NativeAttempt) -> float | None:
+        """None if it is not to run again."""
+        if "retired" in attempt.notes and attempt.lease.movable:
+            job.moved = True
+            return 0.0
+        hopeless = attempt.item.spec.verdict or any(setup.failed for setup in job.setups)
+        if hopeless or not hasattr(self._config.option, "reruns"):
+            return None
+        assert attempt.verdict
+        failures = attempt.number - 1 if job.moved else attempt.number
+        return internals.rerun_delay(attempt.item, failures, attempt.verdict.reason)
+
+    def _reports(self, attempt: NativeAttempt, hooks: Hooks) -> list[pytest.TestReport]:
+        """One has the verdict. Foreign hooks also get the usual ones before and after it."""
+        if not any(hooks):
+            return [_report_of(attempt)]
+        item = attempt.item
+        if (error := hooks.run(item, "teardown").excinfo) and not _is_bad(attempt):
+            attempt.verdict = verdict_of_error(item, error)
+        report = _report_of(attempt)
+        before = [hooks.review(item, _passed(attempt, "setup"))] if report.when == "call" else []
+        outcome = outcome_of(report)
+        report = hooks.review(item, report)
+        if attempt.verdict and outcome_of(report) is not outcome:
+            changed = {"outcome": outcome_of(report), "reason": message_of(report)}
+            attempt.verdict = replace(attempt.verdict, **changed)  # type: ignore[arg-type]
+        return [*before, report, hooks.review(item, _passed(attempt, "teardown"))]
+
+    def _result(self, job: Job, attempt: NativeAttempt) -> Result:
+        item, verdict, sandbox, lease = (
+            attempt.item,
+            attempt.verdict,
+            attempt.sandbox,
+            attempt.lease,
+        )
+        assert verdict
+        if item.user_properties:
+            given = {str(key): str(value) for key, value in item.user_properties}
+            verdict = replace(verdict, properties=tuple((given | dict(verdict.properties)).items()))
+        passed, is_bad = verdict.outcome is Outcome.PASSED, verdict.outcome.is_bad
+        this = Attempt(
+            attempt.start,
+            attempt.seconds,
+            self._host,
+            f"slot{lease.slots[0]}" if self._dispatcher.pool.slots > 1 else "main",
+            tuple(device.label for device in lease.devices),
+            "" if passed else verdict.reason.strip().partition("\n")[0],
+            endings_of(sandbox),
+        )
+        on_gpu = sandbox.finished and lease.devices and gpu_support_of(self._config).gpus
+        return Result.of(
+            job.id,
+            verdict,
+            (*self._earlier.get(job, ((), 0.0))[0], this),
+            details=_details(attempt) if is_bad else "",
+            output=attempt.notes.get("output", "") if is_bad else "",
+            repeat=attempt.notes.get("repeat", "") if is_bad else "",
+            folder=sandbox.path if sandbox.has_folder else None,
+            used_gpu=bool(on_gpu) and verdict.outcome is not Outcome.SKIPPED,
+            title=item.spec.title,
+            unsupported=item.spec.unsupported,
+        )
+
+
+def _is_bad(attempt: NativeAttempt) -> bool:
+    return bool(attempt.verdict and attempt.verdict.outcome.is_bad)
+
+
+def _details(attempt: NativeAttempt) -> str:
+    assert attempt.verdict
+    return f"{attempt.verdict.reason.rstrip()}\n{attempt.item.spec.origin}".rstrip()
+
+
+def _passed(attempt: NativeAttempt, when: When) -> pytest.TestReport:
+    item, start = attempt.item, attempt.start
+    report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
+    report.start = report.stop = start
+    vars(report)["rocmtest"] = Notes(result=None)
+    return report
+
+
+def _report_of(attempt: NativeAttempt) -> pytest.TestReport:
+    verdict = attempt.verdict
+    assert verdict
+    # It is by the phase that pytest tells an error from a failure.
+    report = _passed(attempt, "setup" if verdict.outcome is Outcome.ERROR else "call")
+    report.duration, report.stop = attempt.seconds, attempt.start + attempt.seconds
+    report.user_properties = [*attempt.item.user_properties, *verdict.properties]
+    if verdict.outcome.is_bad:
+        report.outcome, report.longrepr = "failed", _details(attempt)
+        report.sections = attempt.sections
+    elif verdict.outcome is not Outcome.PASSED:
+        report.outcome = "skipped"
+        report.longrepr = str(attempt.item.path), 1, f"Skipped: {verdict.reason}"
+    if attempt.xfail_reason is not None:
+        report.wasxfail = attempt.xfail_reason
+    elif verdict.reason.startswith("[NOTRUN]"):
+        report.wasxfail = verdict.reason
+    return report

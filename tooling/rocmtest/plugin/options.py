@@ -1,0 +1,143 @@
+"""The flags and markers of a run. A kind of test brings its own, and so do Slurm and --require."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rocmtest.config.rules import CONFIG_NAME
+from rocmtest.kinds.registry import KINDS
+from rocmtest.plugin.output import FOLDER_NAME
+from rocmtest.process.account import usable_cores
+
+_SWITCHES = {
+    "--show-config": "show the configuration first",
+    "--show-output": "show every program's output",
+    "--show-output-on-subtest-fail": "show programs' output when a subtest fails, "
+    "not only when the test itself does",
+    "--monochrome": "no colour, and ROCPROFSYS_MONOCHROME=ON for the programs run",
+    "--ci-mode": "obey `disable` markers, and imply -v --tb=short -rs --show-config "
+    "--show-output-on-subtest-fail --output-log=none",
+    "--allow-disabled": "in CI mode, run what `disable` markers switch off",
+    "--extended": "add benchmarks and functional tests",
+}
+_PATH: dict[str, Any] = {"type": Path}
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_VALUES: dict[str, tuple[str, dict[str, Any]]] = {
+    "--build-dir DIR": ("the build folder to test", _PATH),
+    "--output-dir DIR": (
+        f"where tests write (default: {FOLDER_NAME} in the build folder, or in /tmp/$USER when "
+        "testing a prefix)",
+        {},
+    ),
+    "--output-log FILE": (
+        "a copy of the terminal output, or `none` (default: @output_dir@/pytest-output.txt)",
+        {},
+    ),
+    "--label REGEX": ("run tests with a CTest label that matches, as ctest -L does", _REPEATED),
+    "--exclude-label REGEX": ("leave such tests out, as ctest -LE does", _REPEATED),
+    "--timeout-scale X": ("multiply every timeout by X", {"type": float, "default": 1.0}),
+    "--test-config FILE": (
+        f"GPUs, slots and timeouts by test name (default: ./{CONFIG_NAME} if it is there)",
+        _PATH,
+    ),
+    "--gpu-pool N[,N]": ("the devices to hand out (default: all visible)", {}),
+    "--tests-per-gpu N": ("tests that may share a GPU", {"type": int, "default": 1}),
+    "--heavy-slots N": (
+        "`heavy` tests that may run at once (default: one for every four cores)",
+        {"type": int, "default": max(1, usable_cores() // 4)},
+    ),
+    "--gpu-probe COMMAND": (
+        "exits with 0 if the one visible GPU is healthy (default: a small kernel of ours)",
+        {},
+    ),
+    "--shard K/N": ("run the Kth of N parts, balanced by --durations-file", {}),
+    "--durations-file FILE": (
+        "remember durations here, not in the cache; with --shard it is only read",
+        _PATH,
+    ),
+    "--extended-config PATH": (
+        "the extended tests' config.yml, or its folder "
+        "(default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml)",
+        _PATH,
+    ),
+}
+_MARKERS = {
+    "gpu": "runs kernels, on a GPU of its own or, on the host platform, on the CPU",
+    "multi_gpu(n)": "needs n GPUs at once",
+    "heavy": "uses much CPU and memory, so few such tests run at once",
+    "exclusive": "needs the machine to itself",
+    "timeout(seconds)": "the limit for each program it runs",
+    "disable(name)": "in CI mode, drop this check, or 'all'",
+    "slow": "takes much longer than most tests",
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rocmtest", "GPU tests")
+    for usage, (text, keywords) in _VALUES.items():
+        flag, metavar = usage.split()
+        group.addoption(flag, metavar=metavar, help=text, **keywords)
+    for flag, text in _SWITCHES.items():
+        group.addoption(flag, action="store_true", help=text)
+    for kind in KINDS.values():
+        for flag, declaration in kind.OPTIONS.items():
+            group.addoption(flag, **declaration)
+    for name in ("rocmtest_suites", "rocmtest_launcher", "rocmtest_pyz"):
+        parser.addini(name, "set by `rocmtest run` or the .pyz itself", default="")
+    parser.addini("rocmtest_run", "likewise, unless it runs a user's tests", "bool", default=False)
+
+
+def declare_markers(config: pytest.Config) -> None:
+    for markers in (_MARKERS, *(kind.MARKERS for kind in KINDS.values())):
+        for name, meaning in markers.items():
+            config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+def apply_modes(config: pytest.Config) -> None:
+    option = config.option
+    if option.monochrome:
+        option.color = "no"
+    if option.ci_mode:
+        option.show_config = option.show_output_on_subtest_fail = True
+        option.output_log = option.output_log or "none"
+        option.verbose = option.verbose or 1
+        option.tbstyle = "short" if option.tbstyle == "auto" else option.tbstyle
+        option.reportchars += "s"
+
+
+def check_values(config: pytest.Config) -> None:
+    if not 0 < config.option.timeout_scale <= 1000:
+        raise pytest.UsageError("--timeout-scale must be above 0 and at most 1000")
+    for flag in ("--tests-per-gpu", "--heavy-slots"):
+        if not 1 <= config.getoption(flag) <= 10_000:
+            raise pytest.UsageError(f"{flag} must be from 1 to 10000")
+    try:
+        shlex.split(config.option.gpu_probe or "")
+    except ValueError as error:
+        raise pytest.UsageError(f"--gpu-probe cannot be split into words: {error}") from error
+    for flag in ("--label", "--exclude-label"):
+        label_expressions(config, flag)
+
+
+def label_expressions(config: pytest.Config, flag: str) -> list[re.Pattern[bytes]]:
+    from rocmtest.kinds.ctest.regex import compile_regex
+
+    try:
+        return [compile_regex(pattern) for pattern in config.getoption(flag) if pattern]
+    except ValueError as error:
+        raise pytest.UsageError(f"{flag} takes one of CMake's expressions, but {error}") from error
+
+
+def runs_tests(config: pytest.Config) -> bool:
+    only_looks = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+    return not any(getattr(config.option, name, False) for name in only_looks)
+
+
+def disabled_checks(item: pytest.Item) -> set[str]:
+    """The names in the test's `disable` markers, if those are in force."""
+    if not item.config.option.ci_mode or item.config.option.allow_disabled:
+        return set()
+    return {name for mark in item.iter_markers("disable") for name in mark.args or ("all",)}

@@ -1,0 +1,72 @@
+"""The stages of a run before its first test, in their order, and the header that they give."""
+
+from typing import Any
+
+import pytest
+
+from rocmtest import process
+from rocmtest.errors import RocmtestError
+from rocmtest.plugin import (
+    context,
+    extended,
+    leases,
+    native,
+    options,
+    output,
+    paths,
+    results,
+    selection,
+    worker,
+)
+from rocmtest.plugin.durations import known_durations
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.internals import is_worker
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    options.declare_markers(config)
+    options.apply_modes(config)
+    options.check_values(config)
+    paths.resolve_arguments(config)
+    extended.decide_whether_wanted(config)
+    worker.take_selection_from_controller(config)
+    if options.runs_tests(config) and not is_worker(config):
+        results.start_recording(config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    process.interrupt_on_termination()
+    process.adopt_orphans()
+    try:
+        context.context_of(config)
+        output.open_output(config)
+        gpu_support_of(config)
+        selection.read_criteria(config)
+        leases.try_lock_folder(config)
+        if config.option.durations_file:
+            known_durations(config)
+        if not worker.has_only_python_tests(config):
+            native.open_kinds(config)
+            extended.prepare(config)
+    except RocmtestError as error:
+        raise pytest.UsageError(str(error)) from error
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    found = context.context_of(node.config)
+    context.send_to_worker(node, "context", (found.subject, found.machine))
+    context.send_to_worker(node, "output", output.output_root(node.config))
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    support = gpu_support_of(config)
+    return [
+        *context.header(config),
+        f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
+        *selection.header(config),
+        f"output: {output.output_root(config)}",
+    ]

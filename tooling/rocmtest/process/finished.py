@@ -1,0 +1,79 @@
+"""A program that has ended."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Mapping
+
+from rocmtest.process.log import Log
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+class Finished:
+    def __init__(
+        self,
+        command: tuple[str, ...],
+        returncode: int,
+        seconds: float,
+        timeout: float | None,
+        timed_out: bool,
+        log: Log,
+        cwd: str | os.PathLike[str] | None,
+        env: Mapping[str, str] | None,
+    ) -> None:
+        self.command = command
+        #: Negative for a signal.
+        self.returncode = returncode
+        self.seconds = seconds
+        self.timeout = timeout
+        self.timed_out = timed_out
+        self.log = log
+        self.env = env
+        self._cwd = cwd
+
+    def __repr__(self) -> str:
+        return f"<{self.command_line} {self.ending}>"
+
+    @property
+    def cwd(self) -> Path | None:
+        from pathlib import Path
+
+        return Path(self._cwd) if self._cwd else None
+
+    @property
+    def ok(self) -> bool:
+        return self.returncode == 0 and not self.timed_out
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.returncode if self.returncode >= 0 else None
+
+    @property
+    def signal(self) -> str | None:
+        """The name of the one that killed it."""
+        if self.returncode >= 0:
+            return None
+        names = {int(known): known.name for known in signal.Signals}
+        return names.get(-self.returncode, f"signal {-self.returncode}")
+
+    @property
+    def crashed(self) -> bool:
+        """Whether it hung or died of a signal, which a shell or mpirun reports as 128 + N."""
+        return self.timed_out or self.returncode < 0 or 128 < self.returncode <= 128 + signal.NSIG
+
+    @property
+    def command_line(self) -> str:
+        from rocmtest.process.secrets import secrets_in, shell_words
+
+        return shell_words(self.command, secrets_in(self.env or {}))
+
+    @property
+    def ending(self) -> str:
+        """How it ended, to follow the program's name in a sentence."""
+        if self.timed_out:
+            return f"timed out after {self.timeout:g} s"
+        return f"was killed by {self.signal}" if self.signal else f"exited with {self.returncode}"

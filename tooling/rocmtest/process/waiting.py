@@ -1,0 +1,88 @@
+"""Waits for a program to end, for its time to run out, or for another thread to call it off."""
+
+import math
+import os
+import select
+import time
+
+_POLL_SECONDS = 0.01
+
+
+class Stop:
+    """Ends, from another thread, every program that was started with it."""
+
+    def __init__(self) -> None:
+        self.readable, self._writable = os.pipe()
+        self.is_set = False
+
+    def set(self) -> None:
+        self.is_set = True
+        os.write(self._writable, b"!")
+
+    def sleep(self, seconds: float) -> None:
+        poller = select.poll()
+        poller.register(self.readable, select.POLLIN)
+        poller.poll(1000 * seconds)
+
+    def close(self) -> None:
+        os.close(self.readable)
+        os.close(self._writable)
+
+
+class Pump:
+    """Copies a pipe into a file. Unlike a file, a pipe loses nothing to `>/dev/stderr`."""
+
+    def __init__(self, file: int) -> None:
+        self.readable, self.writable = os.pipe()
+        self._file = file
+        self.is_dry = False
+
+    def copy(self) -> None:
+        data = os.read(self.readable, 1 << 16)
+        self.is_dry = not data
+        while data:
+            data = data[os.write(self._file, data) :]
+
+    def drain(self, seconds: float) -> None:
+        """A descendant may hold the pipe open for ever, so that is waited for only so long."""
+        deadline, poller = time.monotonic() + seconds, select.poll()
+        poller.register(self.readable, select.POLLIN)
+        while not self.is_dry and (left := deadline - time.monotonic()) > 0:
+            if poller.poll(1000 * left):
+                self.copy()
+
+
+def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) -> bool:
+    """Whether it ended. It is not reaped, so that its id stays its own until its group is dead."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    poller = select.poll()
+    try:
+        handle, longest_sleep = os.pidfd_open(pid), 3600.0
+        poller.register(handle, select.POLLIN)
+    except (OSError, AttributeError):  # before Linux 5.3 we can only poll
+        handle, longest_sleep = None, _POLL_SECONDS
+    if stop:
+        poller.register(stop.readable, select.POLLIN)
+    if pump and not pump.is_dry:
+        poller.register(pump.readable, select.POLLIN)
+    try:
+        while True:
+            left = deadline - time.monotonic()
+            ready = dict(poller.poll(1000 * max(0, min(left, longest_sleep))))
+            if handle in ready or (handle is None and _has_ended(pid)):
+                return True
+            if stop and stop.is_set:
+                raise KeyboardInterrupt
+            if left <= 0:
+                return False
+            if pump and pump.readable in ready:
+                pump.copy()
+                if pump.is_dry:
+                    poller.unregister(pump.readable)
+    finally:
+        if handle is not None:
+            os.close(handle)
+
+
+def _has_ended(pid: int) -> bool:
+    return bool(os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG))

@@ -1,0 +1,62 @@
+"""Joins the results of shards into the run that they are parts of."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rocmtest.model import ExitStatus, Outcome, Result, Run, judge_run
+from rocmtest.reports.journal import one_for_each_test
+
+
+def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
+    """`lost` are faults that the caller knows of already. Every fault fails the merged run."""
+    selected = dict.fromkeys(test for run in runs for test in run.selected)
+    times = Counter(result.id for run in runs for result in run.results if result.id in selected)
+    missing = [test for test in selected if test not in times]
+    faults = [*lost, *_shard_faults(runs)]
+    faults += _naming("never ran", missing)
+    faults += _naming("ran more than once", [test for test, count in times.items() if count > 1])
+    # Every shard reports a module that was skipped or broken.
+    ran = one_for_each_test(result for run in runs for result in run.results)
+    results = (*ran, *(Result(test, Outcome.ERROR, "no shard ran it") for test in missing))
+    required = ["gpu"] if any(run.requires_gpu for run in runs) else []
+    judgement = judge_run(results, required, faults)
+    started = min(run.started for run in runs)
+    keys = dict.fromkeys(key for run in runs for key in run.system)
+    values = {key: dict.fromkeys(run.system.get(key, "unknown") for run in runs) for key in keys}
+    return replace(
+        runs[0],
+        started=started,
+        seconds=max(run.started + run.seconds for run in runs) - started,
+        system={key: "; ".join(distinct) for key, distinct in values.items()},
+        results=results,
+        exit_status=int(judgement.status),
+        faults=judgement.faults,
+        shard=None,
+        selected=tuple(selected),
+        trends=tuple(trend for run in runs for trend in run.trends),
+    )
+
+
+def _shard_faults(runs: Sequence[Run]) -> Iterator[str]:
+    shards = [run.shard for run in runs if run.shard]
+    counts = {count for _, count in shards}
+    if len(counts) > 1:
+        yield f"the runs were split differently: into {' and '.join(map(str, sorted(counts)))}"
+    elif counts:
+        (count,) = counts
+        for number in range(1, count + 1):
+            if (number, count) not in shards:
+                yield f"shard {number}/{count} is missing"
+    for run in runs:
+        explained = [ExitStatus.PASSED, ExitStatus.NOTHING_RAN]
+        if any(result.outcome.is_bad for result in run.results):
+            explained.append(ExitStatus.FAILED)
+        if run.exit_status not in explained:
+            name = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "a run"
+            yield "; ".join([f"{name} ended with status {run.exit_status}", *run.faults])
+
+
+def _naming(what: str, tests: Sequence[str]) -> list[str]:
+    more = f" and {len(tests) - 5} more" if len(tests) > 5 else ""
+    return [f"{what}: {', '.join(tests[:5])}{more}"] if tests else []
