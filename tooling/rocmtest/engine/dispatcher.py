@@ -71,13 +71,14 @@ class Dispatcher:
             self.keep_only(lambda job: any(each.started for each in (job, *job.tidies)))
 
     def run(self, busy: Callable[[], bool]) -> None:
-        """Until there is nothing left to do, and nothing else is `busy`."""
+        """Until there is nothing left to do, and nothing else is `busy`, as asked each turn."""
         next_tick = time.monotonic() + TICK_SECONDS
-        while self.backlog or self.running or busy():
+        while True:
             self._start_what_can_start()
-            if self.backlog or self.running or busy():
-                with contextlib.suppress(queue.Empty):
-                    self._events.get(timeout=TICK_SECONDS)()
+            if not (busy() or self.backlog or self.running):
+                return
+            with contextlib.suppress(queue.Empty):
+                self._events.get(timeout=TICK_SECONDS)()
             if time.monotonic() >= next_tick:
                 PROGRAMS.bury_the_dead()
                 self._watcher.tick()

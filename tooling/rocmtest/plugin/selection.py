@@ -98,6 +98,13 @@ def pytest_collection_modifyitems(
         _deselect(config, items, lambda item: shard_of[item.nodeid] != shard[0])
 
 
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    """--lf chooses after all of the above."""
+    _take_back(session.config, _add_fixture_tests(session.config, session.items))
+    yield
+
+
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
     if selected := getattr(node, "workeroutput", {}).get("rocmtest.selected"):

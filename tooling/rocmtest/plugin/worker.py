@@ -34,6 +34,7 @@ class Selection(NamedTuple):
 
 
 _SELECTION = pytest.StashKey[Selection]()
+_COLLECTED = pytest.StashKey[dict[pytest.Item, str]]()
 _INDEX = pytest.StashKey[int]()
 
 
@@ -55,24 +56,27 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     return True if unwanted else None
 
 
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if has_only_python_tests(item.config):
+        item.config.stash.setdefault(_COLLECTED, {})[item] = item.nodeid
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_collection_modifyitems(
-    config: pytest.Config, items: list[pytest.Item]
-) -> Generator[None]:
-    if not has_only_python_tests(config):
-        return (yield)
-    ids = {item: item.nodeid for item in items}
+def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
+    """Whatever was selected here, the controller's choice and order stand."""
+    config, items = session.config, session.items
+    if has_only_python_tests(config):
+        by_id = defaultdict(list)
+        for item in dict.fromkeys([*config.stash.get(_COLLECTED, {}), *items]):
+            # A hook may have renamed it, here alone or in the controller too.
+            for nodeid in {item.nodeid, config.stash.get(_COLLECTED, {}).get(item)}:
+                by_id[nodeid].append(item)
+        items.clear()
+        for index, (nodeid, folder) in enumerate(config.stash[_SELECTION].tests):
+            if same := by_id[nodeid]:
+                items.append(same.pop() if len(same) > 1 else same[0])
+                items[-1].stash[FOLDER], items[-1].stash[_INDEX] = folder, index
     yield
-    by_id = defaultdict(list)
-    for item, nodeid in ({item: item.nodeid for item in items} | ids).items():
-        by_id[nodeid].append(item)
-        if nodeid != item.nodeid:  # a hook has renamed it, perhaps in the controller too
-            by_id[item.nodeid].append(item)
-    items.clear()
-    for index, (nodeid, folder) in enumerate(config.stash[_SELECTION].tests):
-        if same := by_id[nodeid]:
-            items.append(same.pop() if len(same) > 1 else same[0])
-            items[-1].stash[FOLDER], items[-1].stash[_INDEX] = folder, index
 
 
 @pytest.hookimpl(tryfirst=True)

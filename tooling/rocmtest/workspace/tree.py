@@ -108,6 +108,11 @@ def find_under_test(
         searched += [folder / "build" for folder in (settings.source_dir, Path.cwd()) if folder]
         searched.append(Path.cwd())
     tree = next(filter(None, map(Tree.at, searched)), fallback)
+    if tree is None and build_dir and (build_dir / "CTestTestfile.cmake").is_file():
+        raise WorkspaceError(
+            f"no test binaries of rocmtest's in {build_dir}; "
+            f"to run its CTest tests, give --ctest {build_dir} in place of --build-dir"
+        )
     if tree is None:
         raise WorkspaceError(
             f"no test binaries in {' or '.join(map(str, dict.fromkeys(searched)))}; "

@@ -130,7 +130,9 @@ class CTestKind(Kind):
         return {(kind_of_ours(entry.command), entry.name): entry for entry in entries}
 
     def _specs(self, tree: CTestTree, entries: list[Entry]) -> Iterator[TestSpec]:
-        awaited = {name for entry in entries for name in entry.words("DEPENDS")}
+        # ctest lists all that a cleanup waits for under its DEPENDS.
+        users = (entry for entry in entries if "FIXTURES_CLEANUP" not in entry.properties)
+        awaited = {name for entry in users for name in entry.words("DEPENDS")}
         uses: Counter[str] = Counter()
         for entry in entries:
             uses[entry.name] += 1  # folders may each have a test of the same name

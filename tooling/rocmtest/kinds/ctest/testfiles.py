@@ -14,7 +14,8 @@ _NOT_PLAINLY_OURS = re.compile(
     rb"""(?mx) ^[ ]*(?!
         [ ] | \# | $ | subdirs\(" | if\(CTEST_CONFIGURATION_TYPE | endif\(\)
       | add_test\(.*(?:/bridge\.py"[ ]"run-(?:hit|gtest)"|/shipped/tooling/cmake/run_hit\.py")
-      | set_tests_properties\(.*[ ]PROPERTIES[ ]+SKIP_RETURN_CODE[ ]"77"[ ]_BACKTRACE_TRIPLES
+      | set_tests_properties\(.*[ ]PROPERTIES[ ]+SKIP_RETURN_CODE[ ]"77"
+        (?:[ ]_\w+[ ]"[^"]*")*[ ]_BACKTRACE_TRIPLES
     )"""
 )
 

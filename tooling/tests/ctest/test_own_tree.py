@@ -1,0 +1,97 @@
+"""A tree of ours that also has tests from plain add_test."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from ctest.trees import results_in, test, tree_of, verdicts
+from rocmtest.kinds.ctest.testfiles import may_have_foreign_tests
+from support import REPOSITORY, rocmtest, run, write_files
+
+START = f"""
+cmake_minimum_required(VERSION 3.24)
+project(theirs CXX)
+include([[{REPOSITORY}/tooling/cmake/RocmTest.cmake]])
+rocmtest_add_gtest(unit PROGRAM "${{PROJECT_SOURCE_DIR}}/sample")
+rocmtest_add_hit(src)
+"""
+HIT = '/*\n * BUILD: %t %s\n * RUN: %t\n */\n#include <stdio.h>\nint main() { puts("PASSED"); }\n'
+CHOSEN = ("-k", "not unit or Good.First")
+
+
+@pytest.fixture
+def build(tmp_path, sample):
+    def build(more):
+        write_files(tmp_path, {"CMakeLists.txt": START + more, "src/a.c": HIT})
+        shutil.copy(sample, tmp_path / "sample")
+        settings = ["-GNinja", "-DROCMTEST_PLATFORM=host", f"-DROCMTEST_PYTHON={sys.executable}"]
+        run("cmake", "-S", tmp_path, "-B", tmp_path / "build", *settings)
+        run("cmake", "--build", tmp_path / "build", "--target", "build_tests")
+        return tmp_path / "build"
+
+    return build
+
+
+def run_tree(tree, *arguments, expect):
+    shown = rocmtest("run", "--build-dir", tree, *arguments, expect=expect).stdout
+    return shown, verdicts(results_in(tree / "rocprof-sys-pytest-output"))
+
+
+def test_foreign_tests_run_too_and_ours_only_once(build, tmp_path):
+    tree = build("add_test(NAME good COMMAND true)\nadd_test(NAME bad COMMAND false)\n")
+    expected = {"unit::Good.First": "passed", "directed_tests/a.tst": "passed"}
+    expected |= {"good": "passed", "bad": "failed"}
+    shown, found = run_tree(tree, "-n2", *CHOSEN, expect=1)
+    assert found == expected and "CMakeLists.txt:7" in shown
+
+    staged = tree / "share/rocprofiler-systems/tests/pytest"
+    plain = run(sys.executable, "-m", "pytest", staged, *CHOSEN, env={"PYTHONPATH": None}, expect=1)
+    assert "1 failed, 3 passed" in plain.stdout
+
+    installed = run("cmake", "--install", tree, "--prefix", tmp_path / "prefix").stdout
+    assert "are not in the .pyz" in installed
+    pyz = tmp_path / "prefix/share/rocprofiler-systems/tests/rocprofsys-tests.pyz"
+    theirs = tree_of(tmp_path / "installed", test("a", "true"), test("b", "false"))
+    arguments = ("--ctest", theirs, "-n2", "--output-dir", tmp_path / "out")
+    run(sys.executable, "-S", pyz, *arguments, env={"PYTHONPATH": None}, expect=1)
+    assert verdicts(results_in(tmp_path / "out")) == {"a": "passed", "b": "failed"}
+
+
+def test_properties_on_our_own_tests_are_applied_or_named(build):
+    tree = build("""
+        add_test(NAME up COMMAND false)
+        set_tests_properties(up PROPERTIES FIXTURES_SETUP f)
+        set_tests_properties(directed_tests/a.tst PROPERTIES FIXTURES_REQUIRED f)
+        set_tests_properties(unit PROPERTIES LABELS fast ENVIRONMENT A=1)
+    """)
+    _, found = run_tree(tree, "directed_tests/a.tst", expect=1)
+    assert found == {"up": "failed", "directed_tests/a.tst": "failed"}
+    shown, found = run_tree(tree, "--label=fast", *CHOSEN, expect=0)
+    assert found == {"unit::Good.First": "passed"}
+    assert "ENVIRONMENT on a test that rocmtest registered" in shown
+
+
+def test_ctest_is_asked_only_if_there_may_be_foreign_tests(build):
+    tree = build("")
+    assert not may_have_foreign_tests(tree)
+    with (tree / "CTestTestfile.cmake").open("a") as file:
+        file.write('include("absent.cmake")\n')
+    assert may_have_foreign_tests(tree)
+    _, found = run_tree(tree, *CHOSEN, expect=1)
+    assert found["tests"] == "failed" and found["directed_tests/a.tst"] == "passed"
+
+
+def test_ctests_way_to_a_hit_test_stays_light(build):
+    listing = run("ctest", "--test-dir", build(""), "--show-only=json-v1", "-R", "a.tst").stdout
+    python, *arguments = json.loads(listing)["tests"][0]["command"]
+    shown = run(python, "-X", "importtime", *arguments).stdout
+    imported = {line.rpartition("| ")[2].strip() for line in shown.splitlines()}
+    assert "PASSED" in shown and "rocmtest.engine.sandbox" in imported
+    assert not imported & {"dataclasses", "pathlib", "typing", "json", "tempfile", "shutil"}
+
+
+def test_a_plain_ctest_tree_as_the_build_folder_points_to_the_option(tmp_path):
+    tree = tree_of(tmp_path / "theirs", test("a", "true"))
+    assert f"--ctest {tree}" in rocmtest("run", "--build-dir", tree, expect=4).stdout
