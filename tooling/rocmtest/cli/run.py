@@ -1,5 +1,6 @@
 """`rocmtest run`."""
 
+import gc
 import itertools
 import shlex
 import sys
@@ -28,6 +29,18 @@ class EntryPoint:
     pytest_args: Sequence[str] = ()
 
 
+class _GarbageCollector:
+    """What is imported and collected stays to the end, so searching it for garbage is in vain."""
+
+    def __init__(self) -> None:
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(1_000_000)
+
+    def pytest_collection_finish(self) -> None:
+        gc.freeze()
+        gc.set_threshold(*self._thresholds)
+
+
 @click.command(
     "run",
     add_help_option=False,
@@ -37,13 +50,13 @@ class EntryPoint:
 @click.pass_obj
 def command(entry_point: EntryPoint | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
+    collector = _GarbageCollector()
     import pytest  # here, so that listing the subcommands stays quick
 
     pytest_args = list(_with_paths_attached(pytest_args))
     try:
-        sys.exit(
-            pytest.main([*_own_arguments(entry_point or EntryPoint(), pytest_args), *pytest_args])
-        )
+        own = _own_arguments(entry_point or EntryPoint(), pytest_args)
+        sys.exit(pytest.main([*own, *pytest_args], plugins=[collector]))
     except SettingError as error:
         error.exit_code = pytest.ExitCode.USAGE_ERROR
         raise

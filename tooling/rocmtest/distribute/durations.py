@@ -1,9 +1,10 @@
 """How long each test took last time."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rocmtest.files import StoredFileError, read_versioned, write_versioned
+from rocmtest.files import StoredFileError, read_versioned, write_if_changed
 from rocmtest.model import Outcome, Result
 
 _FORMAT = 1
@@ -18,7 +19,9 @@ def read_durations(path: Path) -> dict[str, float]:
 
 
 def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
-    write_versioned(path, _FORMAT, {"seconds": dict(sorted(seconds.items()))})
+    # A line for each test, without `indent`, which makes the encoder several times slower.
+    fields = {"format": _FORMAT, "seconds": dict(sorted(seconds.items()))}
+    write_if_changed(path, json.dumps(fields, separators=(",\n", ": ")) + "\n")
 
 
 def remember(path: Path, results: Iterable[Result]) -> None:

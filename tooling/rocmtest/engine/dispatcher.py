@@ -36,6 +36,7 @@ class Dispatcher:
         self.running: dict[Job, Running] = {}
         #: While it is set, nothing starts.
         self.paused = False
+        self.on_tick: list[Callable[[], None]] = [watcher.tick]
         self.is_winding_down = False
         self._conditions: list[Callable[[Job], bool]] = []
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -81,7 +82,8 @@ class Dispatcher:
                 self._events.get(timeout=TICK_SECONDS)()
             if time.monotonic() >= next_tick:
                 PROGRAMS.bury_the_dead()
-                self._watcher.tick()
+                for action in self.on_tick:
+                    action()
                 next_tick = time.monotonic() + TICK_SECONDS
 
     def handle_what_was_posted(self) -> None:

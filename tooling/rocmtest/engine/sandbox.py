@@ -152,22 +152,30 @@ def _emptied(place: str) -> str:
     try:
         os.mkdir(place)
     except FileExistsError:
-        if not os.path.isdir(temporary):
+        entries = _entries(place)
+        if not ((own := entries.pop(_TEMPORARY, None)) and own.is_dir()):
             return _emptied(f"{place}+")
         # Emptied in place: removing a folder costs as much as starting a short program.
-        if not os.path.islink(temporary):
+        for entry in entries.values():
+            _remove(entry.path)
+        if not own.is_symlink():
             _empty(temporary)
-            _empty(place, keep=_TEMPORARY)
             return place
-        _empty(place)
+        os.unlink(temporary)
     os.mkdir(temporary)
     return place
 
 
-def _empty(folder: str, keep: str = "") -> None:
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    try:
+        return {entry.name: entry for entry in os.scandir(folder)}
+    except (NotADirectoryError, FileNotFoundError):  # a file, or a link to nowhere
+        return {}
+
+
+def _empty(folder: str) -> None:
     for name in os.listdir(folder):
-        if name != keep:
-            _remove(f"{folder}/{name}")
+        _remove(f"{folder}/{name}")
 
 
 def _remove(path: str) -> None:

@@ -4,7 +4,9 @@ These modules have hooks or fixtures, and are listed as a run meets them. The ot
 `traces` is loaded only by name, since its options would collide with the files that it replaces.
 """
 
-pytest_plugins = [
+import pytest
+
+MODULES = [
     "rocmtest.plugin.requirements",  # --require
     "rocmtest.plugin.options",  # all other flags, and the markers
     "rocmtest.plugin.paths",  # what the named paths and ids stand for
@@ -20,3 +22,9 @@ pytest_plugins = [
     "rocmtest.plugin.profilers.fixtures",
     "rocmtest.plugin.summary",
 ]
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # Not `pytest_plugins`: for each name there, pytest reads the metadata of every package.
+    for name in MODULES:
+        pluginmanager.import_plugin(name)

@@ -6,7 +6,7 @@ neither, and they would cost more than it does.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pytest
 
@@ -30,6 +30,8 @@ class Hooks(NamedTuple):
     teardown: _Hook
     makereport: _Hook
     logreport: _Hook
+    logstart: _Hook
+    logfinish: _Hook
 
     def run(self, item: pytest.Item, when: Literal["setup", "teardown"]) -> pytest.CallInfo[object]:
         hook = self.setup if when == "setup" else self.teardown
@@ -59,6 +61,7 @@ class ForeignHooks:
     def __init__(self, config: pytest.Config) -> None:
         self._manager, self._ready = config.pluginmanager, _ReadyReport()
         self._by_path: dict[Path, Hooks] = {}
+        self._relays: dict[Path, Any] = {}
         self._manager.register(self._ready)
 
     def of(self, item: pytest.Item) -> Hooks:
@@ -66,6 +69,12 @@ class ForeignHooks:
             hooks = (self._subset(item, f"pytest_runtest_{name}") for name in Hooks._fields)
             self._by_path[item.path] = Hooks(*hooks)
         return self._by_path[item.path]
+
+    def relay(self, item: pytest.Item) -> Any:
+        """All the hooks that apply to it. `item.ihook` would look for them each time."""
+        if item.path not in self._relays:
+            self._relays[item.path] = item.ihook
+        return self._relays[item.path]
 
     def close(self) -> None:
         self._manager.unregister(self._ready)

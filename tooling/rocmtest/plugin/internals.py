@@ -40,6 +40,11 @@ def show_ids_as_they_are(config: pytest.Config) -> None:
     vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
 
 
+def shows_each_test(config: pytest.Config) -> bool:
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    return bool(terminal and terminal.showlongtestinfo)
+
+
 def terminal_file(config: pytest.Config) -> TextIO:
     return config.get_terminal_writer()._file
 

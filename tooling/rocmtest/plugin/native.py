@@ -41,6 +41,11 @@ class NativeItem(pytest.Item):
         if spec.relations and (spec.relations.sets_up or spec.relations.cleans_up):
             self.config.stash[FIXTURE_TESTS][self.nodeid] = self
 
+    @property
+    def location(self) -> tuple[str, int, str]:  # type: ignore[override]
+        """pytest's own works out the same relative path for every test."""
+        return self.nodeid.partition("::")[0] or self.path.name, 0, self.reportinfo()[2]
+
     def runtest(self) -> None:
         raise NotImplementedError("rocmtest's engine runs this test; see plugin/dispatch.py")
 

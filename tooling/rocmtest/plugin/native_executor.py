@@ -25,6 +25,7 @@ from rocmtest.plugin.results import recorder_of
 from rocmtest.reports.run_file import line_of
 
 When = Literal["setup", "call", "teardown"]
+_PASSED = Verdict(Outcome.PASSED)
 
 
 class NativeExecutor:
@@ -32,6 +33,12 @@ class NativeExecutor:
         self._config, self._dispatcher = config, dispatcher
         self._threads, self._foreign = Threads(dispatcher.post), ForeignHooks(config)
         self._environ, self._host = dict(os.environ), socket.gethostname()
+        self._recorder = recorder_of(config)
+        #: Whether the terminal shows no more of a test than one letter when it ends.
+        self._is_brief = dispatcher.pool.slots > 1 and not internals.shows_each_test(config)
+        #: Passes that are in the journal, and that pytest will hear of at the next tick.
+        self._untold: list[NativeAttempt] = []
+        dispatcher.on_tick.insert(0, self._tell_of_passes)
         self._in_flight: dict[Job, NativeAttempt] = {}
         #: Of the tests that are to run again: their attempts so far, and the pause before the next.
         self._earlier: dict[Job, tuple[tuple[Attempt, ...], float]] = {}
@@ -45,7 +52,8 @@ class NativeExecutor:
     def start(self, job: Job, lease: Lease) -> None:
         item: NativeItem = job.test
         hooks, marks = self._foreign.of(item), marks_of(item)
-        item.ihook.pytest_runtest_logstart(nodeid=job.id, location=item.location)
+        if any(hooks) or not self._is_brief:
+            self._foreign.relay(item).pytest_runtest_logstart(nodeid=job.id, location=item.location)
         verdict = forestalling_verdict(item, marks, hooks)
         if hooks.setup:  # it may have changed either
             marks, self._environ = marks_of(item), dict(os.environ)
@@ -67,20 +75,41 @@ class NativeExecutor:
         try:
             self._threads.close()
             self._dispatcher.handle_what_was_posted()
+            self._tell_of_passes()
         finally:
             self._foreign.close()
-            if recorder := recorder_of(self._config):
+            if self._recorder:
                 for job, attempt in self._in_flight.items():
                     attempt.verdict = Verdict(Outcome.ERROR, INTERRUPTED)
-                    recorder.add(self._result(job, attempt))
+                    self._recorder.add(self._result(job, attempt))
 
     def _run_after(self, pause: float, attempt: NativeAttempt) -> NativeAttempt:
         self._threads.stop.sleep(pause)
         return attempt.run()
 
     def _end(self, job: Job, attempt: NativeAttempt) -> None:
-        item, hooks = attempt.item, self._foreign.of(attempt.item)
-        reports = self._reports(attempt, hooks)
+        hooks = self._foreign.of(attempt.item)
+        if self._can_wait(attempt, hooks) and self._recorder:
+            self._recorder.add(self._result(job, attempt))
+            self._untold.append(attempt)
+        else:
+            self._tell(job, attempt, hooks)
+        del self._in_flight[job]
+        self._dispatcher.finish(job, again=job in self._earlier)
+
+    def _can_wait(self, attempt: NativeAttempt, hooks: Hooks) -> bool:
+        """Telling pytest of many passes at once takes a third of the time of doing so singly."""
+        plain = attempt.verdict == _PASSED and attempt.number == 1 and not attempt.notes
+        return plain and self._is_brief and not any(hooks)
+
+    def _tell_of_passes(self) -> None:
+        untold, self._untold = self._untold, []
+        for attempt in untold:
+            self._foreign.relay(attempt.item).pytest_runtest_logreport(report=_report_of(attempt))
+
+    def _tell(self, job: Job, attempt: NativeAttempt, hooks: Hooks) -> None:
+        self._tell_of_passes()
+        item, reports = attempt.item, self._reports(attempt, hooks)
         report = reports[-2] if any(hooks) else reports[0]
         result = self._result(job, attempt)
         if result.outcome.is_bad and (pause := self._pause_before_rerun(job, attempt)) is not None:
@@ -88,18 +117,14 @@ class NativeExecutor:
             vars(report)["outcome"] = "rerun"  # pytest-rerunfailures' word for it
         else:
             self._earlier.pop(job, None)
+        job.failed = result.outcome.is_bad or result.outcome is Outcome.XFAILED
         in_worker = internals.is_worker(self._config)
         notes_of(report).update(attempt.notes)
         notes_of(report)["result"] = line_of(result) if in_worker else result
-        hook = item.ihook
+        relay = self._foreign.relay(item)
         for each in reports:
-            hook.pytest_runtest_logreport(report=each)
-        del self._in_flight[job]
-        if report.passed:
-            notes_of(report)["result"] = None  # pytest keeps the report; the journal has this
-        hook.pytest_runtest_logfinish(nodeid=job.id, location=item.location)
-        job.failed = result.outcome.is_bad or result.outcome is Outcome.XFAILED
-        self._dispatcher.finish(job, again=job in self._earlier)
+            relay.pytest_runtest_logreport(report=each)
+        relay.pytest_runtest_logfinish(nodeid=job.id, location=item.location)
 
     def _pause_before_rerun(self, job: Job, attempt: NativeAttempt) -> float | None:
         """None if it is not to run again."""

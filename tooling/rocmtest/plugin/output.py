@@ -1,5 +1,6 @@
 """The run's output folder, each test's folder in it, and the copy of the terminal."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -82,7 +83,11 @@ def open_output(config: pytest.Config) -> None:
 
 def _copy_terminal_to(path: Path, config: pytest.Config) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    copy = path.open("wb", buffering=0)
+    copy = path.open("wb")
+
+    def close() -> None:
+        with contextlib.suppress(OSError):  # what it could not write has been reported
+            copy.close()
 
     def copying(write: Callable[..., None]) -> Callable[..., None]:
         def write_both(msg: str, *, flush: bool = False) -> None:
@@ -91,14 +96,16 @@ def _copy_terminal_to(path: Path, config: pytest.Config) -> None:
                 return
             try:
                 copy.write(strip_colour(msg).encode(errors="backslashreplace"))
+                if len(msg) > 1 or msg == "\n":  # a test's one letter can wait
+                    copy.flush()
             except OSError as error:
-                copy.close()
+                close()
                 write(f"\nThe copy of this output in {path} stops here: {error}\n")
 
         return write_both
 
     internals.wrap_terminal_writes(config, copying)
-    config.add_cleanup(copy.close)
+    config.add_cleanup(close)
 
 
 def name_folders(items: Collection[pytest.Item]) -> None:

@@ -151,7 +151,7 @@ class Recorder:
 
         config = self._config
         try:
-            write_reports(run, output_root(config))
+            write_reports(run, output_root(config), context_of(config).settings.cache_dir)
         finally:  # it may well be on another disk
             if self._junit_path:
                 name, prefix = config.getini("junit_suite_name"), config.option.junitprefix or ""

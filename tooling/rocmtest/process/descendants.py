@@ -88,61 +88,66 @@ class Programs:
     """The programs that this process has started, each the leader of a session."""
 
     def __init__(self) -> None:
-        #: Held from before a fork until the child is known here, so that no sweep comes between.
-        self.lock = threading.RLock()
-        self._running: dict[int, str] = {}
+        self._lock = threading.RLock()
+        #: The id of each, by its mark. It is None from before the fork until it is known.
+        self._running: dict[str, int | None] = {}
         #: Those that have ended, but whose descendants may stay.
-        self._lingering: dict[int, str] = {}
+        self._lingering: dict[str, int | None] = {}
         #: Detached children that someone else in this process started.
         self._bystanders: set[int] = set()
 
     def expect_one(self) -> str:
         """Returns the mark for its environment."""
         adopt_orphans()
-        if not (self._running or self._lingering):
-            self._bystanders = set(_detached_children())
-        return f"{os.getpid()}.{next(_serial_numbers)}"
+        mark = f"{os.getpid()}.{next(_serial_numbers)}"
+        with self._lock:
+            if not (self._running or self._lingering):
+                self._bystanders = set(_detached_children())
+            self._running[mark] = None
+        return mark
 
-    def add(self, pid: int, mark: str) -> None:
-        self._running[pid] = mark
+    def started(self, mark: str, pid: int) -> None:
+        with self._lock:
+            self._running[mark] = pid
 
-    def remove(self, pid: int, *, linger: bool, sweep: bool) -> None:
+    def ended(self, mark: str, *, linger: bool = False, sweep: bool = True) -> None:
         """The last one out always sweeps."""
-        with self.lock:
-            mark = self._running.pop(pid)
+        with self._lock:
+            pid = self._running.pop(mark)
             if linger:
-                self._lingering[pid] = mark
+                self._lingering[mark] = pid
             elif sweep or not self._running:
                 self.sweep(ended=pid)
 
     def end_lingering(self) -> None:
-        with self.lock:
+        with self._lock:
             if self._lingering:
                 self._lingering.clear()
                 self.sweep()
 
     def bury_the_dead(self) -> None:
         """As init would. A test may be waiting for a server that it killed to vanish."""
-        with self.lock, contextlib.suppress(ChildProcessError):
+        with self._lock, contextlib.suppress(ChildProcessError):
             dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-            if dead and dead.si_pid not in self._running and (self._running or self._lingering):
+            if dead and self._running and {dead.si_pid, None}.isdisjoint(self._running.values()):
                 self.sweep()
 
     def sweep(self, ended: int | None = None) -> None:
         """Kill the orphans that belong to no program which may still have some."""
 
         def is_stray(pid: int, session: int, dead: bool) -> bool:
-            if pid in self._running:
+            if pid in self._running.values():
                 return False
-            if dead:
-                return pid not in self._bystanders
-            if session in owners or session == ended:
+            if dead:  # a program that is not yet known here may have ended already
+                is_program = pid == session and None in self._running.values()
+                return not (is_program or pid in self._bystanders)
+            if session == ended or session in owners.values():
                 return session == ended
             if (mark := _mark_of(pid)) not in (None, os.environ.get(MARK)):
-                return mark not in owners.values()
+                return mark not in owners
             return not owners and pid not in self._bystanders
 
-        with self.lock:
+        with self._lock:
             owners = self._running | self._lingering
             _kill(is_stray)
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 _BLOCK = 1 << 20
+_SHORT = 1 << 16
 
 
 def strip_colour(text: str) -> str:
@@ -39,13 +40,18 @@ class Log:
 
     def tail(self, limit: int) -> bytes:
         """The last bytes, as they are."""
-        with open(self._path, "rb", buffering=0) as file:
-            if (size := os.fstat(file.fileno()).st_size) > limit:
-                file.seek(size - limit)
-            return file.read(min(size, limit))
+        file = os.open(self._path, os.O_RDONLY)  # a file object costs as much as the reading
+        try:
+            size = os.lseek(file, 0, os.SEEK_END)
+            return os.pread(file, min(size, limit), max(size - limit, 0)) if size else b""
+        finally:
+            os.close(file)
 
     def blocks(self) -> Iterator[str]:
         """The text in pieces that end between lines, or between words of an enormous line."""
+        if len(short := self.tail(_SHORT)) < _SHORT:
+            yield _decode(short)
+            return
         rest = b""
         with open(self._path, "rb") as file:
             while len(data := file.read(_BLOCK)) == _BLOCK:

@@ -1,6 +1,7 @@
 """Runs one program in a session of its own, and leaves nothing of it running."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -53,11 +54,11 @@ def run(
     try:
         pump = Pump(file) if piped else None
         try:
-            process = _start(words, pump.writable if pump else file, cwd, env)
+            program = _Program(words, pump.writable if pump else file, cwd, env)
         finally:
             if pump:
                 os.close(pump.writable)
-        returncode, timed_out = _supervise(process, timeout, stop, pump, linger)
+        returncode, timed_out = program.supervise(timeout, stop, pump, linger=linger)
     finally:
         os.close(file)
         if pump:
@@ -83,8 +84,8 @@ def capture(
 
 def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:
     """Run with our own output streams and no time limit, as for a build."""
-    process = _start(tuple(os.fspath(word) for word in command), None, None, env)
-    return _supervise(process, None, None, None, linger=False)[0]
+    program = _Program(tuple(os.fspath(word) for word in command), None, None, env)
+    return program.supervise(None, None, None, linger=False)[0]
 
 
 def interrupt_on_termination() -> None:
@@ -95,64 +96,70 @@ def interrupt_on_termination() -> None:
                 signal.signal(number, signal.default_int_handler)
 
 
-def _start(
-    words: tuple[str, ...], output: int | None, cwd: StrPath | None, env: Mapping[str, str] | None
-) -> "subprocess.Popen[bytes]":
-    with PROGRAMS.lock:
-        mark = PROGRAMS.expect_one()
+@functools.cache
+def _no_input() -> int:
+    return os.open(os.devnull, os.O_RDONLY)
+
+
+class _Program:
+    """One that has been started."""
+
+    def __init__(
+        self,
+        words: tuple[str, ...],
+        output: int | None,
+        cwd: StrPath | None,
+        env: Mapping[str, str] | None,
+    ) -> None:
+        self.mark = PROGRAMS.expect_one()
         try:
-            process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 words,
-                stdin=subprocess.DEVNULL,
+                stdin=_no_input(),
                 stdout=output,
                 stderr=output,
                 cwd=cwd,
-                env={**(os.environ if env is None else env), MARK: mark},
+                env={**(os.environ if env is None else env), MARK: self.mark},
                 start_new_session=True,
             )
-        except (OSError, ValueError) as error:
-            raise CannotStart(f"cannot start {words[0]}: {error}") from error
-        except KeyboardInterrupt:  # it may have come just after the fork
-            PROGRAMS.sweep()
+        except BaseException as error:  # an interrupt may have come just after the fork
+            PROGRAMS.ended(self.mark)
+            if isinstance(error, OSError | ValueError):
+                raise CannotStart(f"cannot start {words[0]}: {error}") from error
             raise
-        PROGRAMS.add(process.pid, mark)
-    return process
+        PROGRAMS.started(self.mark, self.process.pid)
 
-
-def _supervise(
-    process: "subprocess.Popen[bytes]",
-    timeout: float | None,
-    stop: Stop | None,
-    pump: Pump | None,
-    linger: bool,
-) -> tuple[int, bool]:
-    """Its return code, and whether it timed out."""
-    ended, start = False, time.monotonic()
-    try:
-        ended = wait(process.pid, timeout, stop, pump)
-        if ended and pump:
-            pump.drain(_LATE_OUTPUT_SECONDS)
-    finally:
+    def supervise(
+        self, timeout: float | None, stop: Stop | None, pump: Pump | None, *, linger: bool
+    ) -> tuple[int, bool]:
+        """Its return code, and whether it timed out."""
+        pid, ended, start = self.process.pid, False, time.monotonic()
         try:
-            if not ended:
-                _signal_group(process.pid, signal.SIGTERM)
-                wait(process.pid, _GRACE_SECONDS, None, pump)
+            ended = wait(pid, timeout, stop, pump)
+            if ended and pump:
+                pump.drain(_LATE_OUTPUT_SECONDS)
         finally:
-            sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
-            _clear_away(process, linger=linger and ended, sweep=sweep)
-    if pump and not ended:
-        pump.drain(_LATE_OUTPUT_SECONDS)
-    return -signal.SIGKILL if process.returncode is None else process.returncode, not ended
+            try:
+                if not ended:
+                    _signal_group(pid, signal.SIGTERM)
+                    wait(pid, _GRACE_SECONDS, None, pump)
+            finally:
+                sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
+                self._clear_away(linger=linger and ended, sweep=sweep)
+        if pump and not ended:
+            pump.drain(_LATE_OUTPUT_SECONDS)
+        returncode = self.process.returncode
+        return -signal.SIGKILL if returncode is None else returncode, not ended
 
-
-def _clear_away(process: "subprocess.Popen[bytes]", *, linger: bool, sweep: bool) -> None:
-    if not linger:
-        _signal_group(process.pid, signal.SIGKILL)
-    try:
-        process.wait(DYING_SECONDS)
-    except subprocess.TimeoutExpired:
-        undying.add(process.pid)
-    PROGRAMS.remove(process.pid, linger=linger, sweep=sweep)
+    def _clear_away(self, *, linger: bool, sweep: bool) -> None:
+        if not linger:
+            _signal_group(self.process.pid, signal.SIGKILL)
+        try:
+            self.process.wait(DYING_SECONDS)
+        except subprocess.TimeoutExpired:
+            undying.add(self.process.pid)
+        finally:
+            PROGRAMS.ended(self.mark, linger=linger, sweep=sweep)
 
 
 def _signal_group(leader: int, number: int) -> None:

@@ -1,6 +1,8 @@
 """A run as one HTML page that needs no other file and runs no script."""
 
+import contextlib
 from datetime import datetime
+from pathlib import Path
 
 import jinja2
 
@@ -10,9 +12,17 @@ from rocmtest.reports.timeline import tracks
 from rocmtest.reports.trend_chart import TEMPLATES, Dot, Plot, plot_of
 
 
-def html_page(run: Run) -> bytes:
+class _Cache(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(OSError):  # a full cache must not cost the report
+            super().dump_bytecode(bucket)
+
+
+def html_page(run: Run, cache: Path | None = None) -> bytes:
+    """Compiling the template takes as long as fifty short tests, so `cache` keeps the result."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
+        bytecode_cache=_Cache(str(cache), "page-%s") if cache else None,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

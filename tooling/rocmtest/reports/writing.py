@@ -13,11 +13,11 @@ from rocmtest.traces.model import Span
 from rocmtest.traces.perfetto.writer import write_spans
 
 
-def write_reports(run: Run, folder: Path) -> None:
+def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:
     results, junit, page, timeline = (folder / name for name in REPORT_FILES)
     write_run(results, run)
     write_if_changed(junit, junit_xml(run))
-    write_if_changed(page, html_page(run))
+    write_if_changed(page, html_page(run, cache))
     write_spans(timeline, _spans(run))
 
 

@@ -43,8 +43,10 @@ def run(words: Sequence[str]) -> int:
 def main() -> None:
     process.interrupt_on_termination()
     try:
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
     except (RocmtestError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+    os._exit(status)  # Python's orderly end would add a tenth to the cost
