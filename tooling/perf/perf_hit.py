@@ -33,7 +33,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("scan and plan 360 files / read them", planned / read, at_most=8, detail=detail)
     yield Figure("the same at 3,600 files", planned_large / read_large, at_most=8)
     yield Figure("time per file at 3,600 / at 360", planned_large / planned / 10, at_most=1.5)
-    for platform in ("host", *["amd"] * bool(shutil.which("hipcc"))):
+    for platform in ["host", "amd"] if shutil.which("hipcc") else ["host"]:
         builds = [_build(scratch / f"{platform}-{share}", platform, share) for share in (0, 1)]
         apart, shared = side_by_side(*builds, repeats=1)
         what = f"{platform} build with test_common.cpp compiled per target / once"

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -36,9 +37,10 @@ class _GarbageCollector:
         self._thresholds = gc.get_threshold()
         gc.set_threshold(1_000_000)
 
-    def pytest_collection_finish(self) -> None:
+    def pytest_collection_finish(self, session: Any) -> None:
         gc.freeze()
-        gc.set_threshold(*self._thresholds)
+        if not all(hasattr(item, "spec") for item in session.items):  # Python tests make some
+            gc.set_threshold(*self._thresholds)
 
 
 @click.command(

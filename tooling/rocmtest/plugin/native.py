@@ -42,7 +42,7 @@ class NativeItem(pytest.Item):
             self.config.stash[FIXTURE_TESTS][self.nodeid] = self
 
     @property
-    def location(self) -> tuple[str, int, str]:  # type: ignore[override]
+    def location(self) -> tuple[str, int, str]:
         """pytest's own works out the same relative path for every test."""
         return self.nodeid.partition("::")[0] or self.path.name, 0, self.reportinfo()[2]
 

@@ -5,13 +5,13 @@ Killing a process group misses a descendant that started a group or session of i
 programs run at once, so each carries a mark in its environment that says whose an orphan is.
 """
 
+import _thread
 import contextlib
 import ctypes
 import functools
 import itertools
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Container
 
@@ -88,7 +88,7 @@ class Programs:
     """The programs that this process has started, each the leader of a session."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = _thread.RLock()
         #: The id of each, by its mark. It is None from before the fork until it is known.
         self._running: dict[str, int | None] = {}
         #: Those that have ended, but whose descendants may stay.

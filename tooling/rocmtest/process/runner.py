@@ -1,11 +1,8 @@
 """Runs one program in a session of its own, and leaves nothing of it running."""
 
 import contextlib
-import functools
 import os
 import signal
-import subprocess
-import threading
 import time
 from collections.abc import Mapping, Sequence
 
@@ -13,6 +10,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.process.descendants import DYING_SECONDS, MARK, PROGRAMS, undying
 from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log
+from rocmtest.process.spawning import spawn
 from rocmtest.process.waiting import Pump, Stop, wait
 
 StrPath = str | os.PathLike[str]
@@ -90,15 +88,10 @@ def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> in
 
 def interrupt_on_termination() -> None:
     """Clean up after SIGTERM (a cancelled job), SIGHUP and SIGQUIT as after Ctrl-C."""
-    if threading.current_thread() is threading.main_thread():
+    with contextlib.suppress(ValueError):  # only the main thread may
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             if signal.getsignal(number) is signal.SIG_DFL:
                 signal.signal(number, signal.default_int_handler)
-
-
-@functools.cache
-def _no_input() -> int:
-    return os.open(os.devnull, os.O_RDONLY)
 
 
 class _Program:
@@ -113,27 +106,20 @@ class _Program:
     ) -> None:
         self.mark = PROGRAMS.expect_one()
         try:
-            self.process = subprocess.Popen(
-                words,
-                stdin=_no_input(),
-                stdout=output,
-                stderr=output,
-                cwd=cwd,
-                env={**(os.environ if env is None else env), MARK: self.mark},
-                start_new_session=True,
-            )
+            env = {**(os.environ if env is None else env), MARK: self.mark}
+            self.pid = spawn(words, output, cwd, env)
         except BaseException as error:  # an interrupt may have come just after the fork
             PROGRAMS.ended(self.mark)
             if isinstance(error, OSError | ValueError):
                 raise CannotStart(f"cannot start {words[0]}: {error}") from error
             raise
-        PROGRAMS.started(self.mark, self.process.pid)
+        PROGRAMS.started(self.mark, self.pid)
 
     def supervise(
         self, timeout: float | None, stop: Stop | None, pump: Pump | None, *, linger: bool
     ) -> tuple[int, bool]:
         """Its return code, and whether it timed out."""
-        pid, ended, start = self.process.pid, False, time.monotonic()
+        pid, ended, start = self.pid, False, time.monotonic()
         try:
             ended = wait(pid, timeout, stop, pump)
             if ended and pump:
@@ -145,21 +131,21 @@ class _Program:
                     wait(pid, _GRACE_SECONDS, None, pump)
             finally:
                 sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
-                self._clear_away(linger=linger and ended, sweep=sweep)
+                returncode = self._clear_away(ended=ended, linger=linger, sweep=sweep)
         if pump and not ended:
             pump.drain(_LATE_OUTPUT_SECONDS)
-        returncode = self.process.returncode
-        return -signal.SIGKILL if returncode is None else returncode, not ended
+        return returncode, not ended
 
-    def _clear_away(self, *, linger: bool, sweep: bool) -> None:
-        if not linger:
-            _signal_group(self.process.pid, signal.SIGKILL)
+    def _clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:
         try:
-            self.process.wait(DYING_SECONDS)
-        except subprocess.TimeoutExpired:
-            undying.add(self.process.pid)
+            if not (ended and linger):
+                _signal_group(self.pid, signal.SIGKILL)
+            if ended or wait(self.pid, DYING_SECONDS, None, None):
+                return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            undying.add(self.pid)
+            return -signal.SIGKILL
         finally:
-            PROGRAMS.ended(self.mark, linger=linger, sweep=sweep)
+            PROGRAMS.ended(self.mark, linger=ended and linger, sweep=sweep)
 
 
 def _signal_group(leader: int, number: int) -> None:

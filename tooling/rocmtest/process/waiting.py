@@ -1,6 +1,5 @@
 """Waits for a program to end, for its time to run out, or for another thread to call it off."""
 
-import math
 import os
 import select
 import time
@@ -54,7 +53,7 @@ class Pump:
 
 def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) -> bool:
     """Whether it ended. It is not reaped, so that its id stays its own until its group is dead."""
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     poller = select.poll()
     try:
         handle, longest_sleep = os.pidfd_open(pid), 3600.0

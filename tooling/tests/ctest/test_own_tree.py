@@ -89,7 +89,8 @@ def test_ctests_way_to_a_hit_test_stays_light(build):
     shown = run(python, "-X", "importtime", *arguments).stdout
     imported = {line.rpartition("| ")[2].strip() for line in shown.splitlines()}
     assert "PASSED" in shown and "rocmtest.engine.sandbox" in imported
-    assert not imported & {"dataclasses", "pathlib", "typing", "json", "tempfile", "shutil"}
+    heavy = {"dataclasses", "pathlib", "typing", "json", "tempfile", "shutil", "subprocess"}
+    assert not imported & heavy
 
 
 def test_a_plain_ctest_tree_as_the_build_folder_points_to_the_option(tmp_path):

@@ -91,7 +91,10 @@ def test_a_users_marks_and_hooks_apply(pytester, native, workers):
     assert not (pytester.path / "tree/ran").exists()
     assert outcomes() == {
         **dict.fromkeys(["skip", "skipif", "unrun", "hook", "excused"], "skipped"),
-        **{"broken": "error", "xfail": "xfailed", "xpass": "passed", "strict": "failed"},
+        "broken": "error",
+        "xfail": "xfailed",
+        "xpass": "passed",
+        "strict": "failed",
     }
     assert "the hook broke" in results_in("out")["broken"]["message"]
 
@@ -158,7 +161,8 @@ def test_python_and_native_tests_share_devices_and_slots(pytester, native, mode)
 
 def test_tests_of_one_xdist_group_take_turns(pytester, native):
     pytester.makeconftest(
-        "import pytest\ndef pytest_itemcollected(item): item.add_marker(pytest.mark.xdist_group('g'))"
+        "import pytest\ndef pytest_itemcollected(item):\n"
+        "    item.add_marker(pytest.mark.xdist_group('g'))"
     )
     run = native(*(test(f"t{n}", "mkdir turn && sleep 0.05 && rmdir turn") for n in range(4)))
     run("-n", "4", "--dist=loadgroup").assert_outcomes(passed=4)

@@ -12,6 +12,7 @@ from rocmtest import process
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
+from rocmtest.process.spawning import enter
 
 #: What our entries exit with for a skip.
 CTEST_SKIP = 77
@@ -28,6 +29,7 @@ def run(words: Sequence[str]) -> int:
             print(f"failed: {verdict.reason}")
             return 1
     with scratch_sandbox(os.environ, timeout=TIMEOUT_SECONDS) as sandbox:
+        enter(sandbox.path)
         finished = launch(sandbox, program, args, data_in(build_root), hip_path)
         print(finished.log.excerpt())
         if finished.ok and printed_passed(finished):
