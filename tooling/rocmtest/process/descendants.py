@@ -28,6 +28,9 @@ undying: set[int] = set()
 @functools.cache
 def _adopt_orphans_of(pid: int) -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # If our parent left this ignored, the kernel would throw our children's exit codes away.
+    if signal.getsignal(signal.SIGCHLD) is signal.SIG_IGN:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def adopt_orphans() -> None:

@@ -1,3 +1,4 @@
+import functools
 import os
 import signal
 import subprocess
@@ -111,3 +112,9 @@ def test_a_kernel_without_process_handles(shell, monkeypatch):
     monkeypatch.delattr(os, "pidfd_open")
     assert shell("sleep 0.05").ok
     assert shell("sleep 600", timeout=0.1).timed_out
+
+
+def test_exit_codes_survive_a_parent_that_ignored_sigchld():
+    code = "from rocmtest import process; exit(process.run_in_view(['sh', '-c', 'exit 7']))"
+    ignoring = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    assert subprocess.run([sys.executable, "-c", code], preexec_fn=ignoring).returncode == 7
