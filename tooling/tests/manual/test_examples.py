@@ -3,10 +3,12 @@
 Those that need nox, a server, Slurm, a GPU or a profiler are only checked by test_reference.py.
 """
 
+import re
 import sys
 
 import pytest
 
+from ctest.trees import test, tree_of
 from gtest.compiled import require_googletest
 from manual.pages import blocks, page
 from rocmtest.config.rules import read_rules
@@ -121,3 +123,24 @@ def test_the_other_configs_are_accepted(here, index):
 def test_the_example_of_needs_is_accepted(here):
     (rule,) = read_rules(write_files(here, {"rules": example("scale.md", "toml")}) / "rules")
     assert rule.pattern.search("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
+
+
+def test_ctest_projects(here):
+    validate = test("validate", "[ -f made ]", FIXTURES_REQUIRED="f", LABELS="quick")
+    others = [
+        test("make", "touch made", FIXTURES_SETUP="f"),
+        test("long", ":", LABELS="quick;slow"),
+    ]
+    tree_of(here / "build", validate, *others)
+    assert re.findall(r"\d+ passed", type_in(example("ctest.md", "sh"))) == [
+        f"{count} passed" for count in (3, 2, 2)
+    ]
+
+
+def test_adding_a_kind(here):
+    kind, anchor = (example("architecture.md", "python", index) for index in (0, 1))
+    registers = "from rocmtest.kinds.registry import KINDS\nKINDS['script'] = ScriptKind\n"
+    files = {"conftest.py": kind + registers, "test_script.py": anchor}
+    write_files(here, {**files, "good.check": "echo OK", "silent.check": "true"})
+    shown = rocmtest("run", "-n2", "-m", "script", "test_script.py", expect=1).stdout
+    assert "1 failed, 1 passed" in shown and "silent/repeat.sh" in shown
