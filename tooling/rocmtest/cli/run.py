@@ -2,8 +2,10 @@
 
 import gc
 import itertools
+import os
 import shlex
 import sys
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,11 +80,19 @@ def _own_arguments(entry_point: EntryPoint, pytest_args: Sequence[str]) -> list[
     settings = Settings.read()
     suites = suites_folder(settings)
     ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin"]
-    ours += ["-o", f"cache_dir={settings.cache_dir / 'pytest'}", "-o", f"rocmtest_suites={suites}"]
+    ours += ["-o", f"cache_dir={settings.cache_dir / _cache_name(pytest_args)}"]
+    ours += ["-o", f"rocmtest_suites={suites}"]
     if not _names_own_tests(pytest_args, suites):
         ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
     # Last, since the plugin takes what follows it for the user's arguments.
     return [*ours, "-o", f"rocmtest_launcher={shlex.join(entry_point.launcher)}"]
+
+
+def _cache_name(arguments: Sequence[str]) -> str:
+    """The tests of different CTest trees may have the same ids, so --lf must keep them apart."""
+    named = (word.removeprefix("--ctest=") for word in arguments if word.startswith("--ctest="))
+    trees = sorted({os.fsencode(os.path.realpath(os.path.expanduser(tree))) for tree in named})
+    return f"pytest-{zlib.crc32(b':'.join(trees)):08x}" if trees else "pytest"
 
 
 def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:

@@ -68,18 +68,18 @@ class Sandbox:
         inherit: bool = True,
         timeout: float | None = None,
         cwd: StrPath | None = None,
-        shares_files: bool = False,
+        like_ctest: bool = False,
         linger: bool = False,
     ) -> process.Finished:
         """`env` goes on top of `environ`, or without `inherit` replaces it.
 
-        With `shares_files` it runs as CTest would run it: with the TMPDIR that other tests have,
-        and writing to a pipe. `linger` is as for `process.run`.
+        With `like_ctest` it has the TMPDIR that other tests have, and writes to a pipe. `linger`
+        is as for `process.run`.
         """
         number = f"-{len(self.finished) + 1}" if self.finished else ""
         cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
         private = {"PWD": cwd}
-        if not shares_files:
+        if not like_ctest:
             private["TMPDIR"] = f"{self.path}/{_TEMPORARY}"
         finished = process.run(
             command,
@@ -88,7 +88,7 @@ class Sandbox:
             cwd=cwd,
             env={**(self.environ if inherit else {}), **private, **self.variables, **(env or {})},
             stop=self._stop,
-            piped=shares_files,
+            piped=like_ctest,
             linger=linger,
         )
         self.finished.append(finished)

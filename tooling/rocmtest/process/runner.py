@@ -18,8 +18,8 @@ Command = Sequence[StrPath]
 
 #: Between SIGTERM and SIGKILL, so that a profiler can write what it has.
 _GRACE_SECONDS = 2.0
-#: How long descendants may go on writing to a pipe after the program has ended, as in CTest.
-_LATE_OUTPUT_SECONDS = 1.0
+#: For what is still in the pipe of a program that was killed.
+_LAST_OUTPUT_SECONDS = 1.0
 #: Looking for orphans costs more than a shorter program does, so it leaves that to a later one.
 _WORTH_A_SWEEP_SECONDS = 0.05
 _CAPTURE_LIMIT = 64 << 20
@@ -42,8 +42,9 @@ def run(
 ) -> Finished:
     """Run to the end, with both output streams going to the file `log`.
 
-    With `piped` they get there through a pipe. With `linger`, what the program leaves running
-    lives on until `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here.
+    With `piped` they get there through a pipe, and as in CTest it has not ended while a descendant
+    holds that. With `linger`, what the program leaves running lives on until
+    `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here.
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
@@ -121,9 +122,8 @@ class _Program:
         """Its return code, and whether it timed out."""
         pid, ended, start = self.pid, False, time.monotonic()
         try:
-            ended = wait(pid, timeout, stop, pump)
-            if ended and pump:
-                pump.drain(_LATE_OUTPUT_SECONDS)
+            deadline = start + (float("inf") if timeout is None else timeout)
+            ended = wait(pid, timeout, stop, pump) and (not pump or pump.drain(deadline, stop))
         finally:
             try:
                 if not ended:
@@ -133,7 +133,7 @@ class _Program:
                 sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
                 returncode = self._clear_away(ended=ended, linger=linger, sweep=sweep)
         if pump and not ended:
-            pump.drain(_LATE_OUTPUT_SECONDS)
+            pump.drain(time.monotonic() + _LAST_OUTPUT_SECONDS)
         return returncode, not ended
 
     def _clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:

@@ -1,5 +1,6 @@
 """Starts a program as the leader of a new session, with no input."""
 
+import errno
 import functools
 import os
 import signal
@@ -33,17 +34,29 @@ def spawn(
             pass
     import subprocess
 
-    process = subprocess.Popen(
-        words,
-        stdin=_no_input(),
-        stdout=output,
-        stderr=output,
-        cwd=cwd,
-        env=env,
-        start_new_session=True,
-    )
+    try:
+        process = subprocess.Popen(
+            words,
+            stdin=_no_input(),
+            stdout=output,
+            stderr=output,
+            cwd=cwd,
+            env=env,
+            start_new_session=True,
+        )
+    except OSError as error:
+        if error.errno == errno.ENOEXEC and _is_text(os.path.join(cwd or "", words[0])):
+            return spawn(["/bin/sh", *words], output, cwd, env)
+        raise
     process.returncode = 0  # or it would try to reap the program too
     return process.pid
+
+
+def _is_text(path: str) -> bool:
+    """To CTest and to a shell, a text file with no #! line is a shell script."""
+    with open(path, "rb") as file:
+        start = file.read(256)
+    return bool(start) and b"\0" not in start
 
 
 def enter(folder: str) -> None:

@@ -5,6 +5,7 @@ import select
 import time
 
 _POLL_SECONDS = 0.01
+_LONGEST_SLEEP = 3600.0
 
 
 class Stop:
@@ -42,13 +43,21 @@ class Pump:
         while data:
             data = data[os.write(self._file, data) :]
 
-    def drain(self, seconds: float) -> None:
-        """A descendant may hold the pipe open for ever, so that is waited for only so long."""
-        deadline, poller = time.monotonic() + seconds, select.poll()
+    def drain(self, deadline: float, stop: Stop | None = None) -> bool:
+        """Whether all that hold the pipe, descendants too, let go of it in time."""
+        poller = select.poll()
         poller.register(self.readable, select.POLLIN)
-        while not self.is_dry and (left := deadline - time.monotonic()) > 0:
-            if poller.poll(1000 * left):
+        if stop:
+            poller.register(stop.readable, select.POLLIN)
+        while not self.is_dry:
+            left = deadline - time.monotonic()
+            if self.readable in dict(poller.poll(1000 * max(0, min(left, _LONGEST_SLEEP)))):
                 self.copy()
+            if stop and stop.is_set and not self.is_dry:
+                raise KeyboardInterrupt
+            if left <= 0:
+                break
+        return self.is_dry
 
 
 def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) -> bool:
@@ -56,7 +65,7 @@ def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) 
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     poller = select.poll()
     try:
-        handle, longest_sleep = os.pidfd_open(pid), 3600.0
+        handle, longest_sleep = os.pidfd_open(pid), _LONGEST_SLEEP
         poller.register(handle, select.POLLIN)
     except (OSError, AttributeError):  # before Linux 5.3 we can only poll
         handle, longest_sleep = None, _POLL_SECONDS

@@ -195,3 +195,48 @@ def test_a_machine_without_ctest_is_told_so(tmp_path, run_suite, monkeypatch):
     result = run_suite(f"--ctest={tree_of(tmp_path / 'theirs', test('a', 'true'))}")
     assert result.ret == 4
     result.stderr.fnmatch_lines(["*listed by ctest, which is not on PATH*"])
+
+
+@pytest.mark.parametrize("custom", ["CTestCustom.cmake", "CTestCustom.ctest"])
+def test_what_a_trees_scripts_set_reaches_its_tests(tmp_path, custom):
+    tree = tree_of(
+        tmp_path / "tree",
+        'set(ENV{A} "one\\ntwo")\nunset(ENV{GONE})\nsubdirs(below)\n',
+        test("from the test file", '[ "$A" = "$(printf "one\\ntwo")" ]'),
+        test("from the custom file", '[ "$B" = 2 ]'),
+        test("unset", '[ "${GONE-no}" = no ]'),
+        test("configuration", '[ "$CMAKE_CONFIG_TYPE" = Debug ]'),
+        test("negative timeout", "sleep 0.1", TIMEOUT=-1),
+        test("ignored", "false"),
+        "add_test(bare ./script)\n",
+    )
+    tree_of(tree / "below", test("relative", "[ -f ../script ]", WORKING_DIRECTORY="below"))
+    (tree / "script").write_text("exit 0\n")
+    (tree / "script").chmod(0o755)
+    (tree / custom).write_text(
+        "set(ENV{B} 2)\nset(CTEST_CUSTOM_TESTS_IGNORE ignored)\n"
+        "list(APPEND CTEST_CUSTOM_POST_TEST true)\n"
+    )
+    finished = ours(tree, "--ctest-config=Debug", env={"GONE": 1}, expect=0)
+    assert verdicts(finished.results) == ctest_verdicts(tree, "-C", "Debug", env={"GONE": 1})
+    assert len(finished.results) == 7
+    assert "CTEST_CUSTOM_POST_TEST" in finished.stdout and "PRE_TEST" not in finished.stdout
+
+
+def test_a_test_lasts_while_a_descendant_holds_its_output(tmp_path):
+    tree = tree_of(
+        tmp_path / "tree",
+        test("complains late", "(sleep 1.5; echo bad) & true", **{FAIL: "bad"}),
+        test("holds on", "sleep 5 & true", TIMEOUT=0.5),
+        test("lets go", "sleep 5 >/dev/null 2>&1 & true", TIMEOUT=3),
+    )
+    expected = {"complains late": "failed", "holds on": "failed", "lets go": "passed"}
+    assert verdicts(ours(tree, "-n3").results) == ctest_verdicts(tree, "-j3") == expected
+
+
+def test_last_failures_are_remembered_for_each_tree(tmp_path):
+    first = tree_of(tmp_path / "first", test("a", "false"), test("b", "true"))
+    second = tree_of(tmp_path / "second", test("a", "true"), test("b", "false"))
+    ours(first, expect=1), ours(second, expect=1)
+    assert ours(first, "--lf").results.keys() == {"a"}
+    assert ours(second, "--lf").results.keys() == {"b"}

@@ -64,7 +64,7 @@ class CTestKind(Kind):
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         tree, entry, has_followers = spec.payload
-        cwd = entry.properties.get("WORKING_DIRECTORY", str(tree.root))
+        cwd = os.path.join(tree.root, entry.properties.get("WORKING_DIRECTORY", tree.root))
         if not os.path.isdir(cwd):
             return Verdict(Outcome.ERROR, f"its WORKING_DIRECTORY {cwd} does not exist")
         for name in entry.words("REQUIRED_FILES"):
@@ -76,10 +76,10 @@ class CTestKind(Kind):
         if not command:
             return Verdict(Outcome.ERROR, "ctest cannot find its program; has that been built?")
         try:
-            inherited = {**sandbox.environ, **sandbox.variables, "PWD": cwd}
+            inherited = {**tree.environment(sandbox.environ), **sandbox.variables, "PWD": cwd}
             env = environment(entry, inherited, sandbox.gpu_count)
             finished = sandbox.run(
-                command, env=env, inherit=False, cwd=cwd, shares_files=True, linger=has_followers
+                command, env=env, inherit=False, cwd=cwd, like_ctest=True, linger=has_followers
             )
         except (ValueError, CannotStart) as error:
             return Verdict(Outcome.ERROR, str(error))
@@ -148,12 +148,12 @@ class CTestKind(Kind):
                 needs=entry.needs(gpus),
                 markers=("ctest",),
                 labels=tuple(entry.words("LABELS")),
-                timeout=entry.properties.get("TIMEOUT", tree.default_timeout) or None,
+                timeout=max(entry.properties.get("TIMEOUT", tree.default_timeout), 0) or None,
                 origin=entry.declared_at and f"declared at {entry.declared_at}",
                 relations=entry.relations,
                 verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
-                unsupported=entry.unsupported + tree.unsupported,
+                unsupported=entry.unsupported + tree.effects.commands,
             )
 
     def _other_gpu(self, entry: Entry) -> Verdict | None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,28 +13,31 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.ctest import regex
 from rocmtest.kinds.ctest.entry import Entry
-from rocmtest.kinds.ctest.testfiles import TESTFILE, texts_of
-from rocmtest.workspace.cmake import cache_of, find_program, quoted
+from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_stand_in
+from rocmtest.kinds.ctest.testfiles import texts_of
+from rocmtest.workspace.cmake import cache_of, find_program
 
 #: Some trees run every one of their programs in order to list its cases.
 LISTING_SECONDS = 1800.0
 _LARGEST_LISTING = 1 << 30
-_CUSTOM = "CTestCustom.cmake"
 
 
 class CTestError(RocmtestError):
     """The tests of a CTest tree cannot be listed."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class CTestTree:
     root: Path
     settings: Settings
     #: What ctest takes as -C.
     named_config: str | None = None
+    #: Known once `entries` has been called.
+    effects: ScriptEffects = field(default_factory=ScriptEffects)
 
     def entries(self, sandbox: Sandbox) -> list[Entry]:
         entries = self._parse(self._ask(sandbox, "--show-only=json-v1"))
+        self.effects = effects_in(sandbox.folder)
         # Those of another configuration would fail in CTest, but are left out of its JSON.
         if any(b"NOT_AVAILABLE" in text for text in texts_of(self.root)):
             total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
@@ -53,19 +56,21 @@ class CTestTree:
         same = (each for each in found if each.properties.get("WORKING_DIRECTORY") == folder)
         return next((each.command for each in same), ())
 
-    @cached_property
-    def default_timeout(self) -> float | None:
-        """CTest has none, unless the project includes its module CTest."""
-        path = self.root / "DartConfiguration.tcl"
-        found = path.is_file() and re.search(rb"(?m)^TimeOut: *(\d+)", path.read_bytes())
-        return (float(found[1]) if found else None) or None
+    def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
+        """What ctest gives every test."""
+        env = {**ambient, "CTEST_INTERACTIVE_DEBUG_MODE": "1"}
+        if self._config:
+            env["CMAKE_CONFIG_TYPE"] = self._config
+        for name in self.effects.unset:
+            env.pop(name, None)
+        return env | self.effects.variables
 
     @cached_property
-    def unsupported(self) -> tuple[str, ...]:
-        """The commands that CTest would run around all the tests."""
-        text = (self.root / _CUSTOM).read_bytes() if (self.root / _CUSTOM).is_file() else b""
-        names = re.findall(rb"(?im)^\s*set\s*\((CTEST_CUSTOM_P(?:RE|OST)_TEST)\s+(?!\"\"|\))", text)
-        return tuple(dict.fromkeys(name.decode() for name in names))
+    def default_timeout(self) -> float:
+        """CTest has none, which is 0, unless the project includes its module CTest."""
+        path = self.root / "DartConfiguration.tcl"
+        found = path.is_file() and re.search(rb"(?m)^TimeOut: *(\d+)", path.read_bytes())
+        return float(found[1]) if found else 0.0
 
     @cached_property
     def _cache(self) -> Mapping[str, str]:
@@ -87,10 +92,7 @@ class CTestTree:
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "
                 "install CMake, for instance with `pip install cmake`"
             )
-        files = {TESTFILE: f"subdirs({quoted(self.root)})\n"}
-        files[_CUSTOM] = f"include({quoted(self.root / _CUSTOM)} OPTIONAL)\n"
-        for name, text in files.items():
-            (sandbox.folder / name).write_text(text, "utf-8", "surrogateescape")
+        write_stand_in(sandbox.folder, self.root)
         finished = sandbox.run([ctest, *arguments, *(["-C", self._config] if self._config else [])])
         if not finished.ok:
             said = finished.log.excerpt(4096).strip()
