@@ -231,12 +231,22 @@ class Run:
     trends: tuple[Trend, ...] = ()
     #: --require gpu, which shards can only meet between them.
     requires_gpu: bool = False
+    #: Selected tests that have no result, as after -x or an interrupt.
+    not_started: tuple[str, ...] = ()
+    #: How many were collected and left out, other than for another shard.
+    deselected: int = 0
 
 
 class Judgement(NamedTuple):
     status: ExitStatus
     #: Why it does not pass, where no failed test says so.
     faults: tuple[str, ...] = ()
+
+
+def naming(what: str, tests: Sequence[str]) -> list[str]:
+    """A fault that names the first few of these tests, if there are any."""
+    more = f" and {len(tests) - 5} more" if len(tests) > 5 else ""
+    return [f"{what}: {', '.join(tests[:5])}{more}"] if tests else []
 
 
 def judge_run(

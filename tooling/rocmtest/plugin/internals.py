@@ -92,6 +92,10 @@ def start_workers(dsession: Any, session: pytest.Session, notify: Callable[[], N
     dsession.pytest_sessionstart(session)
 
 
+def is_live(dsession: Any, worker: Any) -> bool:
+    return worker in dsession._active_nodes
+
+
 def has_live_workers(dsession: Any) -> bool:
     return bool(dsession._active_nodes)
 

@@ -4,13 +4,14 @@ import os
 import platform
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 import pytest
 
 from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError, write_if_changed
-from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run
+from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run, naming
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
@@ -37,6 +38,10 @@ class Recorder:
         #: A line on each sick device, by its label.
         self.retirements: dict[str, str] = {}
         self.wrote_reports = False
+        self.not_started: list[str] = []
+        #: The ids that xdist's workers report under, where those differ from ours.
+        self.renamed: dict[str, str] = {}
+        self._deselected: set[pytest.Item] = set()
         self._python_reports: dict[str, list[Report]] = defaultdict(list)
         #: Tests that have started or are due to run again; a native one with its last result.
         self._unfinished: dict[str, Result | None] = {}
@@ -54,6 +59,14 @@ class Recorder:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session, self._journal = session, Journal(output_root(self._config) / JOURNAL)
         self._config.add_cleanup(self._journal.close)
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._deselected.update(items)
+
+    @property
+    def deselected(self) -> int:
+        selected = set(self._config.stash[CRITERIA].selected)
+        return sum(item.nodeid not in selected for item in self._deselected)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -97,8 +110,12 @@ class Recorder:
             self.add(result or fold(self._python_reports[test]))
         if self._journal.fault:
             self.losses.append(f"{JOURNAL} could not be written: {self._journal.fault}")
+        ended = {result.id for result in self.results}
+        ids = (self.renamed.get(item.nodeid, item.nodeid) for item in session.items)
+        self.not_started = [test for test in ids if test not in ended]
         if session.exitstatus == pytest.ExitCode.OK:
-            status, self.faults = judge_run(self.results, self._required_here())
+            lost = naming("never ran", self.not_started)
+            status, self.faults = judge_run(self.results, self._required_here(), lost)
             session.exitstatus = pytest.ExitCode(status)
         run = self._as_run(session)
         try:
@@ -144,6 +161,8 @@ class Recorder:
             selected=tuple(config.stash[CRITERIA].selected),
             trends=tuple(config.stash.get(TRENDS, ())),
             requires_gpu=is_required(config, "gpu"),
+            not_started=tuple(self.not_started),
+            deselected=self.deselected,
         )
 
     def _write(self, run: Run) -> None:

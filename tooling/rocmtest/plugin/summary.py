@@ -2,6 +2,7 @@
 
 import pytest
 
+from rocmtest.model import naming
 from rocmtest.plugin.context import borrowing, runs_only_ctest_trees
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
@@ -22,6 +23,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
     for line in (*borrowing(config), *recorder.retirements.values(), *recorder.warnings):
+        write(line, yellow=True)
+    for line in naming(f"{len(recorder.not_started)} tests never started", recorder.not_started):
         write(line, yellow=True)
     if config.option.label and not results:
         known = ", ".join(config.stash[CRITERIA].known_labels) or "none"

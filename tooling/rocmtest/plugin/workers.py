@@ -21,6 +21,7 @@ from rocmtest.plugin.context import send_to_worker
 from rocmtest.plugin.leases import needs_here
 from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.output import folder_of
+from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.scheduler import Scheduler, Worker
 from rocmtest.plugin.worker import CHANNEL, Selection
 from rocmtest.process.descendants import PROGRAMS
@@ -37,6 +38,7 @@ class Workers:
         self._session, self._dsession, self._dispatcher = session, dsession, dispatcher
         self._tests, config = tests, session.config
         self._channels: dict[Worker, Any] = {}
+        self._last_tests: dict[Worker, str] = {}
         self._requests = _Requests(dispatcher, self._channels)
         self._starting, self._is_closed, self._gave_up = 0, False, False
         config.option.tx = config.option.tx[: len(tests)]
@@ -62,7 +64,7 @@ class Workers:
         if dsession.shuttingdown:
             self._give_up()
             for worker in [each for each in self._channels if each.shutting_down]:
-                if self.executor:
+                if self.executor and worker not in self._ours.running:
                     self._channels.pop(worker).close()
         elif not internals.has_live_workers(dsession):
             raise RuntimeError("xdist has no workers left")
@@ -79,10 +81,12 @@ class Workers:
             self._dispatcher.keep_only(lambda job: job.executor is not self._ours)
 
     def _handle_event(self) -> None:
-        session, collected = self._session, self._session.testscollected
+        session, dsession, collected = self._session, self._dsession, self._session.testscollected
         if self._is_closed or not internals.has_live_workers(self._dsession):
             return
         self._dsession.loop_once()
+        for worker in [each for each in self._channels if not internals.is_live(dsession, each)]:
+            self.pytest_testnodedown(worker, None)  # xdist is silent after its internal error
         session.testscollected = collected  # xdist has put the number of Python tests there
         if self._dsession.shouldstop and not self._dispatcher.is_winding_down:
             session.shouldstop = self._dsession.shouldstop
@@ -110,13 +114,20 @@ class Workers:
             absent = sorted({item.nodeid for item in self._tests} - set(ids))
             fault = f"Different tests were collected by worker {node.gateway.id}, which lacks:"
             text = "\n".join([fault, *absent[:20], "Test ids must be the same in every process."])
-            report = pytest.CollectReport(node.gateway.id, "failed", text, result=[])
-            self._session.config.hook.pytest_collectreport(report=report)
+            self._report_fault(node, text)
             self._dsession.triggershutdown()
+        elif recorder := recorder_of(self._session.config):
+            pairs = zip((item.nodeid for item in self._tests), ids, strict=True)
+            recorder.renamed |= {ours: theirs for ours, theirs in pairs if ours != theirs}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Worker, error: object) -> None:
         self._channels.pop(node, None)
+        # xdist charges a death to the test that was running, and overlooks any other.
+        if error and error != "keyboard-interrupt" and not self._has_a_test(node):
+            last = self._last_tests.get(node)
+            when = f"after {last}, perhaps in a fixture's teardown" if last else "before any test"
+            self._report_fault(node, f"worker {node.gateway.id} died {when}: {error}")
         if error:
             PROGRAMS.sweep()  # its programs are our children now
             if terminal := self._session.config.pluginmanager.get_plugin("terminalreporter"):
@@ -125,9 +136,17 @@ class Workers:
             self._ours.remove_node(node)
         self._requests.forget(node)
 
+    def _has_a_test(self, worker: Worker) -> bool:
+        return worker in self._ours.running or self._requests.has_one_from(worker)
+
+    def _report_fault(self, worker: Worker, text: str) -> None:
+        report = pytest.CollectReport(worker.gateway.id, "failed", text, result=[])
+        self._session.config.hook.pytest_collectreport(report=report)
+
     def _hear(self, worker: Worker, word: str, index: int) -> None:
         if self._is_closed or worker not in self._channels:
             return
+        self._last_tests[worker] = self._tests[index].nodeid
         if word == "wants":
             self._requests.add(worker, self._tests[index])
         elif self.executor:
@@ -153,6 +172,9 @@ class _Requests:
         job = Job(item.nodeid, worker, self, needs, priority=float("inf"), started=True)
         job.position, self._jobs[worker] = self._count, job
         self._dispatcher.add([job])
+
+    def has_one_from(self, worker: Worker) -> bool:
+        return worker in self._jobs
 
     def has_room(self) -> bool:
         return True

@@ -21,6 +21,7 @@ _TAGS = {
 def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
     # A CI page shows only test cases, so a fault of the whole run must become one.
     results = [*run.results, *(Result(f"run::{f}", Outcome.ERROR, f) for f in run.faults)]
+    results += [Result(test, Outcome.SKIPPED, "it never started") for test in run.not_started]
     counts = Counter(_TAGS.get(result.outcome) for result in results)
     root = Element("testsuites", name=name)
     suite = SubElement(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rocmtest.model import ExitStatus, Outcome, Result, Run, judge_run
+from rocmtest.model import ExitStatus, Outcome, Result, Run, judge_run, naming
 from rocmtest.reports.journal import one_for_each_test
 
 
@@ -14,8 +14,8 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     times = Counter(result.id for run in runs for result in run.results if result.id in selected)
     missing = [test for test in selected if test not in times]
     faults = [*lost, *_shard_faults(runs)]
-    faults += _naming("never ran", missing)
-    faults += _naming("ran more than once", [test for test, count in times.items() if count > 1])
+    faults += naming("never ran", missing)
+    faults += naming("ran more than once", [test for test, count in times.items() if count > 1])
     # Every shard reports a module that was skipped or broken.
     ran = one_for_each_test(result for run in runs for result in run.results)
     results = (*ran, *(Result(test, Outcome.ERROR, "no shard ran it") for test in missing))
@@ -33,6 +33,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         exit_status=int(judgement.status),
         faults=judgement.faults,
         shard=None,
+        not_started=(),
         selected=tuple(selected),
         trends=tuple(trend for run in runs for trend in run.trends),
     )
@@ -55,8 +56,3 @@ def _shard_faults(runs: Sequence[Run]) -> Iterator[str]:
         if run.exit_status not in explained:
             name = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "a run"
             yield "; ".join([f"{name} ended with status {run.exit_status}", *run.faults])
-
-
-def _naming(what: str, tests: Sequence[str]) -> list[str]:
-    more = f" and {len(tests) - 5} more" if len(tests) > 5 else ""
-    return [f"{what}: {', '.join(tests[:5])}{more}"] if tests else []
