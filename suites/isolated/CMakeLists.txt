@@ -19,22 +19,47 @@ set_property(TARGET isolated_tuning PROPERTY CXX_COMPILER_LAUNCHER
              sh -c [[rm -f "$0" && exec "$@"]] "${programs}/isolated_tuning" ${CMAKE_CXX_COMPILER_LAUNCHER})
 rocmtest_add_gtest(isolated_tuning)
 
-# Naming one of the compiler's own folders again would change the order of its search.
+# The HIP compiler may have a system root of its own. It is shown GoogleTest alone, since the folders
+# around it would bring in this system's C library.
+set(alone "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/googletest")
+file(REMOVE_RECURSE "${alone}")
+file(MAKE_DIRECTORY "${alone}")
 get_target_property(includes GTest::gtest INTERFACE_INCLUDE_DIRECTORIES)
-list(REMOVE_ITEM includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
-list(TRANSFORM includes PREPEND -I)
+foreach(folder IN LISTS includes)
+  if(EXISTS "${folder}/gtest/gtest.h")
+    file(CREATE_LINK "${folder}/gtest" "${alone}/gtest" SYMBOLIC)
+  endif()
+endforeach()
+foreach(library gtest gtest_main)
+  get_target_property(path GTest::${library} LOCATION)
+  get_filename_component(libraries "${path}" DIRECTORY)
+  get_filename_component(suffix "${path}" LAST_EXT)
+  if(NOT suffix STREQUAL ".a")
+    set(suffix .so)
+    set(search_path -Xlinker "-rpath=${libraries}")
+  endif()
+  file(CREATE_LINK "${path}" "${alone}/lib${library}${suffix}" SYMBOLIC)
+endforeach()
+set(linking "-L${alone}" -lgtest_main -lgtest -pthread ${search_path})
+
+if(ROCMTEST_HIP_PLATFORM STREQUAL "amd")
+  execute_process(
+    COMMAND "${ROCMTEST_HIP_HIPCC}" -o "${alone}/trial" ${linking}
+    OUTPUT_FILE "${alone}/trial.log" ERROR_FILE "${alone}/trial.log" RESULT_VARIABLE failed)
+  if(failed)
+    message(STATUS "rocmtest: the HIP compiler cannot link this GoogleTest, so isolated_devices "
+                   "skips; see ${alone}/trial.log")
+    rocmtest_add_gtest(isolated_devices GTEST_NOT_FOUND)
+    return()
+  endif()
+endif()
 if(NOT ROCMTEST_HIP_PLATFORM STREQUAL "nvidia") # nvcc objects to a second -O
   set(unoptimised -O0)
-endif()
-set(libraries "$<TARGET_FILE_DIR:GTest::gtest>")
-get_target_property(kind GTest::gtest TYPE)
-if(NOT kind STREQUAL "STATIC_LIBRARY")
-  set(search_path -Xlinker "-rpath=${libraries}")
 endif()
 rocmtest_add_hip_executable(
   isolated_devices
   OUTPUT "${programs}/isolated_devices"
   SOURCES devices_test.cpp
-  COMPILE_OPTIONS "-I${ROCMTEST_INCLUDE_DIR}" ${includes} ${unoptimised}
-  LINK_OPTIONS "-L${libraries}" -lgtest_main -lgtest -pthread ${search_path})
+  COMPILE_OPTIONS "-I${ROCMTEST_INCLUDE_DIR}" "-I${alone}" ${unoptimised}
+  LINK_OPTIONS ${linking})
 rocmtest_add_gtest(isolated_devices PROGRAM "${programs}/isolated_devices" MARKERS gpu)

@@ -5,6 +5,7 @@ cmake_policy(VERSION 3.24...4.1)
 
 set(ROCMTEST_PLATFORM auto CACHE STRING "amd, nvidia or host; auto follows the GPU found")
 set(ROCMTEST_ARCH "" CACHE STRING "GPU architectures, such as gfx90a,gfx942; empty for those found")
+set(ROCMTEST_AMD_COMPILER "$ENV{HIPCXX}" CACHE STRING "hipcc or a Clang; empty for ROCm's own")
 set(ROCMTEST_HIT_RUNTIME "" CACHE STRING "What EXCLUDE_HIP_RUNTIME is compared with")
 set(ROCMTEST_HIT_COMPILER "" CACHE STRING "What EXCLUDE_HIP_COMPILER is compared with")
 set(ROCMTEST_HIT_LIB_TYPE "" CACHE STRING "What EXCLUDE_HIP_LIB_TYPE is compared with")
@@ -76,7 +77,7 @@ function(_rocmtest_finish)
   _rocmtest_ask(
     finish ${groups} "--set=suites=${suites}" "--set=bundled=${bundled}"
     "--set=platform=${ROCMTEST_HIP_PLATFORM}" "--set=asked-for=${ROCMTEST_PLATFORM}"
-    "--set=archs=${ROCMTEST_HIP_ARCHS}")
+    "--set=archs=${ROCMTEST_HIP_ARCHS}" "--set=rocm=${ROCMTEST_HIP_ROCM_PATH}")
   if(ROCPROFSYS_INSTALL_TESTING)
     install(CODE "execute_process(
       COMMAND [==[${ROCMTEST_PYTHON}]==] -S [==[${_ROCMTEST_BRIDGE}]==] install
@@ -91,7 +92,7 @@ _rocmtest_ask(
   toolchain "--set=platform=${ROCMTEST_PLATFORM}" "--set=arch=${_archs}"
   "--set=build-type=${CMAKE_BUILD_TYPE}" "--set=cxx=${CMAKE_CXX_COMPILER}"
   "--set=cxx-flags=${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}"
-  "--set=install-testing=${ROCPROFSYS_INSTALL_TESTING}")
+  "--set=amd-compiler=${ROCMTEST_AMD_COMPILER}" "--set=install-testing=${ROCPROFSYS_INSTALL_TESTING}")
 if(ROCMTEST_HIP_PLATFORM STREQUAL "host")
   message(STATUS "rocmtest: building for host: kernels will run on the CPU and test no GPU")
 else()

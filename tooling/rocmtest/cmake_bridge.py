@@ -25,12 +25,13 @@ from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.cmake import quoted
+from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.package import build_pyz
-from rocmtest.workspace.platforms import choose_archs, default_platform, platform_named
+from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
 from rocmtest.workspace.stage import stage
 from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
-from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError
+from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError, with_rocm_of
 
 Given = dict[str, str]
 _CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: under_ctest.CTEST_SKIP}
@@ -38,27 +39,33 @@ _CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: under_ctest.CTEST_SKIP}
 
 def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
     note_if_new(tree)
-    settings = Settings.read()
+    before = Tree.at(tree)
+    settings = with_rocm_of(before, Settings.read())
     parse_switch("ROCPROFSYS_INSTALL_TESTING", given["install-testing"])
     name = given["platform"].lower()
     must_detect = name == "auto" or (name != "host" and not given["arch"])
     machine = detect(settings) if must_detect else Machine()
     name = default_platform(machine).value if name == "auto" else name
     platform = platform_named(name)
-    if (before := Tree.at(tree)) and before.platform is not platform:
+    if before and before.platform is not platform:
         raise WorkspaceError(
             f"{tree} was made for {before.platform}, not {platform}; "
             "choose another folder with --build-dir, or delete this one"
         )
-    archs = choose_archs(platform, given["arch"], machine)
+    archs = choose_archs(platform, given["arch"], machine, settings)
     toolchain = write_toolchain(
         tree / "CMakeFiles/rocmtest/hip",
         platform,
-        archs,
+        Wanted(archs, [given["cxx"], *shlex.split(given["cxx-flags"])], given["amd-compiler"]),
         build_type=given["build-type"],
-        cxx=[given["cxx"], *shlex.split(given["cxx-flags"])],
         settings=settings,
     )
+    if platform is Platform.AMD:
+        chosen = toolchain.rocm_path == settings.rocm_path
+        print(f"-- rocmtest: ROCm is {settings.rocm if chosen else toolchain.rocm_path}")
+    for gpu in () if given["arch"] else dict.fromkeys(map(str, left_out(platform, archs, machine))):
+        why = "name it with --arch" if platform is Platform.AMD else "nvcc does not support it"
+        print(f"-- rocmtest: not building for {gpu}: {why}")
     found = {"PLATFORM": platform, "PLATFORM_NAME": name, "ARCHS": ",".join(archs)}
     found |= {"HIPCC": str(toolchain.hipcc), "HIP_PATH": str(toolchain.hip_path)}
     found |= {"ROCM_PATH": str(toolchain.rocm_path)}
@@ -91,6 +98,7 @@ def finish(root: Path, given: Given, groups: Sequence[str]) -> str:
         archs=tuple(filter(None, given["archs"].split(","))),
         bundled=parse_switch("bundled", given["bundled"]),
         hit=tuple(groups),
+        rocm=given["rocm"] if given["platform"] == Platform.AMD else None,
     ).save()
     return reconfigure_rule(map(str, staged), root / "CMakeFiles/rocmtest/watched")
 

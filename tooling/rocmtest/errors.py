@@ -11,3 +11,7 @@ class RocmtestError(Exception):
 
 class SchedulingError(RocmtestError):
     """Tests cannot be placed as asked."""
+
+
+class SettingError(RocmtestError):
+    """A variable or switch has a value that cannot be used."""

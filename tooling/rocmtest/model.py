@@ -6,6 +6,7 @@ from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
+NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test used a GPU"
 
 
@@ -160,6 +161,8 @@ class Result:
     #: From pytest's `record_property` or GoogleTest's `RecordProperty`.
     properties: tuple[tuple[str, str], ...] = ()
     used_gpu: bool = False
+    #: Whether the run's GPUs were.
+    emulated: bool = False
     #: These three are of the last program that it ran.
     exit_code: int | None = None
     signal: str | None = None
@@ -235,6 +238,11 @@ class Run:
     not_started: tuple[str, ...] = ()
     #: How many were collected and left out, other than for another shard.
     deselected: int = 0
+    requires_hardware: bool = False
+
+    @property
+    def emulated(self) -> bool:
+        return any(result.emulated for result in self.results)
 
 
 class Judgement(NamedTuple):
@@ -257,6 +265,8 @@ def judge_run(
         return Judgement(ExitStatus.FAILED, tuple(faults))
     if all(result.outcome is Outcome.SKIPPED for result in results):
         return Judgement(ExitStatus.NOTHING_RAN, (NOTHING_CHECKED,) if results else ())
+    if "hardware" in required and any(result.emulated for result in results):
+        return Judgement(ExitStatus.FAILED, (NOT_ON_HARDWARE,))
     if "gpu" in required and not any(result.tested_gpu for result in results):
         return Judgement(ExitStatus.FAILED, (NO_GPU_USED,))
     return Judgement(ExitStatus.PASSED)

@@ -1,9 +1,11 @@
 #!/bin/sh
-# hipcc for the amd platform.
-standard=
+# hipcc for the amd platform: ROCm's own.
+standard= linking=yes
 for word do
-  case $word in *.cpp | *.cc | *.cxx | *.hip | *.cu) standard=-std=c++17 ;; esac
+  case $word in
+    *.cpp | *.cc | *.cxx | *.hip | *.cu) standard=-std=c++17 ;;
+    -c | -S | -E | -M | -MM | -fsyntax-only | --genco | --*version) linking= ;;
+  esac
 done
-# Left to itself, hipcc chooses NVIDIA wherever nvcc is installed.
-export HIP_PLATFORM=amd
+[ -z "$linking" ] || set -- "$@" @LINKING@
 exec @COMPILER@ $standard "$@"

@@ -52,7 +52,8 @@ def parse(tool: str, file: IO[bytes], max_norm_error: float | None, config: Conf
         raise RocmtestError(f"{file.name} is over {_LARGEST_OUTPUT >> 20} MiB")
     text = "\n".join(strip_colour(data.decode("utf-8-sig", "replace")).splitlines())
     found = parsers(config.max_norm_error if max_norm_error is None else max_norm_error)[tool](text)
-    records = [{k: v for k, v in vars(m).items() if v or k != "aggregate"} for m in found]
+    names = ("name", "score", "unit", "flag", "aggregate")
+    records = [{k: vars(m)[k] for k in names if m.aggregate or k != "aggregate"} for m in found]
     click.echo(json.dumps(records, indent=2))
 
 

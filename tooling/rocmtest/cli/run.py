@@ -13,12 +13,14 @@ from typing import Any
 
 import click
 
-from rocmtest.config.settings import SettingError, Settings
+from rocmtest.config.settings import Settings
+from rocmtest.errors import SettingError
 from rocmtest.workspace.sources import suites_folder
 
 _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
     *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
+    *("--emulate", "--wrapper"),
 )
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 

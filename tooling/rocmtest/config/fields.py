@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from rocmtest.config.settings import SettingError, parse_switch
-from rocmtest.errors import RocmtestError
+from rocmtest.config.settings import parse_switch
+from rocmtest.errors import RocmtestError, SettingError
 
 
 class FieldError(RocmtestError):

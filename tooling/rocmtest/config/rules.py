@@ -1,6 +1,8 @@
 """What a test must have to itself, and the config file that says so by name pattern."""
 
+import os
 import re
+import shlex
 import sys
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +17,7 @@ else:
     import tomli as tomllib
 
 CONFIG_NAME = "rocmtest.toml"
-_KEYS = ("match", "gpus", "heavy", "exclusive", "timeout")
+_KEYS = ("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Rule:
     heavy: bool = False
     exclusive: bool = False
     timeout: float | None = None
+    slow: bool = False
+    #: Empty to take away one that an earlier rule gave.
+    wrapper: tuple[str, ...] | None = None
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -38,15 +43,35 @@ def read_rules(path: Path) -> list[Rule]:
     except (OSError, ValueError) as error:
         raise SchedulingError(f"cannot read {path}: {error}") from error
     try:
-        tests = Field(document, str(path)).only(["tests"])["tests"]
-        entries = tests.typed(list, described="[[tests]] tables, with two pairs of brackets")
+        top = Field(document, str(path)).only(["tests", "wrapper"])
+        entries = top["tests"].typed(list, described="[[tests]] tables, with two pairs of brackets")
+        for_all = _wrapper(top["wrapper"], path.parent)
         # People count the tables of a file from 1.
-        return [_rule(Field(e.value, f"{path}, entry {n}")) for n, e in enumerate(entries, 1)]
+        numbered = (Field(e.value, f"{path}, entry {n}") for n, e in enumerate(entries, 1))
+        rules = [_rule(entry, path.parent) for entry in numbered]
+        return rules if for_all is None else [Rule("*", wrapper=for_all), *rules]
     except FieldError as error:
         raise SchedulingError(str(error)) from error
 
 
-def _rule(entry: Field) -> Rule:
+def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
+    """Tests run in folders of their own, so a program's relative path starts from `folder`."""
+    words = shlex.split(text)
+    if words and "/" in words[0]:
+        words[0] = str(folder / os.path.expanduser(words[0]))
+    return tuple(words)
+
+
+def _wrapper(given: Field, folder: Path) -> tuple[str, ...] | None:
+    if (text := given.typed(str, described="a command in quotes").value) is None:
+        return None
+    try:
+        return wrapper_words(text, folder)
+    except ValueError as error:
+        given.refuse(f"cannot be split into words: {error}")
+
+
+def _rule(entry: Field, folder: Path) -> Rule:
     entry.only(_KEYS)
     match = entry["match"].typed(str, described="a pattern in quotes")
     gpus = entry["gpus"].typed(int, described="a whole number from 1")
@@ -61,4 +86,6 @@ def _rule(entry: Field) -> Rule:
         heavy=entry["heavy"].typed(bool, described="true or false").switch(False),
         exclusive=entry["exclusive"].typed(bool, described="true or false").switch(False),
         timeout=timeout.number() if timeout else None,
+        slow=entry["slow"].typed(bool, described="true or false").switch(False),
+        wrapper=_wrapper(entry["wrapper"], folder),
     )

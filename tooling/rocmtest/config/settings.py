@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmtest.cache import cache_folder
-from rocmtest.errors import RocmtestError
+from rocmtest.config.rocm import RocmChoice, choose_rocm
+from rocmtest.errors import SettingError
 from rocmtest.process.account import user_name
 
 _ON = ("on", "1", "true", "yes", "y")
@@ -17,10 +18,6 @@ _TRACE_PROCESSOR_VARIABLES = (
     "ROCPROFSYS_TRACE_PROCESSOR_PATH",
     "ROCPROFSYS_TRACE_PROC_SHELL",
 )
-
-
-class SettingError(RocmtestError):
-    """A variable or switch has a value that cannot be used."""
 
 
 def parse_switch(name: str, value: str) -> bool:
@@ -39,12 +36,13 @@ class Settings:
     use_rocpd: bool
     validate_perfetto: bool
     trace_processor: Path | None
-    rocm_path: Path
     hip_path: Path | None
     user: str
     lock_dir: Path
     #: Every variable, for handing on to programs and for those that one feature alone reads.
     environ: Mapping[str, str] = field(repr=False)
+    #: The ROCm that the tree at hand was compiled with.
+    built_with: Path | None = None
 
     @classmethod
     def read(cls, environ: Mapping[str, str] | None = None) -> "Settings":
@@ -83,7 +81,6 @@ class Settings:
             use_rocpd=switch("ROCPROFSYS_USE_ROCPD"),
             validate_perfetto=switch("ROCPROFSYS_VALIDATE_PERFETTO"),
             trace_processor=trace_processor(),
-            rocm_path=path("ROCM_PATH") or Path("/opt/rocm"),
             hip_path=path("HIP_PATH"),
             user=variables.get("USER") or user_name(),
             # Not under TMPDIR, which often differs from user to user and from job to job.
@@ -94,6 +91,21 @@ class Settings:
     @cached_property
     def cache_dir(self) -> Path:
         return cache_folder(self.environ)
+
+    @cached_property
+    def rocm(self) -> RocmChoice:
+        return choose_rocm(self.environ, self.built_with)
+
+    @property
+    def rocm_path(self) -> Path:
+        return self.rocm.root
+
+    @property
+    def rocm_search_path(self) -> str:
+        """Where ROCm's programs are looked for."""
+        if self.rocm.exclusive:
+            return str(self.rocm.bin)
+        return self.search_path() if self.rocm.is_system else self.search_path(self.rocm.bin)
 
     def search_path(self, *first: Path) -> str:
         """PATH, with some folders ahead of it."""

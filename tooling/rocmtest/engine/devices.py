@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rocmtest.engine.locks import OWN_TO_THE_RUN
 from rocmtest.errors import SchedulingError
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.vendors import vendor_of
@@ -21,13 +22,14 @@ class Device(NamedTuple):
 def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
     """`declared` narrows the visible GPUs. Where there are none, it is taken at its word."""
     by_uuid = [gpu.uuid if vendor_of(gpu.platform).selects_by_uuid else None for gpu in gpus]
-    names = [f"{gpu.platform}-{uuid or gpu.bdf}" for gpu, uuid in zip(gpus, by_uuid, strict=True)]
+    names = [_lock_name(gpu, uuid) for gpu, uuid in zip(gpus, by_uuid, strict=True)]
     shared = {name for name, count in Counter(names).items() if count > 1}
     found = [
         Device(
-            uuid if uuid and uuid.startswith("MIG-") else str(gpu.index),
+            uuid if uuid and gpu.is_slice else str(gpu.index),
             uuid or str(gpu.index),
-            f"{name}-{gpu.index}" if name in shared else name,
+            # The partitions of an MI300 may all have its address.
+            f"{name}-{gpu.node or gpu.index}" if name in shared else name,
         )
         for gpu, uuid, name in zip(gpus, by_uuid, names, strict=True)
     ]
@@ -46,9 +48,14 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
     return [by_label[label] for label in labels]
 
 
+def _lock_name(gpu: Gpu, uuid: str | None) -> str:
+    return f"{OWN_TO_THE_RUN}{gpu.index}" if gpu.emulated else f"{gpu.platform}-{uuid or gpu.bdf}"
+
+
 def confining_variables(platform: Platform, devices: Sequence[Device]) -> dict[str, str]:
     selectors = ",".join(device.selector for device in devices)
-    lowest, *above = (layer[0] for layer in vendor_of(platform).visibility)
+    lowest, *layers = vendor_of(platform).layers
+    above = [name for layer in layers for name in (*layer.variables, *layer.companions)]
     # A layer numbers what the one below lets through, so the user's own filter no longer fits.
     first_few = ",".join(map(str, range(len(devices))))
-    return {lowest: selectors, **dict.fromkeys(above, first_few)}
+    return {lowest.variables[0]: selectors, **dict.fromkeys(above, first_few)}

@@ -13,6 +13,9 @@ from typing import IO
 
 from rocmtest.errors import SchedulingError
 
+#: A name that starts so is only counted, since no other run has what it stands for.
+OWN_TO_THE_RUN = "own:"
+
 
 class Locks:
     """Taking a lock that this object holds succeeds, and needs one more `release`."""
@@ -25,7 +28,7 @@ class Locks:
         self.refusals = 0
 
     def take(self, name: str, *, shared: bool = False) -> bool:
-        if not self.held[name]:
+        if not (self.held[name] or name.startswith(OWN_TO_THE_RUN)):
             mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
             try:
                 fcntl.flock(self._file(name), mode | fcntl.LOCK_NB)
@@ -42,7 +45,7 @@ class Locks:
 
     def release(self, name: str) -> None:
         self.held[name] -= 1
-        if not self.held[name]:
+        if not self.held[name] and name in self._files:
             fcntl.flock(self._files[name], fcntl.LOCK_UN)
 
     def close(self) -> None:

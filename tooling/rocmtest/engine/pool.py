@@ -7,8 +7,10 @@ from typing import NamedTuple
 from rocmtest.engine.devices import Device
 from rocmtest.engine.locks import Locks
 from rocmtest.model import Needs
+from rocmtest.process.account import core_numbers
 
 _MACHINE = "machine"
+CORES_PER_HEAVY_TEST = 4
 
 
 class Lease(NamedTuple):
@@ -42,7 +44,7 @@ class Pool:
         self.free_slots = list(range(slots))
         self._locks = locks
         self._tests_per_gpu = tests_per_gpu
-        self._heavy = [f"heavy-{number}" for number in range(heavy_slots)]
+        self._heavy = _heavy_locks(heavy_slots, core_numbers())
         self._named: set[str] = set()
 
     @property
@@ -104,3 +106,9 @@ class Pool:
             if len(taken) == count:
                 break
         return taken
+
+
+def _heavy_locks(count: int, cores: Sequence[int]) -> list[str]:
+    """Named after cores, so that jobs which were given different ones do not take turns."""
+    firsts = cores[::CORES_PER_HEAVY_TEST]
+    return [f"heavy-{firsts[n % len(firsts)]}-{n // len(firsts)}" for n in range(count)]

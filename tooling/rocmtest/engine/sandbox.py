@@ -17,6 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from rocmtest.engine.runtime import Runtime
+
 #: Its TMPDIR, and the sign that a folder is one of ours.
 _TEMPORARY = ".test-tmp"
 
@@ -32,11 +34,14 @@ class Sandbox:
         timeout: float | None,
         timeout_scale: float = 1.0,
         stop: Stop | None = None,
+        runtime: Runtime | None = None,
     ) -> None:
         """Nothing is made at `place` until it is needed."""
         self.environ = environ
         self.timeout = timeout
         self.timeout_scale = timeout_scale
+        #: The command that goes before every program.
+        self.wrapper: Sequence[str] = ()
         #: Set for every program, even one that inherits nothing.
         self.variables: dict[str, str] = {}
         #: How many GPUs those let it see.
@@ -45,7 +50,9 @@ class Sandbox:
         #: What was linked into the folder while its programs ran.
         self.links: Sequence[str] = ()
         self.has_folder = False
-        self._place, self._stop = place, stop
+        #: Whether it was asked to run a program, even one that could not start.
+        self.was_used = False
+        self._place, self._stop, self._runtime = place, stop, runtime
 
     @property
     def path(self) -> str:
@@ -76,29 +83,44 @@ class Sandbox:
         With `like_ctest` it has the TMPDIR that other tests have, and writes to a pipe. `linger`
         is as for `process.run`.
         """
+        self.was_used = True
         number = f"-{len(self.finished) + 1}" if self.finished else ""
         cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
         private = {"PWD": cwd}
         if not like_ctest:
             private["TMPDIR"] = f"{self.path}/{_TEMPORARY}"
+        runtime, program = self._runtime, os.fspath(command[0])
+        env = {
+            **(self.environ if inherit else {}),
+            **private,
+            **(runtime.variables if runtime else {}),
+            **self.variables,
+            **(env or {}),
+        }
+        # Not every wrapper fails for this, and a test that is expected to fail would pass.
+        if self.wrapper and "/" in program and not os.path.exists(os.path.join(cwd, program)):
+            raise process.CannotStart(f"cannot start {program}: there is no such file")
         finished = process.run(
-            command,
+            [*self.wrapper, *command],
             log=f"{self.path}/output{number}.log",
             timeout=limit and limit * self.timeout_scale,
             cwd=cwd,
-            env={**(self.environ if inherit else {}), **private, **self.variables, **(env or {})},
+            env=env | runtime.search_lists(env) if runtime else env,
             stop=self._stop,
             piped=like_ctest,
             linger=linger,
         )
+        finished.program = program
         self.finished.append(finished)
         return finished
 
     def aside(self, name: str, timeout: float) -> Sandbox:
         """For a program that serves the test without being part of it, such as a probe."""
         scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
-        place = f"{self.path}/{name}"
-        return Sandbox(place, self.environ, timeout=timeout, timeout_scale=scale, stop=self._stop)
+        place, stop, runtime = f"{self.path}/{name}", self._stop, self._runtime
+        return Sandbox(
+            place, self.environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
+        )
 
     @contextlib.contextmanager
     def linked(self, paths: Sequence[str]) -> Iterator[None]:
@@ -134,14 +156,18 @@ class Sandbox:
 
 @contextlib.contextmanager
 def scratch_sandbox(
-    environ: Mapping[str, str], *, timeout: float | None, timeout_scale: float = 1.0
+    environ: Mapping[str, str],
+    *,
+    timeout: float | None,
+    timeout_scale: float = 1.0,
+    runtime: Runtime | None = None,
 ) -> Iterator[Sandbox]:
     """One whose folder is temporary: for a listing, or for a test that CTest runs."""
     place = f"{os.path.abspath(environ.get('TMPDIR') or '/tmp')}/rocmtest-{os.urandom(8).hex()}"
     os.mkdir(place, 0o700)
     try:
         os.mkdir(f"{place}/{_TEMPORARY}")
-        yield Sandbox(place, environ, timeout=timeout, timeout_scale=timeout_scale)
+        yield Sandbox(place, environ, timeout=timeout, timeout_scale=timeout_scale, runtime=runtime)
     finally:
         _remove(place)
 

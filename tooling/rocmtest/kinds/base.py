@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from rocmtest.config.settings import Settings
+from rocmtest.engine.runtime import runtime_for
 from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
 from rocmtest.model import TestSpec, Verdict
 from rocmtest.system.detect import Machine
@@ -22,7 +23,7 @@ class Inputs:
     tree: Tree
     settings: Settings
     machine: Machine
-    #: How many devices the run can lease.
+    #: How many devices one test can lease.
     device_count: int
     #: The names given to --require.
     required: Collection[str]
@@ -33,8 +34,9 @@ class Inputs:
 
     def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
         """For asking a program what tests it has."""
-        scale = self.options.timeout_scale
-        return scratch_sandbox(self.settings.environ, timeout=timeout, timeout_scale=scale)
+        environ, scale = self.settings.environ, self.options.timeout_scale
+        runtime = runtime_for(self.settings, self.tree, self.machine)
+        return scratch_sandbox(environ, timeout=timeout, timeout_scale=scale, runtime=runtime)
 
 
 class Group(NamedTuple):

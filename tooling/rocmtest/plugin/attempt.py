@@ -121,6 +121,8 @@ def pytest_runtest_makereport(
         report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)
     if report.when != "teardown":
         _note_what_ran(item, attempt, report)
+    if report.when == "call" and _used_a_gpu(item, attempt.sandbox):
+        notes_of(report)["used_gpu"] = True
     if report.failed:
         show = failed_itself or item.config.option.show_output_on_subtest_fail
         _note_failure(item, attempt, report, show)
@@ -131,13 +133,20 @@ def pytest_runtest_makereport(
     return report
 
 
+def _used_a_gpu(item: pytest.Item, sandbox: Sandbox) -> bool:
+    """One that tried no program is taken to have used it by its own means."""
+    if not (gpu_support_of(item.config).gpus and item.get_closest_marker("gpu")):
+        return False
+    if sandbox.finished:
+        return not all(finished.never_started for finished in sandbox.finished)
+    return not sandbox.was_used
+
+
 def _note_what_ran(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:
     """xdist's serialiser is the largest cost of a short test, so nothing empty is noted."""
     sandbox, in_call = attempt.sandbox, report.when == "call"
     if attempt.lease.devices and not in_call:
         notes_of(report)["devices"] = [device.label for device in attempt.lease.devices]
-    if in_call and gpu_support_of(item.config).gpus and item.get_closest_marker("gpu"):
-        notes_of(report)["used_gpu"] = True
     if sandbox.has_folder:
         notes_of(report)["folder"] = sandbox.path
     if sandbox.finished:

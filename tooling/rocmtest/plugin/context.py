@@ -2,20 +2,22 @@
 
 import pickle
 import sys
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pytest
 
 from rocmtest.config.settings import Settings
+from rocmtest.engine.runtime import Runtime, other_hip_runtime, runtime_for
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.system.detect import Machine, detect
+from rocmtest.system.emulator_launch import Request
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import MANIFEST, Tree, UnderTest, find_under_test
+from rocmtest.workspace.tree import MANIFEST, Tree, UnderTest, find_under_test, with_rocm_of
 
 __all__ = ["Context", "context_of"]
 
@@ -29,6 +31,10 @@ class Context:
     @property
     def tree(self) -> Tree:
         return self.subject.tree
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        return runtime_for(self.settings, self.tree, self.machine)
 
 
 _CONTEXT = pytest.StashKey[Context]()
@@ -65,6 +71,14 @@ def context_of(config: pytest.Config) -> Context:
     return config.stash[_CONTEXT]
 
 
+def set_context(config: pytest.Config, context: Context) -> None:
+    config.stash[_CONTEXT] = context
+
+
+def emulation_request(config: pytest.Config) -> Request:
+    return Request.parse(config.option.emulate, config.invocation_params.dir)
+
+
 def from_controller(config: pytest.Config, key: str) -> Any:
     """In an xdist worker, what the controller passed to `send_to_worker`."""
     return pickle.loads(worker_input(config)[f"rocmtest.{key}"])
@@ -77,27 +91,37 @@ def send_to_worker(node: Any, key: str, value: object) -> None:
 def _discover(config: pytest.Config) -> Context:
     settings = Settings.read()
     if is_worker(config):
-        return Context(settings, *from_controller(config, "context"))
-    here = config.invocation_params.dir
-    near = [config.getini("rocmtest_pyz"), *(arg.partition("::")[0] for arg in config.args)]
-    build_dir = config.option.build_dir and (here / config.option.build_dir).resolve()
-    machine = Machine() if _RUNS_ELSEWHERE in config.stash else detect(settings)
-    if runs_only_ctest_trees(config):
-        from_pyz = bool(config.getini("rocmtest_pyz"))  # perhaps from inside its prefix
-        return Context(settings, UnderTest(None, from_pyz, _empty_tree(here, machine)), machine)
-    paths = [(here / path).resolve() for path in near if path]
-    fallback = _empty_tree(here, machine) if _TREE_IS_OPTIONAL in config.stash else None
-    subject = find_under_test(settings, build_dir=build_dir, near=paths, fallback=fallback)
-    if not (subject.tree.platform is Platform.HOST and subject.tree.platform_was_named):
+        subject, machine = from_controller(config, "context")
+        return Context(with_rocm_of(subject.tree, settings), subject, machine)
+    # It stands for the user's own programs, and gets its platform once the machine is known.
+    no_tree = Tree(config.invocation_params.dir, False, Platform.HOST, True, (), False, hit=())
+    subject = _find_subject(config, settings, no_tree)
+    settings, emulated = with_rocm_of(subject.tree, settings), config.option.emulate is not None
+    machine = Machine() if emulated or _RUNS_ELSEWHERE in config.stash else detect(settings)
+    if subject.tree is no_tree:
+        # Those programs were presumably built for the GPUs that are here.
+        platform = machine.platform
+        archs = machine.default_archs(platform, spare_too=config.option.gpu_pool is not None)
+        if emulated:
+            platform, archs = Platform.AMD, (emulation_request(config).arch,)
+        subject = replace(subject, tree=replace(no_tree, platform=platform, archs=archs))
+    on_host = subject.tree.platform is Platform.HOST and subject.tree.platform_was_named
+    if machine.emulator or not on_host:
         refuse_broken_gpu(machine)
     return Context(settings, subject, machine)
 
 
-def _empty_tree(here: Path, machine: Machine) -> Tree:
-    # The user's programs were presumably built for the GPUs that are here.
-    platform = machine.gpus[0].platform if machine.gpus else Platform.HOST
-    archs = tuple({gpu.arch: None for gpu in machine.gpus_of(platform) if gpu.arch})
-    return Tree(here, False, platform, True, archs, False, hit=())
+def _find_subject(config: pytest.Config, settings: Settings, no_tree: Tree) -> UnderTest:
+    here, pyz = config.invocation_params.dir, config.getini("rocmtest_pyz")
+    if runs_only_ctest_trees(config):
+        return UnderTest(None, bool(pyz), no_tree)  # the .pyz may be run from inside its prefix
+    near = [pyz, *(arg.partition("::")[0] for arg in config.args)]
+    return find_under_test(
+        settings,
+        build_dir=config.option.build_dir and (here / config.option.build_dir).resolve(),
+        near=[(here / path).resolve() for path in near if path],
+        fallback=no_tree if _TREE_IS_OPTIONAL in config.stash else None,
+    )
 
 
 def borrowing(config: pytest.Config) -> list[str]:
@@ -111,6 +135,12 @@ def borrowing(config: pytest.Config) -> list[str]:
     return [f"{subject.root} has no rocmtest binaries, so those in {subject.tree.root} are used"]
 
 
+def rocm_description(context: Context) -> str:
+    other = other_hip_runtime(context.settings, context.runtime)
+    but = f", but LD_LIBRARY_PATH gives programs the HIP runtime in {other}" if other else ""
+    return f"{context.settings.rocm}{but}"
+
+
 def header(config: pytest.Config) -> list[str]:
     context = context_of(config)
     subject, settings = context.subject, context.settings
@@ -120,6 +150,8 @@ def header(config: pytest.Config) -> list[str]:
     lines += borrowing(config)
     if not subject.tree.bundled and (subject.tree.root / MANIFEST).is_file():
         lines.append("it was built from your own sources, in place of the bundled suites")
+    if config.option.show_config or subject.tree.platform is Platform.AMD:
+        lines.append(f"ROCm: {rocm_description(context)}")
     if config.option.show_config:
         switches = {
             "ROCPROFSYS_KEEP_TEST_OUTPUT": settings.keep_test_output,
@@ -129,7 +161,6 @@ def header(config: pytest.Config) -> list[str]:
         shown = {
             "sources": settings.source_dir or sources.ROOT,
             "Python": sys.executable,
-            "ROCm": f"{settings.rocm_path}{'' if settings.rocm_path.is_dir() else ' (not there)'}",
             "GPUs": context.machine,
             **{f"probe {p.source}": f"{p.state.value} {p.detail}" for p in context.machine.probes},
             "trace processor": settings.trace_processor or "built-in reader",

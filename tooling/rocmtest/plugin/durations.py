@@ -11,7 +11,8 @@ from rocmtest.plugin.context import context_of
 
 def cached_durations_file(config: pytest.Config) -> Path:
     context = context_of(config)
-    return context.settings.cache_dir / f"durations-{context.tree.platform}.json"
+    where = "emulated" if context.machine.emulator else context.tree.platform
+    return context.settings.cache_dir / f"durations-{where}.json"
 
 
 def durations_file(config: pytest.Config) -> Path:

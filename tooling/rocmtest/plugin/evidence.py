@@ -14,6 +14,7 @@ from rocmtest.plugin.folding import OUTPUT_SECTION, REPEAT_SECTION, Notes
 from rocmtest.plugin.leases import variables_of
 from rocmtest.plugin.output import folder_of
 from rocmtest.plugin.repeat import repeat_command
+from rocmtest.plugin.wrappers import wrapper_of
 from rocmtest.process.waiting import Stop
 
 
@@ -28,9 +29,11 @@ def new_sandbox(
     """A rerun leaves the failed attempt's folder alone."""
     option = item.config.option
     place = folder_of(item) + (f".attempt{attempt}" if attempt > 1 else "")
+    scale, runtime = option.timeout_scale, context_of(item.config).runtime
     sandbox = Sandbox(
-        place, environ, timeout=timeout, timeout_scale=option.timeout_scale, stop=stop
+        place, environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
     )
+    sandbox.wrapper = wrapper_of(item)
     sandbox.variables, sandbox.gpu_count = variables_of(item.config, lease), len(lease.devices)
     if option.monochrome:
         sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
@@ -39,7 +42,7 @@ def new_sandbox(
 
 def endings_of(sandbox: Sandbox) -> tuple[Ending, ...]:
     return tuple(
-        Ending(f.command[0], f.exit_code, f.signal, f.timed_out, f.seconds, f.timeout)
+        Ending(f.program, f.exit_code, f.signal, f.timed_out, f.seconds, f.timeout)
         for f in sandbox.finished
     )
 

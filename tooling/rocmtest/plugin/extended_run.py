@@ -18,6 +18,7 @@ from rocmtest.kinds.benchmarks.suites import list_suites
 from rocmtest.model import Outcome, Trend
 from rocmtest.plugin.context import context_of, from_controller, send_to_worker
 from rocmtest.plugin.folding import native_result
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import KINDS
 from rocmtest.plugin.results import TRENDS, recorder_of
@@ -29,7 +30,12 @@ class ExtendedRun:
         self._session: Session | None = None
         self._by_test: dict[str, list[Record]] = {}
         options = load_config(context.settings, config.option.extended_config)
-        self._inputs = AdapterInputs(options, context.settings, context.tree, context.machine.gpus)
+        # ROCm's own tools run on GPUs that our binaries may have no code for.
+        support, machine = gpu_support_of(config), context.machine
+        gpus = support.gpus or tuple(gpu for gpu in machine.gpus if not gpu.spare)
+        self._inputs = AdapterInputs(
+            options, context.settings, context.tree, gpus, support.most_at_once
+        )
         suites = list(list_suites(self._inputs))
         self._baselines = Baselines("", {}, "", {})
         if recorder_of(config):
@@ -82,7 +88,9 @@ class ExtendedRun:
         # A tool that is not installed has no results to keep.
         kept = [r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED]
         try:
-            if kept:
+            if context_of(self._config).machine.emulator:
+                self._session.remarks.append("The GPUs were emulated, so no result was kept")
+            elif kept:
                 self._session.finish(kept)
             if summary := self._inputs.settings.environ.get("GITHUB_STEP_SUMMARY"):
                 with Path(summary).open("a", encoding="utf-8", errors="replace") as file:

@@ -15,19 +15,29 @@ from rocmtest.workspace.platforms import runnable_gpus
 @dataclass(frozen=True)
 class GpuSupport:
     gpus: tuple[Gpu, ...]
-    #: What is handed to tests: the GPUs, unless --gpu-pool says otherwise.
+    #: What is handed to tests: those GPUs, or where there are none what --gpu-pool declares.
     devices: list[Device]
     #: Whether GPU tests run even so.
     runs_without: bool
     required: bool
     #: What was built and what the machine has.
     description: str
+    #: Whether --require hardware rules these GPUs out.
+    refused: bool = False
+
+    @property
+    def most_at_once(self) -> int:
+        """How many devices one test can have."""
+        slices = sum(device.selector.startswith("MIG-") for device in self.devices)
+        return 1 if slices else len(self.devices)  # CUDA shows a program only one slice
 
     def shortfall(self, wanted: int) -> Verdict | None:
         """Why a test that wants so many GPUs cannot run."""
         if wanted and not self.gpus and (self.required or not (self.runs_without or self.devices)):
             return Verdict(Outcome.SKIPPED, self.description, missing="gpu")
-        if wanted > max(len(self.devices), 1):
+        if wanted and self.refused:
+            return Verdict(Outcome.SKIPPED, self.description, missing="hardware")
+        if wanted > max(self.most_at_once, 1):
             return Verdict(Outcome.SKIPPED, f"needs {wanted} GPUs")
         return None
 
@@ -39,11 +49,14 @@ def gpu_support_of(config: pytest.Config) -> GpuSupport:
     if _SUPPORT not in config.stash:
         context = context_of(config)
         tree, machine = context.tree, context.machine
-        on_host, gpus = tree.platform is Platform.HOST, runnable_gpus(tree, machine)
+        on_host, declared = tree.platform is Platform.HOST, config.option.gpu_pool
+        gpus = runnable_gpus(tree, machine, context.settings.environ, spare_too=bool(declared))
         description = f"this machine has {machine}"
         if not runs_only_ctest_trees(config):
             built = "host, so kernels run on the CPU" if on_host else tree.built_for
             description = f"the binaries are built for {built}; {description}"
-        devices, required = pool_devices(gpus, config.option.gpu_pool), is_required(config, "gpu")
-        config.stash[_SUPPORT] = GpuSupport(gpus, devices, on_host, required, description)
+        devices, required = pool_devices(gpus, declared), is_required(config, "gpu")
+        gpus = tuple(g for g in gpus if not declared or str(g.index) in {d.label for d in devices})
+        refused = bool(machine.emulator) and is_required(config, "hardware")
+        config.stash[_SUPPORT] = GpuSupport(gpus, devices, on_host, required, description, refused)
     return config.stash[_SUPPORT]

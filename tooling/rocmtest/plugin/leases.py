@@ -1,6 +1,7 @@
 """The run's pool of devices and slots, and what a lease means for the test that holds it."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 import pytest
@@ -58,13 +59,20 @@ def variables_of(config: pytest.Config, lease: Lease) -> dict[str, str]:
     return confining_variables(context_of(config).tree.platform, lease.devices)
 
 
+def _as_for_a_program(config: pytest.Config, lease: Lease) -> dict[str, str]:
+    if not lease.devices:
+        return {}
+    runtime = context_of(config).runtime
+    return {**runtime.variables, **variables_of(config, lease), **runtime.search_lists(os.environ)}
+
+
 @contextlib.contextmanager
 def holding(item: pytest.Item, lease: Lease) -> Iterator[None]:
     """Our own environment changes too, for a Python test that uses the GPU by its own means."""
     item.stash[LEASE] = lease
     try:
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in variables_of(item.config, lease).items():
+            for name, value in _as_for_a_program(item.config, lease).items():
                 patch.setenv(name, value)
             yield
     finally:

@@ -68,7 +68,7 @@ class NativeGroup(pytest.Collector):
 
 
 def open_kinds(config: pytest.Config) -> None:
-    context, devices = context_of(config), len(gpu_support_of(config).devices)
+    context, devices = context_of(config), gpu_support_of(config).most_at_once
     required = [name for name in NAMES if is_required(config, name)]
     given = (required, config.invocation_params.dir, config.option)
     inputs = Inputs(context.tree, context.settings, context.machine, devices, *given)

@@ -175,7 +175,8 @@ class NativeExecutor:
             "" if passed else verdict.reason.strip().partition("\n")[0],
             endings_of(sandbox),
         )
-        on_gpu = sandbox.finished and lease.devices and gpu_support_of(self._config).gpus
+        started = not all(finished.never_started for finished in sandbox.finished)
+        on_gpu = started and lease.devices and gpu_support_of(self._config).gpus
         return Result.of(
             job.id,
             verdict,

@@ -1,5 +1,6 @@
 """The flags and markers of a run. A kind of test brings its own, and so do Slurm and --require."""
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -8,10 +9,14 @@ from typing import Any
 import pytest
 
 from rocmtest.config.rules import CONFIG_NAME
+from rocmtest.engine.pool import CORES_PER_HEAVY_TEST
 from rocmtest.kinds.registry import KINDS
 from rocmtest.plugin.output import FOLDER_NAME
 from rocmtest.process.account import usable_cores
+from rocmtest.system.emulator import emulator_in
 
+_EMULATED_SCALE = 10.0
+_MOST_TESTS = 10_000
 _SWITCHES = {
     "--show-config": "show the configuration first",
     "--show-output": "show every program's output",
@@ -38,16 +43,27 @@ _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "--label REGEX": ("run tests with a CTest label that matches, as ctest -L does", _REPEATED),
     "--exclude-label REGEX": ("leave such tests out, as ctest -LE does", _REPEATED),
-    "--timeout-scale X": ("multiply every timeout by X", {"type": float, "default": 1.0}),
+    "--timeout-scale X": (
+        f"multiply every timeout by X (default: 1, or {_EMULATED_SCALE:g} on an emulator)",
+        {"type": float},
+    ),
+    "--wrapper COMMAND": ("goes before every test program, as valgrind does", {"default": ""}),
+    "--emulate ARCH[:COUNT]": (
+        "run on AMD's emulator, as gfx942:2 or as a configuration file of its own says",
+        {},
+    ),
     "--test-config FILE": (
         f"GPUs, slots and timeouts by test name (default: ./{CONFIG_NAME} if it is there)",
         _PATH,
     ),
     "--gpu-pool N[,N]": ("the devices to hand out (default: all visible)", {}),
-    "--tests-per-gpu N": ("tests that may share a GPU", {"type": int, "default": 1}),
+    "--tests-per-gpu N": (
+        "tests that may share a GPU (default: 1, or any number with --emulate)",
+        {"type": int},
+    ),
     "--heavy-slots N": (
         "`heavy` tests that may run at once (default: one for every four cores)",
-        {"type": int, "default": max(1, usable_cores() // 4)},
+        {"type": int, "default": max(1, usable_cores() // CORES_PER_HEAVY_TEST)},
     ),
     "--gpu-probe COMMAND": (
         "exits with 0 if the one visible GPU is healthy (default: a small kernel of ours)",
@@ -98,6 +114,12 @@ def declare_markers(config: pytest.Config) -> None:
 
 def apply_modes(config: pytest.Config) -> None:
     option = config.option
+    if option.timeout_scale is None:
+        emulated = option.emulate or emulator_in(os.environ)
+        option.timeout_scale = _EMULATED_SCALE if emulated else 1.0
+    if option.tests_per_gpu is None:
+        # Every program builds emulated devices of its own.
+        option.tests_per_gpu = _MOST_TESTS if option.emulate else 1
     if option.monochrome:
         option.color = "no"
     if option.ci_mode:
@@ -112,8 +134,8 @@ def check_values(config: pytest.Config) -> None:
     if not 0 < config.option.timeout_scale <= 1000:
         raise pytest.UsageError("--timeout-scale must be above 0 and at most 1000")
     for flag in ("--tests-per-gpu", "--heavy-slots"):
-        if not 1 <= config.getoption(flag) <= 10_000:
-            raise pytest.UsageError(f"{flag} must be from 1 to 10000")
+        if not 1 <= config.getoption(flag) <= _MOST_TESTS:
+            raise pytest.UsageError(f"{flag} must be from 1 to {_MOST_TESTS}")
     try:
         shlex.split(config.option.gpu_probe or "")
     except ValueError as error:

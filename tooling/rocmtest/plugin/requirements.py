@@ -10,7 +10,7 @@ import pytest
 
 __all__ = ["is_required", "skip_missing"]
 
-NAMES = ("gpu", "gtest", "lkg", "mpi", "rocprofsys", "rocprofv3", "tools", "traces")
+NAMES = ("gpu", "gtest", "hardware", "lkg", "mpi", "rocprofsys", "rocprofv3", "tools", "traces")
 _REQUIRED = pytest.StashKey[frozenset[str]]()
 
 
@@ -43,7 +43,7 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(
             f"--require does not know {', '.join(unknown)}; choose from {', '.join(NAMES)}"
         )
-    config.stash[_REQUIRED] = names
+    config.stash[_REQUIRED] = names | {"gpu"} if "hardware" in names else names
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

@@ -5,6 +5,7 @@ import platform
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import pytest
@@ -12,15 +13,18 @@ import pytest
 from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError, write_if_changed
 from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run, naming
-from rocmtest.plugin.context import context_of
+from rocmtest.plugin.context import context_of, rocm_description
 from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.selection import CRITERIA
+from rocmtest.plugin.wrappers import wrapper_for_all
+from rocmtest.process.secrets import secrets_in, shell_words
 from rocmtest.reports.journal import JOURNAL, Journal
 from rocmtest.reports.junit import junit_xml
+from rocmtest.system.gpu import Platform
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
@@ -54,7 +58,8 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._unfinished.pop(result.id, None)
-        self._journal.append(result)
+        emulated = context_of(self._config).machine.emulator
+        self._journal.append(replace(result, emulated=True) if emulated else result)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self._session, self._journal = session, Journal(output_root(self._config) / JOURNAL)
@@ -134,7 +139,8 @@ class Recorder:
     def _required_here(self) -> list[str]:
         """One shard may well have been dealt no GPU test. The merge asks it of them all."""
         excused = self._config.stash[CRITERIA].shard and gpu_support_of(self._config).gpus
-        return ["gpu"] if is_required(self._config, "gpu") and not excused else []
+        asked = ["hardware"] if excused else ["gpu", "hardware"]
+        return [name for name in asked if is_required(self._config, name)]
 
     def _as_run(self, session: pytest.Session) -> Run:
         config, context = self._config, context_of(self._config)
@@ -145,6 +151,10 @@ class Recorder:
             "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
             "Python": platform.python_version(),
         }
+        if context.tree.platform is Platform.AMD:
+            system["ROCm"] = rocm_description(context)
+        if wrapper := wrapper_for_all(config):
+            system["Wrapper"] = shell_words(wrapper, secrets_in(context.settings.environ))
         if self.retirements:
             system["Retired"] = "; ".join(self.retirements.values())
         if self.losses:
@@ -163,6 +173,7 @@ class Recorder:
             requires_gpu=is_required(config, "gpu"),
             not_started=tuple(self.not_started),
             deselected=self.deselected,
+            requires_hardware=is_required(config, "hardware"),
         )
 
     def _write(self, run: Run) -> None:

@@ -11,7 +11,7 @@ from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
 from rocmtest.model import Relations
-from rocmtest.plugin import extended
+from rocmtest.plugin import extended, wrappers
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.internals import is_worker
@@ -64,11 +64,14 @@ def pytest_itemcollected(item: pytest.Item) -> None:
                 rule.gpus and pytest.mark.multi_gpu(rule.gpus),
                 rule.heavy and pytest.mark.heavy,
                 rule.exclusive and pytest.mark.exclusive,
+                rule.slow and pytest.mark.slow,
                 rule.timeout and pytest.mark.timeout(rule.timeout),
             ]
             for mark in marks:
                 if isinstance(mark, pytest.MarkDecorator):
                     item.add_marker(mark, append=False)
+            if rule.wrapper is not None:
+                item.stash[wrappers.OWN] = rule.wrapper
     if item.get_closest_marker("multi_gpu"):
         item.add_marker("gpu")
 

@@ -1,5 +1,6 @@
 """The stages of a run before its first test, in their order, and the header that they give."""
 
+import shlex
 from typing import Any
 
 import pytest
@@ -8,6 +9,7 @@ from rocmtest import process
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin import (
     context,
+    emulation,
     extended,
     leases,
     native,
@@ -17,6 +19,7 @@ from rocmtest.plugin import (
     results,
     selection,
     worker,
+    wrappers,
 )
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.gpu import gpu_support_of
@@ -43,6 +46,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     try:
         context.context_of(config)
         output.open_output(config)
+        emulation.prepare(config)
+        wrappers.wrapper_for_all(config)
         gpu_support_of(config)
         selection.read_criteria(config)
         leases.try_lock_folder(config)
@@ -63,10 +68,12 @@ def pytest_configure_node(node: Any) -> None:
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
-    support = gpu_support_of(config)
+    support, wrapper = gpu_support_of(config), wrappers.wrapper_for_all(config)
     return [
         *context.header(config),
         f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
+        *emulation.header(config),
+        *([f"wrapper: {shlex.join(wrapper)}"] if wrapper else []),
         *selection.header(config),
         f"output: {output.output_root(config)}",
     ]

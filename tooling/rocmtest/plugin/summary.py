@@ -30,7 +30,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         known = ", ".join(config.stash[CRITERIA].known_labels) or "none"
         write(f"No test was selected. The labels are: {known}", yellow=True)
     if on_gpu := sum(result.tested_gpu for result in results):
-        write(f"{on_gpu} tests used a GPU: {support.description}")
+        kind = "an emulated" if any(result.emulated for result in results) else "a"
+        write(f"{on_gpu} tests used {kind} GPU: {support.description}")
     else:
         advice = f". {_HOW_TO_ASK}" if support.gpus and runs_only_ctest_trees(config) else ""
         write(f"No GPU was tested: {support.description}{advice}", yellow=True, bold=True)

@@ -11,5 +11,9 @@ def user_name() -> str:
         return str(os.getuid())
 
 
+def core_numbers() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
+    return len(core_numbers())

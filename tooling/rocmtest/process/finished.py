@@ -26,6 +26,8 @@ class Finished:
         env: Mapping[str, str] | None,
     ) -> None:
         self.command = command
+        #: The one that was asked for, which `command` starts with unless it has a wrapper.
+        self.program = command[0]
         #: Negative for a signal.
         self.returncode = returncode
         self.seconds = seconds
@@ -64,6 +66,11 @@ class Finished:
     def crashed(self) -> bool:
         """Whether it hung or died of a signal, which a shell or mpirun reports as 128 + N."""
         return self.timed_out or self.returncode < 0 or 128 < self.returncode <= 128 + signal.NSIG
+
+    @property
+    def never_started(self) -> bool:
+        """The loader, a shell and env all end so when a program or its library is missing."""
+        return self.returncode in (126, 127)
 
     @property
     def command_line(self) -> str:

@@ -10,7 +10,7 @@ __all__ = ["FLAT", "PERFETTO_ONLY", "TIMEMORY_ONLY", "WORKLOAD", "base_set", "in
 
 _INHERITED = (
     *("HOME", "USER", "SHELL", "TERM", "LANG", "ROCM_PATH"),
-    *("GPU_DEVICE_ORDINAL", "HSA_OVERRIDE_GFX_VERSION"),
+    *("GPU_DEVICE_ORDINAL", "HSA_XNACK", "HSA_ENABLE_SDMA", "HSA_ENABLE_DXG_DETECTION"),
 )
 # A relocated MPI cannot find its own files without these.
 _MPI_PREFIXES = ("OMPI_", "OPAL_", "PMIX_", "PRTE_", "MPI_", "MPICH_", "HYDRA_", "I_MPI_")
@@ -64,6 +64,7 @@ def inherited(installation: Installation) -> dict[str, str]:
     settings = installation.settings
     return {
         **passed_through(settings.environ),
+        **({"ROCM_PATH": str(settings.rocm_path)} if settings.rocm.exclusive else {}),
         "PATH": settings.search_path(installation.bin_dir),
         "LD_LIBRARY_PATH": os.pathsep.join(installation.library_path),
     }
@@ -73,7 +74,9 @@ def passed_through(environ: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in environ.items()
-        if name in _INHERITED or name.endswith("_VISIBLE_DEVICES") or name.startswith(_MPI_PREFIXES)
+        if name in _INHERITED
+        or name.endswith("_VISIBLE_DEVICES")
+        or name.startswith(("HSA_OVERRIDE_GFX_VERSION", *_MPI_PREFIXES))
     }
 
 

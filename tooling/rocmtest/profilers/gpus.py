@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rocmtest.profilers.errors import ProfilerError
+from rocmtest.system.architectures import is_integrated
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.rocm import parse_version, rocm_version
 
 __all__ = ["GpuInfo", "parse_version", "rocm_version"]
 
 _CATEGORIES = ("instinct", "radeon", "apu")
-_APU = re.compile(r"gfx(90[29c]|103[356]|1103|115.)")
 _RADEON = re.compile(r"gfx1[01]..|gfx120.")
 
 
@@ -58,7 +58,7 @@ class GpuInfo:
 
 
 def _categories(gpu: Gpu) -> tuple[str, ...]:
-    if _APU.fullmatch(gpu.arch or ""):
+    if is_integrated(gpu.physical_arch or gpu.arch):
         return ("apu",)
     if _RADEON.fullmatch(gpu.arch or ""):
         return ("radeon",)

@@ -100,6 +100,7 @@ def find_installation(profiler: Profiler, subject: UnderTest, settings: Settings
                 f"no runnable {', '.join(missing)}; build or install all of it"
             )
     path = "; PATH is not searched when a tree is named" if subject.named else ", nor on PATH"
+    path = ", which THEROCK_BIN_DIR names" if settings.rocm.exclusive else path
     raise Absent(f"{profiler.name} is not in {subject.root} or {settings.rocm_path}{path}")
 
 
@@ -114,8 +115,9 @@ def _places(
 ) -> Iterator[tuple[Path, str]]:
     for tree in trees_under_test(subject, settings):
         yield tree / "bin", "the tree under test"
-    yield settings.rocm_path / "bin", "ROCM_PATH"
-    if not subject.named:
+    if not settings.rocm.is_system:
+        yield settings.rocm.bin, f"the ROCm, {settings.rocm.reason}"
+    if not (subject.named or settings.rocm.exclusive):
         for tool in profiler.tools:
             if found := shutil.which(tool, path=settings.search_path()):
                 # Packages link their tools into /usr/bin, away from their libraries.

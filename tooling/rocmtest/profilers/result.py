@@ -10,6 +10,7 @@ from rocmtest.profilers.workloads import Workload
 
 __all__ = ["RunResult"]
 
+_TRACE_SUFFIXES = (".proto", ".pftrace")
 _NOT_PROFILES = ("metadata", "functions", "coverage")
 
 
@@ -54,7 +55,13 @@ class RunResult:
     def perfetto_file(self) -> Path | None:
         """The trace of the only process, or of rank 0."""
         stems = ("perfetto-trace", "perfetto-trace-0", "perfetto-trace*")
-        return self._first(*(stem + end for stem in stems for end in (".proto", ".pftrace")))
+        return self._first(*(stem + end for stem in stems for end in _TRACE_SUFFIXES))
+
+    def trace_named(self, name: str | Path) -> Path:
+        """Under either suffix, since the profiler's default has changed."""
+        path = self.output_dir / name
+        others = map(path.with_suffix, _TRACE_SUFFIXES) if path.suffix in _TRACE_SUFFIXES else ()
+        return next(filter(Path.exists, (path, *others)), path)
 
     @property
     def rocpd_file(self) -> Path | None:

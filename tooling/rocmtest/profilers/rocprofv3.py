@@ -7,10 +7,15 @@ from pathlib import Path
 from rocmtest import traces
 from rocmtest.profilers.errors import ProfilerError
 from rocmtest.profilers.installation import Installation
+from rocmtest.system.gpu import Gpu
+from rocmtest.system.host import read
+from rocmtest.system.rocm import rocm_version
 
 __all__ = ["FORMATS", "Output", "command"]
 
 FORMATS = ("json", "csv", "pftrace", "otf2", "rocpd")
+#: The ROCm that brought each option or format, where that is later than rocprofv3 itself.
+_SINCE = {"rocpd": (7, 0), "--rocdecode-trace": (6, 4), "--rocjpeg-trace": (6, 4), "--pmc": (6, 3)}
 _PREFIX = "out"
 _SUFFIXES = {"json": "json", "pftrace": "pftrace", "otf2": "otf2", "rocpd": "db"}
 
@@ -81,6 +86,30 @@ class Output:
         if faults or not traced:
             raise traces.TraceCheckError("\n".join([f"{table.source}:", *(faults or ["  empty"])]))
         return f"{len(traced)} names agree"
+
+
+def lacking(installation: Installation, wanted: Iterable[str]) -> list[str]:
+    """Why, for each option or format that it is too old for. One of unknown age is tried."""
+    version = rocm_version(installation.root)
+    return [
+        f"rocprofv3 has {name} from ROCm {'.'.join(map(str, _SINCE[name]))}"
+        for name in wanted
+        if version and name in _SINCE and version < _SINCE[name]
+    ]
+
+
+def without_counters(gpus: Iterable[Gpu], root: Path = Path("/")) -> list[str]:
+    """Why, for each Radeon whose counters would read as zero in its present power state."""
+    levels = (
+        (gpu, read(root / f"sys/bus/pci/devices/{gpu.bdf}/power_dpm_force_performance_level"))
+        for gpu in gpus
+        if (gpu.physical_arch or gpu.arch or "").startswith(("gfx11", "gfx120"))
+    )
+    return [
+        f"counters on {gpu.arch} need `amd-smi set --perf-level stable_std`"
+        for gpu, level in levels
+        if level and level != "profile_standard"
+    ]
 
 
 def command(installation: Installation, output: Output, options: Sequence[str]) -> list[str]:

@@ -55,6 +55,7 @@ def _test_case(result: Result, prefix: str) -> Element:
     properties = [*result.properties]
     properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
     properties += [("doubt", result.doubt)] if result.doubt else []
+    properties += [("gpu", "emulated")] if result.emulated else []
     if properties:
         holder = SubElement(case, "properties")
         holder.extend([Element("property", name=key, value=value) for key, value in properties])

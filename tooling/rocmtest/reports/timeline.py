@@ -27,7 +27,7 @@ def tracks(run: Run) -> dict[str, list[Bar]]:
         host = f"{attempt.host} " if several_hosts else ""
         workers[host + attempt.worker].append(bar)
         for device in attempt.devices:
-            devices[f"{host}GPU {device}"].append(bar)
+            devices[f"{host}{'emulated ' * result.emulated}GPU {device}"].append(bar)
     return {
         name: group[name] for group in (workers, devices) for name in sorted(group, key=_natural)
     }

@@ -1,7 +1,9 @@
 """The records that GPU detection gives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 
 class Platform(str, Enum):
@@ -27,7 +29,15 @@ class Gpu:
     device_id: str | None = None
     compute_units: int | None = None
     vram_bytes: int | None = None
+    #: Its place in KFD's topology, which is the same in every container.
+    node: int | None = None
+    emulated: bool = False
+    integrated: bool = False
+    #: Integrated, beside a discrete GPU, and not named by the user: left out by default.
+    spare: bool = False
     # The rest describe a device in reports. They play no part in telling devices apart.
+    #: What the chip is, where HSA_OVERRIDE_GFX_VERSION makes it pass for another.
+    physical_arch: str | None = field(default=None, compare=False)
     revision: str | None = field(default=None, compare=False)
     sys_clock_mhz: int | None = field(default=None, compare=False)
     mem_clock_mhz: int | None = field(default=None, compare=False)
@@ -39,9 +49,28 @@ class Gpu:
     firmware: tuple[tuple[str, str], ...] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return " ".join(
-            filter(None, [str(self.platform), self.arch, self.name and f"({self.name})"])
-        )
+        really = self.physical_arch and f"really {self.physical_arch}"
+        notes = ", ".join(filter(None, [self.name, really, "integrated" * self.spare]))
+        words = [
+            "emulated" * self.emulated,
+            str(self.platform),
+            self.arch,
+            notes and f"({notes})",
+        ]
+        return " ".join(filter(None, words))
+
+    @property
+    def is_slice(self) -> bool:
+        """A MIG instance. One program can use only one."""
+        return (self.uuid or "").startswith("MIG-")
+
+
+def completed(gpu: Gpu, others: Iterable[Gpu]) -> Gpu:
+    """With its gaps filled from what other sources say of the same device."""
+    for other in others:
+        if other.bdf == gpu.bdf if other.bdf else other.device_id == gpu.device_id:
+            gpu = replace(gpu, **{k: v for k, v in vars(other).items() if getattr(gpu, k) is None})
+    return gpu
 
 
 class ProbeState(str, Enum):
@@ -61,6 +90,15 @@ class Probe:
     state: ProbeState
     detail: str = ""
     gpus: tuple[Gpu, ...] = ()
+
+
+class Found(NamedTuple):
+    """What there is of one vendor's."""
+
+    probes: Sequence[Probe]
+    usable: Sequence[Gpu]
+    #: Those that the user's variables let a program see, in its order.
+    visible: Sequence[Gpu]
 
 
 def bdf_of(location: int, domain: int = 0) -> str:

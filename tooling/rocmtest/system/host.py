@@ -105,3 +105,15 @@ def _cache_sizes(cpus: Path) -> dict[str, int]:
     for (level, _), size in distinct.items():
         totals[level] = totals.get(level, 0) + int(size.rstrip("K") or 0)
     return totals
+
+
+def available_memory(root: Path = Path("/")) -> int:
+    """In bytes. A container or a Slurm job may be allowed less than the machine has free."""
+    free = first_match(r"MemAvailable:\s*(\d+)", read(root / "proc/meminfo"))
+    limits = [int(free) << 10] if free else []
+    for controller, path in re.findall(r"(?m)^\d+:(memory|):(.*)", read(root / "proc/self/cgroup")):
+        name = "memory.limit_in_bytes" if controller else "memory.max"
+        for group in (Path(path), *Path(path).parents):
+            limit = read(root / f"sys/fs/cgroup/{controller}/{group}/{name}")
+            limits += [int(limit)] if limit.isdecimal() else []
+    return min(limits, default=sys.maxsize)

@@ -1,13 +1,13 @@
 """All that a result records about its machine. Slower than `detect`, so taken only when asked."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from rocmtest.config.settings import Settings
 from rocmtest.system import tools
-from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.gpu import Gpu, Platform, completed
 from rocmtest.system.host import Cpu, Os, read, read_cpu, read_os
 from rocmtest.system.rocm import Rocm, ask, read_rocm
 from rocmtest.system.vendors import vendor_of
@@ -27,8 +27,9 @@ class Inventory:
         """Under the names, and in the GB, MHz and KB, of TheRock's result file."""
         system, cpu, rocm = self.os, self.cpu, self.rocm
         build = {f"rocm_{name}": value or UNKNOWN for name, value in asdict(rocm).items()}
-        build["install_type"] = build.pop("rocm_install_type")
-        del build["rocm_folder"]
+        theirs = {"rocm_install_type": "install_type", "rocm_lib_type": "rocm_build_lib_type"}
+        build = {theirs.get(name, name): value for name, value in build.items()}
+        del build["rocm_folder"], build["rocm_chosen_because"]
         return {
             "system_info": {
                 "os": system.name or UNKNOWN,
@@ -78,33 +79,24 @@ def _gpu_report(gpu: Gpu) -> dict[str, Any]:
 
 def take_inventory(settings: Settings, gpus: Sequence[Gpu], root: Path = Path("/")) -> Inventory:
     """`gpus` are those that `detect` found, and come back with their details filled in."""
-    described = [_filled(gpu, _from_sysfs(gpu, root)) for gpu in gpus]
+    described = [completed(gpu, [_from_sysfs(gpu, root)]) for gpu in gpus]
     for command, parse in [
         ("amd-smi static --json", tools.parse_amd_smi),
         (f"rocm-smi {_ROCM_SMI} --json", tools.parse_rocm_smi),
     ]:
-        if any(g.platform is Platform.AMD and not (g.name and g.firmware) for g in described):
+        real = [gpu for gpu in described if gpu.platform is Platform.AMD and not gpu.emulated]
+        if not all(gpu.name and gpu.firmware for gpu in real):
             try:
                 listed = parse(ask(settings, *command.split()))
             except ValueError:
                 continue
-            described = [_filled(g, *(o for o in listed if _is_same(g, o))) for g in described]
+            described = [completed(gpu, listed) for gpu in described]
     return Inventory(read_os(root), read_cpu(root), tuple(described), read_rocm(settings))
-
-
-def _is_same(gpu: Gpu, other: Gpu) -> bool:
-    return other.bdf == gpu.bdf if other.bdf else other.device_id == gpu.device_id
-
-
-def _filled(gpu: Gpu, *others: Gpu) -> Gpu:
-    for other in others:
-        gpu = replace(gpu, **{k: v for k, v in vars(other).items() if getattr(gpu, k) is None})
-    return gpu
 
 
 def _from_sysfs(gpu: Gpu, root: Path) -> Gpu:
     device = root / f"sys/bus/pci/devices/{gpu.bdf}"
-    if not device.is_dir():
+    if gpu.emulated or not device.is_dir():
         return gpu
     modes = (read(device / f"current_{kind}_partition") for kind in ("compute", "memory"))
     firmware = {f.name.removesuffix("_fw_version"): read(f) for f in device.glob("fw_version/*")}
@@ -112,6 +104,7 @@ def _from_sysfs(gpu: Gpu, root: Path) -> Gpu:
     return Gpu(
         gpu.platform,
         gpu.index,
+        bdf=gpu.bdf,
         name=read(device / "product_name") or None,
         revision=read(device / "revision") or None,
         sys_clock_mhz=tools.fastest_mhz(read(device / "pp_dpm_sclk")),

@@ -1,26 +1,34 @@
 """AMD GPUs from the kernel driver's sysfs topology, which needs no ROCm installation."""
 
+import errno
 import os
 from pathlib import Path
 
+from rocmtest.system.architectures import arch_of_version
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState, bdf_of
 
+_REMEDY = "join the render group, or pass the device to the container"
 
-def probe_kfd(root: Path) -> Probe:
-    nodes = root / "sys/class/kfd/kfd/topology/nodes"
+
+def probe_kfd(root: Path, *, open_driver: bool = False) -> Probe:
+    """A process that has opened the driver blocks resets and repartitioning until it exits."""
+    nodes, driver = root / "sys/class/kfd/kfd/topology/nodes", root / "dev/kfd"
     if not nodes.is_dir():
         return Probe("kfd", ProbeState.ABSENT)
     try:
         found = read_gpu_nodes(nodes)
     except (OSError, ValueError) as error:
         return Probe("kfd", ProbeState.FAILED, f"cannot read {nodes}: {error}")
+    if found and (_refusal(driver) if open_driver else not os.access(driver, os.R_OK | os.W_OK)):
+        return Probe("kfd", ProbeState.FAILED, f"cannot open {driver}: {_REMEDY}")
     # A container sees every GPU in sysfs, but ROCm numbers only those that it can open.
-    usable = [node for node in found if not _closed_device(root, node)]
-    if found and not usable:
-        remedy = "join the render group, or pass the device to the container"
-        return Probe(
-            "kfd", ProbeState.FAILED, f"cannot open {_closed_device(root, found[0])}: {remedy}"
-        )
+    refusals = [_refusal(root / f"dev/dri/renderD{n.get('drm_render_minor')}") for n in found]
+    usable = [node for node, refusal in zip(found, refusals, strict=True) if not refusal]
+    for refusal in filter(None, refusals):
+        # libhsakmt passes over a node that is missing or kept by a cgroup, but no other.
+        if not usable or refusal.errno not in (errno.ENOENT, errno.EPERM):
+            detail = f"cannot open {refusal.filename} ({refusal.strerror}): {_REMEDY}"
+            return Probe("kfd", ProbeState.FAILED, detail)
     return Probe("kfd", ProbeState.OK, gpus=tuple(map(gpu_of, range(len(usable)), usable)))
 
 
@@ -34,7 +42,7 @@ def read_gpu_nodes(nodes: Path) -> list[dict[str, int]]:
         if properties.get("simd_count"):
             banks = map(_read_properties, node.glob("mem_banks/*"))
             properties["vram"] = sum(bank.get("size_in_bytes", 0) for bank in banks)
-            found.append(properties)
+            found.append(properties | {"node": int(node.name)})
     return found
 
 
@@ -43,12 +51,13 @@ def gpu_of(index: int, node: dict[str, int]) -> Gpu:
     return Gpu(
         Platform.AMD,
         index,
-        arch=f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}" if version else None,
+        arch=arch_of_version(version) if version else None,
         uuid=f"GPU-{node['unique_id']:016x}" if node.get("unique_id") else None,
         bdf=bdf_of(node.get("location_id", 0), node.get("domain", 0)),
         device_id=f"{node.get('device_id', 0):#06x}",
         compute_units=node["simd_count"] // (node.get("simd_per_cu") or 1),
         vram_bytes=node["vram"] or node.get("local_mem_size") or None,
+        node=node.get("node"),
     )
 
 
@@ -57,6 +66,9 @@ def _read_properties(folder: Path) -> dict[str, int]:
     return {name: int(value) for name, value in map(str.split, filter(None, lines))}
 
 
-def _closed_device(root: Path, node: dict[str, int]) -> Path | None:
-    needed = (root / "dev/kfd", root / f"dev/dri/renderD{node.get('drm_render_minor')}")
-    return next((path for path in needed if not os.access(path, os.R_OK | os.W_OK)), None)
+def _refusal(device: Path) -> OSError | None:
+    try:
+        os.close(os.open(device, os.O_RDWR))
+    except OSError as error:
+        return error
+    return None

@@ -1,26 +1,31 @@
-"""Which ROCm is under test, and how it was built and installed."""
+"""The version of the ROCm under test, and how it was built and installed."""
 
-import os
 import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
-from rocmtest.config.settings import SettingError, Settings
-from rocmtest.system.detect import PROBE_SECONDS
+from rocmtest.config.settings import Settings
 from rocmtest.system.host import first_match, read
+from rocmtest.system.probing import PROBE_SECONDS
 
 _VERSION_FILES = (".info/version-rocm", ".info/version", "share/rocm/version")
+_HIP_VERSION_FILES = ("include/hip/hip_version.h", "share/hip/version")
 _INSTALLED = {
     "dpkg": ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "rocm-dev"],
     "rpm": ["rpm", "--query", "--queryformat=installed", "rocm-dev"],
 }
 
 
+#: As a word of its own: libdebuginfod.so and the ROCm Debug Agent are in every build.
+_DEBUG_FILE = re.compile(r"(?i)(?<![a-z])debug(?![a-z]|-agent)")
+
+
 @dataclass(frozen=True)
 class Rocm:
     folder: str
+    chosen_because: str
     version: str | None
     build_type: str | None
     lib_type: str | None
@@ -29,27 +34,9 @@ class Rocm:
     install_type: str | None
 
 
-def therock_bin_dir(settings: Settings) -> Path | None:
-    named = settings.environ.get("THEROCK_BIN_DIR")
-    if not named:
-        return None
-    folder = Path(os.path.abspath(os.path.expanduser(named)))
-    if not folder.is_dir():
-        raise SettingError(
-            f"THEROCK_BIN_DIR names {folder}, which is not a folder; correct or unset it"
-        )
-    return folder
-
-
-def rocm_root(settings: Settings) -> Path:
-    named = therock_bin_dir(settings)
-    return named.parent if named else settings.rocm_path
-
-
-def ask(settings: Settings, name: str, *arguments: str) -> str:
-    """What a tool prints, or nothing if it is missing or fails."""
-    folder = therock_bin_dir(settings) or settings.rocm_path / "bin"
-    if not (program := shutil.which(name, path=settings.search_path(folder))):
+def ask(settings: Settings, name: str, *arguments: str, path: str | None = None) -> str:
+    """What a tool, by default one of ROCm's, prints. Nothing if it is missing or fails."""
+    if not (program := shutil.which(name, path=path or settings.rocm_search_path)):
         return ""
     try:
         finished, text = process.capture(
@@ -74,28 +61,38 @@ def rocm_version(rocm_path: Path) -> tuple[int, ...] | None:
 def _recorded_version(root: Path) -> str:
     """As it is written, such as 7.0.2-41. One that starts with a number is preferred."""
     texts = [text for name in _VERSION_FILES if (text := read(root / name))]
-    return next(filter(parse_version, texts), texts[0] if texts else "")
+    recorded = next(filter(parse_version, texts), texts[0] if texts else "")
+    # Distributions and conda record only HIP's, whose first two numbers are ROCm's.
+    return recorded or ".".join(hip_version(root)[:2])
+
+
+def hip_version(root: Path) -> list[str]:
+    """Major, minor and patch, or nothing."""
+    texts = (read(root / name) for name in _HIP_VERSION_FILES)
+    found = (re.findall(r"HIP_VERSION_(?:MAJOR|MINOR|PATCH)[ =](\d+)", text) for text in texts)
+    return next(filter(None, found), [])
 
 
 def read_rocm(settings: Settings) -> Rocm:
-    root = rocm_root(settings)
+    root, path = settings.rocm_path, settings.search_path()
     # rocminfo and rocm-smi give only their own versions, which are not ROCm's.
     version = _recorded_version(root) or first_match(
         r"ROCm version:\s*(\d[^\s|]*)", ask(settings, "amd-smi", "version")
     )
-    names = [path.name for path in root.glob("lib/*")]
+    names = [each.name for each in settings.rocm.lib.glob("*")]
     shared, static = any(".so" in n for n in names), any(n.endswith(".a") for n in names)
-    build_type = "Debug" if any("debug" in name.lower() for name in names) else "TheRock"
-    managers = (name for name in _INSTALLED if shutil.which(name, path=settings.search_path()))
+    build_type = "Debug" if any(map(_DEBUG_FILE.search, names)) else "TheRock"
+    managers = (name for name in _INSTALLED if shutil.which(name, path=path))
     manager = next(managers, None)
     # Packages do not own a TheRock tree, even on a machine that has them.
-    packaged = (
+    packaged = settings.rocm.is_system or (
         manager
-        and root == settings.rocm_path
-        and ask(settings, *_INSTALLED[manager]) == "installed"
+        and not settings.rocm.exclusive
+        and ask(settings, *_INSTALLED[manager], path=path) == "installed"
     )
     return Rocm(
         folder=str(root),
+        chosen_because=settings.rocm.reason,
         version=version,
         build_type=build_type if names else None,
         lib_type="both"
@@ -107,6 +104,6 @@ def read_rocm(settings: Settings) -> Rocm:
         else None,
         package_manager=manager,
         package_manager_version=manager
-        and first_match(r"(\d+(?:\.\d+)+)", ask(settings, manager, "--version")),
+        and first_match(r"(\d+(?:\.\d+)+)", ask(settings, manager, "--version", path=path)),
         install_type="package" if packaged else "source" if names or version else None,
     )

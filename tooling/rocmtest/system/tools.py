@@ -9,8 +9,10 @@ from rocmtest.system.gpu import Gpu, Platform, bdf_of
 
 NVIDIA_QUERY = (
     "index,name,uuid,pci.bus_id,pci.device_id,memory.total,compute_cap,"
-    "driver_version,vbios_version,clocks.max.sm,clocks.max.memory"
+    "driver_version,vbios_version,clocks.max.sm,clocks.max.memory,mig.mode.current"
 )
+#: The `partition` of a GPU that is cut into slices.
+MIG = "MIG"
 
 
 def fastest_mhz(levels: object) -> int | None:
@@ -45,6 +47,7 @@ def _agent_gpu(index: int, agent: str) -> Gpu:
         device_id=f"{int(chip):#06x}" if chip else None,
         compute_units=int(units) if units else None,
         vram_bytes=int(kib) << 10 if kib else None,
+        node=int(node) if (node := first("Node", r"\d+")) else None,
         sys_clock_mhz=int(clock) if clock else None,
     )
 
@@ -150,5 +153,6 @@ def _nvidia_gpu(row: dict[str, str]) -> Gpu:
         sys_clock_mhz=fastest_mhz(row.get("clocks.max.sm [MHz]")),
         mem_clock_mhz=fastest_mhz(row.get("clocks.max.memory [MHz]")),
         vbios=row.get("vbios_version"),
+        partition=MIG if row.get("mig.mode.current") == "Enabled" else None,
         driver=row.get("driver_version"),
     )

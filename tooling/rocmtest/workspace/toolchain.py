@@ -1,7 +1,7 @@
 """Gives every platform one compiler command that takes hipcc's arguments."""
 
+import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
+from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.platforms import TARGETS
 from rocmtest.workspace.tree import WorkspaceError
 
@@ -31,29 +32,27 @@ class Toolchain:
 def write_toolchain(
     folder: Path,
     platform: Platform,
-    archs: Sequence[str],
+    wanted: Wanted,
     *,
     build_type: str,
-    cxx: Sequence[str],
     settings: Settings,
 ) -> Toolchain:
-    """Lay `folder` out like a HIP prefix. `cxx` is the C++ compiler with the user's flags."""
+    """Lay `folder` out like a HIP prefix."""
     by_name = {name.lower(): flags for name, flags in BUILD_TYPES.items()}
     if (build_type.lower() or "release") not in by_name:
         raise WorkspaceError(f"unknown build type {build_type!r}; choose {', '.join(BUILD_TYPES)}")
-    compiler = TARGETS[platform].find_compiler(archs, cxx, settings)
-    command, hip_path, rocm_path = list(compiler.command), folder, settings.rocm_path
-    if compiler.hip_path:
-        hip_path = compiler.hip_path
-        rocm_path = rocm_path if rocm_path.is_dir() else hip_path
-    else:
+    compiler = TARGETS[platform].find_compiler(wanted, settings)
+    command = list(compiler.command)
+    if not compiler.hip_path:
         headers = sources.INCLUDE / platform.value
         command.append(f"-I{headers}")
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "include").unlink(missing_ok=True)
         (folder / "include").symlink_to(headers)
     command += by_name[build_type.lower() or "release"]
-    template = (sources.CMAKE / f"hipcc/{platform}.sh").read_text()
+    template = (sources.CMAKE / f"hipcc/{compiler.script}.sh").read_text()
     wrapper = folder / "bin/hipcc"
-    write_if_changed(wrapper, template.replace("@COMPILER@", shlex.join(command)), executable=True)
-    return Toolchain(wrapper, hip_path, rocm_path)
+    values = {"@COMPILER@": shlex.join(command), "@LINKING@": shlex.join(compiler.linking)}
+    script = re.sub("|".join(values), lambda name: values[name[0]], template)
+    write_if_changed(wrapper, script, executable=True)
+    return Toolchain(wrapper, compiler.hip_path or folder, compiler.rocm_path or settings.rocm_path)

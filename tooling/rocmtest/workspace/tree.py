@@ -1,7 +1,7 @@
 """A build tree or install prefix that holds our test binaries, and how a run finds one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
@@ -12,7 +12,8 @@ from rocmtest.system.gpu import Platform
 SHARE = Path("share/rocprofiler-systems")
 TESTS = SHARE / "tests"
 MANIFEST = TESTS / "rocmtest.json"
-_FORMAT = 1
+#: Format 1 lacks `rocm`.
+_FORMAT = 2
 
 
 class WorkspaceError(RocmtestError):
@@ -31,6 +32,8 @@ class Tree:
     bundled: bool
     #: The name of each group of HIT roots.
     hit: tuple[str, ...]
+    #: The folder of the ROCm that it was compiled with.
+    rocm: str | None = None
 
     @classmethod
     def at(cls, root: Path) -> "Tree | None":
@@ -74,6 +77,11 @@ class UnderTest:
     @property
     def root(self) -> Path:
         return self.named or self.tree.root
+
+
+def with_rocm_of(tree: Tree | None, settings: Settings) -> Settings:
+    """Unless the user has named or activated another, a tree keeps to the ROCm that it knows."""
+    return replace(settings, built_with=Path(tree.rocm)) if tree and tree.rocm else settings
 
 
 def default_build_dir(settings: Settings) -> Path:

@@ -62,3 +62,18 @@ def test_merged_shards_get_the_verdict_of_the_whole_run(run_with_gpu, tmp_path, 
     required = ["--require=gpu"] if chance.random() < 0.75 else []
     whole, merged = whole_and_merged(run_with_gpu, tmp_path, tests, chance.randint(1, 3), *required)
     assert merged == whole, tests
+
+
+@pytest.mark.parametrize("command", ["['/no/such/program']", "['sh', '-c', 'no-such-program']"])
+def test_a_program_that_could_not_start_has_not_used_a_gpu(run_with_gpu, monkeypatch, command):
+    marks = "@pytest.mark.gpu\n@pytest.mark.xfail\n"
+    body = f"{marks}def test_{{}}(run_program): run_program({command})"
+    monkeypatch.setitem(BODIES, "cannot start", body)
+    result = run_with_gpu(["cpu passes", "cannot start"], "--require=gpu")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["No GPU was tested*"])
+
+
+def test_a_real_gpu_is_hardware(run_with_gpu):
+    assert run_with_gpu(["gpu passes"], "--require=hardware").ret == 0
+    assert run_with_gpu(["cpu passes"], "--require=hardware").ret == 1

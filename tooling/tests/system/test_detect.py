@@ -4,49 +4,12 @@ import json
 
 import pytest
 
-from rocmtest.config.settings import Settings
-from rocmtest.system import detect as detection
-from rocmtest.system import kfd, tools
+from rocmtest.system import kfd, probing, tools
 from rocmtest.system.gpu import Platform, ProbeState
 from rocmtest.workspace.platforms import default_platform
 from rocmtest.workspace.tree import WorkspaceError
 from support import rocmtest, write_files
-
-TWO_NVIDIA = """#!/bin/sh
-echo 'index, name, uuid, pci.bus_id, pci.device_id, memory.total [MiB], compute_cap'
-echo '0, Card, GPU-aaaa, 00000000:01:00.0, 0x233010DE, 1024 MiB, 9.0'
-echo '1, Card, GPU-bbbb, 00000000:02:00.0, 0x233010DE, [N/A], 9.0'
-"""
-
-
-def kfd_files(count, *, openable=True):
-    nodes = "sys/class/kfd/kfd/topology/nodes"
-    files = {f"{nodes}/0/properties": "cpu_cores_count 8\nsimd_count 0\n"}
-    for n in range(1, count + 1):
-        files[f"{nodes}/{n}/properties"] = (
-            f"simd_count 416\nsimd_per_cu 4\ngfx_target_version 90010\nunique_id {n}\n"
-            f"location_id {n << 8}\ndrm_render_minor {127 + n}\n"
-        )
-        if openable:
-            files |= {"dev/kfd": "", f"dev/dri/renderD{127 + n}": ""}
-    return files
-
-
-def pci_files(vendor, kind="0x030000", device="0x1234"):
-    values = {"vendor": vendor, "class": kind, "device": device}
-    return {f"sys/bus/pci/devices/0000:01:00.0/{name}": f"{v}\n" for name, v in values.items()}
-
-
-@pytest.fixture
-def machine(tmp_path):
-    def detect(files, thorough=False, **variables):
-        write_files(tmp_path, files)
-        settings = Settings.read(
-            {"PATH": f"{tmp_path}/bin", "ROCM_PATH": str(tmp_path), **variables}
-        )
-        return detection.detect(settings, thorough=thorough, root=tmp_path)
-
-    return detect
+from system.machines import TWO_NVIDIA, kfd_files, pci_files
 
 
 def test_the_default_follows_the_device(machine):
@@ -118,10 +81,10 @@ def test_these_are_not_broken_gpus(machine, files):
 
 
 def test_a_probe_that_hangs_is_reported_as_hung(machine, monkeypatch):
-    monkeypatch.setattr(detection, "PROBE_SECONDS", 0.2)
-    found = machine({"bin/nvidia-smi": "#!/bin/sh\nexec /bin/sleep 600"})
+    monkeypatch.setattr(probing, "PROBE_SECONDS", 1)
+    found = machine({"bin/nvidia-smi": "#!/bin/sh\necho GPU fell off; exec /bin/sleep 600"})
     assert found.probes[-1].state is ProbeState.HUNG
-    assert found.broken and "timed out" in str(found)
+    assert found.broken and "timed out after 1 s: GPU fell off" in str(found)
 
 
 def test_a_container_sees_only_the_gpus_it_can_open(machine):

@@ -28,9 +28,11 @@ inline std::string objectionTo(const TestConfig& config) {
   return "";
 }
 
-// Empties the environment, but for what the child needs in order to load and to save coverage.
+// Empties the environment, but for what the child needs in order to load, to save coverage
+// and to find an emulated GPU.
 inline void cleanEnvironment(const TestConfig& config) {
-  std::vector<const char*> needed = {kProfileVariable, "GCOV_PREFIX", "GCOV_PREFIX_STRIP"};
+  std::vector<const char*> needed = {kProfileVariable, "GCOV_PREFIX", "GCOV_PREFIX_STRIP",
+                                     "ROCJITSU_RUNTIME_DIR"};
   if (config.useExec) needed.insert(needed.end(), {"LD_LIBRARY_PATH", "LD_PRELOAD"});
   Variables kept;
   for (const char* name : needed) {

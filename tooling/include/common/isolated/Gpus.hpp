@@ -1,11 +1,12 @@
 // Finds the GPUs that parallel cases may share out, and lends each to one case at a time.
 #pragma once
 
+#include <dirent.h>
 #include <glob.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
 #include <optional>
 #include <sstream>
 #include <string>
@@ -42,13 +43,28 @@ inline std::vector<std::string> filesMatching(const std::string& pattern) {
   return paths;
 }
 
+// AMD's emulator answers opendir and fopen, but not glob.
+inline std::vector<std::string> filesIn(const std::string& folder) {
+  std::vector<std::string> paths;
+  DIR* listing = ::opendir(folder.c_str());
+  if (!listing) return paths;
+  while (const dirent* entry = ::readdir(listing)) {
+    if (entry->d_name[0] != '.') paths.push_back(folder + "/" + entry->d_name);
+  }
+  ::closedir(listing);
+  return paths;
+}
+
 // Asks the drivers, because starting a GPU runtime here would spoil it for forked children.
 inline size_t installedGpuCount(const std::string& root) {
   size_t count = 0;
-  for (const auto& path : filesMatching(root + "/sys/class/kfd/kfd/topology/nodes/*/gpu_id")) {
-    unsigned long id = 0;  // which stays 0 for a CPU, and for a GPU that a container may not use
-    std::ifstream(path) >> id;
-    if (id != 0) ++count;
+  for (const auto& node : filesIn(root + "/sys/class/kfd/kfd/topology/nodes")) {
+    // The id is 0 for a CPU, and cannot be read for a GPU that a container may not use.
+    if (std::FILE* file = std::fopen((node + "/gpu_id").c_str(), "r")) {
+      const int first = std::fgetc(file);
+      if (first >= '1' && first <= '9') ++count;
+      std::fclose(file);
+    }
   }
   return count > 0 ? count : filesMatching(root + "/dev/nvidia[0-9]*").size();
 }
@@ -88,6 +104,8 @@ class GpuPool {
     std::string list;
     for (const std::string& device : lent) list += (list.empty() ? "" : ",") + device;
     for (const char* variable : kDeviceVariables) variables[variable] = list;
+    // rocprofiler-sdk aborts if this one disagrees with the others.
+    if (std::getenv("GPU_DEVICE_ORDINAL")) variables["GPU_DEVICE_ORDINAL"] = list;
     if (const char* rocr = std::getenv(kRocrVariable)) variables[kRocrVariable] = rocr;
     return lent;
   }

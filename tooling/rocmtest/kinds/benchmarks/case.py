@@ -14,7 +14,6 @@ from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.config import Config
 from rocmtest.kinds.benchmarks.output import Measurement
 from rocmtest.system.gpu import Gpu, Platform
-from rocmtest.system.rocm import rocm_root, therock_bin_dir
 from rocmtest.workspace.tree import Tree
 
 Parser = Callable[[str], Sequence[Measurement]]
@@ -65,9 +64,9 @@ class Case:
         return words
 
 
-def renamed(parse: Parser, name: str) -> Parser:
+def renamed(parse: Parser, name: str, **more: Any) -> Parser:
     """For a tool that gives one score, and does not print all that sets its case apart."""
-    return lambda text: [replace(parse(text)[-1], name=name)]
+    return lambda text: [replace(parse(text)[-1], name=name, **more)]
 
 
 def prefixed(parse: Parser, name: str) -> Parser:
@@ -100,6 +99,8 @@ class AdapterInputs:
     settings: Settings
     tree: Tree
     gpus: tuple[Gpu, ...]
+    #: How many of them one test can lease. By default, all.
+    device_count: int = 0
 
     @property
     def families(self) -> list[str]:
@@ -116,24 +117,21 @@ class AdapterInputs:
     def with_overrides(self, block: Field) -> Field:
         return block.overlaid(self.for_family(block["gpu_overrides"]))
 
-    @property
-    def tool_folders(self) -> str:
-        """With THEROCK_BIN_DIR set, a tool from elsewhere would be another ROCm's."""
-        named = therock_bin_dir(self.settings)
-        return str(named) if named else self.settings.search_path(self.settings.rocm_path / "bin")
-
     def tool(self, name: str) -> str:
         """Its path, or its bare name if it is not there."""
-        found = shutil.which(name, path=self.tool_folders)
+        found = shutil.which(name, path=self.settings.rocm_search_path)
         return os.path.abspath(found) if found else name
 
     def any_program(self, name: str) -> str | None:
         """Among ROCm's tools, or else on PATH."""
-        return shutil.which(name, path=f"{self.tool_folders}:{self.settings.search_path()}")
+        folders = (self.settings.rocm_search_path, self.settings.search_path())
+        return shutil.which(name, path=os.pathsep.join(folders))
 
     @property
     def library_path(self) -> dict[str, str]:
-        libraries = rocm_root(self.settings) / "lib"
+        if self.settings.rocm.is_system:
+            return {}
+        libraries = self.settings.rocm.lib
         folders = [str(libraries), self.settings.environ.get("LD_LIBRARY_PATH")]
         return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))} if libraries.is_dir() else {}
 

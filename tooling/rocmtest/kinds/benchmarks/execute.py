@@ -45,9 +45,9 @@ class Baselines:
     cpu: str
     baselines: Mapping[Series, Baseline]
 
-    def baseline(self, series: Series) -> Baseline | None:
-        bare = Series(series.test, series.subtest, "", "")
-        return self.baselines.get(series) or self.baselines.get(bare)
+    def baseline(self, series: Series, therock_name: str = "") -> Baseline | None:
+        bare = (Series(series.test, name, "", "") for name in (series.subtest, therock_name))
+        return next(filter(None, map(self.baselines.get, (series, *bare))), None)
 
 
 @dataclass
@@ -160,7 +160,7 @@ class Trial:
 
     def _judge(self, first: Measurement, samples: list[float], rule: Rule) -> Record | None:
         series = self.blank.series._replace(subtest=first.name, unit=first.unit, flag=first.flag)
-        baseline = self.known.baseline(series)
+        baseline = self.known.baseline(series, first.therock_name)
         verdict: Verdict | None
         if not all(samples):
             verdict = Verdict(Outcome.UNKNOWN, f"{NO_BASELINE}: its score here is 0")
@@ -195,7 +195,7 @@ def _one_score_each(found: Sequence[Measurement]) -> dict[str, Measurement]:
 
 
 def _ending(finished: Finished, text: str) -> str:
-    return f"{Path(finished.command[0]).name} {finished.ending}; {complaint(text)}"
+    return f"{Path(finished.program).name} {finished.ending}; {complaint(text)}"
 
 
 def _since(baseline: Baseline, software: Mapping[str, str]) -> str:

@@ -1,8 +1,10 @@
 """Benchmarks and functional tests. Every run imports this, so it loads the rest only when asked."""
 
 import functools
+import os
+import shlex
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
@@ -43,7 +45,7 @@ class BenchmarkKind(Kind):
 
         assert self.extended
         (_, case), rule = spec.payload, self.extended.inputs.config.rule
-        blank = self._blank_record(spec, sandbox.variables)
+        blank = self._blank_record(spec, sandbox)
         records = Trial(
             case, blank, self.extended.baselines, rule, sandbox.folder, sandbox.run
         ).run()
@@ -74,36 +76,47 @@ class BenchmarkKind(Kind):
         if status.is_bad or verdict.missing in self.inputs.required:
             status = Outcome.FAILED if case.parse else Outcome.ERROR
         reason = verdict.reason.strip().partition("\n")[0]
-        record = replace(self._blank_record(spec, sandbox.variables), status=status, reason=reason)
+        record = replace(self._blank_record(spec, sandbox), status=status, reason=reason)
         return replace(verdict, measurements=(record.to_plain(),))
 
-    def _blank_record(self, spec: TestSpec, variables: Mapping[str, str]) -> "Record":
-        """It names the first GPU that a program with these variables sees."""
+    def _blank_record(self, spec: TestSpec, sandbox: Sandbox) -> "Record":
+        """It names the first GPU that its program sees."""
         from rocmtest.kinds.benchmarks.history.records import Record, Series
         from rocmtest.kinds.benchmarks.session import hardware_name
+        from rocmtest.system.vendors import vendor_of
         from rocmtest.system.visibility import visible
 
         assert self.extended
         (suite, case), machine = spec.payload, self.inputs.machine
-        platform = case.platform or next((gpu.platform for gpu in machine.gpus), None)
+        platform = case.platform or machine.platform
         own = [gpu for gpu in (*machine.gpus, *machine.hidden) if gpu.platform is platform]
         own.sort(key=lambda gpu: gpu.index)
-        seen = visible(own, {**self.inputs.settings.environ, **variables})
+        environ = {**self.inputs.settings.environ, **sandbox.variables}
+        seen = visible(own, vendor_of(platform).layers, environ)
         hardware = hardware_name(next(iter(seen or own), None), self.extended.baselines.cpu)
-        series = Series(suite.name, case.name, case.arguments, hardware)
+        # A score under valgrind or numactl is not comparable with one without.
+        wrapper = (
+            [os.path.basename(sandbox.wrapper[0]), *sandbox.wrapper[1:]] if sandbox.wrapper else []
+        )
+        arguments = " ".join(filter(None, [shlex.join(wrapper), case.arguments]))
+        series = Series(suite.name, case.name, arguments, hardware)
         return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
 
     def _specs(self, suite: "Suite") -> Iterator[TestSpec]:
         for case, missing in suite.cases:
             needs = Needs(case.gpus, exclusive=self.NAME == "benchmark")
+            verdict = Verdict(Outcome.SKIPPED, missing, missing="tools") if missing else None
+            if self.inputs.machine.emulator and self.NAME == "benchmark":
+                cause = "the GPU is emulated, so its speed means nothing"
+                verdict = Verdict(Outcome.SKIPPED, cause, missing="hardware")
             yield TestSpec(
                 case.name,
                 self.NAME,
                 (suite, case),
-                needs=Needs(gpus=1) if missing else needs,
+                needs=Needs(gpus=1) if verdict else needs,
                 markers=(self.NAME,),
                 timeout=case.timeout or _TIMEOUT_SECONDS,
-                verdict=Verdict(Outcome.SKIPPED, missing, missing="tools") if missing else None,
+                verdict=verdict,
             )
 
 

@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rocmtest.errors import RocmtestError
@@ -35,6 +35,8 @@ class Measurement:
     flag: str
     #: For a statistic that the tool made of its repetitions: "mean", "stddev" and so on.
     aggregate: str | None = None
+    #: What TheRock's scripts call it, and so what its baselines there are stored under.
+    therock_name: str = field(default="", compare=False)
 
 
 def finite(value: object, what: str) -> float:

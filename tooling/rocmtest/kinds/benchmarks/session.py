@@ -37,7 +37,8 @@ def hardware_name(gpu: Gpu | None, cpu: str) -> str:
         return f"host {cpu}"
     name = vendor_of(gpu.platform).model(gpu)
     units = gpu.compute_units and f"{gpu.compute_units} CUs"
-    return " ".join(str(part) for part in (gpu.arch, name, units, "on", cpu) if part)
+    parts = (gpu.emulated and "emulated", gpu.physical_arch or gpu.arch, name, units, "on", cpu)
+    return " ".join(str(part) for part in parts if part)
 
 
 class Session:

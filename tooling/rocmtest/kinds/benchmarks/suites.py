@@ -17,7 +17,6 @@ from rocmtest.kinds.benchmarks.tools import (
     rocrand,
     rocsolver,
 )
-from rocmtest.system.rocm import therock_bin_dir
 from rocmtest.workspace.sources import suites_folder
 
 Adapter = Callable[[AdapterInputs, Field], Iterable[Case]]
@@ -84,6 +83,6 @@ def _with_rocm(case: Case, inputs: AdapterInputs) -> Case:
 def _missing(case: Case, inputs: AdapterInputs) -> str:
     if "/" in case.command[0]:
         return ""
-    if named := therock_bin_dir(inputs.settings):
-        return f"{case.command[0]} is not in THEROCK_BIN_DIR ({named})"
+    if inputs.settings.rocm.exclusive:
+        return f"{case.command[0]} is not in THEROCK_BIN_DIR ({inputs.settings.rocm.bin})"
     return f"{case.command[0]} is not installed; set THEROCK_BIN_DIR to its folder"

@@ -21,7 +21,7 @@ _CATCH2_RAN_NOTHING = re.compile(rb"={70,}\S*\n\S*No tests ran")
 
 def judge(entry: Entry, finished: Finished) -> Verdict:
     """Neither an expression nor WILL_FAIL excuses a signal or a timeout."""
-    ending = f"{os.path.basename(finished.command[0])} {finished.ending}"
+    ending = f"{os.path.basename(finished.program)} {finished.ending}"
     if finished.timed_out and finished.returncode == 0:
         ending += "; a process that it starts counts for as long as that keeps the output open"
     if finished.timed_out or finished.signal:

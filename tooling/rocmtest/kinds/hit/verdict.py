@@ -14,7 +14,7 @@ _SKIP_REASON = re.compile(r"SKIPPED: *(.{1,200})")
 
 
 def judge(finished: Finished) -> Verdict:
-    program = os.path.basename(finished.command[0])
+    program = os.path.basename(finished.program)
     if finished.timed_out:
         return Verdict(Outcome.FAILED, f"{finished.command_line} {finished.ending}")
     if finished.returncode == _SKIP_CODE:

@@ -152,7 +152,7 @@ class Checks:
         settings = context_of(self.item.config).settings
         if not settings.validate_perfetto:
             pytest.skip("Perfetto checks are switched off by ROCPROFSYS_VALIDATE_PERFETTO")
-        found = result.output_dir / file_name if file_name else result.perfetto_file
+        found = result.trace_named(file_name) if file_name else result.perfetto_file
         path = checks.output_file(result, found, file_name or "Perfetto trace")
         shell = Path(processor) if processor else settings.trace_processor
         return checks.load_trace(path, shell, self._scaled(timeout))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.profilers import amd_gpus, installs_of, needing
 from rocmtest.plugin.programs import programs_of
 from rocmtest.plugin.requirements import skip_missing
@@ -136,7 +137,7 @@ def _conclude(
     if result.success != fail_on_pass and not result.steps[-1].timed_out:
         return
     fault = result.extra_output or "it succeeded, but was expected to fail"
-    tool = Path(result.command[0]).name
+    tool = Path(result.steps[-1].program).name
     message = ": ".join(
         filter(None, [fail_message, f"{tool} on {result.workload.path.name}", fault])
     )
@@ -153,13 +154,23 @@ class Rocprofv3Runner(_Runner):
         run_args: Sequence[object] | None = None,
         *,
         options: Sequence[str],
-        formats: Sequence[str] = rocprofv3.FORMATS,
+        formats: Sequence[str] | None = None,
     ) -> rocprofv3.Output:
+        """By default it writes every format that it has."""
         __tracebackhide__ = True
         with needing():
             workload = self._workload(target)
             self._require_architecture(workload)
+            if formats is None:
+                formats = [
+                    f for f in rocprofv3.FORMATS if not rocprofv3.lacking(self.installation, [f])
+                ]
             output = rocprofv3.Output(self._output_dir(), tuple(words("formats", formats)))
+            causes = rocprofv3.lacking(self.installation, [*words("options", options), *formats])
+            if "--pmc" in options:
+                causes += rocprofv3.without_counters(gpu_support_of(self.item.config).gpus)
+            if causes:
+                pytest.skip(causes[0])
             command = rocprofv3.command(self.installation, output, words("options", options))
             command += [str(workload.path), *words("run_args", run_args)]
             step = programs_of(self.item).run(command, env=self._inherited(), inherit=False)

@@ -42,6 +42,12 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
             values |= {"stride_c": m * n, "stride_d": m * n}
             values |= {"precision": "f16_r", "compute_type": "f32_r", "activation_type": "none"}
             values |= {"iters": 1000, "cold_iters": 1000, "batch_count": batch}
-            name = _name({"a_type": "f16_r", **{key.lower(): v for key, v in values.items()}})
+            columns = {"a_type": "f16_r", **{key.lower(): v for key, v in values.items()}}
+            name, therock = _name(columns), _name(columns | {"ldb": k})
             command = (program, "-v", *flags(values))
-            yield Case(name, command, renamed(read, name), extras={"batch_size": batch})
+            yield Case(
+                name,
+                command,
+                renamed(read, name, therock_name=therock),
+                extras={"batch_size": batch},
+            )

@@ -33,7 +33,7 @@ def parse(text: str) -> list[Measurement]:
 
 
 def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
-    block, gpus = inputs.with_overrides(file), len(inputs.gpus) or 1
+    block, gpus = inputs.with_overrides(file), inputs.device_count or len(inputs.gpus) or 1
     # One process drives every GPU, so it also runs without a launcher.
     mpirun = inputs.any_program("mpirun")
     launcher = (mpirun, "--np", "1") if mpirun else ()

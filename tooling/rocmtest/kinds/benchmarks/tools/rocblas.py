@@ -1,6 +1,7 @@
 """rocblas-bench."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,6 +11,15 @@ from rocmtest.kinds.benchmarks.output import Measurement, finite
 from rocmtest.kinds.benchmarks.tools._blas import checked_rows
 
 _SCORE = "rocblas-gflops"
+_GEMM = "{transa}{transb}_{m}_{n}_{k}_{alpha}_{lda}_{beta}_{ldb}_{ldc}"
+#: Each under the first column that tells its function from those after it.
+_THEROCK_NAMES = {
+    "ldd": "gemm_hpa_hgemm_{a_type}_{compute_type}_" + _GEMM + "_{ldd}_bc{batch_count}{strides}",
+    "transb": "gemm{type}_" + _GEMM,
+    "transa": "gemv{type}_{transa}_{m}_{n}_{alpha}_{lda}_{incx}_{beta}_{incy}",
+    "algo": "dot{type}_{n}_{incx}_{incy}_{algo}",
+    "incy": "ger{type}_{m}_{n}_{alpha}_{lda}_{incx}_{incy}",
+}
 
 
 def parse(text: str, max_norm_error: float) -> list[Measurement]:
@@ -17,8 +27,19 @@ def parse(text: str, max_norm_error: float) -> list[Measurement]:
     for row in checked_rows(text, _SCORE, max_norm_error):
         arguments = itertools.takewhile(lambda name: name != _SCORE, row)
         name = "_".join(row[name] for name in arguments if not name.endswith("_iters"))
-        found.append(Measurement(name, finite(row[_SCORE], "rocblas-Gflops"), "Gflops", "H"))
+        score = finite(row[_SCORE], "rocblas-Gflops")
+        found.append(Measurement(name, score, "Gflops", "H", therock_name=_therock_name(row)))
     return found
+
+
+def _therock_name(row: dict[str, str]) -> str:
+    precision = row.get("a_type") or row.get("precision") or row.get("compute_type")
+    columns = defaultdict(str, {"a_type": "h", "compute_type": "s", "batch_count": "1"} | row)
+    columns["type"] = f"_{precision}" if precision else ""
+    if row.get("stride_a"):
+        columns["strides"] = "".join(f"_s{x}{columns[f'stride_{x}']}" for x in "abcd")
+    form = next((form for column, form in _THEROCK_NAMES.items() if column in row), "")
+    return form.format_map(columns)
 
 
 def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:

@@ -1,7 +1,10 @@
 """rocRAND's benchmarks, which have used their own text, Google Benchmark, and now primbench."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import OUTPUT_FILE, AdapterInputs, Case, prefixed, split
@@ -9,6 +12,7 @@ from rocmtest.kinds.benchmarks.output import Measurement, csv_rows, finite, json
 from rocmtest.kinds.benchmarks.tools import google_benchmark
 
 _THROUGHPUT = "throughput_gigabytes_per_second"
+_BATCH = "--min-gpu-ms-per-batch"
 _CSV = ("--trials", "1000", "--benchmark_color=false", "--benchmark_format=csv")
 
 
@@ -25,12 +29,19 @@ def _primbench(text: str) -> list[Measurement]:
 
 
 def _google_benchmark(text: str) -> list[Measurement]:
-    # A name holds the engine, the mode, the distribution and its lambda.
+    # A name holds the engine, the mode, the distribution and its lambda. TheRock's has only two of
+    # those, and so is of use only where they are enough.
+    entries = list(google_benchmark.entries(text))
+    short = [f"{entry.get('engine')}_{entry.get('distribution')}" for entry in entries]
+    uses = Counter(short)
     return [
-        google_benchmark.measured(entry, _THROUGHPUT, "GiB/s", "H")  # it divides by 2**30
+        replace(
+            google_benchmark.measured(entry, _THROUGHPUT, "GiB/s", "H"),  # it divides by 2**30
+            therock_name=name if uses[name] == 1 else "",
+        )
         if _THROUGHPUT in entry
         else google_benchmark.measured(entry, "bytes_per_second", "B/s", "H")
-        for entry in google_benchmark.entries(text)
+        for entry, name in zip(entries, short, strict=True)
     ]
 
 
@@ -60,4 +71,13 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
         command = (old, *_CSV) if is_old else (new, "--json-out", OUTPUT_FILE)
         only = google_benchmark.FILTER if is_old else ("--filter", "{}")
         name = f"{api}_api"
-        yield Case(name, (*command, *more), prefixed(parse, name), filter_flag=only)
+        # Left to itself the host program takes five batches of a second for each of 325 cases.
+        shorter = () if is_old or api != "host" or _BATCH in more else (_BATCH, "100")
+        identity = shlex.join([*command[1:], *more])
+        yield Case(
+            name,
+            (*command, *shorter, *more),
+            prefixed(parse, name),
+            identity=identity,
+            filter_flag=only,
+        )

@@ -1,0 +1,58 @@
+"""Runs a program that answers a question about the machine, and says how that went."""
+
+import re
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import rocmtest
+from rocmtest import process
+from rocmtest.system.gpu import Gpu, Probe, ProbeState
+
+PROBE_SECONDS = 30.0
+_NO_DRIVER = re.compile(
+    r"ROCk module is NOT loaded|driver not (?:loaded|initialized)"
+    r"|couldn't communicate with the NVIDIA driver|No devices were found",
+    re.IGNORECASE,
+)
+# These tools obey them too. We want every device as it is, and apply them once ourselves.
+_APPLIED_BY_US = re.compile(r".*_VISIBLE_DEVICES|HSA_OVERRIDE_GFX_VERSION.*")
+
+
+def probe_tool(
+    command: Sequence[str], parse: Callable[[str], list[Gpu]], path: str, environ: Mapping[str, str]
+) -> Probe:
+    name = command[0]
+    if not (program := shutil.which(name, path=path)):
+        return Probe(name, ProbeState.ABSENT)
+    env = {key: value for key, value in environ.items() if not _APPLIED_BY_US.fullmatch(key)}
+    return probe_program(name, [program, *command[1:]], parse, env)
+
+
+def probe_program(
+    name: str, command: Sequence[str], parse: Callable[[str], list[Gpu]], env: Mapping[str, str]
+) -> Probe:
+    try:
+        finished, text = process.capture(command, timeout=PROBE_SECONDS, env=env)
+    except process.CannotStart as error:
+        return Probe(name, ProbeState.FAILED, str(error))
+    said = " ".join(text.split())[-300:]
+    state = ProbeState.NO_DRIVER if _NO_DRIVER.search(text) else ProbeState.FAILED
+    if not finished.ok:
+        state = ProbeState.HUNG if finished.timed_out else state
+        return Probe(name, state, f"{finished.ending}{said and f': {said}'}")
+    try:
+        return Probe(name, ProbeState.OK, gpus=tuple(parse(text)))
+    except ValueError as error:
+        return Probe(name, state, f"its output was not understood ({error}): {said}")
+
+
+def in_a_child(function: Callable[..., None], *arguments: str) -> list[str]:
+    """The command that calls one of our functions, for what must not be loaded into the runner."""
+    code = (
+        f"import sys; sys.path.append(sys.argv[1]); from {function.__module__} import "
+        f"{function.__name__} as main; main(*sys.argv[2:])"
+    )
+    home = str(Path(rocmtest.__file__).parents[1])
+    return [sys.executable, "-I", "-S", "-B", "-c", code, home, *arguments]
