@@ -43,7 +43,7 @@ class Sandbox:
         #: The command that goes before every program.
         self.wrapper: Sequence[str] = ()
         #: Set for every program, even one that inherits nothing.
-        self.variables: dict[str, str] = {}
+        self.variables = dict(runtime.variables if runtime else {})
         #: How many GPUs those let it see.
         self.gpu_count = 0
         self.finished: list[process.Finished] = []
@@ -93,7 +93,6 @@ class Sandbox:
         env = {
             **(self.environ if inherit else {}),
             **private,
-            **(runtime.variables if runtime else {}),
             **self.variables,
             **(env or {}),
         }

@@ -34,7 +34,8 @@ def new_sandbox(
         place, environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
     )
     sandbox.wrapper = wrapper_of(item)
-    sandbox.variables, sandbox.gpu_count = variables_of(item.config, lease), len(lease.devices)
+    sandbox.variables |= variables_of(item.config, lease)
+    sandbox.gpu_count = len(lease.devices)
     if option.monochrome:
         sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
     return sandbox

@@ -18,8 +18,8 @@ _INSTALLED = {
 }
 
 
-#: As a word of its own: libdebuginfod.so and the ROCm Debug Agent are in every build.
-_DEBUG_FILE = re.compile(r"(?i)(?<![a-z])debug(?![a-z]|-agent)")
+#: libdebuginfod.so and the ROCm Debug Agent are in every build.
+_DEBUG_FILE = re.compile(r"(?i)debug(?!infod|-agent)")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import subprocess
 import sys
 
@@ -11,6 +12,9 @@ from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.session import Session, hardware_name
+from rocmtest.kinds.benchmarks.suites import list_suites
+from rocmtest.plugin import context
+from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from support import run, write_files
 
@@ -332,3 +336,28 @@ def test_hardware_is_named_by_what_software_cannot_change():
     gpu = Gpu(Platform.AMD, 3, "gfx942", "MI300X", device_id="0x74a1", compute_units=304)
     assert hardware_name(gpu, "EPYC") == "gfx942 0x74a1 304 CUs on EPYC"
     assert hardware_name(Gpu(Platform.NVIDIA, 0, "sm_90", "H100"), "Xeon") == "sm_90 H100 on Xeon"
+
+
+def test_rccl_uses_the_pool(extended, tools, monkeypatch):
+    gpus = tuple(Gpu(Platform.AMD, n, "gfx90a", bdf=f"{n}") for n in range(4))
+    monkeypatch.setattr(context, "detect", lambda settings: Machine(gpus))
+    tools({"all_reduce_perf": 'echo "$*" | grep -e "--ngpus 2" && echo Avg bus bandwidth : 5'})
+    records = extended("rccl", "-k", "all_reduce_perf", "--gpu-pool=1,3").records
+    assert records["all_reduce_perf_float_sum"]["score"] == 5
+
+
+def test_rocrands_host_batches_are_short_and_its_history_is_the_same(tools, tree):
+    tools({"benchmark_host_api": "", "benchmark_device_api": ""})
+    settings = Settings.read()
+    suites = list_suites(AdapterInputs(load_config(settings, None), settings, tree, ()))
+    ((host, _), (device, _)) = next(suite.cases for suite in suites if suite.name == "rocrand")
+    assert host.command[-2:] == ("--min-gpu-ms-per-batch", "100")
+    assert host.arguments == device.arguments == shlex.join(device.command[1:])
+
+
+def test_a_wrappers_scores_have_a_history_of_their_own(extended, here):
+    entry = "{name: speed, command: echo 5, pattern: (5), unit: ms, direction: lower}"
+    write_files(here, {"config.yml": f"Config: {{Benchmarks: [{entry}]}}"})
+    runs = [extended("custom", *flags) for flags in ([], [], ["--wrapper=env"])]
+    assert [run.records["speed"]["status"] for run in runs][::2] == ["UNKNOWN", "UNKNOWN"]
+    assert [run.records["speed"].get("lkg_score") for run in runs] == [None, 5, None]

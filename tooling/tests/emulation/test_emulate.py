@@ -235,7 +235,7 @@ def test_benchmarks_skip_and_nothing_enters_the_history(rocm, amd_tree, pytester
     config = """
         Config:
           Benchmarks: [{name: speed, command: echo 5, pattern: (5), unit: ms, direction: lower}]
-          Functional: [{name: works, command: "true"}]
+          Functional: [{name: works, command: echo ok, expect: ok}]
         """
     write_files(pytester.path, {"config.yml": config})
     shown = rocmtest("run", "--emulate=gfx942", "--extended", "-k", "custom").stdout

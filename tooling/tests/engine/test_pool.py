@@ -1,3 +1,4 @@
+import os
 from unittest.mock import Mock
 
 import pytest
@@ -76,3 +77,13 @@ def test_locks_follow_a_gpus_identity_and_not_its_index(tmp_path, platform, iden
     assert lease(0, "one")
     assert not lease(3, "one"), "the same GPU, as another container numbers it"
     assert lease(0, "other")
+
+
+def test_jobs_on_separate_cores_do_not_share_heavy_slots(tmp_path, monkeypatch):
+    def job_on(cores):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(cores))
+        return Pool([], Locks(tmp_path), slots=4, tests_per_gpu=1, heavy_slots=1)
+
+    heavy = Needs(heavy=True)
+    assert job_on(range(4)).acquire(heavy) and job_on(range(4, 8)).acquire(heavy)
+    assert not job_on(range(4)).acquire(heavy)
