@@ -18,6 +18,9 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     if path.is_file() and path.read_bytes() == data:
         return
+    if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay what it is
+        path.write_bytes(data)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -38,13 +41,24 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = json.loads(path.read_bytes())
         version = int(fields.pop("format"))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise StoredFileError(f"{path} is damaged or is not rocmtest's: {error!r}") from error
+    check_format(path, version, newest)
+    return fields
+
+
+def check_format(path: Path, version: int, newest: int) -> None:
     if version > newest:
         raise StoredFileError(
             f"{path} has format {version} and this rocmtest reads up to {newest}; upgrade rocmtest"
         )
-    return fields
 
 
 def mirror(files: Mapping[Path, Path], folder: Path) -> None:

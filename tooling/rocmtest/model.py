@@ -6,6 +6,7 @@ from enum import Enum, IntEnum
 from typing import Any, NamedTuple
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
+NEVER_STARTED = "no shard ran it"
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test used a GPU"
 
@@ -30,6 +31,8 @@ class ExitStatus(IntEnum):
 
     PASSED = 0
     FAILED = 1
+    INTERRUPTED = 2
+    INTERNAL_ERROR = 3
     NOTHING_RAN = 5
 
 
@@ -219,6 +222,17 @@ class Trend:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What a run tested, and for whom. What is not known is empty."""
+
+    commit: str = ""
+    branch: str = ""
+    ci_run: str = ""
+    #: A digest, which is the same for builds of the same sources with the same settings.
+    build: str = ""
+
+
+@dataclass(frozen=True)
 class Run:
     started: float
     seconds: float
@@ -239,6 +253,7 @@ class Run:
     #: How many were collected and left out, other than for another shard.
     deselected: int = 0
     requires_hardware: bool = False
+    origin: Origin = Origin()
 
     @property
     def emulated(self) -> bool:
@@ -251,10 +266,10 @@ class Judgement(NamedTuple):
     faults: tuple[str, ...] = ()
 
 
-def naming(what: str, tests: Sequence[str]) -> list[str]:
+def naming(what: str, tests: Sequence[str], most: int = 5) -> list[str]:
     """A fault that names the first few of these tests, if there are any."""
-    more = f" and {len(tests) - 5} more" if len(tests) > 5 else ""
-    return [f"{what}: {', '.join(tests[:5])}{more}"] if tests else []
+    more = f" and {len(tests) - most} more" if len(tests) > most else ""
+    return [f"{what}: {', '.join(tests[:most])}{more}"] if tests else []
 
 
 def judge_run(

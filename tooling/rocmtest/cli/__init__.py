@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from rocmtest import __version__, process
+from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.errors import RocmtestError
 
 __all__ = ["main"]
@@ -51,4 +52,4 @@ def cli() -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     process.interrupt_on_termination()
-    cli.main(args, prog_name="rocmtest")
+    cli.main(args, prog_name="rocmtest", obj=EntryPoint(owns_process=args is None))

@@ -7,7 +7,7 @@ import py_compile
 import sys
 
 from rocmtest import cli, process
-from rocmtest.cli.run import EntryPoint
+from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.workspace import sources
 
 # Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
@@ -21,7 +21,7 @@ def main() -> None:
     if not arguments or arguments[0] not in [*cli.subcommands(), "--version"]:
         arguments.insert(0, "run")
     entry_point = EntryPoint(
-        (sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"]
+        (sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"], pyz, True
     )
     if sys.dont_write_bytecode:
         atexit.register(_compile_what_was_imported)

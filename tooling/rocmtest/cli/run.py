@@ -7,12 +7,12 @@ import shlex
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
+from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.config.settings import Settings
 from rocmtest.errors import SettingError
 from rocmtest.workspace.sources import suites_folder
@@ -23,15 +23,6 @@ _OUR_PATH_OPTIONS = (
     *("--emulate", "--wrapper"),
 )
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
-
-
-@dataclass(frozen=True)
-class EntryPoint:
-    """The way in that the user took."""
-
-    #: The command that starts another run in the same way.
-    launcher: Sequence[str] = (sys.executable, "-m", "rocmtest", "run")
-    pytest_args: Sequence[str] = ()
 
 
 class _GarbageCollector:
@@ -56,18 +47,36 @@ class _GarbageCollector:
 @click.pass_obj
 def command(entry_point: EntryPoint | None, pytest_args: Sequence[str]) -> None:
     """Run the tests. Takes pytest's arguments."""
-    collector = _GarbageCollector()
-    import pytest  # here, so that listing the subcommands stays quick
+    from rocmtest.process import guard  # here, like pytest, so that listing subcommands is quick
 
     pytest_args = list(_with_paths_attached(pytest_args))
+    entry_point = entry_point or EntryPoint()
+    if entry_point.owns_process:
+        guard.start()
+    status = _run_pytest(entry_point, pytest_args)
+    guard.end_with(status)
+    sys.exit(status)
+
+
+def _run_pytest(entry_point: EntryPoint, arguments: Sequence[str]) -> int:
+    collector = _GarbageCollector()
+    import pytest
+
+    status: int = pytest.ExitCode.USAGE_ERROR
     try:
-        own = _own_arguments(entry_point or EntryPoint(), pytest_args)
-        sys.exit(pytest.main([*own, *pytest_args], plugins=[collector]))
+        status = pytest.main([*_own_arguments(entry_point, arguments), *arguments], [collector])
     except SettingError as error:
-        error.exit_code = pytest.ExitCode.USAGE_ERROR
+        error.exit_code = status
         raise
     except KeyboardInterrupt:
-        sys.exit(pytest.ExitCode.INTERRUPTED)
+        status = pytest.ExitCode.INTERRUPTED
+    finally:
+        if status == pytest.ExitCode.USAGE_ERROR and "rocmtest.plugin.guarding" not in sys.modules:
+            # It was refused before the plugin could do this.
+            from rocmtest.distribute.old_reports import remove_those_of
+
+            remove_those_of(arguments, Path.cwd(), entry_point.pyz)
+    return status
 
 
 def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:

@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rocmtest.distribute.durations import remember
+from rocmtest.distribute.old_reports import remove_junit, remove_reports_in
 from rocmtest.errors import SchedulingError
-from rocmtest.files import StoredFileError, write_if_changed
-from rocmtest.reports.junit import junit_xml
-from rocmtest.reports.merge import merge
+from rocmtest.files import StoredFileError
+from rocmtest.model import Run
+from rocmtest.reports.journal import JOURNAL, read_unfinished
+from rocmtest.reports.junit import JUnitFile
+from rocmtest.reports.merge import merge, mixed_origins
 from rocmtest.reports.run_file import RUN_FILE, read_run
-from rocmtest.reports.summary import remarks, totals
-from rocmtest.reports.writing import write_reports
+from rocmtest.reports.summary import closing_lines
+from rocmtest.reports.writing import write_all
 
 DURATIONS_FILE = "durations.json"
 
@@ -24,32 +27,35 @@ def join_runs(
     junit_path: Path | None = None,
 ) -> int:
     """Returns the exit status. A shard that cannot be read is a fault; the rest are reported."""
-    runs, faults = [], list(lost)
-    for path in (path / RUN_FILE if path.is_dir() else path for path in paths):
+    files = list(map(_result_file, paths))
+    for path in files:
         if path.resolve() == (folder / RUN_FILE).resolve():
             raise SchedulingError(f"the merged result would replace {path}; choose another folder")
+    if not (folder / JOURNAL).exists():  # otherwise it is a run's own, and not an earlier merge's
+        remove_reports_in(folder)
+    if junit_path:
+        remove_junit(junit_path)
+    runs: list[tuple[str, Run]] = []
+    faults = list(lost)
+    for path in files:
         try:
-            runs.append(read_run(path))
+            read = read_unfinished if path.name == JOURNAL else read_run
+            runs.append((str(path.parent if path.stem == "results" else path), read(path)))
         except (StoredFileError, OSError) as error:
             faults.append(str(error))
     if not runs:
         raise SchedulingError("\n".join(["no shard left a result:", *faults]))
-    run = merge(runs, faults)
-    write_reports(run, folder)
-    remember(folder / DURATIONS_FILE, run.results)
-    if junit_path:
-        write_if_changed(junit_path, junit_xml(run))
+    merged = merge([run for _, run in runs], [*faults, *mixed_origins(runs)])
+    merged, page = write_all(merged, folder, JUnitFile(junit_path) if junit_path else None)
+    if page:
+        remember(folder / DURATIONS_FILE, merged.results)
+    for line in closing_lines(merged, page):
+        say(line)
+    return merged.exit_status
 
-    for result in (result for result in run.results if result.outcome.is_bad):
-        say(f"{result.outcome.name} {result.id} - {result.message}")
-        if result.repeat:
-            say(f"  repeat with: {result.repeat}")
-    for title, lines in remarks(run.results):
-        say("\n  ".join([f"{title}:", *lines]))
-    if not any(result.tested_gpu for result in run.results):
-        say("No GPU was tested")
-    say(f"Report: {folder / 'report.html'}")
-    for fault in run.faults:
-        say(f"This run does not pass: {fault}")
-    say(", ".join(f"{count} {word}" for word, count in totals(run.results).items()) or "no tests")
-    return run.exit_status
+
+def _result_file(path: Path) -> Path:
+    """A run that was killed has left only its journal."""
+    file = path / RUN_FILE if path.is_dir() else path
+    journal = file.with_name(JOURNAL) if file.name == RUN_FILE else file
+    return journal if journal.is_file() and not file.exists() else file

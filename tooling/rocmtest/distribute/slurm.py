@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.errors import SchedulingError
 from rocmtest.files import write_if_changed
 from rocmtest.reports.run_file import RUN_FILE
@@ -60,8 +61,8 @@ class Array:
 
     def _submit(self) -> tuple[str, list[str]]:
         """The job's id, and the option that names its cluster if that is not ours."""
-        for stale in self.folder.glob(f"shard-[0-9]*/{RUN_FILE}"):
-            stale.unlink()  # an earlier run's result must not stand in for a lost shard's
+        for stale in filter(Path.is_dir, self.folder.glob("shard-[0-9]*")):
+            remove_reports_in(stale)  # an earlier run's result must not stand in for a lost shard's
         task, folder = '"$SLURM_ARRAY_TASK_ID"', shlex.quote(str(self.folder))
         script = self.folder / "job.sh"
         write_if_changed(

@@ -37,6 +37,7 @@ class Dispatcher:
         #: While it is set, nothing starts.
         self.paused = False
         self.on_tick: list[Callable[[], None]] = [watcher.tick]
+        self.on_start: list[Callable[[Job, Lease], None]] = []
         self.is_winding_down = False
         self._conditions: list[Callable[[Job], bool]] = []
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -63,6 +64,7 @@ class Dispatcher:
     def keep_only(self, wanted: Callable[[Job], bool]) -> None:
         """Other jobs will never start. Each is asked about when its turn comes."""
         self._conditions.append(wanted)
+        self.pool.stop_waiting()
         self._admit(list(self.backlog.drain()))
 
     def wind_down(self) -> None:
@@ -97,6 +99,8 @@ class Dispatcher:
             if job.moved:
                 lease = lease.after_a_move()
             job.started, self.running[job] = True, Running(lease, time.monotonic())
+            for action in self.on_start:
+                action(job, lease)
             job.executor.start(job, lease)
         if not self.running and self.pool.refusals > refusals:
             self._watcher.waiting_for_another_run()

@@ -1,4 +1,4 @@
-"""Named locks shared by every run on the machine. The kernel frees them when a run dies.
+"""Named locks shared by every run on the machine. Freed when a run and its programs end.
 
 filelock is no use here: it has no shared locks, and must be able to write another user's file.
 """
@@ -8,11 +8,15 @@ import fcntl
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from rocmtest.errors import SchedulingError
+from rocmtest.process import guard
 
+#: Only the run that holds this may claim locks, so that two can never each await the other's.
+_TURN = "turn"
 #: A name that starts so is only counted, since no other run has what it stands for.
 OWN_TO_THE_RUN = "own:"
 
@@ -26,22 +30,26 @@ class Locks:
         self.held: Counter[str] = Counter()
         #: How often another process was found holding one.
         self.refusals = 0
+        self._claims: set[str] = set()
 
     def take(self, name: str, *, shared: bool = False) -> bool:
-        if not (self.held[name] or name.startswith(OWN_TO_THE_RUN)):
-            mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-            try:
-                fcntl.flock(self._file(name), mode | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self.refusals += 1
-                return False
-            except OSError as error:
-                raise SchedulingError(
-                    f"cannot use the lock folder ({error}); set ROCMTEST_LOCK_DIR to one "
-                    "that every user of this machine can write"
-                ) from error
+        if not name.startswith(OWN_TO_THE_RUN) and (
+            self._is_claimed(name) or not (self.held[name] or self._lock(name, shared))
+        ):
+            self.refusals += 1
+            return False
         self.held[name] += 1
         return True
+
+    def claim(self, names: Iterable[str]) -> None:
+        """Other runs keep these while they hold them, but cannot take them again."""
+        if self._claims or self._lock(_TURN):
+            wanted = (f"claim-{name}" for name in names if not name.startswith(OWN_TO_THE_RUN))
+            self._claims |= {_TURN, *filter(self._lock, wanted)}
+
+    def withdraw_claims(self) -> None:
+        while self._claims:
+            fcntl.flock(self._files[self._claims.pop()], fcntl.LOCK_UN)
 
     def release(self, name: str) -> None:
         self.held[name] -= 1
@@ -49,8 +57,31 @@ class Locks:
             fcntl.flock(self._files[name], fcntl.LOCK_UN)
 
     def close(self) -> None:
+        self.withdraw_claims()
         while self._files:
             os.close(self._files.popitem()[1])
+
+    def _is_claimed(self, name: str) -> bool:
+        """By another run."""
+        if self._claims:
+            return False
+        if is_free := self._lock(f"claim-{name}", shared=True):
+            fcntl.flock(self._files[f"claim-{name}"], fcntl.LOCK_UN)
+        return not is_free
+
+    def _lock(self, name: str, shared: bool = False) -> bool:
+        try:
+            fcntl.flock(
+                self._file(name), (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
+            )
+        except BlockingIOError:
+            return False
+        except OSError as error:
+            raise SchedulingError(
+                f"cannot use the lock folder ({error}); set ROCMTEST_LOCK_DIR to one "
+                "that every user of this machine can write"
+            ) from error
+        return True
 
     def _file(self, name: str) -> int:
         if name not in self._files:
@@ -63,6 +94,7 @@ class Locks:
                 path.touch(exist_ok=False)
                 path.chmod(0o444)
             self._files[name] = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            guard.keep_lock(self._files[name])
         return self._files[name]
 
 

@@ -1,6 +1,7 @@
-"""Leases slots, devices, locks and the whole machine, never waiting and never in part."""
+"""Leases slots, devices, locks and the whole machine, never blocking and never in part."""
 
 import heapq
+import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from rocmtest.process.account import core_numbers
 
 _MACHINE = "machine"
 CORES_PER_HEAVY_TEST = 4
+#: How long other runs may stand in a test's way before it claims its turn. Taking turns at once
+#: would leave a device idle at every change.
+PATIENCE_SECONDS = 1.0
 
 
 class Lease(NamedTuple):
@@ -46,6 +50,10 @@ class Pool:
         self._tests_per_gpu = tests_per_gpu
         self._heavy = _heavy_locks(heavy_slots, core_numbers())
         self._named: set[str] = set()
+        #: Since when other runs have stood in the way of these needs.
+        self._waiting: dict[Needs, float] = {}
+        self._claimant: Needs | None = None
+        self._machine_refused = False
 
     @property
     def refusals(self) -> int:
@@ -62,10 +70,38 @@ class Pool:
         return min(limits)
 
     def acquire(self, needs: Needs) -> Lease | None:
+        refusals = self.refusals
+        lease = self._try(needs)
+        if not lease and self.refusals > refusals:
+            self._wait_for_turn(needs)
+        elif self._waiting:
+            self._waiting.pop(needs, None)
+            if lease or needs == self._claimant:
+                self._locks.withdraw_claims()
+                self._claimant = None
+        return lease
+
+    def stop_waiting(self) -> None:
+        self._locks.withdraw_claims()
+        self._waiting.clear()
+        self._claimant = None
+
+    def _wait_for_turn(self, needs: Needs) -> None:
+        now = time.monotonic()
+        overdue = now - self._waiting.setdefault(needs, now) >= PATIENCE_SECONDS
+        if overdue and self._claimant in (None, needs):
+            self._claimant = needs
+            names = [device.lock for device in self.devices] if needs.gpus else []
+            names += self._heavy if needs.heavy else []
+            # A test that waits for a GPU need not hold up those that use none.
+            self._locks.claim([*names, _MACHINE] if self._machine_refused else names)
+
+    def _try(self, needs: Needs) -> Lease | None:
         width = self._slots_for(needs)
         if len(self.free_slots) < width or not self._named.isdisjoint(needs.locks):
             return None
-        if not self._locks.take(_MACHINE, shared=not needs.exclusive):
+        self._machine_refused = not self._locks.take(_MACHINE, shared=not needs.exclusive)
+        if self._machine_refused:
             return None
         count = needs.gpus if needs.gpus <= len(self.devices) else 0
         devices, held = self._take_devices(count) if count else (), self._locks.held

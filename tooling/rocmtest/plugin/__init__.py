@@ -7,6 +7,7 @@ These modules have hooks or fixtures, and are listed as a run meets them. The ot
 import pytest
 
 MODULES = [
+    "rocmtest.plugin.guarding",  # for a run that dies or is refused
     "rocmtest.plugin.requirements",  # --require
     "rocmtest.plugin.options",  # all other flags, and the markers
     "rocmtest.plugin.paths",  # what the named paths and ids stand for

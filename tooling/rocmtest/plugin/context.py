@@ -93,8 +93,7 @@ def _discover(config: pytest.Config) -> Context:
     if is_worker(config):
         subject, machine = from_controller(config, "context")
         return Context(with_rocm_of(subject.tree, settings), subject, machine)
-    # It stands for the user's own programs, and gets its platform once the machine is known.
-    no_tree = Tree(config.invocation_params.dir, False, Platform.HOST, True, (), False, hit=())
+    no_tree = Tree.none(config.invocation_params.dir)  # it gets its platform below
     subject = _find_subject(config, settings, no_tree)
     settings, emulated = with_rocm_of(subject.tree, settings), config.option.emulate is not None
     machine = Machine() if emulated or _RUNS_ELSEWHERE in config.stash else detect(settings)

@@ -19,8 +19,10 @@ from rocmtest.engine.planning import plan
 from rocmtest.engine.pool import Lease
 from rocmtest.errors import SchedulingError
 from rocmtest.model import Needs
+from rocmtest.plugin.context import context_of
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.folding import notes_of
+from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import has_shared_fixtures, is_worker
 from rocmtest.plugin.leases import SLOTS, holding, needs_here, pool_of
 from rocmtest.plugin.native import NativeItem
@@ -28,8 +30,10 @@ from rocmtest.plugin.native_executor import NativeExecutor
 from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.options import runs_tests
 from rocmtest.plugin.progress import Progress
+from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.selection import relations_of
 from rocmtest.process.descendants import PROGRAMS
+from rocmtest.process.interrupts import ignore_interrupts
 
 #: xdist's own controller, put aside until there are Python tests for it.
 _DSESSION = pytest.StashKey[Any]()
@@ -107,10 +111,26 @@ def _run(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
             python = workers.executor
         jobs = _jobs(config, items, natives, python)
         progress.expect(dispatcher, jobs, len(items))
+        _journal_starts(config, dispatcher, items)
         dispatcher.add(jobs)
         if workers:
             workers.start(jobs)
-        dispatcher.run(workers.is_busy if workers else bool)
+        try:
+            dispatcher.run(workers.is_busy if workers else bool)
+        except KeyboardInterrupt:
+            config.add_cleanup(ignore_interrupts())  # another would cut the clearing up short
+            raise
+
+
+def _journal_starts(
+    config: pytest.Config, dispatcher: Dispatcher, items: Sequence[pytest.Item]
+) -> None:
+    if recorder := recorder_of(config):
+        real = bool(gpu_support_of(config).gpus) and not context_of(config).machine.emulator
+        recorder.expect([item.nodeid for item in items])
+        dispatcher.on_start.append(
+            lambda job, lease: recorder.note_start(job.id, on_gpu=real and bool(lease.devices))
+        )
 
 
 def _jobs(

@@ -92,6 +92,11 @@ def start_workers(dsession: Any, session: pytest.Session, notify: Callable[[], N
     dsession.pytest_sessionstart(session)
 
 
+def process_of(worker: Any) -> int:
+    """The id of a worker on this machine."""
+    return int(worker.gateway._io.popen.pid)
+
+
 def is_live(dsession: Any, worker: Any) -> bool:
     return worker in dsession._active_nodes
 

@@ -11,9 +11,9 @@ import pytest
 from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.engine.pool import CORES_PER_HEAVY_TEST
 from rocmtest.kinds.registry import KINDS
-from rocmtest.plugin.output import FOLDER_NAME
 from rocmtest.process.account import usable_cores
 from rocmtest.system.emulator import emulator_in
+from rocmtest.workspace.tree import OUTPUT_FOLDER
 
 _EMULATED_SCALE = 10.0
 _MOST_TESTS = 10_000
@@ -33,7 +33,7 @@ _REPEATED: dict[str, Any] = {"action": "append", "default": []}
 _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
     "--build-dir DIR": ("the build folder to test", _PATH),
     "--output-dir DIR": (
-        f"where tests write (default: {FOLDER_NAME} in the build folder, or in /tmp/$USER when "
+        f"where tests write (default: {OUTPUT_FOLDER} in the build folder, or in /tmp/$USER when "
         "testing a prefix)",
         {},
     ),

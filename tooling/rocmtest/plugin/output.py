@@ -11,15 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.engine.locks import lock_folder
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
 from rocmtest.process import strip_colour
-from rocmtest.reports.journal import JOURNAL
-from rocmtest.reports.run_file import REPORT_FILES
 
-FOLDER_NAME = "rocprof-sys-pytest-output"
 _LONGEST_NAME = 120
 _ROOT = pytest.StashKey[Path]()
 FOLDER = pytest.StashKey[str]()
@@ -47,10 +45,8 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         root: Path = config.invocation_params.dir / os.path.expanduser(config.option.output_dir)
     elif default:
         root = default
-    elif (context := context_of(config)).subject.install_mode:
-        root = Path(tempfile.gettempdir(), context.settings.user, FOLDER_NAME)
     else:
-        root = context.subject.root / FOLDER_NAME
+        root = context_of(config).subject.output_folder(context_of(config).settings)
     if config.option.collectonly:
         return root
     root.mkdir(parents=True, exist_ok=True)
@@ -61,8 +57,7 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         return Path(tempfile.mkdtemp(prefix="concurrent-", dir=root))
     config.add_cleanup(lock.close)
     # If this run dies, an earlier one's reports must not be taken for its own.
-    for name in (*REPORT_FILES, JOURNAL):
-        (root / name).unlink(missing_ok=True)
+    remove_reports_in(root)
     return root
 
 

@@ -1,39 +1,44 @@
 """Appends each test's result to the journal, and at the end judges the run and writes reports."""
 
-import os
-import platform
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import pytest
 
 from rocmtest.distribute.durations import remember
-from rocmtest.files import StoredFileError, write_if_changed
+from rocmtest.distribute.old_reports import junit_path, remove_junit
+from rocmtest.files import StoredFileError
 from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run, naming
-from rocmtest.plugin.context import context_of, rocm_description
+from rocmtest.plugin import guarding
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.description import origin_of, system_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.selection import CRITERIA
-from rocmtest.plugin.wrappers import wrapper_for_all
-from rocmtest.process.secrets import secrets_in, shell_words
+from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.journal import JOURNAL, Journal
-from rocmtest.reports.junit import junit_xml
-from rocmtest.system.gpu import Platform
+from rocmtest.reports.junit import JUnitFile
+from rocmtest.reports.salvage import salvage
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
+_CUT_SHORT: dict[int, str] = {
+    pytest.ExitCode.INTERRUPTED: "the run was interrupted",
+    pytest.ExitCode.INTERNAL_ERROR: "the run ended in an internal error",
+    pytest.ExitCode.USAGE_ERROR: "the run was refused",
+}
 _RECORDER = pytest.StashKey["Recorder"]()
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, junit_path: str | None) -> None:
-        self._config, self._junit_path, self._started = config, junit_path, time.time()
+    def __init__(self, config: pytest.Config, junit: JUnitFile | None) -> None:
+        self._config, self._junit, self._started = config, junit, time.time()
         #: What could not be saved. Any of it fails the run.
         self.losses: list[str] = []
         #: Why the run does not pass, where no failed test says so.
@@ -51,7 +56,7 @@ class Recorder:
         self._unfinished: dict[str, Result | None] = {}
         self._to_run_again: set[str] = set()
 
-    @cached_property
+    @functools.cached_property
     def results(self) -> list[Result]:
         """Complete from `pytest_sessionfinish` on."""
         return self._journal.read()
@@ -62,8 +67,20 @@ class Recorder:
         self._journal.append(replace(result, emulated=True) if emulated else result)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self._session, self._journal = session, Journal(output_root(self._config) / JOURNAL)
-        self._config.add_cleanup(self._journal.close)
+        config, folder = self._config, output_root(self._config)
+        self._session, self._journal = session, Journal(folder / JOURNAL)
+        config.add_cleanup(self._journal.close)
+        self._journal.describe(self._so_far())
+        cache = context_of(config).settings.cache_dir
+        guarding.leave_will(config, functools.partial(salvage, folder, self._junit, cache))
+
+    def expect(self, tests: Sequence[str]) -> None:
+        self._journal.describe(replace(self._so_far(), not_started=tuple(tests)))
+
+    def note_start(self, test: str, *, on_gpu: bool) -> None:
+        self._journal.note_start(self.renamed.get(test, test))
+        if on_gpu:  # it may take the machine down
+            self._journal.sync()
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._deselected.update(items)
@@ -111,6 +128,9 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._config.stash[guarding.REPORTING] = True
+        self._config.add_cleanup(ignore_interrupts())
+        guarding.ask_for_patience(self._config)
         for test, result in list(self._unfinished.items()):
             self.add(result or fold(self._python_reports[test]))
         if self._journal.fault:
@@ -118,17 +138,17 @@ class Recorder:
         ended = {result.id for result in self.results}
         ids = (self.renamed.get(item.nodeid, item.nodeid) for item in session.items)
         self.not_started = [test for test in ids if test not in ended]
-        if session.exitstatus == pytest.ExitCode.OK:
+        is_explained = any(result.outcome.is_bad for result in self.results)
+        if session.exitstatus in _CUT_SHORT and not is_explained:
+            self.faults = (_CUT_SHORT[session.exitstatus],)
+        elif session.exitstatus == pytest.ExitCode.OK:
             lost = naming("never ran", self.not_started)
             status, self.faults = judge_run(self.results, self._required_here(), lost)
             session.exitstatus = pytest.ExitCode(status)
-        run = self._as_run(session)
-        try:
-            self._write(run)
-            self.wrote_reports = True
-        except OSError as error:
-            self.losses.append(f"its reports could not be written: {error}")
+        if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+        run = self._write(self._as_run(session))
+        session.exitstatus = session.exitstatus or pytest.ExitCode(run.exit_status)
         # Shards must all split by the same file, so none of them may change it.
         path = (cached_durations_file if run.shard else durations_file)(self._config)
         try:
@@ -142,52 +162,45 @@ class Recorder:
         asked = ["hardware"] if excused else ["gpu", "hardware"]
         return [name for name in asked if is_required(self._config, name)]
 
-    def _as_run(self, session: pytest.Session) -> Run:
-        config, context = self._config, context_of(self._config)
-        system = {
-            "Machine": f"{platform.node()}, {platform.system()} {platform.release()}",
-            "GPUs": str(context.machine),
-            "Built for": context.tree.built_for,
-            "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
-            "Python": platform.python_version(),
-        }
-        if context.tree.platform is Platform.AMD:
-            system["ROCm"] = rocm_description(context)
-        if wrapper := wrapper_for_all(config):
-            system["Wrapper"] = shell_words(wrapper, secrets_in(context.settings.environ))
-        if self.retirements:
-            system["Retired"] = "; ".join(self.retirements.values())
-        if self.losses:
-            session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
+    def _so_far(self) -> Run:
+        """All that is known before any test has run."""
+        config = self._config
         return Run(
             self._started,
             time.time() - self._started,
-            system,
-            tuple(self.results),
-            int(session.exitstatus),
-            # In JUnit a fault is an error, which a shard of only skips is not.
-            faults=(*(fault for fault in self.faults if fault != NOTHING_CHECKED), *self.losses),
+            system_of(config),
+            results=(),
+            exit_status=pytest.ExitCode.INTERRUPTED,
             shard=config.stash[CRITERIA].shard,
             selected=tuple(config.stash[CRITERIA].selected),
-            trends=tuple(config.stash.get(TRENDS, ())),
             requires_gpu=is_required(config, "gpu"),
-            not_started=tuple(self.not_started),
             deselected=self.deselected,
             requires_hardware=is_required(config, "hardware"),
+            origin=origin_of(config),
         )
 
-    def _write(self, run: Run) -> None:
-        from rocmtest.reports.writing import write_reports
+    def _as_run(self, session: pytest.Session) -> Run:
+        run = self._so_far()
+        retired = {"Retired": "; ".join(self.retirements.values())} if self.retirements else {}
+        return replace(
+            run,
+            system={**run.system, **retired},
+            results=tuple(self.results),
+            exit_status=int(session.exitstatus),
+            # In JUnit a fault is an error, which a shard of only skips is not.
+            faults=(*(fault for fault in self.faults if fault != NOTHING_CHECKED), *self.losses),
+            trends=tuple(self._config.stash.get(TRENDS, ())),
+            not_started=tuple(self.not_started),
+        )
 
-        config = self._config
-        try:
-            write_reports(run, output_root(config), context_of(config).settings.cache_dir)
-        finally:  # it may well be on another disk
-            if self._junit_path:
-                name, prefix = config.getini("junit_suite_name"), config.option.junitprefix or ""
-                path = os.path.expanduser(os.path.expandvars(self._junit_path))
-                xml = junit_xml(run, name=name, prefix=prefix)
-                write_if_changed(config.invocation_params.dir / path, xml)
+    def _write(self, run: Run) -> Run:
+        from rocmtest.reports.writing import write_all
+
+        cache = context_of(self._config).settings.cache_dir
+        written, page = write_all(run, output_root(self._config), self._junit, cache)
+        self.losses += written.faults[len(run.faults) :]
+        self.wrote_reports = page is not None
+        return written
 
 
 def recorder_of(config: pytest.Config) -> Recorder | None:
@@ -200,6 +213,11 @@ gatherer_of = recorder_of
 
 
 def start_recording(config: pytest.Config) -> None:
-    config.stash[_RECORDER] = Recorder(config, getattr(config.option, "xmlpath", None))
+    junit = None
+    if name := getattr(config.option, "xmlpath", None):
+        path = junit_path(name, config.invocation_params.dir)
+        junit = JUnitFile(path, config.getini("junit_suite_name"), config.option.junitprefix or "")
+        remove_junit(path)
+    config.stash[_RECORDER] = Recorder(config, junit)
     config.option.xmlpath = None  # which keeps pytest's own writer from starting
     config.pluginmanager.register(config.stash[_RECORDER], "rocmtest-results")

@@ -6,13 +6,16 @@ import pytest
 
 from rocmtest import process
 from rocmtest.distribute.durations import remember, write_durations
+from rocmtest.distribute.old_reports import junit_path, remove_junit
 from rocmtest.distribute.shards import MOST_SHARDS
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
-from rocmtest.plugin.output import FOLDER_NAME, claim
+from rocmtest.plugin.output import claim
 from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
+from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.run_file import RUN_FILE, read_run
+from rocmtest.workspace.tree import OUTPUT_FOLDER
 
 _SBATCH_FLAGS = {"partition": "--partition=", "gpus": "--gres=gpu:", "time": "--time="}
 
@@ -57,7 +60,9 @@ def _run_on_slurm(config: pytest.Config) -> int:
     run_elsewhere(config)
     option, here = config.option, config.invocation_params.dir
     # The usual default may be under /tmp, which the nodes do not share.
-    folder = claim(config, default=here / FOLDER_NAME)
+    folder = claim(config, default=here / OUTPUT_FOLDER)
+    if junit := option.xmlpath and junit_path(option.xmlpath, here):
+        remove_junit(junit)
     write_durations(folder / "split-by.json", known_durations(config))
     launcher, arguments = invocation(config)
     command = [*launcher, *without_options(arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS})]
@@ -71,9 +76,9 @@ def _run_on_slurm(config: pytest.Config) -> int:
         print(line, flush=True)
 
     lost = array.run(say)
-    shards = (array.shard_folder(number) / RUN_FILE for number in range(1, option.slurm + 1))
-    junit_path = option.xmlpath and here / option.xmlpath
-    found = [path for path in shards if path.is_file()]
-    status = join_runs(found, folder, say, lost=lost, junit_path=junit_path)
-    remember(durations_file(config), read_run(folder / RUN_FILE).results)
+    shards = map(array.shard_folder, range(1, option.slurm + 1))
+    found = [each for each in shards if (each / RUN_FILE).is_file() or (each / JOURNAL).is_file()]
+    status = join_runs(found, folder, say, lost=lost, junit_path=junit)
+    if (folder / RUN_FILE).is_file():
+        remember(durations_file(config), read_run(folder / RUN_FILE).results)
     return status

@@ -25,6 +25,7 @@ from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.scheduler import Scheduler, Worker
 from rocmtest.plugin.worker import CHANNEL, Selection
 from rocmtest.process.descendants import PROGRAMS
+from rocmtest.process.interrupts import interrupt
 
 
 class Workers:
@@ -71,7 +72,11 @@ class Workers:
         return not dsession.session_finished
 
     def close(self) -> None:
+        """Workers that are still at a test would otherwise be given 10 s to finish it."""
         self._is_closed = True
+        for worker in self._channels:
+            if self._has_a_test(worker):
+                interrupt(internals.process_of(worker))
 
     def _give_up(self) -> None:
         """On whatever Python tests have not started, such as after too many crashes."""

@@ -6,8 +6,9 @@ clear of pathlib, dataclasses and typing until they are needed; a selftest holds
 
 from rocmtest.process.descendants import adopt_orphans, kill_orphans
 from rocmtest.process.finished import Finished
+from rocmtest.process.interrupts import interrupt_on_termination
 from rocmtest.process.log import Log, strip_colour
-from rocmtest.process.runner import CannotStart, capture, interrupt_on_termination, run, run_in_view
+from rocmtest.process.runner import CannotStart, capture, run, run_in_view
 
 __all__ = [
     "CannotStart",

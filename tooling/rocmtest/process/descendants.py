@@ -13,12 +13,12 @@ import itertools
 import os
 import signal
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 
 #: A process stuck inside a GPU driver outlasts even SIGKILL, so we wait no longer than this.
 DYING_SECONDS = 20.0
 MARK = "ROCMTEST_PROGRAM"
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _prctl = ctypes.CDLL(None).prctl
 _serial_numbers = itertools.count()
 #: Those that we have waited for in vain, and will not wait for again.
@@ -37,21 +37,53 @@ def adopt_orphans() -> None:
     _adopt_orphans_of(os.getpid())  # a fork does not inherit the setting
 
 
-def _detached_children() -> dict[int, tuple[int, bool]]:
-    """For each child outside our own session: its session, and whether it is dead."""
+def signal_at_parents_death(number: int, parent: int) -> None:
+    _prctl(_PR_SET_PDEATHSIG, int(number), 0, 0, 0)
+    if os.getppid() != parent:
+        os.kill(os.getpid(), number)
+
+
+def _processes() -> Iterator[tuple[int, int, int, bool]]:
+    """The id, parent and session of each, and whether it is dead. None if we have no child."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
-        return {}  # which spares reading all of /proc
-    me, my_session = os.getpid(), os.getsid(0)
-    children = {}
+        return  # which spares reading all of /proc
     for entry in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb") as file:
             # The name comes first, in brackets, and may itself hold spaces and brackets.
             state, parent, _group, session = file.read().rpartition(b")")[2].split()[:4]
-            if int(parent) == me and int(session) != my_session:
-                children[int(entry)] = int(session), state == b"Z"
-    return children
+            yield int(entry), int(parent), int(session), state == b"Z"
+
+
+def _detached_children() -> dict[int, tuple[int, bool]]:
+    """For each child outside our own session: its session, and whether it is dead."""
+    me, mine = os.getpid(), os.getsid(0)
+    return {
+        pid: (session, dead)
+        for pid, parent, session, dead in _processes()
+        if parent == me and session != mine
+    }
+
+
+def kill_descendants(seconds: float) -> list[int]:
+    """All of them, for a process that adopts orphans. Returns those that outlast `seconds`."""
+    deadline = time.monotonic() + seconds
+    while True:
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        children: dict[int, list[int]] = {}
+        for pid, parent, _, _ in _processes():
+            children.setdefault(parent, []).append(pid)
+        family = children.pop(os.getpid(), [])
+        for pid in family:  # which grows
+            family += children.pop(pid, [])
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        if not family or time.monotonic() > deadline:
+            return family
+        time.sleep(0.002)
 
 
 def _mark_of(pid: int) -> str | None:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from pathlib import Path
 
 
+def signal_name(number: int) -> str:
+    return {int(known): known.name for known in signal.Signals}.get(number, f"signal {number}")
+
+
 class Finished:
     def __init__(
         self,
@@ -57,10 +61,7 @@ class Finished:
     @property
     def signal(self) -> str | None:
         """The name of the one that killed it."""
-        if self.returncode >= 0:
-            return None
-        names = {int(known): known.name for known in signal.Signals}
-        return names.get(-self.returncode, f"signal {-self.returncode}")
+        return signal_name(-self.returncode) if self.returncode < 0 else None
 
     @property
     def crashed(self) -> bool:

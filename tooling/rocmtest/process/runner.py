@@ -87,14 +87,6 @@ def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> in
     return program.supervise(None, None, None, linger=False)[0]
 
 
-def interrupt_on_termination() -> None:
-    """Clean up after SIGTERM (a cancelled job), SIGHUP and SIGQUIT as after Ctrl-C."""
-    with contextlib.suppress(ValueError):  # only the main thread may
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-            if signal.getsignal(number) is signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
-
-
 class _Program:
     """One that has been started."""
 

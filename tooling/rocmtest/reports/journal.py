@@ -1,14 +1,22 @@
-"""results.jsonl: a line for each result, written as it ends. The reports are made from it."""
+"""results.jsonl: a line as each test starts and one as it ends. The reports are made from it.
+
+Earlier lines say what is known of the run itself, so that one which died can still be reported.
+"""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.model import Result
-from rocmtest.reports.run_file import line_of, result_in
+from rocmtest.files import StoredFileError, check_format
+from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
+from rocmtest.process import guard
+from rocmtest.reports.run_file import DAMAGE, FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
+_RESULT_LINE = f'{{"format": {FORMAT}, "id"'.encode()
 
 
 class Journal:
@@ -17,32 +25,95 @@ class Journal:
         self.fault: OSError | None = None
         self._unwritten: list[Result] = []
         self._size = 0
-        # Read back through the same descriptor, since a test may remove the file.
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+        self._file: int | None = None
+        try:
+            # Read back through the same descriptor, since a test may remove the file.
+            self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+            guard.keep_synced(self._file)
+        except OSError as error:
+            self.fault = error
+
+    def describe(self, run: Run) -> None:
+        """Its `not_started` are all the tests that it means to run."""
+        self._write(encode({"format": FORMAT, "run": run}) + "\n")
+
+    def note_start(self, test: str) -> None:
+        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}}}\n')
 
     def append(self, result: Result) -> None:
-        """Nothing is buffered, so the line is there whatever becomes of this process."""
-        if not self.fault:
-            line = rest = line_of(result).encode()
-            try:
-                while rest:
-                    rest = rest[os.write(self._file, rest) :]
-                self._size += len(line)
-                return
-            except OSError as error:
-                self.fault = error
-                with contextlib.suppress(OSError):
-                    os.ftruncate(self._file, self._size)  # no half line
-        self._unwritten.append(result)
+        if not self._write(line_of(result)):
+            self._unwritten.append(result)
+
+    def sync(self) -> None:
+        """For a line that must outlast the machine, and cannot wait a second for that."""
+        if self._file is not None:
+            with contextlib.suppress(OSError):
+                os.fdatasync(self._file)
 
     def read(self) -> list[Result]:
+        if self._file is None:
+            return one_for_each_test(self._unwritten)
         with open(self._file, "rb", closefd=False) as file:
             file.seek(0)
             lines = iter(lambda: file.readline(self._size - file.tell()), b"")
-            return one_for_each_test([*map(result_in, lines), *self._unwritten])
+            written = [result_of(json.loads(x)) for x in lines if x.startswith(_RESULT_LINE)]
+        return one_for_each_test([*written, *self._unwritten])
 
     def close(self) -> None:
-        os.close(self._file)
+        if self._file is not None:
+            os.close(self._file)
+
+    def _write(self, text: str) -> bool:
+        """Nothing is buffered, so the line is there whatever becomes of this process."""
+        if self.fault or self._file is None:
+            return False
+        line = rest = text.encode()
+        try:
+            while rest:
+                rest = rest[os.write(self._file, rest) :]
+        except OSError as error:
+            self.fault = error
+            with contextlib.suppress(OSError):
+                os.ftruncate(self._file, self._size)  # no half line
+            return False
+        self._size += len(line)
+        return True
+
+
+def read_unfinished(path: Path, how: str = "did not finish") -> Run:
+    """The run that left this journal and no reports. It has failed, whatever its tests did."""
+    run, results, damaged = None, [], []
+    running: dict[str, None] = {}
+    with path.open("rb") as file:
+        # A kill may cut the last line short, and a machine's crash may leave zeros.
+        for number, line in enumerate((line for line in file if line.endswith(b"\n")), 1):
+            try:
+                stored = json.loads(line)
+                check_format(path, stored["format"], FORMAT)
+                if "run" in stored:
+                    run = run_of(stored["run"])
+                elif "started" in stored:
+                    running[str(stored["started"])] = None
+                else:
+                    results.append(result_of(stored))
+                    running.pop(results[-1].id, None)
+            except DAMAGE:
+                damaged.append(str(number))
+    if run is None:
+        raise StoredFileError(f"{path} does not say which run it is of; that died as it started")
+    results += [Result(test, Outcome.ERROR, f"the run {how} while it ran") for test in running]
+    ended = {result.id for result in results}
+    return replace(
+        run,
+        seconds=max(path.stat().st_mtime - run.started, 0.0),
+        results=tuple(one_for_each_test(results)),
+        exit_status=ExitStatus.FAILED,
+        faults=(
+            "; ".join([f"the run {how}", *naming("it was running", list(running), most=100)]),
+            *naming(f"{path} has damaged lines", damaged),
+        ),
+        not_started=tuple(test for test in run.not_started if test not in ended),
+    )
 
 
 def one_for_each_test(results: Iterable[Result]) -> list[Result]:

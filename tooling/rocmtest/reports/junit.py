@@ -4,6 +4,8 @@ import re
 import socket
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
@@ -16,6 +18,14 @@ _TAGS = {
     Outcome.SKIPPED: "skipped",
     Outcome.XFAILED: "skipped",
 }
+
+
+class JUnitFile(NamedTuple):
+    """One that the user asked for."""
+
+    path: Path
+    name: str = "rocmtest"
+    prefix: str = ""
 
 
 def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:

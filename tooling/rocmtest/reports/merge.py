@@ -1,10 +1,19 @@
 """Joins the results of shards into the run that they are parts of."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rocmtest.model import ExitStatus, Outcome, Result, Run, judge_run, naming
+from rocmtest.model import (
+    NEVER_STARTED,
+    ExitStatus,
+    Origin,
+    Outcome,
+    Result,
+    Run,
+    judge_run,
+    naming,
+)
 from rocmtest.reports.journal import one_for_each_test
 
 
@@ -18,7 +27,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     faults += naming("ran more than once", [test for test, count in times.items() if count > 1])
     # Every shard reports a module that was skipped or broken.
     ran = one_for_each_test(result for run in runs for result in run.results)
-    results = (*ran, *(Result(test, Outcome.ERROR, "no shard ran it") for test in missing))
+    results = (*ran, *(Result(test, Outcome.ERROR, NEVER_STARTED) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []
     judgement = judge_run(results, required, faults)
@@ -37,9 +46,32 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         requires_gpu="gpu" in required,
         requires_hardware="hardware" in required,
         not_started=(),
+        origin=_joined([run.origin for run in runs]),
         selected=tuple(selected),
         trends=tuple(trend for run in runs for trend in run.trends),
     )
+
+
+def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
+    """A fault if these named runs did not all test the same thing.
+
+    Whole runs of different builds, such as one for each platform, may be reported together.
+    """
+    commits = [(name, run.origin.commit) for name, run in runs]
+    builds = [(name, run.origin.build) for name, run in runs if run.shard]
+    for what, values in (("commits", commits), ("builds", builds)):
+        names = defaultdict(list)
+        for name, value in values:
+            if value:
+                names[value].append(name)
+        if len(names) > 1:
+            each = (naming(value, its, most=3)[0] for value, its in names.items())
+            yield f"the runs are of different {what} ({'; '.join(each)})"
+
+
+def _joined(origins: Sequence[Origin]) -> Origin:
+    columns = zip(*(vars(origin).values() for origin in origins), strict=True)
+    return Origin(*(", ".join(dict.fromkeys(filter(None, values))) for values in columns))
 
 
 def _shard_faults(runs: Sequence[Run]) -> Iterator[str]:
@@ -56,6 +88,6 @@ def _shard_faults(runs: Sequence[Run]) -> Iterator[str]:
         explained = [ExitStatus.PASSED, ExitStatus.NOTHING_RAN]
         if any(result.outcome.is_bad for result in run.results):
             explained.append(ExitStatus.FAILED)
-        if run.exit_status not in explained:
+        if run.faults or run.exit_status not in explained:
             name = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "a run"
             yield "; ".join([f"{name} ended with status {run.exit_status}", *run.faults])

@@ -6,41 +6,47 @@ from pathlib import Path
 from typing import Any
 
 from rocmtest.files import StoredFileError, read_versioned, write_if_changed
-from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Run, Trend
+from rocmtest.model import Attempt, Check, Ending, Origin, Outcome, Result, Run, Trend
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 #: Format 1 lacks the fields that have defaults in the model since.
-_FORMAT = 2
+FORMAT = 2
+#: What reading a damaged file raises.
+DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
 # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
-_encode = json.JSONEncoder(default=vars, check_circular=False).encode
+encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
 
 def write_run(path: Path, run: Run) -> None:
-    write_if_changed(path, _encode({"format": _FORMAT, **vars(run)}) + "\n")
+    write_if_changed(path, encode({"format": FORMAT, **vars(run)}) + "\n")
 
 
 def read_run(path: Path) -> Run:
-    stored = read_versioned(path, _FORMAT)
+    stored = read_versioned(path, FORMAT)
     try:
-        stored["results"] = list(map(_result, stored["results"]))
-        stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
-        return Run(**_with_tuples(stored))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        return run_of(stored)
+    except DAMAGE as error:
         raise StoredFileError(f"{path} is not the {RUN_FILE} of a run: {error!r}") from error
 
 
+def run_of(stored: dict[str, Any]) -> Run:
+    stored["results"] = list(map(result_of, stored["results"]))
+    stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
+    stored["origin"] = Origin(**stored.get("origin", {}))
+    return Run(**_with_tuples(stored))
+
+
 def line_of(result: Result) -> str:
-    return _encode({"format": _FORMAT, **vars(result)}) + "\n"
+    return encode({"format": FORMAT, **vars(result)}) + "\n"
 
 
 def result_in(line: str | bytes) -> Result:
-    stored = json.loads(line)
-    del stored["format"]
-    return _result(stored)
+    return result_of(json.loads(line))
 
 
-def _result(stored: dict[str, Any]) -> Result:
+def result_of(stored: dict[str, Any]) -> Result:
+    stored.pop("format", None)
     stored["outcome"] = Outcome(stored["outcome"])
     stored["attempts"] = list(map(_attempt, stored["attempts"]))
     stored["checks"] = [Check(**c | {"outcome": Outcome(c["outcome"])}) for c in stored["checks"]]

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from rocmtest.model import Check, Outcome, Result
+from rocmtest.model import NEVER_STARTED, Check, Outcome, Result, Run, naming
 
 _NEAR_TIMEOUT = 0.8
 
@@ -29,6 +30,26 @@ def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
         ],
     }
     return ((title, lines) for title, lines in lists.items() if lines)
+
+
+def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
+    """For a run that pytest does not report on: a merged one, or one that died."""
+    for result in run.results:
+        if result.outcome.is_bad and result.message != NEVER_STARTED:  # a fault names those
+            yield f"{result.outcome.name} {result.id} - {result.message}"
+            if result.repeat:
+                yield f"  repeat with: {result.repeat}"
+    for title, lines in remarks(run.results):
+        yield "\n  ".join([f"{title}:", *lines])
+    yield from naming(f"{len(run.not_started)} tests never started", run.not_started)
+    if not any(result.tested_gpu for result in run.results):
+        yield "No GPU was tested"
+    if page:
+        yield f"Report: {page}"
+    for fault in run.faults:
+        yield f"This run does not pass: {fault}"
+    counts = totals(run.results) | ({"deselected": run.deselected} if run.deselected else {})
+    yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
 
 
 def _by_cause(records: Iterable[Result | Check]) -> list[str]:

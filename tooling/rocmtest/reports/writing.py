@@ -1,12 +1,14 @@
 """Writes the files that every run leaves in its output folder."""
 
+import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import write_if_changed
-from rocmtest.model import Run
+from rocmtest.model import ExitStatus, Run
 from rocmtest.reports.html import html_page
-from rocmtest.reports.junit import junit_xml
+from rocmtest.reports.junit import JUnitFile, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
 from rocmtest.reports.timeline import tracks
 from rocmtest.traces.model import Span
@@ -19,6 +21,43 @@ def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:
     write_if_changed(junit, junit_xml(run))
     write_if_changed(page, html_page(run, cache))
     write_spans(timeline, _spans(run))
+
+
+def write_all(
+    run: Run, folder: Path, junit: JUnitFile | None, cache: Path | None = None
+) -> tuple[Run, Path | None]:
+    """Returns the run, failed if anything could not be written, and its page if there is one.
+
+    The JUnit file may be on another disk, so neither depends on the other.
+    """
+    page: Path | None = folder / "report.html"
+    if junit and (fault := _write_junit(run, junit)):
+        run, junit = _with_loss(run, f"{junit.path} could not be written: {fault}"), None
+    try:
+        write_reports(run, folder, cache)
+    except OSError as error:
+        run, page = _with_loss(run, f"its reports could not be written: {error}"), None
+        for name in REPORT_FILES:  # those that were written say that all went well
+            with contextlib.suppress(OSError):
+                (folder / name).unlink()
+        with contextlib.suppress(OSError):
+            write_run(folder / REPORT_FILES[0], run)
+        if junit:
+            _write_junit(run, junit)
+    return run, page
+
+
+def _write_junit(run: Run, junit: JUnitFile) -> OSError | None:
+    try:
+        write_if_changed(junit.path, junit_xml(run, name=junit.name, prefix=junit.prefix))
+    except OSError as error:
+        return error
+    return None
+
+
+def _with_loss(run: Run, loss: str) -> Run:
+    status = run.exit_status or ExitStatus.INTERNAL_ERROR
+    return replace(run, exit_status=status, faults=(*run.faults, loss))
 
 
 def _spans(run: Run) -> Iterator[Span]:

@@ -1,5 +1,6 @@
 """A build tree or install prefix that holds our test binaries, and how a run finds one."""
 
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from rocmtest.system.gpu import Platform
 SHARE = Path("share/rocprofiler-systems")
 TESTS = SHARE / "tests"
 MANIFEST = TESTS / "rocmtest.json"
+OUTPUT_FOLDER = "rocprof-sys-pytest-output"
 #: Format 1 lacks `rocm`.
 _FORMAT = 2
 
@@ -47,6 +49,11 @@ class Tree:
         )
         return cls(root, **fields)
 
+    @classmethod
+    def none(cls, here: Path) -> "Tree":
+        """It stands for the user's own programs."""
+        return cls(here, False, Platform.HOST, True, (), False, hit=())
+
     def save(self) -> None:
         fields = {name: value for name, value in vars(self).items() if name != "root"}
         write_versioned(self.root / MANIFEST, _FORMAT, fields)
@@ -77,6 +84,11 @@ class UnderTest:
     @property
     def root(self) -> Path:
         return self.named or self.tree.root
+
+    def output_folder(self, settings: Settings) -> Path:
+        """The default one. A prefix may be read-only."""
+        parent = Path(tempfile.gettempdir(), settings.user) if self.install_mode else self.root
+        return parent / OUTPUT_FOLDER
 
 
 def with_rocm_of(tree: Tree | None, settings: Settings) -> Settings:
