@@ -63,7 +63,10 @@ def gpu_of(index: int, node: dict[str, int]) -> Gpu:
 
 def _read_properties(folder: Path) -> dict[str, int]:
     lines = (folder / "properties").read_text().splitlines()
-    return {name: int(value) for name, value in map(str.split, filter(None, lines))}
+    properties = {name: int(value) for name, value in map(str.split, filter(None, lines))}
+    if not all(0 <= value < 2**64 for value in properties.values()):
+        raise ValueError(f"{folder.name}/properties has a number that no driver would print")
+    return properties
 
 
 def _refusal(device: Path) -> OSError | None:

@@ -53,7 +53,7 @@ def _slices(listing: str, gpus: Sequence[Gpu]) -> Iterator[Gpu]:
     for gpu in gpus:
         own = re.search(rf"(?m)^GPU {gpu.index}:.*((?:\n +MIG .*)*)", listing)
         for profile, uuid in re.findall(r"MIG (\S+).*UUID: (MIG-[^)]+)", own[1] if own else ""):
-            size = re.search(r"(\d+)gb", profile)
+            size = re.search(r"(\d{1,9})gb", profile)
             yield replace(
                 gpu,
                 name=f"{gpu.name} MIG {profile}",

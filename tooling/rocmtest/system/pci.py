@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest.system.gpu import Platform
+from rocmtest.system.host import read
 from rocmtest.system.vendors import VENDORS
 
 _PLATFORMS = {vendor.pci_id: platform for platform, vendor in VENDORS.items()}
@@ -24,12 +25,12 @@ class PciGpu:
 def pci_gpus(root: Path) -> tuple[PciGpu, ...]:
     found = []
     for device in sorted(root.glob("sys/bus/pci/devices/*")):
-        vendor = (device / "vendor").read_text().strip()
-        if vendor not in _PLATFORMS or not (device / "class").read_text().startswith(_GPU_CLASSES):
+        vendor = read(device / "vendor")
+        if vendor not in _PLATFORMS or not read(device / "class").startswith(_GPU_CLASSES):
             continue
         link = device / "driver"
         driver = link.readlink().name if link.is_symlink() else None
-        chip = (vendor, (device / "device").read_text().strip())
+        chip = (vendor, read(device / "device"))
         if driver not in _DRIVERS_NOT_FOR_COMPUTE and chip != _SERVER_CONSOLE_CHIP:
             found.append(PciGpu(_PLATFORMS[vendor], device.name, driver))
     return tuple(found)
