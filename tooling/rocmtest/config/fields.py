@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -76,6 +77,10 @@ class Field:
 
     def overlaid(self, other: "Field") -> "Field":
         return replace(self, value={**self._mapping(), **other._mapping()})
+
+    def for_the_system(self) -> "Field":
+        """A path or a command keeps the bytes that it has in its file, whatever the locale."""
+        return replace(self, expand=lambda text: self.expand(os.fsdecode(text.encode())))
 
     def text(self, default: str | None = None) -> str:
         if not self and default is not None:

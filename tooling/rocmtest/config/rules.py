@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmtest.config.fields import Field, FieldError
+from rocmtest.config.limits import DEEPEST, TOO_DEEP, read_at_most, shallow
 from rocmtest.errors import SchedulingError
 
 if sys.version_info >= (3, 11):
@@ -18,6 +19,11 @@ else:
 
 CONFIG_NAME = "rocmtest.toml"
 _KEYS = ("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper")
+_LARGEST_MIB = 1
+# tomllib's time and memory grow with the square of the length of a key such as a.b.c.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){{{DEEPEST}}}"""
+)
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,7 @@ class Rule:
 
 def read_rules(path: Path) -> list[Rule]:
     try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SchedulingError(f"cannot read {path}: {error}") from error
-    try:
-        top = Field(document, str(path)).only(["tests", "wrapper"])
+        top = _read_toml(path).only(["tests", "wrapper"])
         entries = top["tests"].typed(list, described="[[tests]] tables, with two pairs of brackets")
         for_all = _wrapper(top["wrapper"], path.parent)
         # People count the tables of a file from 1.
@@ -52,6 +54,20 @@ def read_rules(path: Path) -> list[Rule]:
         return rules if for_all is None else [Rule("*", wrapper=for_all), *rules]
     except FieldError as error:
         raise SchedulingError(str(error)) from error
+
+
+def _read_toml(path: Path) -> Field:
+    try:
+        text = re.sub(r"\r\n?", "\n", read_at_most(path, _LARGEST_MIB).decode("utf-8-sig"))
+        if _DEEP_KEY.search(text):
+            raise RecursionError
+        return Field(shallow(tomllib.loads(text)), str(path))
+    except RecursionError:
+        raise FieldError(f"cannot read {path}: {TOO_DEEP}") from None
+    except UnicodeError as error:
+        raise FieldError(f"cannot read {path}: {error}; save it as UTF-8 text") from error
+    except ValueError as error:
+        raise FieldError(f"cannot read {path}: {error}") from error
 
 
 def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
@@ -63,10 +79,10 @@ def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
 
 
 def _wrapper(given: Field, folder: Path) -> tuple[str, ...] | None:
-    if (text := given.typed(str, described="a command in quotes").value) is None:
+    if not given.typed(str, described="a command in quotes"):
         return None
     try:
-        return wrapper_words(text, folder)
+        return wrapper_words(given.for_the_system().text(), folder)
     except ValueError as error:
         given.refuse(f"cannot be split into words: {error}")
 

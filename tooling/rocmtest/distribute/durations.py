@@ -8,14 +8,19 @@ from rocmtest.files import StoredFileError, read_versioned, write_if_changed
 from rocmtest.model import Outcome, Result
 
 _FORMAT = 1
+_LONGEST = 1e9
 
 
 def read_durations(path: Path) -> dict[str, float]:
     fields = read_versioned(path, _FORMAT)
     try:
-        return {test: float(seconds) for test, seconds in fields["seconds"].items()}
-    except (KeyError, AttributeError, TypeError, ValueError) as error:
+        known = {test: float(seconds) for test, seconds in fields["seconds"].items()}
+    except (KeyError, AttributeError, TypeError, ValueError, OverflowError) as error:
         raise StoredFileError(f"{path} is not a durations file: {error!r}") from error
+    for test, seconds in known.items():
+        if not abs(seconds) < _LONGEST:  # NaN too, by which no tests can be sorted or split
+            raise StoredFileError(f"{path} is not a durations file: {test} took {seconds} seconds")
+    return known
 
 
 def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
