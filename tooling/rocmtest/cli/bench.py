@@ -13,20 +13,36 @@ import click
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import Config, load_config
-from rocmtest.kinds.benchmarks.history.records import WORDS, percent_better, software_changes
-from rocmtest.kinds.benchmarks.history.store import NoSuchRun, open_history
+from rocmtest.kinds.benchmarks.history.records import (
+    SHORT_COMMIT,
+    WORDS,
+    Scorecard,
+    origin_words,
+    percent_better,
+    software_changes,
+)
+from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, open_history
 from rocmtest.kinds.benchmarks.tables import aligned, number
+from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
 from rocmtest.model import Outcome
 from rocmtest.process import strip_colour
 
 _LARGEST_OUTPUT = 64 << 20
 
+
+def _load(_context: click.Context, _option: click.Parameter, path: Path | None) -> Config:
+    config = load_config(Settings.read(), path)
+    for remark in config.remarks:
+        click.echo(readable(remark), err=True)
+    return config
+
+
 config_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
     "--config",
     "--extended-config",
     type=click.Path(path_type=Path),
-    callback=lambda _context, _option, path: load_config(Settings.read(), path),
+    callback=_load,
     help="config.yml, or its folder. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
 )
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -69,26 +85,30 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
         for run in [] if patterns else reversed(store.runs(last)):
             count = Counter(record.status for record in run.records)
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
-            about = {"ci_run": run.artifact_run_id, "rocm": run.software.get("ROCm")}
+            about = {
+                "ci_run": run.artifact_run_id or run.origin.ci_run,
+                "rocm": run.software.get("ROCm"),
+            }
             counts = {
                 word.lower(): count[each]
                 for each, word in WORDS.items()
                 if each is not Outcome.SKIPPED
             }
-            rows.append({"run": run.id, "started": when, **about, **counts})
+            rows.append({"run": run.id, "started": when, **about, **counts, **_about(run)})
         for series in sorted(store.series(patterns)) if patterns else []:
             for entry in store.latest(series, last):
                 record = entry.record
                 scores = {"score": record.score, "unit": series.unit, "lkg": record.lkg}
                 judged = {"change": record.change, "status": record.word}
                 place = {"accepted": entry.accepted, "hardware": series.hardware}
-                rows.append({"name": series.name, "run": entry.run, **scores, **judged, **place})
+                row = {"name": series.name, "run": entry.run, **scores, **judged, **place}
+                rows.append(row | _about(entry))
     if not rows and patterns:
         raise RocmtestError(f"nothing in {config.results_dir} matches {' or '.join(patterns)}")
     if as_json:
         click.echo(json.dumps({"format": 1, "results" if patterns else "runs": rows}, indent=2))
     else:
-        click.echo(_table(rows) or f"There are no runs in {config.results_dir} yet.")
+        click.echo(_table(rows) or readable(f"There are no runs in {config.results_dir} yet."))
 
 
 @command.command()
@@ -97,7 +117,7 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
 @_as_json
 @config_option
 def compare(before: str, after: str, as_json: bool, config: Config) -> None:
-    """Compare two runs. A RUN is an id or its start, an ARTIFACT_RUN_ID, latest or previous.
+    """Compare two runs. A RUN is an id or its start, a CI run, a commit, latest or previous.
 
     A positive change is for the better.
     """
@@ -123,10 +143,25 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
         )
     rows.sort(key=lambda row: row["change"] or 0)
     changes = software_changes(sides[0][-1].software, sides[1][-1].software)
+    named = dict(zip(("before", "after"), sides, strict=True))
     if as_json:
-        click.echo(json.dumps({"format": 1, "results": rows, "changed": changes}, indent=2))
+        about = {side: [{"run": r.id, **_about(r)} for r in runs] for side, runs in named.items()}
+        click.echo(
+            json.dumps({"format": 1, "results": rows, "changed": changes, **about}, indent=2)
+        )
     else:
         click.echo(_table(rows))
+        click.echo(
+            "\n".join(
+                aligned(
+                    [
+                        [f"{side.title()}:", _described(run)]
+                        for side, runs in named.items()
+                        for run in runs
+                    ]
+                )
+            )
+        )
         click.echo(f"Changed: {', '.join(changes) or 'nothing in ROCm, driver or firmware'}")
 
 
@@ -160,7 +195,25 @@ def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
         raise RocmtestError(f"the history has no {wanted} to accept; see `rocmtest bench history`")
     for line in dict.fromkeys(adopted):
-        click.echo(f"Accepted {line}")
+        click.echo(readable(f"Accepted {line}"))
+
+
+def _about(run: Scorecard | Entry) -> dict[str, Any]:
+    return {"origin": vars(run.origin), "complete": run.complete}
+
+
+def _described(run: Scorecard) -> str:
+    notes = (run.id, "" if run.complete else "incomplete", origin_words(run.origin))
+    return ", ".join(filter(None, notes))
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    if "origin" not in row:
+        return row
+    origin, rest = row["origin"], {k: v for k, v in row.items() if k not in ("origin", "complete")}
+    shown = origin | {"commit": origin["commit"][:SHORT_COMMIT]}
+    note = "" if row["complete"] else "incomplete"
+    return {**rest, **{k: v for k, v in shown.items() if k not in rest}, "note": note}
 
 
 def _table(rows: Sequence[dict[str, Any]]) -> str:
@@ -171,5 +224,6 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
             return number(value, "+.2f" if name == "change" else ".6g")
         return str(value)
 
+    rows = list(map(_flat, rows))
     header = [[name.replace("change", "change %") for name in row] for row in rows[:1]]
     return "\n".join(aligned([*header, *([cell(*pair) for pair in row.items()] for row in rows)]))

@@ -8,6 +8,7 @@ from rocmtest.cli.bench import config_option
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import Config
 from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.kinds.benchmarks.text import readable
 
 
 @click.command("serve")
@@ -45,7 +46,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
     several = getattr(server, "effective_listen", None)
     address, bound = several[0] if several else (server.effective_host, server.effective_port)
     shown = f"[{address}]" if ":" in address else address
-    click.echo(f"Serving {config.results_dir} at http://{shown}:{bound}")
+    click.echo(readable(f"Serving {config.results_dir} at http://{shown}:{bound}"))
     if not config.api_key:
         click.echo("API_KEY is not set, so uploads are refused")
     server.run()

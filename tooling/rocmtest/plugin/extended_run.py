@@ -1,6 +1,7 @@
 """The hooks of a run with extended tests. Only the controller touches history, logs or a server."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,17 @@ from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.records import Record
 from rocmtest.kinds.benchmarks.kind import BenchmarkKind, Extended
-from rocmtest.kinds.benchmarks.session import Session
+from rocmtest.kinds.benchmarks.session import Session, in_order
 from rocmtest.kinds.benchmarks.suites import list_suites
+from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome, Trend
 from rocmtest.plugin.context import context_of, from_controller, send_to_worker
+from rocmtest.plugin.description import origin_of
+from rocmtest.plugin.extended import MARKERS
 from rocmtest.plugin.folding import native_result
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
-from rocmtest.plugin.native import KINDS
+from rocmtest.plugin.native import KINDS, NativeItem
 from rocmtest.plugin.results import TRENDS, recorder_of
 
 
@@ -51,7 +55,7 @@ class ExtendedRun:
 
     @property
     def _records(self) -> list[Record]:
-        return [record for _, records in sorted(self._by_test.items()) for record in records]
+        return in_order(self._by_test)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -61,7 +65,7 @@ class ExtendedRun:
         options = self._inputs.config
         shared = f" and at {options.api.urls[0]}" if options.api else ""
         source = options.path or "no config.yml"
-        return f"extended tests: {source}; history in {options.results_dir}{shared}"
+        return readable(f"extended tests: {source}; history in {options.results_dir}{shared}")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> Any:
@@ -75,8 +79,11 @@ class ExtendedRun:
             self._by_test[report.nodeid] = records
             for record in records:
                 self._session.note(record)
+            if str(report.outcome) != "rerun" and not context_of(self._config).machine.emulator:
+                with suppress(RocmtestError, OSError):  # the end tries again, and reports
+                    self._session.save(self._by_test, origin_of(self._config), report.nodeid)
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         recorder, records = recorder_of(self._config), self._records
         if not (recorder and self._session and records):
             return
@@ -85,13 +92,20 @@ class ExtendedRun:
             for record in records
             if record.score is not None
         ]
-        # A tool that is not installed has no results to keep.
-        kept = [r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED]
+        interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
+        ours = (i for i in session.items if isinstance(i, NativeItem) and i.spec.kind in MARKERS)
+        ended = all(recorder.renamed.get(i.nodeid, i.nodeid) in self._by_test for i in ours)
+        # Where xdist is in charge, this process has no list of the tests.
+        complete = ended if session.items else not interrupted
         try:
             if context_of(self._config).machine.emulator:
                 self._session.remarks.append("The GPUs were emulated, so no result was kept")
-            elif kept:
-                self._session.finish(kept)
+            else:
+                origin = origin_of(self._config)
+                # Whoever interrupts a run will not wait for a slow server. The reports come next.
+                self._session.finish(
+                    self._by_test, origin, complete=complete, upload=not interrupted
+                )
             if summary := self._inputs.settings.environ.get("GITHUB_STEP_SUMMARY"):
                 with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
                     file.write(tables.markdown(records))
@@ -103,10 +117,10 @@ class ExtendedRun:
         return list(baseline.trend) if baseline else []
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._session and self._records:
+        if self._session and (self._records or self._inputs.config.remarks):
             terminalreporter.write_sep("=", "extended tests")
             for line in (*tables.terminal_lines(self._records), *self._session.remarks):
-                terminalreporter.write_line(line)
+                terminalreporter.write_line(readable(line))
 
 
 def _records_on(report: pytest.TestReport) -> list[Record]:

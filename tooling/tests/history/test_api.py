@@ -5,16 +5,18 @@ import logging
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 import urllib3
 
+from benchmarks.mutation import mutations
 from rocmtest.kinds.benchmarks.history import client
-from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused
-from rocmtest.kinds.benchmarks.history.payload import ROUTE, payload_of
+from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused, run_lock
+from rocmtest.kinds.benchmarks.history.payload import ROUTE, envelope_of, payload_of
 from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.store import open_history
-from rocmtest.model import Outcome
+from rocmtest.model import Origin, Outcome
 
 pytest.importorskip("flask")
 from werkzeug.serving import make_server
@@ -209,6 +211,8 @@ def test_therocks_own_client(server):
     [
         ("{", "not JSON"),
         ("[]", "must be a mapping"),
+        pytest.param("[" * 900 + "]" * 900, "over 50 levels", id="deep"),
+        pytest.param("[" * 99_999, "over 50 levels", id="deeper"),
         (therocks_upload(test_result="FINE"), "results[0].test_result"),
         (therocks_upload(test_metrics=[]), "test_metrics is empty"),
         (therocks_upload(test_metrics=[{"score": float("nan")}]), "score is 'nan'"),
@@ -229,6 +233,50 @@ def test_writing_needs_the_key(server, serve):
     assert serve("open", key="").ask(ROUTE, therocks_upload(), key="").status == 403
     assert server.ask("/api/v1/accept", "{}").status == 400
     assert server.ask(ROUTE + "?limit=all").status == 400
+
+
+def test_the_origin_reaches_the_server_and_its_page(server, send, make_run, machine):
+    origin = Origin("c0ffee" * 6, "<i>caf\udce9", "77", "b1")
+    send(api_of(server), replace(make_run(1), origin=origin, complete=False))
+    assert json.loads(payload_of(make_run(1), machine, {}))["deployment_info"]["format"] == 1
+    (entry,) = server.ask(ROUTE).json()["results"]
+    assert (Origin(**entry["origin"]), entry["complete"]) == (
+        replace(origin, branch="<i>caf\ufffd"),
+        False,
+    )
+    page = server.ask("/").data.decode()
+    assert page.count("commit c0ffeec0ffee, branch &lt;i&gt;caf\ufffd, CI run 77, build b1") == 2
+    assert page.count("run run1 (incomplete)") == 2
+
+
+def test_a_run_is_uploaded_only_when_it_can_gain_no_more(server, make_run, machine, tmp_path):
+    run = replace(make_run(1, names="ab"), complete=False)
+    with run_lock(tmp_path, run.id):
+        for record in run.records:
+            with open_history(tmp_path, write=True) as history:
+                history.update(run, {record.series.name: [record]})
+                history.queue(run.id, envelope_of(run, machine, {}))
+            assert api_of(server).send_unsent(tmp_path) == 0
+    assert [api_of(server).send_unsent(tmp_path) for _ in range(2)] == [1, 0]
+    assert [entry["complete"] for entry in server.ask(ROUTE).json()["results"]] == [False] * 2
+
+
+def test_damaged_uploads_are_taken_or_refused_and_spoil_no_page(tmp_path, make_run, machine):
+    app = create_app(tmp_path, KEY, 200_000).test_client()
+    uploads = [payload_of(make_run(day), machine, {}) for day in range(1, 30)]
+    statuses = {
+        app.post(ROUTE, data=body, headers={"Authorization": f"Bearer {KEY}"}).status_code
+        for body in mutations([therocks_upload(), *uploads], 1, 200)
+    }
+    assert statuses == {200, 201, 400}
+    assert {app.get(route).status_code for route in ("/", ROUTE, f"{ROUTE}?lkg_score=1")} == {200}
+
+
+def test_a_broken_history_is_an_answer_too(server):
+    server.folder.mkdir()
+    (server.folder / "history.sqlite").write_text("not a database, but long enough to be read")
+    reply = server.ask("/api/v1/health")
+    assert reply.status == 500 and "history cannot be used" in reply.json()["error"]
 
 
 def test_the_page(server, send, make_run):

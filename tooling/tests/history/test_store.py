@@ -96,6 +96,17 @@ def test_a_kill_in_mid_write_loses_nothing(tmp_path, make_run):
     assert add(tmp_path, make_run(101)) == [True]
 
 
+def test_a_test_that_reports_again_keeps_one_result(tmp_path, make_run):
+    crash, run = make_run(None, Outcome.FAILED), make_run(5)
+    with open_history(tmp_path, write=True) as history:
+        history.update(run, {"a": crash.records})
+        history.update(run, {"a": run.records})
+        history.accept(["t/a"], None)
+        history.update(run, {"a": run.records})
+        assert (history.runs(9), history.series()) == ([run], [A])
+        assert history.latest(A, 1)[0].accepted
+
+
 def test_a_newer_schema_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
         database.execute("PRAGMA user_version = 99")

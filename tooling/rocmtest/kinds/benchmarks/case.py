@@ -55,7 +55,8 @@ class Case:
     def command_for(self, names: Collection[str], output_file: Path) -> list[str]:
         """With `names`, measuring again needs only those scores."""
         words = [word.replace(OUTPUT_FILE, str(output_file)) for word in self.command]
-        if self.filter_flag and 0 < len(names) <= _LONGEST_FILTER:
+        plain = all(name.isascii() and name.isprintable() for name in names)  # fit for any argv
+        if self.filter_flag and plain and 0 < len(names) <= _LONGEST_FILTER:
             # Not re.escape: POSIX expressions refuse a backslash before an ordinary character.
             own = (name.removeprefix(f"{self.name}/") for name in names)
             escaped = (re.sub(r"[.^$|()\[{*+?\\]", r"\\\g<0>", name) for name in own)

@@ -1,19 +1,18 @@
 """Finds, expands and validates config.yml, and finds the tools' JSON files."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import yaml
-
-from rocmtest.config.fields import Field, FieldError
+from rocmtest.config.fields import Field
+from rocmtest.config.limits import read_at_most, read_json
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
+from rocmtest.kinds.benchmarks.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -21,7 +20,8 @@ if TYPE_CHECKING:
 
 FILE_NAME = "config.yml"
 VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
-_LARGEST_FILE = 4 << 20
+_PLACES = (FILE_NAME, f"configs/{FILE_NAME}")
+_OURS = re.compile(rb"""(?:^|[\r\n])[^\w\r\n]*Config["']?\s*:""")
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _SECTIONS = ("Core", "Results", "Verdict", "Benchmarks", "Functional", "Runners")
@@ -61,24 +61,26 @@ class Config:
     max_norm_error: float
     #: The rest of `Config`, which is read by the code that it is for.
     sections: Field
+    #: What the user should hear of, such as a config.yml that is not used.
+    remarks: tuple[str, ...] = ()
 
     def tool_file(self, name: str, bundled: Path) -> Field:
         """The user's file for a tool, beside config.yml or where TheRock keeps it, else ours."""
         theirs = (self.folder.parent / kind / "configs" for kind in ("benchmark", "functional"))
         folders = [self.folder, *theirs] if self.path else []
         path = next((f / name for f in folders if (f / name).is_file()), bundled / name)
-        try:
-            return Field(json.loads(_read(path)), str(path))
-        except (ValueError, RecursionError) as error:
-            raise FieldError(f"{path} is not JSON: {error}") from error
+        return read_json(read_at_most(path, LARGEST_MIB), str(path))
 
 
 def load_config(settings: Settings, named: Path | None = None) -> Config:
     """`named` is a file or a folder. With no config.yml at all, every key has its default."""
     if not named and settings.environ.get(VARIABLE):
         named = Path(settings.environ[VARIABLE])
-    path, folder = _locate(named)
-    document = Field(_parse(path) if path else None, str(path or "the default configuration"))
+    found, remarks = (named, ()) if named else _find()
+    path, folder = _locate(found) if found else (None, Path.cwd())
+    data = read_at_most(path, LARGEST_MIB) if path and not path.is_dir() else b""
+    source = str(path or "the default configuration")
+    document = Field(read_yaml(data, source), source)
     expand = partial(_expand, settings.environ)
     sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
     core = sections["Core"].only([*_LOG_KEYS, *_LABELS, "UploadTestResultsToAPI", "ResultsAPI"])
@@ -88,8 +90,8 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
     key = api["APIKey"].text("${API_KEY:-}").strip()
     if not (key.isascii() and key.isprintable()):
         api["APIKey"].refuse("has a character that an HTTP header cannot carry")
-    logs = _output_folder(core["LogDirectory"].text("logs"), settings)
-    results_dir = results["OutputDirectory"].text("results")
+    logs = _output_folder(core["LogDirectory"].for_the_system().text("logs"), settings)
+    results_dir = results["OutputDirectory"].for_the_system().text("results")
     return Config(
         path=path,
         folder=folder,
@@ -113,55 +115,27 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
         ),
         max_norm_error=verdict["MaxNormError"].number(0.01, low=0),
         sections=sections,
+        remarks=remarks,
     )
 
 
-def _locate(named: Path | None) -> tuple[Path | None, Path]:
-    places = (FILE_NAME, f"configs/{FILE_NAME}")
-    if named is None:
-        # A file of so common a name may be another program's.
-        ours = re.compile(rb"""(?m)^\W*Config["']?\s*:""")
-        found = (Path(p).absolute() for p in places if os.path.isfile(p))
-        path = next((path for path in found if ours.search(_read(path))), None)
-        return path, path.parent if path else Path.cwd()
+def _find() -> tuple[Path | None, tuple[str, ...]]:
+    """The file in the current folder, and a remark on each that was passed over."""
+    remarks: tuple[str, ...] = ()
+    for path in (Path(place).absolute() for place in _PLACES if os.path.lexists(place)):
+        # A file of so common a name may be another program's. Zeros are padding in UTF-16.
+        if _OURS.search(read_at_most(path, LARGEST_MIB).replace(b"\0", b"")):
+            return path, remarks
+        remarks += (f"{path} is not used, because no line of it starts with `Config:`",)
+    return None, remarks
+
+
+def _locate(named: Path) -> tuple[Path, Path]:
     named = Path(os.path.abspath(os.path.expanduser(named)))
     if not named.is_dir():
         return named, named.parent
-    path = next((named / p for p in places if (named / p).is_file()), None)
+    path = next((named / p for p in _PLACES if (named / p).is_file()), None)
     return path or named, path.parent if path else named
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
-    except OSError as error:
-        raise FieldError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > _LARGEST_FILE:
-        raise FieldError(f"{path} is over {_LARGEST_FILE >> 20} MiB, too large for a configuration")
-    return data
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """PyYAML would silently drop all but the last of two equal keys."""
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value} is repeated", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def _parse(path: Path) -> object:
-    try:
-        return None if path.is_dir() else yaml.load(_read(path), _Loader)
-    except yaml.MarkedYAMLError as error:
-        # Its own message would quote the line, which may hold the key.
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise FieldError(f"{path}, line {line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise FieldError(f"{path} is not YAML: {error}") from error
 
 
 def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:

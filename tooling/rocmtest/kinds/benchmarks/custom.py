@@ -59,7 +59,7 @@ def _commands(
         for family in plain.only(keys)["gpu_overrides"].names():
             plain["gpu_overrides"][family].only(keys[1:])
         entry = inputs.with_overrides(plain)
-        name, (program, *arguments) = entry["name"].text(), split(entry["command"])
+        name, (program, *arguments) = entry["name"].text(), split(entry["command"].for_the_system())
         if name in names or not re.fullmatch(r"[\w.+=-]+", name):
             entry["name"].refuse(
                 f"is {name!r}; it must be unique, and of letters, digits and _.+=-"
@@ -72,11 +72,12 @@ def _commands(
         identity = " ".join(
             w if isinstance(w, str) else json.dumps(w, default=str) for w in written if w
         )
+        env = entry["env"].for_the_system()
         case = Case(
             name,
             (program, *arguments),
             identity=identity,
-            env={variable: entry["env"][variable].text("") for variable in entry["env"].names()},
+            env={variable: env[variable].text("") for variable in env.names()},
             cwd=inputs.config.folder,
             timeout=entry["timeout"].number(None, 0.1, 1e6) if entry["timeout"] else None,
             gpus=(gpus := entry["gpus"].whole(1, 1, 1024)),
@@ -88,7 +89,7 @@ def _commands(
 def _expression(pattern: Field) -> re.Pattern[str]:
     try:
         compiled = re.compile(pattern.text(), re.MULTILINE)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         pattern.refuse(f"is not a regular expression: {error}")
     return compiled if compiled.pattern else pattern.refuse("is empty, so it matches anything")
 
@@ -114,7 +115,7 @@ def _pattern_parser(entry: Field, name: str) -> Parser:
 
 def _named_parser(named: Field, inputs: AdapterInputs) -> Parser:
     known = parsers(inputs.config.max_norm_error)
-    file, _, function = named.text().rpartition(":")
+    file, _, function = named.for_the_system().text().rpartition(":")
     if not file:
         return known.get(function) or named.refuse(
             f"is {function!r}; choose from {', '.join(known)}, or give FILE.py:FUNCTION"

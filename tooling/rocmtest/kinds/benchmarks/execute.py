@@ -11,6 +11,7 @@ from typing import Protocol
 from rocmtest.kinds.benchmarks.case import OUTPUT_FILE, Case
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.records import (
+    SMALLEST_SCORE,
     VANISHED,
     Record,
     Series,
@@ -116,7 +117,8 @@ class Trial:
         for each in scores.values():
             if each.flag not in ("H", "L"):
                 raise ExecutionError(f"the flag of {each.name} is {each.flag!r}, not H or L")
-            if (score := each.score or 0) < 0 or not (score or self.case.zero_is_healthy):
+            score = each.score or 0
+            if score < SMALLEST_SCORE and not (score == 0 and self.case.zero_is_healthy):
                 raise ResultError(f"wrong result: {each.name} is {score:g} {each.unit}")
         return scores
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Group, Kind
+from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Check, Needs, Outcome, TestSpec, Verdict
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ class BenchmarkKind(Kind):
             [os.path.basename(sandbox.wrapper[0]), *sandbox.wrapper[1:]] if sandbox.wrapper else []
         )
         arguments = " ".join(filter(None, [shlex.join(wrapper), case.arguments]))
-        series = Series(suite.name, case.name, arguments, hardware)
+        series = Series(*map(readable, (suite.name, case.name, arguments, hardware)))
         return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
 
     def _specs(self, suite: "Suite") -> Iterator[TestSpec]:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rocmtest.config.limits import TOO_DEEP, shallow
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.history.records import LARGEST_SCORE
 
 _COMPLAINT = re.compile(r"(?i)error|fail|what\(\)|abort|fault|not found|cannot|invalid|exception")
 
@@ -45,7 +47,9 @@ def finite(value: object, what: str) -> float:
     except ValueError:
         raise ExecutionError(f"{what} is {str(value)[:60]!r}, which is not a number") from None
     if not math.isfinite(number):
-        raise ResultError(f"{what} is {str(value).strip()}, which is not finite")
+        raise ResultError(f"{what} is {str(value).strip()[:60]}, which is not finite")
+    if abs(number) > LARGEST_SCORE:
+        raise ResultError(f"wrong result: {what} is {number:g}, above {LARGEST_SCORE:g}")
     return number
 
 
@@ -90,8 +94,10 @@ def json_in(text: str, key: str) -> list[dict[str, Any]] | None:
     # C++ streams write these, which are not JSON.
     body = re.sub(r'(?<=": )-?(?:nan|inf)\b', "NaN", text[start.start(1) :])
     try:
-        entries = json.JSONDecoder().raw_decode(body)[0].get(key)
-    except (ValueError, RecursionError) as error:
+        entries = shallow(json.JSONDecoder().raw_decode(body)[0]).get(key)
+    except RecursionError:
+        raise ExecutionError(f"no result: the JSON cannot be read; {TOO_DEEP}") from None
+    except ValueError as error:
         raise ExecutionError(f"no result: the JSON is cut short or damaged ({error})") from error
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise ExecutionError(f'no result: "{key}" in the JSON is not a list of results')

@@ -1,34 +1,41 @@
-"""The start and the end of an extended run: its log, its baselines, and keeping its results."""
+"""An extended run: its log, its baselines, and keeping its results."""
 
 import logging
 import os
 import secrets
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 from rocmtest.config.fields import Field
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
-from rocmtest.kinds.benchmarks.history.payload import machine_fields, payload_of, software_of
+from rocmtest.kinds.benchmarks.history.payload import envelope_of, machine_fields, software_of
 from rocmtest.kinds.benchmarks.history.records import Record, Scorecard, Series
 from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_files
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.kinds.benchmarks.history.store import History, open_history
 from rocmtest.kinds.benchmarks.suites import Suite
-from rocmtest.model import Outcome
+from rocmtest.model import Origin, Outcome
 from rocmtest.system.gpu import Gpu
 from rocmtest.system.inventory import take_inventory
 from rocmtest.system.vendors import vendor_of
 
+#: The records of each test that has ended, by its id.
+ByTest = Mapping[str, Sequence[Record]]
 _log = logging.getLogger("rocmtest.extended")
 _LEVELS = {
     Outcome.FAILED: logging.ERROR,
     Outcome.ERROR: logging.ERROR,
     Outcome.UNKNOWN: logging.WARNING,
 }
+
+
+def in_order(by_test: ByTest) -> list[Record]:
+    return [record for _, records in sorted(by_test.items()) for record in records]
 
 
 def hardware_name(gpu: Gpu | None, cpu: str) -> str:
@@ -46,7 +53,7 @@ class Session:
         self._inputs, self._config, self._command = inputs, inputs.config, command
         self._started = time.time()
         #: For the end of the terminal output.
-        self.remarks: list[str] = []
+        self.remarks = list(self._config.remarks)
         self._handler = self._open_log()
         inventory = take_inventory(inputs.settings, inputs.gpus)
         self._machine = inventory.report()
@@ -61,6 +68,8 @@ class Session:
         ]
         baselines = self._baselines(tests, sorted(hardware))
         self.known = Baselines(run_id, software, inventory.cpu.model, baselines)
+        self._files: dict[tuple[str, str], Path] = {}
+        self._running, self._is_queued = ExitStack(), False
 
     def _open_log(self) -> logging.Handler:
         wanted = self._config.logging
@@ -126,28 +135,56 @@ class Session:
         words = filter(None, [series.name, record.word, score, record.reason])
         _log.log(_LEVELS.get(record.status, logging.INFO), "%s", " ".join(words))
 
-    def finish(self, records: Sequence[Record]) -> None:
-        config, environ = self._config, self._inputs.settings.environ
-        artifact = environ.get("ARTIFACT_RUN_ID", "")
-        run = Scorecard(
-            self.known.run_id, self._started, artifact, self.known.software, tuple(records)
-        )
-        deployment = {**config.labels, "testcase_command": self._command}
-        payload = (
-            payload_of(run, self._machine, deployment) if config.api and config.upload else None
-        )
-        try:
-            if ran := tuple(record for record in records if record.status is not Outcome.SKIPPED):
-                with open_history(config.results_dir, write=True) as history:
-                    history.add(replace(run, records=ran), to_upload=payload)
-        finally:
-            if config.save_json:
-                families = environ.get("AMDGPU_FAMILIES", "")
-                write_result_files(config.results_dir, run, self._machine, families)
-        self.remarks.append(f"Run {run.id} is in {config.results_dir}")
-        if payload:
+    def save(self, by_test: ByTest, origin: Origin, latest: str) -> None:
+        """As the test `latest` ends, since a run that is killed gets no further chance."""
+        suites = {record.series.test for record in by_test[latest]}
+        changed = [r for r in in_order(by_test) if r.series.test in suites]
+        self._keep({latest: by_test[latest]}, self._scorecard(changed, origin, complete=False))
+
+    def finish(self, by_test: ByTest, origin: Origin, *, complete: bool, upload: bool) -> None:
+        run = self._scorecard(in_order(by_test), origin, complete=complete)
+        if not run.records:
+            return
+        self._keep(by_test, run)
+        self._running.close()
+        self.remarks.append(f"Run {run.id} is in {self._config.results_dir}")
+        if self._is_queued and upload:
             self._upload()
+        elif self._is_queued:
+            self._warn("Not uploaded, and kept for next time: the run was interrupted")
+
+    def _scorecard(self, records: Sequence[Record], origin: Origin, *, complete: bool) -> Scorecard:
+        # A tool that is not installed has no results to keep.
+        kept = tuple(r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED)
+        artifact, known = self._inputs.settings.environ.get("ARTIFACT_RUN_ID", ""), self.known
+        return Scorecard(
+            known.run_id, self._started, artifact, known.software, kept, origin, complete
+        )
+
+    def _keep(self, by_test: ByTest, run: Scorecard) -> None:
+        folder = self._config.results_dir
+        ran = {t: [r for r in own if r.status is not Outcome.SKIPPED] for t, own in by_test.items()}
+        try:
+            if any(ran.values()):
+                with open_history(folder, write=True) as history:
+                    history.update(run, ran)
+                    if self._config.api and self._config.upload:
+                        self._queue(history, run)
+        finally:
+            if self._config.save_json and run.records:
+                families = self._inputs.settings.environ.get("AMDGPU_FAMILIES", "")
+                write_result_files(folder, run, self._machine, families, self._files)
+
+    def _queue(self, history: History, run: Scorecard) -> None:
+        from rocmtest.kinds.benchmarks.history.client import run_lock
+
+        if not self._is_queued:
+            self._running.enter_context(run_lock(self._config.results_dir, run.id))
+            self._is_queued = True
+        deployment = {**self._config.labels, "testcase_command": self._command}
+        history.queue(run.id, envelope_of(run, self._machine, deployment))
 
     def close(self) -> None:
+        self._running.close()
         _log.removeHandler(self._handler)
         self._handler.close()

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rocmtest.kinds.benchmarks.history.records import WORDS, Record, worst_first
+from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome
 
 Rows = Sequence[Sequence[str]]
@@ -26,7 +27,7 @@ def aligned(rows: Rows) -> list[str]:
 
 
 def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", readable(text))
 
 
 def _row(record: Record) -> list[str]:

@@ -9,14 +9,16 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import urllib3
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock, Timeout
 
 from rocmtest.config.fields import Field, FieldError
+from rocmtest.config.limits import read_json
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline
-from rocmtest.kinds.benchmarks.history.payload import ACCEPT_ROUTE, ROUTE, read_json
-from rocmtest.kinds.benchmarks.history.records import Series
+from rocmtest.kinds.benchmarks.history.payload import ACCEPT_ROUTE, ROUTE, filled
+from rocmtest.kinds.benchmarks.history.records import SMALLEST_SCORE, Series
 from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.kinds.benchmarks.text import readable
 
 PAGE_SIZE = 600
 _MOST_ENTRIES = 200_000
@@ -58,7 +60,7 @@ class Api:
                 names = (config["test_name"].text(), config["sub_test_name"].text())
                 series = Series(*names, config["case"].text(""), config["hardware"].text(""))
                 for metric in entry["test_metrics"]:
-                    if (score := metric["lkg_score"].number(0)) > 0:
+                    if (score := metric["lkg_score"].number(0)) >= SMALLEST_SCORE:
                         scale = (metric[n].text("") for n in ("unit", "flag") if series.hardware)
                         found[Series(*series[:4], *scale)] = _baseline(score, metric["baseline"])
         except FieldError as error:
@@ -67,7 +69,7 @@ class Api:
 
     def accept(self, patterns: Sequence[str], run: str | None) -> list[str]:
         """A line for each score that the server adopted."""
-        body = json.dumps({"patterns": list(patterns), "run": run})
+        body = json.dumps({"patterns": list(map(readable, patterns)), "run": run and readable(run)})
         reply = read_json(self._request("POST", ACCEPT_ROUTE, body), "the server's reply")
         return [line.text() for line in reply["accepted"]]
 
@@ -77,9 +79,14 @@ class Api:
         with FileLock(folder / ".upload.lock"):
             with open_history(folder) as history:
                 unsent = history.unsent()
-            for run, payload in unsent:
+            for run, envelope in unsent:
+                if _is_running(folder, run):
+                    continue  # a server takes a run once, so it must get all that there will be
+                with open_history(folder) as history:
+                    payload = filled(envelope, history.find_runs(run)[0])
                 try:
-                    self._request("POST", ROUTE, payload, {"Idempotency-Key": run})
+                    if payload:
+                        self._request("POST", ROUTE, payload, {"Idempotency-Key": run})
                 except Refused as error:
                     refusal = Refused(f"run {run}: {error}")  # it must not hold up later runs
                     continue
@@ -146,6 +153,20 @@ class Api:
 
     def _hide_key(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text
+
+
+def run_lock(folder: Path, run: str) -> BaseFileLock:
+    """A run that will be uploaded holds it for as long as it may add to its results."""
+    return FileLock(folder / f".{run}.lock")
+
+
+def _is_running(folder: Path, run: str) -> bool:
+    try:
+        with run_lock(folder, run).acquire(timeout=0) as lock:
+            Path(lock.lock_file).unlink(missing_ok=True)
+    except Timeout:
+        return True
+    return False
 
 
 def _baseline(score: float, details: Field) -> Baseline:

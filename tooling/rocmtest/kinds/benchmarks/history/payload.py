@@ -7,16 +7,26 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from rocmtest.config.fields import Field, FieldError
-from rocmtest.kinds.benchmarks.history.records import OUTCOMES, Record, Scorecard, Series
+from rocmtest.config.fields import Field
+from rocmtest.config.limits import read_json
+from rocmtest.kinds.benchmarks.history.records import (
+    LARGEST_SCORE,
+    OUTCOMES,
+    Record,
+    Scorecard,
+    Series,
+)
 from rocmtest.kinds.benchmarks.history.result_file import config_of
-from rocmtest.model import Outcome
+from rocmtest.kinds.benchmarks.text import readable
+from rocmtest.model import Origin, Outcome
 from rocmtest.system.inventory import UNKNOWN
 
 ROUTE = "/api/v1/rock-ci-results"
 ACCEPT_ROUTE = "/api/v1/accept"
+#: A server refuses a later format, so it stays while uploads only gain keys.
 _FORMAT = 1
-_LARGEST_SCORE = 1e30
+#: Revision 1, which does not name itself, has no `origin` or `complete`.
+_REVISION = 2
 
 
 def machine_fields(machine: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,8 +88,11 @@ def software_of(payload: Field) -> dict[str, str]:
 def payload_of(
     run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]
 ) -> str | None:
-    """None if the run has only skips, which the API has no word for."""
-    results = [result_of(record) for record in run.records if record.status is not Outcome.SKIPPED]
+    return filled(envelope_of(run, machine, deployment), run)
+
+
+def envelope_of(run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]) -> str:
+    """What the history does not hold of an upload. It is known before the run ends."""
     info = {
         **deployment,
         "test_deployed_on": _iso(run.started),
@@ -89,8 +102,18 @@ def payload_of(
         "run_id": run.id,
         "artifact_run_id": run.artifact_run_id,
     }
-    payload = {**machine_fields(machine), "deployment_info": info, "results": results}
-    return json.dumps(payload) if results else None
+    return json.dumps({**machine_fields(machine), "deployment_info": info})
+
+
+def filled(envelope: str, run: Scorecard) -> str | None:
+    """None if the run has only skips, which the API has no word for."""
+    payload = json.loads(envelope)
+    about = {"revision": _REVISION, "origin": vars(run.origin), "complete": run.complete}
+    payload["deployment_info"] |= about
+    results = [result_of(record) for record in run.records if record.status is not Outcome.SKIPPED]
+    if not payload.setdefault("results", results):
+        return None
+    return json.dumps(json.loads(readable(json.dumps(payload, ensure_ascii=False))))
 
 
 def result_of(record: Record) -> dict[str, Any]:
@@ -118,13 +141,6 @@ def _iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, timezone.utc).isoformat()
 
 
-def read_json(body: bytes, source: str) -> Field:
-    try:
-        return Field(json.loads(body), source)
-    except (ValueError, RecursionError) as error:
-        raise FieldError(f"{source} is not JSON: {error}") from error
-
-
 def read_payload(body: bytes) -> Scorecard:
     """Takes TheRock's own uploads too, which name no run, case or hardware."""
     payload = read_json(body, "the upload")
@@ -145,6 +161,8 @@ def read_payload(body: bytes) -> Scorecard:
         artifact_run_id=info["artifact_run_id"].text(""),
         software=software_of(payload),
         records=records,
+        origin=Origin(**{name: info["origin"][name].text("") for name in vars(Origin())}),
+        complete=info["complete"].switch(True),
     )
 
 
@@ -161,9 +179,9 @@ def _record(result: Field, hardware: str) -> Record:
     series = Series(*names, config["hardware"].text(hardware))
     score = None
     if metric:
-        score = metric["score"].number(low=0, high=_LARGEST_SCORE)
+        score = metric["score"].number(low=0, high=LARGEST_SCORE)
         series = series._replace(unit=metric["unit"].text(), flag=metric["flag"].choice("HL"))
-    samples = tuple(each.number(low=0, high=_LARGEST_SCORE) for each in config["samples"])
+    samples = tuple(each.number(low=0, high=LARGEST_SCORE) for each in config["samples"])
     return Record(
         series,
         config["kind"].choice(["benchmark", "functional"], "benchmark" if metric else "functional"),
@@ -171,7 +189,7 @@ def _record(result: Field, hardware: str) -> Record:
         reason=config["reason"].text(""),
         score=score,
         samples=tuple(filter(None, samples)) or ((score,) if score else ()),
-        lkg=config["lkg_score"].number(0, 0, _LARGEST_SCORE) or None,
+        lkg=config["lkg_score"].number(0, 0, LARGEST_SCORE) or None,
         started=_seconds(result["test_start_time"]),
         seconds=result["test_execution_time"].number(low=0),
         log=result["test_log"].text(""),

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from rocmtest.model import Outcome
+from rocmtest.model import Origin, Outcome
 
 #: Starts the reason of a record for a score that has a baseline and was not printed.
 VANISHED = "vanished"
+SHORT_COMMIT = 12
+#: Between these, the sum and the ratio of two scores are finite too.
+SMALLEST_SCORE, LARGEST_SCORE = 1e-30, 1e30
 #: How the history, the result files, the uploads and the tables spell an outcome. Worst first.
 WORDS = {
     Outcome.FAILED: "FAIL",
@@ -91,11 +94,21 @@ class Scorecard:
     #: The run's id.
     id: str
     started: float
-    #: The CI run that it was part of, if any.
+    #: ARTIFACT_RUN_ID: the CI run that made what it tested.
     artifact_run_id: str
     #: The versions of ROCm, the driver, the firmware and so on, by name.
     software: Mapping[str, str]
     records: tuple[Record, ...]
+    origin: Origin = field(default_factory=Origin)
+    #: False while some of its tests have no result: it is running, or was killed or stopped.
+    complete: bool = True
+
+
+def origin_words(origin: Origin) -> str:
+    """Such as `commit 1a2b3c4d5e6f, branch main`."""
+    labels = ("commit", "branch", "CI run", "build")
+    values = (origin.commit[:SHORT_COMMIT], origin.branch, origin.ci_run, origin.build)
+    return ", ".join(f"{label} {v}" for label, v in zip(labels, values, strict=True) if v)
 
 
 def percent_better(score: float, baseline: float, flag: str) -> float:

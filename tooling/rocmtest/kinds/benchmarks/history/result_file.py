@@ -14,7 +14,8 @@ from rocmtest.files import write_versioned
 from rocmtest.kinds.benchmarks.history.records import WORDS, Record, Scorecard, worst_first
 from rocmtest.model import Outcome
 
-_FORMAT = 1
+#: Format 1 has no `origin` or `complete`.
+_FORMAT = 2
 
 
 def stamp(seconds: float) -> str:
@@ -45,22 +46,26 @@ def _extras(record: Record) -> dict[str, Any]:
 
 
 def write_result_files(
-    folder: Path, run: Scorecard, machine: Mapping[str, Any], families: str
-) -> list[Path]:
-    """`machine` is an inventory's report."""
+    folder: Path,
+    run: Scorecard,
+    machine: Mapping[str, Any],
+    families: str,
+    paths: dict[tuple[str, str], Path] | None = None,
+) -> None:
+    """`machine` is an inventory's report. `paths` remembers the run's files, to write them anew."""
+    paths = {} if paths is None else paths
     groups: dict[tuple[str, str], list[Record]] = {}
     for record in run.records:
         groups.setdefault((record.series.test, record.kind), []).append(record)
     folder.mkdir(parents=True, exist_ok=True)
-    paths = []
     with FileLock(folder / ".results.lock"):
-        for records in groups.values():
+        for suite, records in groups.items():
             # Files of one second, from this run or another, are told apart by a number.
             endings = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
             names = (folder / f"results_{stamp(run.started)}{ending}.json" for ending in endings)
-            paths.append(next(path for path in names if not path.exists()))
-            write_versioned(paths[-1], _FORMAT, _document(run, records, machine, families))
-    return paths
+            path = paths.get(suite) or next(path for path in names if not path.exists())
+            write_versioned(path, _FORMAT, _document(run, records, machine, families))
+            paths[suite] = path
 
 
 def _document(
@@ -81,11 +86,15 @@ def _document(
     else:
         totals |= {"error": count[Outcome.ERROR], "skipped": count[Outcome.SKIPPED]}
         counted = {f"{k}_tests": n for k, n in totals.items()}
+    # For readers that know only of `test_status`, a run that lost tests must not look good.
+    statuses = [*count, *([] if run.complete else [Outcome.ERROR])]
     return {
         "run_id": run.id,
+        "origin": vars(run.origin),
+        "complete": run.complete,
         "execution_time": stamp(run.started),
         "test_name": f"{test}_{kind}",
-        "test_status": WORDS[min(count, key=worst_first)],
+        "test_status": WORDS[min(statuses, key=worst_first)],
         "total_tests": len(records),
         "passed": count[Outcome.PASSED],
         "failed": count[Outcome.FAILED] + count[Outcome.ERROR],

@@ -10,16 +10,16 @@ from jinja2 import FileSystemLoader
 from werkzeug.exceptions import HTTPException
 
 from rocmtest.config.fields import Field, FieldError
+from rocmtest.config.limits import read_json
 from rocmtest.kinds.benchmarks.history.charts import charts_of
 from rocmtest.kinds.benchmarks.history.payload import (
     ACCEPT_ROUTE,
     ROUTE,
-    read_json,
     read_payload,
     result_of,
 )
 from rocmtest.kinds.benchmarks.history.records import Series
-from rocmtest.kinds.benchmarks.history.store import History, NoSuchRun, open_history
+from rocmtest.kinds.benchmarks.history.store import History, HistoryError, NoSuchRun, open_history
 from rocmtest.reports.trend_chart import TEMPLATES
 
 _LARGEST_PAGE = 1000
@@ -104,6 +104,11 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
     def refuse(error: Exception) -> tuple[Response, int]:
         return jsonify(error=str(error)), 400
 
+    @app.errorhandler(HistoryError)
+    def fail(error: HistoryError) -> tuple[Response, int]:
+        app.logger.error("%s", error)  # it names a path, which is not for everyone
+        return jsonify(error="the history cannot be used; the server's log says why"), 500
+
     @app.after_request
     def forbid_scripts(response: Response) -> Response:
         response.headers["Content-Security-Policy"] = (
@@ -127,4 +132,5 @@ def _lkg_entry(history: History, series: Series) -> dict[str, Any]:
 
 def _latest_entry(history: History, series: Series) -> dict[str, Any]:
     (entry,) = history.latest(series, 1)
-    return {"run_id": entry.run, **result_of(entry.record)}
+    about = {"origin": vars(entry.origin), "complete": entry.complete}
+    return {"run_id": entry.run, **about, **result_of(entry.record)}

@@ -2,9 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ from typing import Any
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
 from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Scorecard, Series
-from rocmtest.model import Outcome
+from rocmtest.kinds.benchmarks.text import readable
+from rocmtest.model import Origin, Outcome
 
 FILE_NAME = "history.sqlite"
 TREND_LENGTH = 30
-_SCHEMA_VERSION = 1
-_SCHEMA = """
+_SCHEMA_1 = """
 CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, artifact_run_id TEXT, software TEXT);
 CREATE TABLE series (
     id INTEGER PRIMARY KEY, test, subtest, arguments, hardware, unit, flag,
@@ -29,6 +29,21 @@ CREATE INDEX results_by_series ON results (series, started);
 CREATE INDEX results_by_run ON results (run);
 CREATE TABLE outbox (run TEXT PRIMARY KEY REFERENCES runs, payload TEXT)
 """
+_SCHEMA_2 = """
+ALTER TABLE runs ADD commit_id TEXT DEFAULT '';
+ALTER TABLE runs ADD branch TEXT DEFAULT '';
+ALTER TABLE runs ADD ci_run TEXT DEFAULT '';
+ALTER TABLE runs ADD build TEXT DEFAULT '';
+ALTER TABLE runs ADD complete INTEGER DEFAULT 1;
+ALTER TABLE results ADD test_id TEXT DEFAULT '';
+DROP INDEX results_by_run;
+CREATE INDEX results_by_run ON results (run, test_id)
+"""
+#: Each makes the next version out of the one before.
+_MIGRATIONS = (_SCHEMA_1, _SCHEMA_2)
+_SCHEMA_VERSION = len(_MIGRATIONS)
+_ORIGIN = "commit_id, branch, ci_run, build"
+_SHORTEST_COMMIT = 7
 _COLUMNS = "test, subtest, arguments, hardware, unit, flag"
 _SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
 # A score that vanished is recorded with no unit or flag.
@@ -55,6 +70,9 @@ class Entry:
     started: float
     accepted: bool
     software: dict[str, str]
+    origin: Origin
+    #: Whether its run is.
+    complete: bool
 
     def __str__(self) -> str:
         series, score = self.record.series, self.record.score
@@ -66,28 +84,31 @@ class History:
     """The store, within one transaction."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
-        self._ask = database.execute
+        self._database = database
 
     def add(self, run: Scorecard, *, to_upload: str | None = None) -> bool:
         """False if the run is here already."""
-        row = (run.id, run.started, run.artifact_run_id, json.dumps(dict(run.software)))
-        if not self._ask("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", row).rowcount:
+        if not self._put_run(run, "IGNORE"):
             return False
-        for record in run.records:
-            self._ask("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)", record.series)
-            values = (
-                run.started,
-                record.score,
-                record.status.is_bad,
-                json.dumps(record.to_plain()),
-            )
-            self._ask(
-                f"INSERT INTO results VALUES (NULL, ?, {_SERIES_ID}, ?, ?, ?, 0, ?)",
-                (run.id, *record.series, *values),
-            )
+        self._add_results(run, "", run.records)
         if to_upload:
-            self._ask("INSERT INTO outbox VALUES (?, ?)", (run.id, to_upload))
+            self.queue(run.id, to_upload)
         return True
+
+    def update(self, run: Scorecard, by_test: Mapping[str, Sequence[Record]]) -> None:
+        """For a run that is under way. These records replace any that their tests had in it."""
+        self._put_run(run, "REPLACE")
+        for test_id, records in by_test.items():
+            own, ids = "FROM results WHERE run = ? AND test_id = ?", (run.id, test_id)
+            known = [text for (text,) in self._ask(f"SELECT record {own} ORDER BY id", ids)]
+            if known != list(map(_stored, records)):  # else one may have been accepted meanwhile
+                self._ask(f"DELETE {own}", ids)
+                self._add_results(run, test_id, records)
+                if known:
+                    self._ask("DELETE FROM series WHERE id NOT IN (SELECT series FROM results)")
+
+    def queue(self, run: str, payload: str) -> None:
+        self._ask("INSERT OR IGNORE INTO outbox VALUES (?, ?)", (run, payload))
 
     def unsent(self) -> list[tuple[str, str]]:
         """The id and the payload of each run that no server has taken yet."""
@@ -99,6 +120,7 @@ class History:
     def series(self, patterns: Sequence[str] = ()) -> list[Series]:
         """Oldest first, so that pages stay put. A pattern is a name, a test, or a glob of names."""
         rows = self._ask(f"SELECT {_COLUMNS} FROM series ORDER BY id")
+        patterns = list(map(readable, patterns))
         return [
             series
             for series in map(Series._make, rows)
@@ -132,12 +154,15 @@ class History:
         return [self._run(*row) for row in self._ask(query, (count, skip)).fetchall()]
 
     def find_runs(self, name: str) -> list[Scorecard]:
-        """By `latest`, `previous`, an id or its start, or a CI run's id, which shards share."""
+        """By `latest`, `previous`, an id or its start, or what shards share: a CI run or commit."""
         if name in ("latest", "previous"):
             found = self.runs(1, skip=int(name == "previous"))
         else:
-            query = "SELECT * FROM runs WHERE ? IN (id, artifact_run_id) ORDER BY started"
+            query = "SELECT * FROM runs WHERE ? IN (id, artifact_run_id, ci_run) ORDER BY started"
             rows = self._ask(query, (name,)).fetchall()
+            if not rows and len(name) >= _SHORTEST_COMMIT:
+                query = "SELECT * FROM runs WHERE instr(commit_id, ?) = 1 ORDER BY started"
+                rows = self._ask(query, (name,)).fetchall()
             if not rows:
                 query = "SELECT * FROM runs WHERE instr(id, ?) = 1 LIMIT 2"
                 if len(rows := self._ask(query, (name,)).fetchall()) > 1:
@@ -165,34 +190,75 @@ class History:
                     adopted.append(entry)
         return adopted
 
-    def _run(self, id: str, started: float, artifact_run_id: str, software: str) -> Scorecard:
+    def _ask(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
+        texts = [readable(each) if isinstance(each, str) else each for each in values]
+        return self._database.execute(query, texts)
+
+    def _put_run(self, run: Scorecard, if_known: str) -> bool:
+        software = json.dumps(dict(run.software))
+        row = (run.id, run.started, run.artifact_run_id, software, *astuple(run.origin))
+        query = f"INSERT OR {if_known} INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return bool(self._ask(query, (*row, run.complete)).rowcount)
+
+    def _add_results(self, run: Scorecard, test_id: str, records: Sequence[Record]) -> None:
+        for record in records:
+            self._ask("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)", record.series)
+            values = (run.started, record.score, record.status.is_bad, _stored(record), test_id)
+            self._ask(
+                f"INSERT INTO results VALUES (NULL, ?, {_SERIES_ID}, ?, ?, ?, 0, ?, ?)",
+                (run.id, *record.series, *values),
+            )
+
+    def _run(self, id: str, started: float, artifact: str, software: str, *more: Any) -> Scorecard:
         records = (entry.record for entry in self._entries("run = ? ORDER BY results.id", id))
-        return Scorecard(id, started, artifact_run_id, json.loads(software), tuple(records))
+        *origin, complete = more
+        about = (Origin(*origin), bool(complete))
+        return Scorecard(id, started, artifact, json.loads(software), tuple(records), *about)
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
         rows = self._ask(
-            "SELECT record, run, results.started, accepted, software "
+            f"SELECT record, run, results.started, accepted, software, {_ORIGIN}, complete "
             f"FROM results JOIN runs ON runs.id = run WHERE {condition}",
             values,
         )
         return [
-            Entry(Record.from_plain(json.loads(record)), run, at, bool(accepted), json.loads(used))
-            for record, run, at, accepted, used in rows
+            Entry(
+                Record.from_plain(json.loads(record)),
+                run,
+                at,
+                bool(accepted),
+                json.loads(used),
+                Origin(*origin),
+                bool(complete),
+            )
+            for record, run, at, accepted, used, *origin, complete in rows
         ]
+
+
+def _stored(record: Record) -> str:
+    return json.dumps(record.to_plain())
 
 
 @contextmanager
 def open_history(folder: Path, *, write: bool = False) -> Iterator[History]:
-    """Without `write`, a history that is not there reads as empty and is not created."""
+    """Without `write` the file stays as it is: absent, or of the version that it has."""
     path = folder / FILE_NAME
     try:
         if write:
             folder.mkdir(parents=True, exist_ok=True)
-        name = path if write or path.exists() else ":memory:"
-        with closing(sqlite3.connect(name, timeout=120, isolation_level=None)) as database:
+        with ExitStack() as stack:
+
+            def connect(name: Path | str) -> sqlite3.Connection:
+                opened = sqlite3.connect(name, timeout=120, isolation_level=None)
+                return stack.enter_context(closing(opened))
+
+            database = connect(path if write or path.exists() else ":memory:")
+            if not write and _version(database) < _SCHEMA_VERSION:
+                stored, database = database, connect(":memory:")
+                stored.backup(database)
             # A transaction that reads first and writes later cannot wait for another writer.
-            database.execute("BEGIN IMMEDIATE" if write or not _version(database) else "BEGIN")
-            _prepare(database, path)
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            _migrate(database, path)
             yield History(database)
             database.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:
@@ -203,13 +269,13 @@ def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _prepare(database: sqlite3.Connection, path: Path) -> None:
+def _migrate(database: sqlite3.Connection, path: Path) -> None:
     version = _version(database)
     if version > _SCHEMA_VERSION:
         raise HistoryError(
             f"{path} has schema {version} and this rocmtest reads up to {_SCHEMA_VERSION}; "
             "upgrade rocmtest"
         )
-    if not version:
-        for statement in (*_SCHEMA.split(";"), f"PRAGMA user_version = {_SCHEMA_VERSION}"):
+    for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
+        for statement in (*migration.split(";"), f"PRAGMA user_version = {number}"):
             database.execute(statement)

@@ -15,7 +15,8 @@ def checked_rows(text: str, score: str, max_norm_error: float) -> list[dict[str,
         header = cells(re.sub(r"^\s*\[\d+\]:?", "", line).lower())
         if score not in header:
             continue
-        if len(values := cells(following)) < len(list(filter(None, header))):
+        last_named = max(place for place, name in enumerate(header) if name)
+        if len(values := cells(following)) <= last_named:
             raise no_result(f"whole row under its {score} header", text)
         rows.append(dict(zip(header, values, strict=False)))
         for name in (name for name in header if name.startswith("norm_error")):

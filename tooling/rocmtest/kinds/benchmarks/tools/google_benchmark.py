@@ -13,6 +13,7 @@ from rocmtest.kinds.benchmarks.output import (
     json_in,
     no_result,
 )
+from rocmtest.kinds.benchmarks.text import readable
 
 ARGUMENTS = (f"--benchmark_out={OUTPUT_FILE}", "--benchmark_out_format=json")
 FILTER = ("--benchmark_filter={}",)
@@ -38,11 +39,11 @@ def entries(text: str) -> Iterator[Entry]:
 
 
 def measured(entry: Entry, column: str, unit: str, flag: str) -> Measurement:
-    name = str(entry.get("name"))
+    name = readable(str(entry.get("name")))
     ending = re.search(r"_(mean|median|stddev|cv)$", name)
     aggregate = entry.get("aggregate_name") if "run_type" in entry else ending and ending[1]
     score = finite(entry.get(column), f"{column} of {name}")
-    return Measurement(name, score, unit, flag, aggregate)
+    return Measurement(name, score, unit, flag, readable(str(aggregate)) if aggregate else None)
 
 
 def parse(text: str) -> list[Measurement]:

@@ -21,7 +21,7 @@ _COUNTS = {"iters": "test_iters", "warmup_iters": "warmup_iters"}
 
 def parse(text: str) -> list[Measurement]:
     for count, word in re.findall(r"Out of bounds values\s*:\s*(\d+)[ \t]*(\w*)", text):
-        if int(count) or word == "FAILED":
+        if count.strip("0") or word == "FAILED":
             raise ResultError(f"wrong result: Out of bounds values : {count} {word}")
     figures = re.findall(r"Avg bus bandwidth\s*:[ \t]*(\S+)", text)
     if not figures:
