@@ -1,8 +1,8 @@
 """`rocmtest trace`: look into traces, check them and compare them."""
 
-import csv
 import io
 import sys
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -21,6 +21,7 @@ from rocmtest.traces.csv_table import Table
 from rocmtest.traces.formats import Content, describe, read_any
 from rocmtest.traces.model import NANOSECONDS
 from rocmtest.traces.summary import Section, summarize
+from rocmtest.traces.text import csv_cell, visible
 
 __all__ = ["command"]
 
@@ -35,6 +36,8 @@ def command() -> None:
 
     The formats are Perfetto, OTF2, ROCpd, rocprofv3's JSON and CSV, timemory and causal JSON.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not have every name.
 
 
 @command.command()
@@ -54,17 +57,18 @@ def summary(file: Path, top: int) -> None:
 def slices(file: Path) -> None:
     """Write every slice as CSV, in order of start time.
 
-    An unfinished slice has the duration -1.
+    An unfinished slice has the duration -1. Control codes are spelt out, and text that a
+    spreadsheet would take for a formula gets a ' before it.
     """
     trace = read_trace(file)
-    found = trace.slices
-    tracks = (trace.tracks[number].name for number in found.track)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(("category", "name", "depth", "ts", "dur", "track"))
-    columns = (found.category, found.name, found.depth, found.ts, found.dur, tracks)
-    writer.writerows(zip(*columns, strict=True))
+        sys.stdout.reconfigure(encoding="utf-8")
+    cell = cache(partial(csv_cell, keep="" if sys.stdout.isatty() else "\t\r\n"))
+    sys.stdout.write("category,name,depth,ts,dur,track\n")
+    sys.stdout.writelines(
+        f"{cell(category)},{cell(name)},{depth},{ts},{dur},{cell(trace.tracks[track].name)}\n"
+        for category, name, depth, ts, dur, track in trace.slices
+    )
     if trace.ticks_per_second != NANOSECONDS:
         click.echo(f"note: times are in ticks, {trace.ticks_per_second} a second", err=True)
     _warn(trace)
@@ -77,7 +81,7 @@ def check(files: tuple[Path, ...]) -> None:
     failed = 0
     for file in files:
         try:
-            click.echo(f"ok      {file}: {_check(read_any(file))}")
+            click.echo(visible(f"ok      {file}: {_check(read_any(file))}"))
         except (TraceError, TraceCheckError) as error:
             click.echo(f"FAILED  {error}")
             failed += 1
@@ -100,7 +104,8 @@ def compare(a: Path, b: tuple[Path, ...]) -> None:
             traces.append(content)
             _warn(content)
         else:
-            click.echo(f"{content.source}: left out, since {describe(content)} has no slices")
+            reason = f"{describe(content)} has no slices"
+            click.echo(f"{visible(content.source)}: left out, since {reason}")
     if len(traces) < 2:
         raise click.ClickException("nothing to compare: it takes two files with slices")
     try:
@@ -124,7 +129,8 @@ def _check(content: Content) -> str:
 def _warn(trace: Trace) -> None:
     if kinds := sorted({problem.kind.value for problem in trace.problems}):
         advice = "`rocmtest trace check` gives the details"
-        click.echo(f"warning: {trace.source} has {' and '.join(kinds)}; {advice}", err=True)
+        source = visible(trace.source)
+        click.echo(f"warning: {source} has {' and '.join(kinds)}; {advice}", err=True)
 
 
 def _print(section: Section) -> None:

@@ -83,6 +83,13 @@ def parse_causal(path: StrPath, document: Any) -> CausalProfile:
         return CausalProfile(str(path), list(_experiments(root["causal"]["records"])))
 
 
+def _whole(value: Any) -> int:
+    """Wider numbers would overflow the floats of the speed-ups."""
+    if (number := int(value)).bit_length() > 64:
+        raise ValueError("a number does not fit in 64 bits")
+    return number
+
+
 def _experiments(records: Any) -> Iterator[Experiment]:
     for record in records:
         for run in record["experiments"]:
@@ -90,8 +97,8 @@ def _experiments(records: Any) -> Iterator[Experiment]:
             name = (
                 info["dfunc"] if selection["symbol_address"] else f"{info['file']}:{info['line']}"
             )
-            virtual, duration = int(run["virtual_speedup"]), int(run["duration"])
+            virtual, duration = _whole(run["virtual_speedup"]), _whole(run["duration"])
             for point in run["progress_points"]:
                 yield Experiment(
-                    str(name), str(point["name"]), virtual, duration, int(point["delta"])
+                    str(name), str(point["name"]), virtual, duration, _whole(point["delta"])
                 )

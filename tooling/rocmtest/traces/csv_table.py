@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -125,8 +126,7 @@ class _Parser:
             raise self._error(line, f"truncated or damaged: {error}") from None
 
     def table(self, as_text: bool) -> Table:
-        named = [name for name in self._names if name]
-        if repeated := {name for name in named if named.count(name) > 1}:
+        if repeated := [name for name, n in Counter(self._names).items() if name and n > 1]:
             raise self._error(self._header_line, f"the column {min(repeated)} appears twice")
         rows = list(self._rows())
         cells = {name: [row[i] for row in rows] for i, name in enumerate(self._names) if name}

@@ -3,11 +3,17 @@
 from os import PathLike
 
 from rocmtest.errors import RocmtestError
+from rocmtest.traces.text import visible
 
 __all__ = ["BadRequest", "TraceCheckError", "TraceError"]
 
 
-class TraceError(RocmtestError, ValueError):
+class _QuotesATrace(RocmtestError):
+    def __str__(self) -> str:
+        return visible(super().__str__(), keep="\t\n")
+
+
+class TraceError(_QuotesATrace, ValueError):
     """A file that cannot be read, or a request that cannot be met as it was put."""
 
     @classmethod
@@ -19,5 +25,5 @@ class BadRequest(TraceError):
     """The fault is in what was asked, whatever the trace holds."""
 
 
-class TraceCheckError(RocmtestError, AssertionError):
+class TraceCheckError(_QuotesATrace, AssertionError):
     """A readable file that does not hold what was expected. The message shows both."""

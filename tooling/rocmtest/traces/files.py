@@ -2,70 +2,43 @@
 
 import gc
 import json
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.errors import TraceError
 
-__all__ = ["Inflater", "StrPath", "gc_paused", "load_json", "read_bytes", "shaped_as"]
+__all__ = ["StrPath", "gc_paused", "load_json", "read_bytes", "read_plain", "shaped_as"]
 
 StrPath = str | PathLike[str]
 
 GZIP_MAGIC = b"\x1f\x8b"
-# Real traces shrink 10 to 30 times.
-MAX_RATIO = 200
-ALWAYS_ALLOWED = 256 << 20
-NEVER_ALLOWED = 8 << 30
-_STEP = 1 << 16
 _MANY_CONTAINERS = 100_000
 
 
-class Inflater:
-    """Decompresses the parts of one file, which share one allowance."""
-
-    def __init__(self, path: StrPath, file_size: int) -> None:
-        self._path = path
-        self._limit = min(max(ALWAYS_ALLOWED, MAX_RATIO * file_size), NEVER_ALLOWED)
-        self._used = 0
-
-    def inflate(self, data: bytes, offset: int = 0) -> bytes:
-        """Joins the gzip or zlib streams in `data`, which lies at `offset` in the file."""
-        parts = []
-        position = 0
-        while position < len(data):
-            stream = zlib.decompressobj(wbits=zlib.MAX_WBITS | 32)
-            while not stream.eof:
-                piece = data[position : position + _STEP]
-                if not piece:
-                    raise self._error(offset + position, "truncated: compressed data ends early")
-                try:
-                    parts.append(stream.decompress(piece))
-                except zlib.error as error:
-                    cause = f"compressed data is damaged ({error})"
-                    raise self._error(offset + position, cause) from None
-                self._used += len(parts[-1])
-                if self._used > self._limit:
-                    cause = f"decompresses to more than {self._limit >> 20} MiB, its size's limit"
-                    raise self._error(offset + position, cause)
-                position += len(piece) - len(stream.unused_data)
-        return b"".join(parts)
-
-    def _error(self, offset: int, cause: str) -> TraceError:
-        return TraceError.at(self._path, offset, cause)
-
-
-def read_bytes(path: StrPath) -> bytes:
-    """The file's content, unpacked if it is gzipped."""
+def read_plain(path: StrPath) -> bytes:
     try:
         with open(path, "rb") as file:
             data = file.read()
     except OSError as error:
         raise TraceError(f"{path}: {error.strerror}") from None
-    if data.startswith(GZIP_MAGIC):
-        data = Inflater(path, len(data)).inflate(data)
+    return _not_empty(path, data)
+
+
+def read_bytes(path: StrPath, allowance: Allowance | None = None) -> bytes:
+    """The file's content, unpacked if it is gzipped."""
+    data = read_plain(path)
+    if not data.startswith(GZIP_MAGIC):
+        return data
+    allowance = allowance or Allowance(path)
+    content = _not_empty(path, allowance.inflate(data))
+    allowance.packed_share = len(data) / len(content)
+    return content
+
+
+def _not_empty(path: StrPath, data: bytes) -> bytes:
     if not data:
         raise TraceError.at(path, 0, "the file is empty")
     return data
@@ -123,5 +96,7 @@ def shaped_as(path: StrPath, what: str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise TraceError(f"{path}: not valid {what}: {error} is missing") from None
+    except RecursionError:
+        raise TraceError(f"{path}: not valid {what}: it is nested too deeply") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise TraceError(f"{path}: not valid {what}: {error}") from None

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rocmtest.traces import causal, rocprofv3_json, timemory
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.causal import CausalProfile
 from rocmtest.traces.csv_table import Table, parse_table
 from rocmtest.traces.errors import TraceError
@@ -31,12 +33,19 @@ _BY_CONTENT = {
 def read_any(path: StrPath, format: str | None = None) -> Content:
     """The name decides the format, so that a mix-up shows; failing that, the content does."""
     format = format or _BY_SUFFIX.get(Path(str(path).lower().removesuffix(".gz")).suffix)
-    data = b"" if format == "rocpd" else read_bytes(path)
+    with suppress(MemoryError):  # Leaving the block frees what was read.
+        return _read(path, format)
+    raise TraceError(f"{path}: there is not enough memory to read it")
+
+
+def _read(path: StrPath, format: str | None) -> Content:
+    allowance = Allowance(path)
+    data = b"" if format == "rocpd" else read_bytes(path, allowance)
     match format or next((name for name, start in _BY_CONTENT.items() if start.match(data)), None):
         case "perfetto":
             from rocmtest.traces.perfetto import parse_perfetto
 
-            return parse_perfetto(path, data)
+            return parse_perfetto(path, data, allowance)
         case "otf2":
             from rocmtest.traces.otf2 import parse_otf2
 

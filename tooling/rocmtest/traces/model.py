@@ -14,6 +14,8 @@ __all__ = ["Counter", "Flow", "Problem", "ProblemKind", "Slice", "Slices", "Span
 UNFINISHED = -1
 NANOSECONDS = 10**9
 TIME_LIMIT = 2**63
+# Stands for the counters among the categories that a file lacks.
+COUNTER_SAMPLES = "counter samples"
 
 Annotations = Mapping[str, object]
 
@@ -140,6 +142,8 @@ class Trace:
     annotations: Callable[[int], Annotations] = field(default=lambda index: {}, repr=False)
     """Decodes the annotations of the slice with this index."""
     find_flows: Callable[[], Iterable[Flow]] = field(default=tuple, repr=False)
+    covers: Sequence[str] = field(default=(), repr=False)
+    """Patterns of categories that would be in this file if the run had any."""
 
     @cached_property
     def flows(self) -> Sequence[Flow]:

@@ -4,6 +4,7 @@ from array import array
 from collections import Counter as Tally
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from rocmtest.traces.model import (
@@ -34,6 +35,7 @@ _CATEGORY_BY_PREFIX = {
 }
 
 
+@lru_cache(maxsize=256)
 def category_of(kind: str) -> str:
     """The category that rocprofv3 gives to a kind of record in its Perfetto and OTF2 output."""
     for prefix, category in _CATEGORY_BY_PREFIX.items():
@@ -51,6 +53,7 @@ class Records(Generic[Origin]):
 
     def __init__(self) -> None:
         self.lost: Tally[str] = Tally()
+        self.covers: list[str] = []
         self._rows: list[tuple[int, int, str, str, int, Hashable, Origin]] = []
         self._tracks: dict[tuple[str, int | None, int | None], int] = {}
         self._samples: dict[tuple[str, str], list[tuple[int, float]]] = defaultdict(list)
@@ -75,6 +78,8 @@ class Records(Generic[Origin]):
 
     def sample(self, name: str, unit: str, ts: int, value: float) -> None:
         _require_time(ts)
+        if not isinstance(unit, str):
+            raise TypeError(f"the unit {unit!r} is not text")
         self._samples[name, unit].append((ts, float(value)))
 
     def trace(self, source: str, format: str, annotate: Callable[[Origin], Annotations]) -> Trace:
@@ -94,6 +99,7 @@ class Records(Generic[Origin]):
             (*_backwards(slices), *losses(self.lost)),
             annotations=lambda index: annotate(origins[index]),
             find_flows=lambda: _flows(correlations),
+            covers=self.covers,
         )
 
 

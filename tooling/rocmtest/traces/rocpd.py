@@ -1,15 +1,18 @@
 """Opens ROCpd databases read-only, and maps them onto the model.
 
-It reads the plain `rocpd_*` views and joins them itself. The richer views differ between
-producers, and silently leave out rows whose references are broken.
+It reads the `rocpd_*` tables and joins them itself. The views differ between producers, silently
+leave out rows whose references are broken, and can compute without end.
 """
 
 import json
+import os
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,13 @@ from rocmtest.traces.records import Records, category_of, thread_track
 __all__ = ["SQLITE_MAGIC", "open_rocpd", "read_rocpd"]
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+MAX_DEFAULT = 200
 _HEADER_SIZE = 100
+_COMPUTED_ON_READING = 2
+# By their SQL, since virtual tables have the type `table` too.
+_STORED_TABLES = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE %' ORDER BY name"
+_VIEWS = "SELECT name, CAST(sql AS TEXT) FROM sqlite_master WHERE type = 'view'"
+_COMPUTING = re.compile(r"[(|]|\b(JOIN|WHERE|LIMIT)\b", re.IGNORECASE)
 _MEMORY_OPERATIONS = {
     ("REAL", "ALLOC"): "MEMORY_ALLOCATION_ALLOCATE",
     ("REAL", "FREE"): "MEMORY_ALLOCATION_FREE",
@@ -52,6 +61,7 @@ def open_rocpd(path: StrPath) -> sqlite3.Connection:
         connection = sqlite3.connect(f"{Path(path).resolve().as_uri()}?{options}", uri=True)
         try:
             connection.set_authorizer(_refuse_attaching)
+            _refuse_computed_values(path, connection)
             (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(" ".join(verdict.split()))
@@ -65,6 +75,15 @@ def open_rocpd(path: StrPath) -> sqlite3.Connection:
 
 def _refuse_attaching(action: int, *_: object) -> int:
     return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
+
+
+def _refuse_computed_values(path: StrPath, connection: sqlite3.Connection) -> None:
+    """With these, a few bytes of schema stand for gigabytes of rows."""
+    query = f"""SELECT t.name, c.name FROM ({_STORED_TABLES}) t, pragma_table_xinfo(t.name) c
+        WHERE c.hidden = {_COMPUTED_ON_READING} OR length(c.dflt_value) > {MAX_DEFAULT}"""
+    if found := connection.execute(query).fetchone():
+        cause = f"is computed, or its default is longer than the limit of {MAX_DEFAULT} characters"
+        raise TraceError(f"{path}: not a ROCpd database: the column {found[0]}.{found[1]} {cause}")
 
 
 def _check_header(path: StrPath) -> None:
@@ -88,7 +107,7 @@ def table_names(connection: sqlite3.Connection) -> list[str]:
 
 
 def read_rocpd(path: StrPath) -> Trace:
-    absolute = Path(path).resolve()
+    absolute = os.path.abspath(path)
 
     @cache
     def arguments() -> dict[_Key, dict[str, object]]:
@@ -97,29 +116,40 @@ def read_rocpd(path: StrPath) -> Trace:
             for guid, event, name, value in _Database(connection).rows(
                 "arg", "event_id, name, value"
             ):
-                found[guid, event][name] = value
+                found[guid, event][str(name)] = value
         return found
 
     with closing(open_rocpd(path)) as connection, _blamed_on(path), gc_paused():
         with shaped_as(path, "ROCpd"):
             records = _Mapper(_Database(connection)).records
+        records.covers += ["kernel_dispatch", "memory_copy"]
         return records.trace(str(path), "rocpd", lambda event: dict(arguments().get(event, {})))
 
 
 class _Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._names = table_names(connection)
+        self._tables = [str(name) for (name,) in connection.execute(_STORED_TABLES)]
+        self._views = dict(connection.execute(_VIEWS))
         connection.text_factory = lambda raw: raw.decode(errors="replace")
 
     def rows(self, kind: str, columns: str) -> Iterator[Any]:
-        """Each row's guid and these columns, from the view or else from each run's table."""
+        """Each row's guid and these columns, from each run's table."""
         view = f"rocpd_{kind}"
-        tables = [view] if view in self._names else self._names
-        for table in tables:
-            if table == view or (table.startswith(f"{view}_") and table[-12:].isalnum()):
-                quoted = table.replace('"', '""')
-                yield from self._connection.execute(f'SELECT guid, {columns} FROM "{quoted}"')
+        sql = self._views.get(view, "")
+        tables = [
+            table
+            for table in self._tables
+            if table == view
+            or (table.startswith(f"{view}_") and (table[-12:].isalnum() or table in sql))
+        ]
+        if sql and (not tables or _COMPUTING.search(sql)):
+            cause = f"the view {view} must do no more than list the rows of {view}_* tables"
+            raise sqlite3.DatabaseError(cause)
+        quoted = (table.replace('"', '""') for table in tables)
+        queries = (f'SELECT guid, {columns} FROM "{table}"' for table in quoted)
+        # Not `yield from`: after an error, that closes a cursor whose database is already closed.
+        return chain.from_iterable(map(self._connection.execute, queries))
 
     def by_id(self, kind: str, columns: str) -> dict[_Key, Any]:
         rows = self.rows(kind, f"id, {columns}")

@@ -1,12 +1,14 @@
 """Maps a CSV of rocprofv3 onto the model. A slice's annotations are its row."""
 
+import re
 from collections.abc import Iterable
 from itertools import repeat
+from pathlib import Path
 from typing import Any
 
 from rocmtest.traces.csv_table import Table
 from rocmtest.traces.files import gc_paused, shaped_as
-from rocmtest.traces.model import Trace
+from rocmtest.traces.model import COUNTER_SAMPLES, Trace
 from rocmtest.traces.records import Records, category_of, thread_track
 
 __all__ = ["KINDS_WITHOUT_EVENTS", "trace_of_table"]
@@ -20,18 +22,31 @@ _SLICES = {
     "memory": ("Operation", ""),
     "pc_samples": ("Instruction", "pc_sampling"),
 }
+_API_IN_NAME = re.compile(r"(hip|hsa|marker|rccl|rocdecode|rocjpeg)_api_trace")
 
 
 def trace_of_table(table: Table) -> Trace:
     records: Records[int] = Records()
     with shaped_as(table.source, "rocprofv3 CSV"), gc_paused():
-        if table.kind in _SLICES:
+        if not len(table):
+            records.covers += _meant_for(table)
+        elif table.kind in _SLICES:
             _add_slices(table, records)
         elif table.kind == "counters":
             columns = ("Agent_Id", "Counter_Name", "Start_Timestamp", "Counter_Value")
             for agent, name, ts, value in zip(*(_column(table, c) for c in columns), strict=True):
                 records.sample(f"{_agent(agent)} {name}", "", ts or 0, value)
         return records.trace(table.source, "csv", table.row)
+
+
+def _meant_for(table: Table) -> list[str]:
+    """Without rows, only the header and rocprofv3's name for the file tell its categories."""
+    if table.kind == "api":
+        named = _API_IN_NAME.findall(Path(table.source).name)
+        return [f"{named[-1]}_api"] if named else ["*_api", "openmp"]
+    if table.kind == "memory":
+        return ["scratch_memory" if "Queue_Id" in table.columns else "memory_allocation"]
+    return [_SLICES[table.kind][1] if table.kind in _SLICES else COUNTER_SAMPLES]
 
 
 def _column(table: Table, *names: str) -> Iterable[Any]:

@@ -1,5 +1,6 @@
 """Reads the JSON output of rocprofv3, with one process or several."""
 
+import glob
 from typing import Any
 
 from rocmtest.traces.files import StrPath, gc_paused, shaped_as
@@ -59,6 +60,7 @@ class _Process:
 
     def add_all(self) -> None:
         for domain, records in self._process["buffer_records"].items():
+            self._records.covers.append(glob.escape(domain))
             add = self._add_pc_sample if domain.startswith("pc_sample") else self._add_record
             with shaped_as(self._path, f"rocprofv3 JSON, in buffer_records.{domain}"):
                 for record in records:

@@ -61,9 +61,10 @@ def test_files_without_slices(run, format, shown):
 
 def test_names_stay_text(tmp_path):
     name = 'a,"b"\n[red]\x1b[2J'
+    shown = 'a,"b"\n[red]\\x1b[2J'
     path = tmp_path / "t.pftrace"
     path.write_bytes(serialize(event(1, BEGIN, name), event(2, END), event(1, COUNTER, track=2)))
-    assert next(csv.DictReader(io.StringIO(trace("slices", path))))["name"] == name
+    assert next(csv.DictReader(io.StringIO(trace("slices", path))))["name"] == shown
     assert 'a,"b" [red] [2J' in trace("summary", path)
 
 

@@ -1,13 +1,18 @@
 """Checks that the formats of one run hold the same records."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import permutations
 from typing import NamedTuple
 
 from rocmtest.traces.errors import TraceCheckError
-from rocmtest.traces.model import NANOSECONDS, Trace
+from rocmtest.traces.model import COUNTER_SAMPLES, NANOSECONDS, Trace
+from rocmtest.traces.text import visible
 
 __all__ = ["check_agreement"]
 
@@ -31,16 +36,25 @@ class _Side:
     label: str
     format: str
     records: dict[str, Counter[_Record]]
+    traces: list[Trace]
+
+    def counts(self) -> dict[str, int]:
+        counts = {category: records.total() for category, records in self.records.items()}
+        samples = sum(len(counter.ts) for trace in self.traces for counter in trace.counters)
+        return counts | ({COUNTER_SAMPLES: samples} if samples else {})
 
 
 def check_agreement(first: Trace, *others: Trace) -> str:
     """In each category that two sides have, they hold the same names, starts and durations.
 
     `first` is one side. The others form one side for each format, so that the CSVs of a run, or
-    the traces of its ranks, count as one. Each side must share a category with another.
+    the traces of its ranks, count as one. Each side must share a category with another, and no
+    file may be empty where another side has records.
     """
+    _refuse_repeats([first, *others])
     sides = [_side(group) for group in _groups(first, others)]
-    lines, sharing, agreed = [], set(), True
+    lines = list(_vacancies(sides))
+    sharing, agreed = set(), not lines
     for category in sorted({category for side in sides for category in side.records}):
         holders = [number for number, side in enumerate(sides) if category in side.records]
         reference = sides[holders[0]]
@@ -55,10 +69,35 @@ def check_agreement(first: Trace, *others: Trace) -> str:
             lines += report
     alone = [side.label for number, side in enumerate(sides) if number not in sharing]
     lines += [f"{label} shares no category with another side" for label in alone]
+    lines = list(map(visible, lines))
     if alone or not agreed:
         heading = "nothing to compare" if agreed else "the traces differ"
         raise TraceCheckError("\n".join([f"{heading}:", *lines]))
     return "\n".join(lines)
+
+
+def _refuse_repeats(traces: Sequence[Trace]) -> None:
+    seen: dict[tuple[int, int], str] = {}
+    for trace in traces:
+        with suppress(OSError, ValueError):  # A trace that was built by hand may name no file.
+            status = os.stat(trace.source)
+            if (identity := (status.st_dev, status.st_ino)) in seen:
+                cause = f"{seen[identity]} and {trace.source} are the same file"
+                raise TraceCheckError(f"nothing to compare: {cause}")
+            seen[identity] = trace.source
+
+
+def _vacancies(sides: list[_Side]) -> Iterator[str]:
+    """What a file is there to hold, and its side lacks, though another side has it."""
+    counted = [(side, side.counts()) for side in sides]
+    for (side, own), (other, counts) in permutations(counted, 2):
+        for trace in side.traces:
+            is_empty = not len(trace.slices) and not trace.counters
+            patterns = {*trace.covers} or ({"*"} if is_empty else set())
+            for category in sorted(counts.keys() - own.keys()):
+                if any(fnmatchcase(category, pattern) for pattern in patterns):
+                    found = f"{counts[category]:,} in {other.label}"
+                    yield f"{category}: no records in {trace.source}, but {found}"
 
 
 def _groups(first: Trace, others: Sequence[Trace]) -> list[list[Trace]]:
@@ -85,7 +124,7 @@ def _side(traces: list[Trace]) -> _Side:
     label, format = traces[0].source, traces[0].format
     if len(traces) > 1:
         label = f"the {len(traces)} {format} files"
-    return _Side(label, format, dict(records))
+    return _Side(label, format, dict(records), traces)
 
 
 def _compare(category: str, a: _Side, b: _Side) -> tuple[bool, list[str]]:

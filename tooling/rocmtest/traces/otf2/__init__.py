@@ -9,8 +9,9 @@ from operator import lt, sub
 from pathlib import Path
 from typing import Any
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.errors import TraceError
-from rocmtest.traces.files import StrPath, gc_paused, read_bytes
+from rocmtest.traces.files import StrPath, gc_paused, read_plain
 from rocmtest.traces.model import (
     UNFINISHED,
     Annotations,
@@ -47,9 +48,9 @@ def parse_archive(anchor: StrPath, data: bytes) -> Archive:
         local = LocalDefinitions(definitions)
         if has_local_definitions:
             local.read(events.with_suffix(".def"))
-        timeline = Timeline(location, local, archive.lost)
+        timeline = Timeline(location, local, archive.lost, Allowance(events))
         with gc_paused():
-            timeline.read(events, read_bytes(events), definitions.event_chunk_size)
+            timeline.read(events, read_plain(events), definitions.event_chunk_size)
         missing = max(location.number_of_events - timeline.event_count, 0)
         archive.lost[f"events that location {location.name!r} declares but lacks"] += missing
         archive.timelines.append(timeline)

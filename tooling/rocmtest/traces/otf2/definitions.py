@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rocmtest.traces.errors import TraceError
-from rocmtest.traces.files import read_bytes
+from rocmtest.traces.files import read_plain
 from rocmtest.traces.otf2.encoding import UNDEFINED, Fields, check_header, records
 
 __all__ = ["Definition", "Definitions", "LocalDefinitions"]
@@ -56,7 +56,7 @@ class Definitions:
         self.tables: dict[str, dict[int, Any]] = defaultdict(dict)
         promised = self._read_anchor(data)
         path = anchor.with_suffix(".def")
-        data = read_bytes(path)
+        data = read_plain(path)
         found = list(records(path, data, self.definition_chunk_size))
         if len(found) != promised:
             cause = f"damaged: it holds {len(found)} definitions, but {anchor.name} says {promised}"
@@ -139,7 +139,7 @@ class LocalDefinitions:
     offsets: list[int] = field(default_factory=list)
 
     def read(self, path: Path) -> None:
-        for code, fields in records(path, read_bytes(path), self.definitions.definition_chunk_size):
+        for code, fields in records(path, read_plain(path), self.definitions.definition_chunk_size):
             if code == _MAPPING_TABLE:
                 mapping = self.mappings[_MAPPED_KINDS.get(fields.byte(), "")]
                 size, sparse = fields.number(), fields.byte()

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.model import TIME_LIMIT
 from rocmtest.traces.otf2.definitions import Definition, LocalDefinitions
@@ -45,7 +46,13 @@ NO_ATTRIBUTES = Attributes()
 class Timeline:
     """One location's visits to regions, as columns in order of entering; and its metrics."""
 
-    def __init__(self, location: Definition, local: LocalDefinitions, lost: Counter[str]) -> None:
+    def __init__(
+        self,
+        location: Definition,
+        local: LocalDefinitions,
+        lost: Counter[str],
+        allowance: Allowance,
+    ) -> None:
         self.location = location
         self.regions: list[Definition] = []
         self.starts: list[int] = []
@@ -60,6 +67,7 @@ class Timeline:
         self.event_count = 0
         self._local = local
         self._lost = lost
+        self._allowance = allowance
         # Records repeat byte for byte, so each is decoded once.
         self._regions: dict[bytes, Definition] = {}
         self._attributes: dict[bytes, Attributes] = {}
@@ -73,6 +81,7 @@ class Timeline:
 
     def read(self, path: Path, data: bytes, chunk_size: int) -> None:
         for offset, chunk in chunks(path, data, chunk_size):
+            self._allowance.grant(len(chunk), offset)
             try:
                 count, ended = self._read_chunk(path, offset, chunk)
             except (IndexError, struct.error):
@@ -153,8 +162,10 @@ class Timeline:
         """Kernels can overlap slightly, so a leave closes the nearest enter of its own region."""
         for position in reversed(range(len(self.open))):
             if self.regions[self.open[position]] is region:
+                self._allowance.spend((len(self.open) - position) // 2)
                 self.open.append(self.open.pop(position))
                 return True
+        self._allowance.spend(len(self.open) // 2)
         self._lost["leaves of regions that were never entered"] += 1
         return False
 

@@ -1,5 +1,6 @@
 """Perfetto traces: packets are framed, their events decoded, then sorted and paired."""
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.files import StrPath, gc_paused
 from rocmtest.traces.model import Trace, losses
 from rocmtest.traces.perfetto.details import Details
@@ -9,9 +10,9 @@ from rocmtest.traces.perfetto.pairing import Pairing
 __all__ = ["parse_perfetto"]
 
 
-def parse_perfetto(path: StrPath, data: bytes) -> Trace:
+def parse_perfetto(path: StrPath, data: bytes, allowance: Allowance | None = None) -> Trace:
     with gc_paused():
-        events = Events(path, data)
+        events = Events(path, data, allowance or Allowance(path))
         pairing = Pairing(events)
         slices, uuids = pairing.slices()
     details = Details(events, pairing, slices)

@@ -7,11 +7,14 @@ from itertools import permutations
 from operator import itemgetter
 from typing import Any
 
+from rocmtest.traces.allowance import Allowance
+
 __all__ = ["Clocks"]
 
 BOOTTIME = 6
 MONOTONIC = 3
 MAX_CLOCKS = 128
+MAX_CONVERSIONS = 8
 _PRIVATE_TO_A_SEQUENCE = range(64, 128)
 
 _ClockKey = tuple[int, int]
@@ -19,7 +22,8 @@ Converter = Callable[[int], int | None]
 
 
 class Clocks:
-    def __init__(self) -> None:
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
         self.primary = BOOTTIME
         self._unit_ns: dict[_ClockKey, int] = {}
         self._running_total: dict[_ClockKey, int] = {}
@@ -37,6 +41,7 @@ class Clocks:
                 self._running_total[key] = now[key]
                 # It starts afresh, perhaps for another rank that reuses the sequence's number.
                 self._readings.pop(key, None)
+        self._allowance.spend(len(now) ** 2)
         for source, target in permutations(now, 2):
             insort(self._readings[source].setdefault(target, []), (now[source], now[target]))
         self._routes.clear()
@@ -68,6 +73,9 @@ class Clocks:
         routes: dict[_ClockKey, list[list[tuple[int, int]]]] = {start: []}
         queue = [start]
         for clock in queue:
+            if (0, self.primary) in routes or len(routes[clock]) == MAX_CONVERSIONS:
+                break
+            self._allowance.spend(len(self._readings[clock]))
             for neighbour, readings in self._readings[clock].items():
                 if neighbour not in routes and not neighbour[0]:
                     routes[neighbour] = [*routes[clock], readings]

@@ -8,6 +8,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath
 from rocmtest.traces.model import TIME_LIMIT
@@ -25,21 +26,25 @@ from rocmtest.traces.perfetto.schema import (
 
 __all__ = ["Events"]
 
+_STEPS_PER_PLAN = 16
+
 
 class Events:
     """The begins, ends and instants. Counter samples go straight to their tracks."""
 
-    def __init__(self, path: StrPath, data: bytes) -> None:
+    def __init__(self, path: StrPath, data: bytes, allowance: Allowance) -> None:
         self.ts: list[int] = []
         self.plans: list[Plan] = []
         self.addresses = array("q")
         self.lost: Counter[str] = Counter()
-        self.packets = Packets(path, data, self.lost)
-        self.planner = Planner(self.lost)
+        self.allowance = allowance
+        self.packets = Packets(path, data, self.lost, allowance)
+        self.planner = Planner(self.lost, allowance)
         self._any_packet = False
         self._awaiting_stats = False
         self._reported: Counter[str] = Counter()
         self._decode(buffer=0, depth=0)
+        allowance.grant(len(data))  # For pairing the events.
         self.lost.update(self._reported)
         if not self._any_packet:
             raise TraceError.at(path, 0, "not a Perfetto trace: it holds no packets")
@@ -79,7 +84,7 @@ class Events:
             elif (ts := self._time(plan, ts)) is not None:
                 if plan.samples or plan.int_samples or plan.double_samples:
                     values = values or ValueTrace.FromString(chunk).packet
-                    _add_samples(plan, ts, values[bisect_left(addresses, address)].event)
+                    self._add_samples(plan, ts, values[bisect_left(addresses, address)].event)
                 if plan.kind != COUNTER:
                     add_ts(ts)
                     add_plan(plan)
@@ -89,6 +94,7 @@ class Events:
 
     def _plan(self, shape: bytes, address: int, depth: int) -> Plan:
         packet = ShapePacket.FromString(shape)
+        self.allowance.spend(_STEPS_PER_PLAN + (len(shape) - len(packet.compressed)) // 4)
         if packet.zstd_compressed:
             cause = "packets compressed with zstd are not supported; record with deflate"
             raise self.packets.error(address, cause)
@@ -124,6 +130,17 @@ class Events:
             return None
         return ts
 
+    def _add_samples(self, plan: Plan, ts: int, event: Any) -> None:
+        totals = plan.sequence.totals
+        if plan.samples:
+            plan.samples.add(ts, event.int or event.double, totals)
+        if plan.int_samples or plan.double_samples:
+            self.allowance.spend(len(plan.int_samples) + len(plan.double_samples))
+            for samples, value in zip(plan.int_samples, event.ints, strict=False):
+                samples.add(ts, value, totals)
+            for samples, value in zip(plan.double_samples, event.doubles, strict=False):
+                samples.add(ts, value, totals)
+
 
 def _shapes(chunk: bytes) -> Sequence[bytes]:
     """Each packet without its timestamp, values and annotations."""
@@ -131,18 +148,6 @@ def _shapes(chunk: bytes) -> Sequence[bytes]:
     trace.DiscardUnknownFields()
     shapes: list[bytes] = RawTrace.FromString(trace.SerializeToString()).packet[:]
     return shapes
-
-
-def _add_samples(plan: Plan, ts: int, event: Any) -> None:
-    totals = plan.sequence.totals
-    if plan.samples:
-        plan.samples.add(ts, event.int or event.double, totals)
-    if plan.int_samples:
-        for samples, value in zip(plan.int_samples, event.ints, strict=False):
-            samples.add(ts, value, totals)
-    if plan.double_samples:
-        for samples, value in zip(plan.double_samples, event.doubles, strict=False):
-            samples.add(ts, value, totals)
 
 
 def _reported_losses(stats: Any) -> Counter[str]:

@@ -5,14 +5,16 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.errors import TraceError
-from rocmtest.traces.files import Inflater, StrPath
+from rocmtest.traces.files import StrPath
 
 __all__ = ["Packets"]
 
 CHUNK_BYTES = 1 << 17
 MAX_COMPRESSION_DEPTH = 4
 _PACKET_TAG = 0x0A
+_STEPS_PER_CHUNK = 16
 _ZEROS = re.compile(rb"\0+")
 # Omnitrace leaves single zeros between packets. A long run is a block that was never written.
 _MAX_STRAY_ZEROS = 64
@@ -21,10 +23,12 @@ _MAX_STRAY_ZEROS = 64
 class Packets:
     """The file's bytes and whatever was decompressed from them, as one range of addresses."""
 
-    def __init__(self, path: StrPath, data: bytes, lost: Counter[str]) -> None:
+    def __init__(
+        self, path: StrPath, data: bytes, lost: Counter[str], allowance: Allowance
+    ) -> None:
         self.path = path
         self._lost = lost
-        self._inflater = Inflater(path, len(data))
+        self._allowance = allowance
         self._buffers = [data]
         self._bases = [0]
         self._file_offsets = [0]
@@ -34,7 +38,7 @@ class Packets:
         index = bisect_right(self._bases, address) - 1
         offset = self._file_offsets[index] if index else address
         self._bases.append(self._bases[-1] + len(self._buffers[-1]))
-        self._buffers.append(self._inflater.inflate(compressed, offset))
+        self._buffers.append(self._allowance.inflate(compressed, offset, nested=index > 0))
         self._file_offsets.append(offset)
         return len(self._buffers) - 1
 
@@ -62,6 +66,10 @@ class Packets:
                 left = len(data) - offsets[-1]
                 cause = f"truncated: the file ends {left} bytes into a packet"
                 raise self.error(base + offsets[-1], cause)
+            if not buffer:
+                self._allowance.grant(end - position, position)
+            # A huge packet may be millions of fields, which the parser would hold all at once.
+            self._allowance.spend(_STEPS_PER_CHUNK + max(end - position - 2 * CHUNK_BYTES, 0))
             yield data[position:end], [base + offset for offset in offsets] if base else offsets
             position = end
 

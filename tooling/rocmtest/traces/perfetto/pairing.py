@@ -72,13 +72,16 @@ class Pairing:
                     lane.unsettled += 1
                     if not 0 <= lane.ended_early < depth:
                         lane.ended_early = depth
+                    self._events.allowance.spend((len(lane.stack) - depth) // 4)
                 return
+        self._events.allowance.spend(len(lane.stack) // 4)
         self._events.lost[STRAY_ENDS] += 1
 
     def _settle(self, plan: Plan, lane: Lane, now: int) -> None:
         """Takes the slices that are over by now off the stack."""
         stack, end_times = lane.stack, self._end_times
         if lane.ended_early >= 0 and (end := end_times[stack[lane.ended_early]]) < now:
+            self._events.allowance.spend((len(stack) - lane.ended_early) // 4)
             for child in stack[lane.ended_early :]:
                 if child not in end_times:
                     end_times[child] = end

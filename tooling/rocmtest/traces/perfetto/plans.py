@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.model import Track
 from rocmtest.traces.perfetto.clocks import MONOTONIC, Clocks, Converter
 from rocmtest.traces.perfetto.schema import (
@@ -60,11 +61,12 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, lost: Counter[str]) -> None:
+    def __init__(self, lost: Counter[str], allowance: Allowance) -> None:
         self.known: dict[bytes, Plan] = {}
         self.tracks = Tracks()
         self._lost = lost
-        self._clocks = Clocks()
+        self._allowance = allowance
+        self._clocks = Clocks(allowance)
         self._sequences: dict[int, Sequence] = {}
         self._heard_from: set[int] = set()
 
@@ -141,9 +143,12 @@ class Planner:
         name_iid = event.name_iid or event.legacy.name_iid
         plan.name = interned("names", name_iid) if name_iid else text(event.name)
         categories = [interned("categories", iid) for iid in event.category_iids]
+        if len(categories) + len(event.categories) > 1:  # Joining copies the interned text.
+            self._allowance.spend(sum(map(len, categories)) // 16)
         plan.category = ",".join([*categories, *map(text, event.categories)])
         plan.int_samples = tuple(map(samples, event.int_tracks or default.int_tracks))
         plan.double_samples = tuple(map(samples, event.double_tracks or default.double_tracks))
+        self._allowance.spend(len(plan.int_samples) + len(plan.double_samples))
         if event.type == COUNTER:
             plan.kind, plan.samples = COUNTER, samples(event.track or default.track)
         elif event.type in (BEGIN, END, INSTANT):
