@@ -5,5 +5,5 @@ rocmtest_add_hip_executable(
   SOURCES hipBenchmarks.cpp ../hip/test_common.cpp
   COMPILE_OPTIONS "-I${PROJECT_SOURCE_DIR}/hip")
 if(ROCPROFSYS_INSTALL_TESTING)
-  install(PROGRAMS "${program}" DESTINATION "${destination}" OPTIONAL)
+  _rocmtest_install(PROGRAM "${program}" "${destination}")
 endif()

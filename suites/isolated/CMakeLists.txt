@@ -14,9 +14,6 @@ target_link_libraries(isolated_tuning PRIVATE rocmtest::isolated GTest::gtest_ma
 set_target_properties(isolated_tuning PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${programs}")
 # Optimising GoogleTest's templates doubles the time to compile, and these tests compute nothing.
 target_compile_options(isolated_tuning PRIVATE -O0)
-# After a compile that fails, the old program must not be left to pass.
-set_property(TARGET isolated_tuning PROPERTY CXX_COMPILER_LAUNCHER
-             sh -c [[rm -f "$0" && exec "$@"]] "${programs}/isolated_tuning" ${CMAKE_CXX_COMPILER_LAUNCHER})
 rocmtest_add_gtest(isolated_tuning)
 
 # The HIP compiler may have a system root of its own. It is shown GoogleTest alone, since the folders

@@ -7,7 +7,7 @@ find_package(Threads REQUIRED)
 macro(_list_workload name)
   list(APPEND workloads "\"${name}\"")
   if(ROCPROFSYS_INSTALL_TESTING)
-    install(PROGRAMS "${examples}/${name}" DESTINATION "${ROCMTEST_EXAMPLES_DESTINATION}" OPTIONAL)
+    _rocmtest_install(PROGRAM "${examples}/${name}" "${ROCMTEST_EXAMPLES_DESTINATION}")
   endif()
 endmacro()
 

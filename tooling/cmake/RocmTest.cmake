@@ -63,6 +63,39 @@ function(rocmtest_add_hit)
     "--set=hip-path=${ROCMTEST_HIP_HIP_PATH}" "--set=rocm-path=${ROCMTEST_HIP_ROCM_PATH}")
 endfunction()
 
+# Installs a program, or an executable target, if it is built from its current sources.
+# OPTIONAL: one that did not build is for its tests to report.
+function(_rocmtest_install kind program destination)
+  if(kind STREQUAL "TARGET")
+    install(TARGETS ${program} RUNTIME DESTINATION "${destination}" OPTIONAL)
+    set(file "$<TARGET_FILE_NAME:${program}>")
+    set(program "$<TARGET_FILE:${program}>")
+  else()
+    install(PROGRAMS "${program}" DESTINATION "${destination}" OPTIONAL)
+    get_filename_component(file "${program}" NAME)
+  endif()
+  get_property(earlier DIRECTORY PROPERTY ROCMTEST_INSTALLED SET)
+  if(NOT earlier)
+    cmake_language(DEFER CALL _rocmtest_withhold)
+  endif()
+  set_property(DIRECTORY APPEND_STRING PROPERTY ROCMTEST_INSTALLED
+               " [==[${program}]==] [==[${destination}/${file}]==]")
+endfunction()
+
+function(_rocmtest_withhold)
+  get_property(pairs DIRECTORY PROPERTY ROCMTEST_INSTALLED)
+  _rocmtest_when_installing(withhold "${pairs}")
+endfunction()
+
+# Runs one action of rocmtest/cmake_bridge.py at install time. `arguments` is CMake code.
+function(_rocmtest_when_installing action arguments)
+  install(CODE "execute_process(
+    COMMAND [==[${ROCMTEST_PYTHON}]==] -S [==[${_ROCMTEST_BRIDGE}]==] ${action}
+            [==[${CMAKE_BINARY_DIR}]==] ${arguments}
+            \"--set=prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+    COMMAND_ERROR_IS_FATAL ANY)")
+endfunction()
+
 # Last of all, so that a configure that fails leaves the tree describing the one before.
 function(_rocmtest_finish)
   get_property(groups GLOBAL PROPERTY ROCMTEST_HIT_GROUPS)
@@ -79,11 +112,7 @@ function(_rocmtest_finish)
     "--set=platform=${ROCMTEST_HIP_PLATFORM}" "--set=asked-for=${ROCMTEST_PLATFORM}"
     "--set=archs=${ROCMTEST_HIP_ARCHS}" "--set=rocm=${ROCMTEST_HIP_ROCM_PATH}")
   if(ROCPROFSYS_INSTALL_TESTING)
-    install(CODE "execute_process(
-      COMMAND [==[${ROCMTEST_PYTHON}]==] -S [==[${_ROCMTEST_BRIDGE}]==] install
-              [==[${CMAKE_BINARY_DIR}]==] [==[--set=suites=${suites}]==]
-              \"--set=prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
-      COMMAND_ERROR_IS_FATAL ANY)")
+    _rocmtest_when_installing(install "[==[--set=suites=${suites}]==]")
   endif()
 endfunction()
 

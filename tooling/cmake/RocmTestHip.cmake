@@ -8,12 +8,15 @@ function(rocmtest_add_hip_executable target)
   get_filename_component(program "${hip_OUTPUT}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
   get_filename_component(folder "${program}" DIRECTORY)
   file(MAKE_DIRECTORY "${scratch}" "${folder}")
+  # A project's own add_test or install() would take the old one without asking us.
+  set(remove_program rm -f "${program}")
   set(objects "")
   foreach(source IN LISTS hip_SOURCES)
     string(MAKE_C_IDENTIFIER "${source}" name)
     get_filename_component(path "${source}" ABSOLUTE)
     add_custom_command(
       OUTPUT "${scratch}/${name}.o"
+      COMMAND ${remove_program}
       COMMAND "${ROCMTEST_HIP_HIPCC}" ${hip_COMPILE_OPTIONS} -MD -MF "${scratch}/${name}.d"
               -c "${path}" -o "${scratch}/${name}.o"
       DEPENDS "${path}" "${ROCMTEST_HIP_HIPCC}"
@@ -24,6 +27,7 @@ function(rocmtest_add_hip_executable target)
   endforeach()
   add_custom_command(
     OUTPUT "${program}"
+    COMMAND ${remove_program}
     COMMAND "${ROCMTEST_HIP_HIPCC}" ${objects} -o "${program}" ${hip_LINK_OPTIONS}
     DEPENDS ${objects} ${hip_DEPENDS}
     COMMENT "Linking ${target}"
@@ -38,7 +42,7 @@ if(NOT ROCMTEST_HIP_PLATFORM STREQUAL "host")
     rocmtest_gpu_probe OUTPUT "${CMAKE_BINARY_DIR}/rocmtest-gpu-probe"
     SOURCES "${CMAKE_CURRENT_LIST_DIR}/gpu_probe.cpp")
   if(ROCPROFSYS_INSTALL_TESTING)
-    install(PROGRAMS "${CMAKE_BINARY_DIR}/rocmtest-gpu-probe"
-            DESTINATION "${ROCMTEST_TESTS_DESTINATION}" OPTIONAL)
+    _rocmtest_install(
+      PROGRAM "${CMAKE_BINARY_DIR}/rocmtest-gpu-probe" "${ROCMTEST_TESTS_DESTINATION}")
   endif()
 endif()

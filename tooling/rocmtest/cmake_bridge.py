@@ -1,11 +1,14 @@
 """What tooling/cmake/RocmTest.cmake and CTest ask of Python. It needs only the standard library."""
 
 import argparse
+import os
 import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from io import TextIOWrapper
 from pathlib import Path
+from typing import cast
 
 from rocmtest import process
 from rocmtest.config.settings import Settings, parse_switch
@@ -26,6 +29,7 @@ from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.cmake import quoted
 from rocmtest.workspace.compilers import Wanted
+from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
 from rocmtest.workspace.stage import stage
@@ -118,6 +122,14 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
     print(f"-- Installed: {pyz}")
 
 
+def withhold(root: Path, given: Given, words: Sequence[str]) -> None:
+    """`words` are pairs: a program, and its place in the prefix, where an older one may be."""
+    for built, installed in zip(words[::2], words[1::2], strict=True):
+        if fault := why_unusable(root, Path(built)):
+            Path(given["prefix"], installed).unlink(missing_ok=True)
+            print(f"-- Warning: left out, so its tests will fail: {fault}")
+
+
 def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
     """Trees that were configured by release 0.1.0 have this in their CTest files."""
     group, identity = words
@@ -140,6 +152,7 @@ def main() -> None:
         "add-hit": add_hit,
         "finish": finish,
         "install": install,
+        "withhold": withhold,
         "run-hit": run_hit,
         "run-gtest": run_gtest,
     }
@@ -151,9 +164,11 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     given = dict(setting.split("=", 1) for setting in arguments.set)
     process.interrupt_on_termination()
+    # We print file names, which need not be in the locale's encoding.
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="surrogateescape")
     try:
         if code := actions[arguments.action](arguments.tree, given, arguments.words):
-            write_if_changed(Path(given["output"]), code)
+            write_if_changed(Path(given["output"]), os.fsencode(code))
     except (RocmtestError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -8,6 +8,7 @@ from rocmtest import process
 from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.tree import Tree
 
 _PROBE_SECONDS = 60.0
@@ -19,7 +20,10 @@ def probe_command(named: str | None, tree: Tree) -> list[str]:
     if named:
         return shlex.split(named)
     ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
-    return [str(ours)] if ours.is_file() else []
+    fault = why_unusable(tree.root, ours)
+    if fault and tree.platform is not Platform.HOST:
+        warnings.warn(f"no GPU is probed after a crash: {fault}", stacklevel=1)
+    return [] if fault else [str(ours)]
 
 
 def sick_devices(

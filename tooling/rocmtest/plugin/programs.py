@@ -8,7 +8,9 @@ import pytest
 
 from rocmtest import process
 from rocmtest.plugin.attempt import sandbox_of as programs_of
+from rocmtest.plugin.context import context_of
 from rocmtest.process.runner import Command
+from rocmtest.workspace.outdated import why_command_is_outdated
 
 __all__ = ["RunProgram", "programs_of", "run_program", "test_output_dir"]
 
@@ -36,6 +38,9 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
         check: bool = True,
     ) -> process.Finished:
         __tracebackhide__ = True
+        root = context_of(request.config).tree.root
+        if command and (fault := why_command_is_outdated(root, command[0])):
+            pytest.fail(fault)
         finished = programs_of(request.node).run(command, env=env, timeout=timeout)
         if finished.timed_out or (check and not finished.ok):
             pytest.fail(f"{finished.command_line} {finished.ending}")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rocmtest.files import read_versioned
 from rocmtest.profilers.errors import Absent, ProfilerError
+from rocmtest.workspace.outdated import why_command_is_outdated
 from rocmtest.workspace.tree import SHARE, Tree
 
 __all__ = ["CLOSING_LINE", "Workload", "Workloads"]
@@ -49,10 +50,10 @@ class Workloads:
         if Path(name).is_absolute():
             if not Path(name).is_file():
                 raise Absent(f"the workload {name} does not exist")
-            return Workload(Path(name))
+            return self._current(Path(name))
         for root in self._roots():
             if found := next(filter(Path.is_file, _program_places(root, str(name))), None):
-                return Workload(found)
+                return self._current(found)
             if root == self.ours.root and str(name) in self._configured():
                 raise ProfilerError(
                     f"the workload {name} is missing from {self.ours.examples_dir}: it failed to "
@@ -67,6 +68,11 @@ class Workloads:
                 if (folder / name).exists():
                     return folder / name
         raise Absent(f"the workload input {name} is not in {self._searched()}")
+
+    def _current(self, path: Path) -> Workload:
+        if fault := why_command_is_outdated(self.ours.root, path):
+            raise ProfilerError(f"the workload {fault}")
+        return Workload(path)
 
     def _roots(self) -> list[Path]:
         return list(dict.fromkeys([*self.under_test, self.ours.root, self.installation]))

@@ -1,5 +1,6 @@
 """CMake's cache, its programs and its quoting."""
 
+import os
 import re
 import shutil
 import sysconfig
@@ -21,7 +22,7 @@ def quoted(text: object) -> str:
 
 def cache_of(build_dir: Path) -> dict[str, str]:
     path = build_dir / "CMakeCache.txt"
-    text = path.read_text("utf-8", "surrogateescape") if path.is_file() else ""
+    text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
     return dict(re.findall(r"(?m)^(\w+):\w+=(.*)$", text))
 
 

@@ -17,6 +17,7 @@ from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_fore
 from rocmtest.kinds.ctest.verdict import judge
 from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import CannotStart
+from rocmtest.workspace.outdated import why_command_is_outdated
 from rocmtest.workspace.tree import MANIFEST
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
@@ -75,6 +76,8 @@ class CTestKind(Kind):
         )
         if not command:
             return Verdict(Outcome.ERROR, "ctest cannot find its program; has that been built?")
+        if not self._named and (fault := why_command_is_outdated(tree.root, command[0])):
+            return Verdict(Outcome.ERROR, fault)
         try:
             inherited = {**tree.environment(sandbox.environ), **sandbox.variables, "PWD": cwd}
             env = environment(entry, inherited, sandbox.gpu_count)

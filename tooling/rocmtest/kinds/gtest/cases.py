@@ -8,6 +8,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.gtest.programs import GTestError, Program
 from rocmtest.kinds.gtest.report import cases_in, judge, read_report
 from rocmtest.model import Verdict
+from rocmtest.workspace.outdated import why_unusable
 
 LISTING_SECONDS = 120.0
 _SHOWN_BYTES = 8192
@@ -42,8 +43,9 @@ def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
 
 def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
     """Never empty. The list comes as XML, which nothing that the program prints can disturb."""
-    if program.path is None or not program.path.is_file():
-        raise GTestError(f"{program.path} is missing; did it fail to build?")
+    assert program.path
+    if fault := why_unusable(program.tree, program.path):
+        raise GTestError(fault)
     listing = sandbox.folder / "cases.xml"
     command = program.command(listing, "--gtest_list_tests", "--gtest_filter=*")
     finished = sandbox.run(command, env=program.variables(sandbox.environ))

@@ -36,6 +36,8 @@ class Program:
     #: Each NAME or NAME=NUMBER.
     markers: tuple[str, ...] = ()
     timeout: float | None = None
+    #: The build tree or prefix that it is registered in.
+    tree: Path | None = None
 
     def command(self, report: Path, *flags: str) -> list[str]:
         """Our flags come last, to override the same ones in `args` and in GTEST_ variables."""
@@ -59,6 +61,7 @@ def registered_in(tree: Tree) -> list[Program]:
             dict(setting.split("=", 1) for setting in entry["environment"]),
             tuple(entry["markers"]),
             entry.get("timeout"),
+            tree.root,
         )
         for entry in entries
     ]

@@ -7,6 +7,7 @@ from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, renamed
 from rocmtest.kinds.benchmarks.output import Measurement, ResultError, finite, no_result
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.outdated import why_unusable
 
 #: In the order of the program's --tests bits.
 _NAMES = (
@@ -35,6 +36,13 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
         inputs.tree.platform,
     )
     sizes = inputs.with_overrides(file)["host" if platform is Platform.HOST else "gpu"]
+    fault = why_unusable(inputs.tree.root, program)
+
+    def refuse(_: str) -> list[Measurement]:
+        raise ResultError(fault)
+
     for name in sizes.only(_NAMES).names():
-        command = (str(program), "--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
-        yield Case(name, command, renamed(parse, name), platform=platform)
+        arguments = ("--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
+        # Each case fails in its own series, and the other suites still run.
+        first, parser = ("/bin/true", refuse) if fault else (str(program), renamed(parse, name))
+        yield Case(name, (first, *arguments), parser, platform=platform)
