@@ -187,6 +187,18 @@ def test_someones_own_project_follows_edits(tmp_path, generator):
     assert not (build / "checks/mine/a").exists()
 
 
+def test_a_failed_cmakecmd_fails_the_build_until_it_is_mended(tmp_path):
+    source = f"/*\n * CMAKECMD: copy %S/data %B/data\n * BUILD: %t %s\n */\n{PASSES}"
+    write_files(tmp_path, {"src/a.c": source})
+    rocmtest("build", "--platform=host", "--hit=src", cwd=tmp_path, expect=3)
+    assert (tmp_path / "build/directed_tests/a").is_file()
+    said = run("cmake", "--build", tmp_path / "build", expect=1).stdout
+    assert f"CMAKECMD at {tmp_path}/src/a.c:2 exited with 1" in said
+    write_files(tmp_path, {"src/data": ""})
+    run("cmake", "--build", tmp_path / "build")
+    assert (tmp_path / "build/data").is_file()
+
+
 def test_a_fatal_mistake_stops_the_build_with_its_place(tmp_path):
     write_files(tmp_path, {"a.c": b" * RUN: %t\n * RUN: %t\n"})
     failed = rocmtest("build", "--platform=host", "--hit", ".", cwd=tmp_path, expect=1)

@@ -29,6 +29,8 @@ def problems(folder, lines, end=" * HIT_END\n"):
         (" * BUILD: b %s DEPENDS c", 3, "DEPENDS names t/c", True),
         (" * BUILD: b %s DEPENDS b", 3, "circle", True),
         (" * BUILD: ../../b %s", 3, "outside its root", True),
+        (" * BUILD: b/ %s", 3, "no file can be named t/b/", True),
+        (f" * BUILD: {'b' * 256} %s", 3, "no file can be named", True),
         (" * RUN_NAMED: %t", 3, "needs at least 2 words", True),
     ],
 )

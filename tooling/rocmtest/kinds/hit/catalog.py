@@ -1,5 +1,6 @@
 """The HIT tests of a build tree or prefix, as stored there for pytest and CTest."""
 
+import os
 import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -66,7 +67,7 @@ def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
     catalog = Catalog.load(tree.root, group)
     names = set(catalog.labels)
     for record in scratch_folder(tree.root, group).glob("*.made"):
-        names.update(record.read_text("utf-8", "surrogateescape").splitlines())
+        names.update(map(os.fsdecode, record.read_bytes().splitlines()))
     names.add(SHARE.parts[0])  # it is there before any command runs, so none is seen to make it
     (prefix / TESTS).mkdir(parents=True, exist_ok=True)
     for source in map(Path, data_in(str(tree.root / catalog.build_root))):

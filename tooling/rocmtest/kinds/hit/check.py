@@ -23,6 +23,7 @@ from rocmtest.kinds.hit.selection import (
 _OLD_PLATFORMS = [name for names in OLD_NAMES.values() for name in names]
 _LOOKS_LIKE_A_CLAUSE = re.compile(r"(?i:exclude_(?:hip_)?[a-z_]+|[a-z]+_options?)|DEPENDS?|CONFIGS")
 _LOOKS_LIKE_A_DIRECTIVE = re.compile(r"[\s*]*(\w+)(\s*:|\s+%)")
+_LONGEST_FILE_NAME = 255
 _REMARKS = ("TODO", "FIXME", "NOTE", "XXX")
 
 
@@ -62,7 +63,7 @@ def _block_problems(file: SourceFile) -> Iterator[Problem]:
     parsed = {directive.line for directive in file.directives}
     opened = 0
     # The end of the file closes the comment too.
-    for number, line in enumerate([*os.fsdecode(file.content).split("\n"), "*/"], 1):
+    for number, line in enumerate([*map(os.fsdecode, file.content.splitlines()), "*/"], 1):
         starts = re.match(r"[\ufeff\s/*]*HIT_START\b", line)
         if "HIT_END" in line:
             opened = 0
@@ -129,6 +130,8 @@ def _missing(planned: Plan) -> Iterator[Problem]:
                 yield Problem(path, line, f"missing source {source}")
         if not os.path.normpath(target.name).startswith(f"{target.file.root.label}/"):
             yield Problem(path, line, f"the target {target.name} is outside its root", fatal=True)
+        if not (target.is_command or _can_name_a_file(target.name)):
+            yield Problem(path, line, f"no file can be named {target.name}", fatal=True)
         for name in set(target.depends) - names:
             yield Problem(path, line, f"DEPENDS names {name}, which is never built", fatal=True)
     commands = [target for target in planned.targets if target.is_command]
@@ -136,6 +139,11 @@ def _missing(planned: Plan) -> Iterator[Problem]:
         if test.executable not in names and not any(c.makes(test.executable) for c in commands):
             message = f"this test runs {test.executable}, which is never built"
             yield Problem(test.file.path, test.line, message)
+
+
+def _can_name_a_file(path: str) -> bool:
+    parts = os.fsencode(path).split(b"/")
+    return parts[-1] not in (b"", b".", b"..") and max(map(len, parts)) <= _LONGEST_FILE_NAME
 
 
 def _cycles(targets: Sequence[Target]) -> Iterator[Problem]:

@@ -83,6 +83,15 @@ def _folder_targets(steps: Sequence[Step], targets: dict[str, str]) -> Iterator[
         yield f"add_dependencies({group} {' '.join(names)})"
 
 
+def failure_rules(command_ids: Iterable[str], places: Places) -> Iterator[str]:
+    """A CMAKECMD that failed at configure time fails each build, as a source would."""
+    for identity in dict.fromkeys(command_ids):
+        if (record := places.failures / identity).exists():
+            name = f"hit-cmakecmd.{step_id(places.scratch.name, identity)}"
+            yield f"add_custom_target({name} COMMAND cat {quoted(record)} COMMAND false VERBATIM)"
+            yield f"add_dependencies(build_tests {name})"
+
+
 def test_rules(catalog: Catalog, tree_root: Path) -> Iterator[str]:
     """CTest runs each test through a script of ours, which gives the verdict that we would."""
     for test in catalog.tests:

@@ -50,10 +50,11 @@ def generate(
     commands = _run_cmake_commands(planned, project.cmake, places)
     steps = build_steps(planned, roots, selection, project.toolchain, places)
     for step in steps:
-        write_if_changed(places.file(step.id, "sh"), script(step, places))
+        write_if_changed(places.file(step.id, "sh"), os.fsencode(script(step, places)))
     named = _sources_named_by_commands(planned)
     write_if_changed(places.sources_digest, _digest(files, named))
-    remove_what_is_gone(steps, [id_ for ids in commands.values() for id_ in ids], places)
+    command_ids = [id_ for ids in commands.values() for id_ in ids]
+    remove_what_is_gone(steps, command_ids, places)
     mark_due_steps(steps, places, project.toolchain.hipcc)
 
     needs = steps_by_program(planned, steps)
@@ -73,6 +74,7 @@ def generate(
 
     rules = [
         *cmake.build_rules(steps, places, project.toolchain.hipcc),
+        *cmake.failure_rules(command_ids, places),
         *cmake.test_rules(catalog, project.tree_root),
         cmake.reconfigure_rule([*_watched(roots, files, project), *named], scratch / "watched"),
     ]
@@ -99,7 +101,7 @@ def _run_cmake_commands(planned: Plan, program: str, places: Places) -> dict[str
         else:
             message = f"CMAKECMD at {file.path}:{directive.line} {finished.ending}:\n{output}"
             write_if_changed(places.failures / identity, message)
-            print(f"Warning: {message.rstrip()}\nThat file's tests will fail.")
+            print(f"Warning: {message.rstrip()}\nThe build and that file's tests will fail.")
     return ids
 
 

@@ -13,6 +13,8 @@ from rocmtest.kinds.hit.directives import Directive, parse
 #: Larger files are test data. The largest source in HIP's trees is under 1 MB.
 LARGEST_SOURCE = 16 << 20
 _LABEL = r"[A-Za-z]\w*"
+#: Editors keep their locks as hidden links to nothing.
+_SOURCE_NAME = re.compile(r"[^.].*\.(c|cc|cpp|cxx|cu|hip)")
 _USUAL_LABELS = {"unit": "unit_tests", "performance": "performance_tests"}
 
 
@@ -70,14 +72,26 @@ def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator
     subfolders = []
     for entry in entries:
         if entry.is_file():
-            with open(entry.path, "rb") as file:
-                too_large = os.fstat(file.fileno()).st_size > LARGEST_SOURCE
-                content = b"" if too_large else file.read()
-            yield SourceFile(root, entry.path, folder, content, parse(content))
+            yield _read(root, entry.path, folder)
         elif entry.is_dir() and entry.name != ".git":
             subfolders.append(entry)
+        elif _SOURCE_NAME.fullmatch(entry.name):
+            raise HitError(f"{entry.path} is a broken link, or not a file; mend it or remove it")
     # Skipping the folders we are inside stops a link that points back up.
     skip = (*skip, os.path.realpath(path))
     for entry in subfolders:
         if os.path.realpath(entry.path) not in skip:
             yield from _walk(root, entry.path, f"{folder}/{entry.name}", skip)
+
+
+def _read(root: Root, path: str, folder: str) -> SourceFile:
+    """Tests must not vanish in silence with a source that cannot be read."""
+    with open(path, "rb") as file:
+        too_large = os.fstat(file.fileno()).st_size > LARGEST_SOURCE
+        content = b"" if too_large else file.read()
+    if too_large and _SOURCE_NAME.fullmatch(os.path.basename(path)):
+        raise HitError(f"{path} is over {LARGEST_SOURCE >> 20} MB, too large to be a HIT source")
+    directives = parse(content)
+    if b"\0" in content and parse(content.translate(None, b"\0\xfe\xff")) != directives:
+        raise HitError(f"{path} has zero bytes in its directives, as UTF-16 does; save it as UTF-8")
+    return SourceFile(root, path, folder, content, directives)

@@ -11,6 +11,7 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from rocmtest.kinds.hit.plan import Plan, Target, expand
@@ -144,10 +145,17 @@ def steps_by_program(plan: Plan, steps: Sequence[Step]) -> dict[tuple[str, str],
         shared = [step for step in commands[path] if step.id not in taken]
         for program in executables:
             own = [named[program]] if program in named else makers(program, every_command)
-            result[path, program] = _with_prerequisites(own + shared)
+            result[path, program] = [step.id for step in with_prerequisites(own + shared)]
     return result
 
 
-def _with_prerequisites(steps: Iterable[Step]) -> list[str]:
-    ids = (id_ for step in steps for id_ in (*_with_prerequisites(step.after), step.id))
-    return list(dict.fromkeys(ids))
+def with_prerequisites(steps: Iterable[Step]) -> list[Step]:
+    """Each comes after those that it needs."""
+    found: dict[str, Step] = {}
+    waiting = list(steps)
+    for step in waiting:
+        if step.id not in found:
+            found[step.id] = step
+            waiting += step.after
+    needs = {step.id: [needed.id for needed in step.after] for step in found.values()}
+    return [found[identity] for identity in TopologicalSorter(needs).static_order()]
