@@ -1,6 +1,7 @@
 """`rocmtest hit`."""
 
 import json
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -60,7 +61,7 @@ def list_tests(roots: Sequence[str], platform: str | None, as_json: bool, **rest
         )
     else:
         for test in tests:
-            click.echo(f"{test.name}  {test.file.path}:{test.line}")
+            click.echo(os.fsencode(f"{test.name}  {test.file.path}:{test.line}"))
     if problems := check(files, [selection]):
         hint = shlex.join(["rocmtest", "hit", "check", *roots])
         click.echo(f"Problems in this tree: {len(problems)}. See `{hint}`.", err=True)
@@ -78,7 +79,7 @@ def check_tree(roots: Sequence[str], platform: str | None, **rest: str) -> None:
     names = [platform.lower()] if platform else known
     problems = check(files, [Selection.of(name, **rest) for name in names])
     for problem in problems:
-        click.echo(problem)
+        click.echo(os.fsencode(str(problem)))
     annotated = sum(bool(file.directives) for file in files)
     click.echo(f"Annotated files: {annotated}. Problems: {len(problems)}.")
     raise SystemExit(bool(problems))

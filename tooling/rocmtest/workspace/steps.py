@@ -1,5 +1,6 @@
 """The steps that users ask for, each of which drives CMake."""
 
+import os
 import re
 import shutil
 import sys
@@ -94,13 +95,9 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
     if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
-    command = [
-        _program("cmake", cache, settings),
-        "--install",
-        str(build_dir),
-        "--prefix",
-        str(prefix),
-    ]
+    # `cmake --install` takes the script's name from a JSON file, which spoils one not in UTF-8.
+    command = [_program("cmake", cache, settings), f"-DCMAKE_INSTALL_PREFIX={prefix}"]
+    command += ["-P", str(build_dir / "cmake_install.cmake")]
     if process.run_in_view(command, env=settings.environ):
         raise WorkspaceError(f"installing into {prefix} failed; the cause is above")
 
@@ -121,9 +118,10 @@ def clean(build_dir: Path) -> None:
 
 def _set_in_cache(build_dir: Path, values: dict[str, str]) -> None:
     path = build_dir / "CMakeCache.txt"
-    text = path.read_text("utf-8", "surrogateescape")
+    text = os.fsdecode(path.read_bytes())
     lines = re.compile(r"(?m)^((\w+):\w+=)(.*)$")
-    write_if_changed(path, lines.sub(lambda line: line[1] + values.get(line[2], line[3]), text))
+    text = lines.sub(lambda line: line[1] + values.get(line[2], line[3]), text)
+    write_if_changed(path, os.fsencode(text))
 
 
 def _program(name: str, cache: dict[str, str], settings: Settings) -> str:

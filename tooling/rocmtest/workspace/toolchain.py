@@ -1,5 +1,6 @@
 """Gives every platform one compiler command that takes hipcc's arguments."""
 
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -54,5 +55,5 @@ def write_toolchain(
     wrapper = folder / "bin/hipcc"
     values = {"@COMPILER@": shlex.join(command), "@LINKING@": shlex.join(compiler.linking)}
     script = re.sub("|".join(values), lambda name: values[name[0]], template)
-    write_if_changed(wrapper, script, executable=True)
+    write_if_changed(wrapper, os.fsencode(script), executable=True)
     return Toolchain(wrapper, compiler.hip_path or folder, compiler.rocm_path or settings.rocm_path)
