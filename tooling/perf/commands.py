@@ -9,12 +9,17 @@ from pathlib import Path
 ROCMTEST = (sys.executable, "-m", "rocmtest")
 
 
-def command(*words: object, cwd: Path) -> Callable[[], None]:
-    """An action that must succeed. Its cache and locks are its own."""
+def environment(cwd: Path) -> dict[str, str]:
+    """With a cache and locks of its own."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("ROCPROFSYS_")}
     # A checkout would otherwise be compiled at every start, unlike the packages that pip installed.
     env.pop("PYTHONDONTWRITEBYTECODE", None)
-    env |= {"ROCMTEST_CACHE_DIR": str(cwd / "cache"), "ROCMTEST_LOCK_DIR": str(cwd / "locks")}
+    return env | {"ROCMTEST_CACHE_DIR": str(cwd / "cache"), "ROCMTEST_LOCK_DIR": str(cwd / "locks")}
+
+
+def command(*words: object, cwd: Path) -> Callable[[], None]:
+    """An action that must succeed."""
+    env = environment(cwd)
 
     def run() -> None:
         finished = subprocess.run(list(map(str, words)), cwd=cwd, env=env, capture_output=True)

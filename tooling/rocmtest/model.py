@@ -9,6 +9,7 @@ NOTHING_CHECKED = "every test was skipped, so nothing was checked"
 NEVER_STARTED = "no shard ran it"
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test used a GPU"
+_LONGEST_LINE = 2000
 
 
 class Outcome(str, Enum):
@@ -189,7 +190,7 @@ class Result:
         return cls(
             test,
             verdict.outcome,
-            "" if passed else verdict.reason.strip().partition("\n")[0],
+            "" if passed else first_line(verdict.reason),
             checks=verdict.checks,
             attempts=tuple(attempts),
             timeout_share=max(shares, default=0.0),
@@ -228,7 +229,7 @@ class Origin:
     commit: str = ""
     branch: str = ""
     ci_run: str = ""
-    #: A digest, which is the same for builds of the same sources with the same settings.
+    #: A digest of the test programs.
     build: str = ""
 
 
@@ -254,6 +255,8 @@ class Run:
     deselected: int = 0
     requires_hardware: bool = False
     origin: Origin = Origin()
+    #: What the user should know, though it does not fail the run.
+    warnings: tuple[str, ...] = ()
 
     @property
     def emulated(self) -> bool:
@@ -264,6 +267,12 @@ class Judgement(NamedTuple):
     status: ExitStatus
     #: Why it does not pass, where no failed test says so.
     faults: tuple[str, ...] = ()
+
+
+def first_line(text: str) -> str:
+    """For a message, which every list of failures or skips repeats."""
+    line = text.strip().partition("\n")[0]
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} ..."
 
 
 def naming(what: str, tests: Sequence[str], most: int = 5) -> list[str]:

@@ -5,7 +5,9 @@ Only the one that was asked for is imported.
 """
 
 import importlib
+import io
 import pkgutil
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,6 +50,9 @@ class _Subcommands(click.Group):
 @click.version_option(__version__)
 def cli() -> None:
     """Build, run and ship tests for GPU software."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may be any bytes
+        is_utf8 = sys.stdout.encoding == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if is_utf8 else "backslashreplace")
 
 
 def main(args: Sequence[str] | None = None) -> None:

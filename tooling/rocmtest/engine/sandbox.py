@@ -67,6 +67,11 @@ class Sandbox:
 
         return Path(self.path)
 
+    @property
+    def started_nothing(self) -> bool:
+        """Although it was asked to."""
+        return self.was_used and all(finished.never_started for finished in self.finished)
+
     def run(
         self,
         command: Command,

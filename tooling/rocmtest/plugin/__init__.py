@@ -11,12 +11,14 @@ MODULES = [
     "rocmtest.plugin.requirements",  # --require
     "rocmtest.plugin.options",  # all other flags, and the markers
     "rocmtest.plugin.paths",  # what the named paths and ids stand for
+    "rocmtest.plugin.file_names",  # those that are not UTF-8
     "rocmtest.plugin.session",  # the stages before the first test, and the header
     "rocmtest.plugin.slurm",  # hands the whole run to a job array instead
     "rocmtest.plugin.native",  # collects native tests
     "rocmtest.plugin.selection",  # rules, labels, fixtures and shards
     "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
     "rocmtest.plugin.worker",  # the same, as an xdist worker sees it
+    "rocmtest.plugin.cutting",  # of what is printed in collection
     "rocmtest.plugin.attempt",  # around one Python test
     "rocmtest.plugin.programs",  # run_program and test_output_dir
     "rocmtest.plugin.profilers",  # the profilers' markers

@@ -4,8 +4,10 @@ This happens where the test runs. What the controller needs travels on the repor
 """
 
 import os
+import subprocess
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -14,12 +16,14 @@ from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Outcome
 from rocmtest.plugin.context import context_of
+from rocmtest.plugin.cutting import cut_to_size
 from rocmtest.plugin.evidence import endings_of, examine_failure, new_sandbox, output_of
 from rocmtest.plugin.folding import (
     REPEAT_SECTION,
     SKIPPED_ON_RERUN,
     fold_subtests,
     message_of,
+    not_run,
     notes_of,
     outcome_of,
 )
@@ -28,6 +32,8 @@ from rocmtest.plugin.leases import LEASE, RETIRED
 from rocmtest.plugin.needs import marks_of, needs_of, timeout_of
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.requirements import skip_missing
+from rocmtest.process import CannotStart
+from rocmtest.process.finished import NOT_STARTED_CODES
 
 __all__ = ["notes_of"]
 
@@ -45,11 +51,13 @@ class _Attempt:
 @dataclass(eq=False)
 class _Subtests:
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
-    in_body: bool = False
+    in_body_of: pytest.Item | None = None
     reports: list[pytest.SubtestReport] = field(default_factory=list)
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self.in_body and isinstance(report, pytest.SubtestReport):
+        if (item := self.in_body_of) and isinstance(report, pytest.SubtestReport):
+            cut_to_size(item, report, item.stash[_ATTEMPT].sandbox)
             self.reports.append(report)
 
 
@@ -71,11 +79,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def _phase(item: pytest.Item) -> Generator[None]:
     subtests = item.config.stash[_SUBTESTS]
-    subtests.in_body, subtests.reports = True, []
+    subtests.in_body_of, subtests.reports = item, []
     try:
         yield
     finally:
-        subtests.in_body = False
+        subtests.in_body_of = None
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -109,14 +117,17 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
-    item: pytest.Item,
+    item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     subtests = item.config.stash[_SUBTESTS]
-    if subtests.in_body or not (attempt := item.stash.get(_ATTEMPT, None)):
+    if subtests.in_body_of or not (attempt := item.stash.get(_ATTEMPT, None)):
         return report
+    if call.excinfo and outcome_of(report) is Outcome.XFAILED and _never_began(call, attempt):
+        report.wasxfail = not_run(call.excinfo.exconly())
     failed_itself = report.failed
     fold_subtests(subtests.reports, report)
+    cut_to_size(item, report, attempt.sandbox)
     if attempt.number > 1 and outcome_of(report) is Outcome.SKIPPED:
         report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)
     if report.when != "teardown":
@@ -135,11 +146,21 @@ def pytest_runtest_makereport(
 
 def _used_a_gpu(item: pytest.Item, sandbox: Sandbox) -> bool:
     """One that tried no program is taken to have used it by its own means."""
-    if not (gpu_support_of(item.config).gpus and item.get_closest_marker("gpu")):
-        return False
-    if sandbox.finished:
-        return not all(finished.never_started for finished in sandbox.finished)
-    return not sandbox.was_used
+    on_gpu = gpu_support_of(item.config).gpus and item.get_closest_marker("gpu")
+    return bool(on_gpu) and not sandbox.started_nothing
+
+
+def _never_began(call: pytest.CallInfo[None], attempt: _Attempt) -> bool:
+    """Whether a test that raised did so before its body or any program of its had started."""
+    assert call.excinfo
+    if call.when != "call":
+        return call.when == "setup"
+    if attempt.sandbox.was_used:
+        return attempt.sandbox.started_nothing
+    if isinstance(error := call.excinfo.value, subprocess.CalledProcessError):
+        return error.returncode in NOT_STARTED_CODES
+    in_popen = call.excinfo.traceback[-1].path == Path(subprocess.__file__)
+    return isinstance(error, CannotStart) or (isinstance(error, OSError) and in_popen)
 
 
 def _note_what_ran(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:

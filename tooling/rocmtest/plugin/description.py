@@ -1,6 +1,8 @@
 """What the reports say about where a run took place, and about what it tested."""
 
+import os
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,8 @@ from rocmtest.plugin.context import context_of, rocm_description
 from rocmtest.plugin.wrappers import wrapper_for_all
 from rocmtest.process.secrets import secrets_in, shell_words
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace import origin
+from rocmtest.workspace.cmake import cache_of
 
 _ORIGIN = pytest.StashKey[Origin]()
 
@@ -30,4 +34,18 @@ def system_of(config: pytest.Config) -> dict[str, str]:
 
 
 def origin_of(config: pytest.Config) -> Origin:
-    return Origin()
+    if _ORIGIN not in config.stash:
+        environ = context_of(config).settings.environ
+        found = (origin.named_by_user(environ), _checked_out(config), origin.named_in_ci(environ))
+        config.stash[_ORIGIN] = origin.first_known(*found)
+    return config.stash[_ORIGIN]
+
+
+def _checked_out(config: pytest.Config) -> Origin:
+    context, here = context_of(config), config.invocation_params.dir
+    if context.tree.installed:  # it is run from anywhere, which says nothing about it
+        return Origin()
+    trees = [*(here / os.path.expanduser(tree) for tree in config.option.ctest), context.tree.root]
+    *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)
+    folders = map(Path, filter(None, [*of_ctest, here, ours]))
+    return origin.checked_out(folders, context.settings.environ)

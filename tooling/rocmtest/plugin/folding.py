@@ -6,13 +6,16 @@ from typing import Any, TypedDict
 
 import pytest
 
-from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Verdict
+from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Verdict, first_line
+from rocmtest.process.log import EXCERPT_SIZE, shortened
 from rocmtest.reports.run_file import result_in
 
 OUTPUT_SECTION = "runner output"
 REPEAT_SECTION = "to repeat this failure"
 INTERRUPTED = "interrupted before it finished"
 SKIPPED_ON_RERUN = "it failed, and was then skipped on the rerun: "
+#: pytest's sign of an expected failure that checked nothing. To us that is a skip.
+NOT_RUN = "[NOTRUN]"
 Report = pytest.TestReport | pytest.CollectReport
 
 
@@ -35,6 +38,10 @@ class Notes(TypedDict, total=False):
     moved: bool
 
 
+def not_run(cause: str) -> str:
+    return f"{NOT_RUN} expected to fail, but it did not even start: {first_line(cause)}"
+
+
 def notes_of(report: Report) -> Notes:
     notes: Notes = vars(report).setdefault("rocmtest", {})
     return notes
@@ -49,7 +56,7 @@ def outcome_of(report: Report) -> Outcome:
     if report.passed:
         return Outcome.PASSED
     if report.skipped:
-        ran = not getattr(report, "wasxfail", "[NOTRUN]").startswith("[NOTRUN]")
+        ran = not getattr(report, "wasxfail", NOT_RUN).startswith(NOT_RUN)
         return Outcome.XFAILED if ran else Outcome.SKIPPED
     around_the_test = report.when in ("collect", "setup", "teardown")
     is_error = around_the_test and not hasattr(report, "unmet_requirement")
@@ -60,11 +67,11 @@ def message_of(report: Report) -> str:
     if report.passed:
         return ""
     if hasattr(report, "wasxfail"):
-        return str(report.wasxfail)
+        return first_line(str(report.wasxfail))
     if isinstance(report.longrepr, tuple | list):
-        return report.longrepr[2].removeprefix("Skipped: ")
+        return first_line(report.longrepr[2].removeprefix("Skipped: "))
     crash = getattr(report.longrepr, "reprcrash", None)
-    return (crash.message if crash else str(report.longrepr)).strip().partition("\n")[0]
+    return first_line(crash.message if crash else str(report.longrepr))
 
 
 def fold(reports: Sequence[Report]) -> Result:
@@ -103,7 +110,7 @@ def fold(reports: Sequence[Report]) -> Result:
         reports[0].nodeid,
         verdict,
         list(filter(None, map(_attempt, attempts))),
-        details="\n\n".join(details),
+        details=shortened("\n\n".join(details), 8 * EXCERPT_SIZE),  # subtests may be many
         output=notes.get("output", "") if bad else "",
         repeat=notes.get("repeat", "") if bad else "",
         folder=notes.get("folder"),

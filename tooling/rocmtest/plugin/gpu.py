@@ -19,11 +19,10 @@ class GpuSupport:
     devices: list[Device]
     #: Whether GPU tests run even so.
     runs_without: bool
-    required: bool
     #: What was built and what the machine has.
     description: str
-    #: Whether --require hardware rules these GPUs out.
-    refused: bool = False
+    #: Why the machine cannot give what --require asks for. No test is then run.
+    refusal: str = ""
 
     @property
     def most_at_once(self) -> int:
@@ -33,10 +32,8 @@ class GpuSupport:
 
     def shortfall(self, wanted: int) -> Verdict | None:
         """Why a test that wants so many GPUs cannot run."""
-        if wanted and not self.gpus and (self.required or not (self.runs_without or self.devices)):
+        if wanted and not (self.gpus or self.runs_without or self.devices):
             return Verdict(Outcome.SKIPPED, self.description, missing="gpu")
-        if wanted and self.refused:
-            return Verdict(Outcome.SKIPPED, self.description, missing="hardware")
         if wanted > max(self.most_at_once, 1):
             return Verdict(Outcome.SKIPPED, f"needs {wanted} GPUs")
         return None
@@ -55,8 +52,10 @@ def gpu_support_of(config: pytest.Config) -> GpuSupport:
         if not runs_only_ctest_trees(config):
             built = "host, so kernels run on the CPU" if on_host else tree.built_for
             description = f"the binaries are built for {built}; {description}"
-        devices, required = pool_devices(gpus, declared), is_required(config, "gpu")
+        devices = pool_devices(gpus, declared)
         gpus = tuple(g for g in gpus if not declared or str(g.index) in {d.label for d in devices})
-        refused = bool(machine.emulator) and is_required(config, "hardware")
-        config.stash[_SUPPORT] = GpuSupport(gpus, devices, on_host, required, description, refused)
+        lacking = {"hardware": machine.emulator or not gpus, "gpu": not gpus}
+        unmet = [name for name, lacks in lacking.items() if lacks and is_required(config, name)]
+        refusal = f"--require {unmet[0]}: {description}" if unmet else ""
+        config.stash[_SUPPORT] = GpuSupport(gpus, devices, on_host, description, refusal)
     return config.stash[_SUPPORT]

@@ -1,5 +1,6 @@
 """Every use that we make of private parts of pytest, xdist and pytest-rerunfailures."""
 
+import json
 import queue
 from collections.abc import Callable
 from pathlib import Path
@@ -55,7 +56,45 @@ def wrap_terminal_writes(config: pytest.Config, wrap: Callable[[Any], Any]) -> N
     vars(writer)["write_raw"] = wrap(writer.write_raw)
 
 
+def replace_captured(item: pytest.Item, by_title: dict[str, str]) -> None:
+    item._report_sections[:] = [
+        (when, key, by_title.get(f"Captured {key} {when}", text))
+        for when, key, text in item._report_sections
+    ]
+
+
+def let_cache_hold_surrogates(cache: pytest.Cache) -> None:
+    store = cache.set
+
+    def set_any(key: str, value: object) -> None:
+        try:
+            store(key, value)
+        except UnicodeEncodeError:
+            cache._getvaluepath(key).write_text(json.dumps(value))
+
+    vars(cache)["set"] = set_any
+
+
 # xdist
+
+_FOR_EXECNET = """
+from execnet.gateway_base import Unserializer, _Serializer, opcode
+
+def save(self, text):
+    self._write_byte_sequence(text.encode("utf-8", "surrogatepass"))
+
+def load(self):
+    self.stack.append(self._read_byte_string().decode("utf-8", "surrogatepass"))
+
+_Serializer._write_unicode_string, Unserializer.num2func[opcode.PY3STRING] = save, load
+"""
+
+
+def let_gateway_carry_surrogates(gateway: Any) -> None:
+    """As source, since the far end has not yet been told where our modules are."""
+    if gateway.spec.popen and not gateway.spec.python:  # others have no importable execnet
+        exec(_FOR_EXECNET, {})
+        gateway.remote_exec(_FOR_EXECNET).waitclose()
 
 
 def is_worker(config: pytest.Config) -> bool:

@@ -16,7 +16,7 @@ from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin import internals, profilers
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.evidence import examine_failure, output_of
-from rocmtest.plugin.folding import SKIPPED_ON_RERUN, Notes
+from rocmtest.plugin.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
 from rocmtest.plugin.foreign_hooks import Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import RETIRED
@@ -31,7 +31,7 @@ def verdict_of_error(item: pytest.Item, error: pytest.ExceptionInfo[BaseExceptio
         missing = getattr(error.value, "rocmtest_missing", "")
         return Verdict(Outcome.SKIPPED, error.value.msg or "", missing=missing)
     if isinstance(error.value, pytest.xfail.Exception):
-        return Verdict(Outcome.SKIPPED, f"[NOTRUN] {error.value.msg}")
+        return Verdict(Outcome.SKIPPED, f"{NOT_RUN} {error.value.msg}")
     return Verdict(Outcome.ERROR, f"{error.exconly()}\n\n{item.repr_failure(error)}")
 
 
@@ -79,7 +79,7 @@ class NativeAttempt:
         if "xfail" in marks and not config.option.runxfail:
             self.xfail = internals.xfail_of(item)
         if self.verdict is None and self.xfail and not self.xfail.run:
-            self.verdict = Verdict(Outcome.SKIPPED, f"[NOTRUN] {self.xfail.reason}")
+            self.verdict = Verdict(Outcome.SKIPPED, f"{NOT_RUN} {self.xfail.reason}")
         wanted = needs_of(item, marks).gpus
         self.verdict = self.verdict or item.spec.verdict or gpu_support_of(config).shortfall(wanted)
         if self.verdict is None and failed_setups:
@@ -124,6 +124,10 @@ class NativeAttempt:
             failed = replace(verdict, outcome=Outcome.FAILED, reason=SKIPPED_ON_RERUN + reason)
             return failed if self.number > 1 else verdict
         if xfail and outcome.is_bad and _expects_a_failure(xfail.raises):
+            refused = outcome is Outcome.ERROR and not self.sandbox.finished
+            if self.verdict or refused or self.sandbox.started_nothing:
+                self.xfail_reason = not_run(reason)
+                return replace(verdict, outcome=Outcome.SKIPPED, reason=self.xfail_reason)
             self.xfail_reason = xfail.reason
             return replace(verdict, outcome=Outcome.XFAILED, reason=xfail.reason)
         if xfail and outcome is Outcome.PASSED:

@@ -12,16 +12,17 @@ from rocmtest.engine.backlog import Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.threads import Threads
-from rocmtest.model import Attempt, Outcome, Result, Verdict
+from rocmtest.model import Attempt, Outcome, Result, Verdict, first_line
 from rocmtest.plugin import internals
 from rocmtest.plugin.evidence import endings_of, new_sandbox
-from rocmtest.plugin.folding import INTERRUPTED, Notes, message_of, notes_of, outcome_of
+from rocmtest.plugin.folding import INTERRUPTED, NOT_RUN, Notes, message_of, notes_of, outcome_of
 from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.native import KINDS, NativeItem
 from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict, verdict_of_error
 from rocmtest.plugin.needs import marks_of, timeout_of
 from rocmtest.plugin.results import recorder_of
+from rocmtest.process.log import shortened
 from rocmtest.reports.run_file import line_of
 
 When = Literal["setup", "call", "teardown"]
@@ -117,7 +118,8 @@ class NativeExecutor:
             vars(report)["outcome"] = "rerun"  # pytest-rerunfailures' word for it
         else:
             self._earlier.pop(job, None)
-        job.failed = result.outcome.is_bad or result.outcome is Outcome.XFAILED
+        excused = attempt.xfail_reason is not None and result.outcome is not Outcome.PASSED
+        job.failed = result.outcome.is_bad or excused
         in_worker = internals.is_worker(self._config)
         notes_of(report).update(attempt.notes)
         notes_of(report)["result"] = line_of(result) if in_worker else result
@@ -172,7 +174,7 @@ class NativeExecutor:
             self._host,
             f"slot{lease.slots[0]}" if self._dispatcher.pool.slots > 1 else "main",
             tuple(device.label for device in lease.devices),
-            "" if passed else verdict.reason.strip().partition("\n")[0],
+            "" if passed else first_line(verdict.reason),
             endings_of(sandbox),
         )
         started = not all(finished.never_started for finished in sandbox.finished)
@@ -197,7 +199,7 @@ def _is_bad(attempt: NativeAttempt) -> bool:
 
 def _details(attempt: NativeAttempt) -> str:
     assert attempt.verdict
-    return f"{attempt.verdict.reason.rstrip()}\n{attempt.item.spec.origin}".rstrip()
+    return f"{shortened(attempt.verdict.reason.rstrip())}\n{attempt.item.spec.origin}".rstrip()
 
 
 def _passed(attempt: NativeAttempt, when: When) -> pytest.TestReport:
@@ -223,6 +225,6 @@ def _report_of(attempt: NativeAttempt) -> pytest.TestReport:
         report.longrepr = str(attempt.item.path), 1, f"Skipped: {verdict.reason}"
     if attempt.xfail_reason is not None:
         report.wasxfail = attempt.xfail_reason
-    elif verdict.reason.startswith("[NOTRUN]"):
+    elif verdict.reason.startswith(NOT_RUN):
         report.wasxfail = verdict.reason
     return report

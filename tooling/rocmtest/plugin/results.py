@@ -74,6 +74,10 @@ class Recorder:
         cache = context_of(config).settings.cache_dir
         guarding.leave_will(config, functools.partial(salvage, folder, self._junit, cache))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> bool | None:
+        return bool(gpu_support_of(self._config).refusal) or None
+
     def expect(self, tests: Sequence[str]) -> None:
         self._journal.describe(replace(self._so_far(), not_started=tuple(tests)))
 
@@ -139,7 +143,9 @@ class Recorder:
         ids = (self.renamed.get(item.nodeid, item.nodeid) for item in session.items)
         self.not_started = [test for test in ids if test not in ended]
         is_explained = any(result.outcome.is_bad for result in self.results)
-        if session.exitstatus in _CUT_SHORT and not is_explained:
+        if refusal := gpu_support_of(self._config).refusal:
+            self.faults, session.exitstatus = (refusal,), pytest.ExitCode.TESTS_FAILED
+        elif session.exitstatus in _CUT_SHORT and not is_explained:
             self.faults = (_CUT_SHORT[session.exitstatus],)
         elif session.exitstatus == pytest.ExitCode.OK:
             lost = naming("never ran", self.not_started)
@@ -158,9 +164,8 @@ class Recorder:
 
     def _required_here(self) -> list[str]:
         """One shard may well have been dealt no GPU test. The merge asks it of them all."""
-        excused = self._config.stash[CRITERIA].shard and gpu_support_of(self._config).gpus
-        asked = ["hardware"] if excused else ["gpu", "hardware"]
-        return [name for name in asked if is_required(self._config, name)]
+        is_asked = is_required(self._config, "gpu") and not self._config.stash[CRITERIA].shard
+        return ["gpu"] if is_asked else []
 
     def _so_far(self) -> Run:
         """All that is known before any test has run."""
@@ -177,6 +182,7 @@ class Recorder:
             deselected=self.deselected,
             requires_hardware=is_required(config, "hardware"),
             origin=origin_of(config),
+            warnings=tuple(config.stash[CRITERIA].warnings),
         )
 
     def _as_run(self, session: pytest.Session) -> Run:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -31,6 +32,9 @@ class Criteria:
     selected: Sequence[str] = ()
     #: What to say if --label leaves no test.
     known_labels: Sequence[str] = ()
+    #: The user's rules that have fitted no test so far, each with its file.
+    unused: dict[Rule, Path] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
 
 
 CRITERIA = pytest.StashKey[Criteria]()
@@ -39,10 +43,10 @@ CRITERIA = pytest.StashKey[Criteria]()
 def read_criteria(config: pytest.Config) -> None:
     context, named = context_of(config), config.option.test_config
     own = config.invocation_params.dir / (named or CONFIG_NAME)
-    paths = [suites_folder(context.settings) / CONFIG_NAME] if context.tree.bundled else []
-    paths += [own] if named or own.is_file() else []
+    ours = read_rules(suites_folder(context.settings) / CONFIG_NAME) if context.tree.bundled else []
+    theirs = read_rules(own) if named or own.is_file() else []
     shard = None if config.option.shard is None else parse_shard(config.option.shard)
-    config.stash[CRITERIA] = Criteria([rule for path in paths for rule in read_rules(path)], shard)
+    config.stash[CRITERIA] = Criteria([*ours, *theirs], shard, unused=dict.fromkeys(theirs, own))
 
 
 def header(config: pytest.Config) -> list[str]:
@@ -58,8 +62,10 @@ def relations_of(item: pytest.Item) -> Relations | None:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    for rule in item.config.stash[CRITERIA].rules:
+    criteria = item.config.stash[CRITERIA]
+    for rule in criteria.rules:
         if rule.pattern.search(item.nodeid):
+            criteria.unused.pop(rule, None)
             marks = [
                 rule.gpus and pytest.mark.multi_gpu(rule.gpus),
                 rule.heavy and pytest.mark.heavy,
@@ -86,6 +92,11 @@ def pytest_collection_modifyitems(
     for item in _add_fixture_tests(config, items):
         item.ihook.pytest_itemcollected(item=item)
     collected = list(items)
+    config.stash[CRITERIA].warnings = [
+        f'match = "{rule.match}" in {path} fits none of the {len(items)} collected tests'
+        for rule, path in config.stash[CRITERIA].unused.items()
+        if items
+    ]
     for unwanted in _filters(config, items):
         _deselect(config, items, unwanted)
     yield

@@ -22,7 +22,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     terminalreporter.write_sep("=", "rocmtest summary")
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
-    for line in (*borrowing(config), *recorder.retirements.values(), *recorder.warnings):
+    warnings = (*config.stash[CRITERIA].warnings, *recorder.warnings)
+    for line in (*borrowing(config), *recorder.retirements.values(), *warnings):
         write(line, yellow=True)
     for line in naming(f"{len(recorder.not_started)} tests never started", recorder.not_started):
         write(line, yellow=True)

@@ -12,6 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
+#: The loader, a shell and env all end so when a program or its library is missing.
+NOT_STARTED_CODES = (126, 127)
+
 
 def signal_name(number: int) -> str:
     return {int(known): known.name for known in signal.Signals}.get(number, f"signal {number}")
@@ -70,8 +73,7 @@ class Finished:
 
     @property
     def never_started(self) -> bool:
-        """The loader, a shell and env all end so when a program or its library is missing."""
-        return self.returncode in (126, 127)
+        return self.returncode in NOT_STARTED_CODES
 
     @property
     def command_line(self) -> str:

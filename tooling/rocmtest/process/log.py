@@ -12,10 +12,24 @@ if TYPE_CHECKING:
 
 _BLOCK = 1 << 20
 _SHORT = 1 << 16
+#: How much of a long text the reports hold.
+EXCERPT_SIZE = 64 * 1024
 
 
 def strip_colour(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
+
+
+def shortened(text: str, limit: int = EXCERPT_SIZE, *, whole: object = None) -> str:
+    """Its start and its end. `whole` is the file that has all of it."""
+    if len(text) <= limit:
+        return text
+    gap = _gap(f"{len(text) - limit:,} characters", whole)
+    return f"{text[: limit // 4]}{gap}{text[limit // 4 - limit :]}"
+
+
+def _gap(amount: str, whole: object) -> str:
+    return f"\n[... {amount} left out{f'; all of it is in {whole}' if whole else ''} ...]\n"
 
 
 def _decode(data: bytes) -> str:
@@ -64,7 +78,7 @@ class Log:
         """The first match. One that spans lines is certain to be found only in the first MiB."""
         return next(filter(None, (re.search(pattern, block) for block in self.blocks())), None)
 
-    def excerpt(self, limit: int = 64 * 1024) -> str:
+    def excerpt(self, limit: int = EXCERPT_SIZE) -> str:
         """All of a short log; the start and the end of a long one."""
         size = self.size
         with open(self._path, "rb") as file:
@@ -73,5 +87,4 @@ class Log:
             start = file.read(limit // 4)
             file.seek(size - (limit - len(start)))
             end = file.read(limit)
-        gap = f"[... {size - limit:,} bytes left out; all of it is in {self.path} ...]"
-        return f"{_decode(start)}\n{gap}\n{_decode(end)}"
+        return _decode(start) + _gap(f"{size - limit:,} bytes", self.path) + _decode(end)

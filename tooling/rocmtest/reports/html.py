@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from rocmtest.model import Run, Trend
-from rocmtest.reports.summary import remarks, totals
+from rocmtest.reports.summary import origin_facts, remarks, totals
 from rocmtest.reports.timeline import tracks
 from rocmtest.reports.trend_chart import TEMPLATES, Dot, Plot, plot_of
 
@@ -33,6 +33,7 @@ def html_page(run: Run, cache: Path | None = None) -> bytes:
     ends = (bar.start + bar.seconds for bars in timeline.values() for bar in bars)
     page = template.render(
         run=run,
+        facts={**run.system, **origin_facts(run)},
         started=datetime.fromtimestamp(run.started).astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         totals=totals(run.results),
         failures=[result for result in run.results if result.outcome.is_bad],

@@ -46,6 +46,8 @@ def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
         timestamp=datetime.fromtimestamp(run.started).astimezone().isoformat(timespec="seconds"),
         hostname=socket.gethostname(),
     )
+    facts = {**vars(run.origin), "deselected": run.deselected}
+    _add_properties(suite, [(name, str(value)) for name, value in facts.items() if value])
     suite.extend([_test_case(result, prefix) for result in results])
     text = ElementTree.tostring(root, encoding="unicode")
     text = _NOT_ALLOWED_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
@@ -66,9 +68,7 @@ def _test_case(result: Result, prefix: str) -> Element:
     properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
     properties += [("doubt", result.doubt)] if result.doubt else []
     properties += [("gpu", "emulated")] if result.emulated else []
-    if properties:
-        holder = SubElement(case, "properties")
-        holder.extend([Element("property", name=key, value=value) for key, value in properties])
+    _add_properties(case, properties)
     if tag := _TAGS.get(result.outcome):
         parts = (result.details or result.message, result.repeat)
         SubElement(case, tag, message=result.message).text = "\n\n".join(filter(None, parts))
@@ -78,3 +78,9 @@ def _test_case(result: Result, prefix: str) -> Element:
     if result.output:
         SubElement(case, "system-out").text = result.output
     return case
+
+
+def _add_properties(owner: Element, properties: list[tuple[str, str]]) -> None:
+    if properties:
+        holder = SubElement(owner, "properties")
+        holder.extend([Element("property", name=key, value=value) for key, value in properties])

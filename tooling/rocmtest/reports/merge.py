@@ -16,6 +16,8 @@ from rocmtest.model import (
 )
 from rocmtest.reports.journal import one_for_each_test
 
+_ADVICE = {"builds": "; build once for all shards, or give equal builds one ROCMTEST_BUILD_ID"}
+
 
 def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     """`lost` are faults that the caller knows of already. Every fault fails the merged run."""
@@ -47,6 +49,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         requires_hardware="hardware" in required,
         not_started=(),
         origin=_joined([run.origin for run in runs]),
+        warnings=tuple(dict.fromkeys(warning for run in runs for warning in run.warnings)),
         selected=tuple(selected),
         trends=tuple(trend for run in runs for trend in run.trends),
     )
@@ -66,7 +69,7 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
                 names[value].append(name)
         if len(names) > 1:
             each = (naming(value, its, most=3)[0] for value, its in names.items())
-            yield f"the runs are of different {what} ({'; '.join(each)})"
+            yield f"the runs are of different {what} ({'; '.join(each)}){_ADVICE.get(what, '')}"
 
 
 def _joined(origins: Sequence[Origin]) -> Origin:

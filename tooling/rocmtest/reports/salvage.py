@@ -1,6 +1,7 @@
 """Reports on a run that has just died, from its journal. The warden calls this."""
 
 import contextlib
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,5 +23,5 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
     except (StoredFileError, OSError) as error:
         lines = [f"The run {how}, and there is no report: {error}"]
     with contextlib.suppress(OSError):  # the terminal may have gone
-        print("", *lines, sep="\n", flush=True)
+        os.write(1, "\n".join(["", *lines, ""]).encode(errors="backslashreplace"))
     return status

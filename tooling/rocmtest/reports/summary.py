@@ -32,6 +32,11 @@ def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
     return ((title, lines) for title, lines in lists.items() if lines)
 
 
+def origin_facts(run: Run) -> dict[str, str]:
+    titles = ("Commit", "Branch", "CI run", "Build")
+    return {t: value for t, value in zip(titles, vars(run.origin).values(), strict=True) if value}
+
+
 def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     """For a run that pytest does not report on: a merged one, or one that died."""
     for result in run.results:
@@ -41,6 +46,7 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
                 yield f"  repeat with: {result.repeat}"
     for title, lines in remarks(run.results):
         yield "\n  ".join([f"{title}:", *lines])
+    yield from run.warnings
     yield from naming(f"{len(run.not_started)} tests never started", run.not_started)
     if not any(result.tested_gpu for result in run.results):
         yield "No GPU was tested"

@@ -117,7 +117,7 @@ def test_tests_share_a_device_and_take_no_real_gpus_lock(rocm, tmp_path):
     pair = (test(a, meet.format(a, b), TIMEOUT=6, **ON_A_GPU) for a, b in ("ab", "ba"))
     env = {"ROCMTEST_LOCK_DIR": tmp_path / "locks"}
     ours(tree_of(tmp_path / "t", *pair), "--emulate=gfx942", "-n2", env=env, expect=0)
-    assert [path.name for path in (tmp_path / "locks").iterdir()] == ["machine"]
+    assert {path.name for path in (tmp_path / "locks").iterdir()} == {"machine", "claim-machine"}
 
 
 @pytest.mark.parametrize(("flags", "limit"), [([], 30), (["--timeout-scale=2"], 6)])
@@ -188,8 +188,8 @@ def test_binaries_for_something_else_are_refused(rocm, run_suite):
 
 def test_require_hardware_refuses_it(rocm, tmp_path):
     tree = tree_of(tmp_path / "t", test("a", "true", **ON_A_GPU), test("b", "true"))
-    results = ours(tree, "--emulate=gfx942", "--require=hardware", expect=1).results
-    assert results["a"]["message"].startswith("--require hardware: ")
+    finished = ours(tree, "--emulate=gfx942", "--require=hardware", expect=1)
+    assert not finished.results and "does not pass: --require hardware: " in finished.stdout
     ours(tree, "--emulate=gfx942", "--require=hardware", "test_ctest.py::b", expect=1)
 
 

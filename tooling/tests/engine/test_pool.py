@@ -4,6 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from rocmtest.config.rules import read_rules
+from rocmtest.engine import pool as pools
 from rocmtest.engine.backlog import Backlog, Job
 from rocmtest.engine.devices import pool_devices
 from rocmtest.engine.locks import Locks
@@ -87,3 +88,31 @@ def test_jobs_on_separate_cores_do_not_share_heavy_slots(tmp_path, monkeypatch):
     heavy = Needs(heavy=True)
     assert job_on(range(4)).acquire(heavy) and job_on(range(4, 8)).acquire(heavy)
     assert not job_on(range(4)).acquire(heavy)
+
+
+@pytest.mark.parametrize("needs", [Needs(gpus=2), Needs(exclusive=True)], ids=["two", "exclusive"])
+def test_a_large_test_gets_its_turn_among_another_runs_short_ones(tmp_path, monkeypatch, needs):
+    monkeypatch.setattr(pools, "PATIENCE_SECONDS", 0.0)
+    ours, theirs = pool(tmp_path, "0,1"), pool(tmp_path, "0,1")
+    # They replace one test at a time, so there is never a moment at which they run none.
+    running = [theirs.acquire(Needs(gpus=1)), theirs.acquire(Needs(gpus=1))]
+    for _ in range(5):
+        if lease := ours.acquire(needs):
+            break
+        theirs.release(running.pop(0))
+        running += filter(None, [theirs.acquire(Needs(gpus=1))])
+    assert lease and not running
+    ours.release(lease)
+    assert theirs.acquire(Needs(gpus=1))
+
+
+def test_two_runs_that_wait_for_everything_do_not_block_each_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(pools, "PATIENCE_SECONDS", 0.0)
+    first, second, busy = (pool(tmp_path, "0,1") for _ in range(3))
+    held = busy.acquire(Needs(gpus=1))
+    assert not first.acquire(Needs(gpus=2)) and not second.acquire(Needs(gpus=2))
+    assert busy.acquire(Needs()), "a test that needs no GPU is not held up"
+    busy.release(held)
+    assert not second.acquire(Needs(gpus=2))
+    first.release(first.acquire(Needs(gpus=2)))
+    assert second.acquire(Needs(gpus=2))

@@ -46,7 +46,9 @@ def test_host_says_twice_that_no_gpu_is_tested(run_on, machine):
 
 
 def test_require_gpu_fails_on_host(run_on):
-    run_on(AMD, "--require=gpu").assert_outcomes(passed=1, failed=1)
+    result = run_on(AMD, "--require=gpu")
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["This run does not pass: --require gpu: *built for host*"])
     assert run_on(AMD, "--require", "mpi, GPU", "-k", "test_cpu").ret == 1
 
 
@@ -55,13 +57,15 @@ def test_binaries_for_another_gpu_are_named(run_on, built_for):
     result = run_on(AMD, built_for=built_for)
     result.assert_outcomes(passed=1, skipped=1)
     result.stdout.fnmatch_lines([f"*1  *built for {built_for}; this machine has 1 x amd gfx90a"])
-    run_on(AMD, "--require=gpu", built_for=built_for).assert_outcomes(passed=1, failed=1)
+    result = run_on(AMD, "--require=gpu", built_for=built_for)
+    assert result.ret == 1
+    result.stdout.fnmatch_lines([f"This run does not pass: --require gpu: *for {built_for}; *"])
 
 
 def test_a_test_is_confined_to_its_device(run_on):
     result = run_on(AMD, "--require=gpu", built_for="amd gfx90a")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*sees 2 0 None", "1 tests used a GPU*"])
+    result.stdout.fnmatch_lines(["*sees 2 0 0", "1 tests used a GPU*"])
     nvidia = Machine(gpus=(Gpu(Platform.NVIDIA, 0, "sm_90", uuid="GPU-ab"),))
     run_on(nvidia, built_for="nvidia sm_80").stdout.fnmatch_lines(["*sees None None GPU-ab"])
 

@@ -147,7 +147,7 @@ def test_python_and_native_tests_share_devices_and_slots(pytester, native, mode)
     python = "import time, pytest\n@pytest.mark.parametrize('_', range(6))\n{}def test_{}(_): "
     bodies = [python.format(*each) for each in [("@pytest.mark.gpu\n", "gpu"), ("", "cpu")]]
     pytester.makepyfile(test_python="".join(f"{body}time.sleep(0.05)\n" for body in bodies))
-    wait = "until grep -q test_python ../out/results.jsonl; do sleep 0.01; done"
+    wait = "until grep -q 'test_python.*outcome' ../out/results.jsonl; do sleep 0.01; done"
     on_gpu = {"RESOURCE_GROUPS": "gpus:1", "DEPENDS": "waits"}
     tests = [test(f"t{n}", "sleep 0.05", **on_gpu) for n in range(6)]
     run = native(test("waits", wait, TIMEOUT=100), *tests)
@@ -194,8 +194,9 @@ def test_results_are_on_disk_as_they_end_and_an_interrupt_keeps_them(pytester, n
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as run:
         wait_until(lambda: pid.exists() and pid.read_text())
-        (line,) = (pytester.path / "out/results.jsonl").read_text().splitlines()
+        lines = (pytester.path / "out/results.jsonl").read_text().splitlines()
         run.send_signal(number)
+    (line,) = (line for line in lines if '"outcome"' in line)
     assert json.loads(line).items() >= {"id": "test_ctest.py::quick", "outcome": "passed"}.items()
     assert run.returncode == pytest.ExitCode.INTERRUPTED
     assert outcomes() == {"quick": "passed", "hangs": "error"}

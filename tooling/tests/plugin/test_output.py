@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from endings.live import stored
 from support import rocmtest, run
 
 SCENARIOS = """
@@ -129,8 +130,7 @@ def test_a_run_that_dies_leaves_no_earlier_report(pytester, run_suite):
     run_suite("--output-dir=out")
     pytester.makepyfile("import os\ndef test_it(): os._exit(0)")
     run_suite("--output-dir=out", "-n", "0")
-    left = {path.name: path.stat().st_size for path in pytester.path.glob("out/[!.]*")}
-    assert left.keys() == {"pytest-output.txt", "results.jsonl"} and not left["results.jsonl"]
+    assert stored(pytester.path / "out")["outcomes"] == {"test_it": "error"}
 
 
 def test_a_timeout_shows_the_command_the_time_and_the_output_so_far(pytester, run_suite):

@@ -1,0 +1,17 @@
+"""Lets pytest and xdist carry a name that is not UTF-8, which Python spells with surrogates."""
+
+from typing import Any
+
+import pytest
+
+from rocmtest.plugin import internals
+
+
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if cache := getattr(session.config, "cache", None):
+        internals.let_cache_hold_surrogates(cache)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_newgateway(gateway: Any) -> None:
+    internals.let_gateway_carry_surrogates(gateway)

@@ -1,0 +1,78 @@
+"""Which commit, CI run and build a run is of. Shards must agree on them, and history keeps them."""
+
+import contextlib
+import hashlib
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from rocmtest import process
+from rocmtest.model import Origin
+
+#: GitHub Actions', GitLab's, Buildkite's, Azure Pipelines' and Jenkins'.
+_IN_CI = {
+    "commit": "GITHUB_SHA CI_COMMIT_SHA BUILDKITE_COMMIT BUILD_SOURCEVERSION GIT_COMMIT",
+    "branch": "GITHUB_HEAD_REF GITHUB_REF_NAME CI_COMMIT_REF_NAME BUILDKITE_BRANCH "
+    "BUILD_SOURCEBRANCHNAME BRANCH_NAME GIT_BRANCH",
+    "ci_run": "GITHUB_RUN_ID CI_PIPELINE_ID BUILDKITE_BUILD_ID BUILD_BUILDID BUILD_TAG",
+}
+_OURS = {
+    "commit": "ROCMTEST_COMMIT",
+    "branch": "ROCMTEST_BRANCH",
+    "ci_run": "ROCMTEST_CI_RUN",
+    "build": "ROCMTEST_BUILD_ID",
+}
+#: The ELF note in which a linker puts a digest of its output. Installing leaves it as it is.
+_BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x20])\0\0\0\x03\0\0\0GNU\0")
+_FIRST_PAGE, _MOST_READ = 4096, 16 << 20
+_GIT_SECONDS = 30.0
+
+
+def named_in_ci(environ: Mapping[str, str]) -> Origin:
+    return _read(_IN_CI, environ)
+
+
+def named_by_user(environ: Mapping[str, str]) -> Origin:
+    return _read(_OURS, environ)
+
+
+def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
+    """In the first of these that git knows."""
+    for folder in folders:
+        if any((each / ".git").exists() for each in (folder, *folder.parents)):
+            command = ["git", "rev-parse", "HEAD", "--abbrev-ref", "HEAD"]
+            with contextlib.suppress(process.CannotStart, OSError):
+                ended, said = process.capture(
+                    command, timeout=_GIT_SECONDS, cwd=folder, env=environ
+                )
+                if ended.ok and (found := re.search(r"(?m)^([0-9a-f]{40,})\n(.+)\n\Z", said)):
+                    return Origin(found[1], "" if found[2] == "HEAD" else found[2])
+    return Origin()
+
+
+def first_known(*origins: Origin) -> Origin:
+    columns = zip(*(vars(origin).values() for origin in origins), strict=True)
+    return Origin(*(next(filter(None, values), "") for values in columns))
+
+
+def build_of(programs: Iterable[str | Path]) -> str:
+    """It follows their contents alone, so a copy of a build is the same build."""
+    digests = set()
+    for program in set(programs):
+        with contextlib.suppress(OSError):  # one that is not built has a failure of its own
+            digests.add(_digest(program))
+    return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()[:16] if digests else ""
+
+
+def _digest(program: str | Path) -> str:
+    with open(program, "rb") as file:
+        start = file.read(_FIRST_PAGE)
+        if note := _BUILD_ID.search(start):
+            return start[note.end() : note.end() + note[1][0]].hex()
+        return f"{zlib.crc32(start + file.read(_MOST_READ))} of {file.seek(0, 2)}"
+
+
+def _read(variables: Mapping[str, str], environ: Mapping[str, str]) -> Origin:
+    found = {field: map(environ.get, names.split()) for field, names in variables.items()}
+    return Origin(**{field: next(filter(None, each), "").strip() for field, each in found.items()})
