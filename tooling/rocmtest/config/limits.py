@@ -21,6 +21,11 @@ def read_at_most(path: Path, mebibytes: int) -> bytes:
     return data
 
 
+def hint_on(data: bytes) -> str:
+    """For an error of syntax whose cause, as after copying from a web page, cannot be seen."""
+    return "; the file has no-break spaces" if "\N{NO-BREAK SPACE}".encode() in data else ""
+
+
 def shallow(document: Any) -> Any:
     """Raises RecursionError as a parser would, but well before `str` or `==` could."""
     level = [document]

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmtest.config.fields import Field, FieldError
-from rocmtest.config.limits import DEEPEST, TOO_DEEP, read_at_most, shallow
+from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
 
 if sys.version_info >= (3, 11):
@@ -57,8 +57,9 @@ def read_rules(path: Path) -> list[Rule]:
 
 
 def _read_toml(path: Path) -> Field:
+    data = read_at_most(path, _LARGEST_MIB)
     try:
-        text = re.sub(r"\r\n?", "\n", read_at_most(path, _LARGEST_MIB).decode("utf-8-sig"))
+        text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
         if _DEEP_KEY.search(text):
             raise RecursionError
         return Field(shallow(tomllib.loads(text)), str(path))
@@ -67,7 +68,7 @@ def _read_toml(path: Path) -> Field:
     except UnicodeError as error:
         raise FieldError(f"cannot read {path}: {error}; save it as UTF-8 text") from error
     except ValueError as error:
-        raise FieldError(f"cannot read {path}: {error}") from error
+        raise FieldError(f"cannot read {path}: {error}{hint_on(data)}") from error
 
 
 def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:

@@ -92,6 +92,13 @@ def test_other_encodings_get_a_remedy(saved, encoding):
         read_rules(saved("rocmtest.toml", TOML.encode(encoding)))
 
 
+def test_a_cause_that_cannot_be_seen_is_named(saved):
+    with pytest.raises(RocmtestError, match=r"line 2.*no-break spaces"):
+        read_yaml("a:\xa01\nb: 2".encode(), "it")
+    with pytest.raises(RocmtestError, match=r"line 4.*no-break spaces"):
+        read_rules(saved("rocmtest.toml", TOML.replace("= 2", "=\xa02")))
+
+
 def test_a_default_file_that_is_not_used_is_named(saved, run_suite, pytester):
     saved("config.yml", YAML.lower())
     said = CliRunner().invoke(cli, ["matrix"])

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import yaml
 
 from rocmtest.config.fields import FieldError
-from rocmtest.config.limits import DEEPEST, TOO_DEEP
+from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on
 
 LARGEST_MIB = 4
 MOST_VALUES = 100_000
@@ -89,7 +89,7 @@ def read_yaml(data: bytes, source: str) -> object:
     except yaml.MarkedYAMLError as error:
         # Its own message would quote the line, which may hold the key.
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise FieldError(f"{source}, line {line}: {error.problem}") from None
+        raise FieldError(f"{source}, line {line}: {error.problem}{hint_on(data)}") from None
     except yaml.reader.ReaderError as error:
         where = f"position {error.position} ({error.reason})"
         raise FieldError(f"{source} cannot be read at {where}; save it as UTF-8 text") from None
