@@ -9,6 +9,9 @@ from typing import Any
 
 from rocmtest.errors import RocmtestError
 
+#: What reading a damaged file raises.
+DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
+
 
 class StoredFileError(RocmtestError):
     """A file that rocmtest wrote cannot be read back."""
@@ -41,17 +44,19 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     try:
         fields: dict[str, Any] = json.loads(path.read_bytes())
         version = int(fields.pop("format"))
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        RecursionError,
-        OverflowError,
-    ) as error:
-        raise StoredFileError(f"{path} is damaged or is not rocmtest's: {error!r}") from error
+    except DAMAGE as error:
+        raise StoredFileError(f"{path} is damaged or is not rocmtest's: {fault(error)}") from error
     check_format(path, version, newest)
     return fields
+
+
+def fault(error: Exception) -> str:
+    """One of DAMAGE, in words."""
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return str(error) if isinstance(error, ValueError) else f"it has another form ({error})"
 
 
 def check_format(path: Path, version: int, newest: int) -> None:

@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.files import StoredFileError, check_format
+from rocmtest.files import DAMAGE, StoredFileError, check_format
 from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
 from rocmtest.process import guard
-from rocmtest.reports.run_file import DAMAGE, FORMAT, encode, line_of, result_of, run_of
+from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
 _RESULT_LINE = f'{{"format": {FORMAT}, "id"'.encode()

@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rocmtest.files import StoredFileError, read_versioned, write_if_changed
+from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
 from rocmtest.model import Attempt, Check, Ending, Origin, Outcome, Result, Run, Trend
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 #: Format 1 lacks the fields that have defaults in the model since.
 FORMAT = 2
-#: What reading a damaged file raises.
-DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError)
 # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
 encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
@@ -27,7 +25,7 @@ def read_run(path: Path) -> Run:
     try:
         return run_of(stored)
     except DAMAGE as error:
-        raise StoredFileError(f"{path} is not the {RUN_FILE} of a run: {error!r}") from error
+        raise StoredFileError(f"{path} is not the {RUN_FILE} of a run: {fault(error)}") from error
 
 
 def run_of(stored: dict[str, Any]) -> Run:

@@ -1,8 +1,10 @@
 """Parsers for the vendors' listing tools. Each raises ValueError on text it does not know."""
 
 import csv
+import functools
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from rocmtest.system.gpu import Gpu, Platform, bdf_of
@@ -13,6 +15,29 @@ NVIDIA_QUERY = (
 )
 #: The `partition` of a GPU that is cut into slices.
 MIG = "MIG"
+_NUMBERS = ("index", "compute_units", "vram_bytes", "node", "sys_clock_mhz", "mem_clock_mhz")
+_TEXTS = ("arch", "name", "bdf", "device_id", "revision", "vbios", "driver")
+
+
+def _checked(parse: Callable[[str], list[Gpu]]) -> Callable[[str], list[Gpu]]:
+    """A tool may print any type of value anywhere, and what reads a Gpu trusts its fields."""
+
+    @functools.wraps(parse)
+    def checked(text: str) -> list[Gpu]:
+        try:
+            gpus = parse(text)
+        except (TypeError, AttributeError, OverflowError, RecursionError, csv.Error) as error:
+            raise ValueError(f"it has a value of an unexpected form: {error}") from error
+        for gpu in gpus:
+            numbers = [getattr(gpu, name) for name in _NUMBERS]
+            texts = [*(getattr(gpu, name) for name in _TEXTS), *dict(gpu.firmware or ()).values()]
+            if not all(n is None or (isinstance(n, int) and 0 <= n < 2**64) for n in numbers):
+                raise ValueError("it has a size, a count or a clock that cannot be one")
+            if not all(each is None or isinstance(each, str) for each in texts):
+                raise ValueError("it has a name or a version that is not text")
+        return gpus
+
+    return checked
 
 
 def fastest_mhz(levels: object) -> int | None:
@@ -20,6 +45,7 @@ def fastest_mhz(levels: object) -> int | None:
     return max(map(int, re.findall(r"(?i)(\d+) ?mhz", str(levels))), default=None)
 
 
+@_checked
 def parse_rocminfo(text: str) -> list[Gpu]:
     agents = re.split(r"(?m)^\s*Agent \d+\s*$", text)[1:]
     if not agents:
@@ -59,6 +85,7 @@ def _json_after_warnings(text: str) -> Any:
     return json.JSONDecoder().raw_decode(text, start.start())[0]
 
 
+@_checked
 def parse_amd_smi(text: str) -> list[Gpu]:
     """The output of `amd-smi static --json`."""
     document = _json_after_warnings(text)
@@ -96,6 +123,7 @@ def _driver(version: str | None) -> str | None:
     return version and version.removeprefix("Linuxversion").partition("(")[0]
 
 
+@_checked
 def parse_rocm_smi(text: str) -> list[Gpu]:
     """The output of `rocm-smi --json`. Its "GFX Version" is misprinted, so that is left out."""
     document = _json_after_warnings(text)
@@ -130,6 +158,7 @@ def _nested(value: Any, *keys: str) -> Any:
     return None if value == "N/A" else value
 
 
+@_checked
 def parse_nvidia_smi(text: str) -> list[Gpu]:
     """The output of `nvidia-smi --query-gpu=... --format=csv`."""
     lines = [line for line in text.splitlines() if ", " in line and not line.startswith("WARN")]
@@ -144,12 +173,12 @@ def _nvidia_gpu(row: dict[str, str]) -> Gpu:
     return Gpu(
         Platform.NVIDIA,
         int(row.get("index", "")),
-        arch=capability and "sm_" + capability.replace(".", ""),
+        arch=capability and f"sm_{int(capability.replace('.', ''))}",
         name=row.get("name"),
         uuid=row.get("uuid"),
         bdf=row.get("pci.bus_id", "")[-12:].lower() or None,
         device_id=row.get("pci.device_id", "")[:6].lower() or None,
-        vram_bytes=int(memory.split()[0]) << 20 if memory else None,
+        vram_bytes=int(memory.partition(" ")[0]) << 20 if memory else None,
         sys_clock_mhz=fastest_mhz(row.get("clocks.max.sm [MHz]")),
         mem_clock_mhz=fastest_mhz(row.get("clocks.max.memory [MHz]")),
         vbios=row.get("vbios_version"),

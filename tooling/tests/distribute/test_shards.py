@@ -103,3 +103,14 @@ def test_a_failing_duplicate_counts_in_whichever_shard(bad_shard):
     merged = merge([with_module(1, "a"), with_module(2, "b")])
     assert merged.exit_status == 1
     assert [r.outcome for r in merged.results if r.id == "m.py"] == [Outcome.ERROR]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [("[" * 100_000, "nested too deeply"), ("[]", "another form"), ('{"format": 2}', "has no ")],
+    ids=["deep", "list", "empty"],
+)
+def test_a_damaged_result_is_named(tmp_path, text, fault):
+    (tmp_path / "results.json").write_text(text)
+    shown = rocmtest("report", "merge", "results.json", cwd=tmp_path, expect=1).stdout
+    assert "results.json is" in shown and fault in shown and "Traceback" not in shown

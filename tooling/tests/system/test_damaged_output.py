@@ -1,10 +1,14 @@
 """Whatever the driver's files or the vendors' tools say, finding GPUs gives an answer."""
 
+import json
+
 import pytest
 
 from benchmarks.mutation import mutations
-from rocmtest.system import kfd, nvidia
+from rocmtest.system import kfd, nvidia, tools
+from rocmtest.system.architectures import capability, is_integrated
 from rocmtest.system.gpu import Gpu, Platform, ProbeState
+from rocmtest.system.inventory import _gpu_report
 from rocmtest.system.pci import pci_gpus
 from support import write_files
 from system.machines import kfd_files, pci_files
@@ -47,3 +51,32 @@ def test_the_list_of_mig_slices():
     found = [list(nvidia._slices(text, whole)) for text in mutations([SLICES], 1, 1000)]
     assert {0, 1} <= set(map(len, found))
     assert all(gpu.is_slice and (gpu.vram_bytes or 0) < 2**64 for gpus in found for gpu in gpus)
+
+
+ASIC = {"market_name": "MI210", "device_id": "0x740f", "num_compute_units": 104, "rev_id": "0x02"}
+AMD_SMI = {"asic": ASIC | {"target_graphics_version": "gfx90a"}, "driver": {"version": "6.8"}}
+AMD_SMI |= {"vram": {"size": {"value": 65520}}, "partition": {"compute_partition": "SPX"}}
+CARD = {"Card series": "MI100", "PCI Bus": "0000:01:00.0", "Device ID": "0x738c"}
+CARD |= {"VRAM Total Memory (B)": "1024", "MEC firmware version": "65"}
+LISTINGS = {
+    "rocminfo": "Agent 1\n Name: gfx90a\n Device Type: GPU\n Chip ID: 29711(0x740f)\n"
+    " BDFID: 256\n Compute Unit: 104\n Size: 1024(0x400) KB\n Max Clock Freq. (MHz): 1700\n",
+    "amd_smi": json.dumps({"gpu_data": [AMD_SMI]}, indent=1),
+    "rocm_smi": json.dumps({"card0": CARD, "system": {"Driver version": "6.8"}}),
+    "nvidia_smi": "index, name, memory.total [MiB], compute_cap\n0, Card, 1024 MiB, 9.0\n",
+}
+
+
+@pytest.mark.parametrize("tool", LISTINGS)
+def test_the_vendors_listings(tool):
+    parse, refused = getattr(tools, f"parse_{tool}"), 0
+    for text in mutations([LISTINGS[tool]], 1, 1000):
+        try:
+            gpus = parse(text)
+        except ValueError:  # which a probe reports as output that was not understood
+            refused += 1
+            continue
+        for gpu in gpus:
+            json.dumps([str(gpu), hash(gpu), is_integrated(gpu.arch), _gpu_report(gpu)])
+            assert tool != "nvidia_smi" or isinstance(capability(gpu.arch or "sm_0"), int)
+    assert len(parse(LISTINGS[tool])) == 1 and 0 < refused < 1000
