@@ -14,6 +14,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.ctest import regex
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_stand_in
+from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import texts_of
 from rocmtest.workspace.cmake import cache_of, find_program
 
@@ -105,7 +106,7 @@ class CTestTree:
         try:
             listing, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
             return [self._entry(test, listing["backtraceGraph"]) for test in listing["tests"]]
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise CTestError(
                 f"ctest (3.14 or later is needed) gave no list of the tests in {self.root}:\n"
                 f"{text[:2000].strip()}"
@@ -115,4 +116,9 @@ class CTestTree:
         properties = {each["name"]: each["value"] for each in test.get("properties", ())}
         node = graph["nodes"][test["backtrace"]] if "backtrace" in test else {}
         place = f"{graph['files'][node['file']]}:{node['line']}" if "line" in node else ""
-        return Entry(self.root, test["name"], test.get("command", ()), properties, place)
+        name, command = test["name"], test.get("command", [])
+        if not is_sound(name, command, properties):
+            raise CTestError(
+                f"ctest lists the test {name!a} in {self.root} in a form that we cannot read"
+            )
+        return Entry(self.root, name, command, properties, place)
