@@ -92,7 +92,7 @@ function(_rocmtest_when_installing action arguments)
   install(CODE "execute_process(
     COMMAND [==[${ROCMTEST_PYTHON}]==] -S [==[${_ROCMTEST_BRIDGE}]==] ${action}
             [==[${CMAKE_BINARY_DIR}]==] ${arguments}
-            \"--set=prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+            \"--set=prefix=\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/\"
     COMMAND_ERROR_IS_FATAL ANY)")
 endfunction()
 
