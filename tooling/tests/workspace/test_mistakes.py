@@ -9,6 +9,7 @@ from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.vendors import VENDORS
 from rocmtest.workspace import sources
+from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.platforms import TARGETS, choose_archs, runnable_gpus
 from rocmtest.workspace.toolchain import write_toolchain
 from rocmtest.workspace.tree import WorkspaceError, find_under_test
@@ -43,7 +44,7 @@ def test_commands(tmp_path, arguments, env, message):
 def test_a_missing_gpu_compiler(tmp_path, platform, tool):
     settings = Settings.read(dict.fromkeys(["PATH", "ROCM_PATH", "CUDA_PATH"], str(tmp_path)))
     with pytest.raises(WorkspaceError, match=f"needs {tool}.*--platform host"):
-        write_toolchain(tmp_path, platform, [], build_type="", cxx=["c++"], settings=settings)
+        write_toolchain(tmp_path, platform, Wanted([], ["c++"]), build_type="", settings=settings)
 
 
 @pytest.mark.parametrize("platform", Platform)
@@ -53,13 +54,14 @@ def test_a_platform_is_in_every_table(platform):
 
 
 def test_architectures():
+    settings = Settings.read({})
     machine = Machine(gpus=(Gpu(Platform.AMD, 0, "gfx942"), Gpu(Platform.AMD, 1, "gfx942")))
-    assert choose_archs(Platform.AMD, "", machine) == ("gfx942",)
-    assert choose_archs(Platform.AMD, "", Machine()) == ("gfx90a",)
-    assert choose_archs(Platform.NVIDIA, "80; SM_90", machine) == ("sm_80", "sm_90")
+    assert choose_archs(Platform.AMD, "", machine, settings) == ("gfx942",)
+    assert choose_archs(Platform.AMD, "", Machine(), settings) == ("gfx90a",)
+    assert choose_archs(Platform.NVIDIA, "80; SM_90", machine, settings) == ("sm_80", "sm_90")
     for platform in (Platform.NVIDIA, Platform.HOST):
         with pytest.raises(WorkspaceError, match="gfx90a"):
-            choose_archs(platform, "gfx90a", machine)
+            choose_archs(platform, "gfx90a", machine, settings)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,9 @@ def test_architectures():
 def test_which_gpus_the_binaries_suit(tree, built, found, runs):
     platform = Platform.AMD if built.startswith("gfx") else Platform.NVIDIA
     machine = Machine(gpus=(Gpu(platform, 0, found),))
-    assert bool(runnable_gpus(replace(tree, platform=platform, archs=(built,)), machine)) is runs
+    assert (
+        bool(runnable_gpus(replace(tree, platform=platform, archs=(built,)), machine, {})) is runs
+    )
 
 
 def test_a_prefix_without_our_binaries_borrows_those_of_our_build(tree, tmp_path):
