@@ -148,7 +148,8 @@ class Planner:
         plan.category = ",".join([*categories, *map(text, event.categories)])
         plan.int_samples = tuple(map(samples, event.int_tracks or default.int_tracks))
         plan.double_samples = tuple(map(samples, event.double_tracks or default.double_tracks))
-        self._allowance.spend(len(plan.int_samples) + len(plan.double_samples))
+        if plan.int_samples or plan.double_samples:
+            self._allowance.spend(len(plan.int_samples) + len(plan.double_samples))
         if event.type == COUNTER:
             plan.kind, plan.samples = COUNTER, samples(event.track or default.track)
         elif event.type in (BEGIN, END, INSTANT):
