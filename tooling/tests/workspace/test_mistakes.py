@@ -68,6 +68,7 @@ def test_architectures():
     ("built", "found", "runs"),
     [
         ("gfx90a:xnack+", "gfx90a", True),
+        ("gfx90a:xnack-", "gfx90a", False),
         ("gfx90a", "gfx942", False),
         ("gfx11-generic", "gfx1101", True),
         ("sm_80", "sm_100", True),
@@ -77,9 +78,8 @@ def test_architectures():
 def test_which_gpus_the_binaries_suit(tree, built, found, runs):
     platform = Platform.AMD if built.startswith("gfx") else Platform.NVIDIA
     machine = Machine(gpus=(Gpu(platform, 0, found),))
-    assert (
-        bool(runnable_gpus(replace(tree, platform=platform, archs=(built,)), machine, {})) is runs
-    )
+    tree = replace(tree, platform=platform, archs=(built,))
+    assert bool(runnable_gpus(tree, machine, {"HSA_XNACK": "1"})) is runs
 
 
 def test_a_prefix_without_our_binaries_borrows_those_of_our_build(tree, tmp_path):
