@@ -27,8 +27,9 @@ from rocmtest.kinds.hit.steps import step_id
 from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
-from rocmtest.workspace.cmake import quoted
+from rocmtest.workspace.cmake import cache_of, quoted
 from rocmtest.workspace.compilers import Wanted
+from rocmtest.workspace.origin import checked_out
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
@@ -118,7 +119,9 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
             print(f"-- Warning: some of {group} is not built; those tests will fail")
     if may_have_foreign_tests(root):
         print("-- Warning: tests from add_test, and CTest properties, are not in the .pyz")
-    replace(tree, root=prefix, installed=True).save()
+    sources = cache_of(root).get("CMAKE_HOME_DIRECTORY", root)
+    found = checked_out([Path(sources)], os.environ)
+    replace(tree, root=prefix, installed=True, commit=found.commit, branch=found.branch).save()
     print(f"-- Installed: {pyz}")
 
 

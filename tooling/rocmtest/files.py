@@ -42,7 +42,10 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """The fields of a JSON file that `write_versioned` wrote."""
     try:
-        fields: dict[str, Any] = json.loads(path.read_bytes())
+        data = path.read_bytes()  # CMake writes a file's name as it is, in any encoding
+        fields: dict[str, Any] = json.loads(
+            data.decode(json.detect_encoding(data), "surrogateescape")
+        )
         version = int(fields.pop("format"))
     except DAMAGE as error:
         raise StoredFileError(f"{path} is damaged or is not rocmtest's: {fault(error)}") from error

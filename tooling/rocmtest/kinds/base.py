@@ -66,6 +66,10 @@ class Kind(ABC):
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         """Called in several threads at once."""
 
+    def programs(self) -> Iterable[str | Path]:
+        """Those of all its tests, selected or not. They are what tells one build from another."""
+        return ()
+
     def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
         """Sees every verdict, also that of a test which a mark or the machine kept from running."""
         return verdict

@@ -1,13 +1,18 @@
 """Every kind of native test, by the name that its anchor in suites/ asks for."""
 
+import contextlib
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
+from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind
 from rocmtest.kinds.benchmarks.kind import BenchmarkKind, FunctionalKind
 from rocmtest.kinds.ctest.kind import CTestKind
 from rocmtest.kinds.gtest.kind import GTestKind
 from rocmtest.kinds.hit.kind import HitKind
 from rocmtest.model import TestSpec
+from rocmtest.workspace.tree import MANIFEST
 
 KINDS: dict[str, type[Kind]] = {
     "hit": HitKind,
@@ -23,6 +28,16 @@ class Kinds(dict[str, Kind]):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__((name, kind(inputs)) for name, kind in KINDS.items())
+
+    def programs(self) -> Iterator[str | Path]:
+        """With the tree's workloads and benchmarks, which Python tests run too."""
+        for kind in self.values():
+            with contextlib.suppress(RocmtestError):  # its discovery reports that
+                yield from kind.programs()
+        tree = self["hit"].inputs.tree
+        if (tree.root / MANIFEST).is_file():
+            files = (*tree.examples_dir.glob("*"), *tree.tests_dir.glob("benchmarks/*"))
+            yield from (path for path in files if os.access(path, os.X_OK))
 
     def discover(self, name: str) -> Iterator[TestSpec | Group]:
         """A project may have given CTest properties to the tests that we registered for it."""

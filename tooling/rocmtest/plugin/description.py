@@ -8,6 +8,7 @@ import pytest
 
 from rocmtest.model import Origin
 from rocmtest.plugin.context import context_of, rocm_description
+from rocmtest.plugin.native import KINDS
 from rocmtest.plugin.wrappers import wrapper_for_all
 from rocmtest.process.secrets import secrets_in, shell_words
 from rocmtest.system.gpu import Platform
@@ -36,7 +37,9 @@ def system_of(config: pytest.Config) -> dict[str, str]:
 def origin_of(config: pytest.Config) -> Origin:
     if _ORIGIN not in config.stash:
         environ = context_of(config).settings.environ
-        found = (origin.named_by_user(environ), _checked_out(config), origin.named_in_ci(environ))
+        found = [origin.named_by_user(environ), _checked_out(config), origin.named_in_ci(environ)]
+        if not found[0].build and KINDS in config.stash:
+            found.append(Origin(build=origin.build_of(config.stash[KINDS].programs())))
         config.stash[_ORIGIN] = origin.first_known(*found)
     return config.stash[_ORIGIN]
 
@@ -44,7 +47,7 @@ def origin_of(config: pytest.Config) -> Origin:
 def _checked_out(config: pytest.Config) -> Origin:
     context, here = context_of(config), config.invocation_params.dir
     if context.tree.installed:  # it is run from anywhere, which says nothing about it
-        return Origin()
+        return Origin(context.tree.commit, context.tree.branch)
     trees = [*(here / os.path.expanduser(tree) for tree in config.option.ctest), context.tree.root]
     *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)
     folders = map(Path, filter(None, [*of_ctest, here, ours]))

@@ -4,6 +4,7 @@ A build that fails or is stopped leaves the old program in place. Only the build
 show that, whoever ran the build and however far it got.
 """
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def why_outdated(root: Path, program: Path) -> str:
     made_in, sources = cache.get("CMAKE_CACHEFILE_DIR", ""), cache.get("CMAKE_HOME_DIRECTORY", "")
     if not (ask and os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):
         return ""
+    # A fresh checkout has made every source newer, and any build would first have configured.
+    top, configured = Path(sources, "CMakeLists.txt"), root / "CMakeFiles/cmake.check_cache"
+    with contextlib.suppress(OSError):
+        if top.stat().st_mtime_ns > configured.stat().st_mtime_ns:
+            return ""
     inputs = BuildInputs(made_in, sources, cache.get("CMAKE_MAKE_PROGRAM", ""))
     as_named = os.path.relpath(program, root)
     past_links = os.path.relpath(program.resolve(), root.resolve())

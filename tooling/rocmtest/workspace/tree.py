@@ -14,7 +14,7 @@ SHARE = Path("share/rocprofiler-systems")
 TESTS = SHARE / "tests"
 MANIFEST = TESTS / "rocmtest.json"
 OUTPUT_FOLDER = "rocprof-sys-pytest-output"
-#: Format 1 lacks `rocm`.
+#: Format 1 lacks the fields that have defaults.
 _FORMAT = 2
 
 
@@ -36,6 +36,9 @@ class Tree:
     hit: tuple[str, ...]
     #: The folder of the ROCm that it was compiled with.
     rocm: str | None = None
+    #: Of a prefix: its sources', when it was installed.
+    commit: str = ""
+    branch: str = ""
 
     @classmethod
     def at(cls, root: Path) -> "Tree | None":

@@ -80,8 +80,20 @@ def test_a_folder_whose_name_the_locale_cannot_spell(tmp_path, name, env, worker
     here = tmp_path / os.fsdecode(name)
     source = "def test_a(run_program): run_program(['sh', '-c', 'pwd; false'])\ndef test_b(): pass"
     write_files(here, {f"{here.name}/test_it.py": source})
-    tree_of(here / "ct", test("naïve", "pwd; false"), test("fine", "true"))
-    arguments = (here.name, "--ctest=ct", "--output-dir=out", "--junit-xml=copy.xml", "-v", workers)
+    # CTest's own list garbles a name that is not UTF-8.
+    ctest = tree_of(
+        (tmp_path if env is STRICT else here) / "ct",
+        test("naïve", "pwd; false"),
+        test("fine", "true"),
+    )
+    arguments = (
+        here.name,
+        f"--ctest={ctest}",
+        "--output-dir=out",
+        "--junit-xml=copy.xml",
+        "-v",
+        workers,
+    )
     shown = run(sys.executable, "-m", "rocmtest", "run", *arguments, cwd=here, env=env, expect=1)
     merged = rocmtest("report", "merge", here / "out", cwd=here, env=env, expect=1)
     for text in (shown.stdout, merged.stdout):
@@ -89,3 +101,8 @@ def test_a_folder_whose_name_the_locale_cannot_spell(tmp_path, name, env, worker
     for folder in ("out", "merged-results"):
         outcomes = sorted(stored(here / folder)["outcomes"].values())
         assert outcomes == ["failed", "failed", "passed", "passed"], shown.stdout
+
+
+def test_a_ctest_tree_whose_name_is_not_utf8(tmp_path):
+    tree = tree_of(tmp_path / os.fsdecode(b"caf\xe9"), test("fine", "true"))
+    assert "is not UTF-8" in rocmtest("run", "--ctest", tree, cwd=tmp_path, expect=4).stdout

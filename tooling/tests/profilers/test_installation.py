@@ -117,7 +117,7 @@ def test_architectures(targets, expected, tmp_path):
 def test_show_config_names_the_installation(rocm, outcomes):
     outcomes("def test_a(): pass", "--show-config")
     outcomes.result.stdout.fnmatch_lines(
-        [f"*rocprofiler-systems: 9.8.7 in {rocm}/bin, from ROCM_PATH", "*rocprofv3: none (*"]
+        [f"*rocprofiler-systems: 9.8.7 in {rocm}/bin, *named by ROCM_PATH", "*rocprofv3: none (*"]
     )
 
 

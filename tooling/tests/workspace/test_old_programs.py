@@ -126,6 +126,14 @@ def test_each_way_for_a_build_to_fail(project, subtests):
         assert project.faults() == {}
 
 
+def test_a_fresh_checkout_is_no_failed_build_but_a_failed_configure_is(project):
+    write_files(project.source, PROJECT)
+    assert project.faults() == {}
+    write_files(project.source, {"CMakeLists.txt": PROJECT["CMakeLists.txt"] + "no_such_command()"})
+    project.make(fails=True)
+    assert project.faults().keys() == PROGRAMS.keys()
+
+
 def test_a_build_that_is_killed(project, tmp_path):
     launcher = '#!/bin/bash\n[ -z "$KILL" ] || { kill -KILL -- "-$KILL"; exit 1; }\nexec "$@"\n'
     write_files(tmp_path, {"launcher": launcher})

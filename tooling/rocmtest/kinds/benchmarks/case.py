@@ -45,6 +45,8 @@ class Case:
     #: What to run instead when the output matches.
     fallback: "tuple[re.Pattern[str], Case] | None" = None
     zero_is_healthy: bool = False
+    #: Why its program may not be run.
+    fault: str = ""
     #: For the result file.
     extras: Mapping[str, Any] = field(default_factory=dict)
 

@@ -110,6 +110,8 @@ class BenchmarkKind(Kind):
             if self.inputs.machine.emulator and self.NAME == "benchmark":
                 cause = "the GPU is emulated, so its speed means nothing"
                 verdict = Verdict(Outcome.SKIPPED, cause, missing="hardware")
+            if case.fault:
+                verdict = Verdict(Outcome.FAILED, case.fault)
             yield TestSpec(
                 case.name,
                 self.NAME,

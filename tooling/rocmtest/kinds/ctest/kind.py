@@ -91,6 +91,15 @@ class CTestKind(Kind):
             return Verdict(Outcome.FAILED, f"--strict-ctest: {verdict.doubt}")
         return verdict
 
+    def programs(self) -> Iterator[str]:
+        """A launcher or a script may come first. Words that name data may be a test's output."""
+        listed = [*self._named.values(), self._in_our_tree]
+        for tree, entries in (each for each in listed if isinstance(each, tuple)):
+            inside = f"{tree.root}/"
+            for word in {word.rpartition("=")[2] for entry in entries for word in entry.command}:
+                if word.startswith(inside) and os.path.isfile(word) and os.access(word, os.X_OK):
+                    yield word
+
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
         """For a test or group of another kind, which CTest may know under the same name."""
         if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):

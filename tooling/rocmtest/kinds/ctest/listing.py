@@ -1,7 +1,9 @@
 """Asks ctest for the tests of a tree."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -37,6 +39,11 @@ class CTestTree:
     effects: ScriptEffects = field(default_factory=ScriptEffects)
 
     def entries(self, sandbox: Sandbox) -> list[Entry]:
+        if "\N{REPLACEMENT CHARACTER}" in os.fsencode(self.root).decode(errors="replace"):
+            raise CTestError(
+                f"ctest's list of tests garbles a path that is not UTF-8, as {self.root} is; "
+                "build in a folder with another name"
+            )
         entries = self._parse(self._ask(sandbox, "--show-only=json-v1"))
         self.effects = effects_in(sandbox.folder)
         # Those of another configuration would fail in CTest, but are left out of its JSON.
@@ -105,6 +112,8 @@ class CTestTree:
         start = re.search(r'(?m)^\{\s*"backtraceGraph"', text)
         try:
             listing, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
+            if sys.getfilesystemencoding() != "utf-8":  # its names must reach the system unchanged
+                listing = json.loads(os.fsdecode(json.dumps(listing, ensure_ascii=False).encode()))
             return [self._entry(test, listing["backtraceGraph"]) for test in listing["tests"]]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise CTestError(

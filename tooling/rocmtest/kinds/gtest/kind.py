@@ -2,11 +2,19 @@
 
 import functools
 from collections.abc import Iterator
+from pathlib import Path
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind
-from rocmtest.kinds.gtest import programs
+from rocmtest.kinds.gtest.programs import (
+    NO_GOOGLETEST,
+    TIMEOUT_SECONDS,
+    GTestError,
+    Program,
+    named_by_user,
+    registered_in,
+)
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED_ in GoogleTest; see --gtest-run-disabled")
@@ -38,12 +46,18 @@ class GTestKind(Kind):
         super().__init__(inputs)
         options = inputs.options
         if options.gtest_arg and not options.gtest:
-            raise programs.GTestError("--gtest-arg needs --gtest")
-        self._named = programs.named_by_user(options.gtest, options.gtest_arg, inputs.here)
+            raise GTestError("--gtest-arg needs --gtest")
+        self._named = named_by_user(options.gtest, options.gtest_arg, inputs.here)
 
     def discover(self) -> Iterator[Group]:
-        for program in self._named or programs.registered_in(self.inputs.tree):
+        for program in self._all():
             yield Group(program.name, functools.partial(self._cases, program))
+
+    def programs(self) -> Iterator[Path]:
+        return (each.path for each in self._all() if each.path)
+
+    def _all(self) -> list[Program]:
+        return self._named or registered_in(self.inputs.tree)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         from rocmtest.kinds.gtest.cases import run_case
@@ -51,11 +65,11 @@ class GTestKind(Kind):
         program, case = spec.payload
         return run_case(program, case, sandbox)
 
-    def _cases(self, program: programs.Program) -> list[TestSpec]:
+    def _cases(self, program: Program) -> list[TestSpec]:
         from rocmtest.kinds.gtest.cases import LISTING_SECONDS, list_cases
 
         if program.path is None:
-            return _unlisted(Verdict(Outcome.SKIPPED, programs.NO_GOOGLETEST, missing="gtest"))
+            return _unlisted(Verdict(Outcome.SKIPPED, NO_GOOGLETEST, missing="gtest"))
         options = self.inputs.options
         try:
             with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
@@ -73,7 +87,7 @@ class GTestKind(Kind):
                 "gtest",
                 (program, case),
                 markers=markers,
-                timeout=programs.TIMEOUT_SECONDS,
+                timeout=TIMEOUT_SECONDS,
                 origin=case.parameters and f"where {case.parameters}",
                 verdict=_DISABLED if case.disabled and not options.gtest_run_disabled else None,
             )

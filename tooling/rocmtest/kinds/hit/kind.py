@@ -33,8 +33,8 @@ class HitKind(Kind):
 
     def discover(self) -> Iterator[TestSpec]:
         root = self.inputs.tree.root
-        for group in self.inputs.tree.hit:
-            catalog, failures = Catalog.load(root, group), str(failures_folder(root, group))
+        for catalog in self._catalogs:
+            failures = str(failures_folder(root, catalog.group))
             build_root = str(root / catalog.build_root)
             data, failure_of = data_in(build_root), functools.cache(build_failure)
             for test in catalog.tests:
@@ -51,6 +51,16 @@ class HitKind(Kind):
                     origin=f"declared at {test.source}:{test.line}",
                     verdict=failure,
                 )
+
+    def programs(self) -> Iterator[str]:
+        for catalog in self._catalogs:
+            build_root = self.inputs.tree.root / catalog.build_root
+            for executable in {test.executable for test in catalog.tests}:
+                yield os.path.join(build_root, executable)
+
+    @functools.cached_property
+    def _catalogs(self) -> list[Catalog]:
+        return [Catalog.load(self.inputs.tree.root, group) for group in self.inputs.tree.hit]
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         return judge(launch(sandbox, *spec.payload))

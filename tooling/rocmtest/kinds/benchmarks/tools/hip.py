@@ -37,12 +37,6 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
     )
     sizes = inputs.with_overrides(file)["host" if platform is Platform.HOST else "gpu"]
     fault = why_unusable(inputs.tree.root, program)
-
-    def refuse(_: str) -> list[Measurement]:
-        raise ResultError(fault)
-
     for name in sizes.only(_NAMES).names():
-        arguments = ("--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
-        # Each case fails in its own series, and the other suites still run.
-        first, parser = ("/bin/true", refuse) if fault else (str(program), renamed(parse, name))
-        yield Case(name, (first, *arguments), parser, platform=platform)
+        command = (str(program), "--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
+        yield Case(name, command, renamed(parse, name), platform=platform, fault=fault)
