@@ -4,6 +4,7 @@ import pickle
 import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -123,7 +124,20 @@ def _find_subject(config: pytest.Config, settings: Settings, no_tree: Tree) -> U
     )
 
 
-def borrowing(config: pytest.Config) -> list[str]:
+def cautions(config: pytest.Config) -> list[str]:
+    """For both the header and the summary."""
+    tree, named = context_of(config).tree, config.option.ctest
+    roots = [Path(config.invocation_params.dir, root).resolve() for root in named or [tree.root]]
+    # It finds a program's kernels by the path in /proc/self/maps, which it reads up to a space.
+    return _borrowing(config) + [
+        f"{root} has a space in its path, from which HIP, as of 6.3, cannot launch kernels "
+        "(hipErrorInvalidDeviceFunction)"
+        for root in roots
+        if tree.platform is Platform.AMD and " " in str(root)
+    ]
+
+
+def _borrowing(config: pytest.Config) -> list[str]:
     subject = context_of(config).subject
     if runs_only_ctest_trees(config):
         return []
@@ -146,7 +160,7 @@ def header(config: pytest.Config) -> list[str]:
     lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
     if runs_only_ctest_trees(config):
         lines = [f"rocmtest: the CTest tests of {', '.join(config.option.ctest)}"]
-    lines += borrowing(config)
+    lines += cautions(config)
     if not subject.tree.bundled and (subject.tree.root / MANIFEST).is_file():
         lines.append("it was built from your own sources, in place of the bundled suites")
     if config.option.show_config or subject.tree.platform is Platform.AMD:

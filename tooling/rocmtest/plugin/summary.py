@@ -3,7 +3,8 @@
 import pytest
 
 from rocmtest.model import naming
-from rocmtest.plugin.context import borrowing, runs_only_ctest_trees
+from rocmtest.plugin.context import cautions, runs_only_ctest_trees
+from rocmtest.plugin.folding import INTERRUPTED
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.results import recorder_of
@@ -23,10 +24,12 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
     warnings = (*config.stash[CRITERIA].warnings, *recorder.warnings)
-    for line in (*borrowing(config), *recorder.retirements.values(), *warnings):
+    for line in (*cautions(config), *recorder.retirements.values(), *warnings):
         write(line, yellow=True)
-    for line in naming(f"{len(recorder.not_started)} tests never started", recorder.not_started):
-        write(line, yellow=True)
+    cut_short = [result.id for result in results if result.message == INTERRUPTED]
+    for what, tests in (("were interrupted", cut_short), ("never started", recorder.not_started)):
+        for line in naming(f"{len(tests)} tests {what}", tests):
+            write(line, yellow=True)
     if config.option.label and not results:
         known = ", ".join(config.stash[CRITERIA].known_labels) or "none"
         write(f"No test was selected. The labels are: {known}", yellow=True)

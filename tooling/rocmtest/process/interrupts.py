@@ -39,6 +39,7 @@ def interrupt(pid: int) -> None:
 
 
 def _interrupt(*_: object) -> None:
+    __tracebackhide__ = True  # pytest then shows where the test was
     # A signal to the run's group comes twice: directly, and relayed by the warden.
     if not isinstance(sys.exc_info()[1], KeyboardInterrupt):
         raise KeyboardInterrupt

@@ -103,7 +103,7 @@ def test_a_request_to_stop(tmp_path, workers, presses):
             live.process.send_signal(signal.SIGINT)
         assert live.wait() == 2 and not live.survivors, live.shown
     assert stored(tmp_path / "out")["outcomes"]["test_hangs"] == "error"
-    assert "Traceback" not in live.shown
+    assert "Traceback" not in live.shown and "test_it.py::test_hangs" in live.shown
 
 
 @pytest.mark.parametrize("workers", [0, 2])

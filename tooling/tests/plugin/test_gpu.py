@@ -94,3 +94,10 @@ def test_bad_options(run_on, argument, message):
     result = run_on(AMD, argument, built_for="amd gfx90a")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     assert message in result.stderr.str()
+
+
+@pytest.mark.parametrize(("platform", "warned"), [(Platform.AMD, True), (Platform.HOST, False)])
+def test_a_space_in_the_path_of_amd_binaries(run_on, tree, tmp_path, platform, warned):
+    replace(tree, root=tmp_path / "a b", platform=platform, archs=("gfx90a",)).save()
+    shown = run_on(AMD, f"--build-dir={tmp_path}/a b").stdout.str()
+    assert ("has a space in its path" in shown) == warned
