@@ -3,6 +3,7 @@
 import functools
 import os
 import socket
+import time
 from dataclasses import replace
 from typing import Literal
 
@@ -82,6 +83,7 @@ class NativeExecutor:
             if self._recorder:
                 for job, attempt in self._in_flight.items():
                     attempt.verdict = Verdict(Outcome.ERROR, INTERRUPTED)
+                    attempt.seconds = time.time() - attempt.start
                     self._recorder.add(self._result(job, attempt))
 
     def _run_after(self, pause: float, attempt: NativeAttempt) -> NativeAttempt:

@@ -200,6 +200,7 @@ def test_results_are_on_disk_as_they_end_and_an_interrupt_keeps_them(pytester, n
     assert json.loads(line).items() >= {"id": "test_ctest.py::quick", "outcome": "passed"}.items()
     assert run.returncode == pytest.ExitCode.INTERRUPTED
     assert outcomes() == {"quick": "passed", "hangs": "error"}
+    assert results_in("out")["hangs"]["attempts"][0]["seconds"] > 0
     assert not is_running(int(pid.read_text()))
 
 
