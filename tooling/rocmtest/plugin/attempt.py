@@ -34,6 +34,7 @@ from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.requirements import skip_missing
 from rocmtest.process import CannotStart
 from rocmtest.process.finished import NOT_STARTED_CODES
+from rocmtest.profilers.errors import ProfilerError
 
 __all__ = ["notes_of"]
 
@@ -160,7 +161,9 @@ def _never_began(call: pytest.CallInfo[None], attempt: _Attempt) -> bool:
     if isinstance(error := call.excinfo.value, subprocess.CalledProcessError):
         return error.returncode in NOT_STARTED_CODES
     in_popen = call.excinfo.traceback[-1].path == Path(subprocess.__file__)
-    return isinstance(error, CannotStart) or (isinstance(error, OSError) and in_popen)
+    return isinstance(error, CannotStart | ProfilerError) or (
+        isinstance(error, OSError) and in_popen
+    )
 
 
 def _note_what_ran(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:

@@ -40,6 +40,7 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
         __tracebackhide__ = True
         root = context_of(request.config).tree.root
         if command and (fault := why_command_is_outdated(root, command[0])):
+            programs_of(request.node).was_used = True  # so that no xfail counts this as a check
             pytest.fail(fault)
         finished = programs_of(request.node).run(command, env=env, timeout=timeout)
         if finished.timed_out or (check and not finished.ok):

@@ -170,6 +170,8 @@ def test_every_way_to_run_refuses_it(tmp_path):
     test = f"def test_it(run_program):\n    run_program([{str(project.build / 'bin/hip')!r}])\n"
     write_files(tmp_path, {"test_mine.py": test})
     assert cause in failures_of(*ours, tmp_path / "test_mine.py", folder=out)["test_it"]
+    write_files(tmp_path, {"test_mine.py": f"import pytest\n@pytest.mark.xfail\n{test}"})
+    run(*ours, tmp_path / "test_mine.py", expect=5)
 
     with pytest.raises(ProfilerError, match=r"made\.cpp has changed"):
         Workloads([], Tree.at(project.build), tmp_path).program("made")
