@@ -39,16 +39,16 @@ std::string redirected(const char* path) {
 
 }  // namespace
 
-#define OPEN(name)                                                                     \
-  extern "C" int name(const char* path, int flags, ...) {                              \
-    va_list more;                                                                      \
-    va_start(more, flags);                                                             \
-    const int mode = va_arg(more, int);                                                \
-    va_end(more);                                                                      \
+#define OPEN(name)                                                                         \
+  extern "C" int name(const char* path, int flags, ...) {                                  \
+    va_list more;                                                                          \
+    va_start(more, flags);                                                                 \
+    const int mode = va_arg(more, int);                                                    \
+    va_end(more);                                                                          \
     return next<int(const char*, int, ...)>(#name)(redirected(path).c_str(), flags, mode); \
   }
-#define STAT(name)                                                         \
-  extern "C" int name(const char* path, void* status) {                    \
+#define STAT(name)                                                                 \
+  extern "C" int name(const char* path, void* status) {                            \
     return next<int(const char*, void*)>(#name)(redirected(path).c_str(), status); \
   }
 
