@@ -25,6 +25,7 @@ def _rocmtest(step: str, *words: str, **options: str | Sequence[str] | None) -> 
     sys.path.insert(0, _TOOLING)
     try:
         from rocmtest.cli import main
+        from rocmtest.process import guard
     except ModuleNotFoundError as error:
         root = shlex.quote(os.path.dirname(_TOOLING))
         raise Exit(f"{error.name} is missing; run `pip install -e {root}` first") from error
@@ -34,6 +35,8 @@ def _rocmtest(step: str, *words: str, **options: str | Sequence[str] | None) -> 
         for value in ([given] if isinstance(given, str) else given or ())
         if value
     ]
+    if step == "run":
+        guard.start()  # `main` does not fork a program that calls it
     try:
         main([step, *flags, *words])
     except SystemExit as end:

@@ -55,7 +55,8 @@ def join_runs(
 
 
 def _result_file(path: Path) -> Path:
-    """A run that was killed has left only its journal."""
+    """A run that was killed has left only its journal, and a machine's crash empty files."""
     file = path / RUN_FILE if path.is_dir() else path
     journal = file.with_name(JOURNAL) if file.name == RUN_FILE else file
-    return journal if journal.is_file() and not file.exists() else file
+    is_written = file.is_file() and file.stat().st_size > 0
+    return journal if journal.is_file() and not is_written else file

@@ -39,7 +39,9 @@ def junit_path(name: str, here: Path) -> Path:
 
 def remove_those_of(refused: Sequence[str], here: Path, pyz: str) -> None:
     """For a run with these arguments, any of which may be the one that was wrong."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser = argparse.ArgumentParser(
+        add_help=False, allow_abbrev=False, exit_on_error=False, fromfile_prefix_chars="@"
+    )
     for names in ("--output-dir", "--build-dir", "--ctest", "--slurm", "--junit-xml --junitxml"):
         parser.add_argument(*names.split(), nargs="?")
     parser.add_argument("--collect-only", "--collectonly", "--co", action="store_true")

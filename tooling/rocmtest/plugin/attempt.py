@@ -122,10 +122,12 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     subtests = item.config.stash[_SUBTESTS]
-    if subtests.in_body_of or not (attempt := item.stash.get(_ATTEMPT, None)):
+    if not (attempt := item.stash.get(_ATTEMPT, None)):
         return report
     if call.excinfo and outcome_of(report) is Outcome.XFAILED and _never_began(call, attempt):
         report.wasxfail = not_run(call.excinfo.exconly())
+    if subtests.in_body_of:
+        return report
     failed_itself = report.failed
     fold_subtests(subtests.reports, report)
     cut_to_size(item, report, attempt.sandbox)

@@ -12,6 +12,7 @@ import pytest
 from rocmtest.config.settings import Settings
 from rocmtest.engine.runtime import Runtime, other_hip_runtime, runtime_for
 from rocmtest.errors import RocmtestError
+from rocmtest.plugin import guarding
 from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.emulator_launch import Request
@@ -129,12 +130,13 @@ def cautions(config: pytest.Config) -> list[str]:
     tree, named = context_of(config).tree, config.option.ctest
     roots = [Path(config.invocation_params.dir, root).resolve() for root in named or [tree.root]]
     # It finds a program's kernels by the path in /proc/self/maps, which it reads up to a space.
-    return _borrowing(config) + [
+    spaced = [
         f"{root} has a space in its path, from which HIP, as of 6.3, cannot launch kernels "
         "(hipErrorInvalidDeviceFunction)"
         for root in roots
         if tree.platform is Platform.AMD and " " in str(root)
     ]
+    return [*_borrowing(config), *spaced, *guarding.cautions(config)]
 
 
 def _borrowing(config: pytest.Config) -> list[str]:

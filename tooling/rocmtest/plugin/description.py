@@ -14,6 +14,7 @@ from rocmtest.process.secrets import secrets_in, shell_words
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import origin
 from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.sources import suites_folder
 
 _ORIGIN = pytest.StashKey[Origin]()
 
@@ -50,5 +51,8 @@ def _checked_out(config: pytest.Config) -> Origin:
         return Origin(context.tree.commit, context.tree.branch)
     trees = [*(here / os.path.expanduser(tree) for tree in config.option.ctest), context.tree.root]
     *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)
-    folders = map(Path, filter(None, [*of_ctest, here, ours]))
+    named = ((here / word.partition("::")[0]).resolve() for word in config.args)
+    own = [path for path in named if not path.is_relative_to(suites_folder(context.settings))]
+    own = [path if path.is_dir() else path.parent for path in own[:1]]
+    folders = map(Path, filter(None, [*of_ctest, *own, here, ours]))
     return origin.checked_out(folders, context.settings.environ)

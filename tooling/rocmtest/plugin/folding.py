@@ -159,6 +159,7 @@ def fold_subtests(subtests: list[pytest.SubtestReport], report: pytest.TestRepor
         cause = "; ".join(dict.fromkeys(message for _, _, message in checks))
         path, line, _ = report.location
         report.outcome, report.longrepr = "skipped", (path, (line or 0) + 1, cause)
+        vars(report).pop("wasxfail", None)
 
 
 def _name(report: pytest.SubtestReport) -> str:

@@ -1,17 +1,20 @@
 """What keeps a run truthful when it dies or is refused. See `process.guard`."""
 
+import functools
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import pytest
 
+from rocmtest.distribute.old_reports import remove_those_of
 from rocmtest.plugin.internals import is_worker
 from rocmtest.process import guard
 from rocmtest.process.warden import Will
 
-#: Set once this run's own reports are on their way.
-REPORTING = pytest.StashKey[bool]()
+#: Set once the earlier run's reports have made way.
+_REPLACED = pytest.StashKey[bool]()
+_UNGUARDED = pytest.StashKey[bool]()
 #: A test may start another run in this process, which must not speak for the outer one.
 _running: list[pytest.Config] = []
 
@@ -26,32 +29,48 @@ def ask_for_patience(config: pytest.Config) -> None:
         guard.ask_for_patience()
 
 
+def note_reports_written(config: pytest.Config, status: int) -> None:
+    if _running == [config]:
+        guard.end_with(status)
+
+
+def note_old_reports_gone(config: pytest.Config) -> None:
+    config.stash[_REPLACED] = True
+    if _running == [config]:
+        guard.leave_chore(None)
+
+
+def cautions(config: pytest.Config) -> list[str]:
+    if not config.stash.get(_UNGUARDED, False):
+        return []
+    return [
+        "a thread was running before the plugin loaded, so nothing will notice if native code ends "
+        "this run or it is killed; load the plugin first, with -p rocmtest.plugin"
+    ]
+
+
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     """The one hook that comes before the options can be refused."""
     config = pluginmanager.get_plugin("pytestconfig")
     assert isinstance(config, pytest.Config)
 
     def remove_old_reports() -> None:
-        refused = isinstance(sys.exc_info()[1], pytest.UsageError)
-        if refused and REPORTING not in config.stash and not is_worker(config):
-            from rocmtest.distribute.old_reports import remove_those_of
-
-            words = [*config.getini("addopts"), *map(str, config.invocation_params.args)]
-            remove_those_of(words, config.invocation_params.dir, config.getini("rocmtest_pyz"))
+        if sys.exc_info()[1] and _REPLACED not in config.stash and not is_worker(config):
+            _removal(config)()
 
     config.add_cleanup(remove_old_reports)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_load_initial_conftests() -> Generator[None]:
-    """Before a conftest.py can start a thread, unless it is one of those that loads us."""
-    _guard_plain_pytest()
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    """Before a conftest.py can start a thread or crash, unless it is one of those that loads us."""
+    _begin(early_config)
     return (yield)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    _guard_plain_pytest()
+    _begin(config)
     _running.append(config)
     status: int | None = None
     try:
@@ -62,6 +81,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
         raise
     finally:
         _running.remove(config)
+        if status and _REPLACED not in config.stash and not is_worker(config):
+            _removal(config)()
         if status is not None and not _running:
             guard.end_with(status)
 
@@ -70,8 +91,18 @@ def pytest_enter_pdb(config: pytest.Config) -> None:
     ask_for_patience(config)
 
 
-def _guard_plain_pytest() -> None:
+def _begin(config: pytest.Config) -> None:
     """A program of the user's that calls `pytest.main` must not be forked."""
+    if _running or is_worker(config):
+        return
     program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
-    if os.path.basename(program) in ("pytest", "py.test") and not _running:
-        guard.start()
+    is_outermost = list(config.invocation_params.args) == sys.argv[1:]  # not pytester's
+    if os.path.basename(program) in ("pytest", "py.test") and is_outermost:
+        config.stash[_UNGUARDED] = not guard.start()
+    guard.leave_chore(_removal(config))
+
+
+def _removal(config: pytest.Config) -> Callable[[], None]:
+    words = [*config.getini("addopts"), *map(str, config.invocation_params.args)]
+    here, pyz = config.invocation_params.dir, config.getini("rocmtest_pyz")
+    return functools.partial(remove_those_of, words, here, pyz)

@@ -13,7 +13,7 @@ import pytest
 
 from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.engine.locks import lock_folder
-from rocmtest.plugin import internals
+from rocmtest.plugin import guarding, internals
 from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
 from rocmtest.process import strip_colour
@@ -54,10 +54,12 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         if config.option.output_dir:
             raise pytest.UsageError(f"another run is using {root}; name another folder")
         # Tests empty their folders first, which would wreck the run that is using them.
+        guarding.note_old_reports_gone(config)
         return Path(tempfile.mkdtemp(prefix="concurrent-", dir=root))
     config.add_cleanup(lock.close)
     # If this run dies, an earlier one's reports must not be taken for its own.
     remove_reports_in(root)
+    guarding.note_old_reports_gone(config)
     return root
 
 

@@ -132,9 +132,15 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self._config.stash[guarding.REPORTING] = True
-        self._config.add_cleanup(ignore_interrupts())
+        heed_interrupts = ignore_interrupts()
         guarding.ask_for_patience(self._config)
+        try:
+            self._finish(session)
+            guarding.note_reports_written(self._config, session.exitstatus)
+        finally:
+            heed_interrupts()
+
+    def _finish(self, session: pytest.Session) -> None:
         for test, result in list(self._unfinished.items()):
             self.add(result or fold(self._python_reports[test]))
         if self._journal.fault:

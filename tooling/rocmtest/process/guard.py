@@ -13,12 +13,21 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from rocmtest.process.descendants import adopt_orphans, signal_at_parents_death
 from rocmtest.process.interrupts import TERMINATING, interrupt_on_termination
-from rocmtest.process.warden import AT_THE_TERMINAL, FRONT_DIED, HEEDED, Warden, Will, status_of
+from rocmtest.process.warden import (
+    AT_THE_TERMINAL,
+    FRONT_DIED,
+    HEEDED,
+    LONGEST_MESSAGE,
+    Warden,
+    Will,
+    status_of,
+)
 
 #: In `si_code`. Such a signal has gone to the terminal's whole group, and so to the run too.
 _SENT_BY_KERNEL = 0x80
@@ -26,10 +35,10 @@ _SENT_BY_KERNEL = 0x80
 _channels: dict[int, socket.socket] = {}
 
 
-def start() -> None:
+def start() -> bool:
     """Returns only in the run. A fork would lose threads, so a process with any goes without."""
-    if _channels or len(os.listdir("/proc/self/task")) > 1:
-        return
+    if _channels or _has_threads():
+        return bool(_channels)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
     relayed = {n for n in (signal.SIGINT, *TERMINATING) if signal.getsignal(n) != signal.SIG_IGN}
@@ -49,6 +58,7 @@ def start() -> None:
     interrupt_on_termination()
     signal_at_parents_death(signal.SIGTERM, warden)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return True
 
 
 def keep_lock(descriptor: int) -> None:
@@ -66,6 +76,11 @@ def leave_will(will: Will) -> None:
     _tell("will", pickle.dumps(will))
 
 
+def leave_chore(chore: Callable[[], None] | None) -> None:
+    """Likewise, for a run that dies before it has anything to report. None takes it back."""
+    _tell("chore", pickle.dumps(chore))
+
+
 def ask_for_patience() -> None:
     """The run is writing its reports, or is in a debugger, and must not be killed as slow."""
     _tell("patience", None)
@@ -77,9 +92,22 @@ def end_with(status: int) -> None:
 
 
 def _tell(subject: str, value: object, descriptors: Sequence[int] = ()) -> None:
-    if channel := _channels.get(os.getpid()):
+    message = pickle.dumps((subject, value))
+    if (channel := _channels.get(os.getpid())) and len(message) <= LONGEST_MESSAGE:
         with contextlib.suppress(OSError):  # the warden was killed, which ends the run anyway
-            socket.send_fds(channel, [pickle.dumps((subject, value))], descriptors)
+            socket.send_fds(channel, [message], descriptors)
+
+
+def _has_threads() -> bool:
+    """NumPy's do not count: it stops them at a fork, and starts them again when it needs them."""
+    if len(os.listdir("/proc/self/task")) > 1:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of forking with threads
+            if not (trial := os.fork()):
+                os._exit(0)
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(trial, 0)
+    return len(os.listdir("/proc/self/task")) > 1
 
 
 def _wait_in_front(warden: int, relayed: set[signal.Signals]) -> NoReturn:

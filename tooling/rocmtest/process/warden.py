@@ -20,9 +20,10 @@ FRONT_DIED, AT_THE_TERMINAL = signal.SIGUSR2, signal.SIGUSR1
 HEEDED = {signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, FRONT_DIED, AT_THE_TERMINAL}
 #: The run gives its programs 2 s to end, and `docker stop` and its like do not wait long.
 _SECONDS_TO_STOP = 2.7
+_STOPPED = 2
 _TICK_SECONDS = 0.5
 _BRIEF_SECONDS = 0.5
-_LONGEST_MESSAGE = 1 << 16
+LONGEST_MESSAGE = 1 << 17
 
 
 def status_of(returncode: int) -> int:
@@ -37,6 +38,7 @@ class Warden:
         #: The size of each journal when it was last synced, by its descriptor.
         self._journals: dict[int, int] = {}
         self._will: bytes | None = None
+        self._chore = pickle.dumps(None)
         self._status: int | None = None
         self._is_patient = False
         self._stops, self._deadline = 0, math.inf
@@ -51,6 +53,8 @@ class Warden:
         self._listen()
         self._sync()
         try:
+            if self._status is None and (chore := pickle.loads(self._chore)):
+                chore()
             return 1 if self._is_abandoned else self._conclude(returncode)
         finally:
             if stuck := stuck and kill_descendants(10 * _BRIEF_SECONDS):
@@ -90,15 +94,19 @@ class Warden:
     def _listen(self) -> None:
         with contextlib.suppress(BlockingIOError):
             # A lock needs no more than its descriptor to stay open here.
-            while (message := socket.recv_fds(self._channel, _LONGEST_MESSAGE, 1))[0]:
+            while (message := socket.recv_fds(self._channel, LONGEST_MESSAGE, 1))[0]:
                 subject, value = pickle.loads(message[0])
                 if subject == "journal":
                     self._journals[message[1][0]] = 0
                 elif subject == "will":
-                    self._will = value
+                    self._will, self._status = value, None
+                elif subject == "chore":
+                    self._chore = value
                 elif subject == "patience":
                     self._is_patient = True
                 elif subject == "status":
+                    if self._is_patient:  # a moment for its summary
+                        self._deadline = max(self._deadline, time.monotonic() + _BRIEF_SECONDS)
                     self._status, self._is_patient = value, False
 
     def _sync(self) -> None:
@@ -109,8 +117,10 @@ class Warden:
                     self._journals[journal] = size
 
     def _conclude(self, returncode: int | None) -> int:
-        if self._status is not None:
-            return status_of(returncode) if returncode else self._status
+        # A GPU's runtime may well crash as it is unloaded, after the reports were written.
+        crashed = returncode is not None and returncode < 0 and not self._stops
+        if self._status is not None and not crashed:
+            return _STOPPED if returncode is None else status_of(returncode) or self._status
         if returncode is None:
             how = f"was killed, since it had not stopped after {_SECONDS_TO_STOP} s"
         elif returncode < 0:

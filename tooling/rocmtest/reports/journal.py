@@ -100,7 +100,9 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
             except DAMAGE:
                 damaged.append(str(number))
     if run is None:
-        raise StoredFileError(f"{path} does not say which run it is of; that died as it started")
+        raise StoredFileError(
+            f"{path} does not say which run it is of; that died as it started, or its disk was full"
+        )
     results += [Result(test, Outcome.ERROR, f"the run {how} while it ran") for test in running]
     ended = {result.id for result in results}
     return replace(

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import StoredFileError
-from rocmtest.model import ExitStatus
+from rocmtest.model import ExitStatus, Run
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
+from rocmtest.reports.run_file import RUN_FILE, read_run
 from rocmtest.reports.summary import closing_lines
 
 
@@ -16,12 +18,20 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
     from rocmtest.reports.writing import write_all
 
     status = ExitStatus.INTERRUPTED if stopped else ExitStatus.FAILED
-    try:
-        run = replace(read_unfinished(folder / JOURNAL, how), exit_status=status)
-        run, page = write_all(run, folder, junit, cache)
-        lines = list(closing_lines(run, page))
-    except (StoredFileError, OSError) as error:
-        lines = [f"The run {how}, and there is no report: {error}"]
+    run, page = write_all(
+        replace(_what_is_left(folder, how), exit_status=status), folder, junit, cache
+    )
+    lines = closing_lines(run, page)
     with contextlib.suppress(OSError):  # the terminal may have gone
         os.write(1, "\n".join(["", *lines, ""]).encode(errors="backslashreplace"))
     return status
+
+
+def _what_is_left(folder: Path, how: str) -> Run:
+    with contextlib.suppress(StoredFileError, OSError):
+        run = read_run(folder / RUN_FILE)
+        return replace(run, faults=(*run.faults, f"the run {how} after its last test"))
+    try:
+        return read_unfinished(folder / JOURNAL, how)
+    except (StoredFileError, OSError) as error:
+        return Run(time.time(), 0.0, {}, (), ExitStatus.FAILED, (f"the run {how}", str(error)))

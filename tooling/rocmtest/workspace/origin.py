@@ -41,7 +41,8 @@ def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
     """In the first of these that git knows."""
     for folder in folders:
         if any((each / ".git").exists() for each in (folder, *folder.parents)):
-            command = ["git", "rev-parse", "HEAD", "--abbrev-ref", "HEAD"]
+            # In a container the checkout is often another user's. This runs nothing from it.
+            command = ["git", "-c", "safe.directory=*", "rev-parse", "HEAD", "--abbrev-ref", "HEAD"]
             with contextlib.suppress(process.CannotStart, OSError):
                 ended, said = process.capture(
                     command, timeout=_GIT_SECONDS, cwd=folder, env=environ

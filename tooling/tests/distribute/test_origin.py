@@ -74,3 +74,11 @@ def test_a_pull_request_has_its_own_branch():
     environ = {"GITHUB_REF_NAME": "7/merge", "GITHUB_HEAD_REF": "fix", "GITHUB_SHA": "abc"}
     assert named_in_ci(environ).branch == "fix"
     assert named_in_ci(environ | {"GITHUB_HEAD_REF": ""}).branch == "7/merge"
+
+
+def test_tests_that_are_named_from_outside_their_checkout(tmp_path):
+    checkout = write_files(tmp_path / "checkout", {"test_it.py": "def test_it(): pass"})
+    run("git", "init", cwd=checkout)
+    expected, foreign = commit(checkout), {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
+    rocmtest("run", "checkout/test_it.py", "--output-dir=out", cwd=tmp_path, env=foreign)
+    assert stored(tmp_path / "out")["origin"]["commit"] == expected

@@ -7,10 +7,11 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from support import is_running, wait_until
+from support import REPOSITORY, is_running, wait_until
 
 RUN = (sys.executable, "-m", "rocmtest", "run")
 PLAIN_PYTEST = (sys.executable, "-m", "pytest", "-p", "rocmtest.plugin")
+INVOKE = ("invoke", f"--search-root={REPOSITORY}", "test", "--jobs=0", "--")
 
 
 class LiveRun:

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from ctest.trees import test, tree_of
-from endings.live import PLAIN_PYTEST, RUN, LiveRun, stored
+from endings.live import INVOKE, PLAIN_PYTEST, RUN, LiveRun, stored
 from rocmtest.engine.devices import pool_devices
 from rocmtest.engine.locks import Locks
 from rocmtest.engine.pool import Pool
@@ -39,7 +39,9 @@ def with_tests(folder, source):
     return write_files(folder, {"test_it.py": HEAD + source})
 
 
-@pytest.mark.parametrize("launcher", [RUN, PLAIN_PYTEST], ids=["rocmtest", "pytest"])
+@pytest.mark.parametrize(
+    "launcher", [RUN, PLAIN_PYTEST, INVOKE], ids=["rocmtest", "pytest", "invoke"]
+)
 @pytest.mark.parametrize(
     ("call", "how"),
     [("ctypes.CDLL(None).exit(0)", "exited with 0"), ("ctypes.string_at(0)", "SIGSEGV")],
@@ -54,6 +56,38 @@ def test_native_code_that_ends_a_serial_run(tmp_path, launcher, call, how):
     assert result["not_started"] == ["test_it.py::test_c"]
     assert how in shown and "it was running: test_it.py::test_b" in shown
     assert how in (tmp_path / "copy.xml").read_text()
+
+
+def test_a_crash_after_the_reports(tmp_path):
+    with_tests(tmp_path, "import atexit\ndef test_it(): atexit.register(ctypes.string_at, 0)")
+    rocmtest("run", "test_it.py", "--output-dir=out", cwd=tmp_path, expect=1)
+    result = stored(tmp_path / "out")
+    assert result["outcomes"] == {"test_it": "passed"} and "SIGSEGV" in result["faults"][0]
+
+
+@pytest.mark.parametrize("hook", ["pytest_terminal_summary", "pytest_unconfigure"])
+def test_a_run_can_be_stopped_after_its_reports(tmp_path, hook):
+    with_tests(tmp_path, "def test_it(): pass")
+    write_files(
+        tmp_path, {"conftest.py": f"{HEAD}def {hook}(): note(os.getpid()); time.sleep(600)"}
+    )
+    with LiveRun(tmp_path, "test_it.py") as live:
+        live.wait_for_pids(1)
+        live.process.terminate()
+        assert live.wait() == 2
+    assert stored(tmp_path / "out")["outcomes"] == {"test_it": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("first", "status"),
+    [("import numpy", 1), ("import threading; threading.Timer(600, print).start()", 0)],
+    ids=["numpy", "thread"],
+)
+def test_a_conftest_that_starts_threads_and_then_loads_the_plugin(tmp_path, first, status):
+    with_tests(tmp_path, "def test_it(): ctypes.CDLL(None).exit(0)")
+    write_files(tmp_path, {"conftest.py": f"{first}\npytest_plugins = ['rocmtest.plugin']"})
+    shown = run("pytest", "test_it.py", cwd=tmp_path, expect=status).stdout
+    assert ("nothing will notice" in shown) == (status == 0)
 
 
 def test_native_code_that_ends_the_run_while_it_collects(tmp_path):
@@ -151,7 +185,16 @@ def test_the_journal_of_a_machine_that_went_down(tmp_path, damage):
     rocmtest("run", "test_it.py", "--output-dir=out", cwd=tmp_path)
     lines = (tmp_path / "out/results.jsonl").read_bytes().splitlines(keepends=True)
     write_files(tmp_path, {"left/results.jsonl": b"".join(lines[:-1]) + damage})
+    if damage:
+        (tmp_path / "left/results.json").touch()
     shown = rocmtest("report", "merge", "left", cwd=tmp_path, expect=1).stdout
     assert "it was running: test_it.py::test_b" in shown
     outcomes = stored(tmp_path / "merged-results")["outcomes"]
     assert outcomes == {"test_a": "passed", "test_b": "error"}
+
+
+def test_a_run_inside_another_pytest_does_not_speak_for_it(tmp_path):
+    inner = "pytest.main(['-p', 'rocmtest.plugin', 'inner.py'])"
+    with_tests(tmp_path, f"def test_it(): assert {inner} == 1")
+    write_files(tmp_path, {"inner.py": "def test_it(): assert 0"})
+    run("pytest", "test_it.py", cwd=tmp_path, expect=0)

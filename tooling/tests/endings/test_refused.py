@@ -38,6 +38,25 @@ def test_earlier_reports_are_not_left_to_merge(tmp_path, tree, launcher, mistake
     assert rocmtest("report", "merge", out, cwd=tmp_path, expect=None).returncode != 0
 
 
+@pytest.mark.parametrize("launcher", [RUN, PLAIN_PYTEST], ids=["rocmtest", "pytest"])
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "import nonesuch",
+        "import ctypes; ctypes.CDLL(None).exit(0)",
+        "def pytest_configure(): 1 / 0",
+    ],
+)
+def test_nor_by_a_run_that_dies_before_it_has_begun(tmp_path, launcher, conftest):
+    write_files(tmp_path, {**PASSES, "options": "--output-dir=out\n--junit-xml=copy.xml"})
+    run(*launcher, "test_it.py", "@options", cwd=tmp_path)
+    run(*launcher, "test_it.py", "@options", "--markers", cwd=tmp_path)
+    assert stored(tmp_path / "out")["exit_status"] == 0
+    write_files(tmp_path, {"conftest.py": conftest})
+    assert run(*launcher, "test_it.py", "@options", cwd=tmp_path, expect=None).returncode
+    assert not (tmp_path / "copy.xml").exists() and not list(tmp_path.glob("out/results*"))
+
+
 def test_a_slip_that_names_another_file_as_the_junit_one_leaves_it(tmp_path):
     write_files(tmp_path, PASSES)
     rocmtest("run", "--require=gpuu", "--junit-xml", "test_it.py", cwd=tmp_path, expect=4)

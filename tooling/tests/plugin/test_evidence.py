@@ -27,6 +27,7 @@ def run(pytester, run_suite):
         ("(): subprocess.run(['/no/such/program'])", 5),
         ("(): subprocess.run('no-such-program', shell=True, check=True)", 5),
         ("(broken): pass", 5),
+        ("(run_program, subtests):\n with subtests.test(): run_program(['/no/such/program'])", 5),
         ("(run_program): run_program(['false'])", 0),
         ("(): subprocess.run(['false'], check=True)", 0),
         ("(): open('/no/such/file')", 0),
