@@ -14,12 +14,14 @@ needs_slurm = pytest.mark.skipif(
     not os.environ.get("ROCMTEST_OWN_SLURM"), reason="needs Slurm: run under ci/with-slurm"
 )
 SUITE = """
-import os, pytest
+import os, signal, pytest
 
 @pytest.mark.parametrize("number", range(4))
 def test_it(number, record_property, run_program):
     record_property("job", os.environ["SLURM_JOB_NAME"] + os.environ["SLURM_JOB_PARTITION"])
     if os.environ["SLURM_ARRAY_TASK_ID"] == os.environ.get("DOOMED"):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        os.kill(os.getppid(), 9)  # the warden, which would otherwise report on it
         os.kill(os.getpid(), 9)
     if "STALL" in os.environ:
         run_program(["sh", "-c", 'echo $$ >>"$STALL"; exec sleep 600'])
@@ -45,6 +47,7 @@ def test_an_array_runs_and_a_lost_shard_is_reported(folder):
 
     shown = rocmtest("run", "test_it.py", "--slurm=2", env={"DOOMED": 2}, expect=1).stdout
     assert "shard 2/2 was lost (Slurm last said FAILED)" in shown and "2 passed, 2 error" in shown
+    assert "it was running: test_it.py::test_it[1]" in shown
 
 
 @needs_slurm
