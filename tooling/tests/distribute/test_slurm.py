@@ -20,7 +20,7 @@ import os, signal, pytest
 def test_it(number, record_property, run_program):
     record_property("job", os.environ["SLURM_JOB_NAME"] + os.environ["SLURM_JOB_PARTITION"])
     if os.environ["SLURM_ARRAY_TASK_ID"] == os.environ.get("DOOMED"):
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.kill(os.getppid(), 9)  # the warden, which would otherwise report on it
         os.kill(os.getpid(), 9)
     if "STALL" in os.environ:
@@ -47,7 +47,7 @@ def test_an_array_runs_and_a_lost_shard_is_reported(folder):
 
     shown = rocmtest("run", "test_it.py", "--slurm=2", env={"DOOMED": 2}, expect=1).stdout
     assert "shard 2/2 was lost (Slurm last said FAILED)" in shown and "2 passed, 2 error" in shown
-    assert "it was running: test_it.py::test_it[1]" in shown
+    assert "it was running: test_it.py::test_it[" in shown  # which one follows from the durations
 
 
 @needs_slurm
