@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rocmtest.files import StoredFileError, fault, read_versioned, write_if_changed
+from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
 from rocmtest.model import Outcome, Result
 
 _FORMAT = 1
@@ -15,7 +15,7 @@ def read_durations(path: Path) -> dict[str, float]:
     fields = read_versioned(path, _FORMAT)
     try:
         known = {test: float(seconds) for test, seconds in fields["seconds"].items()}
-    except (KeyError, AttributeError, TypeError, ValueError, OverflowError) as error:
+    except DAMAGE as error:
         raise StoredFileError(f"{path} is not a durations file: {fault(error)}") from error
     for test, seconds in known.items():
         if not abs(seconds) < _LONGEST:  # NaN too, by which no tests can be sorted or split

@@ -13,7 +13,7 @@ from pathlib import Path
 from rocmtest.files import DAMAGE, StoredFileError, check_format
 from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
 from rocmtest.process import guard
-from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
+from rocmtest.reports.run_file import FORMAT, encode, line_of, result_in, result_of, run_of
 
 JOURNAL = "results.jsonl"
 _RESULT_LINE = f'{{"format": {FORMAT}, "id"'.encode()
@@ -56,7 +56,7 @@ class Journal:
         with open(self._file, "rb", closefd=False) as file:
             file.seek(0)
             lines = iter(lambda: file.readline(self._size - file.tell()), b"")
-            written = [result_of(json.loads(x)) for x in lines if x.startswith(_RESULT_LINE)]
+            written = [result_in(line) for line in lines if line.startswith(_RESULT_LINE)]
         return one_for_each_test([*written, *self._unwritten])
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ import urllib3
 from benchmarks.mutation import mutations
 from rocmtest.kinds.benchmarks.history import client
 from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused, run_lock
-from rocmtest.kinds.benchmarks.history.payload import ROUTE, envelope_of, payload_of
+from rocmtest.kinds.benchmarks.history.payload import ROUTE, envelope_of, filled
 from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.model import Origin, Outcome
@@ -25,6 +25,10 @@ from rocmtest.kinds.benchmarks.history.server import create_app
 
 KEY = "very-secret"
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
+
+
+def payload_of(run, machine, deployment):
+    return filled(envelope_of(run, machine, deployment), run)
 
 
 class Server:
@@ -88,7 +92,8 @@ def send(tmp_path, machine):
     def queue_and_send(api, *runs):
         with open_history(tmp_path / "local", write=True) as history:
             for run in runs:
-                history.add(run, to_upload=payload_of(run, machine, {}))
+                history.add(run)
+                history.queue(run.id, payload_of(run, machine, {}))
         return api.send_unsent(tmp_path / "local")
 
     return queue_and_send

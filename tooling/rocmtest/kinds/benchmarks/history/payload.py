@@ -85,12 +85,6 @@ def software_of(payload: Field) -> dict[str, str]:
     return {name: each.text() for name, each in fields.items() if each.text(UNKNOWN) != UNKNOWN}
 
 
-def payload_of(
-    run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]
-) -> str | None:
-    return filled(envelope_of(run, machine, deployment), run)
-
-
 def envelope_of(run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]) -> str:
     """What the history does not hold of an upload. It is known before the run ends."""
     info = {

@@ -86,13 +86,11 @@ class History:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def add(self, run: Scorecard, *, to_upload: str | None = None) -> bool:
+    def add(self, run: Scorecard) -> bool:
         """False if the run is here already."""
         if not self._put_run(run, "IGNORE"):
             return False
         self._add_results(run, "", run.records)
-        if to_upload:
-            self.queue(run.id, to_upload)
         return True
 
     def update(self, run: Scorecard, by_test: Mapping[str, Sequence[Record]]) -> None:
