@@ -47,7 +47,7 @@ def remove_those_of(refused: Sequence[str], here: Path, pyz: str) -> None:
     parser.add_argument("--collect-only", "--collectonly", "--co", action="store_true")
     with contextlib.suppress(RocmtestError, OSError, ValueError, argparse.ArgumentError):
         words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *refused]
-        options, others = parser.parse_known_args(words)
+        options, others = parser.parse_known_args(list(filter(_can_be_read, words)))
         if options.collect_only:
             return
         if options.junit_xml:
@@ -56,6 +56,11 @@ def remove_those_of(refused: Sequence[str], here: Path, pyz: str) -> None:
         if folder.is_dir() and (lock := lock_folder(folder)):
             with lock:
                 remove_reports_in(folder)
+
+
+def _can_be_read(word: str) -> bool:
+    """argparse would end the process at an @file that is not there."""
+    return not word.startswith("@") or (os.path.isfile(word[1:]) and os.access(word[1:], os.R_OK))
 
 
 def _output_folder(

@@ -20,6 +20,7 @@ PASSES = {"test_it.py": "def test_it(): pass"}
         (RUN, "--no-such-flag", {}),
         (RUN, "no_such_test.py", {}),
         (RUN, "--ctest=nowhere", {}),
+        (RUN, "@no-such-file", {}),
         (RUN, "-q", {"ROCPROFSYS_KEEP_TEST_OUTPUT": "perhaps"}),
         (PLAIN_PYTEST, "--require=gpuu", {}),
         (PLAIN_PYTEST, "--no-such-flag", {}),

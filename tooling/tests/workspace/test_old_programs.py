@@ -134,6 +134,11 @@ def test_a_fresh_checkout_is_no_failed_build_but_a_failed_configure_is(project):
     assert project.faults().keys() == PROGRAMS.keys()
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_users_own_programs_come_with_no_probe_to_miss(tmp_path):
+    assert probe_command(None, replace(Tree.none(tmp_path), platform=Platform.AMD)) == []
+
+
 def test_a_build_that_is_killed(project, tmp_path):
     launcher = '#!/bin/bash\n[ -z "$KILL" ] || { kill -KILL -- "-$KILL"; exit 1; }\nexec "$@"\n'
     write_files(tmp_path, {"launcher": launcher})
