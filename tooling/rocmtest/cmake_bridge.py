@@ -1,10 +1,11 @@
 """What tooling/cmake/RocmTest.cmake and CTest ask of Python. It needs only the standard library."""
 
 import argparse
+import functools
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from io import TextIOWrapper
 from pathlib import Path
@@ -15,8 +16,6 @@ from rocmtest.config.settings import Settings, parse_switch
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.ctest.testfiles import may_have_foreign_tests
-from rocmtest.kinds.gtest.programs import registered_in
-from rocmtest.kinds.gtest.under_ctest import run_cases
 from rocmtest.kinds.hit import under_ctest
 from rocmtest.kinds.hit.catalog import Catalog, failures_folder, install_catalog
 from rocmtest.kinds.hit.cmake import reconfigure_rule
@@ -24,6 +23,8 @@ from rocmtest.kinds.hit.generate import Project, generate
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.kinds.hit.selection import Selection
 from rocmtest.kinds.hit.steps import step_id
+from rocmtest.kinds.programs import registered_in
+from rocmtest.kinds.under_ctest import run_cases
 from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
@@ -141,23 +142,24 @@ def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
     sys.exit(under_ctest.run(catalog.ctest_words(tree, test)))
 
 
-def run_gtest(root: Path, _: Given, words: Sequence[str]) -> None:
+def run_program(kind: str, root: Path, _: Given, words: Sequence[str]) -> None:
     if (tree := Tree.at(root)) is None:
         raise WorkspaceError(f"{root} is not a configured build folder")
-    (program,) = (program for program in registered_in(tree) if program.name in words)
-    sys.exit(_CTEST_STATUS.get(run_cases(program, Settings.read().environ, print), 1))
+    (program,) = (program for program in registered_in(tree, kind) if program.name in words)
+    sys.exit(_CTEST_STATUS.get(run_cases(kind, program, Settings.read().environ, print), 1))
 
 
 def main() -> None:
     """`ACTION TREE [WORD...] [--set=NAME=VALUE]...`; CMake code goes to the file named `output`."""
-    actions = {
+    actions: dict[str, Callable[[Path, Given, Sequence[str]], str | None]] = {
         "toolchain": choose_toolchain,
         "add-hit": add_hit,
         "finish": finish,
         "install": install,
         "withhold": withhold,
         "run-hit": run_hit,
-        "run-gtest": run_gtest,
+        "run-gtest": functools.partial(run_program, "gtest"),
+        "run-catch2": functools.partial(run_program, "catch2"),
     }
     parser = argparse.ArgumentParser()
     parser.add_argument("action", choices=actions)

@@ -1,6 +1,6 @@
 """What a test is, how it ended, and the verdict on a run. All of it is plain data."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 from typing import Any, NamedTuple
@@ -19,12 +19,17 @@ class Outcome(str, Enum):
     ERROR = "error"
     SKIPPED = "skipped"
     XFAILED = "xfailed"
+    #: It failed, and the config file says that this does not fail the run.
+    QUARANTINED = "quarantined"
     #: A score that could not be compared. It is never the outcome of a whole test.
     UNKNOWN = "unknown"
 
     @property
     def is_bad(self) -> bool:
-        return self in (Outcome.FAILED, Outcome.ERROR)
+        return self in _BAD
+
+
+_BAD = frozenset({Outcome.FAILED, Outcome.ERROR})
 
 
 class ExitStatus(IntEnum):
@@ -72,6 +77,17 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Excuse:
+    """A known failure, as the config file declares it."""
+
+    #: xfail, skip or quarantine.
+    kind: str
+    reason: str
+    #: The file, and the number of the entry in it.
+    entry: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     """What one attempt at a test of any kind came to."""
 
@@ -86,6 +102,8 @@ class Verdict:
     properties: tuple[tuple[str, str], ...] = ()
     #: A benchmark's records, as plain data.
     measurements: tuple[Mapping[str, Any], ...] = ()
+    #: The tests of its group that must run before it, in one batch, for the failure to show.
+    after: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -115,6 +133,12 @@ class TestSpec:
     title: str = ""
     #: Settings of the test that its own tool would obey and we do not.
     unsupported: tuple[str, ...] = ()
+    #: Equal, and not None, in tests that their kind can run in one process.
+    batch_key: Hashable = None
+    #: Whether its kind's options, such as a filter, deselect it.
+    left_out: bool = False
+    #: For tests that could not be listed, so that no label or filter can rule them out.
+    stands_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -176,6 +200,7 @@ class Result:
     measurements: tuple[Mapping[str, Any], ...] = ()
     title: str = ""
     unsupported: tuple[str, ...] = ()
+    excuse: Excuse | None = None
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
@@ -186,6 +211,7 @@ class Result:
             more |= {"exit_code": last.exit_code, "signal": last.signal}
             more["timed_out"] = last.timed_out
         shares = (e.seconds / e.timeout for e in endings if e.timeout and not e.timed_out)
+        more["timeout_share"] = max(shares, default=more.get("timeout_share", 0.0))
         passed = verdict.outcome is Outcome.PASSED
         return cls(
             test,
@@ -193,7 +219,6 @@ class Result:
             "" if passed else first_line(verdict.reason),
             checks=verdict.checks,
             attempts=tuple(attempts),
-            timeout_share=max(shares, default=0.0),
             properties=verdict.properties,
             doubt=verdict.doubt,
             measurements=verdict.measurements,
@@ -203,6 +228,12 @@ class Result:
     @property
     def flaky(self) -> bool:
         return self.outcome is Outcome.PASSED and len(self.attempts) > 1
+
+    @property
+    def is_excused(self) -> bool:
+        """Whether it would fail the run, or be run, if nobody had said that it is known to fail."""
+        skipped = self.outcome is Outcome.SKIPPED and self.excuse and self.excuse.kind == "skip"
+        return bool(skipped) or self.outcome in (Outcome.XFAILED, Outcome.QUARANTINED)
 
     @property
     def seconds(self) -> float:

@@ -20,7 +20,7 @@ from rocmtest.workspace.sources import suites_folder
 _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
     *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
-    *("--emulate", "--wrapper", "--catch2", "--categories"),
+    *("--emulate", "--wrapper", "--catch2", "--categories", "--gtest-filter"),
 )
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 

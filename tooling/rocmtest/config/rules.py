@@ -1,16 +1,21 @@
-"""What a test must have to itself, and the config file that says so by name pattern."""
+"""The config file, which says by name pattern how tests run and which may fail."""
 
+import fnmatch
 import os
 import re
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rocmtest.config import conditions
+from rocmtest.config.conditions import Conditions
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
+from rocmtest.model import Excuse
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -18,7 +23,17 @@ else:
     import tomli as tomllib
 
 CONFIG_NAME = "rocmtest.toml"
-_KEYS = ("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper")
+#: For `batch`: as many as keep every slot busy.
+AUTO = 0
+_EXCUSES = ("xfail", "skip", "quarantine")
+_KEYS = (
+    *("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
+    *("reruns", "markers", "env", "batch", *_EXCUSES, *conditions.KEYS),
+)
+_MOST_RERUNS = 1000
+_MARKER = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(=[0-9]{1,9})?")
+#: These would excuse a test without a reason, or need arguments.
+_NOT_MARKERS = {"xfail", "skip", "skipif", "flaky", "parametrize", "usefixtures", "filterwarnings"}
 _LARGEST_MIB = 1
 # tomllib's time and memory grow with the square of the length of a key such as a.b.c.
 _DEEP_KEY = re.compile(
@@ -26,9 +41,12 @@ _DEEP_KEY = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
-    match: str
+    #: It is for the tests that any of these fits.
+    match: tuple[str, ...]
+    #: Its file and its number there.
+    entry: str = ""
     gpus: int | None = None
     heavy: bool = False
     exclusive: bool = False
@@ -36,11 +54,34 @@ class Rule:
     slow: bool = False
     #: Empty to take away one that an earlier rule gave.
     wrapper: tuple[str, ...] | None = None
+    excuse: Excuse | None = None
+    reruns: int | None = None
+    #: Each NAME or NAME=NUMBER.
+    markers: tuple[str, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+    batch: int | None = None
+    conditions: Conditions = Conditions()  # noqa: RUF009
 
     @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        """Only `*` is special: brackets are common in test names."""
-        return re.compile(".*".join(map(re.escape, self.match.split("*"))))
+    def fits(self) -> Callable[[str], object]:
+        """Whether it is for the test with this id."""
+        return re.compile("|".join(map(_expression, self.match))).match
+
+
+def _expression(match: str) -> str:
+    """Only `*` and a last `$` are special: brackets are common in test names."""
+    text = re.sub(r"[\[?]", r"[\g<0>]", match)
+    globs = [f"*{text}*", *([f"*{text[:-1]}"] if text.endswith("$") else [])]
+    return "|".join(map(fnmatch.translate, globs))
+
+
+def parse_batch(text: str) -> int:
+    """Raises ValueError for anything else than a size or `auto`."""
+    if text.strip().lower() == "auto":
+        return AUTO
+    if not re.fullmatch(r" *[1-9][0-9]{0,8} *", text):
+        raise ValueError(f"is {text[:80]!r}; give a whole number from 1, or auto")
+    return int(text)
 
 
 def read_rules(path: Path) -> list[Rule]:
@@ -51,7 +92,7 @@ def read_rules(path: Path) -> list[Rule]:
         # People count the tables of a file from 1.
         numbered = (Field(e.value, f"{path}, entry {n}") for n, e in enumerate(entries, 1))
         rules = [_rule(entry, path.parent) for entry in numbered]
-        return rules if for_all is None else [Rule("*", wrapper=for_all), *rules]
+        return rules if for_all is None else [Rule(("*",), wrapper=for_all), *rules]
     except FieldError as error:
         raise SchedulingError(str(error)) from error
 
@@ -90,19 +131,61 @@ def _wrapper(given: Field, folder: Path) -> tuple[str, ...] | None:
 
 def _rule(entry: Field, folder: Path) -> Rule:
     entry.only(_KEYS)
-    match = entry["match"].typed(str, described="a pattern in quotes")
+    patterns = list(entry["match"])
     gpus = entry["gpus"].typed(int, described="a whole number from 1")
+    reruns = entry["reruns"].typed(int, described="a whole number")
     timeout = entry["timeout"].typed(int, float, described="a positive number of seconds")
-    if not match.value:
-        match.refuse("must be a pattern in quotes")
+    if not (patterns and all(type(each.value) is str and each.value for each in patterns)):
+        entry["match"].refuse("must be a pattern in quotes, or a list of such")
     if timeout and timeout.number() <= 0:
         timeout.refuse("must be a positive number of seconds")
     return Rule(
-        match.text(),
+        tuple(each.text() for each in patterns),
+        entry.source,
         gpus=gpus.whole(low=1) if gpus else None,
         heavy=entry["heavy"].typed(bool, described="true or false").switch(False),
         exclusive=entry["exclusive"].typed(bool, described="true or false").switch(False),
         timeout=timeout.number() if timeout else None,
         slow=entry["slow"].typed(bool, described="true or false").switch(False),
         wrapper=_wrapper(entry["wrapper"], folder),
+        excuse=_excuse(entry),
+        reruns=reruns.whole(high=_MOST_RERUNS) if reruns else None,
+        markers=tuple(map(_marker, entry["markers"])),
+        env=tuple(variables_in(entry["env"]).items()),
+        batch=_batch(entry["batch"]),
+        conditions=conditions.read_conditions(entry),
     )
+
+
+def _excuse(entry: Field) -> Excuse | None:
+    given = [key for key in _EXCUSES if entry[key]]
+    if len(given) > 1:
+        entry[given[1]].refuse(f"cannot stand beside {given[0]}; keep one of them")
+    for key in given:
+        if not (reason := entry[key].typed(str, described="a reason in quotes").text().split()):
+            entry[key].refuse("must give a reason")
+        return Excuse(key, " ".join(reason), entry.source)
+    return None
+
+
+def _marker(given: Field) -> str:
+    if not (found := _MARKER.fullmatch(given.text())):
+        given.refuse(f"is {given.text()[:80]!r}; a marker is a word, as nightly or multi_gpu=2")
+    if found[1] in _NOT_MARKERS:
+        given.refuse(f"cannot be {found[1]}; see the keys xfail, skip and reruns")
+    return found[0]
+
+
+def variables_in(table: Field) -> dict[str, str]:
+    variables = {name: table.for_the_system()[name].text() for name in table.names()}
+    for name, value in variables.items():
+        if not name or "=" in name or "\0" in name + value:
+            table.refuse(f"has {name!r}, which the system cannot take as a variable")
+    return variables
+
+
+def _batch(given: Field) -> int | None:
+    try:
+        return parse_batch(given.text()) if given else None
+    except ValueError as error:
+        given.refuse(str(error))

@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -37,6 +37,8 @@ class Job:
     setups: tuple["Job", ...] = ()
     #: If it cleans up a fixture: the tests that it does so after.
     tidies: tuple["Job", ...] = ()
+    #: If it leads a batch: the id of the test that is running in that.
+    current: str = ""
     started: bool = False
     failed: bool = False
     #: Set while it runs, if its device is sick and it is to run again on another.
@@ -113,20 +115,29 @@ class Backlog:
             for ranks, rank in passed_over:
                 heapq.heappush(ranks, rank)
 
+    def take_like(self, job: Job, is_enough: Callable[[Job], bool]) -> list[Job]:
+        """It and the next ones of its queue, up to the first that is enough."""
+        taken, queue = [job], self._queues.get((job.executor, job.needs, job.group))
+        while queue and queue.jobs and not is_enough(taken[-1]):
+            taken.append(self._remove_first(queue, rank=False))
+        if queue and queue.jobs:
+            self._rank(job.executor, queue)
+        return taken
+
     def drain(self) -> Iterator[Job]:
         for queue in list(self._queues.values()):
             while queue.jobs:
                 yield self._remove_first(queue)
 
-    def _remove_first(self, queue: _Queue) -> Job:
+    def _remove_first(self, queue: _Queue, *, rank: bool = True) -> Job:
         job = heapq.heappop(queue.jobs)[2]
         queue.seconds -= job.seconds
         self.groups[job.group] -= 1
-        if queue.jobs:
-            self._rank(job.executor, queue)
-        else:
+        if not queue.jobs:
             queue.version = -1
             del self._queues[job.executor, job.needs, job.group]
+        elif rank:
+            self._rank(job.executor, queue)
         return job
 
     def _rank(self, executor: Executor, queue: _Queue) -> None:

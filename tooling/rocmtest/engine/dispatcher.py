@@ -49,16 +49,23 @@ class Dispatcher:
     def post(self, event: Callable[[], object]) -> None:
         self._events.put(event)
 
-    def finish(self, job: Job, *, again: bool = False) -> None:
+    def release(self, job: Job) -> float:
+        """Takes its lease back, and returns how long it had that."""
         lease, since = self.running.pop(job)
         self.pool.release(lease)
+        return time.monotonic() - since
+
+    def finish(self, job: Job, *, again: bool = False, seconds: float = 0.0) -> None:
+        """`seconds` is for a job that ran in a batch, and so has no lease of its own."""
+        if job in self.running:
+            seconds = self.release(job)
         if job.to_move:
             job.to_move, job.moved, again = False, True, True
         if again:
             job.priority = float("inf")
             self._admit([job])
         else:
-            self._watcher.finished(job, time.monotonic() - since)
+            self._watcher.finished(job, seconds)
             self._admit(self._freed_by(job))
 
     def keep_only(self, wanted: Callable[[Job], bool]) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rocmtest import process
 from rocmtest.process.runner import Command, StrPath
@@ -44,7 +44,9 @@ class Sandbox:
         self.wrapper: Sequence[str] = ()
         #: Set for every program, even one that inherits nothing.
         self.variables = dict(runtime.variables if runtime else {})
-        #: How many GPUs those let it see.
+        #: The user's own, which go on top of all others.
+        self.overrides: Mapping[str, str] = {}
+        #: How many GPUs `variables` let it see.
         self.gpu_count = 0
         self.finished: list[process.Finished] = []
         #: What was linked into the folder while its programs ran.
@@ -82,11 +84,12 @@ class Sandbox:
         cwd: StrPath | None = None,
         like_ctest: bool = False,
         linger: bool = False,
+        last_progress: Callable[[], float] | None = None,
     ) -> process.Finished:
         """`env` goes on top of `environ`, or without `inherit` replaces it.
 
         With `like_ctest` it has the TMPDIR that other tests have, and writes to a pipe. `linger`
-        is as for `process.run`.
+        and `last_progress` are as for `process.run`.
         """
         self.was_used = True
         number = f"-{len(self.finished) + 1}" if self.finished else ""
@@ -100,6 +103,7 @@ class Sandbox:
             **private,
             **self.variables,
             **(env or {}),
+            **self.overrides,
         }
         # Not every wrapper fails for this, and a test that is expected to fail would pass.
         if self.wrapper and "/" in program and not os.path.exists(os.path.join(cwd, program)):
@@ -113,18 +117,27 @@ class Sandbox:
             stop=self._stop,
             piped=like_ctest,
             linger=linger,
+            last_progress=last_progress,
         )
         finished.program = program
         self.finished.append(finished)
         return finished
 
-    def aside(self, name: str, timeout: float) -> Sandbox:
+    def aside(self, name: str, timeout: float | None) -> Sandbox:
         """For a program that serves the test without being part of it, such as a probe."""
         scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
         place, stop, runtime = f"{self.path}/{name}", self._stop, self._runtime
         return Sandbox(
             place, self.environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
         )
+
+    def twin(self, name: str) -> Sandbox:
+        """For running the test's own program again, in an empty folder and off the record."""
+        twin = self.aside(name, self.timeout)
+        twin.timeout_scale, twin.wrapper = self.timeout_scale, self.wrapper
+        twin.variables, twin.overrides = self.variables, self.overrides
+        twin.gpu_count = self.gpu_count
+        return twin
 
     @contextlib.contextmanager
     def linked(self, paths: Sequence[str]) -> Iterator[None]:

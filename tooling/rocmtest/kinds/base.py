@@ -1,14 +1,16 @@
 """What every kind of native test is given, and what it must do."""
 
 import argparse
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from rocmtest.config.settings import Settings
+from rocmtest.config.tiers import Tier
 from rocmtest.engine.runtime import runtime_for
 from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
 from rocmtest.model import TestSpec, Verdict
@@ -31,6 +33,7 @@ class Inputs:
     here: Path
     #: The run's, the kind's own OPTIONS among them.
     options: argparse.Namespace
+    tier: Tier | None = None
 
     def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
         """For asking a program what tests it has."""
@@ -43,7 +46,32 @@ class Group(NamedTuple):
     """Tests whose ids have a part in common. They are listed only if they may be selected."""
 
     name: str
-    tests: Callable[[], Iterable[TestSpec]]
+    tests: Callable[[], Iterable["TestSpec | Group"]]
+
+
+class Settled(NamedTuple):
+    verdict: Verdict
+    #: Seconds since the epoch.
+    start: float
+    seconds: float
+
+
+@dataclass(eq=False)
+class Batch:
+    """Tests with one `batch_key`. `run_batch` fills in the rest, even if it is interrupted."""
+
+    tests: Sequence[TestSpec]
+    #: To be told, from any thread, the name of a test that has started. It may miss short ones.
+    on_start: Callable[[str], None]
+    start: float = field(default_factory=time.time)
+    #: Passes and skips, by name.
+    settled: dict[str, Settled] = field(default_factory=dict)
+    #: What those printed, if the user asked to see that.
+    output: dict[str, str] = field(default_factory=dict)
+    #: All the others, as smaller batches. One that is alone in its list is given to `run`.
+    again: list[list[TestSpec]] = field(default_factory=list)
+    #: The name of the one that was running.
+    interrupted: str = ""
 
 
 class Kind(ABC):
@@ -65,6 +93,14 @@ class Kind(ABC):
     @abstractmethod
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         """Called in several threads at once."""
+
+    def run_batch(self, batch: Batch, sandbox: Sandbox) -> None:
+        """Likewise. The sandbox's timeout is for each test."""
+        batch.again += ([spec] for spec in batch.tests)
+
+    def advice(self) -> Iterable[str]:
+        """Lines for the summary."""
+        return ()
 
     def programs(self) -> Iterable[str | Path]:
         """Those of all its tests, selected or not. They are what tells one build from another."""

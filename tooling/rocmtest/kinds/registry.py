@@ -8,6 +8,7 @@ from pathlib import Path
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind
 from rocmtest.kinds.benchmarks.kind import BenchmarkKind, FunctionalKind
+from rocmtest.kinds.catch2.kind import Catch2Kind
 from rocmtest.kinds.ctest.kind import CTestKind
 from rocmtest.kinds.gtest.kind import GTestKind
 from rocmtest.kinds.hit.kind import HitKind
@@ -17,6 +18,7 @@ from rocmtest.workspace.tree import MANIFEST
 KINDS: dict[str, type[Kind]] = {
     "hit": HitKind,
     "gtest": GTestKind,
+    "catch2": Catch2Kind,
     "ctest": CTestKind,
     "benchmark": BenchmarkKind,
     "functional": FunctionalKind,

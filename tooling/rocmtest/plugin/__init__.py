@@ -15,7 +15,9 @@ MODULES = [
     "rocmtest.plugin.session",  # the stages before the first test, and the header
     "rocmtest.plugin.slurm",  # hands the whole run to a job array instead
     "rocmtest.plugin.native",  # collects native tests
-    "rocmtest.plugin.selection",  # rules, labels, fixtures and shards
+    "rocmtest.plugin.rules",  # applies the config file
+    "rocmtest.plugin.excuses",  # to known failures
+    "rocmtest.plugin.selection",  # labels, tiers, fixtures and shards
     "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
     "rocmtest.plugin.worker",  # the same, as an xdist worker sees it
     "rocmtest.plugin.cutting",  # of what is printed in collection

@@ -19,10 +19,9 @@ from rocmtest.engine.planning import plan
 from rocmtest.engine.pool import Lease
 from rocmtest.errors import SchedulingError
 from rocmtest.model import Needs
-from rocmtest.plugin.context import context_of
+from rocmtest.plugin.batching import Batches
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.folding import notes_of
-from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import has_shared_fixtures, is_worker
 from rocmtest.plugin.leases import SLOTS, holding, needs_here, pool_of
 from rocmtest.plugin.native import NativeItem
@@ -110,6 +109,7 @@ def _run(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
             stack.callback(workers.close)
             python = workers.executor
         jobs = _jobs(config, items, natives, python)
+        Batches(config, dispatcher, natives).claim(jobs)
         progress.expect(dispatcher, jobs, len(items))
         _journal_starts(config, dispatcher, items)
         dispatcher.add(jobs)
@@ -126,11 +126,8 @@ def _journal_starts(
     config: pytest.Config, dispatcher: Dispatcher, items: Sequence[pytest.Item]
 ) -> None:
     if recorder := recorder_of(config):
-        real = bool(gpu_support_of(config).gpus) and not context_of(config).machine.emulator
         recorder.expect([item.nodeid for item in items])
-        dispatcher.on_start.append(
-            lambda job, lease: recorder.note_start(job.id, on_gpu=real and bool(lease.devices))
-        )
+        dispatcher.on_start.append(lambda job, lease: recorder.note_start(job.id, lease))
 
 
 def _jobs(

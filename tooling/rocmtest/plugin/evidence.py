@@ -1,7 +1,7 @@
 """What an attempt at a test of any kind leaves behind: its sandbox, and the facts for a report."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pytest
 
@@ -11,7 +11,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Ending
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.folding import OUTPUT_SECTION, REPEAT_SECTION, Notes
-from rocmtest.plugin.leases import variables_of
+from rocmtest.plugin.leases import VARIABLES, variables_of
 from rocmtest.plugin.output import folder_of
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.wrappers import wrapper_of
@@ -25,15 +25,16 @@ def new_sandbox(
     environ: Mapping[str, str],
     timeout: float | None,
     stop: Stop | None = None,
+    place: str = "",
 ) -> Sandbox:
     """A rerun leaves the failed attempt's folder alone."""
     option = item.config.option
-    place = folder_of(item) + (f".attempt{attempt}" if attempt > 1 else "")
+    place = place or folder_of(item) + (f".attempt{attempt}" if attempt > 1 else "")
     scale, runtime = option.timeout_scale, context_of(item.config).runtime
     sandbox = Sandbox(
         place, environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
     )
-    sandbox.wrapper = wrapper_of(item)
+    sandbox.wrapper, sandbox.overrides = wrapper_of(item), item.stash.get(VARIABLES, {})
     sandbox.variables |= variables_of(item.config, lease)
     sandbox.gpu_count = len(lease.devices)
     if option.monochrome:
@@ -53,11 +54,16 @@ def output_of(config: pytest.Config, sandbox: Sandbox) -> str:
 
 
 def examine_failure(
-    item: pytest.Item, sandbox: Sandbox, lease: Lease, *, show_output: bool = True
+    item: pytest.Item,
+    sandbox: Sandbox,
+    lease: Lease,
+    *,
+    show_output: bool = True,
+    after: Sequence[str] = (),
 ) -> tuple[Notes, list[tuple[str, str]]]:
     """The notes and the sections for its report. Devices that it may have harmed are probed."""
     config, context = item.config, context_of(item.config)
-    notes = Notes(repeat=repeat_command(config, item.path, item.nodeid))
+    notes = Notes(repeat=repeat_command(config, item.path, item.nodeid, after))
     sections, advice = [], notes["repeat"]
     if sandbox.finished:
         notes["output"] = output_of(config, sandbox)
@@ -68,7 +74,13 @@ def examine_failure(
             advice = f"without pytest: {shlex.quote(str(script))}\n{advice}"
         except OSError as error:  # a full disk, which may be why the test failed
             advice = f"repeat.sh could not be written: {error}\n{advice}"
-    probe = probe_command(config.option.gpu_probe, context.tree) if lease.devices else []
-    if sick := sick_devices(probe, context.tree.platform, lease.devices, sandbox):
+    if sick := probe_devices(config, sandbox, lease):
         notes["retired"] = sick
     return notes, [*sections, (REPEAT_SECTION, advice)]
+
+
+def probe_devices(config: pytest.Config, sandbox: Sandbox, lease: Lease) -> dict[str, str]:
+    """What is wrong with each device that a crash or a hang in this sandbox has left sick."""
+    tree = context_of(config).tree
+    probe = probe_command(config.option.gpu_probe, tree) if lease.devices else []
+    return sick_devices(probe, tree.platform, lease.devices, sandbox)

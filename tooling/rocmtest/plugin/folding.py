@@ -36,6 +36,10 @@ class Notes(TypedDict, total=False):
     retired: dict[str, str]
     #: Whether it is to run again on other devices.
     moved: bool
+    #: The fields of the Excuse that the config file has for it.
+    excuse: dict[str, str]
+    #: On a report that was a failure until that excused it.
+    quarantined: bool
 
 
 def not_run(cause: str) -> str:
@@ -52,9 +56,15 @@ def native_result(report: Report) -> Result | None:
     return result_in(result) if isinstance(result, str) else result
 
 
+def _is_quarantined(report: Report) -> bool:
+    return "quarantined" in vars(report).get("rocmtest", ())
+
+
 def outcome_of(report: Report) -> Outcome:
     if report.passed:
         return Outcome.PASSED
+    if _is_quarantined(report):
+        return Outcome.QUARANTINED
     if report.skipped:
         ran = not getattr(report, "wasxfail", NOT_RUN).startswith(NOT_RUN)
         return Outcome.XFAILED if ran else Outcome.SKIPPED
@@ -66,7 +76,7 @@ def outcome_of(report: Report) -> Outcome:
 def message_of(report: Report) -> str:
     if report.passed:
         return ""
-    if hasattr(report, "wasxfail"):
+    if hasattr(report, "wasxfail") and not _is_quarantined(report):
         return first_line(str(report.wasxfail))
     if isinstance(report.longrepr, tuple | list):
         return first_line(report.longrepr[2].removeprefix("Skipped: "))
@@ -86,7 +96,8 @@ def fold(reports: Sequence[Report]) -> Result:
     for report in last:
         notes.update(notes_of(report))
     # A failure that was not superseded by a rerun stands, whichever attempt it was in.
-    bad = [r for r in reports if r.failed] or [r for r in last if outcome_of(r).is_bad]
+    bad = [r for r in reports if r.failed] or list(filter(_is_quarantined, reports))
+    bad = bad or [r for r in last if outcome_of(r).is_bad]
     deciding = (bad or [report for report in last if not report.passed] or last)[0]
     outcome, message = outcome_of(deciding), message_of(deciding)
     if outcome is Outcome.PASSED and all(report.when != "call" for report in last):

@@ -20,6 +20,8 @@ RETIRED = "too few GPUs are left for this test: sick ones were retired"
 SLOTS = pytest.StashKey[int]()
 #: On a Python test, for as long as it holds one.
 LEASE = pytest.StashKey[Lease]()
+#: On a test that the config file gives some.
+VARIABLES = pytest.StashKey[dict[str, str]]()
 _POOL = pytest.StashKey[Pool]()
 
 
@@ -72,7 +74,8 @@ def holding(item: pytest.Item, lease: Lease) -> Iterator[None]:
     item.stash[LEASE] = lease
     try:
         with pytest.MonkeyPatch.context() as patch:
-            for name, value in _as_for_a_program(item.config, lease).items():
+            variables = _as_for_a_program(item.config, lease) | item.stash.get(VARIABLES, {})
+            for name, value in variables.items():
                 patch.setenv(name, value)
             yield
     finally:

@@ -14,6 +14,7 @@ from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.needs import markers_for
 from rocmtest.plugin.requirements import NAMES, is_required
+from rocmtest.plugin.tiers import tier_of
 
 __all__ = ["NativeTests"]
 
@@ -70,7 +71,7 @@ class NativeGroup(pytest.Collector):
 def open_kinds(config: pytest.Config) -> None:
     context, devices = context_of(config), gpu_support_of(config).most_at_once
     required = [name for name in NAMES if is_required(config, name)]
-    given = (required, config.invocation_params.dir, config.option)
+    given = (required, config.invocation_params.dir, config.option, tier_of(config))
     inputs = Inputs(context.tree, context.settings, context.machine, devices, *given)
     config.stash[KINDS] = Kinds(inputs)
     config.stash[FIXTURE_TESTS], config.stash[_MARKS] = {}, {}
@@ -103,13 +104,14 @@ def _nodes(
 def _marks(spec: TestSpec, config: pytest.Config) -> list[pytest.MarkDecorator]:
     made, key = config.stash[_MARKS], (spec.markers, spec.needs)
     if key not in made:
-        made[key] = [_mark(text, config) for text in (*spec.markers, *markers_for(spec.needs))]
+        made[key] = [mark_named(text, config) for text in (*spec.markers, *markers_for(spec.needs))]
     return made[key]
 
 
-def _mark(text: str, config: pytest.Config) -> pytest.MarkDecorator:
+def mark_named(text: str, config: pytest.Config) -> pytest.MarkDecorator:
+    """From NAME or NAME=NUMBER."""
     name, _, number = text.partition("=")
     if not any(line.split(":")[0].split("(")[0] == name for line in config.getini("markers")):
-        config.addinivalue_line("markers", f"{name}: given to a native test")
+        config.addinivalue_line("markers", f"{name}: given to a test by name")
     mark: pytest.MarkDecorator = getattr(pytest.mark, name)
     return mark.with_args(int(number)) if number else mark

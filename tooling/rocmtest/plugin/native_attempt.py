@@ -11,11 +11,12 @@ import pytest
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Kind
+from rocmtest.kinds.base import Kind, Settled
 from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin import internals, profilers
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.evidence import examine_failure, output_of
+from rocmtest.plugin.excuses import unexpected_pass
 from rocmtest.plugin.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
 from rocmtest.plugin.foreign_hooks import Hooks
 from rocmtest.plugin.gpu import gpu_support_of
@@ -73,6 +74,8 @@ class NativeAttempt:
     seconds: float = 0.0
     notes: Notes = field(default_factory=Notes)
     sections: list[tuple[str, str]] = field(default_factory=list)
+    #: Where it ran, if that was not in its own sandbox.
+    batch: Sandbox | None = None
 
     def decide_whether_to_run(self, marks: Marks, failed_setups: Mapping[str, object]) -> None:
         item, config = self.item, self.item.config
@@ -97,13 +100,22 @@ class NativeAttempt:
         self.verdict = self._as_marks_and_options_have_it(verdict)
         config = self.item.config
         if self.verdict.outcome.is_bad:
-            self.notes, self.sections = examine_failure(self.item, self.sandbox, self.lease)
+            self.notes, self.sections = examine_failure(
+                self.item, self.sandbox, self.lease, after=verdict.after
+            )
             return self
         if config.option.show_output and self.sandbox.finished:
             self.notes["output"] = output_of(config, self.sandbox)
         if not context_of(config).settings.keep_test_output:
             self.sandbox.discard()
         return self
+
+    def settle(self, settled: Settled, batch: Sandbox, output: str | None) -> None:
+        """In place of `run`, for a test that passed or skipped in a batch."""
+        verdict, self.start, self.seconds = settled
+        self.verdict, self.batch = self._as_marks_and_options_have_it(verdict), batch
+        if output is not None:
+            self.notes["output"] = output
 
     def _run_kind(self) -> Verdict:
         try:
@@ -120,6 +132,8 @@ class NativeAttempt:
         if verdict.missing and is_required(self.item.config, verdict.missing):
             lines = (f"--require {verdict.missing}: {line}" for line in reason.splitlines())
             return replace(verdict, outcome=Outcome.FAILED, reason="\n".join(lines))
+        if outcome is Outcome.XFAILED:  # as its own framework has it
+            self.xfail_reason = reason
         if outcome is Outcome.SKIPPED:
             failed = replace(verdict, outcome=Outcome.FAILED, reason=SKIPPED_ON_RERUN + reason)
             return failed if self.number > 1 else verdict
@@ -132,7 +146,7 @@ class NativeAttempt:
             return replace(verdict, outcome=Outcome.XFAILED, reason=xfail.reason)
         if xfail and outcome is Outcome.PASSED:
             if xfail.strict:
-                reason = f"[XPASS(strict)] {xfail.reason}"
+                reason = unexpected_pass(self.item, xfail.reason)
                 return replace(verdict, outcome=Outcome.FAILED, reason=reason)
             self.xfail_reason = xfail.reason
         return verdict

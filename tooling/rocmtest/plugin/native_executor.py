@@ -4,6 +4,7 @@ import functools
 import os
 import socket
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -12,6 +13,7 @@ import pytest
 from rocmtest.engine.backlog import Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
+from rocmtest.engine.sandbox import Sandbox
 from rocmtest.engine.threads import Threads
 from rocmtest.model import Attempt, Outcome, Result, Verdict, first_line
 from rocmtest.plugin import internals
@@ -21,7 +23,7 @@ from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.native import KINDS, NativeItem
 from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict, verdict_of_error
-from rocmtest.plugin.needs import marks_of, timeout_of
+from rocmtest.plugin.needs import Marks, marks_of, timeout_of
 from rocmtest.plugin.results import recorder_of
 from rocmtest.process.log import shortened
 from rocmtest.reports.run_file import line_of
@@ -33,15 +35,19 @@ _PASSED = Verdict(Outcome.PASSED)
 class NativeExecutor:
     def __init__(self, config: pytest.Config, dispatcher: Dispatcher) -> None:
         self._config, self._dispatcher = config, dispatcher
-        self._threads, self._foreign = Threads(dispatcher.post), ForeignHooks(config)
+        self.threads, self._foreign = Threads(dispatcher.post), ForeignHooks(config)
         self._environ, self._host = dict(os.environ), socket.gethostname()
         self._recorder = recorder_of(config)
         #: Whether the terminal shows no more of a test than one letter when it ends.
-        self._is_brief = dispatcher.pool.slots > 1 and not internals.shows_each_test(config)
+        self._is_quiet = not internals.shows_each_test(config)
+        #: Nor the name of its file when it starts.
+        self._is_brief = dispatcher.pool.slots > 1 and self._is_quiet
         #: Passes that are in the journal, and that pytest will hear of at the next tick.
         self._untold: list[NativeAttempt] = []
         dispatcher.on_tick.insert(0, self._tell_of_passes)
-        self._in_flight: dict[Job, NativeAttempt] = {}
+        self.in_flight: dict[Job, NativeAttempt] = {}
+        #: Called once every program has been ended.
+        self.on_interrupt: list[Callable[[], None]] = []
         #: Of the tests that are to run again: their attempts so far, and the pause before the next.
         self._earlier: dict[Job, tuple[tuple[Attempt, ...], float]] = {}
 
@@ -52,42 +58,75 @@ class NativeExecutor:
         return True
 
     def start(self, job: Job, lease: Lease) -> None:
-        item: NativeItem = job.test
-        hooks, marks = self._foreign.of(item), marks_of(item)
-        if any(hooks) or not self._is_brief:
-            self._foreign.relay(item).pytest_runtest_logstart(nodeid=job.id, location=item.location)
-        verdict = forestalling_verdict(item, marks, hooks)
-        if hooks.setup:  # it may have changed either
-            marks, self._environ = marks_of(item), dict(os.environ)
-        earlier, pause = self._earlier.get(job, ((), 0.0))
-        number, timeout = len(earlier) + 1, timeout_of(marks) or item.spec.timeout
-        environ = {**self._environ, "PYTEST_CURRENT_TEST": f"{job.id} (call)"}
-        sandbox = new_sandbox(item, number, lease, environ, timeout, self._threads.stop)
-        kind = self._config.stash[KINDS][item.spec.kind]
-        attempt = self._in_flight[job] = NativeAttempt(item, kind, number, lease, sandbox, verdict)
-        attempt.decide_whether_to_run(marks, {s.test.name: s for s in job.setups if s.failed})
+        if any(self._foreign.of(job.test)) or not self._is_brief:
+            self._announce(job)
+        attempt = self.in_flight[job] = self.prepare(job, lease)
         if attempt.verdict:
             self._end(job, attempt.run())
         else:
+            pause = self._earlier.get(job, ((), 0.0))[1]
             work = functools.partial(self._run_after, pause, attempt) if pause else attempt.run
-            self._threads.submit(work, functools.partial(self._end, job))
+            self.threads.submit(work, functools.partial(self._end, job))
+
+    def prepare(self, job: Job, lease: Lease, sandbox: Sandbox | None = None) -> NativeAttempt:
+        item: NativeItem = job.test
+        hooks, marks = self._foreign.of(item), marks_of(item)
+        verdict = forestalling_verdict(item, marks, hooks)
+        if hooks.setup:  # it may have changed either
+            marks, self._environ = marks_of(item), dict(os.environ)
+        kind, number = self._config.stash[KINDS][item.spec.kind], self._number_of(job)
+        sandbox = sandbox or self.sandbox_for(job, lease, marks=marks)
+        attempt = NativeAttempt(item, kind, number, lease, sandbox, verdict)
+        attempt.decide_whether_to_run(marks, {s.test.name: s for s in job.setups if s.failed})
+        return attempt
+
+    def sandbox_for(
+        self, job: Job, lease: Lease, place: str = "", marks: Marks | None = None
+    ) -> Sandbox:
+        item, stop = job.test, self.threads.stop
+        timeout = timeout_of(marks or marks_of(item)) or item.spec.timeout
+        environ = {**self._environ, "PYTEST_CURRENT_TEST": f"{job.id} (call)"}
+        return new_sandbox(item, self._number_of(job), lease, environ, timeout, stop, place)
+
+    def announce_batch(self, first: Job) -> None:
+        if self._is_quiet and not (self._is_brief or any(self._foreign.of(first.test))):
+            self._announce(first)
+
+    def end_in_batch(self, job: Job, attempt: NativeAttempt) -> None:
+        if any(self._foreign.of(job.test)) or not self._is_quiet:
+            self._announce(job)
+        self._end(job, attempt)
+
+    def abandon(self, attempt: NativeAttempt) -> None:
+        """One that was prepared, and came to no verdict."""
+        if any(hooks := self._foreign.of(attempt.item)):
+            hooks.run(attempt.item, "teardown")
 
     def close(self) -> None:
         """What has ended is still reported. What is running is ended, and is an error."""
         try:
-            self._threads.close()
+            self.threads.close()
             self._dispatcher.handle_what_was_posted()
+            for action in self.on_interrupt:
+                action()
             self._tell_of_passes()
         finally:
             self._foreign.close()
             if self._recorder:
-                for job, attempt in self._in_flight.items():
+                for job, attempt in self.in_flight.items():
                     attempt.verdict = Verdict(Outcome.ERROR, INTERRUPTED)
                     attempt.seconds = time.time() - attempt.start
                     self._recorder.add(self._result(job, attempt))
 
+    def _announce(self, job: Job) -> None:
+        item = job.test
+        self._foreign.relay(item).pytest_runtest_logstart(nodeid=job.id, location=item.location)
+
+    def _number_of(self, job: Job) -> int:
+        return len(self._earlier[job][0]) + 1 if job in self._earlier else 1
+
     def _run_after(self, pause: float, attempt: NativeAttempt) -> NativeAttempt:
-        self._threads.stop.sleep(pause)
+        self.threads.stop.sleep(pause)
         return attempt.run()
 
     def _end(self, job: Job, attempt: NativeAttempt) -> None:
@@ -97,13 +136,13 @@ class NativeExecutor:
             self._untold.append(attempt)
         else:
             self._tell(job, attempt, hooks)
-        del self._in_flight[job]
-        self._dispatcher.finish(job, again=job in self._earlier)
+        self.in_flight.pop(job, None)
+        self._dispatcher.finish(job, again=job in self._earlier, seconds=attempt.seconds)
 
     def _can_wait(self, attempt: NativeAttempt, hooks: Hooks) -> bool:
         """Telling pytest of many passes at once takes a third of the time of doing so singly."""
         plain = attempt.verdict == _PASSED and attempt.number == 1 and not attempt.notes
-        return plain and self._is_brief and not any(hooks)
+        return plain and (self._is_quiet if attempt.batch else self._is_brief) and not any(hooks)
 
     def _tell_of_passes(self) -> None:
         untold, self._untold = self._untold, []
@@ -179,7 +218,8 @@ class NativeExecutor:
             "" if passed else first_line(verdict.reason),
             endings_of(sandbox),
         )
-        started = not all(finished.never_started for finished in sandbox.finished)
+        home, limit = attempt.batch or sandbox, (sandbox.timeout or 0) * sandbox.timeout_scale
+        started = not all(finished.never_started for finished in home.finished)
         on_gpu = started and lease.devices and gpu_support_of(self._config).gpus
         return Result.of(
             job.id,
@@ -188,7 +228,8 @@ class NativeExecutor:
             details=_details(attempt) if is_bad else "",
             output=attempt.notes.get("output", "") if is_bad else "",
             repeat=attempt.notes.get("repeat", "") if is_bad else "",
-            folder=sandbox.path if sandbox.has_folder else None,
+            folder=home.path if home.has_folder else None,
+            timeout_share=attempt.seconds / limit if attempt.batch and limit else 0.0,
             used_gpu=bool(on_gpu) and verdict.outcome is not Outcome.SKIPPED,
             title=item.spec.title,
             unsupported=item.spec.unsupported,

@@ -1,5 +1,6 @@
 """The flags and markers of a run. A kind of test brings its own, and so do Slurm and --require."""
 
+import math
 import os
 import re
 import shlex
@@ -26,6 +27,7 @@ _SWITCHES = {
     "--ci-mode": "obey `disable` markers, and imply -v --tb=short -rs --show-config "
     "--show-output-on-subtest-fail --output-log=none",
     "--allow-disabled": "in CI mode, run what `disable` markers switch off",
+    "--therock": "take the component, tier, family and shard from TheRock's variables",
     "--extended": "add benchmarks and functional tests",
 }
 _PATH: dict[str, Any] = {"type": Path}
@@ -43,6 +45,12 @@ _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "--label REGEX": ("run tests with a CTest label that matches, as ctest -L does", _REPEATED),
     "--exclude-label REGEX": ("leave such tests out, as ctest -LE does", _REPEATED),
+    "--tier NAME": ("run the tests of this tier, by CTest's labels or by --categories", {}),
+    "--categories FILE": ("the test_categories.yaml that says what each tier has", _PATH),
+    "--gpus N": (
+        "lease so many GPUs to each GoogleTest, Catch2 or CTest test that asks for none",
+        {"type": int},
+    ),
     "--timeout-scale X": (
         f"multiply every timeout by X (default: 1, or {_EMULATED_SCALE:g} on an emulator)",
         {"type": float},
@@ -53,7 +61,7 @@ _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
         {},
     ),
     "--test-config FILE": (
-        f"GPUs, slots and timeouts by test name (default: ./{CONFIG_NAME} if it is there)",
+        f"needs, timeouts and known failures (default: ./{CONFIG_NAME} if it is there)",
         _PATH,
     ),
     "--gpu-pool N[,N]": ("the devices to hand out (default: all visible)", {}),
@@ -133,8 +141,10 @@ def apply_modes(config: pytest.Config) -> None:
 def check_values(config: pytest.Config) -> None:
     if not 0 < config.option.timeout_scale <= 1000:
         raise pytest.UsageError("--timeout-scale must be above 0 and at most 1000")
-    for flag in ("--tests-per-gpu", "--heavy-slots"):
-        if not 1 <= config.getoption(flag) <= _MOST_TESTS:
+    if not 0 <= (config.option.ctest_timeout or 0) < math.inf:
+        raise pytest.UsageError("--ctest-timeout must be a number of seconds, or 0 for no limit")
+    for flag in ("--tests-per-gpu", "--heavy-slots", "--gpus"):
+        if (value := config.getoption(flag)) is not None and not 1 <= value <= _MOST_TESTS:
             raise pytest.UsageError(f"{flag} must be from 1 to {_MOST_TESTS}")
     try:
         shlex.split(config.option.gpu_probe or "")

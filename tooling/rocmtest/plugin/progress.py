@@ -69,7 +69,7 @@ class Progress:
         lines = [heading if left is None else f"{heading}, about {_clock(left)} left"]
         for job, (lease, since) in list(running.items())[: max(room, 0)]:
             where = f"GPU {','.join(each.label for each in lease.devices)}" if lease.devices else ""
-            name = job.id.partition("::")[2] or job.id
+            name = (job.current or job.id).partition("::")[2] or job.id
             lines.append(f"  {where:7} {_clock(now - since):>6}  {ascii(name)[1:-1]}")
         return lines
 

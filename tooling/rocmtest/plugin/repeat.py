@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.config import therock
 from rocmtest.plugin.context import context_of
 from rocmtest.process.replay import TELLING_VARIABLES
 from rocmtest.process.secrets import secrets_in, shell_words
@@ -38,7 +39,10 @@ def without_options(arguments: Sequence[str], options: Container[str]) -> list[s
     return kept
 
 
-def repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
+def repeat_command(
+    config: pytest.Config, path: Path, nodeid: str, after: Sequence[str] = ()
+) -> str:
+    """`after` is as in a Verdict."""
     launcher, arguments = invocation(config)
     arguments = without_options(
         arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS, *_LABEL_OPTIONS}
@@ -52,12 +56,17 @@ def repeat_command(config: pytest.Config, path: Path, nodeid: str) -> str:
     test = nodeid if bundled else f"{path}::{nodeid.partition('::')[2]}"
     environ = context_of(config).settings.environ
     secrets = secrets_in(environ)
+    telling = (*TELLING_VARIABLES, *(therock.VARIABLES if config.option.therock else ()))
     variables = [
         f"{name}={shlex.quote(value)}"
         for name, value in sorted(environ.items())
-        if name.startswith(TELLING_VARIABLES) and name.isidentifier() and name not in secrets
+        if name.startswith(telling) and name.isidentifier() and name not in secrets
     ]
-    command = shell_words([*launcher, test, *arguments], secrets)
+    if config.option.therock:
+        variables += ["SHARD_INDEX=1", "TOTAL_SHARDS=1"]
+    earlier = [f"{test.rpartition('::')[0]}::{name}" for name in after]
+    together = [f"--gtest-batch={len(after) + 1}"] if after else []
+    command = shell_words([*launcher, *earlier, test, *arguments, *together], secrets)
     return " ".join(
         ["cd", shlex.quote(str(config.invocation_params.dir)), "&&", *variables, command]
     )

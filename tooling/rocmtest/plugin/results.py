@@ -3,19 +3,21 @@
 import functools
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pytest
 
 from rocmtest.distribute.durations import remember
 from rocmtest.distribute.old_reports import junit_path, remove_junit
+from rocmtest.engine.pool import Lease
 from rocmtest.files import StoredFileError
-from rocmtest.model import NOTHING_CHECKED, Result, Run, Trend, judge_run, naming
+from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend, judge_run, naming
 from rocmtest.plugin import guarding
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.description import origin_of, system_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
+from rocmtest.plugin.excuses import excuses_of
 from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
@@ -63,12 +65,14 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._unfinished.pop(result.id, None)
+        if excuse := excuses_of(self._config).get(result.id):
+            result = replace(result, excuse=excuse)
         emulated = context_of(self._config).machine.emulator
         self._journal.append(replace(result, emulated=True) if emulated else result)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         config, folder = self._config, output_root(self._config)
-        self._session, self._journal = session, Journal(folder / JOURNAL)
+        self.session, self._journal = session, Journal(folder / JOURNAL)
         config.add_cleanup(self._journal.close)
         self._journal.describe(self._so_far())
         cache = context_of(config).settings.cache_dir
@@ -81,9 +85,10 @@ class Recorder:
     def expect(self, tests: Sequence[str]) -> None:
         self._journal.describe(replace(self._so_far(), not_started=tuple(tests)))
 
-    def note_start(self, test: str, *, on_gpu: bool) -> None:
-        self._journal.note_start(self.renamed.get(test, test))
-        if on_gpu:  # it may take the machine down
+    def note_start(self, test: str, lease: Lease, after: str = "") -> None:
+        self._journal.note_start(self.renamed.get(test, test), after)
+        real = gpu_support_of(self._config).gpus and not context_of(self._config).machine.emulator
+        if real and lease.devices:  # it may take the machine down
             self._journal.sync()
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
@@ -102,7 +107,7 @@ class Recorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if isinstance(report, pytest.SubtestReport):
             # Its test fails too, unless a rerun passes.
-            self._session.testsfailed -= report.failed
+            self.session.testsfailed -= report.failed
             return
         notes, test = notes_of(report), report.nodeid
         if "result" not in notes:
@@ -110,13 +115,18 @@ class Recorder:
         elif (result := native_result(report)) and str(report.outcome) == "rerun":
             self._unfinished[test] = result
         elif result:
-            self.add(result)
-        for label, why in notes.get("retired", {}).items():
-            self.retirements.setdefault(label, f"GPU {label} was retired after {test}: {why}")
+            self.add(
+                replace(result, outcome=Outcome.QUARANTINED) if "quarantined" in notes else result
+            )
+        self.note_retired(test, notes.get("retired", {}))
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if self._config.option.show_output and terminal and "output" in notes:
             terminal.write_sep("-", f"{OUTPUT_SECTION}: {test}")
             terminal.write_line(notes["output"])
+
+    def note_retired(self, test: str, sick: Mapping[str, str]) -> None:
+        for label, why in sick.items():
+            self.retirements.setdefault(label, f"GPU {label} was retired after {test}: {why}")
 
     def _add_python_report(self, report: pytest.TestReport) -> None:
         test = report.nodeid
@@ -157,6 +167,8 @@ class Recorder:
             lost = naming("never ran", self.not_started)
             status, self.faults = judge_run(self.results, self._required_here(), lost)
             session.exitstatus = pytest.ExitCode(status)
+        elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._is_spare_shard():
+            session.exitstatus = pytest.ExitCode.OK
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         run = self._write(self._as_run(session))
@@ -167,6 +179,11 @@ class Recorder:
             remember(path, run.results)
         except (StoredFileError, OSError) as error:
             self.warnings.append(f"Durations were not remembered: {error}")
+
+    def _is_spare_shard(self) -> bool:
+        """TheRock splits a job in the same number of shards, however few tests its tier has."""
+        criteria = self._config.stash[CRITERIA]
+        return bool(self._config.option.therock and criteria.shard and criteria.selected)
 
     def _required_here(self) -> list[str]:
         """One shard may well have been dealt no GPU test. The merge asks it of them all."""

@@ -3,50 +3,43 @@
 import os
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import pytest
 
-from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
 from rocmtest.model import Relations
-from rocmtest.plugin import extended, wrappers
-from rocmtest.plugin.context import context_of
+from rocmtest.plugin import extended
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
 from rocmtest.plugin.output import name_folders
+from rocmtest.plugin.rules import rules_of
+from rocmtest.plugin.tiers import labels_of_tier, tier_of
 from rocmtest.plugin.worker import has_only_python_tests
-from rocmtest.workspace.sources import suites_folder
 
 
 @dataclass
 class Criteria:
-    rules: list[Rule]
     #: K and N of --shard.
     shard: tuple[int, int] | None
     #: The tests of all shards together.
     selected: Sequence[str] = ()
     #: What to say if --label leaves no test.
     known_labels: Sequence[str] = ()
-    #: The user's rules that have fitted no test so far, each with its file.
-    unused: dict[Rule, Path] = field(default_factory=dict)
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
 
 
 CRITERIA = pytest.StashKey[Criteria]()
+#: The kinds whose tests --gtest-filter can select.
+_FILTERED = ("gtest", "ctest")
 
 
 def read_criteria(config: pytest.Config) -> None:
-    context, named = context_of(config), config.option.test_config
-    own = config.invocation_params.dir / (named or CONFIG_NAME)
-    ours = read_rules(suites_folder(context.settings) / CONFIG_NAME) if context.tree.bundled else []
-    theirs = read_rules(own) if named or own.is_file() else []
     shard = None if config.option.shard is None else parse_shard(config.option.shard)
-    config.stash[CRITERIA] = Criteria([*ours, *theirs], shard, unused=dict.fromkeys(theirs, own))
+    config.stash[CRITERIA] = Criteria(shard)
 
 
 def header(config: pytest.Config) -> list[str]:
@@ -61,27 +54,6 @@ def relations_of(item: pytest.Item) -> Relations | None:
     return item.spec.relations if isinstance(item, NativeItem) else None
 
 
-def pytest_itemcollected(item: pytest.Item) -> None:
-    criteria = item.config.stash[CRITERIA]
-    for rule in criteria.rules:
-        if rule.pattern.search(item.nodeid):
-            criteria.unused.pop(rule, None)
-            marks = [
-                rule.gpus and pytest.mark.multi_gpu(rule.gpus),
-                rule.heavy and pytest.mark.heavy,
-                rule.exclusive and pytest.mark.exclusive,
-                rule.slow and pytest.mark.slow,
-                rule.timeout and pytest.mark.timeout(rule.timeout),
-            ]
-            for mark in marks:
-                if isinstance(mark, pytest.MarkDecorator):
-                    item.add_marker(mark, append=False)
-            if rule.wrapper is not None:
-                item.stash[wrappers.OWN] = rule.wrapper
-    if item.get_closest_marker("multi_gpu"):
-        item.add_marker("gpu")
-
-
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
@@ -92,11 +64,7 @@ def pytest_collection_modifyitems(
     for item in _add_fixture_tests(config, items):
         item.ihook.pytest_itemcollected(item=item)
     collected = list(items)
-    config.stash[CRITERIA].warnings = [
-        f'match = "{rule.match}" in {path} fits none of the {len(items)} collected tests'
-        for rule, path in config.stash[CRITERIA].unused.items()
-        if items
-    ]
+    config.stash[CRITERIA].warnings += rules_of(config).warnings(len(items))
     for unwanted in _filters(config, items):
         _deselect(config, items, unwanted)
     yield
@@ -130,6 +98,18 @@ def _filters(
 ) -> Generator[Callable[[pytest.Item], object]]:
     """Each is true of the tests that it leaves out."""
     option = config.option
+    if tier := tier_of(config):
+        present = {label for item in items for label in _labels(item)}
+        needed = labels_of_tier(
+            tier, present, is_certain=bool(items) and not any(map(_stands_in, items))
+        )
+        yield lambda item: not (needed.fit(_labels(item)) or _stands_in(item))
+        if not items:
+            names = " and ".join(needed.wanted)
+            config.stash[CRITERIA].warnings.append(f"No test has {names} without being excluded")
+    yield lambda item: isinstance(item, NativeItem) and item.spec.left_out
+    if option.gtest_filter is not None:
+        yield lambda item: not (isinstance(item, NativeItem) and item.spec.kind in _FILTERED)
     if option.ci_mode:
         yield lambda item: "all" in disabled_checks(item)
     if not config.stash[extended.WANTED]:
@@ -141,13 +121,17 @@ def _filters(
         labels = {label for item in items for label in _labels(item)}
         config.stash[CRITERIA].known_labels = sorted(labels)
     if wanted := label_expressions(config, "--label"):
-        yield lambda item: not _has_labels(item, wanted)
+        yield lambda item: not (_has_labels(item, wanted) or _stands_in(item))
     if excluded := label_expressions(config, "--exclude-label"):
         yield lambda item: _has_labels(item, excluded)
 
 
 def _is_performance_root(item: pytest.Item) -> bool:
     return isinstance(item, NativeItem) and item.spec.markers == ("hit", "performance")
+
+
+def _stands_in(item: pytest.Item) -> bool:
+    return isinstance(item, NativeItem) and item.spec.stands_in
 
 
 def _labels(item: pytest.Item) -> Sequence[str]:

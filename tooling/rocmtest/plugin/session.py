@@ -17,7 +17,9 @@ from rocmtest.plugin import (
     output,
     paths,
     results,
+    rules,
     selection,
+    tiers,
     worker,
     wrappers,
 )
@@ -31,6 +33,8 @@ def pytest_configure(config: pytest.Config) -> None:
     options.declare_markers(config)
     options.apply_modes(config)
     options.check_values(config)
+    if config.option.therock:
+        tiers.take_job_from_therock(config)
     paths.resolve_arguments(config)
     extended.decide_whether_wanted(config)
     worker.take_selection_from_controller(config)
@@ -49,6 +53,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         emulation.prepare(config)
         wrappers.wrapper_for_all(config)
         gpu_support_of(config)
+        rules.rules_of(config)
+        tiers.tier_of(config)
         selection.read_criteria(config)
         leases.try_lock_folder(config)
         if config.option.durations_file:
@@ -74,6 +80,7 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
         f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
         *emulation.header(config),
         *([f"wrapper: {shlex.join(wrapper)}"] if wrapper else []),
+        *tiers.header(config),
         *selection.header(config),
         f"output: {output.output_root(config)}",
     ]

@@ -1,17 +1,23 @@
 """The closing summary: what was not checked and why, and whether any GPU was tested."""
 
+import hashlib
+from collections.abc import Iterator, Sequence
+
 import pytest
 
 from rocmtest.model import naming
 from rocmtest.plugin.context import cautions, runs_only_ctest_trees
 from rocmtest.plugin.folding import INTERRUPTED
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.leases import SLOTS
+from rocmtest.plugin.native import KINDS
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.results import recorder_of
+from rocmtest.plugin.rules import asks_for_gpus, is_of_a_framework
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.reports.summary import remarks
 
-_HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, or `gpus` in rocmtest.toml"
+_HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
 
 
 @pytest.hookimpl(trylast=True)
@@ -26,6 +32,14 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     warnings = (*config.stash[CRITERIA].warnings, *recorder.warnings)
     for line in (*cautions(config), *recorder.retirements.values(), *warnings):
         write(line, yellow=True)
+    for line in _advice(config, recorder.session.items):
+        write(line, yellow=True)
+    if (shard := config.stash[CRITERIA].shard) and (selected := config.stash[CRITERIA].selected):
+        digest = hashlib.sha256(ascii(sorted(selected)).encode()).hexdigest()[:12]
+        write(
+            f"Shard {shard[0]} of {shard[1]} has {len(results) + len(recorder.not_started)} "
+            f"of {len(selected)} tests; the digest of all their ids is {digest}"
+        )
     cut_short = [result.id for result in results if result.message == INTERRUPTED]
     for what, tests in (("were interrupted", cut_short), ("never started", recorder.not_started)):
         for line in naming(f"{len(tests)} tests {what}", tests):
@@ -43,3 +57,15 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         write(f"Report: {output_root(config) / 'report.html'}")
     for fault in (*recorder.faults, *recorder.losses):
         write(f"This run does not pass: {fault}", red=True, bold=True)
+
+
+def _advice(config: pytest.Config, items: Sequence[pytest.Item]) -> Iterator[str]:
+    for kind in config.stash[KINDS].values() if KINDS in config.stash else ():
+        yield from kind.advice()
+    if config.stash.get(SLOTS, 1) > 1 and gpu_support_of(config).devices:
+        tests = (item for item in items if is_of_a_framework(item))
+        if count := sum(not asks_for_gpus(item) for item in tests):
+            yield (
+                f"{count} tests ran in parallel with no lease on a GPU, so any that use one "
+                "shared it; --gpus 1 gives each its own"
+            )

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.errors import RocmtestError
 from rocmtest.process.descendants import DYING_SECONDS, MARK, PROGRAMS, undying
@@ -39,12 +39,14 @@ def run(
     stop: Stop | None = None,
     piped: bool = False,
     linger: bool = False,
+    last_progress: Callable[[], float] | None = None,
 ) -> Finished:
     """Run to the end, with both output streams going to the file `log`.
 
     With `piped` they get there through a pipe, and as in CTest it has not ended while a descendant
     holds that. With `linger`, what the program leaves running lives on until
-    `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here.
+    `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here. The timeout counts from
+    `last_progress`, if given, which is a time on the monotonic clock.
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
@@ -57,7 +59,7 @@ def run(
         finally:
             if pump:
                 os.close(pump.writable)
-        returncode, timed_out = program.supervise(timeout, stop, pump, linger=linger)
+        returncode, timed_out = program.supervise(timeout, stop, pump, linger, last_progress)
     finally:
         os.close(file)
         if pump:
@@ -84,7 +86,7 @@ def capture(
 def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:
     """Run with our own output streams and no time limit, as for a build."""
     program = _Program(tuple(os.fspath(word) for word in command), None, None, env)
-    return program.supervise(None, None, None, linger=False)[0]
+    return program.supervise(None, None, None, False, None)[0]
 
 
 class _Program:
@@ -109,13 +111,23 @@ class _Program:
         PROGRAMS.started(self.mark, self.pid)
 
     def supervise(
-        self, timeout: float | None, stop: Stop | None, pump: Pump | None, *, linger: bool
+        self,
+        timeout: float | None,
+        stop: Stop | None,
+        pump: Pump | None,
+        linger: bool,
+        last_progress: Callable[[], float] | None,
     ) -> tuple[int, bool]:
         """Its return code, and whether it timed out."""
         pid, ended, start = self.pid, False, time.monotonic()
         try:
-            deadline = start + (float("inf") if timeout is None else timeout)
-            ended = wait(pid, timeout, stop, pump) and (not pump or pump.drain(deadline, stop))
+            since, limit = start, float("inf") if timeout is None else timeout
+            while not (ended := wait(pid, since + limit - time.monotonic(), stop, pump)):
+                if not last_progress or (since := last_progress()) + limit <= time.monotonic():
+                    break
+            if ended and pump:
+                ended = False  # an interrupt may come
+                ended = pump.drain((last_progress() if last_progress else start) + limit, stop)
         finally:
             try:
                 if not ended:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from rocmtest.model import Run, Trend
+from rocmtest.model import Outcome, Run, Trend
 from rocmtest.reports.summary import origin_facts, remarks, totals
 from rocmtest.reports.timeline import tracks
 from rocmtest.reports.trend_chart import TEMPLATES, Dot, Plot, plot_of
@@ -37,7 +37,8 @@ def html_page(run: Run, cache: Path | None = None) -> bytes:
         started=datetime.fromtimestamp(run.started).astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         totals=totals(run.results),
         failures=[result for result in run.results if result.outcome.is_bad],
-        remarks=list(remarks(run.results)),
+        quarantined=[r for r in run.results if r.outcome is Outcome.QUARANTINED],
+        remarks=list(remarks(run.results, whole=True)),
         used_gpu=any(result.tested_gpu for result in run.results),
         timeline=timeline,
         span=max(ends, default=0.0) or 1.0,

@@ -37,8 +37,10 @@ class Journal:
         """Its `not_started` are all the tests that it means to run."""
         self._write(encode({"format": FORMAT, "run": run}) + "\n")
 
-    def note_start(self, test: str) -> None:
-        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}}}\n')
+    def note_start(self, test: str, after: str = "") -> None:
+        """In a batch it starts `after` another, which has ended though it has no result yet."""
+        earlier = f', "after": {encode(after)}' if after else ""
+        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{earlier}}}\n')
 
     def append(self, result: Result) -> None:
         if not self._write(line_of(result)):
@@ -93,6 +95,7 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
                 if "run" in stored:
                     run = run_of(stored["run"])
                 elif "started" in stored:
+                    running.pop(str(stored.get("after")), None)
                     running[str(stored["started"])] = None
                 else:
                     results.append(result_of(stored))

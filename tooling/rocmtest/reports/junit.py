@@ -17,6 +17,7 @@ _TAGS = {
     Outcome.ERROR: "error",
     Outcome.SKIPPED: "skipped",
     Outcome.XFAILED: "skipped",
+    Outcome.QUARANTINED: "skipped",
 }
 
 
@@ -47,6 +48,7 @@ def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
         hostname=socket.gethostname(),
     )
     facts = {**vars(run.origin), "deselected": run.deselected}
+    facts["excused"] = sum(result.is_excused for result in results)
     _add_properties(suite, [(name, str(value)) for name, value in facts.items() if value])
     suite.extend([_test_case(result, prefix) for result in results])
     text = ElementTree.tostring(root, encoding="unicode")
@@ -68,6 +70,8 @@ def _test_case(result: Result, prefix: str) -> Element:
     properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
     properties += [("doubt", result.doubt)] if result.doubt else []
     properties += [("gpu", "emulated")] if result.emulated else []
+    if excuse := result.excuse:
+        properties.append((excuse.kind, f"{excuse.reason} ({excuse.entry})"))
     _add_properties(case, properties)
     if tag := _TAGS.get(result.outcome):
         parts = (result.details or result.message, result.repeat)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
-from rocmtest.model import Attempt, Check, Ending, Origin, Outcome, Result, Run, Trend
+from rocmtest.model import Attempt, Check, Ending, Excuse, Origin, Outcome, Result, Run, Trend
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
-#: Format 1 lacks the fields that have defaults in the model since.
-FORMAT = 2
+#: Earlier formats lack fields that have defaults in the model.
+FORMAT = 3
 # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
 encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
@@ -49,6 +49,8 @@ def result_of(stored: dict[str, Any]) -> Result:
     stored["attempts"] = list(map(_attempt, stored["attempts"]))
     stored["checks"] = [Check(**c | {"outcome": Outcome(c["outcome"])}) for c in stored["checks"]]
     stored["properties"] = list(map(tuple, stored["properties"]))
+    if stored.get("excuse"):
+        stored["excuse"] = Excuse(**stored["excuse"])
     return Result(**_with_tuples(stored))
 
 

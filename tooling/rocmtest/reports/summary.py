@@ -7,6 +7,7 @@ from pathlib import Path
 from rocmtest.model import NEVER_STARTED, Check, Outcome, Result, Run, naming
 
 _NEAR_TIMEOUT = 0.8
+_MOST_SHOWN = 10
 
 
 def totals(results: Iterable[Result]) -> dict[str, int]:
@@ -14,11 +15,16 @@ def totals(results: Iterable[Result]) -> dict[str, int]:
     return {outcome.value: counts[outcome] for outcome in Outcome if counts[outcome]}
 
 
-def remarks(results: Sequence[Result]) -> Iterator[tuple[str, list[str]]]:
-    """Titled lists, leaving out the empty ones."""
+def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
+    """Titled lists, leaving out the empty ones. Unless `whole`, long ones are cut short."""
+    excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     lists = {
-        "Skipped tests, by cause": _by_cause(results),
+        "Skipped tests, by cause": _by_cause(r for r in results if not r.is_excused),
+        f"Excused as known failures ({len(excused)})": _by_excuse(excused, whole),
+        "Quarantined, and passed": _by_excuse(
+            (r for r in ran if r.excuse and r.outcome is Outcome.PASSED), whole
+        ),
         "Skipped checks in tests that ran, by cause": _by_cause(c for r in ran for c in r.checks),
         "Passed as in CTest, but doubtful (--strict-ctest fails these)": [
             f"{r.id}: {r.doubt}" for r in ran if r.doubt
@@ -61,6 +67,20 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
 def _by_cause(records: Iterable[Result | Check]) -> list[str]:
     causes = Counter(record.message for record in records if record.outcome is Outcome.SKIPPED)
     return [f"{count:4}  {cause}" for cause, count in causes.most_common()]
+
+
+def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
+    tests = defaultdict(list)
+    for r in results:
+        title = f"{r.excuse.kind}: {r.excuse.reason} ({r.excuse.entry})" if r.excuse else ""
+        cause = f" - {r.message}" if r.outcome is Outcome.QUARANTINED else ""
+        tests[title or f"xfail: {r.message or 'no reason given'}"].append(r.id + cause)
+    lines = []
+    for title, each in tests.items():
+        shown = each if whole else each[:_MOST_SHOWN]
+        more = [f"and {len(each) - len(shown)} more"] if len(shown) < len(each) else []
+        lines += [f"{len(each):4}  {title}", *(f"        {line}" for line in (*shown, *more))]
+    return lines
 
 
 def _unsupported(results: Iterable[Result]) -> list[str]:

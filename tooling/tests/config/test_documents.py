@@ -11,10 +11,10 @@ from rocmtest.config.fields import FieldError
 from rocmtest.config.limits import read_json
 from rocmtest.config.rules import read_rules
 from rocmtest.config.settings import Settings
+from rocmtest.config.yaml_file import read_yaml
 from rocmtest.distribute.durations import read_durations
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.yaml_file import read_yaml
 
 YAML = "# Réglages\nConfig:\n  Verdict:\n    ThresholdPercent: 7\n"
 TOML = '# Réglages\n[[tests]]\nmatch = "*a.b"\ngpus = 2\n'
@@ -80,7 +80,7 @@ def test_the_default_file_as_editors_save_it(saved, encoding, newline):
     saved("config.yml", YAML.replace("\n", newline).encode(encoding))
     assert load_config(Settings.read({})).rule.threshold == 7
     path = saved("rocmtest.toml", TOML.replace("\n", newline).encode(encoding.replace("16", "8")))
-    assert [(rule.match, rule.gpus) for rule in read_rules(path)] == [("*a.b", 2)]
+    assert [(rule.match, rule.gpus) for rule in read_rules(path)] == [(("*a.b",), 2)]
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le", "utf-16-be", "utf-32"])

@@ -19,10 +19,14 @@ def require_googletest():
 
 def compiled(tmp_path_factory, name, *arguments, compiler="g++"):
     require_googletest()
+    words = ["-std=c++17", *arguments, f"-I{INCLUDE}", "-lgtest_main", "-lgtest", "-pthread"]
+    return built_once(tmp_path_factory, f"gtest-{name}", compiler, *words)
+
+
+def built_once(tmp_path_factory, name, *command):
     base = tmp_path_factory.getbasetemp()
-    program = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"gtest-{name}"
+    program = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
     with FileLock(f"{program}.lock"):
         if not program.exists():
-            libraries = ["-lgtest_main", "-lgtest", "-pthread"]
-            run(compiler, "-std=c++17", *arguments, f"-I{INCLUDE}", "-o", program, *libraries)
+            run(*command, "-o", program)
     return program

@@ -15,8 +15,8 @@ from rocmtest.kinds.base import Inputs
 from rocmtest.kinds.ctest.kind import CTestKind
 from rocmtest.kinds.ctest.listing import CTestTree
 from rocmtest.kinds.gtest.cases import list_cases
-from rocmtest.kinds.gtest.programs import Program
 from rocmtest.kinds.gtest.report import judge, read_report
+from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import Tree
@@ -72,14 +72,21 @@ def of_xml(data, rng):
 def googletest_outcomes(folder, seeds):
     report = folder / "report.xml"
     ended = process.run(["true"], log=folder / "log", timeout=None)
-    sandbox = SimpleNamespace(folder=folder, environ={}, run=lambda *_, **__: ended)
+
+    def write_list(*_, **__):
+        report.replace(folder / "cases.xml")
+        return ended
+
+    sandbox = SimpleNamespace(folder=folder, environ={}, run=write_list)
     for seed in seeds:
         rng = random.Random(seed)
         report.write_bytes(rng.choice([of_bytes, of_xml])(REPORT, rng))
         yield judge(rng.choice(["A.Good", "A.Skips"]), read_report(report), ended).outcome
-        report.replace(folder / "cases.xml")
         try:
-            assert all(case.flags for case in list_cases(Program("p", folder / "log"), sandbox))
+            assert all(
+                case.among.filter_for([case.name])
+                for case in list_cases(Program("p", folder / "log"), sandbox)
+            )
         except RocmtestError:
             yield "refused"
 
@@ -89,6 +96,7 @@ def ctest_outcomes(folder, seeds, monkeypatch):
     options = argparse.Namespace(
         ctest=[folder], ctest_config=None, strict_ctest=False, timeout_scale=1
     )
+    options.ctest_timeout = options.gtest_batch = options.gtest_filter = None
     inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, (), folder, options)
     for seed in seeds:
         rng = random.Random(seed)

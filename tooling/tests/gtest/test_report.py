@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from rocmtest import process
-from rocmtest.kinds.gtest.cases import Case
-from rocmtest.kinds.gtest.programs import Program
-from rocmtest.kinds.gtest.report import judge, read_report
+from rocmtest.engine.sandbox import scratch_sandbox
+from rocmtest.kinds.gtest.cases import Case, run_case
+from rocmtest.kinds.gtest.filters import Names
+from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome
 
 
@@ -23,11 +23,8 @@ from rocmtest.model import Outcome
     ],
 )
 @pytest.mark.parametrize("zone", ["UTC0", "PST8"])
-def test_verdict(sample, tmp_path, quirk, name, outcome, reason, zone):
-    report = tmp_path / "report.xml"
-    command = Program("sample", sample).command(report, *Case(name).flags)
-    env = {**os.environ, "QUIRK": quirk, "TZ": zone}
-    finished = process.run(command, log=tmp_path / "log", timeout=60, env=env)
-    verdict = judge(name, read_report(report), finished)
+def test_verdict(sample, quirk, name, outcome, reason, zone):
+    with scratch_sandbox({**os.environ, "QUIRK": quirk, "TZ": zone}, timeout=60) as sandbox:
+        verdict = run_case(Program("sample", sample), Case(name, Names([name])), sandbox)
     assert verdict.outcome is outcome
     assert reason in verdict.reason

@@ -122,7 +122,7 @@ def test_the_other_configs_are_accepted(here, index):
 
 def test_the_example_of_needs_is_accepted(here):
     (rule,) = read_rules(write_files(here, {"rules": example("scale.md", "toml")}) / "rules")
-    assert rule.pattern.search("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
+    assert rule.fits("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
 
 
 def test_ctest_projects(here):

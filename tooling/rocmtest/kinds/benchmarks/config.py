@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from rocmtest.config.fields import Field
 from rocmtest.config.limits import read_at_most, read_json
 from rocmtest.config.settings import Settings
+from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
-from rocmtest.kinds.benchmarks.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """One test as `ctest --show-only=json-v1` describes it, and what its properties ask of a run."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ class Entry:
     def words(self, name: str) -> Sequence[str]:
         words: Sequence[str] = self.properties.get(name, ())
         return words
+
+    @property
+    def cwd(self) -> str:
+        return os.path.join(self.tree, self.properties.get("WORKING_DIRECTORY", self.tree))
 
     @property
     def relations(self) -> Relations:

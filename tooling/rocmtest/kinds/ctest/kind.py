@@ -7,15 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from rocmtest.config.tiers import Labels
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name
+from rocmtest.kinds.ctest.cases import only_case_of, program_of
+from rocmtest.kinds.ctest.categories import is_in_tier
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.environment import environment
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
-from rocmtest.kinds.ctest.verdict import judge
-from rocmtest.model import Outcome, TestSpec, Verdict
+from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
+from rocmtest.kinds.gtest.filters import selector
+from rocmtest.kinds.gtest.kind import specs_of
+from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 from rocmtest.process import CannotStart
 from rocmtest.workspace.outdated import why_command_is_outdated
 from rocmtest.workspace.tree import MANIFEST
@@ -34,6 +39,11 @@ class CTestKind(Kind):
             "help": "run this built or installed CTest tree, not the suites; may be repeated",
         },
         "--ctest-config": {"metavar": "NAME", "help": "the configuration to test, as ctest -C"},
+        "--ctest-timeout": {
+            "type": float,
+            "metavar": "SECONDS",
+            "help": "for CTest tests that have no TIMEOUT, as ctest --timeout",
+        },
         "--strict-ctest": {
             "action": "store_true",
             "help": "fail what CTest passes although it checked nothing or exited badly",
@@ -46,6 +56,7 @@ class CTestKind(Kind):
         super().__init__(inputs)
         words = inputs.options.ctest
         roots = [Path(os.path.abspath(inputs.here / os.path.expanduser(word))) for word in words]
+        self._unlisted: list[str] = []
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
 
     def discover(self) -> Iterator[TestSpec | Group]:
@@ -65,8 +76,7 @@ class CTestKind(Kind):
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         tree, entry, has_followers = spec.payload
-        cwd = os.path.join(tree.root, entry.properties.get("WORKING_DIRECTORY", tree.root))
-        if not os.path.isdir(cwd):
+        if not os.path.isdir(cwd := entry.cwd):
             return Verdict(Outcome.ERROR, f"its WORKING_DIRECTORY {cwd} does not exist")
         for name in entry.words("REQUIRED_FILES"):
             if not os.access(os.path.join(cwd, name), os.R_OK):
@@ -86,10 +96,13 @@ class CTestKind(Kind):
             )
         except (ValueError, CannotStart) as error:
             return Verdict(Outcome.ERROR, str(error))
-        verdict = judge(entry, finished)
+        verdict = with_failed_cases(judge(entry, finished), finished)
         if verdict.doubt and self.inputs.options.strict_ctest:
             return Verdict(Outcome.FAILED, f"--strict-ctest: {verdict.doubt}")
         return verdict
+
+    def advice(self) -> list[str]:
+        return self._unlisted
 
     def programs(self) -> Iterator[str]:
         """A launcher or a script may come first. Words that name data may be a test's output."""
@@ -105,7 +118,7 @@ class CTestKind(Kind):
         if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):
             return found
         if isinstance(found, Group):
-            return Group(found.name, lambda: [_scheduled_as(entry, s) for s in found.tests()])
+            return Group(found.name, lambda: _all_scheduled_as(entry, found))
         return _scheduled_as(entry, found)
 
     def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
@@ -127,7 +140,9 @@ class CTestKind(Kind):
     @functools.cached_property
     def _in_our_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
         root, options = self.inputs.tree.root, self.inputs.options
-        in_use = (root / MANIFEST).is_file() and not (options.ctest or options.gtest)
+        in_use = (root / MANIFEST).is_file() and not (
+            options.ctest or options.gtest or options.catch2
+        )
         if not (in_use and may_have_foreign_tests(root)):
             return CTestTree(root, self.inputs.settings), []
         try:
@@ -141,11 +156,13 @@ class CTestKind(Kind):
         entries = [] if isinstance(listed, RocmtestError) else listed[1]
         return {(kind_of_ours(entry.command), entry.name): entry for entry in entries}
 
-    def _specs(self, tree: CTestTree, entries: list[Entry]) -> Iterator[TestSpec]:
+    def _specs(self, tree: CTestTree, entries: list[Entry]) -> Iterator[TestSpec | Group]:
         # ctest lists all that a cleanup waits for under its DEPENDS.
         users = (entry for entry in entries if "FIXTURES_CLEANUP" not in entry.properties)
         awaited = {name for entry in users for name in entry.words("DEPENDS")}
         uses: Counter[str] = Counter()
+        options = self.inputs.options
+        limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
         for entry in entries:
             uses[entry.name] += 1  # folders may each have a test of the same name
             # pytest would split the id at a pair of colons.
@@ -153,20 +170,55 @@ class CTestKind(Kind):
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
             # With no device at all it runs as under CTest with no resource file.
             gpus = min(len(entry.gpu_types), max(self.inputs.device_count, 1))
-            yield TestSpec(
+            spec = TestSpec(
                 f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
                 "ctest",
                 (tree, entry, has_followers),
                 needs=entry.needs(gpus),
                 markers=("ctest",),
                 labels=tuple(entry.words("LABELS")),
-                timeout=max(entry.properties.get("TIMEOUT", tree.default_timeout), 0) or None,
+                timeout=max(entry.properties.get("TIMEOUT", limit), 0) or None,
                 origin=entry.declared_at and f"declared at {entry.declared_at}",
                 relations=entry.relations,
                 verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
                 unsupported=entry.unsupported + tree.effects.commands,
             )
+            yield self._whole_or_cases(self._with_category(spec))
+
+    def _with_category(self, spec: TestSpec) -> TestSpec:
+        tier = self.inputs.tier
+        if tier and tier.file and is_in_tier(spec.payload[1], tier):
+            return replace(spec, labels=(*spec.labels, tier.name))
+        if tier and tier.file:
+            return replace(spec, left_out=True)
+        return spec
+
+    def _whole_or_cases(self, spec: TestSpec) -> TestSpec | Group:
+        options, (tree, entry, has_followers) = self.inputs.options, spec.payload
+        if options.gtest_batch is None and options.gtest_filter is None:
+            return spec
+        will_run = not (spec.verdict or spec.left_out) and self._tier_labels.fit(spec.labels)
+        if self._named and will_run and not has_followers and (program := program_of(tree, entry)):
+            like = replace(spec, markers=("ctest", "gtest"))
+            try:
+                cases = specs_of(program, self.inputs, like, own_filter=True)
+                return Group(spec.name, lambda: cases)
+            except (RocmtestError, OSError) as error:
+                self._unlisted.append(f"{entry.name} runs whole: {first_line(str(error))}")
+        if options.gtest_filter is None:
+            return spec
+        case = only_case_of(entry)
+        return (
+            spec if case and selector(options.gtest_filter)(case) else replace(spec, left_out=True)
+        )
+
+    @functools.cached_property
+    def _tier_labels(self) -> Labels:
+        entries = (entry for _, entries in self._named.values() for entry in entries)
+        present = {label for entry in entries for label in entry.words("LABELS")}
+        tier = self.inputs.tier
+        return tier.labels_among(present) if tier else Labels((), frozenset())
 
     def _other_gpu(self, entry: Entry) -> Verdict | None:
         """ROCm's libraries register a test once for each architecture that they were built for."""
@@ -184,7 +236,7 @@ def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
     return replace(
         spec,
         needs=entry.needs(spec.needs.gpus),
-        labels=tuple(entry.words("LABELS")),
+        labels=(*spec.labels, *entry.words("LABELS")),
         relations=entry.relations,
         verdict=_DISABLED if entry.properties.get("DISABLED") else spec.verdict,
         unsupported=tuple(
@@ -193,3 +245,7 @@ def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
             if name not in applied and name[:1] != "_"
         ),
     )
+
+
+def _all_scheduled_as(entry: Entry, group: Group) -> list[TestSpec]:
+    return [_scheduled_as(entry, each) for each in group.tests() if isinstance(each, TestSpec)]

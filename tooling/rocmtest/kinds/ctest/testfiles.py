@@ -13,7 +13,7 @@ _SUBDIRECTORY = re.compile(rb'(?m)^subdirs\("((?:[^"\\]|\\.)*)"\)')
 _NOT_PLAINLY_OURS = re.compile(
     rb"""(?mx) ^[ ]*(?!
         [ ] | \# | $ | subdirs\(" | if\(CTEST_CONFIGURATION_TYPE | endif\(\)
-      | add_test\(.*(?:/bridge\.py"[ ]"run-(?:hit|gtest)"|/shipped/tooling/cmake/run_hit\.py")
+      | add_test\(.*(?:/bridge\.py"[ ]"run-\w+"|/shipped/tooling/cmake/run_hit\.py")
       | set_tests_properties\(.*[ ]PROPERTIES[ ]+SKIP_RETURN_CODE[ ]"77"
         (?:[ ]_\w+[ ]"[^"]*")*[ ]_BACKTRACE_TRIPLES
     )"""
@@ -41,6 +41,8 @@ def kind_of_ours(command: Sequence[str]) -> str | None:
     match command[2:4]:
         case [script, *_] if script.endswith("/shipped/tooling/cmake/run_hit.py"):
             return "hit"
-        case [script, "run-hit" | "run-gtest" as action] if script.endswith("/bridge.py"):
+        case [script, "run-hit" | "run-gtest" | "run-catch2" as action] if script.endswith(
+            "/bridge.py"
+        ):
             return action.removeprefix("run-")
     return None

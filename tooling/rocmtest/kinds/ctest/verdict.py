@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.regex import compile_regex
-from rocmtest.model import Outcome, Verdict
+from rocmtest.kinds.gtest.printed import failed_cases
+from rocmtest.model import Check, Outcome, Verdict, naming
 from rocmtest.process import Finished
 from rocmtest.process.symptoms import NEVER_STARTED
 
@@ -51,6 +53,17 @@ def judge(entry: Entry, finished: Finished) -> Verdict:
     if bool(fault) != will_fail:
         return Verdict(Outcome.FAILED, fault or f"{ending}, but WILL_FAIL expects it to fail")
     return Verdict(Outcome.PASSED, doubt=_doubt(entry, finished, will_fail))
+
+
+def with_failed_cases(verdict: Verdict, finished: Finished) -> Verdict:
+    """Names them, if the program that failed is GoogleTest's."""
+    if not verdict.outcome.is_bad:
+        return verdict
+    failed, unfinished = failed_cases(finished.log)
+    causes = naming("failed", failed) + ([f"it was running {unfinished}"] if unfinished else [])
+    checks = [Check(name, Outcome.FAILED) for name in failed]
+    checks += [Check(unfinished, Outcome.FAILED, "it never ended")] if unfinished else []
+    return replace(verdict, reason="; ".join([verdict.reason, *causes]), checks=tuple(checks))
 
 
 def _doubt(entry: Entry, finished: Finished, will_fail: bool) -> str:

@@ -1,1 +1,1 @@
-"""GoogleTest programs: which there are, what cases they have, and how a case ended."""
+"""GoogleTest programs: what cases they have, how those are run, and how each ended."""

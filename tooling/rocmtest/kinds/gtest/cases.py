@@ -1,72 +1,101 @@
-"""Asks a GoogleTest program for its cases, and runs one."""
+"""Asks a GoogleTest program for its cases, and runs some of them."""
 
+import os
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.gtest.programs import GTestError, Program
-from rocmtest.kinds.gtest.report import cases_in, judge, read_report
+from rocmtest.kinds.gtest.filters import Names, is_plain
+from rocmtest.kinds.gtest.report import Report, judge, read_report
+from rocmtest.kinds.programs import Program
 from rocmtest.model import Verdict
-from rocmtest.workspace.outdated import why_unusable
+from rocmtest.process import Finished
 
-LISTING_SECONDS = 120.0
-_SHOWN_BYTES = 8192
+#: Sharding has no flag, and would leave a case to a shard that nobody runs.
+_ONE_SHARD = {"GTEST_TOTAL_SHARDS": "1", "GTEST_SHARD_INDEX": "0"}
+#: A longer filter goes into a file.
+_LONGEST_FILTER = 2000
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     #: As GoogleTest has it: `Suite.Name`, `Typed/0.Name` or `Prefix/Suite.Name/3`.
     name: str
+    among: Names
     #: Its type and value, if it has them.
     parameters: str = ""
 
     @property
     def disabled(self) -> bool:
-        return any("/DISABLED_" in f"/{part}" for part in self.name.split(".", 1))
-
-    @property
-    def flags(self) -> list[str]:
-        """Those that run just this case, once."""
-        # A filter has no way to quote these two, which a custom name generator can produce.
-        pattern = self.name.replace("-", "?").replace(":", "?")
-        enable = ["--gtest_also_run_disabled_tests"] if self.disabled else []
-        return [f"--gtest_filter={pattern}", *enable, "--gtest_repeat=1"]
+        name = self.name
+        return "DISABLED_" in name and any("/DISABLED_" in f"/{p}" for p in name.split(".", 1))
 
 
 def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
-    report = sandbox.folder / "gtest-report.xml"
-    command = program.command(report, *case.flags)
-    finished = sandbox.run(command, env=program.variables(sandbox.environ))
-    return judge(case.name, read_report(report), finished)
+    return judge(case.name, *run_cases(program, [case], sandbox))
 
 
-def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
-    """Never empty. The list comes as XML, which nothing that the program prints can disturb."""
-    assert program.path
-    if fault := why_unusable(program.tree, program.path):
-        raise GTestError(fault)
-    listing = sandbox.folder / "cases.xml"
-    command = program.command(listing, "--gtest_list_tests", "--gtest_filter=*")
-    finished = sandbox.run(command, env=program.variables(sandbox.environ))
-    report = read_report(listing)
+def run_cases(
+    program: Program,
+    cases: Sequence[Case],
+    sandbox: Sandbox,
+    flags: Sequence[str] = (),
+    last_progress: Callable[[], float] | None = None,
+) -> tuple[Report | None, Finished]:
+    """In one process, once each, and in the program's own order."""
+    chosen = f"--gtest_filter={cases[0].among.filter_for([case.name for case in cases])}"
+    if len(chosen) > _LONGEST_FILTER:
+        (sandbox.folder / "gtest-flags.txt").write_bytes(f"{chosen}\n".encode())
+        chosen = f"--gtest_flagfile={sandbox.folder / 'gtest-flags.txt'}"
+    enable = ["--gtest_also_run_disabled_tests"] if any(case.disabled for case in cases) else []
+    in_order = ["--gtest_shuffle=0"] if len(cases) > 1 else []
+    flags = [os.fsdecode(chosen.encode()), *enable, "--gtest_repeat=1", *in_order, *flags]
+    return _run(program, sandbox, "gtest-report.xml", flags, last_progress)
+
+
+def list_cases(program: Program, sandbox: Sandbox, *, own_filter: bool = False) -> list[Case]:
+    """Never empty. With `own_filter`, only those that its arguments or variables select."""
+    program.refuse_if_unusable()
+    found = everything = _listed(program, sandbox, [] if own_filter else ["--gtest_filter=*"])
+    if own_filter and not all(map(is_plain, found)):
+        everything = _listed(program, sandbox, ["--gtest_filter=*"])
+    among = Names(everything)
+    return [Case(name, among, _parameters(element)) for name, element in found.items()]
+
+
+def _listed(program: Program, sandbox: Sandbox, flags: Sequence[str]) -> dict[str, Element]:
+    """The list comes as XML, which nothing that the program prints can disturb."""
+    report, finished = _run(program, sandbox, "cases.xml", ["--gtest_list_tests", *flags])
     if not finished.ok:
         fault = f"{finished.ending} while listing its cases"
     elif report is None:
         fault = "wrote no list of cases; is it a GoogleTest program (1.8.1 or later)?"
+    elif len(report.cases) < len(report.names):
+        ((repeated, _),) = Counter(report.names).most_common(1)
+        fault = f"has several cases named {repeated}, which no filter can tell apart"
+    elif not report.cases:
+        fault = "has no test cases"
     else:
-        cases = [Case(name, _parameters(element)) for name, element in cases_in(report)]
-        if not (fault := _fault_of(cases)):
-            return cases
-    raise GTestError(f"{program.path} {fault}\n{finished.log.excerpt(_SHOWN_BYTES)}".rstrip())
+        return report.cases
+    raise program.listing_error(fault, finished)
+
+
+def _run(
+    program: Program,
+    sandbox: Sandbox,
+    report_name: str,
+    flags: Sequence[str],
+    last_progress: Callable[[], float] | None = None,
+) -> tuple[Report | None, Finished]:
+    report = sandbox.folder / report_name
+    report.unlink(missing_ok=True)
+    is_sharded = _ONE_SHARD.keys() & {*sandbox.environ, *program.variables(sandbox)}
+    flags = [*flags, f"--gtest_output=xml:{report}"]
+    finished = program.run(sandbox, flags, _ONE_SHARD if is_sharded else None, last_progress)
+    return read_report(report), finished
 
 
 def _parameters(case: Element) -> str:
-    labels = {"type_param": "TypeParam", "value_param": "GetParam()"}
-    return ", ".join(f"{label} = {case.get(key)}" for key, label in labels.items() if case.get(key))
-
-
-def _fault_of(cases: list[Case]) -> str:
-    if repeated := [name for name, count in Counter(c.name for c in cases).items() if count > 1]:
-        return f"has several cases named {repeated[0]}, which no filter can tell apart"
-    return "" if cases else "has no test cases"
+    labels = (("type_param", "TypeParam"), ("value_param", "GetParam()"))
+    return ", ".join([f"{label} = {case.get(key)}" for key, label in labels if case.get(key)])

@@ -1,26 +1,31 @@
-"""Each case of a GoogleTest program, in a process of its own."""
+"""Each case of a GoogleTest program, in a process of its own or in a batch."""
 
-import functools
-from collections.abc import Iterator
-from pathlib import Path
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
+from rocmtest.config.categories import Category
+from rocmtest.config.rules import parse_batch
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Group, Inputs, Kind
-from rocmtest.kinds.gtest.programs import (
-    NO_GOOGLETEST,
-    TIMEOUT_SECONDS,
-    GTestError,
-    Program,
-    named_by_user,
-    registered_in,
-)
+from rocmtest.kinds.base import Batch, Inputs
+from rocmtest.kinds.framework import FrameworkKind
+from rocmtest.kinds.gtest.filters import selector, selector_in
+from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED_ in GoogleTest; see --gtest-run-disabled")
+#: Below either, batches would not save enough to mention.
+_MANY_CASES, _WASTED_SECONDS = 20, 1.0
 
 
-class GTestKind(Kind):
+def _batch_size(text: str) -> int:
+    try:
+        return parse_batch(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+class GTestKind(FrameworkKind):
     OPTIONS = {
         "--gtest": {
             "action": "append",
@@ -34,6 +39,15 @@ class GTestKind(Kind):
             "metavar": "WORD",
             "help": "an argument for those programs, as in --gtest-arg=--size=4; may be repeated",
         },
+        "--gtest-filter": {
+            "metavar": "PATTERN",
+            "help": "run only the GoogleTest cases that this selects, as --gtest_filter does",
+        },
+        "--gtest-batch": {
+            "type": _batch_size,
+            "metavar": "N|auto",
+            "help": "run so many GoogleTest cases in one process (default: 1)",
+        },
         "--gtest-run-disabled": {
             "action": "store_true",
             "help": "also run GoogleTest's DISABLED_ cases",
@@ -44,57 +58,89 @@ class GTestKind(Kind):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
-        options = inputs.options
-        if options.gtest_arg and not options.gtest:
-            raise GTestError("--gtest-arg needs --gtest")
-        self._named = named_by_user(options.gtest, options.gtest_arg, inputs.here)
+        self._polluters: dict[Program, set[str]] = defaultdict(set)
+        #: For each case that passed in a process of its own: its seconds, and the process's.
+        self._times: list[tuple[float, float]] = []
+        #: The folder of a batch that got to no case, by its program's name.
+        self._futile: dict[str, str] = {}
+        self._is_batching = self._overrides_a_filter = False
 
-    def discover(self) -> Iterator[Group]:
-        for program in self._all():
-            yield Group(program.name, functools.partial(self._cases, program))
+    def cases_of(self, program: Program) -> list[TestSpec]:
+        self._overrides_a_filter |= bool(self.inputs.settings.environ.get("GTEST_FILTER"))
+        like = TestSpec("", "gtest", markers=self.markers_of(program), timeout=TIMEOUT_SECONDS)
+        return specs_of(program, self.inputs, like)
 
-    def programs(self) -> Iterator[Path]:
-        return (each.path for each in self._all() if each.path)
-
-    def _all(self) -> list[Program]:
-        return self._named or registered_in(self.inputs.tree)
+    def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
+        wanted = selector(":".join(category.patterns))
+        kept = selector("-" + ":".join(category.excluded))
+        return lambda spec: wanted(spec.name) and kept(spec.name)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        from rocmtest.kinds.gtest.cases import run_case
+        from rocmtest.kinds.gtest.cases import run_cases
+        from rocmtest.kinds.gtest.order import Inquiry
+        from rocmtest.kinds.gtest.report import judge
 
-        program, case = spec.payload
-        return run_case(program, case, sandbox)
+        program, case, suspicion = spec.payload
+        report, finished = run_cases(program, [case], sandbox)
+        verdict = judge(case.name, report, finished)
+        if suspicion and not (suspicion.is_spent or verdict.outcome.is_bad):
+            return Inquiry(spec.payload, sandbox, self._polluters[program]).verdict(verdict)
+        if report and verdict.outcome is Outcome.PASSED:
+            self._times.append((report.seconds_of(case.name), finished.seconds))
+        return verdict
 
-    def _cases(self, program: Program) -> list[TestSpec]:
-        from rocmtest.kinds.gtest.cases import LISTING_SECONDS, list_cases
+    def run_batch(self, batch: Batch, sandbox: Sandbox) -> None:
+        from rocmtest.kinds.gtest.batch import BatchRun
 
-        if program.path is None:
-            return _unlisted(Verdict(Outcome.SKIPPED, NO_GOOGLETEST, missing="gtest"))
-        options = self.inputs.options
-        try:
-            with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
-                cases = list_cases(program, sandbox)
-        except RocmtestError as error:
-            if self._named or options.collectonly:
-                raise
-            # An error in collection would keep every other suite from running.
-            return _unlisted(Verdict(Outcome.ERROR, str(error)))
-        limit = [f"timeout={program.timeout}"] if program.timeout else []
-        markers = ("gtest", *program.markers, *limit)
-        return [
-            TestSpec(
-                case.name,
-                "gtest",
-                (program, case),
-                markers=markers,
-                timeout=TIMEOUT_SECONDS,
-                origin=case.parameters and f"where {case.parameters}",
-                verdict=_DISABLED if case.disabled and not options.gtest_run_disabled else None,
+        self._is_batching, run = True, BatchRun(batch, sandbox)
+        run.run(with_output=self.inputs.options.show_output)
+        if not run.began:
+            self._futile[batch.tests[0].payload.program.name] = sandbox.path
+
+    def advice(self) -> Iterator[str]:
+        if self._overrides_a_filter:
+            yield "GTEST_FILTER is not obeyed; select cases with --gtest-filter"
+        for name, folder in self._futile.items():
+            yield f"A batch of {name} got to no case, so each of its cases ran alone; see {folder}"
+        in_cases, in_all = (sum(each[column] for each in self._times) for column in (0, 1))
+        is_many = len(self._times) >= _MANY_CASES and not self._is_batching
+        if is_many and in_all - in_cases > max(in_cases, _WASTED_SECONDS):
+            yield (
+                f"Starting a process for each of {len(self._times)} GoogleTest cases took "
+                f"{in_all - in_cases:.1f} s, and the cases {in_cases:.1f} s; try --gtest-batch auto"
             )
-            for case in cases
-        ]
 
 
-def _unlisted(verdict: Verdict) -> list[TestSpec]:
-    """One test stands for the cases of a program that cannot be listed."""
-    return [TestSpec("cases", "gtest", markers=("gtest",), verdict=verdict)]
+def specs_of(
+    program: Program, inputs: Inputs, like: TestSpec, *, own_filter: bool = False
+) -> list[TestSpec]:
+    """`like` has what they have in common.
+
+    With `own_filter`, the cases that its arguments leave out are not even deselected tests.
+    """
+    from rocmtest.kinds.gtest.cases import list_cases
+    from rocmtest.kinds.gtest.order import Subject
+
+    with inputs.sandbox(LISTING_SECONDS) as sandbox:
+        cases = list_cases(program, sandbox, own_filter=own_filter)
+    options = inputs.options
+    by_args = selector_in(() if own_filter else program.args)
+    by_option = bool if options.gtest_filter is None else selector(options.gtest_filter)
+    enabled = options.gtest_run_disabled or "--gtest_also_run_disabled_tests" in program.args
+    return [
+        TestSpec(
+            case.name,
+            "gtest",
+            Subject(program, case),
+            needs=like.needs,
+            markers=like.markers,
+            labels=like.labels,
+            timeout=like.timeout,
+            origin=f"where {case.parameters}" if case.parameters else like.origin,
+            unsupported=like.unsupported,
+            verdict=_DISABLED if case.disabled and not enabled else None,
+            batch_key=program,
+            left_out=not (by_args(case.name) and by_option(case.name)),
+        )
+        for case in cases
+    ]

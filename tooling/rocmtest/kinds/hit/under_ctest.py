@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from rocmtest import process
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
 from rocmtest.process.spawning import enter
 
@@ -32,7 +33,7 @@ def run(words: Sequence[str]) -> int:
         enter(sandbox.path)
         finished = launch(sandbox, program, args, data_in(build_root), hip_path)
         print(finished.log.excerpt())
-        if finished.ok and printed_passed(finished):
+        if finished.ok and printed_passed(finished) and not reason_for_skip(finished.log):
             return 0
         from rocmtest.kinds.hit.verdict import judge
         from rocmtest.model import Outcome

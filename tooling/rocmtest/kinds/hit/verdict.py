@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.kinds.hit.launch import printed_passed
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished, Log
@@ -21,7 +22,12 @@ def judge(finished: Finished) -> Verdict:
         if cause := finished.log.search(NEVER_STARTED):
             return Verdict(Outcome.FAILED, f"{program} could not run: {cause[0].lstrip(': ')}")
         said = finished.log.search(_SKIP_REASON)
-        return Verdict(Outcome.SKIPPED, said[1].strip() if said else "the program exited with 127")
+        reason = said[1].strip() if said else reason_for_skip(finished.log)
+        return Verdict(Outcome.SKIPPED, reason or "the program exited with 127")
+    if finished.ok and (reason := reason_for_skip(finished.log)):
+        if finished.log.search(r"\bFAILED\b"):
+            return Verdict(Outcome.FAILED, f"{program} skipped, but also printed FAILED")
+        return Verdict(Outcome.SKIPPED, reason)
     printed = printed_passed(finished)
     if finished.ok and printed:
         return Verdict(Outcome.PASSED)

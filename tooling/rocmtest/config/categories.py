@@ -1,0 +1,91 @@
+"""Reads a test_categories.yaml of ROCm's libraries. Keys that we do not know are its own notes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rocmtest.config.conditions import arch_fits
+from rocmtest.config.fields import Field
+from rocmtest.config.limits import read_at_most
+
+_DEFAULT_TIMEOUT = 300
+_GPU_ENTRY = "exclude_gpu_"
+_KEYS = ("test_patterns", "test_tags", "test_labels", "exclude_tags", "extra_args")
+
+
+@dataclass(frozen=True)
+class Category:
+    """Patterns are GoogleTest's, or for CTest's own tests its regular expressions."""
+
+    name: str
+    #: Other names that it goes by.
+    labels: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    #: Everywhere, on this system, or on this architecture.
+    excluded: tuple[str, ...] = ()
+    #: Catch2's, each as `[a]` or `[a][b]`. None if it names none; an empty list takes every case.
+    tags: tuple[str, ...] | None = None
+    excluded_tags: tuple[str, ...] = ()
+    #: CTest's.
+    test_labels: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = _DEFAULT_TIMEOUT
+
+
+def read_categories(path: Path, arch: str, system: str) -> list[Category]:
+    from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
+
+    top = Field(read_yaml(read_at_most(path, LARGEST_MIB), str(path)), str(path))
+    categories, settings = top["test_categories"].required(), top["execution_settings"]
+    if not categories.names():
+        categories.refuse("is empty")
+    on_gpu = list(_entries_for(top["exclude_gpu"], arch, system))
+    excluded_for = {label for entry in on_gpu for label in _words(entry["labels"])}
+    gpu_patterns = tuple(each for entry in on_gpu for each in _words(entry["test_patterns"]))
+    gpu_tags = tuple(each for entry in on_gpu for each in _words(entry["test_tags"]))
+    default = settings["default_timeout"].number(_DEFAULT_TIMEOUT, low=0)
+    scale = settings["timeout_multiplier"].number(1, low=0)
+
+    def category(name: str) -> Category:
+        given, is_limited = categories[name].well_spelt(_KEYS), name in excluded_for
+        return Category(
+            name,
+            _words(given["labels"]),
+            _words(given["test_patterns"]),
+            _excluded(given, "exclude", system) + gpu_patterns * is_limited,
+            _words(given["test_tags"]) if given["test_tags"] else None,
+            _excluded(given, "exclude_tags", system) + gpu_tags * is_limited,
+            _words(given["test_labels"]),
+            _words(given["extra_args"].for_the_system()),
+            _variables(settings["environment"]),
+            settings["category_timeouts"][name].number(default, low=0) * scale,
+        )
+
+    return list(map(category, categories.names()))
+
+
+def _entries_for(table: Field, arch: str, system: str) -> Iterator[Field]:
+    """Their names are exclude_gpu_ARCH or exclude_gpu_ARCH_SYSTEM. Others only hold anchors."""
+    for name in table.names():
+        if name.startswith(_GPU_ENTRY) and isinstance(table[name].value, dict):
+            pattern = name.removeprefix(_GPU_ENTRY).removesuffix(f"_{system}")
+            if arch and arch_fits(pattern, arch):
+                yield table[name]
+
+
+def _excluded(category: Field, key: str, system: str) -> tuple[str, ...]:
+    return _words(category[key]) + _words(category[f"{key}_{system}"])
+
+
+def _words(given: Field) -> tuple[str, ...]:
+    """An alias in a list gives a list in a list."""
+    nested = (_words(each) if isinstance(each.value, list) else [each.text()] for each in given)
+    return tuple(word for words in nested for word in words)
+
+
+def _variables(table: Field) -> dict[str, str]:
+    from rocmtest.config.rules import variables_in
+
+    switches = {name: str(v) for name in table.names() if isinstance(v := table[name].value, bool)}
+    return variables_in(table.overlaid(Field(switches, table.source)))

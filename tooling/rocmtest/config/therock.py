@@ -1,0 +1,118 @@
+"""A test job of TheRock, as its variables describe it."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest.errors import SettingError
+
+#: Those that say which tests a job has, apart from its shard.
+VARIABLES = ("THEROCK_BIN_DIR", "TEST_COMPONENT", "TEST_TYPE", "AMDGPU_FAMILIES")
+_TESTFILE = "CTestTestfile.cmake"
+#: Of the components whose tests are not in bin/COMPONENT.
+_FOLDERS = {
+    "hip-tests": "share/hip/catch_tests",
+    "rocprofiler-systems": "share/rocprofiler-systems/tests",
+    "rocprofiler-compute": "libexec/rocprofiler-compute",
+    "hipdnn-samples": "bin/hipdnn_samples",
+    "hipdnn-integration-tests": "bin/hipdnn_integration_tests_ctest",
+    "miopen_plugin": "bin/miopen_legacy_plugin",
+    "miopenprovider": "bin/miopen_plugin",
+    "hipblasltprovider": "bin/hipblaslt_plugin",
+    "hipkernelprovider": "bin/hip_kernel_provider",
+}
+#: Of the components whose programs do not find their libraries by themselves.
+_LIBRARIES = {
+    "hip-tests": ("lib",),
+    "rocprofiler-compute": ("lib",),
+    "rocprofiler-systems": ("lib/rocprofiler-systems", "share/rocprofiler-systems/examples/lib"),
+    "rocshmem": ("lib", "lib/rocm_sysdeps/lib"),
+}
+_PROFILER_PREFIXES = ("ROCPROFSYS_INSTALL_DIR", "OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX")
+
+
+@dataclass(frozen=True)
+class TheRockJob:
+    rocm: Path
+    component: str
+    test_type: str
+    #: As --shard takes it. None if the job is not split.
+    shard: str | None
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> "TheRockJob":
+        given = {name: value.strip() for name, value in environ.items()}
+        if unset := [name for name in VARIABLES[:2] if not given.get(name)]:
+            raise SettingError(f"--therock needs {' and '.join(unset)} to be set")
+        folder = Path(os.path.abspath(os.path.expanduser(given["THEROCK_BIN_DIR"])))
+        if not folder.is_dir():
+            raise SettingError(f"THEROCK_BIN_DIR names {folder}, which is not a folder")
+        test_type = given.get("TEST_TYPE", "").lower() or "quick"
+        return cls(folder.parent, given["TEST_COMPONENT"].lower(), test_type, _shard(given))
+
+    @property
+    def label(self) -> str:
+        """That of its tests, or empty for all of them."""
+        if self.component == "hip-tests" and self.test_type in (
+            "standard",
+            "comprehensive",
+            "full",
+        ):
+            return ""
+        return (
+            "smoke"
+            if (self.component, self.test_type) == ("hip-tests", "quick")
+            else self.test_type
+        )
+
+    @property
+    def timeout(self) -> float:
+        """For a test that has none of its own."""
+        return 600.0 if self.component == "hip-tests" else 7200.0
+
+    def tests_folder(self) -> Path:
+        installed = {each.parent.name: each.parent for each in self.rocm.glob(f"bin/*/{_TESTFILE}")}
+        folders = {name.lower(): folder for name, folder in installed.items()}
+        folders |= {name: self.rocm / path for name, path in _FOLDERS.items()}
+        folder = folders.get(self.component, self.rocm / "bin" / self.component)
+        if not (folder / _TESTFILE).is_file():
+            known = sorted(name for name, each in folders.items() if (each / _TESTFILE).is_file())
+            raise SettingError(
+                f"TEST_COMPONENT is {self.component!r}, but {folder} has no {_TESTFILE}; "
+                f"the components with tests in {self.rocm} are: {', '.join(known) or 'none'}"
+            )
+        is_brief = (self.component, self.test_type) == ("rocwmma", "quick")
+        return folder / "regression" if is_brief and (folder / "regression").is_dir() else folder
+
+    def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """What its tests are given."""
+
+        def ahead_of(name: str, *folders: str) -> str:
+            ours = (str(self.rocm / folder) for folder in folders)
+            return os.pathsep.join([*ours, *filter(None, [environ.get(name)])])
+
+        variables = {"ROCM_PATH": str(self.rocm)}
+        if libraries := _LIBRARIES.get(self.component):
+            variables["LD_LIBRARY_PATH"] = ahead_of("LD_LIBRARY_PATH", *libraries)
+        if self.component.startswith("rocprofiler-"):
+            variables["PATH"] = ahead_of("PATH", "bin")
+        if self.component == "rocprofiler-systems":
+            variables |= dict.fromkeys(_PROFILER_PREFIXES, str(self.rocm))
+        if self.component == "hip-tests":
+            variables["DEBUG_HIP_GRAPH_MIN_OVERLAP"] = "0"
+        return variables
+
+
+def _shard(given: Mapping[str, str]) -> str | None:
+    index, total = given.get("SHARD_INDEX", ""), given.get("TOTAL_SHARDS") or "1"
+    index = index or ("1" if total == "1" else "")
+    if not (
+        re.fullmatch(r"[0-9]{1,4}/[0-9]{1,4}", f"{index}/{total}") and 1 <= int(index) <= int(total)
+    ):
+        raise SettingError(
+            f"SHARD_INDEX is {index!r} and TOTAL_SHARDS is {total!r}; "
+            "the index must be from 1 to the total"
+        )
+    return f"{index}/{total}" if int(total) > 1 else None

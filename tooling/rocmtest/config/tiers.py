@@ -1,0 +1,78 @@
+"""Which tests a tier has: those with its CTest labels, or those of its categories."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmtest.config.categories import Category, read_categories
+from rocmtest.errors import SchedulingError
+
+_ON_GPU = "ex_gpu"
+_EXCLUSIONS = ("_exclude", "_therock_ci_exclude")
+#: Where the categories choose among CTest's own tests, each of these has those before it.
+_NESTED = ("quick", "standard", "comprehensive", "full")
+#: As in gfx11X.
+_SHORTEST_FAMILY = len("gfx11")
+
+
+class Labels(NamedTuple):
+    """A test is in a tier if it has all the wanted labels, and no unwanted one."""
+
+    wanted: tuple[str, ...]
+    unwanted: frozenset[str]
+
+    def fit(self, labels: Collection[str]) -> bool:
+        return all(each in labels for each in self.wanted) and self.unwanted.isdisjoint(labels)
+
+
+@dataclass(frozen=True)
+class Tier:
+    #: The label of its tests, or empty for all the tests.
+    name: str
+    #: An architecture or a family, or empty.
+    arch: str = ""
+    file: Path | None = None
+    #: All those of that file.
+    known: Sequence[Category] = ()
+
+    @classmethod
+    def from_file(cls, name: str | None, path: Path, arch: str, system: str) -> "Tier":
+        known = read_categories(path, arch, system)
+        tier = cls(name or "", arch, path, known)
+        if not tier.categories:
+            names = (word for each in known for word in (each.name, *each.labels))
+            fault = f"there is no tier {name!r} in {path}" if name else "--categories needs --tier"
+            raise SchedulingError(f"{fault}; the tiers are: {', '.join(dict.fromkeys(names))}")
+        return tier
+
+    @property
+    def categories(self) -> list[Category]:
+        return [each for each in self.known if self.name in (each.name, *each.labels)]
+
+    def within(self, category: Category) -> list[Category]:
+        """It, and the smaller ones whose CTest tests it has too."""
+        smaller = _NESTED[: _NESTED.index(category.name)] if category.name in _NESTED else ()
+        return [each for each in self.known if each is category or each.name in smaller]
+
+    def labels_among(self, present: Collection[str]) -> Labels:
+        """`present` are those that any test has."""
+        wanted = (self.name,) if self.name else ()
+        if self.file:
+            return Labels(wanted, frozenset())
+        unwanted = {f"{self.name}{ending}" for ending in _EXCLUSIONS}
+        lengths = range(len(self.arch) - 1, _SHORTEST_FAMILY - 1, -1)
+        for arch in (self.arch, *(f"{self.arch[:length]}X" for length in lengths)):
+            if (label := f"{_ON_GPU}_{arch}") in present:
+                return Labels((*wanted, label), frozenset(unwanted))
+        return Labels(wanted, frozenset(unwanted | {e for e in present if e.startswith(_ON_GPU)}))
+
+
+def tiers_among(labels: Iterable[str]) -> list[str]:
+    return sorted(e for e in labels if not (e.startswith(_ON_GPU) or e.endswith(_EXCLUSIONS)))
+
+
+def family_in(text: str) -> str:
+    """From TheRock's AMDGPU_FAMILIES, such as gfx94X-dcgpu."""
+    return found[0] if (found := re.search(r"gfx[0-9a-zA-Z]+", text)) else ""

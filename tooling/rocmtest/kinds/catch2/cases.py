@@ -1,0 +1,98 @@
+"""Runs exactly one case of a Catch2 program.
+
+Catch2 compares names without regard to case, and has no way to quote a `*` at either end.
+"""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.catch2.listing import Listed, listed_by
+from rocmtest.kinds.catch2.report import judge
+from rocmtest.kinds.programs import Program
+from rocmtest.model import Outcome, Verdict
+
+
+class Case(NamedTuple):
+    #: With a number if an earlier one has the same.
+    name: str
+    listed: Listed
+    #: The arguments that select it and no other. Empty if there are none.
+    words: tuple[str, ...]
+
+    @property
+    def disabled(self) -> bool:
+        return any(tag.startswith(".") or tag == "!hide" for tag in self.listed.tags)
+
+
+def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
+    major, listed = listed_by(program, sandbox)
+    alike: dict[bytes, list[Listed]] = defaultdict(list)
+    for each in listed:
+        alike[_folded(each.name)].append(each)
+    cases, uses = [], Counter[str]()
+    for each in listed:
+        words, twins = _by_name(each.name, listed), alike[_folded(each.name)]
+        if len(twins) > 1:
+            apart = _by_tags(each, twins) if major < 3 else _by_place(each, twins)
+            words = [*words, *apart] if apart else []
+        uses[each.name] += 1
+        number = f" ({uses[each.name]})" if uses[each.name] > 1 else ""
+        cases.append(Case(each.name + number, each, tuple(words)))
+    return cases
+
+
+def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
+    if not case.words:
+        return Verdict(
+            Outcome.ERROR,
+            "Catch2 2 cannot tell it from a case whose name differs only in capitals; "
+            "rename it, or give it a tag of its own",
+        )
+    report = sandbox.folder / "catch2-report.txt"
+    words = [os.fsdecode(word.encode()) for word in case.words]
+    flags = [*words, "--order", "decl", "--reporter", "console", "--out", str(report)]
+    return judge(report, program.run(sandbox, flags))
+
+
+def _folded(name: str) -> bytes:
+    return name.encode().lower().strip()
+
+
+def _is_open(name: str) -> tuple[bool, bool]:
+    """Whether its pattern has a wildcard at the start, and at the end."""
+    return name.startswith(("*", "exclude:")), name.endswith("*")
+
+
+def _pattern(name: str) -> str:
+    before, after = _is_open(name)
+    return "*" * before + re.sub(r'[\\,\[\]"~]|^[-/]', r"\\\g<0>", name) + "*" * after
+
+
+def _by_name(name: str, among: Sequence[Listed]) -> list[str]:
+    """Whatever else a wildcard fits is excluded. All of that is longer, so this one is not."""
+    before, after = _is_open(name)
+    if not (before or after):
+        return [_pattern(name)]
+    fits = re.compile(b".*" * before + re.escape(_folded(name)) + b".*" * after, re.DOTALL)
+    others = (each.name for each in among if _folded(each.name) != _folded(name))
+    return [_pattern(name), *(f"~{_pattern(n)}" for n in others if fits.fullmatch(_folded(n)))]
+
+
+def _by_place(case: Listed, twins: Sequence[Listed]) -> list[str]:
+    index = next(index for index, twin in enumerate(twins) if twin is case)
+    return ["--shard-count", str(len(twins)), "--shard-index", str(index)]
+
+
+def _by_tags(case: Listed, twins: Sequence[Listed]) -> list[str]:
+    own = {tag.lower() for tag in case.tags}
+    theirs = [{tag.lower() for tag in twin.tags} for twin in twins if twin is not case]
+    if own in theirs:
+        return []
+    return [
+        *(f"[{t}]" for t in sorted(own)),
+        *(f"~[{t}]" for t in sorted(set().union(*theirs) - own)),
+    ]

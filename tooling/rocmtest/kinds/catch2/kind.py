@@ -1,0 +1,79 @@
+"""Each case of a Catch2 program, in a process of its own."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from rocmtest.config.categories import Category
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.framework import FrameworkKind
+from rocmtest.kinds.gtest.filters import any_of
+from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
+from rocmtest.model import Outcome, TestSpec, Verdict
+
+_HIDDEN = Verdict(Outcome.SKIPPED, "hidden in Catch2; see --catch2-run-hidden")
+
+
+class Catch2Kind(FrameworkKind):
+    OPTIONS = {
+        "--catch2": {
+            "action": "append",
+            "default": [],
+            "metavar": "PATH",
+            "help": "run this Catch2 program's cases in place of the suites; may be repeated",
+        },
+        "--catch2-arg": {
+            "action": "append",
+            "default": [],
+            "metavar": "WORD",
+            "help": "an argument for those programs, as in --catch2-arg=--abort; may be repeated",
+        },
+        "--catch2-run-hidden": {"action": "store_true", "help": "also run Catch2's hidden cases"},
+    }
+    NAMED_BY = "catch2"
+    MARKERS = {"catch2": "a case of a Catch2 program"}
+
+    def cases_of(self, program: Program) -> list[TestSpec]:
+        from rocmtest.kinds.catch2.cases import list_cases
+
+        with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
+            cases = list_cases(program, sandbox)
+        markers, with_hidden = self.markers_of(program), self.inputs.options.catch2_run_hidden
+        return [
+            TestSpec(
+                case.name.replace("::", "%3A%3A"),  # pytest would split the id there
+                "catch2",
+                (program, case),
+                markers=markers,
+                labels=case.listed.tags,
+                timeout=TIMEOUT_SECONDS,
+                origin=f"declared at {case.listed.place}",
+                verdict=_HIDDEN if case.disabled and not with_hidden else None,
+                title=case.listed.name,
+            )
+            for case in cases
+        ]
+
+    def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
+        named, unwanted = (any_of(":".join(e)) for e in (category.patterns, category.excluded))
+
+        def has(spec: TestSpec) -> bool:
+            wanted = category.tags == () or _has_any(spec, category.tags or ()) or named(spec.title)
+            return wanted and not (_has_any(spec, category.excluded_tags) or unwanted(spec.title))
+
+        return has
+
+    def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        from rocmtest.kinds.catch2.cases import run_case
+
+        program, case = spec.payload
+        return run_case(program, case, sandbox)
+
+
+def _has_any(spec: TestSpec, expressions: Sequence[str]) -> bool:
+    """Each is as Catch2 has it: `[a]`, `[a][b]`, `[a]~[b]` or `[a],[b]`."""
+    tags = {label.lower() for label in spec.labels}
+    for part in (part for each in expressions for part in each.lower().split(",")):
+        terms = re.findall(r"(~?)\[([^\]]+)\]", part) or [("", part.strip())]
+        if all((tag in tags) != bool(negated) for negated, tag in terms):
+            return True
+    return False

@@ -1,0 +1,88 @@
+"""Asks a Catch2 program for its cases."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.programs import Program
+from rocmtest.process import Finished
+
+_VERSION = r"(?m)^framework: +Catch.*\n^version: +(\d+)\."
+#: Hidden cases too, in an order that does not change.
+_ALL = ("*", "--order", "decl")
+_LARGEST_LIST = 1 << 28
+
+
+class Listed(NamedTuple):
+    name: str
+    #: Without their brackets.
+    tags: tuple[str, ...]
+    #: Its file and line.
+    place: str
+
+
+def listed_by(program: Program, sandbox: Sandbox) -> tuple[int, list[Listed]]:
+    """Catch2's major version, and the cases, of which there is at least one."""
+    program.refuse_if_unusable()
+    finished = program.run(sandbox, ["--libidentify"])
+    if not (version := finished.log.search(_VERSION)):
+        fault = f"{finished.ending} and gave no version for --libidentify; is it a Catch2 program?"
+        raise program.listing_error(fault, finished)
+    major = int(version[1])
+    cases, finished = (_from_version_2 if major < 3 else _from_version_3)(program, sandbox)
+    if cases is None:
+        raise program.listing_error(f"{finished.ending} and gave no list of its cases", finished)
+    if not cases:
+        raise program.listing_error("has no test cases", finished)
+    return major, cases
+
+
+def _from_version_3(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
+    path = sandbox.folder / "cases.xml"
+    finished = program.run(
+        sandbox, [*_ALL, "--list-tests", "--reporter", "xml", "--out", str(path)]
+    )
+    try:
+        root = ElementTree.parse(path)
+    except (OSError, ElementTree.ParseError):
+        return None, finished
+    cases = [
+        Listed(
+            case.findtext("Name", ""),
+            tags_in(case.findtext("Tags", "")),
+            f"{case.findtext('SourceInfo/File')}:{case.findtext('SourceInfo/Line')}",
+        )
+        for case in root.iter("TestCase")
+    ]
+    return cases if finished.ok else None, finished
+
+
+def _from_version_2(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
+    """One list has the names whole, and the other has the tags. The exit status is a count."""
+    finished = program.run(sandbox, [*_ALL, "--list-test-names-only", "--verbosity", "high"])
+    names = re.findall(r"(?m)^(.+)\t@(.+[:(]\d+\)?)$", finished.log.excerpt(_LARGEST_LIST))
+    if finished.crashed:
+        return None, finished
+    finished = program.run(sandbox, [*_ALL, "--list-tests", "--use-colour", "no"])
+    table = re.search(
+        r"(?ms)^Matching test cases:\n(.*)^(\d+) matching test case",
+        finished.log.excerpt(_LARGEST_LIST),
+    )
+    entries = re.split(r"(?m)^  (?=\S)", table[1])[1:] if table else []
+    if not table or not len(names) == len(entries) == int(table[2]):
+        return None, finished
+    cases = [
+        Listed(re.sub(r'^"(#.*)"$', r"\1", name), _wrapped_tags(entry.splitlines()), place)
+        for (name, place), entry in zip(names, entries, strict=True)
+    ]
+    return cases, finished
+
+
+def _wrapped_tags(lines: Sequence[str]) -> tuple[str, ...]:
+    return tags_in("".join(line.lstrip() for line in lines if line.startswith(" " * 6)))
+
+
+def tags_in(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\[([^\]]+)\]", text))

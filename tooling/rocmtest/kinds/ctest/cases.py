@@ -1,0 +1,87 @@
+"""Takes a CTest test that is a GoogleTest program for that program's cases."""
+
+import functools
+import mmap
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.environment import environment
+from rocmtest.kinds.ctest.listing import CTestTree
+from rocmtest.kinds.gtest.filters import filter_in, is_plain
+from rocmtest.kinds.programs import Program, ProgramError
+from rocmtest.process import Finished
+
+#: With these, CTest's verdict is on the whole, or other tests count on the whole.
+_OF_THE_WHOLE = {
+    *("PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"),
+    *("SKIP_RETURN_CODE", "WILL_FAIL", "DISABLED", "REQUIRED_FILES"),
+    *("DEPENDS", "FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP"),
+}
+_OWN_WAY_TO_RUN = re.compile(
+    r"--?gtest_(repeat|shuffle|output|flagfile|list_tests|help)|--help$"
+    r"|GTEST_(REPEAT|SHUFFLE|OUTPUT|FLAGFILE|TOTAL_SHARDS)="
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CTestProgram(Program):
+    """It runs in CTest's folder, with CTest's variables."""
+
+    ctest_tree: CTestTree
+    entry: Entry
+
+    def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
+        ambient = {k: v for k, v in sandbox.environ.items() if k != "GTEST_FILTER"}
+        inherited = {**self.ctest_tree.environment(ambient), **sandbox.variables}
+        try:
+            return environment(self.entry, inherited | {"PWD": self.entry.cwd}, sandbox.gpu_count)
+        except ValueError as error:
+            raise ProgramError(str(error)) from error
+
+    def run(
+        self,
+        sandbox: Sandbox,
+        flags: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        last_progress: Callable[[], float] | None = None,
+    ) -> Finished:
+        command, env = (
+            [str(self.path), *self.args, *flags],
+            {**self.variables(sandbox), **(env or {})},
+        )
+        cwd = self.entry.cwd
+        return sandbox.run(command, env=env, inherit=False, cwd=cwd, last_progress=last_progress)
+
+
+def only_case_of(entry: Entry) -> str | None:
+    """Where it runs just one, as those of `gtest_discover_tests` do."""
+    wanted = filter_in(entry.command)
+    return wanted if wanted and is_plain(wanted) else None
+
+
+def program_of(tree: CTestTree, entry: Entry) -> CTestProgram | None:
+    """None unless running its cases in parts comes to the same as running it whole."""
+    if not (entry.command and _OF_THE_WHOLE.isdisjoint(entry.properties)) or only_case_of(entry):
+        return None
+    if any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *entry.words("ENVIRONMENT")))):
+        return None
+    path = Path(entry.cwd, entry.command[0])
+    if not (os.path.isdir(entry.cwd) and _is_googletest(path)):
+        return None
+    return CTestProgram(entry.name, path, tuple(entry.command[1:]), ctest_tree=tree, entry=entry)
+
+
+@functools.cache
+def _is_googletest(path: Path) -> bool:
+    """Asking it would run any other program for a second time."""
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            signs = (b"gtest_list_tests", b"libgtest.", b"libgtest_main.")
+            return data[:2] != b"#!" and any(data.find(sign) >= 0 for sign in signs)
+    except (OSError, ValueError):  # the latter if it is empty
+        return False

@@ -1,0 +1,33 @@
+"""Which of CTest's own tests the categories of a tier have."""
+
+import os
+from collections.abc import Sequence
+
+from rocmtest.config.categories import Category
+from rocmtest.config.tiers import Tier
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.listing import CTestError
+from rocmtest.kinds.ctest.regex import compile_regex
+
+
+def is_in_tier(entry: Entry, tier: Tier) -> bool:
+    return any(
+        any(_has(each, entry, tier) for each in tier.within(category))
+        and not _fits(category.excluded, entry, tier)
+        for category in tier.categories
+    )
+
+
+def _has(category: Category, entry: Entry, tier: Tier) -> bool:
+    has_label = not set(category.test_labels).isdisjoint(entry.words("LABELS"))
+    return has_label or _fits(category.patterns, entry, tier)
+
+
+def _fits(patterns: Sequence[str], entry: Entry, tier: Tier) -> bool:
+    try:
+        return any(compile_regex(f"^{p}$").search(os.fsencode(entry.name)) for p in patterns)
+    except ValueError as error:
+        raise CTestError(
+            f"{tier.file}: for CTest's tests a pattern is one of CMake's expressions, but {error}; "
+            "to choose among GoogleTest's cases, name their program with --gtest"
+        ) from error

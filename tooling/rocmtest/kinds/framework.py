@@ -1,0 +1,89 @@
+"""What the kinds for GoogleTest and Catch2 share: each case of each program is a test."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from rocmtest.config.categories import Category
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.base import Group, Inputs, Kind
+from rocmtest.kinds.programs import (
+    NO_GOOGLETEST,
+    Program,
+    ProgramError,
+    named_by_user,
+    registered_in,
+)
+from rocmtest.model import Outcome, TestSpec, Verdict
+
+
+class FrameworkKind(Kind):
+    #: Also the kind's name and marker. The option `--NAME-arg` goes with it.
+    NAMED_BY: ClassVar[str]
+
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        flag, options = f"--{self.NAMED_BY}", vars(inputs.options)
+        paths, args = options[self.NAMED_BY], options[f"{self.NAMED_BY}_arg"]
+        if args and not paths:
+            raise ProgramError(f"{flag}-arg needs {flag}")
+        self._named = named_by_user(flag, paths, args, inputs.here)
+
+    @abstractmethod
+    def cases_of(self, program: Program) -> list[TestSpec]: ...
+
+    @abstractmethod
+    def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
+        """Tells the cases that are in a category."""
+
+    def discover(self) -> Iterator[Group]:
+        for program in self._all():
+            yield Group(program.name, functools.partial(self._tests_of, program))
+
+    def programs(self) -> Iterator[Path]:
+        return (each.path for each in self._all() if each.path)
+
+    def markers_of(self, program: Program) -> tuple[str, ...]:
+        limit = [f"timeout={program.timeout}"] if program.timeout else []
+        return self.NAMED_BY, *program.markers, *limit
+
+    def _all(self) -> list[Program]:
+        return self._named or registered_in(self.inputs.tree, self.NAMED_BY)
+
+    def _tests_of(self, program: Program) -> list[TestSpec]:
+        if program.path is None:
+            return self._unlisted(Verdict(Outcome.SKIPPED, NO_GOOGLETEST, missing="gtest"))
+        tier = self.inputs.tier
+        try:
+            if tier and tier.file:
+                return self._in_categories(program, tier.name, tier.categories)
+            return self.cases_of(program)
+        except RocmtestError as error:
+            if self._named or self.inputs.options.collectonly:
+                raise
+            # An error in collection would keep every other suite from running.
+            return self._unlisted(Verdict(Outcome.ERROR, str(error)))
+
+    def _in_categories(
+        self, program: Program, tier: str, categories: Sequence[Category]
+    ) -> list[TestSpec]:
+        """Each is listed anew, since its arguments may change which cases there are."""
+        tests: dict[str, TestSpec] = {}
+        for category in categories:
+            environment = {**program.environment, **category.environment}
+            variant = replace(program, args=program.args + category.args, environment=environment)
+            has = self.chooser(category)
+            for spec in self.cases_of(variant):
+                if spec.name not in tests or tests[spec.name].left_out:
+                    labels, left_out = (*spec.labels, tier), spec.left_out or not has(spec)
+                    changes = {"labels": labels, "left_out": left_out, "timeout": category.timeout}
+                    tests[spec.name] = replace(spec, **changes)  # type: ignore[arg-type]
+        return list(tests.values())
+
+    def _unlisted(self, verdict: Verdict) -> list[TestSpec]:
+        """One test stands for the cases of a program that cannot be listed."""
+        kind = self.NAMED_BY
+        return [TestSpec("cases", kind, markers=(kind,), verdict=verdict, stands_in=True)]

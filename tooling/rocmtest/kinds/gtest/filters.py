@@ -1,0 +1,70 @@
+"""GoogleTest's filters: which names one selects, and one that selects just the given names."""
+
+import fnmatch
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+#: A filter has no way to quote these, which a program's own name generator can produce.
+_SPECIAL = re.compile(r"[-:*?\n]")
+_FLAG = re.compile(r"--?gtest_filter=(.*)", re.DOTALL)
+
+
+def selector(text: str) -> Callable[[str], bool]:
+    positive, dash, negative = text.partition("-")
+    wanted, unwanted = any_of(positive or "*" * len(dash)), any_of(negative)
+    return lambda name: wanted(name) and not unwanted(name)
+
+
+def filter_in(args: Sequence[str]) -> str | None:
+    """The one that a program with these arguments obeys."""
+    return next((found[1] for found in map(_FLAG.fullmatch, reversed(args)) if found), None)
+
+
+def selector_in(args: Sequence[str]) -> Callable[[str], bool]:
+    text = filter_in(args)
+    return bool if text is None else selector(text)
+
+
+def is_plain(name: str) -> bool:
+    """Whether as a filter it stands for itself alone."""
+    return not _SPECIAL.search(name)
+
+
+def any_of(text: str) -> Callable[[str], bool]:
+    patterns = set(text.split(":"))
+    globs = [each.replace("[", "[[]") for each in patterns if "*" in each or "?" in each]
+    match = re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)").match
+    return lambda name: name in patterns or bool(match(name))
+
+
+class Names:
+    """All those of one program."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = list(names)
+        self._by_mask: dict[tuple[int, ...], dict[str, list[str]]] = {}
+
+    def filter_for(self, names: Sequence[str]) -> str:
+        """A `?` stands for each special character, and whatever else that fits is excluded."""
+        special, wanted = [name for name in names if not is_plain(name)], set(names)
+        others = {other for name in special for other in self._lookalikes(name)} - wanted
+        # After the first dash, others are text. An exclusion that still needs a `?` may fit ours.
+        patterns = (re.sub(r"[:*\n]", "?", other) for other in sorted(others))
+        negative = [each for each in patterns if not any(map(any_of(each), special))]
+        positive = ":".join(_SPECIAL.sub("?", name) for name in names)
+        return f"{positive}-{':'.join(negative)}" if negative else positive
+
+    def _lookalikes(self, name: str) -> list[str]:
+        places = [found.start() for found in _SPECIAL.finditer(name)]
+
+        def masked(text: str) -> str:
+            return "".join("?" if index in places else each for index, each in enumerate(text))
+
+        if (mask := (len(name), *places)) not in self._by_mask:
+            alike = defaultdict(list)
+            for other in self._names:
+                if len(other) == len(name):
+                    alike[masked(other)].append(other)
+            self._by_mask[mask] = alike
+        return self._by_mask[mask].get(masked(name), [])

@@ -1,0 +1,125 @@
+"""Finds the cases that make another fail when they run before it."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.gtest.cases import Case, run_cases
+from rocmtest.kinds.gtest.events import Events
+from rocmtest.kinds.gtest.report import Report, judge
+from rocmtest.kinds.programs import Program
+from rocmtest.model import Outcome, Verdict, first_line
+from rocmtest.process import Finished
+from rocmtest.process.secrets import secrets_in, shell_words
+
+#: With more, it is a resource that runs out, and naming each would take long and tell little.
+_MOST_POLLUTERS = 4
+
+
+@dataclass
+class Suspicion:
+    """How a case failed in a batch."""
+
+    #: The cases of that batch that ended, in order.
+    order: Sequence[Case]
+    reason: str
+    folder: str
+    may_have_skipped: bool = False
+    #: Once it has been looked into in vain, a rerun is an ordinary one.
+    is_spent: bool = False
+
+
+class Subject(NamedTuple):
+    """The payload of a test."""
+
+    program: Program
+    case: Case
+    suspicion: Suspicion | None = None
+
+
+def try_together(
+    program: Program, cases: Sequence[Case], sandbox: Sandbox
+) -> tuple[Report | None, Finished]:
+    """In an empty folder, since a file can pollute too."""
+    with Events() as events:
+        twin = sandbox.twin("bisection")
+        return run_cases(program, cases, twin, [events.flag], events.last_progress)
+
+
+def shortest_start(
+    cases: Sequence[Case], shows: Callable[[Sequence[Case]], bool], at_least: int = 0
+) -> int:
+    """How many of the first cases it takes, given that all of them together do."""
+    low, high = at_least, len(cases)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if shows(cases[:middle]) else (middle + 1, high)
+    return high
+
+
+class Inquiry:
+    """Into a case that failed in a batch, and then did not alone."""
+
+    def __init__(self, subject: Subject, sandbox: Sandbox, known: set[str]) -> None:
+        """`known` are the polluters found in this program so far, and are tried first."""
+        assert subject.suspicion
+        self._program, self._case, self._suspicion = *subject[:2], subject.suspicion
+        self._sandbox, self._known = sandbox, known
+
+    def verdict(self, alone: Verdict) -> Verdict:
+        suspicion, name = self._suspicion, self._case.name
+        if suspicion.may_have_skipped and alone.outcome is Outcome.SKIPPED:
+            return alone
+        before = list(itertools.takewhile(lambda case: case.name != name, suspicion.order))
+        for known in [case for case in before if case.name in self._known][:_MOST_POLLUTERS]:
+            if self._fails_after([known]):
+                return self._shown_after([known], alone)
+        again = self._outcome_after(before) if before else alone.outcome
+        if again.is_bad:
+            return self._shown_after(self._polluters(before), alone)
+        if suspicion.may_have_skipped and again is Outcome.SKIPPED:
+            return alone
+        suspicion.is_spent = True
+        return Verdict(
+            Outcome.FAILED,
+            "it failed in a batch, but neither alone nor after the same cases again: "
+            f"{suspicion.reason}\n\nThe output of that batch is in {suspicion.folder}",
+        )
+
+    def _polluters(self, candidates: Sequence[Case]) -> list[Case]:
+        """Each round finds the last one that is needed."""
+        found: list[Case] = []
+        while len(found) < _MOST_POLLUTERS:
+            count = shortest_start(candidates, lambda s: self._fails_after([*s, *found]), 1)
+            found.insert(0, candidates[count - 1])
+            candidates = candidates[: count - 1]
+            if not candidates or self._fails_after(found):
+                self._known.update(case.name for case in found)
+                return found
+        return [*candidates, *found]
+
+    def _outcome_after(self, cases: Sequence[Case]) -> Outcome:
+        ran = try_together(self._program, [*cases, self._case], self._sandbox)
+        return judge(self._case.name, *ran).outcome
+
+    def _fails_after(self, cases: Sequence[Case]) -> bool:
+        return self._outcome_after(cases).is_bad
+
+    def _shown_after(self, polluters: Sequence[Case], alone: Verdict) -> Verdict:
+        """This last run is the test's own, so that its output and repeat.sh have it."""
+        sandbox, names = self._sandbox, tuple(case.name for case in polluters)
+        sandbox.timeout = sandbox.timeout and sandbox.timeout * min(len(names) + 1, 10)
+        report, finished = run_cases(self._program, [*polluters, self._case], sandbox)
+        shown, few = judge(self._case.name, report, finished), len(names) <= _MOST_POLLUTERS
+        reason = shown.reason if shown.outcome.is_bad else self._suspicion.reason
+        who = " and ".join(names) if few else f"{len(names)} cases, the last of them {names[-1]}"
+        words = [word for word in finished.command if not word.startswith("--gtest_output=")]
+        does = "passes" if alone.outcome is Outcome.PASSED else "is skipped"
+        lines = [
+            f"order-dependent: it {does} alone, but fails after {who}: {first_line(reason)}",
+            reason.partition("\n")[2].strip(),
+            f"To see it: {shell_words(words, secrets_in(finished.env or {}))}",
+        ]
+        return Verdict(Outcome.FAILED, "\n\n".join(filter(None, lines)), after=names if few else ())

@@ -1,0 +1,94 @@
+"""Programs that have many cases: those that CMake registered, or those that the user named."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.errors import RocmtestError
+from rocmtest.files import read_versioned
+from rocmtest.kinds.base import shortest_name
+from rocmtest.process import Finished
+from rocmtest.workspace.outdated import why_unusable
+from rocmtest.workspace.tree import Tree
+
+#: For each case. It is above the isolated runner's default, which can say which of its own hung.
+TIMEOUT_SECONDS = 600.0
+LISTING_SECONDS = 120.0
+NO_GOOGLETEST = (
+    "GoogleTest was not found when the tests were built; "
+    "install it (Debian: apt-get install libgtest-dev) and run `rocmtest build` again"
+)
+#: Of the lists that tooling/cmake/RocmTestPrograms.cmake writes.
+_FORMAT = 1
+_SHOWN_BYTES = 8192
+
+
+class ProgramError(RocmtestError):
+    """A program cannot be run as its framework's, or its cases cannot be listed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    name: str
+    #: None when it was not built for want of GoogleTest.
+    path: Path | None
+    args: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)
+    #: Each NAME or NAME=NUMBER.
+    markers: tuple[str, ...] = ()
+    timeout: float | None = None
+    #: The build tree or prefix that it is registered in.
+    tree: Path | None = None
+
+    def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
+        return self.environment
+
+    def run(
+        self,
+        sandbox: Sandbox,
+        flags: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        last_progress: Callable[[], float] | None = None,
+    ) -> Finished:
+        """Our flags come last, to override the same ones in `args`."""
+        command, env = [str(self.path), *self.args, *flags], {**self.environment, **(env or {})}
+        return sandbox.run(command, env=env, last_progress=last_progress)
+
+    def refuse_if_unusable(self) -> None:
+        assert self.path
+        if fault := why_unusable(self.tree, self.path):
+            raise ProgramError(fault)
+
+    def listing_error(self, fault: str, finished: Finished) -> ProgramError:
+        return ProgramError(f"{self.path} {fault}\n{finished.log.excerpt(_SHOWN_BYTES)}".rstrip())
+
+
+def registered_in(tree: Tree, kind: str) -> list[Program]:
+    path = tree.tests_dir / f"{kind}.json"
+    entries = read_versioned(path, _FORMAT)["programs"] if path.is_file() else []
+    place = "installed" if tree.installed else "built"
+    return [
+        Program(
+            entry["name"],
+            tree.root / entry[place] if entry[place] else None,
+            tuple(entry["args"]),
+            dict(setting.split("=", 1) for setting in entry["environment"]),
+            tuple(entry["markers"]),
+            entry.get("timeout"),
+            tree.root,
+        )
+        for entry in entries
+    ]
+
+
+def named_by_user(
+    flag: str, words: Sequence[str], args: Sequence[str], here: Path
+) -> list[Program]:
+    paths = list(dict.fromkeys(here / os.path.expanduser(word) for word in words))
+    for path in paths:
+        if not (path.is_file() and os.access(path, os.X_OK)):
+            fault = "is not an executable file" if path.exists() else "does not exist"
+            raise ProgramError(f"{flag}: {path} {fault}")
+    return [Program(shortest_name(path, paths), path, tuple(args)) for path in paths]

@@ -1,0 +1,111 @@
+"""Applies the entries of the config file to the tests that they fit."""
+
+import datetime
+import platform
+from collections.abc import Iterator, Sequence
+
+import pytest
+
+from rocmtest.config.conditions import Place
+from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
+from rocmtest.plugin import wrappers
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.excuses import excuse
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.leases import VARIABLES
+from rocmtest.plugin.native import NativeItem, mark_named
+from rocmtest.system.rocm import rocm_version
+from rocmtest.workspace.sources import suites_folder
+
+#: On a test that an entry gives a size of batch.
+BATCH = pytest.StashKey[int]()
+_RULES = pytest.StashKey["Rules"]()
+
+
+class Rules:
+    def __init__(self, ours: Sequence[Rule], theirs: Sequence[Rule], place: Place) -> None:
+        self._void: list[str] = []
+        self.in_force = [rule for rule in (*ours, *theirs) if self._applies(rule, place)]
+        #: The user's, while they have fitted no test.
+        self.unused = dict.fromkeys(rule for rule in self.in_force if rule in theirs)
+
+    def warnings(self, collected: int) -> Iterator[str]:
+        yield from self._void
+        for rule in self.unused if collected else ():
+            match = ", ".join(f'"{each}"' for each in rule.match)
+            yield f"match = {match} in {rule.entry} fits none of the {collected} collected tests"
+
+    def _applies(self, rule: Rule, place: Place) -> bool:
+        conditions = rule.conditions
+        if not conditions.fit_but_for_rocm(place):
+            return False
+        if conditions.rocm and not place.rocm:
+            self._void.append(f"{rule.entry} does not apply, since ROCm's version is not known")
+            return False
+        if not conditions.fit_rocm(place.rocm or ()):
+            return False
+        if conditions.until and conditions.until < datetime.date.today():
+            self._void.append(f"{rule.entry} expired after {conditions.until}, and does not apply")
+            return False
+        return True
+
+
+def rules_of(config: pytest.Config) -> Rules:
+    if _RULES not in config.stash:
+        context, named = context_of(config), config.option.test_config
+        own = config.invocation_params.dir / (named or CONFIG_NAME)
+        bundled = suites_folder(context.settings) / CONFIG_NAME
+        ours = read_rules(bundled) if context.tree.bundled else []
+        theirs = read_rules(own) if named or own.is_file() else []
+        asked = any(rule.conditions.rocm for rule in (*ours, *theirs))
+        place = Place(
+            [gpu.arch or "" for gpu in gpu_support_of(config).gpus] or ["host"],
+            platform.system().lower(),
+            rocm_version(context.settings.rocm_path) if asked else None,
+        )
+        config.stash[_RULES] = Rules(ours, theirs, place)
+    return config.stash[_RULES]
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    rules, gpus = rules_of(item.config), item.config.option.gpus
+    if gpus and is_of_a_framework(item) and not asks_for_gpus(item):
+        item.add_marker(pytest.mark.multi_gpu(gpus))
+    for rule in rules.in_force:
+        if rule.fits(item.nodeid):
+            rules.unused.pop(rule, None)
+            _apply(rule, item)
+    if item.get_closest_marker("multi_gpu"):
+        item.add_marker("gpu")
+
+
+def is_of_a_framework(item: pytest.Item) -> bool:
+    """Such tests have no way of their own to say that they use a GPU."""
+    return isinstance(item, NativeItem) and item.spec.kind in ("gtest", "catch2", "ctest")
+
+
+def asks_for_gpus(item: pytest.Item) -> bool:
+    return any(mark.name in ("gpu", "multi_gpu") for mark in item.iter_markers())
+
+
+def _apply(rule: Rule, item: pytest.Item) -> None:
+    marks = [
+        *(mark_named(text, item.config) for text in rule.markers),
+        rule.gpus and pytest.mark.multi_gpu(rule.gpus),
+        rule.heavy and pytest.mark.heavy,
+        rule.exclusive and pytest.mark.exclusive,
+        rule.slow and pytest.mark.slow,
+        rule.timeout and pytest.mark.timeout(rule.timeout),
+        rule.reruns is not None and mark_named("flaky", item.config)(reruns=rule.reruns),
+    ]
+    for mark in marks:
+        if isinstance(mark, pytest.MarkDecorator):
+            item.add_marker(mark, append=False)
+    if rule.wrapper is not None:
+        item.stash[wrappers.OWN] = rule.wrapper
+    if rule.env:
+        item.stash.setdefault(VARIABLES, {}).update(rule.env)
+    if rule.batch is not None:
+        item.stash[BATCH] = rule.batch
+    if rule.excuse:
+        excuse(item, rule.excuse)

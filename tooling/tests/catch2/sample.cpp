@@ -1,0 +1,79 @@
+// A user's Catch2 program, with awkward names and every way to end. A case says that it has run.
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+struct Noisy {
+  Noisy() { puts("  Looks like a case\n      [noise]"); }
+} noisy;
+
+#define NAMED(name, tags) \
+  TEST_CASE(name, tags) { printf("ran <%s>\n", name); }
+
+NAMED("copy - int, float", "[name]")
+NAMED("copy - int", "[name]")
+NAMED("fill [2D] <a::b>", "[name]")
+NAMED("~Stream", "[name]")
+NAMED("Stream", "[name]")
+NAMED("void*", "[name]")
+NAMED("void**", "[name]")
+NAMED("void* again", "[name]")
+NAMED("*ptr", "[name]")
+NAMED("a *ptr", "[name]")
+NAMED("-1 \"quoted\" back\\slash größe", "[name]")
+NAMED("exclude:nothing", "[name]")
+NAMED("#42", "[name]")
+NAMED("twin", "[name][lower]")
+NAMED("Twin", "[name]")
+NAMED("a name that is too long for one line of the list which version two prints for people",
+      "[name][a-long-tag-number-one][a-long-tag-number-two][a-long-tag-number-three][quick]")
+
+TEST_CASE("passes", "[end][quick]") { REQUIRE(1 + 1 == 2); }
+TEST_CASE("fails", "[end]") { CHECK(1 + 1 == 3); }
+TEST_CASE("crashes", "[end]") { abort(); }
+TEST_CASE("hangs", "[end]") { pause(); }
+TEST_CASE("crashes at exit", "[end]") { atexit(abort); }
+TEST_CASE("hidden", "[end][.]") { CHECK(false); }
+TEST_CASE("should fail", "[end][!shouldfail]") { CHECK(false); }
+TEST_CASE("should have failed", "[end][!shouldfail]") { CHECK(true); }
+
+TEST_CASE("exits", "[end]") {
+  puts("===============================\nAll tests passed (1 assertion in 1 test case)\n");
+  exit(0);
+}
+
+TEST_CASE("fails in a section", "[end]") {
+  SECTION("good") { CHECK(true); }
+  SECTION("bad") { CHECK(2 < 1); }
+}
+
+void skip() {
+  puts("Skipping test. Reason: needs two GPUs\nHIP_SKIP_THIS_TEST");
+  fflush(stdout);
+}
+
+TEST_CASE("skips", "[end]") { skip(); }
+
+TEST_CASE("skips and fails", "[end]") {
+  CHECK(false);
+  skip();
+}
+
+TEST_CASE("skips and crashes", "[end]") {
+  skip();
+  abort();
+}
+
+TEST_CASE("skips by the macro", "[end]") {
+#ifdef SKIP
+  SKIP("needs two GPUs");
+#else
+  skip();
+#endif
+}

@@ -1,0 +1,107 @@
+"""The real Catch2, in versions 2 and 3."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from ctest.trees import results_in
+from gtest.compiled import built_once
+from gtest.test_cmake import START, configure
+from support import REPOSITORY, rocmtest, run, write_files
+
+SOURCE = Path(__file__).with_name("sample.cpp")
+ENDS = {
+    "passes": ("passed", ""),
+    "fails": ("failed", "CHECK( 1 + 1 == 3 ) with expansion: 2 == 3"),
+    "fails in a section": ("failed", "2 < 1"),
+    "crashes": ("failed", "SIGABRT"),
+    "hangs": ("failed", "timed out after 1 s"),
+    "crashes at exit": ("failed", "SIGABRT"),
+    "exits": ("failed", "exited with 0 before the case ended"),
+    "hidden": ("skipped", "--catch2-run-hidden"),
+    "should fail": ("xfailed", "!shouldfail"),
+    "should have failed": ("failed", "Catch2 says that it failed"),
+    "skips": ("skipped", "needs two GPUs"),
+    "skips by the macro": ("skipped", "needs two GPUs"),
+    "skips and fails": ("failed", "CHECK( false )"),
+    "skips and crashes": ("failed", "SIGABRT"),
+}
+
+
+@pytest.fixture(scope="session", params=[2, 3])
+def program(request, tmp_path_factory):
+    prefix = REPOSITORY / ".venv/catch2-3"
+    if request.param == 2:
+        flags = ["-lCatch2WithMain"]
+        present = os.path.isabs(run("g++", "-print-file-name=libCatch2WithMain.a").stdout)
+    else:
+        flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+        flags, present = [*flags, "-lCatch2Main", "-lCatch2"], prefix.is_dir()
+    if not present:
+        pytest.skip(f"Catch2 {request.param} is not installed; see ci/set-up")
+    return built_once(tmp_path_factory, f"catch2-{request.param}", "g++", SOURCE, *flags)
+
+
+def run_it(program, folder, *arguments, expect):
+    words = ("run", "--catch2", program, "--output-dir=out", *arguments)
+    return rocmtest(*words, cwd=folder, expect=expect).stdout, results_in(folder / "out")
+
+
+def test_each_name_runs_its_own_case_and_no_other(program, tmp_path):
+    _, results = run_it(program, tmp_path, "--label=^name$", expect=0)
+    assert len(results) == SOURCE.read_text().count("\nNAMED(")
+    for name, result in results.items():
+        assert result["outcome"] == "passed"
+        said = Path(result["folder"], "output.log").read_text()
+        assert re.findall(r"ran <(.*)>", said) == [name]
+    ids = [results[name]["id"] for name in ("fill [2D] <a::b>", "copy - int, float")]
+    assert len(run_it(program, tmp_path, *ids, expect=0)[1]) == 2
+
+
+def test_every_way_to_end(program, tmp_path):
+    write_files(tmp_path, {"rocmtest.toml": '[[tests]]\nmatch = "hangs"\ntimeout = 1'})
+    _, results = run_it(program, tmp_path, "--label=end", "-n", "2", expect=1)
+    assert {n: r["outcome"] for n, r in results.items()} == {n: e[0] for n, e in ENDS.items()}
+    for name, (_, cause) in ENDS.items():
+        assert cause in results[name]["message"]
+
+
+def test_tags_in_a_file_of_categories(program, tmp_path):
+    categories = """
+        test_categories:
+          quick:
+            test_tags: ["[quick]", "[.][end]"]
+            exclude_tags_linux: ["[a-long-tag-number-three]"]
+    """
+    write_files(tmp_path, {"tiers.yaml": categories})
+    tier = ("--tier=quick", "--categories=tiers.yaml", "--catch2-run-hidden")
+    _, results = run_it(program, tmp_path, *tier, expect=1)
+    assert {n: r["outcome"] for n, r in results.items()} == {"passes": "passed", "hidden": "failed"}
+
+
+def test_another_program_is_refused(tmp_path):
+    shown = rocmtest("run", "--catch2", shutil.which("true"), cwd=tmp_path, expect=2).stdout
+    assert "is it a Catch2 program?" in shown
+
+
+@pytest.mark.parametrize("program", [2], indirect=True)
+def test_a_registered_program_runs_from_the_tree_ctest_and_the_pyz(program, tmp_path):
+    lists = f"""
+        rocmtest_add_catch2(quick PROGRAM [[{program}]] ARGS [quick])
+        rocmtest_add_catch2(broken PROGRAM [[{program}]] ARGS fails)
+    """
+    write_files(tmp_path, {"CMakeLists.txt": START + lists})
+    configure(tmp_path)
+    assert "1 failed, 2 passed" in rocmtest("run", cwd=tmp_path, expect=1).stdout
+    shown = run("ctest", "--test-dir", tmp_path / "build", "--output-on-failure", expect=8).stdout
+    assert "1 tests failed out of 2" in shown
+    assert "2 == 3" in shown
+    run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
+    shutil.rmtree(tmp_path / "build")
+    pyz = tmp_path / "prefix/share/rocprofiler-systems/tests/rocprofsys-tests.pyz"
+    shown = run(sys.executable, pyz, f"--output-dir={tmp_path}/out", expect=1).stdout
+    assert "1 failed, 2 passed" in shown

@@ -1,0 +1,76 @@
+"""--tier, by a test_categories.yaml."""
+
+import pytest
+
+from gtest.running import run_cases
+from rocmtest.config.tiers import Tier
+from rocmtest.errors import RocmtestError
+from support import write_files
+
+CASES = "Smoke.A=show Smoke.Slow=pass Smoke.Posix=pass Smoke.Wave64=pass Smoke.Apu=pass Full.A=pass"
+FILE = """
+smoke: &smoke ["Smoke.*"]
+test_categories:
+  quick:
+    notes: anything at all
+    test_patterns: [*smoke, "Extra.*"]
+    exclude: ["*Slow*"]
+    exclude_windows: ["*Posix*"]
+    extra_args: --small
+    labels: [quick, pre-commit]
+  full:
+    test_patterns: ["*"]
+    exclude_linux: ["*Posix*"]
+exclude_gpu:
+  shared: &wave ["*Wave64*"]
+  exclude_gpu_gfx11X: {test_patterns: *wave, labels: [quick, ex_gpu_gfx11X]}
+  exclude_gpu_gfx1150_linux: {test_patterns: ["*Apu*"], labels: [quick, ex_gpu_gfx1150]}
+  exclude_gpu_gfx1151_windows: {test_patterns: ["*"], labels: [quick]}
+execution_settings:
+  timeout_multiplier: 1.5
+  category_timeouts: {quick: 100}
+  environment: {SHOW: THREADS, THREADS: 4}
+"""
+
+
+def tier_in(folder, text, name="quick", arch=""):
+    return Tier.from_file(name, write_files(folder, {"t.yaml": text}) / "t.yaml", arch, "linux")
+
+
+@pytest.mark.parametrize(
+    ("tier", "family", "names"),
+    [
+        ("pre-commit", "gfx1151", "Smoke.A Smoke.Posix Smoke.Apu Extra.small"),
+        ("quick", "gfx1150", "Smoke.A Smoke.Posix Extra.small"),
+        ("full", "gfx1150", "Smoke.A Smoke.Slow Smoke.Wave64 Smoke.Apu Full.A"),
+    ],
+)
+def test_a_tier_of_cases(scripted, tmp_path, tier, family, names):
+    write_files(tmp_path, {"t.yaml": FILE})
+    words = ("--tier", tier, "--categories", "t.yaml", "--gtest-batch=auto")
+    finished = run_cases(scripted, tmp_path, CASES, *words, env={"AMDGPU_FAMILIES": family})
+    assert finished.outcomes == dict.fromkeys(names.split(), "passed")
+    assert finished.results["Smoke.A"]["properties"] == [["shown", "4"]]
+
+
+def test_timeouts_and_a_file_as_windows_saves_it(tmp_path):
+    known = tier_in(tmp_path, FILE).known
+    assert [each.timeout for each in known] == [150, 450]
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert tier_in(tmp_path, FILE.replace("\n", "\r\n").encode(encoding)).known == known
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        (FILE, "nightly", "no tier 'nightly' in .*; the tiers are: quick, pre-commit, full$"),
+        (FILE, None, "--categories needs --tier; the tiers are: quick"),
+        ("", "quick", "test_categories is missing"),
+        ("test_categories: [quick]", "quick", "must be a mapping"),
+        ("test_categories: {quick: {test_pattern: a}}", "quick", "misspelling of 'test_patterns'"),
+        ("test_categories:\n quick:\n  test_patterns:\n  - *Smoke*", "quick", "line 4"),
+    ],
+)
+def test_refusals(tmp_path, text, name, cause):
+    with pytest.raises(RocmtestError, match=cause):
+        tier_in(tmp_path, text, name)
