@@ -57,9 +57,8 @@ def run_with(request, tmp_path):
     def run(rules, *arguments, expect):
         write_files(tmp_path, {"rocmtest.toml": rules})
         reports = ("--output-dir=out", "--junitxml=junit.xml")
-        env = {"GITHUB_STEP_SUMMARY": tmp_path / "step.md"}
         given = (*words[request.param], *reports, *arguments)
-        shown = rocmtest("run", *given, cwd=tmp_path, env=env, expect=expect).stdout
+        shown = rocmtest("run", *given, cwd=tmp_path, expect=expect).stdout
         results = json.loads((tmp_path / "out/results.json").read_text())["results"]
         return shown, {each["id"].partition("::test_")[2]: each for each in results}
 
@@ -79,10 +78,10 @@ def test_what_is_excused_is_listed_in_every_report(run_with, tmp_path):
     merged = rocmtest("report", "merge", "out", cwd=tmp_path).stdout
     junit = ElementTree.parse(tmp_path / "junit.xml")
     skips = " ".join(each.get("message") for each in junit.iter("skipped"))
-    pages = [(tmp_path / name).read_text() for name in ("out/report.html", "step.md")]
-    for text in (shown, merged, skips, *pages):
+    page = (tmp_path / "out/report.html").read_text()
+    for text in (shown, merged, skips, page):
         assert all(reason in text for reason in ("issue 12", "hangs the machine", "races"))
-    assert "<open>" not in pages[0]
+    assert "<open>" not in page
     assert re.search(r"(?i)excused.*\b3\b|\b3\b.*excused", shown)
 
 

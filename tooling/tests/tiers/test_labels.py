@@ -25,8 +25,14 @@ def labelled(tmp_path):
 
 @pytest.mark.parametrize(
     ("arch", "chosen"),
-    [("", "plain"), ("gfx942", "plain"), ("gfx1150", "gfx1150"), ("gfx1151", "gfx115")]
-    + [("gfx1100", "gfx11"), ("gfx110X", "gfx11")],
+    [
+        ("", "plain"),
+        ("gfx942", "plain"),
+        ("gfx1150", "gfx1150"),
+        ("gfx1151", "gfx115"),
+        ("gfx1100", "gfx11"),
+        ("gfx110X", "gfx11"),
+    ],
 )
 def test_the_closest_architecture_label_is_needed(arch, chosen):
     labels = {name: each.split(";") for name, each in LABELS.items()}
