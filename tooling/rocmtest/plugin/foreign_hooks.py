@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-_NOT_FOREIGN = {"_pytest", "rocmtest", "xdist", "pytest_rerunfailures"}
+#: Hypothesis loads its plugin wherever it is installed, and that looks only at its own tests.
+_NOT_FOREIGN = {"_pytest", "rocmtest", "xdist", "pytest_rerunfailures", "_hypothesis_pytestplugin"}
 _REPORT = pytest.StashKey[pytest.TestReport]()
 _Hook = Callable[..., object] | None
 

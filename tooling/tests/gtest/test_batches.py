@@ -16,10 +16,10 @@ AUTO = "--gtest-batch=auto"
 
 
 def test_passing_cases_share_a_process_and_a_folder(scripted, tmp_path):
-    cases = "S.Slow=slow S.Skip=skip S.Die=die S.Property=property"
+    cases = "S.Slow=slow S.Skip=skip S.Die=die S.Property=property S.a-b=pass"
     finished = run_cases(scripted, tmp_path, cases, AUTO, env={"MANY": 9000}, expect=0)
-    assert process_count(finished) == 1  # although their filter is over 128 KiB
-    assert "9003 passed, 1 skipped" in finished.stdout
+    assert process_count(finished) == 1  # a name that is not plain keeps the filter over 128 KiB
+    assert "9004 passed, 1 skipped" in finished.stdout
     assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == ["batch.1"]
     assert finished.results["S.Skip"]["message"] == "needs two GPUs"
     assert finished.results["S.Property"]["properties"] == [["size in <MB>", "4"]]

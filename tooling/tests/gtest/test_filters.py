@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gtest.running import run_cases
-from rocmtest.kinds.gtest.filters import selector
+from rocmtest.kinds.gtest.filters import Names, selector
 from support import run
 
 CASES = "A.One=pass A.Two=pass B.One=pass B.Slow=pass"
@@ -39,3 +39,15 @@ def test_names_that_a_filter_cannot_spell(scripted, tmp_path, batch):
         "S.a*",
     }
     assert len(finished.processes["S.by-2"]) == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_long_filter_is_shortened_and_selects_the_same(seed):
+    rng = random.Random(seed)
+    suites = {f"Suite{n}": rng.choice([1, 1, 0.9, *[0.2, 0] * (seed % 2)]) for n in range(40)}
+    shares = {f"{suite}.Case{n}": share for suite, share in suites.items() for n in range(99)}
+    wanted = [name for name, share in shares.items() if rng.random() < share]
+    names = [*shares, *["Suite1.a:b", "Suite1x.y"] * (seed % 3 == 0)]
+    text = Names(names).filter_for(wanted)
+    assert list(filter(selector(text), names)) == wanted
+    assert len(text) < len(":".join(wanted)) / 3

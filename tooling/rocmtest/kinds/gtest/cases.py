@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.gtest.filters import Names, is_plain
+from rocmtest.kinds.gtest.filters import Names, is_long, is_plain
 from rocmtest.kinds.gtest.report import Report, judge, read_report
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Verdict
@@ -58,7 +58,7 @@ def list_cases(program: Program, sandbox: Sandbox, *, own_filter: bool = False) 
     """Never empty. With `own_filter`, only those that its arguments or variables select."""
     program.refuse_if_unusable()
     found = everything = _listed(program, sandbox, [] if own_filter else ["--gtest_filter=*"])
-    if own_filter and not all(map(is_plain, found)):
+    if own_filter and (is_long(found) or not all(map(is_plain, found))):
         everything = _listed(program, sandbox, ["--gtest_filter=*"])
     among = Names(everything)
     return [Case(name, among, _parameters(element)) for name, element in found.items()]

@@ -1,12 +1,14 @@
 """GoogleTest's filters: which names one selects, and one that selects just the given names."""
 
 import fnmatch
+import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 #: A filter has no way to quote these, which a program's own name generator can produce.
 _SPECIAL = re.compile(r"[-:*?\n]")
+_LONG = 20_000
 _FLAG = re.compile(r"--?gtest_filter=(.*)", re.DOTALL)
 
 
@@ -31,6 +33,10 @@ def is_plain(name: str) -> bool:
     return not _SPECIAL.search(name)
 
 
+def is_long(names: Iterable[str]) -> bool:
+    return sum(map(len, names)) > _LONG
+
+
 def any_of(text: str) -> Callable[[str], bool]:
     patterns = set(text.split(":"))
     globs = [each.replace("[", "[[]") for each in patterns if "*" in each or "?" in each]
@@ -39,7 +45,7 @@ def any_of(text: str) -> Callable[[str], bool]:
 
 
 class Names:
-    """All those of one program."""
+    """All those of one program. Only names that are many, or not plain, need the others."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
@@ -48,12 +54,37 @@ class Names:
     def filter_for(self, names: Sequence[str]) -> str:
         """A `?` stands for each special character, and whatever else that fits is excluded."""
         special, wanted = [name for name in names if not is_plain(name)], set(names)
+        if is_long(names) and not special:
+            return self._by_suites(wanted)
         others = {other for name in special for other in self._lookalikes(name)} - wanted
         # After the first dash, others are text. An exclusion that still needs a `?` may fit ours.
         patterns = (re.sub(r"[:*\n]", "?", other) for other in sorted(others))
         negative = [each for each in patterns if not any(map(any_of(each), special))]
         positive = ":".join(_SPECIAL.sub("?", name) for name in names)
         return f"{positive}-{':'.join(negative)}" if negative else positive
+
+    def _by_suites(self, wanted: Collection[str]) -> str:
+        """GoogleTest copies its filter for every case, so a long one must be made short."""
+        positive: list[str] = []
+        negative: list[str] = []
+        is_everything = True
+        for suite, names in self._suites.items():
+            taken = [name for name in names if name in wanted]
+            left = [name for name in names if name not in wanted]
+            if len(left) + 1 < len(taken) and all(map(is_plain, left)) or not left:
+                positive.append(f"{suite}.*")
+                negative += left
+            else:
+                positive += taken
+                is_everything = False
+        return f"{'*' if is_everything else ':'.join(positive)}-{':'.join(negative)}"
+
+    @functools.cached_property
+    def _suites(self) -> dict[str, list[str]]:
+        suites = defaultdict(list)
+        for name in self._names:
+            suites[name.partition(".")[0]].append(name)
+        return suites
 
     def _lookalikes(self, name: str) -> list[str]:
         places = [found.start() for found in _SPECIAL.finditer(name)]
