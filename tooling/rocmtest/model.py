@@ -201,6 +201,10 @@ class Result:
     title: str = ""
     unsupported: tuple[str, ...] = ()
     excuse: Excuse | None = None
+    #: Of a program that crashed or hung, or why there is none.
+    stack: str = ""
+    #: What the GPU's driver logged while the test held its devices.
+    kernel_log: str = ""
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":

@@ -71,7 +71,7 @@ class Names:
         for suite, names in self._suites.items():
             taken = [name for name in names if name in wanted]
             left = [name for name in names if name not in wanted]
-            if len(left) + 1 < len(taken) and all(map(is_plain, left)) or not left:
+            if (len(left) + 1 < len(taken) and all(map(is_plain, left))) or not left:
                 positive.append(f"{suite}.*")
                 negative += left
             else:

@@ -1,0 +1,27 @@
+"""Groups the failures that have one cause."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from rocmtest.model import NEVER_STARTED, Result
+
+#: What differs from one process to the next.
+_INCIDENTAL = re.compile(
+    r"0x[0-9a-fA-F]{6,}|==\d+==|\b(?:pid|process|node-)[ =]?\d+", re.IGNORECASE
+)
+#: A failed check is one cause, whatever values it was given.
+_CHECK = re.compile(r"(?:FAILED: )?(\S+\.\w{1,4}:\d+): ")
+
+
+def by_cause(results: Iterable[Result]) -> list[list[Result]]:
+    """The failed ones, the largest group first. Its first result's message is its title."""
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        if result.outcome.is_bad and result.message != NEVER_STARTED:
+            groups[_cause_of(result.message)].append(result)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _cause_of(message: str) -> str:
+    return check[1] if (check := _CHECK.match(message)) else _INCIDENTAL.sub("", message)
