@@ -205,6 +205,11 @@ class Result:
     stack: str = ""
     #: What the GPU's driver logged while the test held its devices.
     kernel_log: str = ""
+    #: As in Verdict.
+    after: tuple[str, ...] = ()
+    #: Under --repeat: how often it ran, and how many of those it failed.
+    runs: int = 0
+    failures: int = 0
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
@@ -225,6 +230,7 @@ class Result:
             attempts=tuple(attempts),
             properties=verdict.properties,
             doubt=verdict.doubt,
+            after=verdict.after,
             measurements=verdict.measurements,
             **more,
         )

@@ -20,7 +20,7 @@ from rocmtest.workspace.sources import suites_folder
 _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
     *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
-    *("--emulate", "--wrapper", "--catch2", "--categories", "--gtest-filter"),
+    *("--emulate", "--wrapper", "--catch2", "--categories", "--rerun-from", "--gtest-filter"),
 )
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 
@@ -83,6 +83,9 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
     """pytest looks for its root and its settings before it knows which words are our values."""
     words = iter(arguments)
     for word in words:
+        if word == "--debug":  # pytest's own is still there as --debug=FILE
+            yield from ("--debug-program", "--capture=no")
+            continue
         value = next(words, None) if word in _OUR_PATH_OPTIONS else None
         yield word if value is None else f"{word}={value}"
 

@@ -39,8 +39,7 @@ def join_runs(
     faults = list(lost)
     for path in files:
         try:
-            read = read_unfinished if path.name == JOURNAL else read_run
-            runs.append((str(path.parent if path.stem == "results" else path), read(path)))
+            runs.append((str(path.parent if path.stem == "results" else path), run_in(path)))
         except (StoredFileError, OSError) as error:
             faults.append(str(error))
     if not runs:
@@ -52,6 +51,12 @@ def join_runs(
     for line in closing_lines(merged, page):
         say(line)
     return merged.exit_status
+
+
+def run_in(path: Path) -> Run:
+    """From an output folder, its results.json or its journal."""
+    file = _result_file(path)
+    return read_unfinished(file) if file.name == JOURNAL else read_run(file)
 
 
 def _result_file(path: Path) -> Path:

@@ -45,13 +45,17 @@ def remove_those_of(refused: Sequence[str], here: Path, pyz: str) -> None:
     for names in ("--output-dir", "--build-dir", "--ctest", "--slurm", "--junit-xml --junitxml"):
         parser.add_argument(*names.split(), nargs="?")
     parser.add_argument("--collect-only", "--collectonly", "--co", action="store_true")
+    parser.add_argument("--debug-program", action="store_true")
+    parser.add_argument("--rerun-from", nargs="?")
     with contextlib.suppress(RocmtestError, OSError, ValueError, argparse.ArgumentError):
         words = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *refused]
         options, others = parser.parse_known_args(list(filter(_can_be_read, words)))
-        if options.collect_only:
+        if options.collect_only or options.debug_program:
             return
         if options.junit_xml:
             remove_junit(junit_path(options.junit_xml, here))
+        if options.rerun_from:  # they may be its input
+            return
         folder = _output_folder(options, [pyz, *others], here, bool(pyz))
         if folder.is_dir() and (lock := lock_folder(folder)):
             with lock:

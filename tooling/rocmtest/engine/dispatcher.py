@@ -39,6 +39,7 @@ class Dispatcher:
         self.on_tick: list[Callable[[], None]] = [watcher.tick]
         self.on_start: list[Callable[[Job, Lease], None]] = []
         self.is_winding_down = False
+        self.round = 1
         self._conditions: list[Callable[[Job], bool]] = []
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
 
@@ -85,10 +86,11 @@ class Dispatcher:
         next_tick = time.monotonic() + TICK_SECONDS
         while True:
             self._start_what_can_start()
+            round_before = self.round
             if not (busy() or self.backlog or self.running):
                 return
             with contextlib.suppress(queue.Empty):
-                self._events.get(timeout=TICK_SECONDS)()
+                self._events.get(block=self.round == round_before, timeout=TICK_SECONDS)()
             if time.monotonic() >= next_tick:
                 PROGRAMS.bury_the_dead()
                 for action in self.on_tick:
@@ -105,6 +107,8 @@ class Dispatcher:
             job, lease = taken
             if job.moved:
                 lease = lease.after_a_move()
+            if self.round > 1:
+                lease = lease._replace(round=self.round)
             job.started, self.running[job] = True, Running(lease, time.monotonic())
             for action in self.on_start:
                 action(job, lease)

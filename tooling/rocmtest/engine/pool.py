@@ -27,6 +27,8 @@ class Lease(NamedTuple):
     #: Whether the test may be moved if one of these devices turns out to be sick.
     movable: bool = False
     moved: bool = False
+    #: Of a run that repeats its tests.
+    round: int = 1
 
     def after_a_move(self) -> "Lease":
         """A test is moved only once, or it could make every device sick."""

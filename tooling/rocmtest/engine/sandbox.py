@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rocmtest import process
+from rocmtest.engine.folders import TEMPORARY, emptied, remove
 from rocmtest.process.runner import Command, StrPath
 from rocmtest.process.waiting import Stop
 
@@ -18,9 +19,6 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from rocmtest.engine.runtime import Runtime
-
-#: Its TMPDIR, and the sign that a folder is one of ours.
-_TEMPORARY = ".test-tmp"
 
 
 class Sandbox:
@@ -54,13 +52,17 @@ class Sandbox:
         self.has_folder = False
         #: Whether it was asked to run a program, even one that could not start.
         self.was_used = False
+        #: Given the processes of a program that has run out of time, it returns their stacks.
+        self.at_timeout: Callable[[Sandbox, Sequence[int]], str] | None = None
+        #: If set, it is given each command with its folder and variables, and runs it for a person.
+        self.attended: Callable[[Sequence[str], str, Mapping[str, str]], int] | None = None
         self._place, self._stop, self._runtime = place, stop, runtime
 
     @property
     def path(self) -> str:
         """The working folder, emptied on first use."""
         if not self.has_folder:
-            self._place, self.has_folder = _emptied(self._place), True
+            self._place, self.has_folder = emptied(self._place), True
         return self._place
 
     @property
@@ -96,7 +98,7 @@ class Sandbox:
         cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
         private = {"PWD": cwd}
         if not like_ctest:
-            private["TMPDIR"] = f"{self.path}/{_TEMPORARY}"
+            private["TMPDIR"] = f"{self.path}/{TEMPORARY}"
         runtime, program = self._runtime, os.fspath(command[0])
         env = {
             **(self.environ if inherit else {}),
@@ -108,17 +110,26 @@ class Sandbox:
         # Not every wrapper fails for this, and a test that is expected to fail would pass.
         if self.wrapper and "/" in program and not os.path.exists(os.path.join(cwd, program)):
             raise process.CannotStart(f"cannot start {program}: there is no such file")
-        finished = process.run(
-            [*self.wrapper, *command],
-            log=f"{self.path}/output{number}.log",
-            timeout=limit and limit * self.timeout_scale,
-            cwd=cwd,
-            env=env | runtime.search_lists(env) if runtime else env,
-            stop=self._stop,
-            piped=like_ctest,
-            linger=linger,
-            last_progress=last_progress,
-        )
+        words, log = [*self.wrapper, *command], f"{self.path}/output{number}.log"
+        env, at_timeout = env | runtime.search_lists(env) if runtime else env, self.at_timeout
+        if self.attended:
+            texts = tuple(os.fspath(word) for word in words)
+            process.Log(log).append(b"")
+            status = self.attended(texts, cwd, env)
+            finished = process.Finished(texts, status, 0.0, None, False, process.Log(log), cwd, env)
+        else:
+            finished = process.run(
+                words,
+                log=log,
+                timeout=limit and limit * self.timeout_scale,
+                cwd=cwd,
+                env=env,
+                stop=self._stop,
+                piped=like_ctest,
+                linger=linger,
+                last_progress=last_progress,
+                at_timeout=(lambda family: at_timeout(self, family)) if at_timeout else None,
+            )
         finished.program = program
         self.finished.append(finished)
         return finished
@@ -168,7 +179,7 @@ class Sandbox:
 
     def discard(self) -> None:
         if self.has_folder:
-            _remove(self._place)
+            remove(self._place)
 
 
 @contextlib.contextmanager
@@ -183,51 +194,7 @@ def scratch_sandbox(
     place = f"{os.path.abspath(environ.get('TMPDIR') or '/tmp')}/rocmtest-{os.urandom(8).hex()}"
     os.mkdir(place, 0o700)
     try:
-        os.mkdir(f"{place}/{_TEMPORARY}")
+        os.mkdir(f"{place}/{TEMPORARY}")
         yield Sandbox(place, environ, timeout=timeout, timeout_scale=timeout_scale, runtime=runtime)
     finally:
-        _remove(place)
-
-
-def _emptied(place: str) -> str:
-    """What has the same name but no temporary folder of ours in it is the user's, and stays."""
-    temporary = f"{place}/{_TEMPORARY}"
-    try:
-        os.mkdir(place)
-    except FileExistsError:
-        entries = _entries(place)
-        if not ((own := entries.pop(_TEMPORARY, None)) and own.is_dir()):
-            return _emptied(f"{place}+")
-        # Emptied in place: removing a folder costs as much as starting a short program.
-        for entry in entries.values():
-            _remove(entry.path)
-        if not own.is_symlink():
-            _empty(temporary)
-            return place
-        os.unlink(temporary)
-    os.mkdir(temporary)
-    return place
-
-
-def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
-    try:
-        return {entry.name: entry for entry in os.scandir(folder)}
-    except (NotADirectoryError, FileNotFoundError):  # a file, or a link to nowhere
-        return {}
-
-
-def _empty(folder: str) -> None:
-    for name in os.listdir(folder):
-        _remove(f"{folder}/{name}")
-
-
-def _remove(path: str) -> None:
-    """As shutil.rmtree, whose import takes a tenth of the time that CTest allows us."""
-    try:
-        os.unlink(path)
-    except IsADirectoryError:
-        os.chmod(path, 0o700)  # a test may leave a folder that it made read-only
-        _empty(path)
-        os.rmdir(path)
-    except FileNotFoundError:
-        pass
+        remove(place)

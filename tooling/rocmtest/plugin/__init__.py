@@ -19,6 +19,7 @@ MODULES = [
     "rocmtest.plugin.excuses",  # to known failures
     "rocmtest.plugin.selection",  # labels, tiers, fixtures and shards
     "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
+    "rocmtest.plugin.rounds",  # again and again, under --repeat
     "rocmtest.plugin.worker",  # the same, as an xdist worker sees it
     "rocmtest.plugin.cutting",  # of what is printed in collection
     "rocmtest.plugin.attempt",  # around one Python test

@@ -15,9 +15,15 @@ import pytest
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Outcome
-from rocmtest.plugin.context import context_of
 from rocmtest.plugin.cutting import cut_to_size
-from rocmtest.plugin.evidence import endings_of, examine_failure, new_sandbox, output_of
+from rocmtest.plugin.debugging import DEBUGGED, was_debugged
+from rocmtest.plugin.evidence import (
+    endings_of,
+    examine_failure,
+    is_folder_kept,
+    new_sandbox,
+    output_of,
+)
 from rocmtest.plugin.folding import (
     REPEAT_SECTION,
     SKIPPED_ON_RERUN,
@@ -90,7 +96,8 @@ def _phase(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     before, lease = item.stash.get(_ATTEMPT, None), item.stash.get(LEASE, Lease())
-    number = max(before.number + 1 if before else 1, 2 if lease.moved else 1)
+    is_rerun = before and before.lease.round == lease.round
+    number = max(before.number + 1 if before and is_rerun else 1, 2 if lease.moved else 1)
     sandbox = new_sandbox(item, number, lease, os.environ, DEFAULT_TIMEOUT)
     item.stash[_ATTEMPT] = _Attempt(number, lease, sandbox)
     yield from _phase(item)
@@ -133,6 +140,8 @@ def pytest_runtest_makereport(
     cut_to_size(item, report, attempt.sandbox)
     if attempt.number > 1 and outcome_of(report) is Outcome.SKIPPED:
         report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)
+    if report.when == "call" and was_debugged(attempt.sandbox):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 1, DEBUGGED)
     if report.when != "teardown":
         _note_what_ran(item, attempt, report)
     if report.when == "call" and _used_a_gpu(item, attempt.sandbox):
@@ -141,7 +150,7 @@ def pytest_runtest_makereport(
         show = failed_itself or item.config.option.show_output_on_subtest_fail
         _note_failure(item, attempt, report, show)
     if report.when == "teardown":
-        if not (attempt.failed or context_of(item.config).settings.keep_test_output):
+        if not (attempt.failed or is_folder_kept(item.config, attempt.lease)):
             attempt.sandbox.discard()
         attempt.sandbox.finished.clear()
     return report
@@ -185,7 +194,13 @@ def _note_failure(
     item: pytest.Item, attempt: _Attempt, report: pytest.TestReport, show_output: bool
 ) -> None:
     attempt.failed = True
-    notes, sections = examine_failure(item, attempt.sandbox, attempt.lease, show_output=show_output)
+    given = item, attempt.sandbox, attempt.lease, message_of(report)
+    notes, sections = examine_failure(*given, show_output=show_output)
+    if headline := notes.get("headline"):
+        if crash := getattr(report.longrepr, "reprcrash", None):
+            crash.message = f"{headline}\n{crash.message}"
+        else:
+            report.longrepr = f"{headline}\n\n{report.longrepr}"
     notes_of(report).update(notes)
     report.sections += sections
     if "retired" in notes and attempt.lease.movable and report.when == "call":

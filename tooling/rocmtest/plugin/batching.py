@@ -19,8 +19,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Batch
 from rocmtest.model import TestSpec
-from rocmtest.plugin.context import context_of
-from rocmtest.plugin.evidence import probe_devices
+from rocmtest.plugin.evidence import is_folder_kept, probe_devices
 from rocmtest.plugin.excuses import excuses_of
 from rocmtest.plugin.leases import VARIABLES
 from rocmtest.plugin.native import NativeItem
@@ -80,6 +79,7 @@ class Batches:
         #: By the name of a group of jobs that can share a process.
         self._sizes: dict[str, _Size] = {}
         self._flights: set[_Flight] = set()
+        self._unsuspected: dict[NativeItem, TestSpec] = {}
         self._numbers = itertools.count(1)
         natives.on_interrupt.append(self._keep_what_is_known)
 
@@ -91,6 +91,9 @@ class Batches:
 
     def claim(self, jobs: Sequence[Job]) -> None:
         alike: dict[tuple[int, Hashable], list[Job]] = defaultdict(list)
+        while self._unsuspected:  # from the round before
+            item, spec = self._unsuspected.popitem()
+            item.spec = spec
         for job in jobs:
             if key := self._key(job):
                 alike[key].append(job)
@@ -196,7 +199,7 @@ class Batches:
         if self._recorder:
             self._recorder.note_retired(lead.current or lead.id, flight.sick or {})
         self._dispatcher.release(lead)
-        if not (batch.again or context_of(self._config).settings.keep_test_output):
+        if not (batch.again or is_folder_kept(self._config, flight.lease)):
             flight.sandbox.discard()
             flight.sandbox.has_folder = False
         self._report_settled(flight)
@@ -214,6 +217,7 @@ class Batches:
     def _run_again(self, tests: Sequence[tuple[Job, NativeAttempt, TestSpec]]) -> None:
         self._group([job for job, _, _ in tests], _Size(math.inf))
         for job, attempt, spec in tests:
+            self._unsuspected.setdefault(job.test, job.test.spec)
             # Even a run that is winding down says what became of one that failed in a batch.
             job.started, job.test.spec = spec is not job.test.spec, spec
             self._natives.abandon(attempt)

@@ -30,6 +30,7 @@ from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.options import runs_tests
 from rocmtest.plugin.progress import Progress
 from rocmtest.plugin.results import recorder_of
+from rocmtest.plugin.rounds import Rounds
 from rocmtest.plugin.selection import relations_of
 from rocmtest.process.descendants import PROGRAMS
 from rocmtest.process.interrupts import ignore_interrupts
@@ -108,15 +109,26 @@ def _run(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
             workers = Workers(session, dsession, dispatcher, python_tests)
             stack.callback(workers.close)
             python = workers.executor
-        jobs = _jobs(config, items, natives, python)
-        Batches(config, dispatcher, natives).claim(jobs)
-        progress.expect(dispatcher, jobs, len(items))
+        batches, rounds = Batches(config, dispatcher, natives), Rounds(config, dispatcher)
+
+        def start_round() -> None:
+            jobs = _jobs(config, items, natives, python)
+            batches.claim(jobs)
+            progress.expect(dispatcher, jobs, len(items))
+            dispatcher.add(jobs)
+            if workers:
+                workers.expect(jobs)
+
+        def is_busy() -> bool:
+            rounds.go_on(start_round)
+            return workers.is_busy(more_to_come=rounds.may_go_on) if workers else False
+
         _journal_starts(config, dispatcher, items)
-        dispatcher.add(jobs)
+        start_round()
         if workers:
-            workers.start(jobs)
+            workers.start()
         try:
-            dispatcher.run(workers.is_busy if workers else bool)
+            dispatcher.run(is_busy)
         except KeyboardInterrupt:
             config.add_cleanup(ignore_interrupts())  # another would cut the clearing up short
             raise
@@ -128,6 +140,7 @@ def _journal_starts(
     if recorder := recorder_of(config):
         recorder.expect([item.nodeid for item in items])
         dispatcher.on_start.append(lambda job, lease: recorder.note_start(job.id, lease))
+        dispatcher.on_tick.append(recorder.kernel.catch_up)
 
 
 def _jobs(

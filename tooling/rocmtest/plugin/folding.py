@@ -11,6 +11,7 @@ from rocmtest.process.log import EXCERPT_SIZE, shortened
 from rocmtest.reports.run_file import result_in
 
 OUTPUT_SECTION = "runner output"
+STACK_SECTION = "stack"
 REPEAT_SECTION = "to repeat this failure"
 INTERRUPTED = "interrupted before it finished"
 SKIPPED_ON_RERUN = "it failed, and was then skipped on the rerun: "
@@ -32,6 +33,9 @@ class Notes(TypedDict, total=False):
     folder: str
     output: str
     repeat: str
+    stack: str
+    #: The cause, where the failure's own first line does not give that.
+    headline: str
     #: What is wrong with each device that the test has left sick.
     retired: dict[str, str]
     #: Whether it is to run again on other devices.
@@ -107,7 +111,7 @@ def fold(reports: Sequence[Report]) -> Result:
     details += [
         f"--- {title} ---\n{text}"
         for title, text in sections.items()
-        if title not in (OUTPUT_SECTION, REPEAT_SECTION)
+        if title not in (OUTPUT_SECTION, STACK_SECTION, REPEAT_SECTION)
     ]
     checks = [check for report in last for check in notes_of(report).get("checks", ())]
     properties = getattr(last[-1], "user_properties", ())
@@ -124,6 +128,7 @@ def fold(reports: Sequence[Report]) -> Result:
         details=shortened("\n\n".join(details), 8 * EXCERPT_SIZE),  # subtests may be many
         output=notes.get("output", "") if bad else "",
         repeat=notes.get("repeat", "") if bad else "",
+        stack=notes.get("stack", "") if bad else "",
         folder=notes.get("folder"),
         used_gpu=notes.get("used_gpu", False) and outcome is not Outcome.SKIPPED,
     )

@@ -14,8 +14,8 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Kind, Settled
 from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin import internals, profilers
-from rocmtest.plugin.context import context_of
-from rocmtest.plugin.evidence import examine_failure, output_of
+from rocmtest.plugin.debugging import DEBUGGED, was_debugged
+from rocmtest.plugin.evidence import examine_failure, is_folder_kept, output_of
 from rocmtest.plugin.excuses import unexpected_pass
 from rocmtest.plugin.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
 from rocmtest.plugin.foreign_hooks import Hooks
@@ -96,17 +96,21 @@ class NativeAttempt:
         self.start, began = time.time(), time.monotonic()
         verdict = self.verdict or self._run_kind()
         self.seconds = time.monotonic() - began
+        if was_debugged(self.sandbox):
+            verdict = Verdict(Outcome.SKIPPED, DEBUGGED)
         verdict = self.kind.complete(self.item.spec, verdict, self.sandbox)
         self.verdict = self._as_marks_and_options_have_it(verdict)
         config = self.item.config
         if self.verdict.outcome.is_bad:
             self.notes, self.sections = examine_failure(
-                self.item, self.sandbox, self.lease, after=verdict.after
+                self.item, self.sandbox, self.lease, self.verdict.reason, after=verdict.after
             )
+            if headline := self.notes.get("headline"):
+                self.verdict = replace(self.verdict, reason=f"{headline}\n\n{self.verdict.reason}")
             return self
         if config.option.show_output and self.sandbox.finished:
             self.notes["output"] = output_of(config, self.sandbox)
-        if not context_of(config).settings.keep_test_output:
+        if not is_folder_kept(config, self.lease):
             self.sandbox.discard()
         return self
 

@@ -228,6 +228,7 @@ class NativeExecutor:
             details=_details(attempt) if is_bad else "",
             output=attempt.notes.get("output", "") if is_bad else "",
             repeat=attempt.notes.get("repeat", "") if is_bad else "",
+            stack=attempt.notes.get("stack", "") if is_bad else "",
             folder=home.path if home.has_folder else None,
             timeout_share=attempt.seconds / limit if attempt.batch and limit else 0.0,
             used_gpu=bool(on_gpu) and verdict.outcome is not Outcome.SKIPPED,

@@ -27,6 +27,7 @@ _SWITCHES = {
     "--ci-mode": "obey `disable` markers, and imply -v --tb=short -rs --show-config "
     "--show-output-on-subtest-fail --output-log=none",
     "--allow-disabled": "in CI mode, run what `disable` markers switch off",
+    "--debug-program": "open the one selected test in a debugger; `rocmtest run` takes --debug",
     "--therock": "take the component, tier, family and shard from TheRock's variables",
     "--extended": "add benchmarks and functional tests",
 }
@@ -76,6 +77,10 @@ _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
     "--gpu-probe COMMAND": (
         "exits with 0 if the one visible GPU is healthy (default: a small kernel of ours)",
         {},
+    ),
+    "--rerun-from DIR": (
+        "run the tests that failed or never finished in that output folder; may be repeated",
+        _PATH | _REPEATED,
     ),
     "--shard K/N": ("run the Kth of N parts, balanced by --durations-file", {}),
     "--durations-file FILE": (

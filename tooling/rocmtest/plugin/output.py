@@ -16,6 +16,7 @@ from rocmtest.engine.locks import lock_folder
 from rocmtest.plugin import guarding, internals
 from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
+from rocmtest.plugin.rerun_from import sources_of
 from rocmtest.process import strip_colour
 
 _LONGEST_NAME = 120
@@ -49,6 +50,10 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         root = context_of(config).subject.output_folder(context_of(config).settings)
     if config.option.collectonly:
         return root
+    if config.option.debug_program:  # the reports of the failure are still wanted
+        root /= "debugging"
+    elif root.resolve() in {(p if p.is_dir() else p.parent).resolve() for p in sources_of(config)}:
+        root /= "rerun"
     root.mkdir(parents=True, exist_ok=True)
     if not (lock := lock_folder(root)):
         if config.option.output_dir:

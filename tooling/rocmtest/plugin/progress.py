@@ -24,11 +24,13 @@ class Progress:
         self._done = self._total = 0
 
     def expect(self, dispatcher: Dispatcher, jobs: Sequence[Job], total: int) -> None:
-        self._dispatcher, self._total = dispatcher, total
+        self._dispatcher, self._total, self._done = dispatcher, total, 0
         option, terminal = self._config.option, self._terminal
         # A test that writes to the terminal itself would write over us.
         shared = option.capture in ("no", "tee-sys") or getattr(option, "usepdb", False)
-        if terminal and terminal.isatty() and terminal.hasmarkup and not shared:
+        if self._is_live:
+            self._forecast = Forecast(jobs, dispatcher.pool)
+        elif terminal and terminal.isatty() and terminal.hasmarkup and not shared:
             self._is_live, self._forecast = True, Forecast(jobs, dispatcher.pool)
             self._file = internals.terminal_file(self._config)
             internals.wrap_terminal_writes(self._config, self._erasing_first)
@@ -66,6 +68,8 @@ class Progress:
         now, running = time.monotonic(), self._dispatcher.running
         left = self._forecast.seconds_left({job: now - each.since for job, each in running.items()})
         heading = f"{self._done} of {self._total} done, {len(running)} running"
+        if self._dispatcher.round > 1:
+            heading = f"round {self._dispatcher.round}: {heading}"
         lines = [heading if left is None else f"{heading}, about {_clock(left)} left"]
         for job, (lease, since) in list(running.items())[: max(room, 0)]:
             where = f"GPU {','.join(each.label for each in lease.devices)}" if lease.devices else ""

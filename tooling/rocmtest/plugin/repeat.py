@@ -15,7 +15,7 @@ from rocmtest.process.secrets import secrets_in, shell_words
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
 REPORT_OPTIONS = ("--output-dir", "--output-log", "--junit-xml", "--junitxml", "--durations-file")
 _SELECTION_OPTIONS = ("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns")
-_LABEL_OPTIONS = ("--label", "--exclude-label")
+_OUR_SELECTION_OPTIONS = ("--label", "--exclude-label", "--rerun-from")
 _SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
 
 
@@ -45,7 +45,7 @@ def repeat_command(
     """`after` is as in a Verdict."""
     launcher, arguments = invocation(config)
     arguments = without_options(
-        arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS, *_LABEL_OPTIONS}
+        arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS, *_OUR_SELECTION_OPTIONS}
     )
     arguments = [word for word in arguments if word not in _SELECTION_SWITCHES]
     for named in config.option.file_or_dir:

@@ -20,8 +20,10 @@ from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.excuses import excuses_of
 from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.kernel_log import KernelWatch
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
+from rocmtest.plugin.rounds import Tally, is_repeating
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.journal import JOURNAL, Journal
@@ -57,6 +59,7 @@ class Recorder:
         #: Tests that have started or are due to run again; a native one with its last result.
         self._unfinished: dict[str, Result | None] = {}
         self._to_run_again: set[str] = set()
+        self._tally = Tally() if is_repeating(config) else None
 
     @functools.cached_property
     def results(self) -> list[Result]:
@@ -67,6 +70,10 @@ class Recorder:
         self._unfinished.pop(result.id, None)
         if excuse := excuses_of(self._config).get(result.id):
             result = replace(result, excuse=excuse)
+        result = self.kernel.with_its_lines(result)
+        if self._tally:
+            result = self._tally.with_earlier_rounds(result)
+            self._python_reports.pop(result.id, None)
         emulated = context_of(self._config).machine.emulator
         self._journal.append(replace(result, emulated=True) if emulated else result)
 
@@ -74,6 +81,7 @@ class Recorder:
         config, folder = self._config, output_root(self._config)
         self.session, self._journal = session, Journal(folder / JOURNAL)
         config.add_cleanup(self._journal.close)
+        self.kernel = KernelWatch(config)
         self._journal.describe(self._so_far())
         cache = context_of(config).settings.cache_dir
         guarding.leave_will(config, functools.partial(salvage, folder, self._junit, cache))
@@ -87,6 +95,7 @@ class Recorder:
 
     def note_start(self, test: str, lease: Lease, after: str = "") -> None:
         self._journal.note_start(self.renamed.get(test, test), after)
+        self.kernel.catch_up()
         real = gpu_support_of(self._config).gpus and not context_of(self._config).machine.emulator
         if real and lease.devices:  # it may take the machine down
             self._journal.sync()
@@ -153,6 +162,7 @@ class Recorder:
     def _finish(self, session: pytest.Session) -> None:
         for test, result in list(self._unfinished.items()):
             self.add(result or fold(self._python_reports[test]))
+        self.warnings += filter(None, [self.kernel.lack])
         if self._journal.fault:
             self.losses.append(f"{JOURNAL} could not be written: {self._journal.fault}")
         ended = {result.id for result in self.results}
@@ -163,6 +173,8 @@ class Recorder:
             self.faults, session.exitstatus = (refusal,), pytest.ExitCode.TESTS_FAILED
         elif session.exitstatus in _CUT_SHORT and not is_explained:
             self.faults = (_CUT_SHORT[session.exitstatus],)
+        elif faults := self._config.stash[CRITERIA].faults:
+            self.faults, session.exitstatus = tuple(faults), pytest.ExitCode.TESTS_FAILED
         elif session.exitstatus == pytest.ExitCode.OK:
             lost = naming("never ran", self.not_started)
             status, self.faults = judge_run(self.results, self._required_here(), lost)

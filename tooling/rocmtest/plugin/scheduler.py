@@ -36,6 +36,8 @@ class Scheduler:
         self._waiting: dict[object, dict[pytest.Item, None]] = defaultdict(dict)
         self._crashed: dict[str, Job] = {}
         self.pending = 0
+        #: Whether another round of the tests may follow.
+        self.more_to_come = False
 
     def expect(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
@@ -77,7 +79,7 @@ class Scheduler:
 
     @property
     def tests_finished(self) -> bool:
-        return not (self.pending or self.running)
+        return not (self.pending or self.running or self.more_to_come)
 
     def add_node(self, node: Worker) -> None:
         self.nodes.append(node)

@@ -10,7 +10,8 @@ import pytest
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
 from rocmtest.model import Relations
-from rocmtest.plugin import extended
+from rocmtest.plugin import extended, rerun_from
+from rocmtest.plugin.debugging import choose_test_to_debug
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
@@ -30,6 +31,8 @@ class Criteria:
     #: What to say if --label leaves no test.
     known_labels: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
+    #: Why the run cannot pass with these tests.
+    faults: list[str] = field(default_factory=list)
 
 
 CRITERIA = pytest.StashKey[Criteria]()
@@ -61,13 +64,16 @@ def pytest_collection_modifyitems(
     if has_only_python_tests(config):
         return (yield)
     # Now as well, so that those which no path or id named get a user's marks too.
-    for item in _add_fixture_tests(config, items):
+    brought_along = _add_fixture_tests(config, items)
+    for item in brought_along:
         item.ihook.pytest_itemcollected(item=item)
     collected = list(items)
     config.stash[CRITERIA].warnings += rules_of(config).warnings(len(items))
     for unwanted in _filters(config, items):
         _deselect(config, items, unwanted)
     yield
+    if config.option.debug_program:
+        choose_test_to_debug(config, [item for item in items if item not in brought_along])
     _take_back(config, _add_fixture_tests(config, items))
     name_folders(dict.fromkeys([*collected, *items]))
     selected = config.stash[CRITERIA].selected = [item.nodeid for item in items]
@@ -117,6 +123,11 @@ def _filters(
     if not (option.performance or "performance" in option.markexpr):
         named = {argument.partition("::")[2] for argument in config.args}
         yield lambda item: _is_performance_root(item) and item.name not in named
+    if (tests := config.stash.get(rerun_from.TESTS, None)) is not None:
+        chosen, config.stash[CRITERIA].faults = rerun_from.choose(tests, items)
+        if not tests:
+            config.stash[CRITERIA].warnings.append("--rerun-from: no test failed in that run")
+        yield lambda item: item not in chosen
     if option.label or option.exclude_label:
         labels = {label for item in items for label in _labels(item)}
         config.stash[CRITERIA].known_labels = sorted(labels)

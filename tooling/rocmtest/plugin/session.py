@@ -1,14 +1,17 @@
 """The stages of a run before its first test, in their order, and the header that they give."""
 
+import os
 import shlex
 from typing import Any
 
 import pytest
 
 from rocmtest import process
+from rocmtest.engine import debugger
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin import (
     context,
+    debugging,
     emulation,
     extended,
     leases,
@@ -16,6 +19,7 @@ from rocmtest.plugin import (
     options,
     output,
     paths,
+    rerun_from,
     results,
     rules,
     selection,
@@ -37,6 +41,8 @@ def pytest_configure(config: pytest.Config) -> None:
         tiers.take_job_from_therock(config)
     paths.resolve_arguments(config)
     extended.decide_whether_wanted(config)
+    if config.option.rerun_from and not is_worker(config):
+        rerun_from.read_tests(config)  # before this run removes old reports
     worker.take_selection_from_controller(config)
     if options.runs_tests(config) and not is_worker(config):
         results.start_recording(config)
@@ -53,6 +59,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         emulation.prepare(config)
         wrappers.wrapper_for_all(config)
         gpu_support_of(config)
+        if debugger.VARIABLE in os.environ:
+            debugging.debugger_of(config)
         rules.rules_of(config)
         tiers.tier_of(config)
         selection.read_criteria(config)

@@ -15,7 +15,7 @@ from rocmtest.plugin.output import output_root
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.rules import asks_for_gpus, is_of_a_framework
 from rocmtest.plugin.selection import CRITERIA
-from rocmtest.reports.summary import remarks
+from rocmtest.reports.summary import CAUSES, remarks, shared_causes
 
 _HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
 
@@ -27,6 +27,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         return
     results, write, support = recorder.results, terminalreporter.write_line, gpu_support_of(config)
     terminalreporter.write_sep("=", "rocmtest summary")
+    if causes := shared_causes(results):
+        write("\n  ".join([CAUSES, *causes]))
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
     warnings = (*config.stash[CRITERIA].warnings, *recorder.warnings)

@@ -50,17 +50,22 @@ class Workers:
         #: None if one of xdist's schedulers has the tests.
         self.executor: Executor | None = self._ours if dsession.sched is self._ours else None
 
-    def start(self, jobs: Sequence[Job]) -> None:
+    def expect(self, jobs: Sequence[Job]) -> None:
         self._ours.expect(job for job in jobs if job.executor is self._ours)
+        self._has_exclusive_tests = any(job.needs.exclusive for job in jobs)
+
+    def start(self) -> None:
         self._starting = len(self._session.config.option.tx)
         # A Python that is starting up would disturb a test that has the machine to itself.
-        self._dispatcher.paused = any(job.needs.exclusive for job in jobs)
+        self._dispatcher.paused = self._has_exclusive_tests
         notify = functools.partial(self._dispatcher.post, self._handle_event)
         internals.start_workers(self._dsession, self._session, notify)
 
-    def is_busy(self) -> bool:
-        dsession = self._dsession
-        if self._dispatcher.is_winding_down and not self._ours.running:
+    def is_busy(self, *, more_to_come: bool) -> bool:
+        dsession, was_waiting = self._dsession, self._ours.more_to_come
+        self._ours.more_to_come = more_to_come
+        is_over = self._dispatcher.is_winding_down or (was_waiting and not more_to_come)
+        if is_over and not self._ours.running:
             dsession.triggershutdown()
         if dsession.shuttingdown:
             self._give_up()
@@ -81,7 +86,7 @@ class Workers:
     def _give_up(self) -> None:
         """On whatever Python tests have not started, such as after too many crashes."""
         self._dispatcher.paused = False
-        if not self._gave_up and self._ours.pending:
+        if not self._gave_up and (self._ours.pending or self._ours.more_to_come):
             self._gave_up = True
             self._dispatcher.keep_only(lambda job: job.executor is not self._ours)
 

@@ -86,6 +86,16 @@ def kill_descendants(seconds: float) -> list[int]:
         time.sleep(0.002)
 
 
+def family_of(leader: int) -> list[int]:
+    """The living processes of its session and their descendants, parents before children."""
+    living = [(pid, parent, session) for pid, parent, session, dead in _processes() if not dead]
+    members = {pid for pid, _, session in living if session == leader}
+    family = [pid for pid, parent, _ in living if pid in members and parent not in members]
+    for each in family:  # which grows
+        family += [pid for pid, parent, _ in living if parent == each]
+    return list(dict.fromkeys(family))
+
+
 def _mark_of(pid: int) -> str | None:
     prefix = f"{MARK}=".encode()
     with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:

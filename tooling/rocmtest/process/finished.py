@@ -43,6 +43,9 @@ class Finished:
         self.log = log
         self.env = env
         self._cwd = cwd
+        self.pid = 0
+        #: Of its hang or its crash, or why there is none.
+        self.stack = ""
 
     def __repr__(self) -> str:
         return f"<{self.command_line} {self.ending}>"

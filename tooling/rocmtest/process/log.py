@@ -52,6 +52,10 @@ class Log:
     def size(self) -> int:
         return os.stat(self._path).st_size
 
+    def append(self, data: bytes) -> None:
+        with open(self._path, "ab") as file:
+            file.write(data)
+
     def tail(self, limit: int) -> bytes:
         """The last bytes, as they are."""
         file = os.open(self._path, os.O_RDONLY)  # a file object costs as much as the reading

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.errors import RocmtestError
-from rocmtest.process.descendants import DYING_SECONDS, MARK, PROGRAMS, undying
+from rocmtest.process.descendants import DYING_SECONDS, MARK, PROGRAMS, family_of, undying
 from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log
 from rocmtest.process.spawning import spawn
@@ -22,6 +22,7 @@ _GRACE_SECONDS = 2.0
 _LAST_OUTPUT_SECONDS = 1.0
 #: Looking for orphans costs more than a shorter program does, so it leaves that to a later one.
 _WORTH_A_SWEEP_SECONDS = 0.05
+_LAST_OUTPUT_BYTES = 1 << 20
 _CAPTURE_LIMIT = 64 << 20
 
 
@@ -40,13 +41,15 @@ def run(
     piped: bool = False,
     linger: bool = False,
     last_progress: Callable[[], float] | None = None,
+    at_timeout: Callable[[Sequence[int]], str] | None = None,
 ) -> Finished:
     """Run to the end, with both output streams going to the file `log`.
 
     With `piped` they get there through a pipe, and as in CTest it has not ended while a descendant
     holds that. With `linger`, what the program leaves running lives on until
     `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here. The timeout counts from
-    `last_progress`, if given, which is a time on the monotonic clock.
+    `last_progress`, if given, which is a time on the monotonic clock. When the time is up,
+    `at_timeout` is given the ids of its processes, and returns their stacks.
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
@@ -59,13 +62,19 @@ def run(
         finally:
             if pump:
                 os.close(pump.writable)
+        program.at_timeout, program.stream = at_timeout, pump.readable if pump else file
         returncode, timed_out = program.supervise(timeout, stop, pump, linger, last_progress)
     finally:
         os.close(file)
         if pump:
             os.close(pump.readable)
-    seconds = time.monotonic() - start
-    return Finished(words, returncode, seconds, timeout, timed_out, Log(log), cwd, env)
+    seconds = time.monotonic() - start - program.seconds_examined
+    finished = Finished(words, returncode, seconds, timeout, timed_out, Log(log), cwd, env)
+    finished.pid, finished.stack = program.pid, program.stack
+    # It may have written that after all, when it was told to end.
+    if program.unflushed and program.unflushed not in finished.log.tail(_LAST_OUTPUT_BYTES):
+        finished.log.append(program.unflushed)
+    return finished
 
 
 def capture(
@@ -91,6 +100,12 @@ def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> in
 
 class _Program:
     """One that has been started."""
+
+    at_timeout: Callable[[Sequence[int]], str] | None = None
+    #: Our end of its output.
+    stream = -1
+    #: These three are found if it runs out of time.
+    stack, unflushed, seconds_examined = "", b"", 0.0
 
     def __init__(
         self,
@@ -128,6 +143,8 @@ class _Program:
             if ended and pump:
                 ended = False  # an interrupt may come
                 ended = pump.drain((last_progress() if last_progress else start) + limit, stop)
+            if not ended:
+                self._examine()
         finally:
             try:
                 if not ended:
@@ -139,6 +156,14 @@ class _Program:
         if pump and not ended:
             pump.drain(time.monotonic() + _LAST_OUTPUT_SECONDS)
         return returncode, not ended
+
+    def _examine(self) -> None:
+        from rocmtest.process.hung import unflushed_output
+
+        start, family = time.monotonic(), family_of(self.pid)
+        self.stack = self.at_timeout(family) if self.at_timeout else ""
+        self.unflushed = unflushed_output(family, self.stream)
+        self.seconds_examined = time.monotonic() - start
 
     def _clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:
         try:

@@ -70,17 +70,21 @@ def _test_case(result: Result, prefix: str) -> Element:
     properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
     properties += [("doubt", result.doubt)] if result.doubt else []
     properties += [("gpu", "emulated")] if result.emulated else []
+    if result.runs:
+        properties += [("runs", str(result.runs)), ("failures", str(result.failures))]
     if excuse := result.excuse:
         properties.append((excuse.kind, f"{excuse.reason} ({excuse.entry})"))
     _add_properties(case, properties)
     if tag := _TAGS.get(result.outcome):
-        parts = (result.details or result.message, result.repeat)
+        parts = (result.details or result.message, result.stack, result.repeat)
         SubElement(case, tag, message=result.message).text = "\n\n".join(filter(None, parts))
     # Maven Surefire's names for earlier attempts, which Jenkins and others understand.
     for message in (attempt.message for attempt in result.attempts[:-1]):
         SubElement(case, "flakyFailure" if result.flaky else "rerunFailure", message=message)
     if result.output:
         SubElement(case, "system-out").text = result.output
+    if result.kernel_log:
+        SubElement(case, "system-err").text = result.kernel_log
     return case
 
 

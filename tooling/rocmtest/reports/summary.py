@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rocmtest.model import NEVER_STARTED, Check, Outcome, Result, Run, naming
+from rocmtest.reports.causes import by_cause
 
+CAUSES = "Failures, by cause:"
 _NEAR_TIMEOUT = 0.8
 _MOST_SHOWN = 10
 
@@ -20,6 +22,10 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
     excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     lists = {
+        "Failure rates": _rates(results, whole),
+        "Logged by the GPU's driver": [
+            f"{r.id}: {line}" for r in results if r.kernel_log for line in r.kernel_log.split("\n")
+        ][: None if whole else 3 * _MOST_SHOWN],
         "Skipped tests, by cause": _by_cause(r for r in results if not r.is_excused),
         f"Excused as known failures ({len(excused)})": _by_excuse(excused, whole),
         "Quarantined, and passed": _by_excuse(
@@ -50,6 +56,8 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
             yield f"{result.outcome.name} {result.id} - {result.message}"
             if result.repeat:
                 yield f"  repeat with: {result.repeat}"
+    if causes := shared_causes(run.results):
+        yield "\n  ".join([CAUSES, *causes])
     for title, lines in remarks(run.results):
         yield "\n  ".join([f"{title}:", *lines])
     yield from run.warnings
@@ -62,6 +70,30 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
         yield f"This run does not pass: {fault}"
     counts = totals(run.results) | ({"deselected": run.deselected} if run.deselected else {})
     yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
+
+
+def shared_causes(results: Sequence[Result]) -> list[str]:
+    """Empty unless some failures have one cause."""
+    groups = by_cause(results)
+    if not groups or len(groups[0]) == 1:
+        return []
+    return [
+        line
+        for group in groups[: 2 * _MOST_SHOWN]
+        for line in (
+            f"{len(group):4}  {group[0].message}",
+            *naming("        in", [r.id for r in group], 3),
+        )
+    ] + [f"and {more} more causes" for more in [len(groups) - 2 * _MOST_SHOWN] if more > 0]
+
+
+def _rates(results: Iterable[Result], whole: bool) -> list[str]:
+    repeated = sorted((r for r in results if r.runs), key=lambda r: -r.failures / r.runs)
+    shown = [r for r in repeated if r.failures or whole or len(repeated) <= _MOST_SHOWN]
+    lines = [f"{r.failures / r.runs:6.1%}  {r.failures} of {r.runs}  {r.id}" for r in shown]
+    if others := repeated[len(shown) :]:
+        lines.append(f"{0:6.1%}  0 of at least {min(r.runs for r in others)}  {len(others)} tests")
+    return lines
 
 
 def _by_cause(records: Iterable[Result | Check]) -> list[str]:

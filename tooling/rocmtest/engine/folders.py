@@ -1,0 +1,74 @@
+"""Makes, keeps and removes the folders in which tests run. Like the sandbox, it imports little."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+
+#: Its TMPDIR, and the sign that a folder is one of ours.
+TEMPORARY = ".test-tmp"
+
+
+def emptied(place: str) -> str:
+    """What has the same name but no temporary folder of ours in it is the user's, and stays."""
+    temporary = f"{place}/{TEMPORARY}"
+    try:
+        os.mkdir(place)
+    except FileExistsError:
+        entries = _entries(place)
+        if not ((own := entries.pop(TEMPORARY, None)) and own.is_dir()):
+            return emptied(f"{place}+")
+        # Emptied in place: removing a folder costs as much as starting a short program.
+        for entry in entries.values():
+            remove(entry.path)
+        if not own.is_symlink():
+            _empty(temporary)
+            return place
+        os.unlink(temporary)
+    os.mkdir(temporary)
+    return place
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
+    try:
+        return {entry.name: entry for entry in os.scandir(folder)}
+    except (NotADirectoryError, FileNotFoundError):  # a file, or a link to nowhere
+        return {}
+
+
+def _empty(folder: str) -> None:
+    for name in os.listdir(folder):
+        remove(f"{folder}/{name}")
+
+
+def remove(path: str) -> None:
+    """As shutil.rmtree, whose import takes a tenth of the time that CTest allows us."""
+    try:
+        os.unlink(path)
+    except IsADirectoryError:
+        os.chmod(path, 0o700)  # a test may leave a folder that it made read-only
+        _empty(path)
+        os.rmdir(path)
+    except FileNotFoundError:
+        pass
+
+
+@contextlib.contextmanager
+def kept_as_it_is(folder: str, *, apart_from: str) -> Iterator[None]:
+    """Whatever is done to the folder meanwhile is undone."""
+    import shutil
+
+    copy = f"{folder}/{apart_from}/.kept"
+
+    def left_out(inner: str, names: Sequence[str]) -> list[str]:
+        special = (e.name for e in os.scandir(inner) if not (e.is_dir() or e.is_file()))
+        return [*special, *([apart_from] if inner == folder else [])]
+
+    shutil.copytree(folder, copy, symlinks=True, ignore=left_out)
+    try:
+        yield
+    finally:
+        for name in set(os.listdir(folder)) - {apart_from}:
+            remove(f"{folder}/{name}")
+        for name in os.listdir(copy):
+            os.rename(f"{copy}/{name}", f"{folder}/{name}")
+        os.rmdir(copy)

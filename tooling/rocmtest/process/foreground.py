@@ -1,0 +1,37 @@
+"""Runs a program that a person talks to, such as a debugger."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+
+
+def run_in_foreground(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> int:
+    """It has the terminal to itself, so that Ctrl-C is its own and does not end the run."""
+    has_terminal = os.isatty(0)
+
+    def take_terminal() -> None:
+        os.setpgid(0, 0)
+        _give_terminal_to(os.getpid())
+
+    first = take_terminal if has_terminal else None
+    try:
+        return subprocess.call(command, cwd=cwd, env=env, preexec_fn=first)
+    finally:
+        if has_terminal:
+            _give_terminal_to(os.getpgrp())
+
+
+def _give_terminal_to(group: int) -> None:
+    with _blocked(signal.SIGTTOU), contextlib.suppress(OSError):  # it may not be ours to give
+        os.tcsetpgrp(0, group)
+
+
+@contextlib.contextmanager
+def _blocked(number: int) -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
