@@ -77,7 +77,9 @@ def _test_case(result: Result, prefix: str) -> Element:
     _add_properties(case, properties)
     if tag := _TAGS.get(result.outcome):
         parts = (result.details or result.message, result.stack, result.repeat)
-        SubElement(case, tag, message=result.message).text = "\n\n".join(filter(None, parts))
+        is_quarantined = result.outcome is Outcome.QUARANTINED
+        why = f"quarantined ({excuse.reason}): " if excuse and is_quarantined else ""
+        SubElement(case, tag, message=why + result.message).text = "\n\n".join(filter(None, parts))
     # Maven Surefire's names for earlier attempts, which Jenkins and others understand.
     for message in (attempt.message for attempt in result.attempts[:-1]):
         SubElement(case, "flakyFailure" if result.flaky else "rerunFailure", message=message)

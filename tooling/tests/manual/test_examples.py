@@ -73,14 +73,14 @@ def test_hit_then_choosing_tests_and_shards(here):
 def test_isolation_in_a_project_of_ones_own(here):
     require_googletest()
     lists = "cmake_minimum_required(VERSION 3.24)\nproject(mine CXX)\n"
-    lists += example("hit.md", "cmake") + example("isolation.md", "cmake")
+    lists += example("hit.md", "cmake") + example("frameworks.md", "cmake")
     cases = LIB_TESTS.replace("{}", example("isolation.md", "cpp"), 1)
     hit = {f"tests/{root}/hipMemset.c": MEMSET for root in ("src", "unit")}
     write_files(here, {"CMakeLists.txt": lists, "lib_tests.cpp": cases, **hit})
     modules = f"-DCMAKE_MODULE_PATH={rocmtest('cmake-dir').stdout.strip()}"
     run("cmake", "-GNinja", "-Bbuild", modules, f"-DROCMTEST_PYTHON={sys.executable}")
     run("cmake", "--build", "build", "--target", "build_tests")
-    shown = type_in(example("isolation.md", "sh"))
+    shown = type_in(example("frameworks.md", "sh"))
     assert "2 passed" in shown and "1 passed" in shown
 
 
@@ -121,8 +121,10 @@ def test_the_other_configs_are_accepted(here, index):
 
 
 def test_the_example_of_needs_is_accepted(here):
-    (rule,) = read_rules(write_files(here, {"rules": example("scale.md", "toml")}) / "rules")
-    assert rule.fits("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
+    text = example("known-failures.md", "toml")
+    needs, known = read_rules(write_files(here, {"rules": text}) / "rules")
+    assert needs.fits("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
+    assert known.fits("p::Conv.Winograd") and not known.fits("p::Conv.Winograd2")
 
 
 def test_ctest_projects(here):
