@@ -23,8 +23,8 @@ class Category:
     patterns: tuple[str, ...] = ()
     #: Everywhere, on this system, or on this architecture.
     excluded: tuple[str, ...] = ()
-    #: Catch2's, each as `[a]` or `[a][b]`. None if it names none; an empty list takes every case.
-    tags: tuple[str, ...] | None = None
+    #: Catch2's, each as `[a]` or `[a][b]`. `[]` is every case.
+    tags: tuple[str, ...] = ()
     excluded_tags: tuple[str, ...] = ()
     #: CTest's.
     test_labels: tuple[str, ...] = ()
@@ -36,7 +36,9 @@ class Category:
 def read_categories(path: Path, arch: str, system: str) -> list[Category]:
     from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 
-    top = Field(read_yaml(read_at_most(path, LARGEST_MIB), str(path)), str(path))
+    # MIOpen's has a key twice, and their own reader takes the last.
+    document = read_yaml(read_at_most(path, LARGEST_MIB), str(path), last_key_wins=True)
+    top = Field(document, str(path))
     categories, settings = top["test_categories"].required(), top["execution_settings"]
     if not categories.names():
         categories.refuse("is empty")
@@ -54,7 +56,7 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             _words(given["labels"]),
             _words(given["test_patterns"]),
             _excluded(given, "exclude", system) + gpu_patterns * is_limited,
-            _words(given["test_tags"]) if given["test_tags"] else None,
+            _words(given["test_tags"]),
             _excluded(given, "exclude_tags", system) + gpu_tags * is_limited,
             _words(given["test_labels"]),
             _words(given["extra_args"].for_the_system()),

@@ -15,6 +15,8 @@ MOST_VALUES = 100_000
 class _Loader(yaml.SafeLoader):
     """Measures the document as it is read, with each alias counted as all that it stands for."""
 
+    last_key_wins = False
+
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._values = self._characters = self._depth = 0
@@ -38,7 +40,8 @@ class _Loader(yaml.SafeLoader):
             levels = max((self._sizes[child][2] + 1 for child in _children(node)), default=0)
             inside = self._values - before[0], self._characters - before[1]
             self._sizes[node] = inside[0] + 1, inside[1] + len(text), levels
-            _refuse_repeated_keys(node)
+            if not self.last_key_wins:
+                _refuse_repeated_keys(node)
         values, characters, levels = self._sizes[node]
         self._values, self._characters = before[0] + values, before[1] + characters
         if self._depth + levels > DEEPEST:
@@ -83,9 +86,13 @@ for _tag in ("int", "float", "timestamp", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_typed)
 
 
-def read_yaml(data: bytes, source: str) -> object:
+class _LenientLoader(_Loader):
+    last_key_wins = True
+
+
+def read_yaml(data: bytes, source: str, *, last_key_wins: bool = False) -> object:
     try:
-        return yaml.load(data, _Loader)
+        return yaml.load(data, _LenientLoader if last_key_wins else _Loader)
     except yaml.MarkedYAMLError as error:
         # Its own message would quote the line, which may hold the key.
         line = error.problem_mark.line + 1 if error.problem_mark else "?"

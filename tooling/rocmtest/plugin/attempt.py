@@ -24,6 +24,7 @@ from rocmtest.plugin.evidence import (
     new_sandbox,
     output_of,
 )
+from rocmtest.plugin.excuses import excuses_of, is_known_to_fail, take_back_xfail
 from rocmtest.plugin.folding import (
     REPEAT_SECTION,
     SKIPPED_ON_RERUN,
@@ -133,10 +134,15 @@ def pytest_runtest_makereport(
         return report
     if call.excinfo and outcome_of(report) is Outcome.XFAILED and _never_began(call, attempt):
         report.wasxfail = not_run(call.excinfo.exconly())
+        if is_known_to_fail(item):
+            take_back_xfail(report)
     if subtests.in_body_of:
         return report
     failed_itself = report.failed
     fold_subtests(subtests.reports, report)
+    checks_failed = any(sub.failed or hasattr(sub, "wasxfail") for sub in subtests.reports)
+    if checks_failed and report.when == "call" and is_known_to_fail(item):
+        report.outcome, report.wasxfail = "skipped", excuses_of(item.config)[item.nodeid].reason
     cut_to_size(item, report, attempt.sandbox)
     if attempt.number > 1 and outcome_of(report) is Outcome.SKIPPED:
         report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)

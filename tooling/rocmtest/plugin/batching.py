@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from rocmtest.plugin.native_attempt import NativeAttempt
 from rocmtest.plugin.native_executor import NativeExecutor
 from rocmtest.plugin.needs import marks_of, timeout_of
 from rocmtest.plugin.output import output_root
+from rocmtest.plugin.rerun_from import must_run_together
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.rules import BATCH
 from rocmtest.plugin.wrappers import wrapper_of
@@ -79,6 +81,7 @@ class Batches:
         #: By the name of a group of jobs that can share a process.
         self._sizes: dict[str, _Size] = {}
         self._flights: set[_Flight] = set()
+        self._together = must_run_together(config)
         self._unsuspected: dict[NativeItem, TestSpec] = {}
         self._numbers = itertools.count(1)
         natives.on_interrupt.append(self._keep_what_is_known)
@@ -134,6 +137,7 @@ class Batches:
         if not isinstance(item, NativeItem) or item.spec.batch_key is None or item.spec.verdict:
             return None
         size = item.stash.get(BATCH, self._config.option.gtest_batch)
+        size = sys.maxsize if job.id in self._together else size
         if size in (None, 1) or job.id in excuses_of(self._config):
             return None
         if not (marks := marks_of(item)).keys().isdisjoint(_MARKS_OF_LONERS):

@@ -60,9 +60,9 @@ class _Reports:
 
 
 def _is_the_tests_own(report: pytest.TestReport) -> bool:
-    """A subtest's failure is its test's too. What --require asks for cannot be excused."""
+    """A subtest's failure is its test's too. What is torn down may be other tests' fixture."""
     required = isinstance(report.longrepr, str) and report.longrepr.startswith("--require ")
-    return not (required or isinstance(report, pytest.SubtestReport))
+    return not (required or isinstance(report, pytest.SubtestReport) or report.when == "teardown")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -71,14 +71,27 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(
-    item: pytest.Item,
+    item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if isinstance(report.longrepr, str) and report.longrepr.startswith(f"{_XPASS} "):
         report.longrepr = unexpected_pass(item, report.longrepr.removeprefix(f"{_XPASS} "))
     if known := excuses_of(item.config).get(item.nodeid):
         notes_of(report)["excuse"] = vars(known)
+        if call.when == "teardown" and call.excinfo and hasattr(report, "wasxfail"):
+            take_back_xfail(report)
     return report
+
+
+def is_known_to_fail(item: pytest.Item) -> bool:
+    """By an xfail of the config file. Unlike the mark, that covers only a test which has run."""
+    known = excuses_of(item.config).get(item.nodeid)
+    return bool(known and known.kind == "xfail" and not item.config.option.runxfail)
+
+
+def take_back_xfail(report: pytest.TestReport) -> None:
+    report.outcome = "failed"
+    del report.wasxfail
 
 
 @pytest.hookimpl(tryfirst=True)

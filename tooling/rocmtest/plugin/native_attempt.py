@@ -16,7 +16,7 @@ from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin import internals, profilers
 from rocmtest.plugin.debugging import DEBUGGED, was_debugged
 from rocmtest.plugin.evidence import examine_failure, is_folder_kept, output_of
-from rocmtest.plugin.excuses import unexpected_pass
+from rocmtest.plugin.excuses import is_known_to_fail, unexpected_pass
 from rocmtest.plugin.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
 from rocmtest.plugin.foreign_hooks import Hooks
 from rocmtest.plugin.gpu import gpu_support_of
@@ -144,6 +144,8 @@ class NativeAttempt:
         if xfail and outcome.is_bad and _expects_a_failure(xfail.raises):
             refused = outcome is Outcome.ERROR and not self.sandbox.finished
             if self.verdict or refused or self.sandbox.started_nothing:
+                if is_known_to_fail(self.item):
+                    return verdict
                 self.xfail_reason = not_run(reason)
                 return replace(verdict, outcome=Outcome.SKIPPED, reason=self.xfail_reason)
             self.xfail_reason = xfail.reason

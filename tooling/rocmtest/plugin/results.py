@@ -23,7 +23,9 @@ from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.kernel_log import KernelWatch
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
+from rocmtest.plugin.rerun_from import remember_polluters
 from rocmtest.plugin.rounds import Tally, is_repeating
+from rocmtest.plugin.rules import is_never_run
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.journal import JOURNAL, Journal
@@ -179,12 +181,13 @@ class Recorder:
             lost = naming("never ran", self.not_started)
             status, self.faults = judge_run(self.results, self._required_here(), lost)
             session.exitstatus = pytest.ExitCode(status)
-        elif session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._is_spare_shard():
-            session.exitstatus = pytest.ExitCode.OK
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._is_spare_shard():
+            self.faults, session.exitstatus = (), pytest.ExitCode.OK
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         run = self._write(self._as_run(session))
         session.exitstatus = session.exitstatus or pytest.ExitCode(run.exit_status)
+        remember_polluters(self._config, run.results)
         # Shards must all split by the same file, so none of them may change it.
         path = (cached_durations_file if run.shard else durations_file)(self._config)
         try:
@@ -195,7 +198,10 @@ class Recorder:
     def _is_spare_shard(self) -> bool:
         """TheRock splits a job in the same number of shards, however few tests its tier has."""
         criteria = self._config.stash[CRITERIA]
-        return bool(self._config.option.therock and criteria.shard and criteria.selected)
+        if not (self._config.option.therock and criteria.shard and criteria.selected):
+            return False
+        # If the machine made a test skip, the other shards may have checked nothing either.
+        return all(map(is_never_run, self.session.items))
 
     def _required_here(self) -> list[str]:
         """One shard may well have been dealt no GPU test. The merge asks it of them all."""

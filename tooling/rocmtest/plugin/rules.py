@@ -26,14 +26,19 @@ class Rules:
     def __init__(self, ours: Sequence[Rule], theirs: Sequence[Rule], place: Place) -> None:
         self._void: list[str] = []
         self.in_force = [rule for rule in (*ours, *theirs) if self._applies(rule, place)]
-        #: The user's, while they have fitted no test.
-        self.unused = dict.fromkeys(rule for rule in self.in_force if rule in theirs)
+        #: The user's, each with those of its patterns that have fitted no test.
+        self.unused = {
+            rule: [Rule((pattern,)) for pattern in rule.match]
+            for rule in self.in_force
+            if rule in theirs
+        }
 
     def warnings(self, collected: int) -> Iterator[str]:
         yield from self._void
-        for rule in self.unused if collected else ():
-            match = ", ".join(f'"{each}"' for each in rule.match)
-            yield f"match = {match} in {rule.entry} fits none of the {collected} collected tests"
+        for rule, patterns in self.unused.items() if collected else ():
+            if match := ", ".join(f'"{each.match[0]}"' for each in patterns):
+                fault = f"fits none of the {collected} collected tests"
+                yield f"match = {match} in {rule.entry} {fault}"
 
     def _applies(self, rule: Rule, place: Place) -> bool:
         conditions = rule.conditions
@@ -73,7 +78,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         item.add_marker(pytest.mark.multi_gpu(gpus))
     for rule in rules.in_force:
         if rule.fits(item.nodeid):
-            rules.unused.pop(rule, None)
+            if left := rules.unused.get(rule):
+                left[:] = (pattern for pattern in left if not pattern.fits(item.nodeid))
             _apply(rule, item)
     if item.get_closest_marker("multi_gpu"):
         item.add_marker("gpu")
@@ -109,3 +115,20 @@ def _apply(rule: Rule, item: pytest.Item) -> None:
         item.stash[BATCH] = rule.batch
     if rule.excuse:
         excuse(item, rule.excuse)
+
+
+def is_never_run(item: pytest.Item) -> bool:
+    """As a disabled test is, or one that an entry skips."""
+    is_disabled = isinstance(item, NativeItem) and item.spec.verdict is not None
+    return is_disabled or item.get_closest_marker("skip") is not None
+
+
+def pytest_report_collectionfinish(config: pytest.Config) -> list[str]:
+    """A skip that fits nothing may let a test hang the machine, before any summary."""
+    unused = rules_of(config).unused if _RULES in config.stash else {}
+    skips = (rule for rule, left in unused.items() if left and rule.excuse)
+    return [
+        f"warning: a pattern of the skip in {rule.entry} fits no collected test"
+        for rule in skips
+        if rule.excuse and rule.excuse.kind == "skip"
+    ]

@@ -105,6 +105,8 @@ def _filters(
     """Each is true of the tests that it leaves out."""
     option = config.option
     if tier := tier_of(config):
+        if tier.file:
+            yield _is_left_out
         present = {label for item in items for label in _labels(item)}
         needed = labels_of_tier(
             tier, present, is_certain=bool(items) and not any(map(_stands_in, items))
@@ -112,10 +114,12 @@ def _filters(
         yield lambda item: not (needed.fit(_labels(item)) or _stands_in(item))
         if not items:
             names = " and ".join(needed.wanted)
-            config.stash[CRITERIA].warnings.append(f"No test has {names} without being excluded")
-    yield lambda item: isinstance(item, NativeItem) and item.spec.left_out
+            config.stash[CRITERIA].warnings.append(f"No test is left in the tier {names}")
+    yield _is_left_out
     if option.gtest_filter is not None:
         yield lambda item: not (isinstance(item, NativeItem) and item.spec.kind in _FILTERED)
+        if not items:
+            config.stash[CRITERIA].warnings.append("--gtest-filter selects no GoogleTest case")
     if option.ci_mode:
         yield lambda item: "all" in disabled_checks(item)
     if not config.stash[extended.WANTED]:
@@ -139,6 +143,10 @@ def _filters(
 
 def _is_performance_root(item: pytest.Item) -> bool:
     return isinstance(item, NativeItem) and item.spec.markers == ("hit", "performance")
+
+
+def _is_left_out(item: pytest.Item) -> bool:
+    return isinstance(item, NativeItem) and item.spec.left_out
 
 
 def _stands_in(item: pytest.Item) -> bool:

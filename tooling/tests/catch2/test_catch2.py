@@ -79,6 +79,7 @@ def test_tags_in_a_file_of_categories(program, tmp_path):
     """
     write_files(tmp_path, {"tiers.yaml": categories})
     tier = ("--tier=quick", "--categories=tiers.yaml", "--catch2-run-hidden")
+    assert len(run_it(program, tmp_path, "--catch2-arg=[lower],[quick]", expect=0)[1]) == 3
     _, results = run_it(program, tmp_path, *tier, expect=1)
     assert {n: r["outcome"] for n, r in results.items()} == {"passes": "passed", "hidden": "failed"}
 

@@ -75,8 +75,10 @@ def test_what_failed_or_never_started_runs_again_elsewhere(tmp_path):
 
 def test_an_order_dependent_failure_comes_with_its_polluter(scripted, tmp_path):
     cases, batch = "S.A=spoil S.B=pass S.C=victim", "--gtest-batch=auto"
-    finished = run_cases(scripted, tmp_path, cases, batch, "--repeat=2", expect=1)
+    cache = {"ROCMTEST_CACHE_DIR": tmp_path / "cache"}
+    finished = run_cases(scripted, tmp_path, cases, batch, "--repeat=2", env=cache, expect=1)
     assert finished.results["S.C"]["failures"] == 2
     (tmp_path / "out").rename(tmp_path / "old")
-    finished = run_cases(scripted, tmp_path, cases, batch, "--rerun-from=old", expect=1)
-    assert finished.outcomes == {"S.A": "passed", "S.C": "failed"}
+    for again in ("--lf", "--lf", "--rerun-from=old"):
+        finished = run_cases(scripted, tmp_path, cases, again, "-n2", env=cache, expect=1)
+        assert finished.outcomes == {"S.A": "passed", "S.C": "failed"}

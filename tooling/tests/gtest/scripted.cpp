@@ -7,14 +7,20 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <utility>
 
 std::string variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
 
 int spoilt = 0;
+bool leaked = false;
 
 struct Scripted : testing::Test {
   std::string name, action;
   Scripted(std::string name, std::string action) : name(name), action(action) {}
+
+  static void TearDownTestSuite() {
+    if (std::exchange(leaked, false)) FAIL() << "leak";
+  }
 
   void TestBody() override {
     if (getenv("LOG")) std::ofstream(getenv("LOG"), std::ios::app) << name << " " << getpid() << "\n";
@@ -25,6 +31,7 @@ struct Scripted : testing::Test {
     if (action == "hang") pause();
     if (action == "slow") usleep(400'000);
     if (action == "crash-at-exit") atexit(abort);
+    if (action == "leak") leaked = true;
     if (action == "spoil") ++spoilt;
     if (action == "victim") EXPECT_LT(spoilt, 1) << "spoilt";
     if (action == "victim-of-two") EXPECT_LT(spoilt, 2) << "spoilt twice";

@@ -172,3 +172,11 @@ def test_the_summary_suggests_batches_when_starting_dominates(scripted, tmp_path
     write_files(tmp_path, {"slow-start": f'#!/bin/sh\nsleep 0.06\nexec "{scripted}" "$@"\n'})
     finished = run_cases("slow-start", tmp_path, "", "-n", "4", env={"MANY": 20}, expect=0)
     assert "try --gtest-batch auto" in finished.stdout
+
+
+def test_a_crash_does_not_hide_an_earlier_suites_teardown(scripted, tmp_path):
+    finished = run_cases(scripted, tmp_path, "S.A=pass S.B=leak S.C=pass T.A=crash", AUTO, expect=1)
+    assert [name for name, each in sorted(finished.outcomes.items()) if each != "passed"] == [
+        "S.B",
+        "T.A",
+    ]

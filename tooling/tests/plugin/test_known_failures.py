@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ctest.trees import test, tree_of
+from ctest.trees import results_in, test, tree_of
 from rocmtest.config.conditions import Place
 from rocmtest.config.rules import read_rules
 from rocmtest.errors import SchedulingError
@@ -155,3 +155,39 @@ def test_conditions(tmp_path, lines, applies):
 def test_refusals(tmp_path, lines, cause):
     with pytest.raises(SchedulingError, match=f"entry 1: .*{cause}"):
         rule_with(tmp_path, lines)
+
+
+@pytest.mark.parametrize("excuse", ["xfail", "quarantine"])
+def test_failed_subtests_are_excused_but_not_a_teardown(tmp_path, excuse):
+    python = """
+        import pytest, unittest
+        @pytest.fixture(scope="module")
+        def leaky():
+            yield
+            raise RuntimeError("leak")
+        def test_user(leaky): pass
+        def test_known_checks(subtests):
+            with subtests.test("a"): assert False
+        class TestIt(unittest.TestCase):
+            def test_known_too(self):
+                with self.subTest("a"): self.fail()
+        def test_known_last(): assert False
+    """
+    rules = f'[[tests]]\nmatch = ["known_", "tpyo"]\n{excuse} = "why"'
+    write_files(tmp_path, {"test_it.py": python, "rocmtest.toml": rules})
+    shown = rocmtest("run", "test_it.py", "--output-dir=out", cwd=tmp_path, expect=1).stdout
+    outcomes = [each["outcome"] for each in results_in(tmp_path / "out").values()]
+    excused = {"xfail": "xfailed", "quarantine": "quarantined"}[excuse]
+    assert outcomes == ["passed", excused, excused, "error"]
+    assert "RuntimeError: leak" in shown
+    assert 'match = "tpyo" in' in shown
+    rocmtest("run", "test_it.py", "-k", "known", cwd=tmp_path, expect=0)
+
+
+def test_xfail_does_not_cover_a_missing_program(tmp_path):
+    python = 'def test_absent(run_program): run_program(["/no/such/program"])'
+    rules = '[[tests]]\nmatch = "absent"\nxfail = "rounding"'
+    write_files(tmp_path, {"test_it.py": python, "rocmtest.toml": rules})
+    tree_of(tmp_path, "add_test(absent /no/such/program)")
+    shown = rocmtest("run", "--ctest=.", "test_it.py", cwd=tmp_path, expect=1).stdout
+    assert "1 failed, 1 error" in shown

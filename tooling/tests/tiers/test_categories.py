@@ -20,6 +20,7 @@ test_categories:
     labels: [quick, pre-commit]
   full:
     test_patterns: ["*"]
+    exclude_linux:
     exclude_linux: ["*Posix*"]
 exclude_gpu:
   shared: &wave ["*Wave64*"]

@@ -72,6 +72,16 @@ def test_a_spare_shard_passes(job):
     assert "Shard 2 of 2 has 0 of 1 tests" in finished.stdout
 
 
+def test_disabled_cases(job, tmp_path):
+    cases = "Quick.A=pass Quick.DISABLED_B=fail"
+    shards = {"AMDGPU_FAMILIES": "gfx1100", "TOTAL_SHARDS": 2, "CASES": cases}
+    outcomes = [job(SHARD_INDEX=index, **shards, expect=0).outcomes for index in (1, 2)]
+    assert {"Quick.DISABLED_B": "skipped"} in outcomes
+    tests = TESTS.replace("SHOW=ROCM_PATH", "GTEST_ALSO_RUN_DISABLED_TESTS=1")
+    write_files(tmp_path, {"rocm/bin/rocBLAS/CTestTestfile.cmake": tests})
+    assert job(CASES=cases, expect=1).outcomes["Quick.DISABLED_B"] == "failed"
+
+
 @pytest.mark.parametrize(
     ("env", "cause"),
     [

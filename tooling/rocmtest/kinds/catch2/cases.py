@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
@@ -29,7 +30,8 @@ class Case(NamedTuple):
 
 
 def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
-    major, listed = listed_by(program, sandbox)
+    major, listed = listed_by(whole := _without_tags(program), sandbox)
+    wanted = set(listed if whole.args == program.args else listed_by(program, sandbox)[1])
     alike: dict[bytes, list[Listed]] = defaultdict(list)
     for each in listed:
         alike[_folded(each.name)].append(each)
@@ -42,7 +44,7 @@ def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
         uses[each.name] += 1
         number = f" ({uses[each.name]})" if uses[each.name] > 1 else ""
         cases.append(Case(each.name + number, each, tuple(words)))
-    return cases
+    return [case for case in cases if case.listed in wanted]
 
 
 def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
@@ -55,7 +57,12 @@ def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
     report = sandbox.folder / "catch2-report.txt"
     words = [os.fsdecode(word.encode()) for word in case.words]
     flags = [*words, "--order", "decl", "--reporter", "console", "--out", str(report)]
-    return judge(report, program.run(sandbox, flags))
+    return judge(report, _without_tags(program).run(sandbox, flags))
+
+
+def _without_tags(program: Program) -> Program:
+    """A comma among the user's would add other cases to the one that we name."""
+    return replace(program, args=tuple(w for w in program.args if not w.startswith(("[", "~["))))
 
 
 def _folded(name: str) -> bytes:

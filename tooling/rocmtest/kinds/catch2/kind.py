@@ -55,9 +55,10 @@ class Catch2Kind(FrameworkKind):
 
     def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
         named, unwanted = (any_of(":".join(e)) for e in (category.patterns, category.excluded))
+        has_all = "[]" in category.tags or not (category.tags or category.patterns)
 
         def has(spec: TestSpec) -> bool:
-            wanted = category.tags == () or _has_any(spec, category.tags or ()) or named(spec.title)
+            wanted = has_all or _has_any(spec, category.tags) or named(spec.title)
             return wanted and not (_has_any(spec, category.excluded_tags) or unwanted(spec.title))
 
         return has

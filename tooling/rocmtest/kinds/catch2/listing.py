@@ -70,7 +70,7 @@ def _from_version_2(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | 
         r"(?ms)^Matching test cases:\n(.*)^(\d+) matching test case",
         finished.log.excerpt(_LARGEST_LIST),
     )
-    entries = re.split(r"(?m)^  (?=\S)", table[1])[1:] if table else []
+    entries = re.split(r"(?m)^ {2,3}(?=\S)", table[1])[1:] if table else []
     if not table or not len(names) == len(entries) == int(table[2]):
         return None, finished
     cases = [

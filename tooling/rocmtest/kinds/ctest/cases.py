@@ -64,15 +64,19 @@ def only_case_of(entry: Entry) -> str | None:
     return wanted if wanted and is_plain(wanted) else None
 
 
+def has_many_cases(entry: Entry) -> bool:
+    is_found = bool(entry.command) and _is_googletest(Path(entry.cwd, entry.command[0]))
+    return is_found and not only_case_of(entry)
+
+
 def program_of(tree: CTestTree, entry: Entry) -> CTestProgram | None:
     """None unless running its cases in parts comes to the same as running it whole."""
-    if not (entry.command and _OF_THE_WHOLE.isdisjoint(entry.properties)) or only_case_of(entry):
-        return None
     if any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *entry.words("ENVIRONMENT")))):
         return None
-    path = Path(entry.cwd, entry.command[0])
-    if not (os.path.isdir(entry.cwd) and _is_googletest(path)):
+    is_plain_test = _OF_THE_WHOLE.isdisjoint(entry.properties) and os.path.isdir(entry.cwd)
+    if not (is_plain_test and has_many_cases(entry)):
         return None
+    path = Path(entry.cwd, entry.command[0])
     return CTestProgram(entry.name, path, tuple(entry.command[1:]), ctest_tree=tree, entry=entry)
 
 

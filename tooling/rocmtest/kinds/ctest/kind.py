@@ -11,7 +11,7 @@ from rocmtest.config.tiers import Labels
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name
-from rocmtest.kinds.ctest.cases import only_case_of, program_of
+from rocmtest.kinds.ctest.cases import has_many_cases, only_case_of, program_of
 from rocmtest.kinds.ctest.categories import is_in_tier
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.environment import environment
@@ -26,6 +26,7 @@ from rocmtest.workspace.outdated import why_command_is_outdated
 from rocmtest.workspace.tree import MANIFEST
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
+_MOST_NAMED = 10
 #: What CMake and we ourselves set on the tests that we register.
 _ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
 
@@ -102,7 +103,7 @@ class CTestKind(Kind):
         return verdict
 
     def advice(self) -> list[str]:
-        return self._unlisted
+        return self._unlisted[:_MOST_NAMED]
 
     def programs(self) -> Iterator[str]:
         """A launcher or a script may come first. Words that name data may be a test's output."""
@@ -206,6 +207,10 @@ class CTestKind(Kind):
                 return Group(spec.name, lambda: cases)
             except (RocmtestError, OSError) as error:
                 self._unlisted.append(f"{entry.name} runs whole: {first_line(str(error))}")
+        elif will_run and has_many_cases(entry):
+            self._unlisted.append(
+                f"{entry.name} runs whole, so no entry or filter reaches its cases"
+            )
         if options.gtest_filter is None:
             return spec
         case = only_case_of(entry)

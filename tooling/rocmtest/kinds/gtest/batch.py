@@ -79,7 +79,8 @@ class BatchRun:
             return
         self._suspect(culprit, ending)
         self._settle_passes_so_far()
-        unsure = [name for name in self._events.ended if name in self._open]
+        ended = self._events.ended
+        unsure = [name for name in ended if name in self._open and not ended[name].passed]
         for name in unsure:
             self._open[name] = self._suspected(name, "it did not pass", may_have_skipped=True)
         self._again(unsure)
@@ -107,7 +108,8 @@ class BatchRun:
 
     def _settle_passes_so_far(self) -> None:
         for name, step in self._events.ended.items():
-            if step.passed and name in self._open and not self._open[name].payload.suspicion:
+            is_sound = step.passed and name.partition(".")[0] not in self._events.failed_suites
+            if is_sound and name in self._open and not self._open[name].payload.suspicion:
                 self._settle(name, _PASSED)
 
     def _settle(self, name: str, verdict: Verdict, report: Report | None = None) -> None:

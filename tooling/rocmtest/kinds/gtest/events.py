@@ -13,7 +13,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 _EVENT = re.compile(
-    r"^event=(?:(TestCaseStart|TestStart)&name=(.*)|TestEnd&passed=(\d)&elapsed_time=(\d+)ms)$",
+    r"^event=(?:(TestCaseStart|TestStart)&name=(.*)|TestEnd&passed=(\d)&elapsed_time=(\d+)ms"
+    r"|TestCaseEnd&passed=0.*)$",
     re.MULTILINE,
 )
 #: Between reads, so that each takes many events.
@@ -40,6 +41,8 @@ class Events:
         self.running = ""
         #: The suite that has started, as long as none of its cases has.
         self.setting_up = ""
+        #: Those that have ended with a failure, which may be of their setup or teardown.
+        self.failed_suites: set[str] = set()
         self._on_start, self._suite, self._rest = on_start, "", b""
         self._progress, self._clock, self._is_over = time.monotonic(), time.time(), False
 
@@ -96,6 +99,8 @@ class Events:
             elif event == "TestStart":
                 latest = self.running = f"{self._suite}.{name}"
                 self.setting_up = ""
+            elif not passed:
+                self.failed_suites.add(self._suite)
             elif self.running:
                 seconds = int(milliseconds) / 1000
                 self.ended[self.running] = Step(passed == "1", self._clock, seconds)

@@ -1,6 +1,7 @@
 """Each case of a GoogleTest program, in a process of its own or in a batch."""
 
 import argparse
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -14,6 +15,9 @@ from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED_ in GoogleTest; see --gtest-run-disabled")
+#: Our flags for those of GoogleTest's that we set ourselves.
+_INSTEAD = {"repeat": "--repeat", "output": "--junit-xml", "flagfile": "--gtest-filter"}
+_OVERRIDDEN = re.compile(rf"--gtest_({'|'.join(_INSTEAD)})")
 #: Below either, batches would not save enough to mention.
 _MANY_CASES, _WASTED_SECONDS = 20, 1.0
 
@@ -63,10 +67,16 @@ class GTestKind(FrameworkKind):
         self._times: list[tuple[float, float]] = []
         #: The folder of a batch that got to no case, by its program's name.
         self._futile: dict[str, str] = {}
-        self._is_batching = self._overrides_a_filter = False
+        self._is_batching = False
+        self._remarks: dict[str, None] = {}
 
     def cases_of(self, program: Program) -> list[TestSpec]:
-        self._overrides_a_filter |= bool(self.inputs.settings.environ.get("GTEST_FILTER"))
+        if self.inputs.settings.environ.get("GTEST_FILTER"):
+            self._remarks["GTEST_FILTER is not obeyed; select cases with --gtest-filter"] = None
+        for found in filter(None, map(_OVERRIDDEN.match, program.args)):
+            self._remarks[f"{found[0]} does not choose how cases run; see {_INSTEAD[found[1]]}"] = (
+                None
+            )
         like = TestSpec("", "gtest", markers=self.markers_of(program), timeout=TIMEOUT_SECONDS)
         return specs_of(program, self.inputs, like)
 
@@ -98,8 +108,7 @@ class GTestKind(FrameworkKind):
             self._futile[batch.tests[0].payload.program.name] = sandbox.path
 
     def advice(self) -> Iterator[str]:
-        if self._overrides_a_filter:
-            yield "GTEST_FILTER is not obeyed; select cases with --gtest-filter"
+        yield from self._remarks
         for name, folder in self._futile.items():
             yield f"A batch of {name} got to no case, so each of its cases ran alone; see {folder}"
         in_cases, in_all = (sum(each[column] for each in self._times) for column in (0, 1))
@@ -123,10 +132,12 @@ def specs_of(
 
     with inputs.sandbox(LISTING_SECONDS) as sandbox:
         cases = list_cases(program, sandbox, own_filter=own_filter)
+        variables = {**sandbox.environ, **program.variables(sandbox)}
     options = inputs.options
     by_args = selector_in(() if own_filter else program.args)
     by_option = bool if options.gtest_filter is None else selector(options.gtest_filter)
     enabled = options.gtest_run_disabled or "--gtest_also_run_disabled_tests" in program.args
+    enabled |= variables.get("GTEST_ALSO_RUN_DISABLED_TESTS", "0") != "0"
     return [
         TestSpec(
             case.name,

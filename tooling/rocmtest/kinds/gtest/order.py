@@ -101,8 +101,17 @@ class Inquiry:
         return [*candidates, *found]
 
     def _outcome_after(self, cases: Sequence[Case]) -> Outcome:
-        ran = try_together(self._program, [*cases, self._case], self._sandbox)
-        return judge(self._case.name, *ran).outcome
+        report, finished = try_together(self._program, [*cases, self._case], self._sandbox)
+        outcome = judge(self._case.name, report, finished).outcome
+        own = report.verdict_on(self._case.name).outcome if report else None
+        if outcome.is_bad and not (own and own.is_bad) and self._have_a_fault(cases):
+            return own or Outcome.PASSED
+        return outcome
+
+    def _have_a_fault(self, cases: Sequence[Case]) -> bool:
+        """Of their own, which says nothing about ours."""
+        report, finished = try_together(self._program, cases, self._sandbox)
+        return report is None or bool(report.fault(finished))
 
     def _fails_after(self, cases: Sequence[Case]) -> bool:
         return self._outcome_after(cases).is_bad
