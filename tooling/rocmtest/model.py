@@ -205,6 +205,10 @@ class Result:
     stack: str = ""
     #: What the GPU's driver logged while the test held its devices.
     kernel_log: str = ""
+    #: It passed though it is marked `xfail`, whose reason is then its message.
+    xpassed: bool = False
+    #: In a merged run, which one it came from, such as `shard 2`.
+    part: str = ""
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
@@ -255,6 +259,32 @@ class Trend:
     name: str
     unit: str
     scores: Sequence[float]
+    #: Of the last score: PASS, FAIL or UNKNOWN, and what it was judged against.
+    verdict: str = ""
+    baseline: float | None = None
+    #: H when higher is better, L when lower is.
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    #: failure, vanished, skip, excused, fix, slower or machine.
+    kind: str
+    #: A test's id, or a fact of the machine.
+    name: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a run differs from an earlier one."""
+
+    #: That run, in words.
+    against: str
+    changes: tuple[Change, ...]
+    still_failing: int
+    #: How many of its tests the earlier one did not run.
+    added: int
 
 
 @dataclass(frozen=True)
@@ -292,6 +322,9 @@ class Run:
     origin: Origin = Origin()
     #: What the user should know, though it does not fail the run.
     warnings: tuple[str, ...] = ()
+    #: What ended it before its last test, such as -x.
+    stopped_by: str = ""
+    comparison: Comparison | None = None
 
     @property
     def emulated(self) -> bool:

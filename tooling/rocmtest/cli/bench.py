@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +13,7 @@ import click
 
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.config import Config, load_config
+from rocmtest.kinds.benchmarks.config import URL_FORM, Config, load_config, server_url
 from rocmtest.kinds.benchmarks.history.records import (
     SHORT_COMMIT,
     WORDS,
@@ -21,7 +22,7 @@ from rocmtest.kinds.benchmarks.history.records import (
     percent_better,
     software_changes,
 )
-from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, open_history
+from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, NothingToAccept, open_history
 from rocmtest.kinds.benchmarks.tables import aligned, number
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
@@ -168,34 +169,43 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
 @command.command()
 @click.argument("patterns", nargs=-1, metavar="[NAME]...")
 @click.option("--run", help="Adopt the scores of this run. [default: the latest of each]")
+@click.option("--server", metavar="URL", help="Accept there. [default: $BENCHMARK_DB_URL, if set]")
 @config_option
-def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
+def accept(patterns: Sequence[str], run: str | None, server: str | None, config: Config) -> None:
     """Start the baselines of the NAMEs afresh from their latest scores.
 
     With no NAME, adopt every score that failed as a regression.
     """
     folder, api = config.results_dir, config.api if config.upload else None
+    if server is not None:
+        from rocmtest.kinds.benchmarks.history.client import Api
+
+        if not (url := server_url(server)):
+            raise click.BadParameter(URL_FORM, param_hint="--server")
+        api = replace(api, urls=(url,)) if api and url in api.urls else Api((url,), config.api_key)
     with open_history(folder) as store:
         is_local = bool(store.runs(1))
         if api and not (patterns or run) and not is_local:
             raise RocmtestError("the history is shared, so give a NAME or --run")
         if api and (run in ("latest", "previous") or not (patterns or run)):
             run = store.find_runs(run or "latest")[0].id  # ours, not some other machine's
-    adopted: list[str] = []
+    adopted: dict[str, list[str]] = {}
     if api:
-        if is_local:
+        # The runs that wait here are meant for the configured server alone.
+        if is_local and config.upload and config.api and api.urls[0] in config.api.urls:
             api.send_unsent(folder)
-        adopted = api.accept(patterns, run)
-    if is_local:
+        adopted = {line: ["on the server"] for line in api.accept(patterns, run)}
+    if is_local and (adopted or not server):
         # On a shared history, the run may be another machine's.
-        harmless = [NoSuchRun] if api else []
+        harmless = [NoSuchRun, NothingToAccept] if api else []
         with suppress(*harmless), open_history(folder, write=True) as store:
-            adopted += map(str, store.accept(patterns, run))
+            for entry in store.accept(patterns, run):
+                adopted.setdefault(str(entry), []).append(f"in {folder}")
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
         raise RocmtestError(f"the history has no {wanted} to accept; see `rocmtest bench history`")
-    for line in dict.fromkeys(adopted):
-        click.echo(readable(f"Accepted {line}"))
+    for line, places in adopted.items():
+        click.echo(readable(f"Accepted {line} {' and '.join(dict.fromkeys(places))}"))
 
 
 def _about(run: Scorecard | Entry) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
     *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
     *("--emulate", "--wrapper", "--catch2", "--categories", "--gtest-filter"),
+    "--compare-with",
 )
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 

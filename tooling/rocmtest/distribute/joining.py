@@ -1,17 +1,20 @@
 """Reads the shards' result files, writes the reports of the whole, and says how it went."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.distribute.durations import remember
 from rocmtest.distribute.old_reports import remove_junit, remove_reports_in
 from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError
-from rocmtest.model import Run
+from rocmtest.model import Result, Run
+from rocmtest.reports.compare import MOST_IN_A_SUMMARY, compare, comparison_lines
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
 from rocmtest.reports.merge import merge, mixed_origins
 from rocmtest.reports.run_file import RUN_FILE, read_run
+from rocmtest.reports.step_summary import publish
 from rocmtest.reports.summary import closing_lines
 from rocmtest.reports.writing import write_all
 
@@ -25,8 +28,13 @@ def join_runs(
     *,
     lost: Sequence[str] = (),
     junit_path: Path | None = None,
+    old: Run | None = None,
+    environ: Mapping[str, str] = {},
 ) -> int:
-    """Returns the exit status. A shard that cannot be read is a fault; the rest are reported."""
+    """Returns the exit status. A shard that cannot be read is a fault; the rest are reported.
+
+    With an `old` run the reports compare with it, as does the step summary that `environ` names.
+    """
     files = list(map(_result_file, paths))
     for path in files:
         if path.resolve() == (folder / RUN_FILE).resolve():
@@ -39,19 +47,39 @@ def join_runs(
     faults = list(lost)
     for path in files:
         try:
-            read = read_unfinished if path.name == JOURNAL else read_run
-            runs.append((str(path.parent if path.stem == "results" else path), read(path)))
+            runs.append((str(path.parent if path.stem == "results" else path), read_output(path)))
         except (StoredFileError, OSError) as error:
             faults.append(str(error))
     if not runs:
         raise SchedulingError("\n".join(["no shard left a result:", *faults]))
     merged = merge([run for _, run in runs], [*faults, *mixed_origins(runs)])
+    if old:
+        comparison = compare(old, merged)
+        warnings = (*merged.warnings, *publish(comparison, environ))
+        merged = replace(merged, comparison=comparison, warnings=warnings)
+        say("\n".join(comparison_lines(comparison, MOST_IN_A_SUMMARY)))
     merged, page = write_all(merged, folder, JUnitFile(junit_path) if junit_path else None)
     if page:
         remember(folder / DURATIONS_FILE, merged.results)
     for line in closing_lines(merged, page):
         say(line)
     return merged.exit_status
+
+
+def read_output(path: Path) -> Run:
+    """The run of an output folder, or of the results.json or the journal in one."""
+    file = _result_file(path)
+    if path.is_dir() and not file.exists():
+        raise StoredFileError(f"{path} has no {RUN_FILE}, so it is not the output folder of a run")
+    run = read_unfinished(file) if file.name == JOURNAL else read_run(file)
+    return replace(run, results=tuple(_moved(result, file.parent) for result in run.results))
+
+
+def _moved(result: Result, output: Path) -> Result:
+    """A shard's folder may have been copied from another machine, with its failures' logs."""
+    if result.folder and result.details and (here := output / Path(result.folder).name).is_dir():
+        return replace(result, folder=str(here.absolute()))
+    return result
 
 
 def _result_file(path: Path) -> Path:

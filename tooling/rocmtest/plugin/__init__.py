@@ -25,6 +25,7 @@ MODULES = [
     "rocmtest.plugin.programs",  # run_program and test_output_dir
     "rocmtest.plugin.profilers",  # the profilers' markers
     "rocmtest.plugin.profilers.fixtures",
+    "rocmtest.plugin.comparison",  # --compare-with
     "rocmtest.plugin.summary",
 ]
 

@@ -28,6 +28,8 @@ def system_of(config: pytest.Config) -> dict[str, str]:
         "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
         "Python": platform.python_version(),
     }
+    if drivers := sorted({gpu.driver for gpu in context.machine.gpus if gpu.driver}):
+        system["Driver"] = ", ".join(drivers)
     if context.tree.platform is Platform.AMD:
         system["ROCm"] = rocm_description(context)
     if wrapper := wrapper_for_all(config):

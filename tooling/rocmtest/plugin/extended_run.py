@@ -2,7 +2,6 @@
 
 import shlex
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -26,6 +25,7 @@ from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import KINDS, NativeItem
 from rocmtest.plugin.results import TRENDS, recorder_of
+from rocmtest.reports.step_summary import add_to_step_summary
 
 
 class ExtendedRun:
@@ -87,11 +87,7 @@ class ExtendedRun:
         recorder, records = recorder_of(self._config), self._records
         if not (recorder and self._session and records):
             return
-        self._config.stash[TRENDS] = [
-            Trend(record.series.name, record.series.unit, [*self._past(record), record.score])
-            for record in records
-            if record.score is not None
-        ]
+        self._config.stash[TRENDS] = [self._trend(r) for r in records if r.score is not None]
         interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED
         ours = (i for i in session.items if isinstance(i, NativeItem) and i.spec.kind in MARKERS)
         ended = all(recorder.renamed.get(i.nodeid, i.nodeid) in self._by_test for i in ours)
@@ -106,15 +102,14 @@ class ExtendedRun:
                 self._session.finish(
                     self._by_test, origin, complete=complete, upload=not interrupted
                 )
-            if summary := self._inputs.settings.environ.get("GITHUB_STEP_SUMMARY"):
-                with Path(summary).open("a", encoding="utf-8", errors="replace") as file:
-                    file.write(tables.markdown(records))
+            add_to_step_summary(self._inputs.settings.environ, tables.markdown(records))
         except (RocmtestError, OSError) as error:
             recorder.losses.append(f"the extended results could not be saved: {error}")
 
-    def _past(self, record: Record) -> list[float]:
-        baseline = self._baselines.baseline(record.series)
-        return list(baseline.trend) if baseline else []
+    def _trend(self, record: Record) -> Trend:
+        series, baseline = record.series, self._baselines.baseline(record.series)
+        scores = [*(baseline.trend if baseline else ()), record.score or 0.0]
+        return Trend(series.name, series.unit, scores, record.word, record.lkg, series.flag)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._session and (self._records or self._inputs.config.remarks):

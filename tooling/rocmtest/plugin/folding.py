@@ -1,7 +1,9 @@
 """Reads pytest's reports, and folds those of one Python test into one result."""
 
 import socket
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypedDict
 
 import pytest
@@ -16,6 +18,8 @@ INTERRUPTED = "interrupted before it finished"
 SKIPPED_ON_RERUN = "it failed, and was then skipped on the rerun: "
 #: pytest's sign of an expected failure that checked nothing. To us that is a skip.
 NOT_RUN = "[NOTRUN]"
+#: The phase of the report that xdist makes when a test takes its worker down.
+CRASH = "???"
 Report = pytest.TestReport | pytest.CollectReport
 
 
@@ -88,7 +92,7 @@ def fold(reports: Sequence[Report]) -> Result:
     """`reports` are all of one test's, in order, apart from its subtests'."""
     attempts: list[list[Report]] = []
     for report in reports:
-        if report.when == "setup" or not attempts:
+        if report.when == "setup" or not attempts or attempts[-1][-1].when == CRASH:
             attempts.append([])
         attempts[-1].append(report)
     last = attempts[-1]
@@ -117,7 +121,7 @@ def fold(reports: Sequence[Report]) -> Result:
         checks=tuple(Check(name, Outcome(word), text) for name, word, text in checks),
         properties=tuple((str(key), str(value)) for key, value in properties),
     )
-    return Result.of(
+    result = Result.of(
         reports[0].nodeid,
         verdict,
         list(filter(None, map(_attempt, attempts))),
@@ -127,11 +131,31 @@ def fold(reports: Sequence[Report]) -> Result:
         folder=notes.get("folder"),
         used_gpu=notes.get("used_gpu", False) and outcome is not Outcome.SKIPPED,
     )
+    return with_xpass(result, next((r for r in last if r.when == "call"), deciding))
+
+
+def with_xpass(result: Result, report: Report) -> Result:
+    if result.outcome is Outcome.PASSED and hasattr(report, "wasxfail"):
+        return replace(result, xpassed=True, message=first_line(str(report.wasxfail)))
+    return result
+
+
+def time_crash(
+    report: pytest.TestReport, earlier: Sequence[Report], start: float, devices: Sequence[str]
+) -> None:
+    """xdist gives it no times. The test was dispatched at `start`, or at 0 if that is unknown."""
+    start = max(start, getattr(earlier[-1], "stop", 0.0) if earlier else 0.0)
+    if start and (worker := getattr(report, "node", None)):
+        report.start, report.stop = start, time.time()
+        report.duration = max(report.stop - start, 0.0)
+        vars(report)["worker_id"], notes_of(report)["devices"] = worker.gateway.id, list(devices)
 
 
 def _attempt(reports: Sequence[Report]) -> Attempt | None:
     first = reports[0]
-    if not isinstance(first, pytest.TestReport) or first.when != "setup":
+    if not isinstance(first, pytest.TestReport) or first.when not in ("setup", CRASH):
+        return None
+    if first.when == CRASH and not first.start:
         return None
     endings = next(filter(None, (notes_of(r).get("endings") for r in reversed(reports))), [])
     return Attempt(

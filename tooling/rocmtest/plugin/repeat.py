@@ -9,14 +9,24 @@ import pytest
 
 from rocmtest.config import therock
 from rocmtest.plugin.context import context_of
+from rocmtest.plugin.output import output_root
 from rocmtest.process.replay import TELLING_VARIABLES
 from rocmtest.process.secrets import secrets_in, shell_words
 
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
-REPORT_OPTIONS = ("--output-dir", "--output-log", "--junit-xml", "--junitxml", "--durations-file")
+REPORT_OPTIONS = (
+    "--output-dir",
+    "--output-log",
+    "--junit-xml",
+    "--junitxml",
+    "--durations-file",
+    "--compare-with",
+)
 _SELECTION_OPTIONS = ("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns")
 _LABEL_OPTIONS = ("--label", "--exclude-label")
 _SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
+#: In the output folder, so that a repeat leaves the run's reports alone. No test's has a dot.
+_REPEAT_FOLDER = "repeat.out"
 
 
 def invocation(config: pytest.Config) -> tuple[list[str], list[str]]:
@@ -66,7 +76,7 @@ def repeat_command(
         variables += ["SHARD_INDEX=1", "TOTAL_SHARDS=1"]
     earlier = [f"{test.rpartition('::')[0]}::{name}" for name in after]
     together = [f"--gtest-batch={len(after) + 1}"] if after else []
-    command = shell_words([*launcher, *earlier, test, *arguments, *together], secrets)
-    return " ".join(
-        ["cd", shlex.quote(str(config.invocation_params.dir)), "&&", *variables, command]
-    )
+    here, output = config.invocation_params.dir, output_root(config) / _REPEAT_FOLDER
+    aside = f"--output-dir={output.relative_to(here) if output.is_relative_to(here) else output}"
+    command = shell_words([*launcher, *earlier, test, aside, *arguments, *together], secrets)
+    return " ".join(["cd", shlex.quote(str(here)), "&&", *variables, command])

@@ -14,11 +14,21 @@ from rocmtest.engine.pool import Lease
 from rocmtest.files import StoredFileError
 from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend, judge_run, naming
 from rocmtest.plugin import guarding
+from rocmtest.plugin.comparison import compared, old_run
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.description import origin_of, system_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.excuses import excuses_of
-from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
+from rocmtest.plugin.folding import (
+    CRASH,
+    OUTPUT_SECTION,
+    Report,
+    fold,
+    native_result,
+    notes_of,
+    time_crash,
+    with_xpass,
+)
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
@@ -57,6 +67,9 @@ class Recorder:
         #: Tests that have started or are due to run again; a native one with its last result.
         self._unfinished: dict[str, Result | None] = {}
         self._to_run_again: set[str] = set()
+        #: When each running test was dispatched, and with what.
+        self._dispatched: dict[str, tuple[float, Lease]] = {}
+        self._interruption = ""
 
     @functools.cached_property
     def results(self) -> list[Result]:
@@ -65,6 +78,7 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._unfinished.pop(result.id, None)
+        self._dispatched.pop(result.id, None)
         if excuse := excuses_of(self._config).get(result.id):
             result = replace(result, excuse=excuse)
         emulated = context_of(self._config).machine.emulator
@@ -86,10 +100,16 @@ class Recorder:
         self._journal.describe(replace(self._so_far(), not_started=tuple(tests)))
 
     def note_start(self, test: str, lease: Lease, after: str = "") -> None:
-        self._journal.note_start(self.renamed.get(test, test), after)
+        test = self.renamed.get(test, test)
+        self._journal.note_start(test, after)
+        self._dispatched[test] = time.time(), lease
         real = gpu_support_of(self._config).gpus and not context_of(self._config).machine.emulator
         if real and lease.devices:  # it may take the machine down
             self._journal.sync()
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        cause = f": {excinfo.value}" if str(excinfo.value) else ""
+        self._interruption = _CUT_SHORT[pytest.ExitCode.INTERRUPTED] + cause
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._deselected.update(items)
@@ -115,6 +135,7 @@ class Recorder:
         elif (result := native_result(report)) and str(report.outcome) == "rerun":
             self._unfinished[test] = result
         elif result:
+            result = with_xpass(result, report)
             self.add(
                 replace(result, outcome=Outcome.QUARANTINED) if "quarantined" in notes else result
             )
@@ -130,6 +151,10 @@ class Recorder:
 
     def _add_python_report(self, report: pytest.TestReport) -> None:
         test = report.nodeid
+        if str(report.when) == CRASH:
+            start, lease = self._dispatched.get(test, (0.0, None))
+            devices = [device.label for device in lease.devices] if lease else []
+            time_crash(report, self._python_reports[test], start, devices)
         self._python_reports[test].append(report)
         self._unfinished[test] = None
         if report.when == "setup":
@@ -171,7 +196,7 @@ class Recorder:
             session.exitstatus = pytest.ExitCode.OK
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
-        run = self._write(self._as_run(session))
+        run = self._write(compared(self._config, self._as_run(session)))
         session.exitstatus = session.exitstatus or pytest.ExitCode(run.exit_status)
         # Shards must all split by the same file, so none of them may change it.
         path = (cached_durations_file if run.shard else durations_file)(self._config)
@@ -220,7 +245,14 @@ class Recorder:
             faults=(*(fault for fault in self.faults if fault != NOTHING_CHECKED), *self.losses),
             trends=tuple(self._config.stash.get(TRENDS, ())),
             not_started=tuple(self.not_started),
+            stopped_by=self._stopped_by(session),
         )
+
+    def _stopped_by(self, session: pytest.Session) -> str:
+        most = self._config.option.maxfail
+        if most and session.testsfailed >= most and self.not_started:
+            return f"{'-x' if most == 1 else f'--maxfail={most}'} stopped the run"
+        return self._interruption or _CUT_SHORT.get(session.exitstatus, "")
 
     def _write(self, run: Run) -> Run:
         from rocmtest.reports.writing import write_all
@@ -242,6 +274,7 @@ gatherer_of = recorder_of
 
 
 def start_recording(config: pytest.Config) -> None:
+    old_run(config)
     junit = None
     if name := getattr(config.option, "xmlpath", None):
         path = junit_path(name, config.invocation_params.dir)

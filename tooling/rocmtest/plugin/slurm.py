@@ -9,6 +9,7 @@ from rocmtest.distribute.durations import remember, write_durations
 from rocmtest.distribute.old_reports import junit_path, remove_junit
 from rocmtest.distribute.shards import MOST_SHARDS
 from rocmtest.errors import RocmtestError
+from rocmtest.plugin.comparison import old_run
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.output import claim
@@ -59,6 +60,7 @@ def _run_on_slurm(config: pytest.Config) -> int:
 
     run_elsewhere(config)
     option, here = config.option, config.invocation_params.dir
+    old, environ = old_run(config), context_of(config).settings.environ
     # The usual default may be under /tmp, which the nodes do not share.
     folder = claim(config, default=here / OUTPUT_FOLDER)
     if junit := option.xmlpath and junit_path(option.xmlpath, here):
@@ -70,7 +72,7 @@ def _run_on_slurm(config: pytest.Config) -> int:
     named = {flag: getattr(option, f"slurm_{name}") for name, flag in _SBATCH_FLAGS.items()}
     sbatch = [flag + value for flag, value in named.items() if value]
     sbatch += [word for words in option.sbatch for word in shlex.split(words)]
-    array = Array(command, option.slurm, folder, here, sbatch, context_of(config).settings.environ)
+    array = Array(command, option.slurm, folder, here, sbatch, environ)
 
     def say(line: str) -> None:
         print(line, flush=True)
@@ -78,7 +80,7 @@ def _run_on_slurm(config: pytest.Config) -> int:
     lost = array.run(say)
     shards = map(array.shard_folder, range(1, option.slurm + 1))
     found = [each for each in shards if (each / RUN_FILE).is_file() or (each / JOURNAL).is_file()]
-    status = join_runs(found, folder, say, lost=lost, junit_path=junit)
+    status = join_runs(found, folder, say, lost=lost, junit_path=junit, old=old, environ=environ)
     if (folder / RUN_FILE).is_file():
         remember(durations_file(config), read_run(folder / RUN_FILE).results)
     return status

@@ -17,7 +17,9 @@ EXCERPT_SIZE = 64 * 1024
 
 
 def strip_colour(text: str) -> str:
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text) if "\x1b" in text else text
+    """Also `tput sgr0`'s choice of character set, and the links that compilers print."""
+    codes = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))"
+    return re.sub(codes, "", text) if "\x1b" in text else text
 
 
 def shortened(text: str, limit: int = EXCERPT_SIZE, *, whole: object = None) -> str:

@@ -1,15 +1,29 @@
-"""A run as one HTML page that needs no other file and runs no script."""
+"""A run as one HTML page that needs no other file."""
 
 import contextlib
-from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
-from rocmtest.model import Outcome, Run, Trend
-from rocmtest.reports.summary import origin_facts, remarks, totals
-from rocmtest.reports.timeline import tracks
-from rocmtest.reports.trend_chart import TEMPLATES, Dot, Plot, plot_of
+from rocmtest.model import Run
+from rocmtest.process import strip_colour
+from rocmtest.reports import compare
+from rocmtest.reports.assets import TEMPLATES, content_policy, inline
+from rocmtest.reports.html_data import data_of
+from rocmtest.reports.html_failures import failures_of
+from rocmtest.reports.summary import MEMBER, origin_facts, reasons, remarks, start_time, totals
+from rocmtest.reports.timeline import Timeline
+from rocmtest.reports.trend_chart import chart_of
+
+_MOST_FOLDS = 200
+
+
+class Fold(NamedTuple):
+    """Lines of a remark, under the one that opens them. Without that they are always shown."""
+
+    heading: str
+    lines: list[str]
 
 
 class _Cache(jinja2.FileSystemBytecodeCache):
@@ -18,34 +32,54 @@ class _Cache(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
-def html_page(run: Run, cache: Path | None = None) -> bytes:
-    """Compiling the template takes as long as fifty short tests, so `cache` keeps the result."""
+def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = None) -> bytes:
+    """Its links start from `folder`.
+
+    Compiling a template takes as long as fifty short tests, so `cache` keeps the result, and the
+    parts that many runs lack are templates of their own.
+    """
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         bytecode_cache=_Cache(str(cache), "page-%s") if cache else None,
         autoescape=True,
+        finalize=lambda value: strip_colour(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    template = environment.get_template("report.html")
-    timeline = tracks(run)
-    ends = (bar.start + bar.seconds for bars in timeline.values() for bar in bars)
-    page = template.render(
+    script = inline("page.js", "timeline.js", "table.js", "report.js")
+    failures = failures_of(run.results, folder)
+    lists = [*remarks(run.results, whole=True)]
+    lists += [("Never started", list(run.not_started))] if run.not_started else []
+    trends = sorted(
+        run.trends, key=lambda trend: (trend.verdict != "FAIL", trend.verdict == "PASS")
+    )
+    page = environment.get_template("report.html").render(
         run=run,
+        style=inline("page.css", "report.css"),
+        script=script,
+        policy=content_policy(script),
+        data=data_of(run, timeline),
         facts={**run.system, **origin_facts(run)},
-        started=datetime.fromtimestamp(run.started).astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        started=start_time(run),
         totals=totals(run.results),
-        failures=[result for result in run.results if result.outcome.is_bad],
-        quarantined=[r for r in run.results if r.outcome is Outcome.QUARANTINED],
-        remarks=list(remarks(run.results, whole=True)),
+        reasons=reasons(run),
         used_gpu=any(result.tested_gpu for result in run.results),
-        timeline=timeline,
-        span=max(ends, default=0.0) or 1.0,
-        plot_of=_plot,
+        compare=compare,
+        failures=failures,
+        remarks=[(title, _folds(lines)) for title, lines in lists],
+        trends=[(trend, chart_of(trend)) for trend in trends if trend.scores],
     )
     return page.encode(errors="backslashreplace")
 
 
-def _plot(trend: Trend) -> Plot:
-    return plot_of([Dot(score, f"{score:g} {trend.unit}") for score in trend.scores])
+def _folds(lines: list[str]) -> list[Fold]:
+    folds: list[Fold] = []
+    for line in lines:
+        if folds and line.startswith(MEMBER):
+            folds[-1].lines.append(line.removeprefix(MEMBER))
+        else:
+            folds.append(Fold(line.strip(), []))
+    if len(folds) > _MOST_FOLDS:  # a browser lays out nothing of a closed one
+        return [Fold(f"All {len(folds)}", lines)]
+    return folds if any(fold.lines for fold in folds) else [Fold("", lines)]

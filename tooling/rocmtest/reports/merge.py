@@ -28,7 +28,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     faults += naming("never ran", missing)
     faults += naming("ran more than once", [test for test, count in times.items() if count > 1])
     # Every shard reports a module that was skipped or broken.
-    ran = one_for_each_test(result for run in runs for result in run.results)
+    ran = one_for_each_test(_with_parts(runs))
     results = (*ran, *(Result(test, Outcome.ERROR, NEVER_STARTED) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []
@@ -48,6 +48,8 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         requires_gpu="gpu" in required,
         requires_hardware="hardware" in required,
         not_started=(),
+        stopped_by="",
+        comparison=None,
         origin=_joined([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys(warning for run in runs for warning in run.warnings)),
         selected=tuple(selected),
@@ -70,6 +72,15 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
         if len(names) > 1:
             each = (naming(value, its, most=3)[0] for value, its in names.items())
             yield f"the runs are of different {what} ({'; '.join(each)}){_ADVICE.get(what, '')}"
+
+
+def _with_parts(runs: Sequence[Run]) -> Iterator[Result]:
+    """Runs on one host have workers of the same names, which the timeline must keep apart."""
+    shards = Counter(run.shard for run in runs)
+    for number, run in enumerate(runs, 1):
+        part = f"shard {run.shard[0]}" if run.shard and shards[run.shard] == 1 else f"run {number}"
+        for result in run.results:
+            yield replace(result, part=f"{part} {result.part}".strip()) if runs[1:] else result
 
 
 def _joined(origins: Sequence[Origin]) -> Origin:

@@ -6,7 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
-from rocmtest.model import Attempt, Check, Ending, Excuse, Origin, Outcome, Result, Run, Trend
+from rocmtest.model import (
+    Attempt,
+    Change,
+    Check,
+    Comparison,
+    Ending,
+    Excuse,
+    Origin,
+    Outcome,
+    Result,
+    Run,
+    Trend,
+)
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
@@ -32,6 +44,9 @@ def run_of(stored: dict[str, Any]) -> Run:
     stored["results"] = list(map(result_of, stored["results"]))
     stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
     stored["origin"] = Origin(**stored.get("origin", {}))
+    if found := stored.get("comparison"):
+        changes = tuple(Change(**change) for change in found["changes"])
+        stored["comparison"] = Comparison(**found | {"changes": changes})
     return Run(**_with_tuples(stored))
 
 

@@ -2,17 +2,41 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
-from rocmtest.model import NEVER_STARTED, Check, Outcome, Result, Run, naming
+from rocmtest.model import NEVER_STARTED, NOTHING_CHECKED, Check, Outcome, Result, Run, naming
 
+#: Starts a remark's line that belongs under the one before it.
+MEMBER = " " * 8
 _NEAR_TIMEOUT = 0.8
 _MOST_SHOWN = 10
 
 
 def totals(results: Iterable[Result]) -> dict[str, int]:
-    counts = Counter(result.outcome for result in results)
-    return {outcome.value: counts[outcome] for outcome in Outcome if counts[outcome]}
+    counts = Counter(map(word_for, results))
+    words = (*(outcome.value for outcome in Outcome), "xpassed")
+    return {word: counts[word] for word in words if counts[word]}
+
+
+def word_for(result: Result) -> str:
+    """Its outcome as pytest's last line counts it."""
+    return "xpassed" if result.xpassed else result.outcome.value
+
+
+def start_time(run: Run) -> str:
+    return datetime.fromtimestamp(run.started).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
+def reasons(run: Run) -> list[str]:
+    """Why it does not pass, or ended early, apart from its failed tests."""
+    found = [run.stopped_by, *(f for f in run.faults if not run.stopped_by.startswith(f))]
+    if run.exit_status and not (run.results or run.not_started or any(found)):
+        others = run.shard and run.selected
+        found.append("this shard was dealt no test" if others else "no test was selected")
+    elif run.exit_status and run.results and not run.not_started:
+        found += [NOTHING_CHECKED] if totals(run.results).keys() == {"skipped"} else []
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
@@ -20,12 +44,15 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
     excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     lists = {
-        "Skipped tests, by cause": _by_cause(r for r in results if not r.is_excused),
+        "Skipped tests, by cause": _by_cause(((r, r) for r in results if not r.is_excused), whole),
         f"Excused as known failures ({len(excused)})": _by_excuse(excused, whole),
         "Quarantined, and passed": _by_excuse(
             (r for r in ran if r.excuse and r.outcome is Outcome.PASSED), whole
         ),
-        "Skipped checks in tests that ran, by cause": _by_cause(c for r in ran for c in r.checks),
+        "Expected to fail, and passed": _by_excuse((r for r in ran if r.xpassed), whole),
+        "Skipped checks in tests that ran, by cause": _by_cause(
+            ((r, c) for r in ran for c in r.checks), whole
+        ),
         "Passed as in CTest, but doubtful (--strict-ctest fails these)": [
             f"{r.id}: {r.doubt}" for r in ran if r.doubt
         ],
@@ -64,9 +91,17 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
 
 
-def _by_cause(records: Iterable[Result | Check]) -> list[str]:
-    causes = Counter(record.message for record in records if record.outcome is Outcome.SKIPPED)
-    return [f"{count:4}  {cause}" for cause, count in causes.most_common()]
+def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> list[str]:
+    """Each record comes after its test."""
+    tests = defaultdict(list)
+    for result, record in records:
+        if record.outcome is Outcome.SKIPPED:
+            check = f": {record.name}" if isinstance(record, Check) else ""
+            tests[record.message].append(result.id + check)
+    lines = []
+    for cause, each in sorted(tests.items(), key=lambda pair: -len(pair[1])):
+        lines += [f"{len(each):4}  {cause}", *(MEMBER + test for test in (each if whole else ()))]
+    return lines
 
 
 def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
@@ -79,7 +114,7 @@ def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
     for title, each in tests.items():
         shown = each if whole else each[:_MOST_SHOWN]
         more = [f"and {len(each) - len(shown)} more"] if len(shown) < len(each) else []
-        lines += [f"{len(each):4}  {title}", *(f"        {line}" for line in (*shown, *more))]
+        lines += [f"{len(each):4}  {title}", *(MEMBER + line for line in (*shown, *more))]
     return lines
 
 

@@ -1,21 +1,21 @@
-"""The geometry of a chart of a benchmark's scores. trend_chart.html draws it."""
+"""A chart of a benchmark's scores, for both pages. trend_chart.html draws it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-#: Where a page's template loader finds trend_chart.html.
-TEMPLATES = Path(__file__).parent
+from rocmtest.model import Trend
+
 # The plot's edges within the picture, which trend_chart.html makes 400 by 150.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 390, 10, 125
 
 
 @dataclass(frozen=True)
 class Dot:
-    """One run's score."""
+    """One run."""
 
-    score: float
-    #: Shown when the dot is pointed at.
+    #: None if it gave none.
+    score: float | None
+    #: Shown under the chart when the dot is chosen, and in the list of runs.
     note: str
     #: A CSS class, for which the page sets the colour `--status`.
     status: str = ""
@@ -33,14 +33,40 @@ class Plot:
     baseline_y: float | None
 
 
+def chart_of(trend: Trend) -> tuple[Plot, str]:
+    """For a run's own report, with a sentence on its last score."""
+    *past, last = trend.scores
+    dots = [
+        Dot(score, f"{len(past) - index} before this run: {score:g} {trend.unit}")
+        for index, score in enumerate(past)
+    ]
+    dots.append(Dot(last, f"This run: {last:g} {trend.unit}", trend.verdict))
+    return plot_of(dots, trend.baseline), standing(last, trend.baseline, trend.unit, trend.flag)
+
+
+def standing(score: float, baseline: float | None, unit: str, flag: str) -> str:
+    """In words, since a sign may mean the direction of the score or whether that is good."""
+    if not baseline:
+        return f"{score:g} {unit}"
+    if not (percent := round(100 * (score - baseline) / baseline, 1)):
+        return f"{score:g} {unit}, level with the baseline of {baseline:g} {unit}"
+    side = "above" if percent > 0 else "below"
+    merit = "better" if (percent > 0) == (flag == "H") else "worse"
+    return (
+        f"{score:g} {unit}, {abs(percent):g}% {side} the baseline of {baseline:g} {unit} ({merit})"
+    )
+
+
 def plot_of(dots: Sequence[Dot], baseline: float | None = None) -> Plot:
-    """`dots` are oldest first, and there is at least one."""
-    levels = [dot.score for dot in dots] + ([] if baseline is None else [baseline])
+    """`dots` are oldest first, and at least one has a score. Those without lie on the floor."""
+    levels = [level for level in (*(dot.score for dot in dots), baseline) if level is not None]
     # At least 5% each way, so that a steady series looks steady.
     middle = (min(levels) + max(levels)) / 2
     reach = max(max(levels) - middle, middle * 0.05) or 1
 
-    def height(score: float) -> float:
+    def height(score: float | None) -> float:
+        if score is None:
+            return _BOTTOM
         return round((_TOP + _BOTTOM) / 2 - (score - middle) / reach * (_BOTTOM - _TOP) / 2, 1)
 
     def across(index: int) -> float:

@@ -10,7 +10,7 @@ from rocmtest.model import ExitStatus, Run
 from rocmtest.reports.html import html_page
 from rocmtest.reports.junit import JUnitFile, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
-from rocmtest.reports.timeline import tracks
+from rocmtest.reports.timeline import Timeline, tracks
 from rocmtest.traces.model import Span
 from rocmtest.traces.perfetto.writer import write_spans
 
@@ -19,8 +19,9 @@ def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:
     results, junit, page, timeline = (folder / name for name in REPORT_FILES)
     write_run(results, run)
     write_if_changed(junit, junit_xml(run))
-    write_if_changed(page, html_page(run, cache))
-    write_spans(timeline, _spans(run))
+    bars = tracks(run)
+    write_if_changed(page, html_page(run, bars, folder, cache))
+    write_spans(timeline, _spans(run, bars))
 
 
 def write_all(
@@ -60,10 +61,10 @@ def _with_loss(run: Run, loss: str) -> Run:
     return replace(run, exit_status=status, faults=(*run.faults, loss))
 
 
-def _spans(run: Run) -> Iterator[Span]:
-    for track, bars in tracks(run).items():
+def _spans(run: Run, timeline: Timeline) -> Iterator[Span]:
+    for track, bars in timeline.items():
+        name = " ".join(filter(None, [track.host, track.name]))
         for bar in bars:
             start, duration = round(bar.start * 1e9), round(bar.seconds * 1e9)
-            yield Span(
-                track=track, name=bar.test, ts=start, dur=duration, category=bar.outcome.value
-            )
+            test = run.results[bar.result].id
+            yield Span(track=name, name=test, ts=start, dur=duration, category=bar.outcome.value)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FILE_NAME = "config.yml"
 VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
+URL_FORM = "must look like http://host:port, without a password"
 _PLACES = (FILE_NAME, f"configs/{FILE_NAME}")
 _OURS = re.compile(rb"""(?:^|[\r\n])[^\w\r\n]*Config["']?\s*:""")
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -151,17 +152,20 @@ def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> 
     return _REFERENCE.sub(value_of, text)
 
 
+def server_url(text: str) -> str | None:
+    """Without the route, if it has one. None if it is not of URL_FORM."""
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", text):
+        return None
+    return re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", text, count=1)
+
+
 def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
     urls = []
     for name, variable in [("URL", "DB_URL"), ("FallbackURL", "DB_FALLBACK_URL")]:
         # An unset variable here means that there is no server, not that the file is wrong.
         setting = replace(api[name], expand=partial(_expand, environ, unset=""))
         if url := setting.text(f"${{BENCHMARK_{variable}}}").strip():
-            if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", url):
-                setting.refuse(
-                    f"(BENCHMARK_{variable}) must look like http://host:port, without a password"
-                )
-            urls.append(re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", url, count=1))
+            urls.append(server_url(url) or setting.refuse(f"(BENCHMARK_{variable}) {URL_FORM}"))
     timeout, retries = api["Timeout"].number(30, 1, 300), api["MaxRetries"].whole(3, 0, 10)
     delay = api["RetryDelay"].number(5, 0, 60)
     if not urls:

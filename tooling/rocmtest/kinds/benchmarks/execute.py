@@ -11,10 +11,12 @@ from typing import Protocol
 from rocmtest.kinds.benchmarks.case import OUTPUT_FILE, Case
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.records import (
+    IF_INTENDED,
     SMALLEST_SCORE,
     VANISHED,
     Record,
     Series,
+    accept_arguments,
     software_changes,
 )
 from rocmtest.kinds.benchmarks.output import (
@@ -45,6 +47,8 @@ class Baselines:
     software: Mapping[str, str]
     cpu: str
     baselines: Mapping[Series, Baseline]
+    #: The one that the run is uploaded to, if any.
+    server: str = ""
 
     def baseline(self, series: Series, therock_name: str = "") -> Baseline | None:
         bare = (Series(series.test, name, "", "") for name in (series.subtest, therock_name))
@@ -157,8 +161,9 @@ class Trial:
         ]
 
     def _hint(self, series: Series) -> str:
-        command = f"rocmtest bench accept {quote(series.name)} --run {self.known.run_id}"
-        return f"If it is intended: {command}"
+        server = self.known.server and f"--server {quote(self.known.server)} "
+        arguments = accept_arguments(series, self.known.run_id)
+        return f"{IF_INTENDED}rocmtest bench accept {server}{arguments}"
 
     def _judge(self, first: Measurement, samples: list[float], rule: Rule) -> Record | None:
         series = self.blank.series._replace(subtest=first.name, unit=first.unit, flag=first.flag)

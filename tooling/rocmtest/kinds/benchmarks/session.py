@@ -67,7 +67,8 @@ class Session:
             if suite.kind == "benchmark" and not all(missing for _, missing in suite.cases)
         ]
         baselines = self._baselines(tests, sorted(hardware))
-        self.known = Baselines(run_id, software, inventory.cpu.model, baselines)
+        server = self._config.api.urls[0] if self._config.api and self._config.upload else ""
+        self.known = Baselines(run_id, software, inventory.cpu.model, baselines, server)
         self._files: dict[tuple[str, str], Path] = {}
         self._running, self._is_queued = ExitStack(), False
 

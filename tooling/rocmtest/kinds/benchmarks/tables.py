@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rocmtest.kinds.benchmarks.history.records import WORDS, Record, worst_first
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome
+from rocmtest.reports import step_summary
 
 Rows = Sequence[Sequence[str]]
 _BENCHMARK = "TestName SubTests nGPU Result Scores Units Flag LKGScores %Diff FinalResult"
@@ -69,7 +70,7 @@ def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
 
 def markdown(records: Sequence[Record]) -> str:
     def plain(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
+        return step_summary.plain(readable(text))
 
     lines = []
     for title, rows, notes in _sections(records):

@@ -1,48 +1,65 @@
-"""What the page of trends draws: a chart for each series, those in trouble first."""
+"""What the page of trends shows: a card for each benchmark, those in trouble first."""
 
+import functools
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rocmtest.kinds.benchmarks.history.records import (
+    IF_INTENDED,
+    WORDS,
     Series,
+    accept_arguments,
     origin_words,
+    percent_better,
     software_changes,
-    worst_first,
 )
 from rocmtest.kinds.benchmarks.history.store import Entry, History
-from rocmtest.reports.trend_chart import Dot, Plot, plot_of
+from rocmtest.kinds.benchmarks.verdict import Rule
+from rocmtest.reports.trend_chart import Dot, Plot, plot_of, standing
 
 _POINTS = 60
+_STALE_RUNS, _STALE_DAYS = 3, 14
+_REMARKS = {
+    "ACCEPTED": "The change was accepted, and the baseline starts afresh from it.",
+    "RETIRED": "Its absence was accepted.",
+    "EDITED": "Its command has changed, and the new one has a card of its own.",
+    "STALE": "It is no longer run.",
+}
+_ORDER = (*WORDS.values(), *_REMARKS)
+Case = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Chart:
+class Card:
     series: Series
-    latest: Entry
-    #: None if the series never had a score.
-    plot: Plot | None = None
-    first_day: str = ""
-    last_day: str = ""
+    #: The latest verdict, or what has become of it.
+    status: str
+    #: The latest score against its baseline.
+    standing: str
+    remark: str
+    #: What follows `bench accept`, if there is something to accept.
+    to_accept: str
+    #: The latest run.
+    note: str
+    #: None if it never had a score.
+    plot: Plot | None
+    first_day: str
+    last_day: str
 
-    @property
-    def about_latest(self) -> list[str]:
-        return _about(self.latest)
 
-
-def charts_of(history: History, wanted: str, page: slice) -> tuple[list[Chart], Counter[str]]:
-    """Also counts the latest verdicts of all the series that hold the words of `wanted`."""
-    newest: dict[tuple[str, ...], Entry] = {}
-    drawn: dict[tuple[str, ...], Series] = {}
+def cards_of(history: History, wanted: str, page: slice) -> tuple[list[Card], Counter[str]]:
+    """Also counts the statuses of all the series that hold the words of `wanted`."""
+    newest: dict[Case, Entry] = {}
+    drawn: dict[Case, Series] = {}
     for series in history.series():
-        text, case = f"{series.name} {series.hardware}".lower(), series[:4]
-        if all(word in text for word in wanted.lower().split()):
-            # A crash has no unit, so it is in a series of its own. It belongs on the case's chart.
-            (entry,) = history.latest(series, 1)
-            if case not in newest or entry.started >= newest[case].started:
-                newest[case] = entry
-            if series.flag or case not in drawn:
-                drawn[case] = series
+        # A crash has no unit, so it is in a series of its own. It belongs on the case's chart.
+        (entry,), case = history.latest(series, 1), series[:4]
+        if case not in newest or entry.started >= newest[case].started:
+            newest[case] = entry
+        if series.flag or case not in drawn:
+            drawn[case] = series
     # A program with many scores crashes under a name of its own, which its next run makes stale.
     by_age = sorted(newest, key=lambda case: newest[case].started)
     last_run = {(case[0], *case[2:]): newest[case].run for case in by_age}
@@ -50,27 +67,94 @@ def charts_of(history: History, wanted: str, page: slice) -> tuple[list[Chart], 
         case
         for case in newest
         if drawn[case].flag or not case[2] or newest[case].run == last_run[(case[0], *case[2:])]
+        if all(w in f"{drawn[case].name} {case[3]}".lower() for w in wanted.lower().split())
     ]
-    cases = sorted(current, key=lambda case: (worst_first(newest[case].record.status), case))
-    charts = [_chart(history, drawn[case], newest[case]) for case in cases[page]]
-    return charts, Counter(newest[case].record.word for case in cases)
+    statuses = _statuses(history, newest, current)
+    cases = sorted(current, key=lambda case: (_ORDER.index(statuses[case]), case))
+    cards = [_card(history, drawn[case], newest[case], statuses[case]) for case in cases[page]]
+    return cards, Counter(statuses[case] for case in cases)
 
 
-def _about(entry: Entry) -> list[str]:
-    run = f"run {entry.run}" if entry.complete else f"run {entry.run} (incomplete)"
-    return list(filter(None, [run, origin_words(entry.origin)]))
+def _statuses(
+    history: History, newest: dict[Case, Entry], cases: Iterable[Case]
+) -> dict[Case, str]:
+    """A verdict stands only until it is accepted, or its benchmark is edited or left behind."""
+    today = min(max((entry.started for entry in newest.values()), default=0.0), time.time())
+    namesakes = defaultdict(list)
+    for case, entry in newest.items():
+        namesakes[case[0], case[1], case[3]].append(entry.record.series)
+    repeated = functools.cache(lambda run: history.share_repeated(run, _STALE_RUNS))
+
+    def status(case: Case) -> str:
+        entry = newest[case]
+        if entry.accepted and entry.record.score is None:
+            return "RETIRED"
+        others = (s for s in namesakes[case[0], case[1], case[3]] if s.case != case[2])
+        if any(history.first_started(other) > entry.started for other in others):
+            return "EDITED"
+        # Half of them, since a shard, or a run of one benchmark, also leaves the others out.
+        if today - entry.started > _STALE_DAYS * 86400 or repeated(entry.run) >= 0.5:
+            return "STALE"
+        is_accepted = entry.record.status.is_bad and _is_accepted(history, entry)
+        return "ACCEPTED" if is_accepted else entry.record.word
+
+    return {case: status(case) for case in cases}
 
 
-def _chart(history: History, series: Series, latest: Entry) -> Chart:
-    entries = [e for e in history.latest(series, _POINTS) if e.record.score is not None]
-    if not entries:
-        return Chart(series, latest)
-    dots = []
-    for index, entry in enumerate(entries):
-        changes = software_changes(entries[index - 1].software, entry.software) if index else []
-        score, word = entry.record.score or 0, entry.record.word
-        note = "\n".join([f"{score:g} {series.unit}, {word}", *_about(entry), *changes])
-        dots.append(Dot(score, note, word, entry.accepted, software_changed=bool(changes)))
-    baseline = history.baseline(series)
-    first, last = (time.strftime("%Y-%m-%d", time.gmtime(entries[i].started)) for i in (0, -1))
-    return Chart(series, latest, plot_of(dots, baseline.score if baseline else None), first, last)
+def _is_accepted(history: History, entry: Entry) -> bool:
+    """Also if an earlier night of the same regression was, after this one had been judged."""
+    record = entry.record
+    if entry.accepted or not record.score:
+        return entry.accepted
+    accepted = [e.record for e in history.latest(record.series, _POINTS) if e.accepted]
+    return any(
+        earlier.status.is_bad
+        and earlier.lkg == record.lkg
+        and percent_better(record.score, earlier.score, record.series.flag) >= -Rule.threshold
+        for earlier in accepted[-1:]
+        if earlier.score
+    )
+
+
+def _card(history: History, series: Series, latest: Entry, status: str) -> Card:
+    record, entries = latest.record, history.attempts(series, _POINTS)
+    now = history.baseline(series)
+    baseline = now.score if now and (status == "ACCEPTED" or not record.lkg) else record.lkg
+    remark = record.reason.partition(IF_INTENDED)[0].strip()
+    if status in ("EDITED", "STALE"):
+        remark = f"{_REMARKS[status]} Its last verdict was {record.word}, on {_day(latest)}."
+    elif status in _REMARKS:
+        remark = _REMARKS[status]
+    dots = [_dot(*pair) for pair in zip([entries[0], *entries], entries, strict=False)]
+    score = record.score
+    return Card(
+        series,
+        status,
+        standing="" if score is None else standing(score, baseline, series.unit, series.flag),
+        remark=remark,
+        to_accept=accept_arguments(series, latest.run)
+        if status == "FAIL" and record.can_be_accepted
+        else "",
+        note=dots[-1].note,
+        plot=plot_of(dots, baseline) if any(dot.score is not None for dot in dots) else None,
+        first_day=_day(entries[0]),
+        last_day=_day(entries[-1]),
+    )
+
+
+def _dot(before: Entry, entry: Entry) -> Dot:
+    record, changes = entry.record, software_changes(before.software, entry.software)
+    score = "no score" if record.score is None else f"{record.score:g} {record.series.unit}"
+    facts = [
+        f"{time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime(entry.started))}: {score}",
+        f"{record.word} (accepted)" if entry.accepted else record.word,
+        origin_words(entry.origin),
+        f"run {entry.run}" if entry.complete else f"run {entry.run} (incomplete)",
+        *changes,
+    ]
+    note = ", ".join(filter(None, facts))
+    return Dot(record.score, note, record.word, entry.accepted, software_changed=bool(changes))
+
+
+def _day(entry: Entry) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(entry.started))

@@ -1,5 +1,7 @@
 """What an extended run leaves: a record for each score or check, on the run's scorecard."""
 
+import glob
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -8,6 +10,8 @@ from rocmtest.model import Origin, Outcome
 
 #: Starts the reason of a record for a score that has a baseline and was not printed.
 VANISHED = "vanished"
+#: In a reason, it comes before the command that accepts the result.
+IF_INTENDED = "If it is intended: "
 SHORT_COMMIT = 12
 #: Between these, the sum and the ratio of two scores are finite too.
 SMALLEST_SCORE, LARGEST_SCORE = 1e-30, 1e30
@@ -72,6 +76,11 @@ class Record:
             return None
         return percent_better(self.score, self.lkg, self.series.flag)
 
+    @property
+    def can_be_accepted(self) -> bool:
+        """A score can, and so can its absence from the output of a program that ran."""
+        return bool(self.score) or self.reason.startswith(f"{VANISHED}:")
+
     def to_plain(self) -> dict[str, Any]:
         """Built-in types only, for JSON and for xdist."""
         plain = {"series": list(self.series), "status": self.word}
@@ -102,6 +111,12 @@ class Scorecard:
     origin: Origin = field(default_factory=Origin)
     #: False while some of its tests have no result: it is running, or was killed or stopped.
     complete: bool = True
+
+
+def accept_arguments(series: Series, run: str) -> str:
+    """For `bench accept`, whose names are globs."""
+    name = glob.escape(series.name)
+    return shlex.join(["--run", run, "--", name] if name.startswith("-") else [name, "--run", run])
 
 
 def origin_words(origin: Origin) -> str:

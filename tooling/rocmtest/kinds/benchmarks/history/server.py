@@ -1,6 +1,7 @@
 """The results API and the page of trends, as a Flask application over a history folder."""
 
 import hmac
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import read_json
-from rocmtest.kinds.benchmarks.history.charts import charts_of
+from rocmtest.kinds.benchmarks.history.charts import cards_of
 from rocmtest.kinds.benchmarks.history.payload import (
     ACCEPT_ROUTE,
     ROUTE,
@@ -19,8 +20,14 @@ from rocmtest.kinds.benchmarks.history.payload import (
     result_of,
 )
 from rocmtest.kinds.benchmarks.history.records import Series
-from rocmtest.kinds.benchmarks.history.store import History, HistoryError, NoSuchRun, open_history
-from rocmtest.reports.trend_chart import TEMPLATES
+from rocmtest.kinds.benchmarks.history.store import (
+    History,
+    HistoryError,
+    NoSuchRun,
+    NothingToAccept,
+    open_history,
+)
+from rocmtest.reports.assets import TEMPLATES, content_policy, inline
 
 _LARGEST_PAGE = 1000
 _CHARTS_ON_A_PAGE = 48
@@ -32,6 +39,8 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
     app.config["MAX_CONTENT_LENGTH"] = body_limit
+    script = inline("page.js")
+    app.jinja_env.globals.update(style=inline("page.css"), script=script)
 
     @app.before_request
     def require_key_for_writes() -> None:
@@ -90,34 +99,41 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
         page = Field(request.args.to_dict(), "the query")["page"].whole(1, low=1)
         start = (page - 1) * _CHARTS_ON_A_PAGE
         with open_history(folder) as history:
-            charts, counts = charts_of(history, wanted, slice(start, start + _CHARTS_ON_A_PAGE))
+            cards, counts = cards_of(history, wanted, slice(start, start + _CHARTS_ON_A_PAGE))
         more = start + _CHARTS_ON_A_PAGE < counts.total()
-        values = {"charts": charts, "counts": counts, "wanted": wanted, "page": page, "more": more}
-        return render_template("trends.html", **values)
+        values = {"cards": cards, "counts": counts, "wanted": wanted, "page": page, "more": more}
+        address = shlex.quote(request.url_root.rstrip("/"))
+        return render_template("trends.html", writable=bool(key), address=address, **values)
 
     @app.errorhandler(HTTPException)
-    def explain(error: HTTPException) -> tuple[Response, int]:
-        return jsonify(error=error.description), error.code or 500
+    def explain(error: HTTPException) -> tuple[Response | str, int]:
+        return _error(error.description or "", error.code or 500)
 
     @app.errorhandler(FieldError)
     @app.errorhandler(NoSuchRun)
-    def refuse(error: Exception) -> tuple[Response, int]:
-        return jsonify(error=str(error)), 400
+    @app.errorhandler(NothingToAccept)
+    def refuse(error: Exception) -> tuple[Response | str, int]:
+        return _error(str(error), 400)
 
     @app.errorhandler(HistoryError)
-    def fail(error: HistoryError) -> tuple[Response, int]:
+    def fail(error: HistoryError) -> tuple[Response | str, int]:
         app.logger.error("%s", error)  # it names a path, which is not for everyone
-        return jsonify(error="the history cannot be used; the server's log says why"), 500
+        return _error("the history cannot be used; the server's log says why", 500)
 
     @app.after_request
-    def forbid_scripts(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = (
-            "default-src 'none'; style-src 'unsafe-inline'"
-        )
+    def forbid_other_scripts(response: Response) -> Response:
+        response.headers["Content-Security-Policy"] = content_policy(script)
         response.headers["X-Content-Type-Options"] = "nosniff"
         return response
 
     return app
+
+
+def _error(message: str, status: int) -> tuple[Response | str, int]:
+    """A page for a browser, and JSON for any other client."""
+    if request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html":
+        return render_template("error.html", message=message, status=status), status
+    return jsonify(error=message), status
 
 
 def _lkg_entry(history: History, series: Series) -> dict[str, Any]:

@@ -61,6 +61,10 @@ class NoSuchRun(HistoryError):
     """A name fits no run, or more than one."""
 
 
+class NothingToAccept(HistoryError):
+    """What was named has crashed."""
+
+
 @dataclass(frozen=True)
 class Entry:
     """A record in its place in the history."""
@@ -130,6 +134,36 @@ class History:
         """Oldest first."""
         return self._entries(f"series = {_SERIES_ID} {_NEWEST_FIRST} LIMIT ?", *series, count)[::-1]
 
+    def attempts(self, series: Series, count: int, runs: Sequence[str] = ()) -> list[Entry]:
+        """As `latest`, with the runs that gave no score. Only among `runs`, if there are any."""
+        # A program with many scores crashes under its own name, with which theirs start.
+        parts = series.subtest.split("/")
+        names = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        found = self._entries(
+            f"series IN (SELECT id FROM series WHERE subtest IN ({_marks(names)}) "
+            "AND (test, arguments, hardware) = (?, ?, ?) "
+            "AND (flag = '' OR (subtest, unit, flag) = (?, ?, ?))) "
+            f"{f'AND run IN ({_marks(runs)})' if runs else ''} {_NEWEST_FIRST} LIMIT ?",
+            *(*names, series.test, series.case, series.hardware),
+            *(series.subtest, series.unit, series.flag, *runs, count),
+        )
+        return [
+            entry
+            for entry in reversed(found)
+            if entry.record.series.subtest == series.subtest or not entry.record.can_be_accepted
+        ]
+
+    def first_started(self, series: Series) -> float:
+        """Of its case, in any unit."""
+        query = f"SELECT min(started) FROM results WHERE {_IN_ANY_UNIT}"
+        return float(self._ask(query, series[:4]).fetchone()[0])
+
+    def share_repeated(self, run: str, times: int) -> float:
+        """How much of a run has since been run again so many times, from 0 to 1."""
+        later = "SELECT 1 FROM results WHERE series = own.series AND started > own.started"
+        query = f"SELECT avg(EXISTS ({later} LIMIT 1 OFFSET ?)) FROM results own WHERE run = ?"
+        return float(self._ask(query, (times - 1, run)).fetchone()[0] or 0)
+
     def baseline(self, series: Series) -> Baseline | None:
         """It rests on the last accepted result, and on those after it that did not fail."""
         scored = f"series = {_SERIES_ID} AND score > 0"
@@ -171,11 +205,18 @@ class History:
         return found
 
     def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
-        """Adopt the latest score, or its absence, of those named, or else of those that failed."""
+        """Adopt the latest score, or its absence, of those named, or else of those that failed.
+
+        One whose latest run crashed is left alone: an earlier score is not what was meant.
+        """
         runs = [each.id for each in self.find_runs(run)] if run else []
-        among = f"AND run IN ({', '.join('?' * len(runs))})" if runs else ""
-        adopted = []
+        among = f"AND run IN ({_marks(runs)})" if runs else ""
+        adopted, crashed = [], []
         for series in self.series(patterns):
+            last = [entry.record for entry in self.attempts(series, 1, runs)]
+            if last and last[0].status.is_bad and not last[0].can_be_accepted:
+                crashed.append(last[0])
+                continue
             query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} {_NEWEST_FIRST} LIMIT 1"
             for entry in self._entries(query, *series[:4], *runs):
                 wanted = patterns or entry.record.status is Outcome.FAILED
@@ -186,6 +227,9 @@ class History:
                         (entry.run, *series[:4], entry.started),
                     )
                     adopted.append(entry)
+        if patterns and crashed and not adopted:
+            name, reason = crashed[0].series.name, crashed[0].reason
+            raise NothingToAccept(f"{name} has no score to accept, because it failed: {reason}")
         return adopted
 
     def _ask(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
@@ -231,6 +275,10 @@ class History:
             )
             for record, run, at, accepted, used, *origin, complete in rows
         ]
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
 
 
 def _stored(record: Record) -> str:

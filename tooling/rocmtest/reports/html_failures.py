@@ -1,0 +1,104 @@
+"""The failures as the page shows them: by cause, each with its logs and their fatal lines."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from rocmtest.model import Outcome, Result
+from rocmtest.process import strip_colour
+from rocmtest.reports.causes import by_cause
+
+# When everything fails, the page must still open.
+_MOST_SHOWN, _MOST_TEXT = 2000, 20_000_000
+_MOST_LINKS = 12
+_SHORTEST_HEADLINE = 12
+_FATAL = re.compile(
+    r"Memory access fault|Sanitizer: |runtime error: |terminate called|Assertion .{1,200} failed"
+    r"|FAILED:|: Failure\n|\nE   |Segmentation fault|FATAL|[Ff]atal(?: Python)? error"
+)
+_ERROR = re.compile(r"(?:error|Error|ERROR):")
+
+
+class Text(NamedTuple):
+    title: str
+    before: str
+    #: The line at which it opens, if any.
+    fatal: str = ""
+    after: str = ""
+
+
+class Failure(NamedTuple):
+    #: Its place among the run's results.
+    index_in_run: int
+    result: Result
+    texts: list[Text]
+    #: Names of files in its folder, with their addresses.
+    links: list[tuple[str, str]]
+
+
+class Cause(NamedTuple):
+    title: str
+    size: int
+    #: Those that the page has room for.
+    shown: list[Failure]
+
+
+def failures_of(results: Sequence[Result], folder: Path) -> dict[str, list[Cause]]:
+    """By the titles of their sections. Every cause gets room before any gets more."""
+    quarantined = [[r] for r in results if r.outcome is Outcome.QUARANTINED]
+    groups = {"Failures": by_cause(results), "Failures in quarantine": quarantined}
+    every = [group for own in groups.values() for group in own]
+    ranks = {id(result): rank for group in every for rank, result in enumerate(group)}
+    waiting = [(ranks[id(r)], index) for index, r in enumerate(results) if id(r) in ranks]
+    shown, room = {}, _MOST_TEXT
+    for _, index in sorted(waiting)[:_MOST_SHOWN]:
+        result = results[index]
+        texts = list(_texts(result)) if room > 0 else []
+        room -= sum(len(part) for text in texts for part in text)
+        shown[id(result)] = Failure(index, result, texts, _links(result, folder))
+    return {
+        title: [
+            Cause(group[0].message, len(group), [shown[id(r)] for r in group if id(r) in shown])
+            for group in own
+        ]
+        for title, own in groups.items()
+        if own
+    }
+
+
+def _texts(result: Result) -> Iterator[Text]:
+    if result.details.strip() not in ("", result.message):
+        yield _marked("Details", result.details, "")
+    for title, text in (("Stack", result.stack), ("Kernel log", result.kernel_log)):
+        if text:
+            yield Text(title, text)
+    if result.output:
+        yield _marked("Output", result.output, result.message)
+
+
+def _marked(title: str, text: str, headline: str) -> Text:
+    text = strip_colour(text)
+    at = text.find(strip_colour(headline)) if len(headline) >= _SHORTEST_HEADLINE else -1
+    if at < 0 and (found := _FATAL.search(text)):
+        at = found.start() + 1
+    if at < 0 and headline:  # a program's last complaint, or else how it ended
+        at = max((m.start() for m in _ERROR.finditer(text)), default=len(text.rstrip()) - 1)
+    if at < 0:
+        return Text(title, text)
+    start, end = text.rfind("\n", 0, at) + 1, f"{text}\n".index("\n", at)
+    return Text(title, text[:start], text[start:end], text[end:])
+
+
+def _links(result: Result, page_folder: Path) -> list[tuple[str, str]]:
+    """Relative, so that they still work when the output folder has been moved."""
+    try:
+        names = os.listdir(result.folder) if result.folder else []
+    except OSError:
+        return []
+    ours = (name for name in names if name.endswith(".log") or name == "repeat.sh")
+    chosen = sorted(ours, key=lambda name: (not name.startswith("output"), len(name), name))
+    way = os.path.relpath(result.folder or ".", page_folder)
+    return [(name, quote(os.fsencode(f"{way}/{name}"))) for name in chosen[:_MOST_LINKS]]
