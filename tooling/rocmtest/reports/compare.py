@@ -1,6 +1,7 @@
 """What changed between two runs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _TITLES = {
     "slower": "Much slower",
     "machine": "Changed in the machine or the build",
 }
-_WORSE = ("failure", "vanished", "skip")
+_WORSE = {"failure": "newly failing", "vanished": "vanished", "skip": "newly skipped"}
 # Both, since short tests often take twice as long, and long ones a second longer.
 _SLOWER_TIMES, _SLOWER_SECONDS = 2.0, 1.0
 
@@ -34,6 +35,7 @@ def compare(old: Run, new: Run) -> Comparison:
     before, now = _ended(old), _ended(new)
     changes = [c for test, result in now.items() if (c := _change(before.get(test), result))]
     changes += _gone(before, now, new)
+    changes.sort(key=lambda change: change.name)
     changes += _slower(before, now)
     changes += _machine(old, new)
     commit = f" at commit {old.origin.commit[:12]}" if old.origin.commit else ""
@@ -59,7 +61,9 @@ def is_worse(comparison: Comparison) -> bool:
 
 
 def conclusion(comparison: Comparison) -> str:
-    words = ["Worse" if is_worse(comparison) else "No new failure, vanished test or new skip"]
+    counts = Counter(change.kind for change in comparison.changes)
+    worse = ", ".join(f"{counts[kind]} {words}" for kind, words in _WORSE.items() if counts[kind])
+    words = [f"Worse: {worse}" if worse else "No new failure, vanished test or new skip"]
     words += [f"{comparison.still_failing} still failing"] if comparison.still_failing else []
     words += [f"{comparison.added} did not run before"] if comparison.added else []
     return "; ".join(words)

@@ -1,6 +1,7 @@
 """A run as one HTML page that needs no other file."""
 
 import contextlib
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from rocmtest.reports.timeline import Timeline
 from rocmtest.reports.trend_chart import chart_of
 
 _MOST_FOLDS = 200
+_COUNTED = re.compile(r"^ *(\d+)  (.*)")
 
 
 class Fold(NamedTuple):
@@ -79,7 +81,7 @@ def _folds(lines: list[str]) -> list[Fold]:
         if folds and line.startswith(MEMBER):
             folds[-1].lines.append(line.removeprefix(MEMBER))
         else:
-            folds.append(Fold(line.strip(), []))
+            folds.append(Fold(_COUNTED.sub(r"\2 (\1)", line), []))
     if len(folds) > _MOST_FOLDS:  # a browser lays out nothing of a closed one
         return [Fold(f"All {len(folds)}", lines)]
     return folds if any(fold.lines for fold in folds) else [Fold("", lines)]

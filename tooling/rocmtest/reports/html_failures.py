@@ -19,6 +19,7 @@ _FATAL = re.compile(
     r"Memory access fault|Sanitizer: |runtime error: |terminate called|Assertion .{1,200} failed"
     r"|FAILED:|: Failure\n|\nE   |Segmentation fault|FATAL|[Ff]atal(?: Python)? error"
 )
+_COMMAND = re.compile(r"^\$ .*", re.MULTILINE)
 _ERROR = re.compile(r"(?:error|Error|ERROR):")
 
 
@@ -80,12 +81,15 @@ def _texts(result: Result) -> Iterator[Text]:
 
 
 def _marked(title: str, text: str, headline: str) -> Text:
+    """With no `headline`, only a line that is surely fatal is marked."""
     text = strip_colour(text)
-    at = text.find(strip_colour(headline)) if len(headline) >= _SHORTEST_HEADLINE else -1
-    if at < 0 and (found := _FATAL.search(text)):
+    # The commands in a transcript may well quote what their programs go on to print.
+    printed = _COMMAND.sub(lambda command: " " * len(command[0]), text)
+    at = printed.find(strip_colour(headline)) if len(headline) >= _SHORTEST_HEADLINE else -1
+    if at < 0 and (found := _FATAL.search(printed)):
         at = found.start() + 1
     if at < 0 and headline:  # a program's last complaint, or else how it ended
-        at = max((m.start() for m in _ERROR.finditer(text)), default=len(text.rstrip()) - 1)
+        at = max((m.start() for m in _ERROR.finditer(printed)), default=len(text.rstrip()) - 1)
     if at < 0:
         return Text(title, text)
     start, end = text.rfind("\n", 0, at) + 1, f"{text}\n".index("\n", at)

@@ -1,7 +1,7 @@
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from rocmtest.model import Attempt, Check, Outcome, Result, Run, Trend
+from rocmtest.model import Attempt, Change, Check, Comparison, Outcome, Result, Run, Trend
 from rocmtest.reports.run_file import read_run
 from rocmtest.reports.summary import remarks
 from rocmtest.reports.trend_chart import Dot, plot_of
@@ -34,7 +34,9 @@ RUN = Run(
     exit_status=1,
     faults=(TEXT,),
     shard=(1, 2),
-    trends=(Trend(TEXT, TEXT, (1.0, 2.0)),),
+    trends=(Trend(TEXT, TEXT, (1.0, 2.0), TEXT, 1.0, "H"),),
+    stopped_by=TEXT,
+    comparison=Comparison(TEXT, (Change("failure", TEXT, TEXT),), 1, 2),
 )
 
 
@@ -49,8 +51,12 @@ def test_output_stays_text(tmp_path):
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.handle_data = texts.append
     parser.feed((tmp_path / "report.html").read_text())
-    assert {"rect", "polyline"} <= {tag for tag, _ in tags}
-    assert not [tag for tag, found in tags if tag == "script" or found.keys() & {"src", "href"}]
+    assert {"pre", "polyline"} <= {tag for tag, _ in tags}
+    assert [found["type"] for tag, found in tags if tag == "script"] == [
+        "application/json",
+        "module",
+    ]
+    assert all("src" not in found and found.get("href", "#")[0] == "#" for _, found in tags)
     assert '<script>alert("x")</script>]]>{{ 7*7 }}' in "".join(texts)
     assert ElementTree.parse(tmp_path / "junit.xml").findtext(".//system-out").startswith(TEXT[:-2])
 

@@ -6,8 +6,11 @@ function readRun({ ids, state, states, tracks }) {
     const [outcome, why] = states[state[index]];
     return { index, name: id, outcome, why, duration: 0, lastStart: 0, workers: [], gpus: [] };
   });
+  const hosts = [...new Set(tracks.map((track) => track.host))];
+  const withoutDomain = (host) => host.replace(/^(\D[^.]*)\..*/, "$1");
+  const domainMatters = new Set(hosts.map(withoutDomain)).size < hosts.length;
   for (const track of tracks) {
-    track.title = `${track.host} ${track.name}`.trim();
+    track.title = `${domainMatters ? track.host : withoutDomain(track.host)} ${track.name}`.trim();
     track.bars = track.tests.map((index, at) => {
       const test = tests[index], start = track.starts[at], length = track.lengths[at];
       const places = track.is_device ? test.gpus : test.workers;

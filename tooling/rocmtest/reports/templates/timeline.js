@@ -3,7 +3,8 @@
 
 const ROW_HEIGHT = 22, LETTER_WIDTH = 6.7;
 // Later ones are drawn over earlier ones, so that a short failure is never hidden.
-const LAYERS = ["passed", "skipped", "xpassed", "xfailed", "quarantined", "error", "failed"];
+const LAYERS = ["skipped", "xfailed", "xpassed", "passed", "quarantined", "error", "failed"];
+const isBad = (bar) => bar.outcome === "failed" || bar.outcome === "error";
 
 function seconds(milliseconds) {
   return `${(milliseconds / 1000).toFixed(milliseconds < 10000 ? 3 : 1)} s`;
@@ -34,7 +35,7 @@ function drawRow({ picture, bars, lanes }, view, width, chosen) {
   for (const bar of bars) {
     let left = (bar.start - view.start) * scale, right = left + bar.length * scale;
     if (right < 0 || left > width) continue;
-    const least = bar.outcome === "passed" ? 1 : 3, top = bar.lane * height;
+    const least = isBad(bar) ? 3 : 1, top = bar.lane * height;
     left = Math.min(Math.max(Math.floor(left), 0), width - least);
     right = Math.min(Math.round(right), width);
     right = right - left > 5 ? right - 1 : Math.max(right, left + least);
@@ -45,7 +46,7 @@ function drawRow({ picture, bars, lanes }, view, width, chosen) {
     if (room >= 6 && lanes === 1) {
       const name = bar.test.name.split("::").pop();
       const label = name.length > room ? `\u2026${name.slice(1 - room)}` : name;
-      marks.push(shape("text", { x: left + 3, y: 15 }, label));
+      marks.push(shape("text", { x: left + 3, y: 15, fill: isBad(bar) ? "white" : "black" }, label));
     }
     if (bar === chosen) marks.push(shape("rect", { x: left, y: top, width: right - left, height }));
   }
@@ -59,6 +60,7 @@ function showTimeline(tracks) {
   const axis = document.getElementById("axis"), readout = document.getElementById("chosen");
   const end = tracks.flatMap((t) => t.bars).reduce((end, b) => Math.max(end, b.start + b.length), 1);
   const view = { start: 0, length: end };
+  const isInView = (bar) => bar.start <= view.start + view.length && bar.start + bar.length >= view.start;
   let chosen = null, chosenRow = null, host = "";
 
   const rows = tracks.map((track) => {
@@ -75,20 +77,23 @@ function showTimeline(tracks) {
     axis.replaceChildren(...times.map((time) => element("span", {}, seconds(time))));
   }
 
-  /** Around the chosen bar, if there is one. */
-  function zoom(factor) {
-    const { start, length } = chosen ?? view;
-    view.length = Math.min(Math.max(view.length * factor, 10), end);
-    view.start = Math.max(0, Math.min(start + length / 2 - view.length / 2, end - view.length));
+  function centreOn(time) {
+    view.start = Math.max(0, Math.min(time - view.length / 2, end - view.length));
     draw();
+  }
+
+  function zoom(factor) {
+    const { start, length } = chosen && isInView(chosen) ? chosen : view;
+    view.length = Math.min(Math.max(view.length * factor, 10), end);
+    centreOn(start + length / 2);
   }
 
   function choose(row, bar) {
     if (!bar || bar === chosen) return;
     const changed = [row, chosenRow ?? row];
     [chosen, chosenRow] = [bar, row];
-    if (bar.start > view.start + view.length || bar.start + bar.length < view.start) zoom(1);
-    else draw(changed);
+    if (isInView(bar)) draw(changed);
+    else centreOn(bar.start);
     readout.replaceChildren(
       element("b", { className: bar.outcome }, bar.outcome), " ",
       element("a", { href: addressOf(bar.test) }, bar.test.name),
@@ -110,12 +115,14 @@ function showTimeline(tracks) {
       const lane = Math.floor(((event.clientY - box.y) / ROW_HEIGHT) * row.lanes);
       const distance = (bar) =>
         Math.max(bar.start - time, time - bar.start - bar.length, 0) / pixel +
-        (bar.lane === lane ? 0 : 10) - (bar.outcome === "passed" ? 0 : 4);
+        (bar.lane === lane ? 0 : 10) - (isBad(bar) ? 4 : 0);
       choose(row, bars[indexOfLeast(bars.map(distance))]);
     };
   }
   document.getElementById("zoom-in").onclick = () => zoom(1 / 4);
   document.getElementById("zoom-out").onclick = () => zoom(4);
+  document.getElementById("earlier").onclick = () => centreOn(view.start);
+  document.getElementById("later").onclick = () => centreOn(view.start + view.length);
   document.getElementById("timeline").hidden = false;
   new ResizeObserver(() => draw()).observe(document.getElementById("lanes"));
   draw();

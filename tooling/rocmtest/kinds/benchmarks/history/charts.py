@@ -25,7 +25,7 @@ _REMARKS = {
     "ACCEPTED": "The change was accepted, and the baseline starts afresh from it.",
     "RETIRED": "Its absence was accepted.",
     "EDITED": "Its command has changed, and the new one has a card of its own.",
-    "STALE": "It is no longer run.",
+    "STALE": "The latest runs have no result for it.",
 }
 _ORDER = (*WORDS.values(), *_REMARKS)
 Case = tuple[str, ...]
