@@ -90,7 +90,7 @@ def _marked(title: str, text: str, headline: str) -> Text:
         at = found.start() + 1
     if at < 0 and headline:  # a program's last complaint, or else how it ended
         at = max((m.start() for m in _ERROR.finditer(printed)), default=len(text.rstrip()) - 1)
-    if at < 0:
+    if at < 0 or text.startswith("[exited with 0;", text.rfind("\n", 0, at) + 1):
         return Text(title, text)
     start, end = text.rfind("\n", 0, at) + 1, f"{text}\n".index("\n", at)
     return Text(title, text[:start], text[start:end], text[end:])

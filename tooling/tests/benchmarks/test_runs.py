@@ -304,7 +304,8 @@ def test_runners_share_a_server_and_an_upload_waits_for_it(extended, here, monke
 
             runner("one", "10", key="stale-secret").stdout.fnmatch_lines(["*kept for next*401*"])
             runner("one", "10").stdout.fnmatch_lines(["Uploaded 1 run"] * 2)
-            assert runner("two", "20").ret == 1
+            slower = runner("two", "20")
+            assert slower.ret == 1 and "accept --server http://127.0.0.1:" in slower.stdout.str()
             assert "Accepted custom/a at 20" in command("bench", "accept").stdout
             runner("three", "20").stdout.fnmatch_lines(["Benchmarks: 1 PASS"])
             monkeypatch.setenv("ROCMTEST_RESULTS_DIR", "four")

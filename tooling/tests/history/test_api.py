@@ -120,6 +120,12 @@ def test_final_verdicts_make_the_shared_baseline(server, send, make_run):
     assert [entry["test_result"] for entry in latest] == ["FAIL", "FAIL", "PASS"]
 
 
+def test_the_servers_refusal_is_told_in_words(server, send, make_run):
+    send(api_of(server), make_run(100), make_run(None, Outcome.FAILED))
+    with pytest.raises(Refused, match="answered 400 t/a has no score to accept"):
+        api_of(server).accept(["t/a"], None)
+
+
 def test_errors_are_retried_with_growing_pauses(server, send, make_run):
     server.faults = [503, 429, 500]
     assert send(api_of(server, retry_delay=0.03), make_run(1)) == 1

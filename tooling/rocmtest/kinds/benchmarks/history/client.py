@@ -144,7 +144,7 @@ class Api:
             else:
                 if 200 <= reply.status < 300:
                     return data
-                said = " ".join(self._hide_key(data.decode(errors="replace")).split())[:300]
+                said = " ".join(self._hide_key(_complaint(data)).split())[:300]
                 cause = f"{url} answered {reply.status} {said}"
                 refused |= reply.status in _BAD_REQUEST
             causes.append(self._hide_key(cause))
@@ -153,6 +153,13 @@ class Api:
 
     def _hide_key(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text
+
+
+def _complaint(reply: bytes) -> str:
+    try:
+        return read_json(reply, "the server's reply")["error"].text()
+    except RocmtestError:
+        return reply.decode(errors="replace")
 
 
 def run_lock(folder: Path, run: str) -> BaseFileLock:

@@ -49,7 +49,7 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
             if not key:
                 abort(403, "this server is read-only, because it was started without API_KEY")
             if not hmac.compare_digest(given, f"Bearer {key}".encode()):
-                abort(401, "writing needs the header `Authorization: Bearer KEY`")
+                abort(401, "writing needs this server's API_KEY, as `Authorization: Bearer KEY`")
 
     @app.post(ROUTE)
     @app.post("/api/v1/results")
