@@ -19,10 +19,10 @@ def sources_of(config: pytest.Config) -> list[Path]:
 
 
 def read_tests(config: pytest.Config) -> None:
-    from rocmtest.distribute.joining import run_in
+    from rocmtest.distribute.joining import read_output
 
     try:
-        runs = {path: run_in(path) for path in sources_of(config)}
+        runs = {path: read_output(path) for path in sources_of(config)}
         tests = [test for path, run in runs.items() for test in _unsettled(run, path)]
     except (RocmtestError, OSError) as error:
         raise pytest.UsageError(f"--rerun-from: {error}") from error

@@ -14,11 +14,21 @@ from rocmtest.engine.pool import Lease
 from rocmtest.files import StoredFileError
 from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend, judge_run, naming
 from rocmtest.plugin import guarding
+from rocmtest.plugin.comparison import compared, old_run
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.description import origin_of, system_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
 from rocmtest.plugin.excuses import excuses_of
-from rocmtest.plugin.folding import OUTPUT_SECTION, Report, fold, native_result, notes_of
+from rocmtest.plugin.folding import (
+    CRASH,
+    OUTPUT_SECTION,
+    Report,
+    fold,
+    native_result,
+    notes_of,
+    time_crash,
+    with_xpass,
+)
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.kernel_log import KernelWatch
 from rocmtest.plugin.output import output_root
@@ -62,6 +72,9 @@ class Recorder:
         self._unfinished: dict[str, Result | None] = {}
         self._to_run_again: set[str] = set()
         self._tally = Tally() if is_repeating(config) else None
+        #: When each running test was dispatched, and with what.
+        self._dispatched: dict[str, tuple[float, Lease]] = {}
+        self._interruption = ""
 
     @functools.cached_property
     def results(self) -> list[Result]:
@@ -70,6 +83,7 @@ class Recorder:
 
     def add(self, result: Result) -> None:
         self._unfinished.pop(result.id, None)
+        self._dispatched.pop(result.id, None)
         if excuse := excuses_of(self._config).get(result.id):
             result = replace(result, excuse=excuse)
         result = self.kernel.with_its_lines(result)
@@ -96,11 +110,17 @@ class Recorder:
         self._journal.describe(replace(self._so_far(), not_started=tuple(tests)))
 
     def note_start(self, test: str, lease: Lease, after: str = "") -> None:
-        self._journal.note_start(self.renamed.get(test, test), after)
+        test = self.renamed.get(test, test)
+        self._journal.note_start(test, after)
+        self._dispatched[test] = time.time(), lease
         self.kernel.catch_up()
         real = gpu_support_of(self._config).gpus and not context_of(self._config).machine.emulator
         if real and lease.devices:  # it may take the machine down
             self._journal.sync()
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        cause = f": {excinfo.value}" if str(excinfo.value) else ""
+        self._interruption = _CUT_SHORT[pytest.ExitCode.INTERRUPTED] + cause
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._deselected.update(items)
@@ -126,6 +146,7 @@ class Recorder:
         elif (result := native_result(report)) and str(report.outcome) == "rerun":
             self._unfinished[test] = result
         elif result:
+            result = with_xpass(result, report)
             self.add(
                 replace(result, outcome=Outcome.QUARANTINED) if "quarantined" in notes else result
             )
@@ -141,6 +162,10 @@ class Recorder:
 
     def _add_python_report(self, report: pytest.TestReport) -> None:
         test = report.nodeid
+        if str(report.when) == CRASH:
+            start, lease = self._dispatched.get(test, (0.0, None))
+            devices = [device.label for device in lease.devices] if lease else []
+            time_crash(report, self._python_reports[test], start, devices)
         self._python_reports[test].append(report)
         self._unfinished[test] = None
         if report.when == "setup":
@@ -185,7 +210,7 @@ class Recorder:
             self.faults, session.exitstatus = (), pytest.ExitCode.OK
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
-        run = self._write(self._as_run(session))
+        run = self._write(compared(self._config, self._as_run(session)))
         session.exitstatus = session.exitstatus or pytest.ExitCode(run.exit_status)
         remember_polluters(self._config, run.results)
         # Shards must all split by the same file, so none of them may change it.
@@ -238,7 +263,14 @@ class Recorder:
             faults=(*(fault for fault in self.faults if fault != NOTHING_CHECKED), *self.losses),
             trends=tuple(self._config.stash.get(TRENDS, ())),
             not_started=tuple(self.not_started),
+            stopped_by=self._stopped_by(session),
         )
+
+    def _stopped_by(self, session: pytest.Session) -> str:
+        most = self._config.option.maxfail
+        if most and session.testsfailed >= most and self.not_started:
+            return f"{'-x' if most == 1 else f'--maxfail={most}'} stopped the run"
+        return self._interruption or _CUT_SHORT.get(session.exitstatus, "")
 
     def _write(self, run: Run) -> Run:
         from rocmtest.reports.writing import write_all
@@ -260,6 +292,7 @@ gatherer_of = recorder_of
 
 
 def start_recording(config: pytest.Config) -> None:
+    old_run(config)
     junit = None
     if name := getattr(config.option, "xmlpath", None):
         path = junit_path(name, config.invocation_params.dir)

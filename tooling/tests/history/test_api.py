@@ -120,6 +120,12 @@ def test_final_verdicts_make_the_shared_baseline(server, send, make_run):
     assert [entry["test_result"] for entry in latest] == ["FAIL", "FAIL", "PASS"]
 
 
+def test_the_servers_refusal_is_told_in_words(server, send, make_run):
+    send(api_of(server), make_run(100), make_run(None, Outcome.FAILED))
+    with pytest.raises(Refused, match="answered 400 t/a has no score to accept"):
+        api_of(server).accept(["t/a"], None)
+
+
 def test_errors_are_retried_with_growing_pauses(server, send, make_run):
     server.faults = [503, 429, 500]
     assert send(api_of(server, retry_delay=0.03), make_run(1)) == 1
@@ -291,7 +297,7 @@ def test_the_page(server, send, make_run):
     names = [markup, *map(str, range(60))]
     send(api_of(server), crashed, make_run(9, names=names), make_run(None, Outcome.FAILED, ["59"]))
     page = server.ask("/").data.decode()
-    assert "<script" not in page and "&lt;script&gt;" in page
+    assert page.count("<script") == 1 and "<script>alert" not in page and "&lt;script&gt;" in page
     assert page.index("t/59") < page.index("t/0") and "t/program" not in page
     assert server.ask("/?page=2").data.count(b"<article>") == 61 - page.count("<article>")
     assert server.ask("/?q=SCRIPT+gpu").data.count(b"<svg") == 1
