@@ -17,8 +17,8 @@ function(rocmtest_add_hip_executable target)
     add_custom_command(
       OUTPUT "${scratch}/${name}.o"
       COMMAND ${remove_program}
-      COMMAND "${ROCMTEST_HIP_HIPCC}" ${hip_COMPILE_OPTIONS} -MD -MF "${scratch}/${name}.d"
-              -c "${path}" -o "${scratch}/${name}.o"
+      COMMAND "${ROCMTEST_HIP_HIPCC}" ${hip_COMPILE_OPTIONS} "-I${ROCMTEST_INCLUDE_DIR}/helpers"
+              -MD -MF "${scratch}/${name}.d" -c "${path}" -o "${scratch}/${name}.o"
       DEPENDS "${path}" "${ROCMTEST_HIP_HIPCC}"
       DEPFILE "${scratch}/${name}.d"
       COMMENT "Compiling ${source}"
@@ -35,6 +35,10 @@ function(rocmtest_add_hip_executable target)
   add_custom_target(${target} DEPENDS "${program}")
   add_dependencies(build_tests ${target})
 endfunction()
+
+if(CMAKE_PROJECT_NAME STREQUAL "rocmtest" AND ROCPROFSYS_INSTALL_TESTING)
+  install(DIRECTORY "${ROCMTEST_INCLUDE_DIR}/helpers/rocmtest" DESTINATION include)
+endif()
 
 # After a test crashes, the run asks this program whether the GPU still works.
 if(NOT ROCMTEST_HIP_PLATFORM STREQUAL "host")

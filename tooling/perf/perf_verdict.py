@@ -122,7 +122,7 @@ def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
     def build(text: str) -> None:
         (scratch / "b.cpp").write_text(text)
         command = ["c++", "-std=c++17", "-O2", f"-I{suites}/hip", f"-I{sources.INCLUDE}/host"]
-        command += ["b.cpp", f"{suites}/hip/test_common.cpp", "-pthread"]
+        command += [f"-I{sources.HELPERS}", "b.cpp", f"{suites}/hip/test_common.cpp", "-pthread"]
         command += ["-o", f"{tree.tests_dir}/benchmarks/hipBenchmarks"]
         subprocess.run(command, cwd=scratch, check=True)
 

@@ -9,6 +9,8 @@ PACKAGE = Path(__file__).absolute().parents[1]
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 CMAKE = ROOT / "tooling/cmake"
 INCLUDE = ROOT / "tooling/include"
+#: On the include path of every HIP test, for <rocmtest/test.h>.
+HELPERS = INCLUDE / "helpers"
 ZIPAPP = ROOT / "zipapp"
 
 

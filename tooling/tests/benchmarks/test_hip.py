@@ -12,7 +12,7 @@ def test_they_give_scores_and_notice_a_wrong_result(extended, tree, here):
     assert FAULTS[0] in source
     (here / "b.cpp").write_text(source.replace(*FAULTS).replace("seconds(250)", "seconds(1)"))
     hip = REPOSITORY / "suites/hip"
-    includes = [f"-I{hip}", f"-I{REPOSITORY}/tooling/include/host"]
+    includes = [f"-I{hip}", *(f"-I{REPOSITORY}/tooling/include/{n}" for n in ("host", "helpers"))]
     run("c++", "-std=c++17", *includes, "b.cpp", hip / "test_common.cpp", "-pthread")
     (tree.tests_dir / "benchmarks").mkdir()
     shutil.move("a.out", tree.tests_dir / "benchmarks/hipBenchmarks")

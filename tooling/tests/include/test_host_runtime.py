@@ -143,6 +143,7 @@ def build(folder, *flags):
         "-O2",
         "-pthread",
         f"-I{INCLUDE / 'host'}",
+        f"-I{INCLUDE / 'helpers'}",
         f"-I{SUITE}",
         *flags,
     ]

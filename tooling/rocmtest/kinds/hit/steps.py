@@ -18,6 +18,7 @@ from rocmtest.kinds.hit.plan import Plan, Target, expand
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.kinds.hit.selection import Selection
 from rocmtest.kinds.hit.shell import shell_line
+from rocmtest.workspace.sources import HELPERS
 from rocmtest.workspace.toolchain import Toolchain
 
 
@@ -54,7 +55,7 @@ def step_id(*parts: object) -> str:
 def build_steps(
     plan: Plan, roots: Sequence[Root], selection: Selection, toolchain: Toolchain, places: Places
 ) -> list[Step]:
-    includes = [f"-I{root.path}" for root in roots]
+    includes = [f"-I{folder}" for folder in (*(root.path for root in roots), HELPERS)]
     objects: dict[str, Step] = {}
     by_name: dict[str, list[Step]] = defaultdict(list)
     for target in plan.targets:
