@@ -33,7 +33,7 @@ def _set_up(session: nox.Session, *groups: str) -> None:
 def _split_arguments(session: nox.Session) -> tuple[list[str], list[str], list[str]]:
     """The options that name the build folder, the other build options, and pytest's."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in (*_BUILD_FLAGS, "jobs", "define", "build-dir"):
+    for flag in (*_BUILD_FLAGS, "sanitize", "jobs", "define", "build-dir"):
         parser.add_argument(f"--{flag}", action="append", default=[], dest=flag)
     known, rest = parser.parse_known_args(session.posargs)
     flags = {flag: [f"--{flag}={v}" for v in values] for flag, values in vars(known).items()}

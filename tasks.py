@@ -16,6 +16,7 @@ _BUILD_HELP = {
     "platform": "amd, nvidia or host (default: follows the GPU found)",
     "arch": "such as gfx90a or sm_90; repeatable",
     "build-type": "Release, RelWithDebInfo, Debug or MinSizeRel",
+    "sanitize": "such as address,undefined; none takes them away",
     "hit": "[LABEL=]ROOT: build this HIT tree in place of the suites; repeatable",
     "define": "NAME=VALUE for CMake; repeatable",
 }
@@ -50,6 +51,7 @@ def configure(
     platform: str = "",
     arch: Sequence[str] | None = None,
     build_type: str = "",
+    sanitize: str = "",
     build_dir: str = "",
     hit: Sequence[str] | None = None,
     runtime: str = "",
@@ -67,6 +69,7 @@ def build(
     platform: str = "",
     arch: Sequence[str] | None = None,
     build_type: str = "",
+    sanitize: str = "",
     build_dir: str = "",
     hit: Sequence[str] | None = None,
     runtime: str = "",

@@ -1,10 +1,11 @@
-"""The entry point of rocprofsys-tests.pyz. Every Python must be able to parse this file."""
+"""The entry point of the .pyz. Every Python must be able to parse this file."""
 
 import os
 import sys
 
 if sys.version_info < (3, 10):  # noqa: UP036
-    sys.exit("rocprofsys-tests.pyz needs Python 3.10 or newer; this is " + sys.version.split()[0])
+    name = os.path.basename(sys.argv[0])
+    sys.exit(name + " needs Python 3.10 or newer; this is " + sys.version.split()[0])
 
 import _bootstrap
 from _rocmtest_cache import cache_folder

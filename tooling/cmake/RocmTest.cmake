@@ -1,21 +1,20 @@
 # Builds tests for one GPU platform, and makes the build tree something that `rocmtest run`,
-# pytest and CTest can run. See docs/hit.md for use in another project.
+# pytest and CTest can run. See docs/projects.md and docs/hit.md for use in another project.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.24...4.1)
 
 set(ROCMTEST_PLATFORM auto CACHE STRING "amd, nvidia or host; auto follows the GPU found")
 set(ROCMTEST_ARCH "" CACHE STRING "GPU architectures, such as gfx90a,gfx942; empty for those found")
 set(ROCMTEST_AMD_COMPILER "$ENV{HIPCXX}" CACHE STRING "hipcc or a Clang; empty for ROCm's own")
+set(ROCMTEST_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; empty for none")
 set(ROCMTEST_HIT_RUNTIME "" CACHE STRING "What EXCLUDE_HIP_RUNTIME is compared with")
 set(ROCMTEST_HIT_COMPILER "" CACHE STRING "What EXCLUDE_HIP_COMPILER is compared with")
 set(ROCMTEST_HIT_LIB_TYPE "" CACHE STRING "What EXCLUDE_HIP_LIB_TYPE is compared with")
-set(ROCPROFSYS_INSTALL_TESTING ON CACHE BOOL "Install the test programs and rocprofsys-tests.pyz")
+set(ROCPROFSYS_INSTALL_TESTING ON CACHE BOOL "Install the test programs and the .pyz")
 
 get_filename_component(_tooling "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 get_filename_component(_suites "${_tooling}/../suites" ABSOLUTE)
 set(ROCMTEST_INCLUDE_DIR "${_tooling}/include" CACHE INTERNAL "")
-set(ROCMTEST_TESTS_DESTINATION share/rocprofiler-systems/tests CACHE INTERNAL "")
-set(ROCMTEST_EXAMPLES_DESTINATION share/rocprofiler-systems/examples CACHE INTERNAL "")
 set(_ROCMTEST_SUITES "${_suites}" CACHE INTERNAL "")
 set(_ROCMTEST_BRIDGE "${CMAKE_CURRENT_LIST_DIR}/bridge.py" CACHE INTERNAL "")
 
@@ -55,7 +54,7 @@ function(rocmtest_add_hit)
     message(FATAL_ERROR "rocmtest_add_hit needs at least one root folder")
   endif()
   _rocmtest_ask(
-    add-hit ${hit_UNPARSED_ARGUMENTS}
+    add-hit ${hit_UNPARSED_ARGUMENTS} "--set=name=${_ROCMTEST_NAME}"
     "--set=source-dir=${CMAKE_CURRENT_SOURCE_DIR}" "--set=build-root=${CMAKE_CURRENT_BINARY_DIR}"
     "--set=cmake=${CMAKE_COMMAND}" "--set=platform=${ROCMTEST_HIP_PLATFORM_NAME}"
     "--set=runtime=${ROCMTEST_HIT_RUNTIME}" "--set=compiler=${ROCMTEST_HIT_COMPILER}"
@@ -96,12 +95,37 @@ function(_rocmtest_when_installing action arguments)
     COMMAND_ERROR_IS_FATAL ANY)")
 endfunction()
 
+# CMake's own targets in a folder and below it, whether they came before this file or after.
+function(_rocmtest_sanitize folder)
+  # Otherwise a program with undefined behaviour would say so and pass.
+  set(flags -fsanitize=${_ROCMTEST_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  set_property(TARGET ${targets} APPEND PROPERTY COMPILE_OPTIONS
+               "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
+  set_property(TARGET ${targets} APPEND PROPERTY LINK_OPTIONS
+               "$<HOST_LINK:-fsanitize=${_ROCMTEST_SANITIZERS}>")
+  get_property(subfolders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(subfolder IN LISTS subfolders)
+    _rocmtest_sanitize("${subfolder}")
+  endforeach()
+endfunction()
+
 # Last of all, so that a configure that fails leaves the tree describing the one before.
 function(_rocmtest_finish)
   get_property(groups GLOBAL PROPERTY ROCMTEST_HIT_GROUPS)
+  get_property(programs GLOBAL PROPERTY ROCMTEST_PROGRAMS)
+  list(JOIN programs "," programs)
+  if(_ROCMTEST_SANITIZERS)
+    _rocmtest_sanitize("${CMAKE_SOURCE_DIR}")
+  endif()
   set(bundled OFF)
   set(suites "${_ROCMTEST_SUITES}")
-  if(CMAKE_PROJECT_NAME STREQUAL "rocmtest")
+  if(NOT _ROCMTEST_NAME STREQUAL "rocprofiler-systems")
+    # `rocmtest build` names no target.
+    add_custom_target(rocmtest_all ALL)
+    add_dependencies(rocmtest_all build_tests build_perf)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS rocmtest-project.json)
+  elseif(CMAKE_PROJECT_NAME STREQUAL "rocmtest")
     set(suites "${CMAKE_SOURCE_DIR}")
     if(NOT ROCMTEST_HIT)
       set(bundled ON)
@@ -110,18 +134,27 @@ function(_rocmtest_finish)
   _rocmtest_ask(
     finish ${groups} "--set=suites=${suites}" "--set=bundled=${bundled}"
     "--set=platform=${ROCMTEST_HIP_PLATFORM}" "--set=asked-for=${ROCMTEST_PLATFORM}"
-    "--set=archs=${ROCMTEST_HIP_ARCHS}" "--set=rocm=${ROCMTEST_HIP_ROCM_PATH}")
+    "--set=archs=${ROCMTEST_HIP_ARCHS}" "--set=rocm=${ROCMTEST_HIP_ROCM_PATH}"
+    "--set=name=${_ROCMTEST_NAME}" "--set=programs=${programs}"
+    "--set=sanitizers=${_ROCMTEST_SANITIZERS}")
   if(ROCPROFSYS_INSTALL_TESTING)
     _rocmtest_when_installing(install "[==[--set=suites=${suites}]==]")
   endif()
 endfunction()
 
 string(REPLACE ";" "," _archs "${ROCMTEST_ARCH}")
+string(REPLACE ";" "," _sanitize "${ROCMTEST_SANITIZE}")
 _rocmtest_ask(
   toolchain "--set=platform=${ROCMTEST_PLATFORM}" "--set=arch=${_archs}"
+  "--set=source-dir=${CMAKE_SOURCE_DIR}" "--set=sanitize=${_sanitize}"
   "--set=build-type=${CMAKE_BUILD_TYPE}" "--set=cxx=${CMAKE_CXX_COMPILER}"
   "--set=cxx-flags=${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}"
   "--set=amd-compiler=${ROCMTEST_AMD_COMPILER}" "--set=install-testing=${ROCPROFSYS_INSTALL_TESTING}")
+set(ROCMTEST_TESTS_DESTINATION share/${_ROCMTEST_NAME}/tests CACHE INTERNAL "")
+set(ROCMTEST_EXAMPLES_DESTINATION share/${_ROCMTEST_NAME}/examples CACHE INTERNAL "")
+if(_ROCMTEST_SANITIZERS)
+  message(STATUS "rocmtest: sanitizers: ${_ROCMTEST_SANITIZERS}")
+endif()
 if(ROCMTEST_HIP_PLATFORM STREQUAL "host")
   message(STATUS "rocmtest: building for host: kernels will run on the CPU and test no GPU")
 else()

@@ -20,7 +20,8 @@ from rocmtest.kinds.gtest.under_ctest import run_cases
 from rocmtest.kinds.hit import under_ctest
 from rocmtest.kinds.hit.catalog import Catalog, failures_folder, install_catalog
 from rocmtest.kinds.hit.cmake import reconfigure_rule
-from rocmtest.kinds.hit.generate import Project, generate
+from rocmtest.kinds.hit.generate import Project as CMakeProject
+from rocmtest.kinds.hit.generate import generate
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.kinds.hit.selection import Selection
 from rocmtest.kinds.hit.steps import step_id
@@ -33,10 +34,12 @@ from rocmtest.workspace.origin import checked_out
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
+from rocmtest.workspace.project import OUR_NAME, Project
+from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.stage import stage
 from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
-from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError, with_rocm_of
+from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError, project_built_in, with_rocm_of
 
 Given = dict[str, str]
 _CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: under_ctest.CTEST_SKIP}
@@ -47,6 +50,7 @@ def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
     before = Tree.at(tree)
     settings = with_rocm_of(before, Settings.read())
     parse_switch("ROCPROFSYS_INSTALL_TESTING", given["install-testing"])
+    project, sanitizers = Project.at(Path(given["source-dir"])), parse_sanitizers(given["sanitize"])
     name = given["platform"].lower()
     must_detect = name == "auto" or (name != "host" and not given["arch"])
     machine = detect(settings) if must_detect else Machine()
@@ -74,16 +78,19 @@ def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
     found = {"PLATFORM": platform, "PLATFORM_NAME": name, "ARCHS": ",".join(archs)}
     found |= {"HIPCC": str(toolchain.hipcc), "HIP_PATH": str(toolchain.hip_path)}
     found |= {"ROCM_PATH": str(toolchain.rocm_path)}
-    return "".join(
-        f'set(ROCMTEST_HIP_{k} {quoted(v)} CACHE INTERNAL "")\n' for k, v in found.items()
-    )
+    variables = {f"ROCMTEST_HIP_{key}": value for key, value in found.items()}
+    variables["_ROCMTEST_NAME"] = project.name if project else OUR_NAME
+    variables["_ROCMTEST_SANITIZERS"] = ",".join(sanitizers)
+    return "".join(f'set({k} {quoted(v)} CACHE INTERNAL "")\n' for k, v in variables.items())
 
 
 def add_hit(tree: Path, given: Given, words: Sequence[str]) -> str:
     roots = [Root.parse(word, Path(given["source-dir"])) for word in words]
     selection = Selection.of(*(given[k] for k in ("platform", "runtime", "compiler", "lib-type")))
     toolchain = Toolchain(*(Path(given[k]) for k in ("hipcc", "hip-path", "rocm-path")))
-    project = Project(tree, Path(given["build-root"]), given["cmake"], toolchain)
+    project = CMakeProject(
+        tree, Path(given["build-root"]), given["cmake"], toolchain, given["name"]
+    )
     rules, warnings = generate(roots, selection, project)
     for warning in warnings:
         print(warning)
@@ -94,7 +101,9 @@ def finish(root: Path, given: Given, groups: Sequence[str]) -> str:
     if len(set(groups)) < len(groups):
         raise WorkspaceError("two calls of rocmtest_add_hit share a label; write LABEL=ROOT")
     suites = Path(given["suites"])
-    staged = stage(root, suites)
+    staged = stage(root, suites, given["name"])
+    if (before := Tree.at(root)) and before.name != given["name"]:
+        before.manifest.unlink()  # the project has been renamed
     Tree(
         root,
         installed=False,
@@ -104,6 +113,9 @@ def finish(root: Path, given: Given, groups: Sequence[str]) -> str:
         bundled=parse_switch("bundled", given["bundled"]),
         hit=tuple(groups),
         rocm=given["rocm"] if given["platform"] == Platform.AMD else None,
+        name=given["name"],
+        programs=tuple(filter(None, given["programs"].split(","))),
+        sanitizers=parse_sanitizers(given["sanitizers"]),
     ).save()
     return reconfigure_rule(map(str, staged), root / "CMakeFiles/rocmtest/watched")
 
@@ -112,16 +124,22 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
     tree, prefix = Tree.at(root), Path(given["prefix"]).absolute()
     if tree is None or prefix.resolve() == root.resolve():
         raise WorkspaceError(f"{root} must be a configured build folder, and not the prefix")
-    pyz = build_pyz(prefix / TESTS, Path(given["suites"]), Settings.read())
+    project, installed = project_built_in(root), replace(tree, root=prefix, installed=True)
+    if tree.name != (project.name if project else OUR_NAME):
+        raise WorkspaceError(
+            f"{root} was built for {tree.name}, whose sources have been moved or renamed since; "
+            "build again"
+        )
+    pyz = build_pyz(installed.tests_dir, Path(given["suites"]), Settings.read(), project)
     for group in tree.hit:
         install_catalog(tree, group, prefix)
-        if any(failures_folder(prefix, group).glob("*")):
+        if any(failures_folder(installed.tests_dir, group).glob("*")):
             print(f"-- Warning: some of {group} is not built; those tests will fail")
     if may_have_foreign_tests(root):
         print("-- Warning: tests from add_test, and CTest properties, are not in the .pyz")
     sources = cache_of(root).get("CMAKE_HOME_DIRECTORY", root)
     found = checked_out([Path(sources)], os.environ)
-    replace(tree, root=prefix, installed=True, commit=found.commit, branch=found.branch).save()
+    replace(installed, commit=found.commit, branch=found.branch).save()
     print(f"-- Installed: {pyz}")
 
 
@@ -136,9 +154,9 @@ def withhold(root: Path, given: Given, words: Sequence[str]) -> None:
 def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
     """Trees that were configured by release 0.1.0 have this in their CTest files."""
     group, identity = words
-    catalog = Catalog.load(tree, group)
+    catalog = Catalog.load(tree / TESTS, group)
     test = next(test for test in catalog.tests if step_id(test.name) == identity)
-    sys.exit(under_ctest.run(catalog.ctest_words(tree, test)))
+    sys.exit(under_ctest.run(catalog.ctest_words(tree, tree / TESTS, test)))
 
 
 def run_gtest(root: Path, _: Given, words: Sequence[str]) -> None:

@@ -21,7 +21,7 @@ build_dir = click.option(
     "--build-dir",
     type=FOLDER,
     default=lambda: default_build_dir(Settings.read()),
-    help="The build folder. [default: $ROCPROFSYS_BUILD_DIR or ./build]",
+    help="The build folder. [default: $ROCPROFSYS_BUILD_DIR, the project's build, or ./build]",
 )
 jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Compilers to run at once.")
 
@@ -39,6 +39,9 @@ def build_options(handler: Handler) -> Handler:
     @click.option("--platform", help=f"{one_of(PLATFORM_NAMES)}. [default: follows the GPU found]")
     @click.option("--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]")
     @click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel.")
+    @click.option(
+        "--sanitize", multiple=True, metavar="LIST", help="Such as address,undefined, or none."
+    )
     @click.option(
         "--hit", multiple=True, metavar="[LABEL=]ROOT", help="Build this HIT tree, not the suites."
     )

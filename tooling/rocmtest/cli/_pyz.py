@@ -1,4 +1,4 @@
-"""The command as rocprofsys-tests.pyz starts it, with `run` as the default."""
+"""The command as the .pyz starts it, with `run` as the default."""
 
 import atexit
 import contextlib

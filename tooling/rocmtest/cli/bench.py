@@ -27,12 +27,13 @@ from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
 from rocmtest.model import Outcome
 from rocmtest.process import strip_colour
+from rocmtest.workspace.project import Project
 
 _LARGEST_OUTPUT = 64 << 20
 
 
 def _load(_context: click.Context, _option: click.Parameter, path: Path | None) -> Config:
-    config = load_config(Settings.read(), path)
+    config = load_config(Settings.read(), path, Project.shipped() or Project.around(Path.cwd()))
     for remark in config.remarks:
         click.echo(readable(remark), err=True)
     return config

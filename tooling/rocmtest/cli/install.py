@@ -13,5 +13,5 @@ from rocmtest.workspace import steps
 @_options.build_dir
 @click.option("--prefix", type=_options.FOLDER, required=True, help="Where to install.")
 def command(build_dir: Path, prefix: Path) -> None:
-    """Install the built programs and rocprofsys-tests.pyz."""
+    """Install the built programs and the .pyz that runs the tests."""
     steps.install(build_dir, prefix, Settings.read())

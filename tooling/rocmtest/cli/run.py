@@ -14,8 +14,10 @@ import click
 
 from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.config.settings import Settings
-from rocmtest.errors import SettingError
+from rocmtest.errors import RocmtestError
+from rocmtest.workspace.project import Project, ProjectError
 from rocmtest.workspace.sources import suites_folder
+from rocmtest.workspace.tree import project_under_test
 
 _OUR_PATH_OPTIONS = (
     *("--output-dir", "--output-log", "--build-dir"),
@@ -65,7 +67,7 @@ def _run_pytest(entry_point: EntryPoint, arguments: Sequence[str]) -> int:
     status: int = pytest.ExitCode.USAGE_ERROR
     try:
         status = pytest.main([*_own_arguments(entry_point, arguments), *arguments], [collector])
-    except SettingError as error:
+    except RocmtestError as error:
         error.exit_code = status
         raise
     except KeyboardInterrupt:
@@ -89,31 +91,52 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
 
 def _own_arguments(entry_point: EntryPoint, pytest_args: Sequence[str]) -> list[str]:
     settings = Settings.read()
-    suites = suites_folder(settings)
+    project = _project(entry_point, pytest_args, settings)
+    suites = project.tests if project else suites_folder(settings)
     ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin"]
-    ours += ["-o", f"cache_dir={settings.cache_dir / _cache_name(pytest_args)}"]
+    ours += ["-o", f"cache_dir={settings.cache_dir / _cache_name(pytest_args, project)}"]
     ours += ["-o", f"rocmtest_suites={suites}"]
-    if not _names_own_tests(pytest_args, suites):
-        ours += ["-c", str(suites / "pytest.ini"), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
+    if not _names_own_tests(pytest_args, suites, project):
+        if not (ini := suites / "pytest.ini").is_file():
+            raise ProjectError(f"{ini} is missing; a file with the line [pytest] will do")
+        ours += ["-c", str(ini), f"--rootdir={suites}", "-o", "rocmtest_run=true"]
     # Last, since the plugin takes what follows it for the user's arguments.
     return [*ours, "-o", f"rocmtest_launcher={shlex.join(entry_point.launcher)}"]
 
 
-def _cache_name(arguments: Sequence[str]) -> str:
-    """The tests of different CTest trees may have the same ids, so --lf must keep them apart."""
-    named = (word.removeprefix("--ctest=") for word in arguments if word.startswith("--ctest="))
+def _project(
+    entry_point: EntryPoint, arguments: Sequence[str], settings: Settings
+) -> Project | None:
+    *_, build_dir = None, *(Path(folder).resolve() for folder in _values("--build-dir", arguments))
+    near = [Path(entry_point.pyz)] if entry_point.pyz else []
+    near += [path for path in _paths(arguments) if _has_tests(path)]
+    return project_under_test(settings, build_dir=build_dir, near=near)
+
+
+def _cache_name(arguments: Sequence[str], project: Project | None) -> str:
+    """Projects and CTest trees may have tests of the same ids, so --lf must keep them apart."""
+    named = _values("--ctest", arguments)
     trees = sorted({os.fsencode(os.path.realpath(os.path.expanduser(tree))) for tree in named})
-    return f"pytest-{zlib.crc32(b':'.join(trees)):08x}" if trees else "pytest"
+    if trees:
+        return f"pytest-{zlib.crc32(b':'.join(trees)):08x}"
+    return f"pytest-of-{project.name}" if project else "pytest"
 
 
-def _names_own_tests(arguments: Sequence[str], suites: Path) -> bool:
+def _names_own_tests(arguments: Sequence[str], suites: Path, project: Project | None) -> bool:
     """The user's own tests get their own pytest configuration, and ids relative to it."""
+    outside = (path for path in _paths(arguments) if not path.is_relative_to(suites.resolve()))
+    return any(_has_tests(path) for path in outside if not (project and path == project.root))
+
+
+def _has_tests(path: Path) -> bool:
+    return path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py"))
+
+
+def _paths(arguments: Sequence[str]) -> Iterator[Path]:
     for before, word in itertools.pairwise(["", *arguments]):
-        if not word or word.startswith("-") or before in _OPTIONS_THAT_NAME_NO_TEST:
-            continue
-        path = Path(word.partition("::")[0]).resolve()
-        if path.is_relative_to(suites.resolve()):
-            continue
-        if path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py")):
-            return True
-    return False
+        if word and not word.startswith("-") and before not in _OPTIONS_THAT_NAME_NO_TEST:
+            yield Path(word.partition("::")[0]).resolve()
+
+
+def _values(option: str, arguments: Sequence[str]) -> list[str]:
+    return [word.removeprefix(f"{option}=") for word in arguments if word.startswith(f"{option}=")]

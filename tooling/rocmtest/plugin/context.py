@@ -19,7 +19,7 @@ from rocmtest.system.emulator_launch import Request
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import MANIFEST, Tree, UnderTest, find_under_test, with_rocm_of
+from rocmtest.workspace.tree import Tree, UnderTest, find_under_test, with_rocm_of
 
 __all__ = ["Context", "context_of"]
 
@@ -143,7 +143,7 @@ def _borrowing(config: pytest.Config) -> list[str]:
     subject = context_of(config).subject
     if runs_only_ctest_trees(config):
         return []
-    if not (subject.tree.root / MANIFEST).is_file():
+    if not subject.tree.manifest.is_file():
         return ["no build was found, so tests that need rocmtest's own programs are left out"]
     if subject.root == subject.tree.root:
         return []
@@ -163,8 +163,12 @@ def header(config: pytest.Config) -> list[str]:
     if runs_only_ctest_trees(config):
         lines = [f"rocmtest: the CTest tests of {', '.join(config.option.ctest)}"]
     lines += cautions(config)
-    if not subject.tree.bundled and (subject.tree.root / MANIFEST).is_file():
+    if subject.project:
+        lines.append(f"project: {subject.project.name}")
+    elif not subject.tree.bundled and subject.tree.manifest.is_file():
         lines.append("it was built from your own sources, in place of the bundled suites")
+    if subject.tree.sanitizers:
+        lines.append(f"sanitizers: {','.join(subject.tree.sanitizers)}")
     if config.option.show_config or subject.tree.platform is Platform.AMD:
         lines.append(f"ROCm: {rocm_description(context)}")
     if config.option.show_config:

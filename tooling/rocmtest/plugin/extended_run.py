@@ -33,12 +33,13 @@ class ExtendedRun:
         self._config, context = config, context_of(config)
         self._session: Session | None = None
         self._by_test: dict[str, list[Record]] = {}
-        options = load_config(context.settings, config.option.extended_config)
+        project = context.subject.project
+        options = load_config(context.settings, config.option.extended_config, project)
         # ROCm's own tools run on GPUs that our binaries may have no code for.
         support, machine = gpu_support_of(config), context.machine
         gpus = support.gpus or tuple(gpu for gpu in machine.gpus if not gpu.spare)
         self._inputs = AdapterInputs(
-            options, context.settings, context.tree, gpus, support.most_at_once
+            options, context.settings, context.tree, gpus, support.most_at_once, bool(project)
         )
         suites = list(list_suites(self._inputs))
         self._baselines = Baselines("", {}, "", {})

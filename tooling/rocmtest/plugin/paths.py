@@ -1,16 +1,18 @@
-"""What to collect: the bundled suites are the default, and can be named from any folder."""
+"""What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
+from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.registry import KINDS
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
 from rocmtest.workspace import sources
+from rocmtest.workspace.project import Project
 
 _HIT_MODULE = "test_hit.py"
 _TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
@@ -80,18 +82,27 @@ def _names_trace_files(config: pytest.Config) -> bool:
 
 def _resolve(names: list[str], config: pytest.Config) -> list[str]:
     suites, here = Path(config.getini("rocmtest_suites")), config.invocation_params.dir
+    project = Project.at(suites.parent)
     paths = []
     for name in names:
         path, colons, inside = name.partition("::")
         if not colons and name.endswith(".tst"):
             paths.append(f"{suites / _HIT_MODULE}::{name}")
+        elif project and (here / path).resolve() == project.root:
+            paths += _everything(suites, project)  # and not its noxfile or its build folder
         elif (here / path).exists() and not _is_bare_folder_of_same_name(
             here / path, suites / path
         ):
             paths.append(name)
         else:
             paths += [f"{found}{colons}{inside}" for found in _bundled(path, suites)] or [name]
-    return paths or [str(suites)]
+    return paths or _everything(suites, project)
+
+
+def _everything(suites: Path, project: Project | None) -> list[str]:
+    """A project that has lost an anchor, or is older than a kind, must not lose those tests."""
+    lacking = [name for name in sources.anchors() if project and not (suites / name).is_file()]
+    return [str(suites), *(str(sources.ROOT / "suites" / name) for name in lacking)]
 
 
 def _is_bare_folder_of_same_name(local: Path, bundled: Path) -> bool:
@@ -113,5 +124,36 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     needs_workloads = name == "rocprofsys" or (
         name == "rocprofv3" and not _names_trace_files(config)
     )
-    is_suite = needs_workloads and (collection_path.parent / _HIT_MODULE).is_file()
-    return True if is_suite and not context_of(config).tree.bundled else None
+    if not (needs_workloads and (collection_path.parent / _HIT_MODULE).is_file()):
+        return None
+    subject = context_of(config).subject
+    return None if subject.tree.bundled or subject.project else True
+
+
+def rule_files(config: pytest.Config) -> tuple[list[Path], list[Path]]:
+    """Each rocmtest.toml: those whose rules need fit no test, and then those whose rules should."""
+    context, named = context_of(config), config.option.test_config
+    own = config.invocation_params.dir / (named or CONFIG_NAME)
+    theirs = [own] if named or own.is_file() else []
+    if project := context.subject.project:
+        also = [path for path in theirs if path.resolve() != project.rules.resolve()]
+        its_own = [project.rules] if project.rules.is_file() else []
+        is_whole = str(project.tests) in config.args and not context.tree.installed
+        return ([], its_own + also) if is_whole else (its_own, also)
+    suites = sources.suites_folder(context.settings)
+    return [suites / CONFIG_NAME] if context.tree.bundled else [], theirs
+
+
+@pytest.fixture(scope="session")
+def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
+    """The path of a program from rocmtest_add_program, in the build tree or prefix under test."""
+    tree = context_of(pytestconfig).tree
+
+    def find(name: str) -> Path:
+        __tracebackhide__ = True
+        return tree.program(name) or pytest.fail(
+            f"{tree.root} has no program {name!r} (it has {', '.join(tree.programs) or 'none'}); "
+            "name it in rocmtest_add_program and build again"
+        )
+
+    return find

@@ -11,7 +11,7 @@ from pathlib import Path
 from rocmtest.workspace import makefiles, ninja
 from rocmtest.workspace.build_inputs import BuildInputs
 from rocmtest.workspace.cmake import cache_of
-from rocmtest.workspace.tree import MANIFEST
+from rocmtest.workspace.tree import names_in
 
 _ASKERS = {
     "Ninja": ninja.why_due,
@@ -28,7 +28,7 @@ def why_unusable(root: Path | None, program: Path) -> str:
 
 def why_outdated(root: Path, program: Path) -> str:
     """Empty too where nothing can tell: in a prefix, or a tree that has left its sources."""
-    cache = cache_of(root) if (root / MANIFEST).is_file() else {}
+    cache = cache_of(root) if names_in(root) else {}
     ask = _ASKERS.get(cache.get("CMAKE_GENERATOR", ""))
     made_in, sources = cache.get("CMAKE_CACHEFILE_DIR", ""), cache.get("CMAKE_HOME_DIRECTORY", "")
     if not (ask and os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):

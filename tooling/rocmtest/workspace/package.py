@@ -1,4 +1,4 @@
-"""Builds rocprofsys-tests.pyz with shiv."""
+"""Builds rocprofsys-tests.pyz, or a project's own, with shiv."""
 
 import hashlib
 import platform
@@ -11,34 +11,37 @@ from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import files_under, mirror, write_if_changed
 from rocmtest.workspace import sources
-from rocmtest.workspace.tree import WorkspaceError
+from rocmtest.workspace.project import OUR_NAME, Project
+from rocmtest.workspace.tree import WorkspaceError, pyz_name
 
-PYZ_NAME = "rocprofsys-tests.pyz"
+#: For our own. A project's data may be of any size.
 SIZE_LIMIT = 8_000_000
 _OLDEST_PYTHON = "3.10"
 _SHEBANG = b"#!/usr/bin/env python3\n"
 
 
-def build_pyz(destination: Path, suites: Path, settings: Settings) -> Path:
+def build_pyz(destination: Path, suites: Path, settings: Settings, project: Project | None) -> Path:
+    pyz = destination / pyz_name(project.name if project else OUR_NAME)
+    files = sources.package_files(suites) | (project.shipped_files() if project else {})
     libraries = _pinned("requirements.txt", settings)
     shiv = _pinned("build-requirements.txt", settings)
     with tempfile.TemporaryDirectory(prefix="rocmtest-pyz-") as name:
         scratch = Path(name)
         portable = {n: path for n, path in files_under(libraries).items() if _is_portable(n)}
-        mirror(portable | sources.package_files(suites), scratch / "site-packages")
+        mirror(portable | files, scratch / "site-packages")
         command = [sys.executable, "-m", "shiv", "--reproducible", "--uncompressed"]
         command += ["--site-packages", "site-packages", "-o", "shiv.pyz"]
         command += ["--entry-point", "rocmtest.cli._pyz:main"]
         _check("shiv", command, scratch, {**settings.environ, "PYTHONPATH": str(shiv)})
-        _with_our_entry_point(scratch / "shiv.pyz", scratch / PYZ_NAME)
-        archive = (scratch / PYZ_NAME).read_bytes()
-    if len(archive) > SIZE_LIMIT:
+        _with_our_entry_point(scratch / "shiv.pyz", scratch / pyz.name)
+        archive = (scratch / pyz.name).read_bytes()
+    if len(archive) > SIZE_LIMIT and not project:
         raise WorkspaceError(
-            f"{PYZ_NAME} would be {len(archive):,} bytes and the limit is {SIZE_LIMIT:,}; "
+            f"{pyz.name} would be {len(archive):,} bytes and the limit is {SIZE_LIMIT:,}; "
             f"look for large files in {suites}"
         )
-    write_if_changed(destination / PYZ_NAME, archive, executable=True)
-    return destination / PYZ_NAME
+    write_if_changed(pyz, archive, executable=True)
+    return pyz
 
 
 def _pinned(requirements: str, settings: Settings) -> Path:
@@ -85,6 +88,6 @@ def _check(tool: str, command: list[str], cwd: Path, env: dict[str, str]) -> Non
     finished, output = process.capture(command, timeout=None, cwd=cwd, env=env)
     if not finished.ok:
         raise WorkspaceError(
-            f"cannot build {PYZ_NAME}: {tool} {finished.ending}. The first build needs pip and "
+            f"cannot build the .pyz: {tool} {finished.ending}. The first build needs pip and "
             f"a package index. It said:\n{output[-2000:].strip()}"
         )

@@ -11,7 +11,10 @@ CMAKE = ROOT / "tooling/cmake"
 INCLUDE = ROOT / "tooling/include"
 #: On the include path of every HIP test, for <rocmtest/test.h>.
 HELPERS = INCLUDE / "helpers"
+TEMPLATE = ROOT / "tooling/template"
 ZIPAPP = ROOT / "zipapp"
+#: Where a project's .pyz has that project's files.
+SHIPPED_PROJECT = Path("rocmtest/shipped/project")
 
 
 def suites_folder(settings: Settings) -> Path:
@@ -22,6 +25,12 @@ def suites_folder(settings: Settings) -> Path:
     )
 
 
+def anchors() -> list[Path]:
+    """The modules of the suites that each stand for all the tests of one kind."""
+    top = sorted(Path(path.name) for path in (ROOT / "suites").glob("test_*.py"))
+    return [*top, Path("benchmarks/test_benchmarks.py"), Path("functional/test_functional.py")]
+
+
 def package_files(suites: Path) -> dict[Path, Path]:
     """Our files by their names in the wheel, for the copies in a build tree and in the .pyz."""
     code = files_under(PACKAGE, "rocmtest")
@@ -30,6 +39,7 @@ def package_files(suites: Path) -> dict[Path, Path]:
         **files_under(PACKAGE.parent / "rocprofiler_sdk", "rocprofiler_sdk"),
         **files_under(CMAKE, "rocmtest/shipped/tooling/cmake"),
         **files_under(INCLUDE, "rocmtest/shipped/tooling/include"),
+        **files_under(TEMPLATE, "rocmtest/shipped/tooling/template"),
         **files_under(ZIPAPP, "rocmtest/shipped/zipapp"),
         **files_under(suites, "rocmtest/shipped/suites"),
     }

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from rocmtest.files import files_under, mirror, write_if_changed
 from rocmtest.workspace import sources
-from rocmtest.workspace.tree import TESTS
+from rocmtest.workspace.project import OUR_NAME
+from rocmtest.workspace.tree import tests_folder
 
-_PACKAGE = TESTS / "python"
-#: What CTest runs a HIT test with.
-RUN_HIT = _PACKAGE / "rocmtest/shipped/tooling/cmake/run_hit.py"
+#: What CTest runs a HIT test with, in the tree's tests folder.
+RUN_HIT = "python/rocmtest/shipped/tooling/cmake/run_hit.py"
 _NEEDED_ONLY_TO_BUILD = (".c", ".cpp", ".h", ".hpp", ".hip", ".cmake")
 _CONFTEST = '''"""Loads the copy of rocmtest that was staged beside these tests."""
 
@@ -20,9 +20,16 @@ pytest_plugins = ["rocmtest.plugin", "rocmtest.plugin.traces"]
 '''
 
 
-def stage(build_dir: Path, suites: Path) -> list[Path]:
+def stage(build_dir: Path, suites: Path, name: str = OUR_NAME) -> list[Path]:
     """Returns the files that were copied."""
-    tests_dir = build_dir / TESTS
+    tests_dir, package = build_dir / tests_folder(name), sources.package_files(suites)
+    mirror(package, tests_dir / "python")
+    if name == OUR_NAME:  # pytest runs a project's tests where they are
+        _stage_suites(build_dir, suites, tests_dir)
+    return list(package.values())
+
+
+def _stage_suites(build_dir: Path, suites: Path, tests_dir: Path) -> None:
     conftest = build_dir / "CMakeFiles/rocmtest/conftest.py"
     write_if_changed(conftest, _CONFTEST)
     tests = {
@@ -30,9 +37,6 @@ def stage(build_dir: Path, suites: Path) -> list[Path]:
         for name, path in files_under(suites).items()
         if name.suffix not in _NEEDED_ONLY_TO_BUILD and name.name != "CMakeLists.txt"
     }
-    package = sources.package_files(suites)
     mirror({**tests, Path("conftest.py"): conftest}, tests_dir / "pytest")
-    mirror(package, build_dir / _PACKAGE)
     pins = (sources.ZIPAPP / "requirements.txt").read_text()
     write_if_changed(tests_dir / "requirements.txt", pins)
-    return list(package.values())

@@ -14,7 +14,9 @@ from rocmtest.files import write_if_changed
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of, find_program
 from rocmtest.workspace.platforms import platform_named
-from rocmtest.workspace.tree import Tree, WorkspaceError
+from rocmtest.workspace.project import Project
+from rocmtest.workspace.sanitizers import parse_sanitizers
+from rocmtest.workspace.tree import Tree, WorkspaceError, project_built_in
 
 _WAS_NEW = "CMakeFiles/rocmtest/folder-was-new"
 _COMPILERS = ("c++", "g++", "clang++")
@@ -33,6 +35,8 @@ class BuildOptions:
     platform: str | None = None
     arch: Sequence[str] = ()
     build_type: str | None = None
+    #: Each is a list of sanitizers, or `none`.
+    sanitize: Sequence[str] = ()
     #: HIT roots to build in place of the bundled suites, each PATH or LABEL=PATH.
     hit: Sequence[str] = ()
     runtime: str | None = None
@@ -45,24 +49,24 @@ class BuildOptions:
 def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> None:
     if options.platform:
         platform_named(options.platform)
+    parse_sanitizers(",".join(options.sanitize))
     cache = cache_of(build_dir)
-    command = [_program("cmake", cache, settings), "-S", str(sources.suites_folder(settings))]
+    project = _project_to_build(build_dir, cache, options)
+    source = project.root if project else sources.suites_folder(settings)
+    command = [_program("cmake", cache, settings), "-S", str(source)]
     command += ["-B", str(build_dir), f"-DROCMTEST_PYTHON={sys.executable}"]
     if not cache:
         _require_compiler(settings)
-    elif cache.get("CMAKE_PROJECT_NAME") != "rocmtest":
-        raise WorkspaceError(
-            f"{build_dir} is another project's build folder; choose a new one with --build-dir"
-        )
-    else:
+    elif not project:
         # A checkout and an installed wheel are the same project, though CMake would refuse.
-        _set_in_cache(build_dir, {"CMAKE_HOME_DIRECTORY": str(sources.suites_folder(settings))})
+        _set_in_cache(build_dir, {"CMAKE_HOME_DIRECTORY": str(source)})
     if cache.get("CMAKE_GENERATOR", "Ninja") == "Ninja":
         command += ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={_program('ninja', cache, settings)}"]
     variables = {
         "ROCMTEST_PLATFORM": options.platform,
         "ROCMTEST_ARCH": ",".join(options.arch),
-        "CMAKE_BUILD_TYPE": options.build_type,
+        "CMAKE_BUILD_TYPE": options.build_type or ("Release" if project and not cache else None),
+        "ROCMTEST_SANITIZE": ",".join(options.sanitize),
         "ROCMTEST_HIT": ";".join(root.replace(";", r"\;") for root in options.hit),
         "ROCMTEST_HIT_RUNTIME": options.runtime,
         "ROCMTEST_HIT_COMPILER": options.compiler,
@@ -71,6 +75,8 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
     given = {name: value for name, value in variables.items() if value}
     command += [f"-D{name}={value}" for name, value in given.items()]
     command += [f"-D{definition}" for definition in options.define]
+    if project:
+        command.append(f"-DCMAKE_MODULE_PATH={_module_path(cache, options)}")
     if process.run_in_view(command, env=settings.environ):
         # CMake keeps rejected values, which would then fail every later command too.
         if cache:
@@ -79,6 +85,40 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
         else:
             (build_dir / "CMakeCache.txt").unlink(missing_ok=True)
         raise WorkspaceError(f"{build_dir} could not be configured; the cause is above")
+    if project and not Tree.at(build_dir, project.name):
+        raise WorkspaceError(f"{source / 'CMakeLists.txt'} builds no tests; add include(RocmTest)")
+
+
+def _project_to_build(
+    build_dir: Path, cache: dict[str, str], options: BuildOptions
+) -> Project | None:
+    """None for the bundled suites and for --hit. A build folder keeps to its sources."""
+    local, built = Project.around(Path.cwd()), project_built_in(build_dir)
+    is_its_own = local is not None and build_dir.resolve() == local.build_dir.resolve()
+    if options.hit and (is_its_own or built):
+        raise WorkspaceError(
+            f"{build_dir} is for a project's own tests; name another folder with --build-dir, or "
+            "add the root to rocmtest_add_hit in its CMakeLists.txt"
+        )
+    if not cache:
+        return None if options.hit else local
+    if local and is_its_own and not (built and built.root.samefile(local.root)):
+        raise WorkspaceError(
+            f"{build_dir} was made for {cache.get('CMAKE_HOME_DIRECTORY', 'other sources')}, not "
+            f"{local.root}; delete it, or choose another folder with --build-dir"
+        )
+    if not built and cache.get("CMAKE_PROJECT_NAME") != "rocmtest":
+        raise WorkspaceError(
+            f"{build_dir} is another project's build folder; choose a new one with --build-dir"
+        )
+    return built
+
+
+def _module_path(cache: dict[str, str], options: BuildOptions) -> str:
+    """The user's folders, after ours."""
+    defined = (re.fullmatch(r"CMAKE_MODULE_PATH(?::\w+)?=(.*)", text) for text in options.define)
+    *_, theirs = cache.get("CMAKE_MODULE_PATH", ""), *(match[1] for match in defined if match)
+    return ";".join(dict.fromkeys([str(sources.CMAKE), *filter(None, theirs.split(";"))]))
 
 
 def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> None:

@@ -1,7 +1,7 @@
 """A build tree or install prefix that holds our test binaries, and how a run finds one."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,17 +9,34 @@ from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned, write_versioned
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.project import OUR_NAME, Project
 
-SHARE = Path("share/rocprofiler-systems")
+#: Those of our own workspace. A project's tree has its own name in them.
+SHARE = Path("share", OUR_NAME)
 TESTS = SHARE / "tests"
 MANIFEST = TESTS / "rocmtest.json"
 OUTPUT_FOLDER = "rocprof-sys-pytest-output"
-#: Format 1 lacks the fields that have defaults.
-_FORMAT = 2
+#: Earlier formats lack fields that have defaults.
+_FORMAT = 3
 
 
 class WorkspaceError(RocmtestError):
     """A tree cannot be found, configured, built or installed."""
+
+
+def tests_folder(name: str) -> Path:
+    return Path("share", name, "tests")
+
+
+def pyz_name(name: str) -> str:
+    return f"{'rocprofsys' if name == OUR_NAME else name}-tests.pyz"
+
+
+def names_in(root: Path) -> list[str]:
+    """Of the trees here, ours first. Several projects may be installed into one prefix."""
+    names = (path.parts[-3] for path in root.glob(str(tests_folder("*") / MANIFEST.name)))
+    return sorted(names, key=lambda name: (name != OUR_NAME, name))
 
 
 @dataclass(frozen=True)
@@ -39,17 +56,22 @@ class Tree:
     #: Of a prefix: its sources', when it was installed.
     commit: str = ""
     branch: str = ""
+    #: Its project's.
+    name: str = OUR_NAME
+    #: The names given to rocmtest_add_program.
+    programs: tuple[str, ...] = ()
+    sanitizers: tuple[str, ...] = ()
 
     @classmethod
-    def at(cls, root: Path) -> "Tree | None":
-        if not (root / MANIFEST).is_file():
+    def at(cls, root: Path, name: str | None = None) -> "Tree | None":
+        """With no name, the first that is there. A build folder has only one."""
+        name = name or next(iter(names_in(root)), OUR_NAME)
+        manifest = root / tests_folder(name) / MANIFEST.name
+        if not manifest.is_file():
             return None
-        fields = read_versioned(root / MANIFEST, _FORMAT)
-        fields.update(
-            platform=Platform(fields["platform"]),
-            archs=tuple(fields["archs"]),
-            hit=tuple(fields["hit"]),
-        )
+        fields = read_versioned(manifest, _FORMAT)
+        fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
+        fields.update(platform=Platform(fields["platform"]), name=name)
         return cls(root, **fields)
 
     @classmethod
@@ -58,16 +80,24 @@ class Tree:
         return cls(here, False, Platform.HOST, True, (), False, hit=())
 
     def save(self) -> None:
-        fields = {name: value for name, value in vars(self).items() if name != "root"}
-        write_versioned(self.root / MANIFEST, _FORMAT, fields)
+        fields = {key: value for key, value in vars(self).items() if key not in ("root", "name")}
+        write_versioned(self.manifest, _FORMAT, fields)
+
+    def program(self, name: str) -> Path | None:
+        """Where one from rocmtest_add_program is, if it has built."""
+        return self.tests_dir / "test-programs" / name if name in self.programs else None
+
+    @property
+    def manifest(self) -> Path:
+        return self.tests_dir / MANIFEST.name
 
     @property
     def tests_dir(self) -> Path:
-        return self.root / TESTS
+        return self.root / tests_folder(self.name)
 
     @property
     def examples_dir(self) -> Path:
-        return self.root / SHARE / "examples" if self.installed else self.root / "examples"
+        return (self.tests_dir.parent if self.installed else self.root) / "examples"
 
     @property
     def built_for(self) -> str:
@@ -83,6 +113,8 @@ class UnderTest:
     install_mode: bool
     #: Where our binaries come from: `named` if it has them, else our own build.
     tree: Tree
+    #: Whose tests are run, in place of the bundled suites.
+    project: Project | None = None
 
     @property
     def root(self) -> Path:
@@ -90,8 +122,10 @@ class UnderTest:
 
     def output_folder(self, settings: Settings) -> Path:
         """The default one. A prefix may be read-only."""
-        parent = Path(tempfile.gettempdir(), settings.user) if self.install_mode else self.root
-        return parent / OUTPUT_FOLDER
+        if not self.install_mode:
+            return self.root / OUTPUT_FOLDER
+        name = self.project.name if self.project else ""
+        return Path(tempfile.gettempdir(), settings.user, name, OUTPUT_FOLDER)
 
 
 def with_rocm_of(tree: Tree | None, settings: Settings) -> Settings:
@@ -102,51 +136,94 @@ def with_rocm_of(tree: Tree | None, settings: Settings) -> Settings:
 def default_build_dir(settings: Settings) -> Path:
     """ROCPROFSYS_BUILD_DIR, unless it is another project's build, which is not ours to change."""
     named = settings.build_dir
-    if named and ((named / MANIFEST).is_file() or not (named / "CMakeCache.txt").is_file()):
+    if named and (names_in(named) or not (named / "CMakeCache.txt").is_file()):
         return named
-    return Path("build").absolute()
+    project = Project.around(Path.cwd())
+    return project.build_dir if project else Path("build").absolute()
+
+
+def project_built_in(build_dir: Path) -> Project | None:
+    home = cache_of(build_dir).get("CMAKE_HOME_DIRECTORY")
+    return Project.at(Path(home)) if home else None
+
+
+def project_under_test(
+    settings: Settings, *, build_dir: Path | None = None, near: Sequence[Path] = ()
+) -> Project | None:
+    """None for the bundled suites. It takes the arguments of `find_under_test`."""
+    if shipped := Project.shipped():
+        return shipped
+    if _enclosing_trees(near, OUR_NAME):
+        return None
+    local = next(filter(None, map(Project.around, [*near, Path.cwd()])), None)
+    for folder in _named_folders(settings, build_dir).values():
+        if names := names_in(folder):
+            if local and local.name in names:
+                return local
+            return None if OUR_NAME in names else project_built_in(folder) or local
+    return local
 
 
 def find_under_test(
     settings: Settings,
     *,
     build_dir: Path | None = None,
-    near: Iterable[Path] = (),
+    near: Sequence[Path] = (),
     fallback: Tree | None = None,
 ) -> UnderTest:
     """`near` are the running .pyz or test files, whose own tree comes before ./build."""
-    candidates = {
-        "ROCPROFSYS_INSTALL_DIR": settings.install_dir,
-        "--build-dir" if build_dir else "ROCPROFSYS_BUILD_DIR": build_dir or settings.build_dir,
-    }
-    named = {origin: folder for origin, folder in candidates.items() if folder}
+    named = _named_folders(settings, build_dir)
     for origin, folder in named.items():
         if not folder.is_dir():
             raise WorkspaceError(
                 f"{origin} names {folder}, which is not a folder; correct it, or build first"
             )
+    project = project_under_test(settings, build_dir=build_dir, near=near)
+    name = project.name if project else OUR_NAME
     searched = list(named.values())
     if not build_dir:
-        searched += _enclosing_trees(near)
+        searched += _enclosing_trees(near, name)
+        searched += [project.build_dir] if project and project != Project.shipped() else []
         searched += [folder / "build" for folder in (settings.source_dir, Path.cwd()) if folder]
         searched.append(Path.cwd())
-    tree = next(filter(None, map(Tree.at, searched)), fallback)
-    if tree is None and build_dir and (build_dir / "CTestTestfile.cmake").is_file():
-        raise WorkspaceError(
+    tree = next(filter(None, (Tree.at(folder, name) for folder in searched)), fallback)
+    if tree is None:
+        raise WorkspaceError(_why_not_found(list(dict.fromkeys(searched)), build_dir, project))
+    install_mode = settings.install_dir is not None or (tree.installed and not named)
+    return UnderTest(next(iter(named.values()), None), install_mode, tree, project)
+
+
+def _named_folders(settings: Settings, build_dir: Path | None) -> dict[str, Path]:
+    candidates = {
+        "ROCPROFSYS_INSTALL_DIR": settings.install_dir,
+        "--build-dir" if build_dir else "ROCPROFSYS_BUILD_DIR": build_dir or settings.build_dir,
+    }
+    return {origin: folder for origin, folder in candidates.items() if folder}
+
+
+def _enclosing_trees(paths: Iterable[Path], name: str) -> list[Path]:
+    folders = (folder for path in paths for folder in (path, *path.parents))
+    tests = tests_folder(name).parts
+    return [f.parents[len(tests) - 1] for f in folders if f.parts[-len(tests) :] == tests]
+
+
+def _why_not_found(
+    searched: Sequence[Path], build_dir: Path | None, project: Project | None
+) -> str:
+    nothing = f"no test binaries{f' of {project.name}' if project else ''}"
+    if other := next(filter(None, map(Tree.at, searched)), None):
+        if other.installed:
+            remedy = f"run {other.tests_dir / pyz_name(other.name)}"
+        else:
+            remedy = "run `rocmtest build`" if project else "run them from that project's folder"
+        return f"{nothing} in {other.root}, which has those of {other.name}; {remedy}"
+    if build_dir and (build_dir / "CTestTestfile.cmake").is_file():
+        return (
             f"no test binaries of rocmtest's in {build_dir}; "
             f"to run its CTest tests, give --ctest {build_dir} in place of --build-dir"
         )
-    if tree is None:
-        raise WorkspaceError(
-            f"no test binaries in {' or '.join(map(str, dict.fromkeys(searched)))}; "
-            "run `rocmtest build`, or set ROCPROFSYS_BUILD_DIR to a build folder or "
-            "ROCPROFSYS_INSTALL_DIR to a prefix installed with ROCPROFSYS_INSTALL_TESTING=ON"
-        )
-    install_mode = settings.install_dir is not None or (tree.installed and not named)
-    return UnderTest(next(iter(named.values()), None), install_mode, tree)
-
-
-def _enclosing_trees(paths: Iterable[Path]) -> list[Path]:
-    folders = (folder for path in paths for folder in (path, *path.parents))
-    depth = len(TESTS.parts)
-    return [f.parents[depth - 1] for f in folders if f.parts[-depth:] == TESTS.parts]
+    return (
+        f"{nothing} in {' or '.join(map(str, searched))}; "
+        "run `rocmtest build`, or set ROCPROFSYS_BUILD_DIR to a build folder or "
+        "ROCPROFSYS_INSTALL_DIR to a prefix installed with ROCPROFSYS_INSTALL_TESTING=ON"
+    )

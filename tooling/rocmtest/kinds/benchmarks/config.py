@@ -13,6 +13,7 @@ from rocmtest.config.limits import read_at_most, read_json
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
 from rocmtest.kinds.benchmarks.yaml_file import LARGEST_MIB, read_yaml
+from rocmtest.workspace.project import Project
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -64,19 +65,24 @@ class Config:
     #: What the user should hear of, such as a config.yml that is not used.
     remarks: tuple[str, ...] = ()
 
-    def tool_file(self, name: str, bundled: Path) -> Field:
-        """The user's file for a tool, beside config.yml or where TheRock keeps it, else ours."""
+    def own_tool_file(self, name: str) -> Path | None:
+        """The user's file for a tool, beside config.yml or where TheRock keeps it."""
         theirs = (self.folder.parent / kind / "configs" for kind in ("benchmark", "functional"))
         folders = [self.folder, *theirs] if self.path else []
-        path = next((f / name for f in folders if (f / name).is_file()), bundled / name)
+        return next((f / name for f in folders if (f / name).is_file()), None)
+
+    def tool_file(self, name: str, bundled: Path) -> Field:
+        path = self.own_tool_file(name) or bundled / name
         return read_json(read_at_most(path, LARGEST_MIB), str(path))
 
 
-def load_config(settings: Settings, named: Path | None = None) -> Config:
+def load_config(
+    settings: Settings, named: Path | None = None, project: Project | None = None
+) -> Config:
     """`named` is a file or a folder. With no config.yml at all, every key has its default."""
     if not named and settings.environ.get(VARIABLE):
         named = Path(settings.environ[VARIABLE])
-    found, remarks = (named, ()) if named else _find()
+    found, remarks = (named, ()) if named else _find_in(project) if project else _find()
     path, folder = _locate(found) if found else (None, Path.cwd())
     data = read_at_most(path, LARGEST_MIB) if path and not path.is_dir() else b""
     source = str(path or "the default configuration")
@@ -90,8 +96,9 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
     key = api["APIKey"].text("${API_KEY:-}").strip()
     if not (key.isascii() and key.isprintable()):
         api["APIKey"].refuse("has a character that an HTTP header cannot carry")
-    logs = _output_folder(core["LogDirectory"].for_the_system().text("logs"), settings)
+    logs = _output_folder(core["LogDirectory"].for_the_system().text("logs"), settings, project)
     results_dir = results["OutputDirectory"].for_the_system().text("results")
+    named_results = settings.environ.get("ROCMTEST_RESULTS_DIR")
     return Config(
         path=path,
         folder=folder,
@@ -105,9 +112,9 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
         api=_api(api, key, settings.environ),
         api_key=key,
         upload=core["UploadTestResultsToAPI"].switch(True),
-        results_dir=_output_folder(
-            settings.environ.get("ROCMTEST_RESULTS_DIR") or results_dir, settings
-        ),
+        results_dir=_output_folder(named_results, settings, None)
+        if named_results
+        else _output_folder(results_dir, settings, project),
         save_json=results["SaveJSON"].switch(True),
         rule=Rule(
             verdict["ThresholdPercent"].number(Rule.threshold, 0.01, 1000),
@@ -128,6 +135,14 @@ def _find() -> tuple[Path | None, tuple[str, ...]]:
             return path, remarks
         remarks += (f"{path} is not used, because no line of it starts with `Config:`",)
     return None, remarks
+
+
+def _find_in(project: Project) -> tuple[Path, tuple[str, ...]]:
+    """Only what is among its tests is shipped with them."""
+    other = _find()[0]
+    unused = other and other.resolve() != _locate(project.tests)[0].resolve()
+    remark = f"{other} is not used, because a project's is tests/{FILE_NAME}"
+    return project.tests, (remark,) if unused else ()
 
 
 def _locate(named: Path) -> tuple[Path, Path]:
@@ -173,10 +188,12 @@ def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
     return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay)
 
 
-def _output_folder(name: str, settings: Settings) -> Path:
+def _output_folder(name: str, settings: Settings, project: Project | None) -> Path:
     """People start the .pyz from inside its prefix, which a run must leave as it is."""
     path, here = Path(os.path.expanduser(name)), Path.cwd()
-    if any(tree and tree.installed for tree in map(Tree.at, (here, *here.parents))):
+    if project and project != Project.shipped():
+        here = project.root
+    elif any(tree and tree.installed for tree in map(Tree.at, (here, *here.parents))):
         data = settings.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-        here = Path(data, "rocmtest")
+        here = Path(data, "rocmtest", project.name if project else "")
     return Path(os.path.abspath(here / path))

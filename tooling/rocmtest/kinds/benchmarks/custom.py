@@ -18,6 +18,7 @@ from rocmtest.kinds.benchmarks.output import (
     no_result,
 )
 from rocmtest.kinds.benchmarks.tools import google_benchmark, parsers
+from rocmtest.workspace.outdated import why_unusable
 
 _COMMON_KEYS = ("name", "command", "env", "timeout", "gpus", "gpu_overrides")
 _BENCHMARK_KEYS = (*_COMMON_KEYS, "pattern", "unit", "direction", "parser", "threshold")
@@ -65,7 +66,9 @@ def _commands(
                 f"is {name!r}; it must be unique, and of letters, digits and _.+=-"
             )
         names.add(name)
-        if "/" not in program:
+        if built := inputs.tree.program(program):
+            program = str(built)
+        elif "/" not in program:
             program = inputs.any_program(program) or program
         # As written: a variable in it may name a folder that differs on every machine.
         written = [entry["command"].value, entry["env"].value]
@@ -81,6 +84,8 @@ def _commands(
             cwd=inputs.config.folder,
             timeout=entry["timeout"].number(None, 0.1, 1e6) if entry["timeout"] else None,
             gpus=(gpus := entry["gpus"].whole(1, 1, 1024)),
+            platform=inputs.tree.platform if built else None,
+            fault=why_unusable(inputs.tree.root, built) if built else "",
             extras={"ngpu": gpus},
         )
         yield entry, case

@@ -99,7 +99,9 @@ class BenchmarkKind(Kind):
         wrapper = (
             [os.path.basename(sandbox.wrapper[0]), *sandbox.wrapper[1:]] if sandbox.wrapper else []
         )
-        arguments = " ".join(filter(None, [shlex.join(wrapper), case.arguments]))
+        # Nor is that of a program which we built with sanitizers.
+        sanitized = [f"-fsanitize={name}" for name in self.inputs.tree.sanitizers if case.platform]
+        arguments = " ".join(filter(None, [shlex.join(wrapper), *sanitized, case.arguments]))
         series = Series(*map(readable, (suite.name, case.name, arguments, hardware)))
         return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
 

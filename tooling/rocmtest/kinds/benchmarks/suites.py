@@ -55,7 +55,10 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
         for name, adapter in tools.items():
             if name == "hip" and not inputs.tree.bundled:
                 continue  # its program is built with the bundled suites
-            file = inputs.config.tool_file(_FILE_NAMES.get(name, f"{name}.json"), bundled)
+            file_name = _FILE_NAMES.get(name, f"{name}.json")
+            if inputs.in_project and not inputs.config.own_tool_file(file_name):
+                continue
+            file = inputs.config.tool_file(file_name, bundled)
             cases = _distinct(adapter(inputs, file), file) or file.refuse("defines no case")
             yield Suite(
                 name,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rocmtest.files import files_under, mirror, read_versioned, remove, write_versioned
 from rocmtest.kinds.hit.launch import data_in
-from rocmtest.workspace.tree import SHARE, TESTS, Tree
+from rocmtest.workspace.tree import Tree, tests_folder
 
 _FORMAT = 1
 
@@ -36,26 +36,26 @@ class Catalog:
     tests: list[HitTest]
 
     @classmethod
-    def load(cls, tree_root: Path, group: str) -> "Catalog":
-        fields = read_versioned(catalog_folder(tree_root, group) / "tests.json", _FORMAT)
+    def load(cls, tests_dir: Path, group: str) -> "Catalog":
+        fields = read_versioned(catalog_folder(tests_dir, group) / "tests.json", _FORMAT)
         return cls(**{**fields, "tests": [HitTest(**test) for test in fields["tests"]]})
 
-    def save(self, tree_root: Path) -> None:
-        write_versioned(catalog_folder(tree_root, self.group) / "tests.json", _FORMAT, asdict(self))
+    def save(self, tests_dir: Path) -> None:
+        write_versioned(catalog_folder(tests_dir, self.group) / "tests.json", _FORMAT, asdict(self))
 
-    def ctest_words(self, tree_root: Path, test: HitTest) -> list[str]:
+    def ctest_words(self, tree_root: Path, tests_dir: Path, test: HitTest) -> list[str]:
         """For `under_ctest.run`. Each has a prefix, or add_test could take it for a keyword."""
-        folders = (tree_root / self.build_root, failures_folder(tree_root, self.group))
+        folders = (tree_root / self.build_root, failures_folder(tests_dir, self.group))
         words = (*folders, " ".join(test.steps), self.hip_path or "", test.executable, *test.args)
         return [f"={word}" for word in words]
 
 
-def catalog_folder(tree_root: Path, group: str) -> Path:
-    return tree_root / TESTS / "hit-catalog" / group
+def catalog_folder(tests_dir: Path, group: str) -> Path:
+    return tests_dir / "hit-catalog" / group
 
 
-def failures_folder(tree_root: Path, group: str) -> Path:
-    return catalog_folder(tree_root, group) / "failed"
+def failures_folder(tests_dir: Path, group: str) -> Path:
+    return catalog_folder(tests_dir, group) / "failed"
 
 
 def scratch_folder(tree_root: Path, group: str) -> Path:
@@ -64,19 +64,24 @@ def scratch_folder(tree_root: Path, group: str) -> Path:
 
 def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
     """Install the programs, what BUILD_CMD and CMAKECMD made, and the record of what failed."""
-    catalog = Catalog.load(tree.root, group)
+    catalog, tests = Catalog.load(tree.tests_dir, group), tests_folder(tree.name)
     names = set(catalog.labels)
     for record in scratch_folder(tree.root, group).glob("*.made"):
         names.update(map(os.fsdecode, record.read_bytes().splitlines()))
-    names.add(SHARE.parts[0])  # it is there before any command runs, so none is seen to make it
-    (prefix / TESTS).mkdir(parents=True, exist_ok=True)
+    names.add(tests.parts[0])  # it is there before any command runs, so none is seen to make it
+    (prefix / tests).mkdir(parents=True, exist_ok=True)
+
+    def our_own_files(folder: str, _: list[str]) -> list[str]:
+        return [tree.name] if Path(folder) == tree.tests_dir.parents[1] else []
+
     for source in map(Path, data_in(str(tree.root / catalog.build_root))):
         if source.name in names:
-            destination = prefix / TESTS / source.name
+            destination = prefix / tests / source.name
             remove(destination)
             if source.is_dir():
-                shutil.copytree(source, destination, ignore=shutil.ignore_patterns(SHARE.name))
+                shutil.copytree(source, destination, ignore=our_own_files)
             else:
                 shutil.copy2(source, destination)
-    mirror(files_under(failures_folder(tree.root, group)), failures_folder(prefix, group))
-    replace(catalog, build_root=str(TESTS)).save(prefix)
+    failures = files_under(failures_folder(tree.tests_dir, group))
+    mirror(failures, failures_folder(prefix / tests, group))
+    replace(catalog, build_root=str(tests)).save(prefix / tests)

@@ -92,12 +92,13 @@ def failure_rules(command_ids: Iterable[str], places: Places) -> Iterator[str]:
             yield f"add_dependencies(build_tests {name})"
 
 
-def test_rules(catalog: Catalog, tree_root: Path) -> Iterator[str]:
+def test_rules(catalog: Catalog, tree_root: Path, tests_dir: Path) -> Iterator[str]:
     """CTest runs each test through a script of ours, which gives the verdict that we would."""
     for test in catalog.tests:
         name = quoted(test.name)
         only_when_asked = " CONFIGURATIONS performance" if test.performance else ""
-        words = (sys.executable, "-S", tree_root / RUN_HIT, *catalog.ctest_words(tree_root, test))
+        script = (sys.executable, "-S", tests_dir / RUN_HIT)
+        words = (*script, *catalog.ctest_words(tree_root, tests_dir, test))
         yield f"add_test(NAME {name}{only_when_asked} COMMAND {' '.join(map(_argument, words))})"
         yield f"set_tests_properties({name} PROPERTIES SKIP_RETURN_CODE {CTEST_SKIP})"
 

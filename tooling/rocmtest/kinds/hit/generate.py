@@ -17,7 +17,9 @@ from rocmtest.kinds.hit.selection import Selection
 from rocmtest.kinds.hit.staleness import mark_due_steps, remove_what_is_gone
 from rocmtest.kinds.hit.steps import Places, build_steps, script, step_id, steps_by_program
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.project import OUR_NAME
 from rocmtest.workspace.toolchain import Toolchain
+from rocmtest.workspace.tree import tests_folder
 
 _CMAKECMD_SECONDS = 600
 
@@ -30,6 +32,11 @@ class Project:
     build_root: Path
     cmake: str
     toolchain: Toolchain
+    name: str = OUR_NAME
+
+    @property
+    def tests_dir(self) -> Path:
+        return self.tree_root / tests_folder(self.name)
 
 
 def generate(
@@ -42,7 +49,7 @@ def generate(
         raise HitError("\n".join(errors))
     group = roots[0].label
     scratch = scratch_folder(project.tree_root, group)
-    places = Places(project.build_root, scratch, failures_folder(project.tree_root, group))
+    places = Places(project.build_root, scratch, failures_folder(project.tests_dir, group))
     for folder in (places.scratch, places.failures):
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -70,12 +77,12 @@ def generate(
     build_root = os.path.relpath(project.build_root, project.tree_root)
     labels = [root.label for root in roots]
     catalog = Catalog(group, build_root, labels, hip_path, tests)
-    catalog.save(project.tree_root)
+    catalog.save(project.tests_dir)
 
     rules = [
         *cmake.build_rules(steps, places, project.toolchain.hipcc),
         *cmake.failure_rules(command_ids, places),
-        *cmake.test_rules(catalog, project.tree_root),
+        *cmake.test_rules(catalog, project.tree_root, project.tests_dir),
         cmake.reconfigure_rule([*_watched(roots, files, project), *named], scratch / "watched"),
     ]
     return "\n".join(rules) + "\n", problems

@@ -34,7 +34,7 @@ class HitKind(Kind):
     def discover(self) -> Iterator[TestSpec]:
         root = self.inputs.tree.root
         for catalog in self._catalogs:
-            failures = str(failures_folder(root, catalog.group))
+            failures = str(failures_folder(self.inputs.tree.tests_dir, catalog.group))
             build_root = str(root / catalog.build_root)
             data, failure_of = data_in(build_root), functools.cache(build_failure)
             for test in catalog.tests:
@@ -60,7 +60,7 @@ class HitKind(Kind):
 
     @functools.cached_property
     def _catalogs(self) -> list[Catalog]:
-        return [Catalog.load(self.inputs.tree.root, group) for group in self.inputs.tree.hit]
+        return [Catalog.load(self.inputs.tree.tests_dir, group) for group in self.inputs.tree.hit]
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         return judge(launch(sandbox, *spec.payload))

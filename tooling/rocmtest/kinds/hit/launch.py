@@ -13,7 +13,7 @@ TIMEOUT_SECONDS = 1500.0
 _PASSED = re.compile(r"PASSED(?<![A-Za-z]PASSED)(?![A-Za-z])")
 _NOT_TEST_DATA = {
     *("Makefile", "Testing", "install_manifest.txt", "rocprof-sys-pytest-output"),
-    *("rocmtest.json", "rocprofsys-tests.pyz", "hit-catalog", "output.log", "repeat.sh"),
+    *("rocmtest.json", "test-programs", "hit-catalog", "output.log", "repeat.sh"),
 }
 
 
@@ -24,11 +24,15 @@ def data_in(build_root: str) -> list[str]:
         for name in os.listdir(build_root)
         if name not in _NOT_TEST_DATA
         and not name.startswith((".", "CMake", "CTest"))
-        and not name.endswith((".cmake", ".ninja"))
+        and not name.endswith((".cmake", ".ninja", "-tests.pyz"))
     ]
-    if "share" in names and os.listdir(f"{build_root}/share") == ["rocprofiler-systems"]:
-        names.remove("share")  # it holds nothing but our own files
+    if "share" in names and _holds_only_our_files(f"{build_root}/share"):
+        names.remove("share")
     return [f"{build_root}/{name}" for name in names]
+
+
+def _holds_only_our_files(share: str) -> bool:
+    return all(os.path.isdir(f"{share}/{name}/tests/hit-catalog") for name in os.listdir(share))
 
 
 def launch(

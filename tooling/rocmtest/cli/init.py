@@ -1,0 +1,32 @@
+"""`rocmtest init`."""
+
+import shlex
+import textwrap
+from pathlib import Path
+
+import click
+
+from rocmtest.cli import _options
+from rocmtest.workspace.scaffold import new_project, template_for, write_project
+
+_LISTS = Path("CMakeLists.txt")
+
+
+@click.command("init")
+@click.argument("folder", metavar="DIR", type=_options.FOLDER)
+@click.option("--name", help="As in share/NAME/tests/NAME-tests.pyz. [default: from DIR]")
+def command(folder: Path, name: str | None) -> None:
+    """Start a project of your own, with a HIP test, a Python test and a benchmark.
+
+    Files that are there already are kept.
+    """
+    project, kept = new_project(folder, name), []
+    for path, written in write_project(project):
+        click.echo(f"wrote {path}" if written else f"kept  {path}, which was there already")
+        kept += [] if written else [path]
+    if _LISTS in kept:
+        lines = template_for(project.name)[_LISTS].partition("\n\n")[2]
+        click.echo(f"\nAdd this to your {_LISTS}:\n\n{textwrap.indent(lines, '  ')}", nl=False)
+    steps = [f"cd {shlex.quote(str(folder))}"] if folder != Path.cwd() else []
+    steps += ["rocmtest build", "rocmtest run"]
+    click.echo(f"\nThe project {project.name} is ready. Next:\n\n  {' && '.join(steps)}")

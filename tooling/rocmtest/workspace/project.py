@@ -1,0 +1,97 @@
+"""A project of a user's own, whose tests take the place of the bundled suites."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest.errors import RocmtestError
+from rocmtest.files import read_versioned, write_versioned
+from rocmtest.workspace import sources
+
+#: Not a key of rocmtest.toml, which the bare Python 3.10 that CMake may run cannot read.
+MARKER = "rocmtest-project.json"
+#: What our own workspace has in place of a project's name.
+OUR_NAME = "rocprofiler-systems"
+_FORMAT = 1
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+class ProjectError(RocmtestError):
+    """A project cannot be made or read."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    name: str
+
+    @classmethod
+    def at(cls, root: Path) -> "Project | None":
+        if not os.path.isfile(root / MARKER):
+            return None
+        name = read_versioned(root / MARKER, _FORMAT).get("name", "")
+        if fault := fault_in_name(name):
+            raise ProjectError(f"{root / MARKER}: {fault}")
+        return cls(root, name)
+
+    @classmethod
+    def around(cls, path: Path) -> "Project | None":
+        for folder in (path, *path.parents):
+            if folder == sources.ROOT:
+                break  # a project may hold a checkout of ours, or the environment that we are in
+            if project := cls.at(folder):
+                return project
+        return None
+
+    @classmethod
+    def shipped(cls) -> "Project | None":
+        """The one whose .pyz is running."""
+        return cls.at(sources.PACKAGE.parent / sources.SHIPPED_PROJECT)
+
+    def save(self) -> None:
+        write_versioned(self.root / MARKER, _FORMAT, {"name": self.name})
+
+    @property
+    def tests(self) -> Path:
+        return self.root / "tests"
+
+    @property
+    def rules(self) -> Path:
+        return self.root / "rocmtest.toml"
+
+    @property
+    def build_dir(self) -> Path:
+        return self.root / "build"
+
+    def shipped_files(self) -> dict[Path, Path]:
+        """By their names in the .pyz."""
+        files = [self.root / MARKER, *filter(Path.exists, [self.rules]), *_files_in(self.tests, ())]
+        return {sources.SHIPPED_PROJECT / path.relative_to(self.root): path for path in files}
+
+
+def fault_in_name(name: object) -> str:
+    if name in (OUR_NAME, "rocmtest"):
+        return f"the name {name} is taken by rocmtest's own tests"
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        return (
+            f"{name!r} cannot be a project's name, which is a letter or digit and then up to 99 "
+            "more of those or _.-, in ASCII"
+        )
+    return ""
+
+
+def _files_in(folder: Path, inside: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, since what they lead to will not be on the other machine."""
+    if folder.resolve() in inside or (folder / "CMakeCache.txt").exists():
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_dir():
+            yield from _files_in(path, (*inside, folder.resolve()))
+        elif path.is_file():
+            yield path
+        else:
+            raise ProjectError(f"{path} is a broken link, or not a file; mend it or remove it")
