@@ -97,13 +97,13 @@ endfunction()
 
 # CMake's own targets in a folder and below it, whether they came before this file or after.
 function(_rocmtest_sanitize folder)
-  # Otherwise a program with undefined behaviour would say so and pass.
-  set(flags -fsanitize=${_ROCMTEST_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+  string(REPLACE "," ";-fsanitize=" linking "-fsanitize=${_ROCMTEST_SANITIZERS}")
+  # With recovery, a program would report its undefined behaviour and pass.
+  set(compiling ${linking} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
   set_property(TARGET ${targets} APPEND PROPERTY COMPILE_OPTIONS
-               "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
-  set_property(TARGET ${targets} APPEND PROPERTY LINK_OPTIONS
-               "$<HOST_LINK:-fsanitize=${_ROCMTEST_SANITIZERS}>")
+               "$<$<COMPILE_LANGUAGE:C,CXX>:${compiling}>")
+  set_property(TARGET ${targets} APPEND PROPERTY LINK_OPTIONS "$<HOST_LINK:${linking}>")
   get_property(subfolders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
   foreach(subfolder IN LISTS subfolders)
     _rocmtest_sanitize("${subfolder}")

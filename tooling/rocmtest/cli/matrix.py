@@ -18,6 +18,7 @@ from rocmtest.kinds.benchmarks.matrix import (
     is_quick,
     labelled,
 )
+from rocmtest.kinds.benchmarks.suites import is_wanted
 
 
 def _words(text: str) -> list[str]:
@@ -45,7 +46,8 @@ def command(extended: bool | None, platform: str, config: Config, **given: str |
     event = option("event", "GITHUB_EVENT_NAME")
     if extended is None:
         extended = parse_switch("RUN_EXTENDED_TESTS", environ.get("RUN_EXTENDED_TESTS") or "off")
-    jobs = [*JOBS, *(job for key, job in CUSTOM_JOBS.items() if config.sections[key].value)]
+    jobs = [job for job in JOBS if job.kind == "component" or is_wanted(job.suite, config)]
+    jobs += [job for key, job in CUSTOM_JOBS.items() if config.sections[key].value]
     jobs = chosen(jobs, _words(option("projects", "PROJECTS_TO_TEST").lower()), "PROJECTS_TO_TEST")
     labels = _words(option("labels", "TEST_LABELS").lower())
     jobs = labelled(jobs, labels)

@@ -39,7 +39,7 @@ class ExtendedRun:
         support, machine = gpu_support_of(config), context.machine
         gpus = support.gpus or tuple(gpu for gpu in machine.gpus if not gpu.spare)
         self._inputs = AdapterInputs(
-            options, context.settings, context.tree, gpus, support.most_at_once, bool(project)
+            options, context.settings, context.tree, gpus, support.most_at_once
         )
         suites = list(list_suites(self._inputs))
         self._baselines = Baselines("", {}, "", {})

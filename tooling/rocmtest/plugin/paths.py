@@ -1,5 +1,6 @@
 """What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
 
+import os
 from collections.abc import Callable, Generator
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,9 @@ from rocmtest.config.settings import Settings
 from rocmtest.kinds.registry import KINDS
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
+from rocmtest.process import CannotStart
 from rocmtest.workspace import sources
+from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.project import Project
 
 _HIT_MODULE = "test_hit.py"
@@ -96,7 +99,13 @@ def _resolve(names: list[str], config: pytest.Config) -> list[str]:
             paths.append(name)
         else:
             paths += [f"{found}{colons}{inside}" for found in _bundled(path, suites)] or [name]
-    return paths or _everything(suites, project)
+    return [_without_brackets(path, here) for path in paths or _everything(suites, project)]
+
+
+def _without_brackets(name: str, here: Path) -> str:
+    """pytest takes one in a folder's name for the start of a test's parameters."""
+    path, colons, inside = name.partition("::")
+    return f"{os.path.relpath(here / path, here)}{colons}{inside}" if "[" in path else name
 
 
 def _everything(suites: Path, project: Project | None) -> list[str]:
@@ -138,7 +147,8 @@ def rule_files(config: pytest.Config) -> tuple[list[Path], list[Path]]:
     if project := context.subject.project:
         also = [path for path in theirs if path.resolve() != project.rules.resolve()]
         its_own = [project.rules] if project.rules.is_file() else []
-        is_whole = str(project.tests) in config.args and not context.tree.installed
+        named_paths = ((config.invocation_params.dir / name).resolve() for name in config.args)
+        is_whole = project.tests.resolve() in named_paths and not context.tree.installed
         return ([], its_own + also) if is_whole else (its_own, also)
     suites = sources.suites_folder(context.settings)
     return [suites / CONFIG_NAME] if context.tree.bundled else [], theirs
@@ -151,9 +161,14 @@ def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
 
     def find(name: str) -> Path:
         __tracebackhide__ = True
-        return tree.program(name) or pytest.fail(
-            f"{tree.root} has no program {name!r} (it has {', '.join(tree.programs) or 'none'}); "
-            "name it in rocmtest_add_program and build again"
-        )
+        if not (path := tree.program(name)):
+            known = ", ".join(tree.programs) or "none"
+            raise CannotStart(
+                f"{tree.root} has no program {name!r} (it has {known}); "
+                "name it in rocmtest_add_program and build again"
+            )
+        if not path.is_file():
+            raise CannotStart(why_unusable(None, path))
+        return path
 
     return find

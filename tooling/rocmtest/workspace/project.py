@@ -84,7 +84,8 @@ def fault_in_name(name: object) -> str:
 
 def _files_in(folder: Path, inside: tuple[Path, ...]) -> Iterator[Path]:
     """Links are followed, since what they lead to will not be on the other machine."""
-    if folder.resolve() in inside or (folder / "CMakeCache.txt").exists():
+    is_made = any((folder / name).exists() for name in ("CMakeCache.txt", "rocmtest.json"))
+    if is_made or folder.resolve() in inside:
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name == "__pycache__":

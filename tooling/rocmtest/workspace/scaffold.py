@@ -18,6 +18,8 @@ def new_project(root: Path, name: str | None) -> Project:
     """Nothing is written yet."""
     if os.path.lexists(root / MARKER):
         raise ProjectError(f"{root} is a project already, so nothing was written")
+    if awkward := re.search(r'[;"\\\n]', str(root)):
+        raise ProjectError(f"CMake cannot build in {root}, whose path has {awkward[0]!r}")
     name = _name_from(root.name) if name is None else name
     if fault := fault_in_name(name):
         raise ProjectError(f"{fault}; give another with --name")
@@ -58,6 +60,8 @@ def template_for(project_name: str) -> dict[Path, str]:
 
 def _name_from(folder_name: str) -> str:
     letters = (
-        c for c in unicodedata.normalize("NFKD", folder_name) if not unicodedata.combining(c)
+        c
+        for c in unicodedata.normalize("NFKD", folder_name.replace("ß", "ss"))
+        if not unicodedata.combining(c)
     )
     return re.sub(r"[^A-Za-z0-9_.-]+", "-", "".join(letters))[:100].strip("_.-") or folder_name

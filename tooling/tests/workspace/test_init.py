@@ -1,5 +1,6 @@
 """What `rocmtest init` writes, and which project a command is about."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -33,7 +34,7 @@ def contents(folder):
 
 @pytest.mark.parametrize(
     ("words", "name"),
-    [(["a/b/Fast_FFT.2"], "Fast_FFT.2"), ([".Ça $va; (x)"], "Ca-va-x"), (["核", "--name=k"], "k")],
+    [(["a/b/Fast_FFT.2"], "Fast_FFT.2"), ([".Ça $va, (x)"], "Ca-va-x"), (["核", "--name=k"], "k")],
 )
 def test_names(here, words, name):
     command("init", *words)
@@ -51,6 +52,7 @@ def test_names(here, words, name):
         (["rocmtest"], "is taken"),
         (["a", "--name=rocprofiler-systems"], "is taken"),
         (["a", "--name=../b"], "cannot be a project's name"),
+        (["a;b"], "CMake cannot build in"),
         (["blocked"], "tests is in the way"),
         (["done"], "is a project already"),
     ],
@@ -90,6 +92,23 @@ def test_a_build_folder_is_not_taken_for_other_sources(here):
     cache = f"CMAKE_PROJECT_NAME:STATIC=rocmtest\nCMAKE_HOME_DIRECTORY:INTERNAL={sources.ROOT}\n"
     write_files(here, {"build/CMakeCache.txt": cache})
     assert f"was made for {sources.ROOT}" in command("build", expect=1)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("adress", "unknown sanitizer 'adress'"), ("thread,leak", "cannot be in one program")],
+)
+def test_bad_sanitizers(here, value, message):
+    assert message in command("build", f"--sanitize={value}", expect=1)
+    assert not (here / "build").exists()
+
+
+def test_the_matrix_has_only_its_own_suites(here):
+    command("init", ".")
+    write_files(here, {"tests/rocfft.json": "{}"})
+    shown = command("matrix", "--event=schedule", "--extended", "--benchmark-runs-on=b")
+    jobs = {entry["job_name"] for entry in json.loads(shown)["include"]}
+    assert jobs == {"suites", "rocfft_bench", "custom_bench"}
 
 
 def test_a_checkout_inside_a_project_is_no_part_of_it(here, monkeypatch):

@@ -17,7 +17,7 @@ add_test(NAME by_cmake COMMAND tool)
 """
 MORE_FILES = {
     "tool/CMakeLists.txt": "add_executable(tool tool.cpp)",
-    "tool/tool.cpp": "int main() { return 0; }",
+    "tool/tool.cpp": "int main(int count, char**) { return (count += 2147483646) == 0; }",
     # A program with the project's name, which reads a file from the build root.
     f"tests/hip/{NAME}.c": """
         /*
@@ -55,24 +55,29 @@ def passed(output):
 
 def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
     monkeypatch.delenv("ROCPROFSYS_BUILD_DIR")
-    root = tmp_path / "My Kérnels.v2"
+    root = tmp_path / "[a]" / "My Kérnels.v2"
     rocmtest("init", root)
     write_files(root, MORE_FILES)
     (root / "tests/linked").symlink_to("../elsewhere")
     with (root / "CMakeLists.txt").open("a") as lists:
         lists.write(MORE_CMAKE)
     inside, output = {"cwd": root / "src"}, root / "build/rocprof-sys-pytest-output"
-    rocmtest("build", "--platform=host", "--build-type=Debug", **inside)
+    rocmtest("configure", "--platform=host", "--build-type=Debug", "--sanitize=undefined", **inside)
+    rocmtest("build", **inside)
+
+    with subtests.test("the folder remembers its sanitizers, and CMake's own targets get them"):
+        tool = Tree.at(root / "build").program("tool")
+        assert "signed integer overflow" in run(tool, "overflow", expect=1).stdout
 
     with subtests.test("a run has its tests, its rules, and nothing of ours"):
         assert "fits none" not in rocmtest("run", *QUICK, **inside).stdout
         assert passed(output).keys() == SHIPPED - {"saxpy_test-large.tst"} | {"by_cmake"}
         assert len(json.loads((output / "results.json").read_text())["results"]) == len(SHIPPED)
-        assert (root / "results/history.sqlite").is_file()
+        assert b"-fsanitize=undefined" in (root / "results/history.sqlite").read_bytes()
     ids = passed(output)
 
     with subtests.test("its tests are found from outside, and by CTest"):
-        assert "1 passed" in rocmtest("run", root / "tests/more", cwd=tmp_path).stdout
+        assert "1 passed" in rocmtest("run", f"{root.name}/tests/more", cwd=root.parent).stdout
         assert "out of 1" in run("ctest", "-R", "data", cwd=root / "build").stdout
 
     # Our own tests are in that prefix too.

@@ -104,8 +104,6 @@ class AdapterInputs:
     gpus: tuple[Gpu, ...]
     #: How many of them one test can lease. By default, all.
     device_count: int = 0
-    #: A project has only the tests that it asks for.
-    in_project: bool = False
 
     @property
     def families(self) -> list[str]:

@@ -64,6 +64,7 @@ class Config:
     sections: Field
     #: What the user should hear of, such as a config.yml that is not used.
     remarks: tuple[str, ...] = ()
+    project: Project | None = None
 
     def own_tool_file(self, name: str) -> Path | None:
         """The user's file for a tool, beside config.yml or where TheRock keeps it."""
@@ -123,6 +124,7 @@ def load_config(
         max_norm_error=verdict["MaxNormError"].number(0.01, low=0),
         sections=sections,
         remarks=remarks,
+        project=project,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks import custom
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case
+from rocmtest.kinds.benchmarks.config import Config
 from rocmtest.kinds.benchmarks.tools import (
     hip,
     hipblaslt,
@@ -55,10 +56,9 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
         for name, adapter in tools.items():
             if name == "hip" and not inputs.tree.bundled:
                 continue  # its program is built with the bundled suites
-            file_name = _FILE_NAMES.get(name, f"{name}.json")
-            if inputs.in_project and not inputs.config.own_tool_file(file_name):
+            if not is_wanted(name, inputs.config):
                 continue
-            file = inputs.config.tool_file(file_name, bundled)
+            file = inputs.config.tool_file(_file_name(name), bundled)
             cases = _distinct(adapter(inputs, file), file) or file.refuse("defines no case")
             yield Suite(
                 name,
@@ -68,6 +68,15 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
         # The user asked for these by name, so one that cannot start is no reason to skip.
         if cases := list(own_cases(inputs, inputs.config.sections[section])):
             yield Suite("custom", kind, tuple((_with_rocm(case, inputs), "") for case in cases))
+
+
+def is_wanted(tool: str, config: Config) -> bool:
+    """A project has only the suites for which it has a file."""
+    return not config.project or config.own_tool_file(_file_name(tool)) is not None
+
+
+def _file_name(tool: str) -> str:
+    return _FILE_NAMES.get(tool, f"{tool}.json")
 
 
 def _distinct(cases: Iterable[Case], file: Field) -> list[Case]:
