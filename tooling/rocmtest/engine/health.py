@@ -9,7 +9,7 @@ from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.outdated import why_unusable
-from rocmtest.workspace.tree import MANIFEST, Tree
+from rocmtest.workspace.tree import Tree
 
 _PROBE_SECONDS = 60.0
 _PROBE_PROGRAM = "rocmtest-gpu-probe"
@@ -21,7 +21,7 @@ def probe_command(named: str | None, tree: Tree) -> list[str]:
         return shlex.split(named)
     ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
     fault = why_unusable(tree.root, ours)
-    if fault and tree.platform is not Platform.HOST and (tree.root / MANIFEST).is_file():
+    if fault and tree.platform is not Platform.HOST and tree.manifest.is_file():
         warnings.warn(f"no GPU is probed after a crash: {fault}", stacklevel=1)
     return [] if fault else [str(ours)]
 

@@ -11,7 +11,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.engine.devices import confining_variables, pool_devices
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Platform
-from rocmtest.workspace.tree import MANIFEST, Tree
+from rocmtest.workspace.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def runtime_for(settings: Settings, tree: Tree, machine: Machine) -> Runtime:
         if emulator.is_ours:  # the user's filters are about real GPUs
             every = confining_variables(Platform.AMD, pool_devices(machine.gpus, None))
             variables |= {name: value for name, value in every.items() if name in settings.environ}
-    if tree.platform is Platform.AMD and (tree.root / MANIFEST).is_file():
+    if tree.platform is Platform.AMD and tree.manifest.is_file():
         # Our programs look by themselves in the ROCm that they were built with.
         rocm = settings.rocm
         elsewhere = str(rocm.root) != tree.rocm and not rocm.is_system

@@ -12,7 +12,6 @@ from rocmtest.kinds.ctest.kind import CTestKind
 from rocmtest.kinds.gtest.kind import GTestKind
 from rocmtest.kinds.hit.kind import HitKind
 from rocmtest.model import TestSpec
-from rocmtest.workspace.tree import MANIFEST
 
 KINDS: dict[str, type[Kind]] = {
     "hit": HitKind,
@@ -35,8 +34,9 @@ class Kinds(dict[str, Kind]):
             with contextlib.suppress(RocmtestError):  # its discovery reports that
                 yield from kind.programs()
         tree = self["hit"].inputs.tree
-        if (tree.root / MANIFEST).is_file():
+        if tree.manifest.is_file():
             files = (*tree.examples_dir.glob("*"), *tree.tests_dir.glob("benchmarks/*"))
+            files += tuple(filter(None, map(tree.program, tree.programs)))
             yield from (path for path in files if os.access(path, os.X_OK))
 
     def discover(self, name: str) -> Iterator[TestSpec | Group]:

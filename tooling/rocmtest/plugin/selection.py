@@ -8,19 +8,18 @@ from typing import Any
 
 import pytest
 
-from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
+from rocmtest.config.rules import Rule, read_rules
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
 from rocmtest.model import Relations
 from rocmtest.plugin import extended, wrappers
-from rocmtest.plugin.context import context_of
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
 from rocmtest.plugin.output import name_folders
+from rocmtest.plugin.paths import rule_files
 from rocmtest.plugin.worker import has_only_python_tests
-from rocmtest.workspace.sources import suites_folder
 
 
 @dataclass
@@ -41,12 +40,11 @@ CRITERIA = pytest.StashKey[Criteria]()
 
 
 def read_criteria(config: pytest.Config) -> None:
-    context, named = context_of(config), config.option.test_config
-    own = config.invocation_params.dir / (named or CONFIG_NAME)
-    ours = read_rules(suites_folder(context.settings) / CONFIG_NAME) if context.tree.bundled else []
-    theirs = read_rules(own) if named or own.is_file() else []
+    shipped, own = rule_files(config)
+    ours = [rule for path in shipped for rule in read_rules(path)]
+    theirs = {rule: path for path in own for rule in read_rules(path)}
     shard = None if config.option.shard is None else parse_shard(config.option.shard)
-    config.stash[CRITERIA] = Criteria([*ours, *theirs], shard, unused=dict.fromkeys(theirs, own))
+    config.stash[CRITERIA] = Criteria([*ours, *theirs], shard, unused=theirs)
 
 
 def header(config: pytest.Config) -> list[str]:

@@ -18,7 +18,6 @@ from rocmtest.kinds.ctest.verdict import judge
 from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import CannotStart
 from rocmtest.workspace.outdated import why_command_is_outdated
-from rocmtest.workspace.tree import MANIFEST
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
 #: What CMake and we ourselves set on the tests that we register.
@@ -127,7 +126,7 @@ class CTestKind(Kind):
     @functools.cached_property
     def _in_our_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
         root, options = self.inputs.tree.root, self.inputs.options
-        in_use = (root / MANIFEST).is_file() and not (options.ctest or options.gtest)
+        in_use = self.inputs.tree.manifest.is_file() and not (options.ctest or options.gtest)
         if not (in_use and may_have_foreign_tests(root)):
             return CTestTree(root, self.inputs.settings), []
         try:
