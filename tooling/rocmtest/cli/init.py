@@ -1,5 +1,6 @@
 """`rocmtest init`."""
 
+import os
 import shlex
 import textwrap
 from pathlib import Path
@@ -12,8 +13,14 @@ from rocmtest.workspace.scaffold import new_project, template_for, write_project
 _LISTS = Path("CMakeLists.txt")
 
 
+def _folder(context: click.Context, argument: click.Parameter, text: str) -> Path:
+    if not text:  # as an unset variable gives, and the system would take it for `.`
+        raise click.BadParameter("it is empty; give . for the current folder")
+    return Path(os.fsdecode(_options.FOLDER.convert(text, argument, context)))
+
+
 @click.command("init")
-@click.argument("folder", metavar="DIR", type=_options.FOLDER)
+@click.argument("folder", metavar="DIR", callback=_folder)
 @click.option("--name", help="As in share/NAME/tests/NAME-tests.pyz. [default: from DIR]")
 def command(folder: Path, name: str | None) -> None:
     """Start a project of your own, with a HIP test, a Python test and a benchmark.

@@ -16,6 +16,8 @@ MARKER = "rocmtest-project.json"
 OUR_NAME = "rocprofiler-systems"
 _FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+#: CMake takes these for its own syntax, or Ninja ends a header's name at them.
+_NOT_IN_A_PATH = re.compile(r'[;"\\<>|*^`\x00-\x1f]')
 
 
 class ProjectError(RocmtestError):
@@ -80,6 +82,18 @@ def fault_in_name(name: object) -> str:
             "more of those or _.-, in ASCII"
         )
     return ""
+
+
+def check_path(root: Path) -> None:
+    """Otherwise the build fails, or never counts as finished, for no cause that it names."""
+    text = str(root)
+    if found := _NOT_IN_A_PATH.search(text):
+        fault = repr(found[0])
+    elif text.count("[") != text.count("]"):
+        fault = "a square bracket without its partner"
+    else:
+        return
+    raise ProjectError(f"CMake cannot build in {root}, whose path has {fault}; use another folder")
 
 
 def _files_in(folder: Path, inside: tuple[Path, ...]) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rocmtest.files import files_under
 from rocmtest.workspace import sources
-from rocmtest.workspace.project import MARKER, Project, ProjectError, fault_in_name
+from rocmtest.workspace.project import MARKER, Project, ProjectError, check_path, fault_in_name
 
 #: Hidden files are not shipped, so the template has these without their dots.
 _HIDDEN = ("github", "gitignore")
@@ -18,8 +18,7 @@ def new_project(root: Path, name: str | None) -> Project:
     """Nothing is written yet."""
     if os.path.lexists(root / MARKER):
         raise ProjectError(f"{root} is a project already, so nothing was written")
-    if awkward := re.search(r'[;"\\\n]', str(root)):
-        raise ProjectError(f"CMake cannot build in {root}, whose path has {awkward[0]!r}")
+    check_path(root)
     name = _name_from(root.name) if name is None else name
     if fault := fault_in_name(name):
         raise ProjectError(f"{fault}; give another with --name")
@@ -29,7 +28,7 @@ def new_project(root: Path, name: str | None) -> Project:
 def write_project(project: Project) -> Iterator[tuple[Path, bool]]:
     """Yields each file, and whether it was written. One that is there stays as it is."""
     texts = template_for(project.name)
-    for folder in sorted({project.root / parent for name in texts for parent in name.parents}):
+    for folder in sorted({parent for name in texts for parent in (project.root / name).parents}):
         if os.path.lexists(folder) and not folder.is_dir():
             raise ProjectError(f"{folder} is in the way of a folder, so nothing was written")
     for name, text in texts.items():

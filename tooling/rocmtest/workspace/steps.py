@@ -14,7 +14,7 @@ from rocmtest.files import write_if_changed
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of, find_program
 from rocmtest.workspace.platforms import platform_named
-from rocmtest.workspace.project import Project
+from rocmtest.workspace.project import Project, check_path
 from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.tree import Tree, WorkspaceError, project_built_in
 
@@ -52,6 +52,8 @@ def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> Non
     parse_sanitizers(",".join(options.sanitize))
     cache = cache_of(build_dir)
     project = _project_to_build(build_dir, cache, options)
+    if project:
+        check_path(project.root)
     source = project.root if project else sources.suites_folder(settings)
     command = [_program("cmake", cache, settings), "-S", str(source)]
     command += ["-B", str(build_dir), f"-DROCMTEST_PYTHON={sys.executable}"]

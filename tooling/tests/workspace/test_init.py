@@ -52,7 +52,10 @@ def test_names(here, words, name):
         (["rocmtest"], "is taken"),
         (["a", "--name=rocprofiler-systems"], "is taken"),
         (["a", "--name=../b"], "cannot be a project's name"),
-        (["a;b"], "CMake cannot build in"),
+        (["a;b"], "whose path has ';'"),
+        (["a*/b"], "whose path has '*'"),
+        (["a]"], "bracket without its partner"),
+        (["blocked/tests/a"], "tests is in the way"),
         (["blocked"], "tests is in the way"),
         (["done"], "is a project already"),
     ],
@@ -62,6 +65,17 @@ def test_a_refusal_writes_nothing(here, words, message):
     before = set(here.rglob("*"))
     assert message in command("init", *words, expect=1)
     assert set(here.rglob("*")) == before
+
+
+def test_an_empty_word_is_not_the_current_folder(here):
+    assert "it is empty" in command("init", "", expect=2)
+    assert not contents(here)
+
+
+def test_a_project_that_was_moved_to_where_it_cannot_build(here, monkeypatch):
+    command("init", "a")
+    monkeypatch.chdir((here / "a").rename(here / "a`"))
+    assert "whose path has '`'" in command("build", expect=1)
 
 
 def test_no_file_is_overwritten(here):
@@ -96,7 +110,7 @@ def test_a_build_folder_is_not_taken_for_other_sources(here):
 
 @pytest.mark.parametrize(
     ("value", "message"),
-    [("adress", "unknown sanitizer 'adress'"), ("thread,leak", "cannot be in one program")],
+    [("adress", "unknown sanitizer 'adress'"), ("address,none", "or none alone")],
 )
 def test_bad_sanitizers(here, value, message):
     assert message in command("build", f"--sanitize={value}", expect=1)

@@ -69,6 +69,11 @@ def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
         tool = Tree.at(root / "build").program("tool")
         assert "signed integer overflow" in run(tool, "overflow", expect=1).stdout
 
+    with subtests.test("so do HIP programs"):
+        hit = root / "build/directed_tests/saxpy_test"
+        for program in (hit, Tree.at(root / "build").program("saxpy")):
+            assert b"__ubsan_handle" in program.read_bytes()
+
     with subtests.test("a run has its tests, its rules, and nothing of ours"):
         assert "fits none" not in rocmtest("run", *QUICK, **inside).stdout
         assert passed(output).keys() == SHIPPED - {"saxpy_test-large.tst"} | {"by_cmake"}
