@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Figure
+from noisy import NoisyMachine
 
 from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
 from rocmtest.kinds.benchmarks.history.records import percent_better
-from rocmtest.kinds.benchmarks.verdict import Rule, judge
+from rocmtest.kinds.benchmarks.verdict import Rule
+from rocmtest.kinds.benchmarks.watch import Watch
 from rocmtest.model import Outcome
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
@@ -28,37 +30,38 @@ OUTSIDE_SETTINGS = ("BENCHMARK_DB_", "GITHUB_", "ROCMTEST_", "ROCPROFSYS_")
 
 @dataclass
 class Case:
-    """A benchmark with 3% noise, of whose runs 2% are 30% slow."""
-
-    chance: random.Random
-    flag: str
+    machine: NoisyMachine
     good: list[GoodRun]
 
-    def sample(self, slowdown: float = 0.0) -> float:
-        hiccup = 0.3 if self.chance.random() < 0.02 else 0.0
-        sign = -1 if self.flag == "H" else 1
-        return 100 * self.chance.gauss(1, 0.03) * (1 + sign * slowdown) * (1 + sign * hiccup)
-
-    def night(self, slowdown: float = 0.0) -> tuple[Outcome, int]:
+    def night(self, slowdown: float = 0.0, *, watched: bool = True) -> tuple[Outcome, int]:
         """One run as the product makes it: the verdict, and how many measurements it took."""
-        baseline, samples = baseline_of(self.good, self.flag), [self.sample(slowdown)]
-        while not (verdict := judge(samples, self.flag, baseline, Rule())):
-            samples.append(self.sample(slowdown))
+        flag, count = self.machine.flag, 0
+        watch = Watch(flag, baseline_of(self.good, flag), Rule())
+        self.machine.wait()
+        while not (verdict := watch.verdict(in_haste=not watched)):
+            watch.add(self.machine.sample(slowdown))
+            count += 1
         if verdict.outcome is not Outcome.FAILED:
-            self.good.append(GoodRun(statistics.median(samples), samples))
-        return verdict.outcome, len(samples)
+            self.good.append(GoodRun(statistics.median(watch.samples), watch.samples))
+        return verdict.outcome, count
 
     def original_fails(self, slowdown: float) -> bool:
         """One sample against the last run's, at a fixed 5%."""
-        return percent_better(self.sample(slowdown), self.sample(), self.flag) < -5
+        self.machine.wait()
+        last = self.machine.sample()
+        self.machine.wait()
+        return percent_better(self.machine.sample(slowdown), last, self.machine.flag) < -5
 
 
-def cases(seed: int, count: int, nights: int) -> list[Case]:
+def cases(
+    seed: int, count: int, nights: int, *, spells: bool = False, watched: bool = True
+) -> list[Case]:
+    """Benchmarks with 3% noise, of whose measurements 2% are 30% slow."""
     chance = random.Random(seed)
-    made = [Case(chance, "HL"[number % 2], []) for number in range(count)]
+    made = [Case(NoisyMachine(chance, "HL"[n % 2], 0.03, 0.02, spells), []) for n in range(count)]
     for case in made:
         for _ in range(nights):
-            case.night()
+            case.night(watched=watched)
     return made
 
 
@@ -66,8 +69,8 @@ def percent(among: list[Case], holds: Callable[[Case], bool]) -> float:
     return 100 * statistics.fmean(map(holds, among))
 
 
-def tried(case: Case, slowdown: float) -> tuple[Outcome, int]:
-    return Case(case.chance, case.flag, list(case.good)).night(slowdown)
+def tried(case: Case, slowdown: float, *, watched: bool = True) -> tuple[Outcome, int]:
+    return Case(case.machine, list(case.good)).night(slowdown, watched=watched)
 
 
 def drift_caught(case: Case) -> bool:
@@ -107,6 +110,29 @@ def simulate() -> Iterator[Figure]:
             alarms,
             detail=f"10% slowdowns caught: {caught:.1f}%",
         )
+
+
+def simulate_spells() -> Iterator[Figure]:
+    known = cases(8, CASES, HISTORY, spells=True)
+    healthy = [tried(case, 0) for case in known for _ in range(5)]
+    outcomes = [outcome for outcome, _ in healthy]
+    hasty = cases(9, CASES, HISTORY, spells=True, watched=False)
+    unwatched = percent(hasty, lambda case: tried(case, 0, watched=False)[0] is Outcome.FAILED)
+    original = percent(known, lambda case: case.original_fails(0))
+    yield Figure(
+        "spells: false alarms, %",
+        100 * outcomes.count(Outcome.FAILED) / len(healthy),
+        at_most=1,
+        detail=f"with no watch: {unwatched:.1f}; TheRock's rule: {original:.1f}",
+    )
+    yield Figure(
+        "spells: healthy but UNKNOWN, %", 100 * outcomes.count(Outcome.UNKNOWN) / len(healthy)
+    )
+    yield Figure(
+        "spells: 10% slowdowns caught, %",
+        percent(known, lambda case: tried(case, 0.1)[0] is Outcome.FAILED),
+    )
+    yield Figure("spells: measurements per healthy case", statistics.fmean(n for _, n in healthy))
 
 
 def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
@@ -149,4 +175,5 @@ def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
 
 def measure(scratch: Path) -> Iterator[Figure]:
     yield from simulate()
+    yield from simulate_spells()
     yield from slow_down_for_real(scratch)

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 import rocmtest.kinds.benchmarks.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
 from rocmtest.cli import cli
+from rocmtest.kinds.benchmarks import execute
 from support import write_files
 
 _VARIABLES = (
@@ -19,6 +20,7 @@ def here(pytester, monkeypatch):
     """An empty current folder, and none of a CI job's variables."""
     for name in _VARIABLES.split():
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(execute, "SECONDS_PER_WATCHED", 0)
     return pytester.path
 
 

@@ -78,7 +78,7 @@ def records_of(parse, text, folder):
 
     case = Case("c", ("x",), parse, filter_flag=("{}",))
     blank = Record(Series("t", "c", "", "gpu"), "benchmark", Outcome.UNKNOWN)
-    return Trial(case, blank, Known("", {}, "", {}), Rule(), folder, start).run()
+    return Trial(case, blank, Known("", {}, "", {}), Rule(longest_watch=0), folder, start).run()
 
 
 def is_read(parse, text, folder):

@@ -28,6 +28,7 @@ _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _SECTIONS = ("Core", "Results", "Verdict", "Benchmarks", "Functional", "Runners")
 _LOG_KEYS = ("LogLevel", "LogToFile", "LogDirectory", "LogMaxSizeMB", "LogBackupCount")
 _API_KEYS = ("URL", "FallbackURL", "APIKey", "Timeout", "MaxRetries", "RetryDelay")
+_VERDICT_KEYS = ("ThresholdPercent", "MaxMeasurements", "MaxWatchSeconds", "MaxNormError")
 _LABELS = {
     "DeployedUser": ("test_deployed_by", "${DEPLOYED_USER:-therockbot}"),
     "ExecutionLabel": ("execution_label", "${EXECUTION_LABEL:-therock_nightly}"),
@@ -92,7 +93,7 @@ def load_config(
     sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
     core = sections["Core"].only([*_LOG_KEYS, *_LABELS, "UploadTestResultsToAPI", "ResultsAPI"])
     results = sections["Results"].only(["OutputDirectory", "SaveJSON"])
-    verdict = sections["Verdict"].only(["ThresholdPercent", "MaxMeasurements", "MaxNormError"])
+    verdict = sections["Verdict"].only(_VERDICT_KEYS)
     api = core["ResultsAPI"].only(_API_KEYS)
     key = api["APIKey"].text("${API_KEY:-}").strip()
     if not (key.isascii() and key.isprintable()):
@@ -120,6 +121,7 @@ def load_config(
         rule=Rule(
             verdict["ThresholdPercent"].number(Rule.threshold, 0.01, 1000),
             verdict["MaxMeasurements"].whole(Rule.most_samples, CONFIRMATIONS, 99),
+            verdict["MaxWatchSeconds"].number(Rule.longest_watch, 0, 1e6),
         ),
         max_norm_error=verdict["MaxNormError"].number(0.01, low=0),
         sections=sections,

@@ -1,17 +1,15 @@
 """Runs one case, as often as its verdict needs, and makes its records."""
 
 import statistics
-import time
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
-from typing import Protocol
+from time import monotonic, sleep, time
 
-from rocmtest.kinds.benchmarks.case import OUTPUT_FILE, Case
+from rocmtest.kinds.benchmarks.case import Case
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.records import (
-    SMALLEST_SCORE,
     VANISHED,
     Record,
     Series,
@@ -22,19 +20,15 @@ from rocmtest.kinds.benchmarks.output import (
     Measurement,
     NotApplicable,
     ResultError,
-    complaint,
 )
-from rocmtest.kinds.benchmarks.verdict import NO_BASELINE, Rule, judge
+from rocmtest.kinds.benchmarks.sampler import Sampler, Start, ending_of
+from rocmtest.kinds.benchmarks.verdict import NO_BASELINE, Rule
+from rocmtest.kinds.benchmarks.watch import Watch
 from rocmtest.model import Outcome, Verdict
-from rocmtest.process import CannotStart, Finished, Log
+from rocmtest.process import CannotStart
 
-_LARGEST_OUTPUT = 64 << 20
-
-
-class Start(Protocol):
-    def __call__(
-        self, command: Sequence[str], *, env: Mapping[str, str], cwd: Path | None
-    ) -> Finished: ...
+#: A watch lasts for seconds even where a measurement takes none, as a machine's slow spells do.
+SECONDS_PER_WATCHED = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -62,10 +56,12 @@ class Trial:
     rule: Rule
     folder: Path
     start: Start
-    _runs: list[Finished] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._sampler = Sampler(self.folder, self.start)
 
     def run(self) -> list[Record]:
-        began = time.time()
+        began = time()
         try:
             records = self._measure() if self.case.parse else [self._check(self.case)]
         except NotApplicable as error:
@@ -75,68 +71,41 @@ class Trial:
         except (ExecutionError, CannotStart) as error:
             status = Outcome.FAILED if self.case.parse else Outcome.ERROR
             records = [replace(self.blank, status=status, reason=f"could not run: {error}")]
-        log = str(self._runs[-1].log.path) if self._runs else ""
-        seconds = round((time.time() - began) / len(records), 6)
+        log = str(self._sampler.runs[-1].log.path) if self._sampler.runs else ""
+        seconds = round((time() - began) / len(records), 6)
         return [replace(record, started=began, seconds=seconds, log=log) for record in records]
-
-    def _start(self, case: Case, names: Collection[str] = ()) -> tuple[Finished, str]:
-        file = self.folder / f"scores-{len(self._runs) + 1}.json"
-        finished = self.start(case.command_for(names, file), env=case.env, cwd=case.cwd)
-        self._runs.append(finished)
-        in_file = any(OUTPUT_FILE in word for word in case.command) and file.is_file()
-        log = Log(file) if in_file and finished.ok else finished.log
-        if log.path.stat().st_size > _LARGEST_OUTPUT:
-            raise ExecutionError(f"it printed over {_LARGEST_OUTPUT >> 20} MiB")
-        return finished, log.excerpt(_LARGEST_OUTPUT).replace("\r\n", "\n")
 
     def _check(self, case: Case) -> Record:
         assert case.check
-        finished, text = self._start(case)
+        finished, text = self._sampler.output(case)
         if case.fallback and case.fallback[0].search(text):
             return self._check(case.fallback[1])
         if finished.timed_out or finished.returncode < 0:
-            raise ExecutionError(_ending(finished, text))
+            raise ExecutionError(ending_of(finished, text))
         if finished.returncode != case.exit_code:
-            raise ResultError(_ending(finished, text))
+            raise ResultError(ending_of(finished, text))
         return replace(self.blank, status=Outcome.PASSED, reason=case.check(text))
-
-    def _sample(self, names: Collection[str] = ()) -> dict[str, Measurement]:
-        assert self.case.parse
-        finished, text = self._start(self.case, names)
-        try:
-            scores = _one_score_each(self.case.parse(text))
-        except ExecutionError:
-            if finished.ok:
-                raise
-        if not finished.ok:
-            raise ExecutionError(_ending(finished, text))
-        if lost := [name for name in names if name not in scores]:
-            raise ExecutionError(f"no result for {lost[0]} when it was measured again")
-        if not scores:
-            raise ExecutionError("no result: the output has no score")
-        for each in scores.values():
-            if each.flag not in ("H", "L"):
-                raise ExecutionError(f"the flag of {each.name} is {each.flag!r}, not H or L")
-            score = each.score or 0
-            if score < SMALLEST_SCORE and not (score == 0 and self.case.zero_is_healthy):
-                raise ResultError(f"wrong result: {each.name} is {score:g} {each.unit}")
-        return scores
 
     def _measure(self) -> list[Record]:
         rule = replace(self.rule, threshold=self.case.threshold or self.rule.threshold)
-        first = self._sample()
-        pending = {name: [each.score or 0] for name, each in first.items()}
-        records = {}
+        began = monotonic()
+        first = scores = self._sampler.sample(self.case)
+        pending = {name: Watch(m.flag, self._baseline(m), rule) for name, m in first.items()}
+        records, watched_since = {}, None
         while True:
-            for name, samples in list(pending.items()):
-                if record := self._judge(first[name], samples, rule):
+            now = monotonic()
+            in_haste = now - (watched_since or now) >= rule.longest_watch
+            for name, watch in list(pending.items()):
+                if record := self._judge(first[name], scores[name].score or 0, watch, in_haste):
                     records[name] = record
                     del pending[name]
             if not pending:
                 return [*(records[name] for name in first), *self._vanished(first)]
-            again = self._sample(pending.keys())
-            for name, samples in pending.items():
-                samples.append(again[name].score or 0)
+            if any(watch.is_suspect for watch in pending.values()):
+                watched_since = watched_since or now
+                sleep(max(0, began + SECONDS_PER_WATCHED - now))
+            began = monotonic()
+            scores = self._sampler.sample(self.case, pending.keys())
 
     def _vanished(self, printed: Collection[str]) -> list[Record]:
         """A program that gives many scores may quietly stop giving one."""
@@ -160,14 +129,22 @@ class Trial:
         command = f"rocmtest bench accept {quote(series.name)} --run {self.known.run_id}"
         return f"If it is intended: {command}"
 
-    def _judge(self, first: Measurement, samples: list[float], rule: Rule) -> Record | None:
-        series = self.blank.series._replace(subtest=first.name, unit=first.unit, flag=first.flag)
-        baseline = self.known.baseline(series, first.therock_name)
+    def _series(self, score: Measurement) -> Series:
+        return self.blank.series._replace(subtest=score.name, unit=score.unit, flag=score.flag)
+
+    def _baseline(self, score: Measurement) -> Baseline | None:
+        return self.known.baseline(self._series(score), score.therock_name)
+
+    def _judge(
+        self, first: Measurement, latest: float, watch: Watch, in_haste: bool
+    ) -> Record | None:
+        series, baseline = self._series(first), self._baseline(first)
         verdict: Verdict | None
-        if not all(samples):
-            verdict = Verdict(Outcome.UNKNOWN, f"{NO_BASELINE}: its score here is 0")
+        if latest:
+            watch.add(latest)
+            verdict, samples = watch.verdict(in_haste=in_haste), watch.samples
         else:
-            verdict = judge(samples, first.flag, baseline, rule)
+            verdict, samples = Verdict(Outcome.UNKNOWN, f"{NO_BASELINE}: its score here is 0"), [0]
         if verdict is None:
             return None
         score, reason = statistics.median(samples), verdict.reason
@@ -179,25 +156,6 @@ class Trial:
         judged = replace(self.blank, series=series, status=verdict.outcome, reason=reason)
         lkg = baseline.score if baseline else None
         return replace(judged, score=score, samples=tuple(samples), lkg=lkg)
-
-
-def _one_score_each(found: Sequence[Measurement]) -> dict[str, Measurement]:
-    """The median of a name's repetitions, or the tool's own median where it printed only that."""
-    by_name: dict[str, list[Measurement]] = {}
-    for each in found:
-        if not each.aggregate and each.score is not None:
-            by_name.setdefault(each.name, []).append(each)
-    for each in found:
-        if each.aggregate == "median":
-            by_name.setdefault(each.name.removesuffix("_median"), [each])
-    return {
-        name: replace(same[0], name=name, score=statistics.median(m.score or 0 for m in same))
-        for name, same in by_name.items()
-    }
-
-
-def _ending(finished: Finished, text: str) -> str:
-    return f"{Path(finished.program).name} {finished.ending}; {complaint(text)}"
 
 
 def _since(baseline: Baseline, software: Mapping[str, str]) -> str:

@@ -26,6 +26,8 @@ class Rule:
     #: In percent.
     threshold: float = 5.0
     most_samples: int = 9
+    #: For how many seconds a suspect may be measured further.
+    longest_watch: float = 120.0
 
 
 def judge(
