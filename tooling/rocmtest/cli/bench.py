@@ -13,6 +13,7 @@ import click
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import Config, load_config
+from rocmtest.kinds.benchmarks.history.change import judge_change
 from rocmtest.kinds.benchmarks.history.records import (
     SHORT_COMMIT,
     WORDS,
@@ -25,7 +26,7 @@ from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, open_histo
 from rocmtest.kinds.benchmarks.tables import aligned, number
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
-from rocmtest.model import Outcome
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
 from rocmtest.workspace.project import Project
 
@@ -115,16 +116,22 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
 @command.command()
 @click.argument("before", metavar="RUN")
 @click.argument("after", metavar="RUN")
+@click.option("--check", is_flag=True, help="Exit with 1 if the second has a regression.")
 @_as_json
 @config_option
-def compare(before: str, after: str, as_json: bool, config: Config) -> None:
+def compare(before: str, after: str, check: bool, as_json: bool, config: Config) -> None:
     """Compare two runs. A RUN is an id or its start, a CI run, a commit, latest or previous.
 
     A positive change is for the better.
     """
     with open_history(config.results_dir) as store:
         sides = [store.find_runs(before), store.find_runs(after)]
-    old, new = ({r.series[:4]: r for run in runs for r in run.records} for runs in sides)
+        old, new = ({r.series[:4]: r for run in runs for r in run.records} for runs in sides)
+        verdicts = {
+            case: judge_change(old.get(case), record, store.baseline(record.series), config.rule)
+            for case, record in new.items()
+            if check
+        }
     rows = []
     for case, record in {**old, **new}.items():
         first, second = (side[case].score if case in side else None for side in (old, new))
@@ -142,6 +149,9 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
                 "hardware": record.series.hardware,
             }
         )
+        if check:
+            verdict = verdicts.get(case) or Verdict(Outcome.UNKNOWN, "the second run has no result")
+            rows[-1] |= {"check": WORDS[verdict.outcome], "reason": verdict.reason}
     rows.sort(key=lambda row: row["change"] or 0)
     changes = software_changes(sides[0][-1].software, sides[1][-1].software)
     named = dict(zip(("before", "after"), sides, strict=True))
@@ -164,6 +174,10 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
             )
         )
         click.echo(f"Changed: {', '.join(changes) or 'nothing in ROCm, driver or firmware'}")
+    if failed := sum(row.get("check") == "FAIL" for row in rows):
+        raise RocmtestError(f"{failed} of {len(rows)} got worse")
+    if check and not any(row["check"] == "PASS" or row["change"] is not None for row in rows):
+        raise RocmtestError("the two runs have no result in common, so nothing was checked")
 
 
 @command.command()
@@ -194,13 +208,16 @@ def accept(patterns: Sequence[str], run: str | None, config: Config) -> None:
             adopted += map(str, store.accept(patterns, run))
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
-        raise RocmtestError(f"the history has no {wanted} to accept; see `rocmtest bench history`")
+        raise RocmtestError(
+            f"the history has no {wanted} to accept; see `rocmtest bench history`, and name a run "
+            "that is aside with --run"
+        )
     for line in dict.fromkeys(adopted):
         click.echo(readable(f"Accepted {line}"))
 
 
 def _about(run: Scorecard | Entry) -> dict[str, Any]:
-    return {"origin": vars(run.origin), "complete": run.complete}
+    return {"origin": vars(run.origin), "complete": run.complete, "aside": run.aside}
 
 
 def _described(run: Scorecard) -> str:
@@ -211,9 +228,11 @@ def _described(run: Scorecard) -> str:
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
     if "origin" not in row:
         return row
-    origin, rest = row["origin"], {k: v for k, v in row.items() if k not in ("origin", "complete")}
+    origin = row["origin"]
+    rest = {k: v for k, v in row.items() if k not in ("origin", "complete", "aside")}
     shown = origin | {"commit": origin["commit"][:SHORT_COMMIT]}
-    note = "" if row["complete"] else "incomplete"
+    notes = {"incomplete": not row["complete"], "aside": row["aside"]}
+    note = ", ".join(word for word, holds in notes.items() if holds)
     return {**rest, **{k: v for k, v in shown.items() if k not in rest}, "note": note}
 
 

@@ -45,7 +45,8 @@ class ExtendedRun:
         self._baselines = Baselines("", {}, "", {})
         if recorder_of(config):
             command = shlex.join(["pytest", *config.invocation_params.args])
-            self._session = Session(self._inputs, suites, command)
+            branch, record = origin_of(config).branch, not config.option.no_record
+            self._session = Session(self._inputs, suites, command, branch=branch, record=record)
             self._baselines = self._session.known
             config.add_cleanup(self._session.close)
         elif is_worker(config):

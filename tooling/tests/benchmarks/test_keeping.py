@@ -133,6 +133,7 @@ def test_names_that_the_locale_cannot_decode(here, tree, name, locale):
     configure(folder, {"a": "./mesure-é"}, LogDirectory="journées")
     with serving(folder, **locale) as env:
         env |= {**locale, "ARTIFACT_RUN_ID": name, "ROCMTEST_BRANCH": name}
+        env["CI_DEFAULT_BRANCH"] = name
 
         def said(*arguments, expect=0):
             output = rocmtest(*arguments, env=env, cwd=folder, expect=expect).stdout

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import threading
 import time
 from contextlib import ExitStack
@@ -47,7 +48,8 @@ class Server:
             time.sleep(fault)
             return reply
         respond(f"{fault if isinstance(fault, int) else 200} Fault", [])
-        return [fault if isinstance(fault, bytes) else environ["HTTP_AUTHORIZATION"].encode()]
+        key = environ.get("HTTP_AUTHORIZATION", "")
+        return [fault if isinstance(fault, bytes) else key.encode()]
 
     def start(self):
         self.listener = make_server("127.0.0.1", self.port, self, threaded=True)
@@ -150,6 +152,27 @@ def test_the_fallback_takes_over(server, serve, send, make_run):
     send(api, make_run(1))
     assert (server.runs(), fallback.runs()) == ([], ["run1"])
     assert A in api.baselines("t", ["gpu"])
+
+
+@pytest.fixture
+def mute_url():
+    """It takes connections, and never answers."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def test_servers_that_are_not_there_are_passed_over(server, serve, mute_url):
+    gone, behind_a_proxy = serve("gone"), serve("proxy")
+    gone.stop()
+    behind_a_proxy.faults, server.faults = [502] * 9, [404]
+    dead = (gone.url, behind_a_proxy.url)
+    api = Api((*dead, server.url), KEY, retry_delay=600, connect_timeout=300)
+    assert api.answering().urls == (server.url,)
+    assert len(behind_a_proxy.seen) == 1  # a retry would have come too late
+    server.faults = [503]
+    assert api_of(server, gone, connect_timeout=300).answering().urls == (server.url, gone.url)
+    with pytest.raises(ApiError, match=f"{mute_url} cannot be reached.*{gone.url} cannot be"):
+        Api((mute_url, gone.url), timeout=3600, connect_timeout=0.2).answering()
 
 
 def test_a_refused_run_is_kept_and_holds_up_no_other(server, send, make_run):

@@ -35,9 +35,9 @@ def test_it_opens_whole_and_only_writing_changes_it(folder, write):
         assert [run for run, _ in history.unsent()] == [runs[2].id]
     assert json.loads(json.dumps([r.to_plain() for run in runs for r in run.records])) == records
     assert [run.artifact_run_id for run in runs] == ["41", "42", ""]
-    assert all(run.complete and run.origin == Origin() for run in runs)
+    assert all(run.complete and not run.aside and run.origin == Origin() for run in runs)
     assert (baseline.score, baseline.trend) == (20, [10, 20, 20])  # 20 was accepted
-    assert ask(folder, "PRAGMA user_version") == [2 if write else 1]
+    assert ask(folder, "PRAGMA user_version") == [3 if write else 1]
 
 
 def test_several_runs_may_migrate_it_at_once(folder):
@@ -53,8 +53,8 @@ def test_several_runs_may_migrate_it_at_once(folder):
 
 def test_a_migration_that_fails_changes_nothing(folder, monkeypatch):
     before = (folder / "history.sqlite").read_bytes()
-    first, second = store._MIGRATIONS
-    monkeypatch.setattr(store, "_MIGRATIONS", (first, f"{second}; nonsense"))
+    *earlier, last = store._MIGRATIONS
+    monkeypatch.setattr(store, "_MIGRATIONS", (*earlier, f"{last}; nonsense"))
     with pytest.raises(HistoryError, match="nonsense"), open_history(folder, write=True):
         pass
     assert (folder / "history.sqlite").read_bytes() == before

@@ -27,7 +27,8 @@ _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _SECTIONS = ("Core", "Results", "Verdict", "Benchmarks", "Functional", "Runners")
 _LOG_KEYS = ("LogLevel", "LogToFile", "LogDirectory", "LogMaxSizeMB", "LogBackupCount")
-_API_KEYS = ("URL", "FallbackURL", "APIKey", "Timeout", "MaxRetries", "RetryDelay")
+_PATIENCE_KEYS = ("ConnectTimeout", "Timeout", "MaxRetries", "RetryDelay")
+_API_KEYS = ("URL", "FallbackURL", "APIKey", *_PATIENCE_KEYS)
 _VERDICT_KEYS = ("ThresholdPercent", "MaxMeasurements", "MaxWatchSeconds", "MaxNormError")
 _LABELS = {
     "DeployedUser": ("test_deployed_by", "${DEPLOYED_USER:-therockbot}"),
@@ -59,6 +60,8 @@ class Config:
     upload: bool
     results_dir: Path
     save_json: bool
+    #: Globs of the branches whose runs make the baseline. Empty for the default one.
+    baseline_branches: tuple[str, ...]
     rule: Rule
     max_norm_error: float
     #: The rest of `Config`, which is read by the code that it is for.
@@ -92,7 +95,7 @@ def load_config(
     expand = partial(_expand, settings.environ)
     sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
     core = sections["Core"].only([*_LOG_KEYS, *_LABELS, "UploadTestResultsToAPI", "ResultsAPI"])
-    results = sections["Results"].only(["OutputDirectory", "SaveJSON"])
+    results = sections["Results"].only(["OutputDirectory", "SaveJSON", "BaselineBranches"])
     verdict = sections["Verdict"].only(_VERDICT_KEYS)
     api = core["ResultsAPI"].only(_API_KEYS)
     key = api["APIKey"].text("${API_KEY:-}").strip()
@@ -118,6 +121,7 @@ def load_config(
         if named_results
         else _output_folder(results_dir, settings, project),
         save_json=results["SaveJSON"].switch(True),
+        baseline_branches=tuple(filter(None, (b.text("") for b in results["BaselineBranches"]))),
         rule=Rule(
             verdict["ThresholdPercent"].number(Rule.threshold, 0.01, 1000),
             verdict["MaxMeasurements"].whole(Rule.most_samples, CONFIRMATIONS, 99),
@@ -183,13 +187,14 @@ def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
             urls.append(re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", url, count=1))
     timeout, retries = api["Timeout"].number(30, 1, 300), api["MaxRetries"].whole(3, 0, 10)
     delay = api["RetryDelay"].number(5, 0, 60)
+    to_connect = api["ConnectTimeout"].number(6, 0.1, 3600)
     if not urls:
         return None
     from rocmtest.kinds.benchmarks.history.client import (
         Api,  # here, so that urllib3 is seldom loaded
     )
 
-    return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay)
+    return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay, to_connect)
 
 
 def _output_folder(name: str, settings: Settings, project: Project | None) -> Path:

@@ -28,7 +28,8 @@ _FUNCTIONAL_KEYS = (*_COMMON_KEYS, "expect", "reject", "exit_code")
 def benchmarks(inputs: AdapterInputs, entries: Field) -> Iterator[Case]:
     for entry, case in _commands(inputs, entries, _BENCHMARK_KEYS):
         if entry["threshold"]:
-            case = replace(case, threshold=entry["threshold"].number(None, 0.01, 1000))
+            own = entry["threshold"].number(None, 0.01, 1000)
+            case = replace(case, threshold=own, extras={**case.extras, "threshold": own})
         if bool(entry["pattern"]) == bool(entry["parser"]):
             entry.refuse("needs either a pattern, with its unit and direction, or a parser")
         if entry["pattern"]:

@@ -35,6 +35,7 @@ SECONDS_PER_WATCHED = 1 / 3
 class Baselines:
     """What is known before the first test runs."""
 
+    #: Empty for a run that is not stored.
     run_id: str
     software: Mapping[str, str]
     cpu: str
@@ -127,6 +128,8 @@ class Trial:
 
     def _hint(self, series: Series) -> str:
         command = f"rocmtest bench accept {quote(series.name)} --run {self.known.run_id}"
+        if not self.known.run_id:
+            return "Only a run without --no-record can be accepted"
         return f"If it is intended: {command}"
 
     def _series(self, score: Measurement) -> Series:

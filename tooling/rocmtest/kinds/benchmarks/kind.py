@@ -33,6 +33,9 @@ class Extended:
 
 class BenchmarkKind(Kind):
     NAME: ClassVar[str] = "benchmark"
+    OPTIONS = {
+        "--no-record": {"action": "store_true", "help": "judge benchmarks, and store nothing"}
+    }
     MARKERS = {"benchmark": "measures speed; runs with --extended"}
     extended: Extended | None = None
 
@@ -127,4 +130,5 @@ class BenchmarkKind(Kind):
 
 class FunctionalKind(BenchmarkKind):
     NAME = "functional"
+    OPTIONS = {}
     MARKERS = {"functional": "checks a tool's result; runs with --extended"}

@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rocmtest.config.fields import Field
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.case import AdapterInputs
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
+from rocmtest.kinds.benchmarks.history.branches import why_aside
 from rocmtest.kinds.benchmarks.history.payload import envelope_of, machine_fields, software_of
 from rocmtest.kinds.benchmarks.history.records import Record, Scorecard, Series
 from rocmtest.kinds.benchmarks.history.result_file import stamp, write_result_files
@@ -23,6 +25,9 @@ from rocmtest.model import Origin, Outcome
 from rocmtest.system.gpu import Gpu
 from rocmtest.system.inventory import take_inventory
 from rocmtest.system.vendors import vendor_of
+
+if TYPE_CHECKING:
+    from rocmtest.kinds.benchmarks.history.client import Api
 
 #: The records of each test that has ended, by its id.
 ByTest = Mapping[str, Sequence[Record]]
@@ -49,8 +54,19 @@ def hardware_name(gpu: Gpu | None, cpu: str) -> str:
 
 
 class Session:
-    def __init__(self, inputs: AdapterInputs, suites: Sequence[Suite], command: str) -> None:
+    def __init__(
+        self,
+        inputs: AdapterInputs,
+        suites: Sequence[Suite],
+        command: str,
+        *,
+        branch: str = "",
+        record: bool = True,
+    ) -> None:
         self._inputs, self._config, self._command = inputs, inputs.config, command
+        self._record = record
+        self._why_aside = why_aside(branch, self._config.baseline_branches, inputs.settings.environ)
+        self._branch = branch if self._why_aside else None
         self._started = time.time()
         #: For the end of the terminal output.
         self.remarks = list(self._config.remarks)
@@ -67,7 +83,7 @@ class Session:
             if suite.kind == "benchmark" and not all(missing for _, missing in suite.cases)
         ]
         baselines = self._baselines(tests, sorted(hardware))
-        self.known = Baselines(run_id, software, inventory.cpu.model, baselines)
+        self.known = Baselines(run_id if record else "", software, inventory.cpu.model, baselines)
         self._files: dict[tuple[str, str], Path] = {}
         self._running, self._is_queued = ExitStack(), False
 
@@ -95,13 +111,15 @@ class Session:
     def _baselines(self, tests: Sequence[str], hardware: Sequence[str]) -> dict[Series, Baseline]:
         """The server's where it has one, else our own."""
         # For writing, so that a folder that cannot take the results shows before the tests run.
-        with open_history(self._config.results_dir, write=True) as history:
+        with open_history(self._config.results_dir, write=self._record) as history:
             ours = (s for s in history.series() if s.test in tests and s.hardware in hardware)
-            found = {series: known for series in ours if (known := history.baseline(series))}
-        if api := self._config.api:
+            found = {s: known for s in ours if (known := history.baseline(s, self._branch))}
+            waiting = self._uploads and bool(history.unsent())
+        if self._config.api and (tests or waiting):
             try:
+                api = self._config.api.answering()
                 # The server's baselines would lack runs that are still waiting here.
-                if self._upload():
+                if not waiting or self._upload(api):
                     for test in tests:
                         found |= api.baselines(test, hardware)
                 else:
@@ -110,14 +128,17 @@ class Session:
                 self._warn(f"Judging by the local history alone: {error}")
         return found
 
-    def _upload(self) -> bool:
-        """Whether the server can be reached."""
-        if not (self._config.api and self._config.upload):
-            return True
+    @property
+    def _uploads(self) -> bool:
+        return bool(self._record and self._config.api and self._config.upload)
+
+    def _upload(self, api: "Api | None" = None) -> bool:
+        """Whether the server can be reached. `api` is one that has just answered."""
         from rocmtest.kinds.benchmarks.history.client import ApiError, Refused
 
+        assert self._config.api
         try:
-            if sent := self._config.api.send_unsent(self._config.results_dir):
+            if sent := (api or self._config.api.answering()).send_unsent(self._config.results_dir):
                 self.remarks.append(f"Uploaded {sent} run{'s' if sent > 1 else ''}")
         except ApiError as error:
             self._warn(f"Not uploaded, and kept for next time: {error}")
@@ -137,6 +158,8 @@ class Session:
 
     def save(self, by_test: ByTest, origin: Origin, latest: str) -> None:
         """As the test `latest` ends, since a run that is killed gets no further chance."""
+        if not self._record:
+            return
         suites = {record.series.test for record in by_test[latest]}
         changed = [r for r in in_order(by_test) if r.series.test in suites]
         self._keep({latest: by_test[latest]}, self._scorecard(changed, origin, complete=False))
@@ -145,9 +168,15 @@ class Session:
         run = self._scorecard(in_order(by_test), origin, complete=complete)
         if not run.records:
             return
+        if not self._record:
+            self.remarks.append("Nothing was stored or uploaded, because of --no-record")
+            return
         self._keep(by_test, run)
         self._running.close()
         self.remarks.append(f"Run {run.id} is in {self._config.results_dir}")
+        if run.aside:
+            local = " and is not uploaded" if self._uploads else ""
+            self.remarks.append(f"It is no part of the baseline{local}: {self._why_aside}")
         if self._is_queued and upload:
             self._upload()
         elif self._is_queued:
@@ -157,9 +186,8 @@ class Session:
         # A tool that is not installed has no results to keep.
         kept = tuple(r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED)
         artifact, known = self._inputs.settings.environ.get("ARTIFACT_RUN_ID", ""), self.known
-        return Scorecard(
-            known.run_id, self._started, artifact, known.software, kept, origin, complete
-        )
+        about = (origin, complete, bool(self._why_aside))
+        return Scorecard(known.run_id, self._started, artifact, known.software, kept, *about)
 
     def _keep(self, by_test: ByTest, run: Scorecard) -> None:
         folder = self._config.results_dir
@@ -168,7 +196,8 @@ class Session:
             if any(ran.values()):
                 with open_history(folder, write=True) as history:
                     history.update(run, ran)
-                    if self._config.api and self._config.upload:
+                    # Servers take every upload for their baselines.
+                    if self._uploads and not run.aside:
                         self._queue(history, run)
         finally:
             if self._config.save_json and run.records:

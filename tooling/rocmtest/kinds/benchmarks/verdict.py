@@ -16,7 +16,7 @@ CONFIRMATIONS = 3
 # In standard errors. tooling/perf/perf_verdict.py shows what they give.
 _CLEARLY_FINE = 0.7
 _CLEARLY_WORSE = 2.0
-_BEYOND_NOISE = 2.5
+BEYOND_NOISE = 2.5
 # The variance of a median of normal samples, relative to that of their mean.
 _MEDIAN_VARIANCE = 1.4
 
@@ -50,7 +50,7 @@ def judge(
     # Noise is a ratio, and a throughput cannot lose more than 100% however bad it gets.
     distance = 100 * abs(math.log(score) - math.log(baseline.score))
     # The first few runs have not yet shown how much one run differs from the next.
-    noise = _BEYOND_NOISE * error * (1 + 4 / baseline.runs**2)
+    noise = BEYOND_NOISE * error * (1 + 4 / baseline.runs**2)
     regressed = loss > rule.threshold and distance > noise
     if count < rule.most_samples and not (
         regressed and distance > rule.threshold + _CLEARLY_WORSE * error
@@ -59,7 +59,7 @@ def judge(
     limits = f"threshold {rule.threshold:g}%, noise {noise:.1f}%"
     if regressed:
         return Verdict(Outcome.FAILED, f"{loss:.1f}% worse over {count} measurements ({limits})")
-    if loss > rule.threshold or _BEYOND_NOISE * error > 2 * rule.threshold:
+    if loss > rule.threshold or BEYOND_NOISE * error > 2 * rule.threshold:
         return Verdict(Outcome.UNKNOWN, f"{TOO_NOISY}: {-loss:+.1f}% ({limits})")
     return Verdict(Outcome.PASSED)
 

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -24,6 +26,7 @@ PAGE_SIZE = 600
 _MOST_ENTRIES = 200_000
 _LARGEST_REPLY = 64 << 20
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+_GONE = (502, 503, 504)
 _BAD_REQUEST = (400, 413, 422)
 _log = logging.getLogger("rocmtest.extended")
 
@@ -50,6 +53,41 @@ class Api:
     timeout: float = 30
     retries: int = 3
     retry_delay: float = 5
+    #: How long the servers have, with all retries, to show that they are there.
+    connect_timeout: float = 6
+
+    def answering(self) -> "Api":
+        """Without the URLs before the first that answers. Each would cost minutes of retries."""
+        deadline = time.monotonic() + self.connect_timeout
+        causes = dict.fromkeys(self.urls, f"no answer in {self.connect_timeout:g} s")
+        # Threads, so that all are tried at once, and since no timeout covers looking up a name.
+        probes = [
+            Thread(target=self._probe, args=(url, deadline, causes), daemon=True)
+            for url in self.urls
+        ]
+        for probe in probes:
+            probe.start()
+        for number, probe in enumerate(probes):
+            probe.join(max(0, deadline - time.monotonic()))
+            if not causes[self.urls[number]]:
+                return replace(self, urls=self.urls[number:])
+        said = "; ".join(f"{url} cannot be reached: {cause}" for url, cause in causes.items())
+        raise ApiError(self._hide_key(said))
+
+    def _probe(self, url: str, deadline: float, causes: dict[str, str]) -> None:
+        """Any status will do, other than a proxy's for a server that is gone."""
+        for attempt in range(self.retries + 1):
+            left = min(self.timeout, max(0.001, deadline - time.monotonic()))
+            try:
+                with urllib3.PoolManager(retries=False, timeout=left) as pool:
+                    status = pool.request("OPTIONS", url + ROUTE, preload_content=False).status
+                causes[url] = f"it answered {status}" if status in _GONE else ""
+            except urllib3.exceptions.HTTPError as error:
+                causes[url] = str(error)
+            pause = self.retry_delay * 2**attempt
+            if not causes[url] or attempt == self.retries or time.monotonic() + pause >= deadline:
+                return
+            time.sleep(pause)
 
     def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline]:
         """A server of another make gives bare scores, whose series have only their two names."""

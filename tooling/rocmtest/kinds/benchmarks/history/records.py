@@ -102,6 +102,8 @@ class Scorecard:
     origin: Origin = field(default_factory=Origin)
     #: False while some of its tests have no result: it is running, or was killed or stopped.
     complete: bool = True
+    #: Whether it is of a pull request or another branch, and so moves no baseline.
+    aside: bool = False
 
 
 def origin_words(origin: Origin) -> str:

@@ -39,8 +39,9 @@ ALTER TABLE results ADD test_id TEXT DEFAULT '';
 DROP INDEX results_by_run;
 CREATE INDEX results_by_run ON results (run, test_id)
 """
+_SCHEMA_3 = "ALTER TABLE runs ADD aside INTEGER DEFAULT 0"
 #: Each makes the next version out of the one before.
-_MIGRATIONS = (_SCHEMA_1, _SCHEMA_2)
+_MIGRATIONS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
 _SCHEMA_VERSION = len(_MIGRATIONS)
 _ORIGIN = "commit_id, branch, ci_run, build"
 _SHORTEST_COMMIT = 7
@@ -50,7 +51,9 @@ _SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
 _IN_ANY_UNIT = """series IN (
     SELECT id FROM series WHERE (test, subtest, arguments, hardware) = (?, ?, ?, ?))"""
 _ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
-_NEWEST_FIRST = "ORDER BY results.started DESC, results.id DESC"
+_WITH_RUNS = "results JOIN runs ON runs.id = run"
+_BY_AGE = "results.started DESC, results.id DESC"
+_NEWEST_FIRST = f"ORDER BY {_BY_AGE}"
 
 
 class HistoryError(RocmtestError):
@@ -73,6 +76,7 @@ class Entry:
     origin: Origin
     #: Whether its run is.
     complete: bool
+    aside: bool
 
     def __str__(self) -> str:
         series, score = self.record.series, self.record.score
@@ -130,19 +134,25 @@ class History:
         """Oldest first."""
         return self._entries(f"series = {_SERIES_ID} {_NEWEST_FIRST} LIMIT ?", *series, count)[::-1]
 
-    def baseline(self, series: Series) -> Baseline | None:
-        """It rests on the last accepted result, and on those after it that did not fail."""
-        scored = f"series = {_SERIES_ID} AND score > 0"
+    def baseline(self, series: Series, branch: str | None = None) -> Baseline | None:
+        """It rests on the last accepted result, and on those after it that did not fail.
+
+        Runs that are aside count only for their own `branch`, and only while there are no others.
+        """
+        scored, values = f"series = {_SERIES_ID} AND score > 0", [*series]
+        if branch is None or self._entries(f"{scored} AND NOT aside LIMIT 1", *series):
+            scored += " AND (accepted OR NOT aside)"
+        else:
+            scored, values = f"{scored} AND (accepted OR branch = ?)", [*series, branch]
         query = f"SELECT started FROM results WHERE {_IN_ANY_UNIT} AND accepted {_NEWEST_FIRST}"
         since = (self._ask(query, series[:4]).fetchone() or (float("-inf"),))[0]
         good = f"{scored} AND results.started >= ? AND (accepted OR NOT failed)"
-        first = self._entries(f"{good} ORDER BY results.started LIMIT ?", *series, since, WINDOW)
-        last = self._entries(f"{good} {_NEWEST_FIRST} LIMIT ?", *series, since, WINDOW)
+        first = self._entries(f"{good} ORDER BY results.started LIMIT ?", *values, since, WINDOW)
+        last = self._entries(f"{good} {_NEWEST_FIRST} LIMIT ?", *values, since, WINDOW)
         entries = {entry.run: entry for entry in (*first, *reversed(last))}.values()
         runs = [GoodRun(e.record.score or 0, e.record.samples, e.software) for e in entries]
-        scores = self._ask(
-            f"SELECT score FROM results WHERE {scored} {_NEWEST_FIRST} LIMIT {TREND_LENGTH}", series
-        )
+        query = f"SELECT score FROM {_WITH_RUNS} WHERE {scored} {_NEWEST_FIRST} LIMIT ?"
+        scores = self._ask(query, (*values, TREND_LENGTH))
         found = baseline_of(runs, series.flag)
         return found and replace(found, trend=[score for (score,) in scores][::-1])
 
@@ -171,12 +181,15 @@ class History:
         return found
 
     def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
-        """Adopt the latest score, or its absence, of those named, or else of those that failed."""
+        """Adopt the latest score, or its absence, of those named, or else of those that failed.
+
+        That of a run which is aside is taken only if the run is named, or there is no other.
+        """
         runs = [each.id for each in self.find_runs(run)] if run else []
         among = f"AND run IN ({', '.join('?' * len(runs))})" if runs else ""
         adopted = []
         for series in self.series(patterns):
-            query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} {_NEWEST_FIRST} LIMIT 1"
+            query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} ORDER BY aside, {_BY_AGE} LIMIT 1"
             for entry in self._entries(query, *series[:4], *runs):
                 wanted = patterns or entry.record.status is Outcome.FAILED
                 if wanted and entry.record.series == series:
@@ -195,8 +208,8 @@ class History:
     def _put_run(self, run: Scorecard, if_known: str) -> bool:
         software = json.dumps(dict(run.software))
         row = (run.id, run.started, run.artifact_run_id, software, *astuple(run.origin))
-        query = f"INSERT OR {if_known} INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        return bool(self._ask(query, (*row, run.complete)).rowcount)
+        query = f"INSERT OR {if_known} INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return bool(self._ask(query, (*row, run.complete, run.aside)).rowcount)
 
     def _add_results(self, run: Scorecard, test_id: str, records: Sequence[Record]) -> None:
         for record in records:
@@ -209,14 +222,14 @@ class History:
 
     def _run(self, id: str, started: float, artifact: str, software: str, *more: Any) -> Scorecard:
         records = (entry.record for entry in self._entries("run = ? ORDER BY results.id", id))
-        *origin, complete = more
-        about = (Origin(*origin), bool(complete))
+        *origin, complete, aside = more
+        about = (Origin(*origin), bool(complete), bool(aside))
         return Scorecard(id, started, artifact, json.loads(software), tuple(records), *about)
 
     def _entries(self, condition: str, *values: Any) -> list[Entry]:
         rows = self._ask(
-            f"SELECT record, run, results.started, accepted, software, {_ORIGIN}, complete "
-            f"FROM results JOIN runs ON runs.id = run WHERE {condition}",
+            f"SELECT record, run, results.started, accepted, software, {_ORIGIN}, complete, aside "
+            f"FROM {_WITH_RUNS} WHERE {condition}",
             values,
         )
         return [
@@ -228,8 +241,9 @@ class History:
                 json.loads(used),
                 Origin(*origin),
                 bool(complete),
+                bool(aside),
             )
-            for record, run, at, accepted, used, *origin, complete in rows
+            for record, run, at, accepted, used, *origin, complete, aside in rows
         ]
 
 

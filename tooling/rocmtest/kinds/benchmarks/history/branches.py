@@ -1,0 +1,28 @@
+"""Which runs a baseline may rest on: not those of a pull request, or of another branch."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+_USUAL = ("main", "master")
+_DEFAULT_BRANCH = ("CI_DEFAULT_BRANCH", "BUILDKITE_PIPELINE_DEFAULT_BRANCH")
+#: GitHub Actions', GitLab's, Buildkite's, Azure Pipelines' and Jenkins'.
+_PULL_REQUEST = (
+    *("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_IID", "BUILDKITE_PULL_REQUEST"),
+    *("SYSTEM_PULLREQUEST_PULLREQUESTID", "CHANGE_ID"),
+)
+
+
+def why_aside(branch: str, wanted: Sequence[str], environ: Mapping[str, str]) -> str:
+    """Empty for a run that counts, as one does whose branch is not known. `wanted` are globs."""
+    # By more than its branch, since that of a fork's pull request is often `main` too.
+    if any(environ.get(name, "") not in ("", "false") for name in _PULL_REQUEST):
+        return "it is of a pull request"
+    if not wanted:
+        if environ.get("GITHUB_EVENT_NAME") == "schedule":
+            return ""  # GitHub starts those only on the default branch
+        wanted = list(filter(None, map(environ.get, _DEFAULT_BRANCH))) or _USUAL
+    bare = re.sub(r"^(refs/heads/|origin/)", "", branch)
+    if not branch or any(fnmatchcase(bare, each) for each in wanted):
+        return ""
+    return f"its branch is {branch}, not {' or '.join(wanted)} (Results.BaselineBranches)"
