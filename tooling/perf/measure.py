@@ -9,6 +9,9 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+_OUTSIDE_SETTINGS = ("BENCHMARK_DB_", "GITHUB_", "ROCMTEST_", "ROCPROFSYS_")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,12 @@ class Figure:
         too_high = self.at_most is not None and self.value > self.at_most
         too_low = self.at_least is not None and self.value < self.at_least
         return not (too_high or too_low)
+
+
+def own_environment(scratch: Path) -> dict[str, str]:
+    """A deliberate regression must reach no real history or summary."""
+    environ = {k: v for k, v in os.environ.items() if not k.startswith(_OUTSIDE_SETTINGS)}
+    return environ | {"ROCMTEST_LOCK_DIR": str(scratch / "locks")}
 
 
 def cpu_clock() -> float:

@@ -1,16 +1,17 @@
 """The benchmark verdict: seeded simulations beside TheRock's rule, then a real slowdown."""
 
 import json
-import os
 import random
+import socket
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Figure
+from measure import Figure, own_environment
 from noisy import NoisyMachine
 
 from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
@@ -24,8 +25,6 @@ from rocmtest.workspace.tree import Tree
 
 CASES = 4000
 HISTORY = 20
-# The deliberate regression must reach no real history or summary.
-OUTSIDE_SETTINGS = ("BENCHMARK_DB_", "GITHUB_", "ROCMTEST_", "ROCPROFSYS_")
 
 
 @dataclass
@@ -142,8 +141,7 @@ def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
     (tree.tests_dir / "benchmarks").mkdir()
     suites = sources.ROOT / "suites"
     source = (suites / "benchmarks/hipBenchmarks.cpp").read_text()
-    environ = {k: v for k, v in os.environ.items() if not k.startswith(OUTSIDE_SETTINGS)}
-    environ |= {"ROCPROFSYS_BUILD_DIR": str(tree.root), "ROCMTEST_LOCK_DIR": str(scratch / "locks")}
+    environ = own_environment(scratch) | {"ROCPROFSYS_BUILD_DIR": str(tree.root)}
 
     def build(text: str) -> None:
         (scratch / "b.cpp").write_text(text)
@@ -173,7 +171,32 @@ def slow_down_for_real(scratch: Path) -> Iterator[Figure]:
     yield Figure("real: slowed kernels that fail the run", caught, at_least=1, detail=verdict)
 
 
+def lose_the_server(scratch: Path) -> Iterator[Figure]:
+    """Wall time, with the default settings and both URLs set."""
+    entry = "{name: a, command: echo 1, pattern: '(1)', unit: s, direction: lower}"
+    (scratch / "config.yml").write_text(f"Config:\n  Benchmarks: [{entry}]\n")
+    environ = own_environment(scratch)
+
+    def seconds(*listeners: socket.socket) -> float:
+        urls = (f"http://127.0.0.1:{each.getsockname()[1]}" for each in listeners)
+        names = ("BENCHMARK_DB_URL", "BENCHMARK_DB_FALLBACK_URL")
+        command = [sys.executable, "-m", "rocmtest", "run", "-m", "benchmark", "-k", "custom"]
+        env, began = environ | dict(zip(names, urls, strict=False)), time.monotonic()
+        subprocess.run(command, cwd=scratch, env=env, capture_output=True, check=True)
+        return time.monotonic() - began
+
+    with socket.socket() as first, socket.socket() as second:
+        first.bind(("127.0.0.1", 0))
+        second.bind(("127.0.0.1", 0))
+        alone = seconds()
+        yield Figure("seconds lost to servers that refuse", seconds(first, second) - alone, 15)
+        first.listen()
+        second.listen()
+        yield Figure("seconds lost to servers that are silent", seconds(first, second) - alone, 15)
+
+
 def measure(scratch: Path) -> Iterator[Figure]:
     yield from simulate()
     yield from simulate_spells()
     yield from slow_down_for_real(scratch)
+    yield from lose_the_server(scratch)

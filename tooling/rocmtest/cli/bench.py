@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import click
 
+from rocmtest.cli import _bench_ab
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import Config, load_config
@@ -52,7 +53,10 @@ _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 @click.group("bench")
 def command() -> None:
-    """Read benchmark output, and work with the history of scores."""
+    """Compare two builds, read benchmark output, and work with the history of scores."""
+
+
+command.add_command(_bench_ab.command)
 
 
 @command.command()

@@ -38,7 +38,8 @@ def run_help():
 
 def test_the_reference_has_exactly_the_commands_and_their_options():
     rows = reference_rows("Commands")
-    assert {row[0].strip(" `"): set(re.findall(OPTION, row[1])) for row in rows} == commands()
+    listed = {row[0].strip(" `"): set(re.findall(r"`(-[^`]+)`", row[1])) for row in rows}
+    assert listed == commands()
 
 
 def test_the_reference_has_exactly_the_options_of_a_run(run_help):

@@ -157,8 +157,12 @@ def _locate(named: Path) -> tuple[Path, Path]:
     named = Path(os.path.abspath(os.path.expanduser(named)))
     if not named.is_dir():
         return named, named.parent
-    path = next((named / p for p in _PLACES if (named / p).is_file()), None)
+    path = config_in(named)
     return path or named, path.parent if path else named
+
+
+def config_in(folder: Path) -> Path | None:
+    return next((folder / place for place in _PLACES if (folder / place).is_file()), None)
 
 
 def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:

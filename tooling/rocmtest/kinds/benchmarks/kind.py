@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rocmtest.kinds.benchmarks.history.records import Record
     from rocmtest.kinds.benchmarks.suites import Suite
 
-_TIMEOUT_SECONDS = 1800
+TIMEOUT_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class BenchmarkKind(Kind):
                 (suite, case),
                 needs=Needs(gpus=1) if verdict else needs,
                 markers=(self.NAME,),
-                timeout=case.timeout or _TIMEOUT_SECONDS,
+                timeout=case.timeout or TIMEOUT_SECONDS,
                 verdict=verdict,
             )
 

@@ -72,7 +72,11 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
 
 def is_wanted(tool: str, config: Config) -> bool:
     """A project has only the suites for which it has a file."""
-    return not config.project or config.own_tool_file(_file_name(tool)) is not None
+    return not config.project or has_own_file(tool, config)
+
+
+def has_own_file(tool: str, config: Config) -> bool:
+    return config.own_tool_file(_file_name(tool)) is not None
 
 
 def _file_name(tool: str) -> str:

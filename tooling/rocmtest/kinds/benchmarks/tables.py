@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rocmtest.kinds.benchmarks.history.records import WORDS, Record, worst_first
 from rocmtest.kinds.benchmarks.text import readable
@@ -52,31 +52,42 @@ def _sections(records: Sequence[Record]) -> Iterator[tuple[str, Rows, list[str]]
         totals = ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
         shown = [record for record in own if record.status is not Outcome.SKIPPED]
         shown.sort(key=lambda record: worst_first(record.status))
-        causes: dict[str, list[str]] = {}
-        for record in (record for record in shown if record.reason):
-            causes.setdefault(f"{record.word}: {record.reason}", []).append(record.series.name)
-        notes = [
-            f"{first} and {len(others)} more: {cause}" if others else f"{first}: {cause}"
-            for cause, (first, *others) in causes.items()
-        ]
+        notes = by_cause((r.series.name, f"{r.word}: {r.reason}") for r in shown if r.reason)
         yield f"{title}: {totals}", [header.split(), *map(_row, shown)] if shown else [], notes
 
 
-def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
-    for title, rows, notes in _sections(records):
-        yield from (title, *aligned(rows), *map(_one_line, notes), "")
+def by_cause(causes: Iterable[tuple[str, str]]) -> list[str]:
+    """From names with their causes, a note for each cause."""
+    names: dict[str, list[str]] = {}
+    for name, cause in causes:
+        names.setdefault(cause, []).append(name)
+    return [
+        f"{first} and {len(others)} more: {cause}" if others else f"{first}: {cause}"
+        for cause, (first, *others) in names.items()
+    ]
 
 
-def markdown(records: Sequence[Record]) -> str:
+def section_lines(title: str, rows: Rows, notes: Sequence[str]) -> list[str]:
+    return [title, *aligned(rows), *map(_one_line, notes)]
+
+
+def section_markdown(title: str, rows: Rows, notes: Sequence[str]) -> list[str]:
     def plain(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
 
-    lines = []
-    for title, rows, notes in _sections(records):
-        table = [f"| {' | '.join(map(plain, row))} |" for row in rows[: _MOST_MARKDOWN_ROWS + 1]]
-        if table:
-            table.insert(1, "|---" * len(rows[0]) + "|")
-        if (left_out := len(rows) - 1 - _MOST_MARKDOWN_ROWS) > 0:
-            notes = [f"{left_out} more rows are in the result files", *notes[:200]]
-        lines += [f"### {title}", "", *table, "", *(f"- {plain(note)}" for note in notes), ""]
+    table = [f"| {' | '.join(map(plain, row))} |" for row in rows[: _MOST_MARKDOWN_ROWS + 1]]
+    if table:
+        table.insert(1, "|---" * len(rows[0]) + "|")
+    if (left_out := len(rows) - 1 - _MOST_MARKDOWN_ROWS) > 0:
+        notes = [f"{left_out} more rows are in the result files", *notes[:200]]
+    return [f"### {title}", "", *table, "", *(f"- {plain(note)}" for note in notes), ""]
+
+
+def terminal_lines(records: Sequence[Record]) -> Iterator[str]:
+    for section in _sections(records):
+        yield from (*section_lines(*section), "")
+
+
+def markdown(records: Sequence[Record]) -> str:
+    lines = (line for section in _sections(records) for line in section_markdown(*section))
     return "\n".join(lines) + "\n"

@@ -1,0 +1,116 @@
+"""`rocmtest bench ab`."""
+
+import functools
+import json
+import re
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import click
+
+from rocmtest.cli import _options
+from rocmtest.config.settings import Settings
+from rocmtest.errors import RocmtestError
+from rocmtest.files import write_if_changed
+from rocmtest.kinds.benchmarks.ab import report
+from rocmtest.kinds.benchmarks.ab.contest import Contest, Report
+from rocmtest.kinds.benchmarks.ab.keywords import matcher
+from rocmtest.kinds.benchmarks.ab.sides import open_side
+from rocmtest.kinds.benchmarks.config import load_config
+from rocmtest.kinds.benchmarks.text import readable
+from rocmtest.model import Outcome
+from rocmtest.workspace.project import Project
+
+_SIDE = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_REQUIREMENTS = ("gpu", "lkg", "tools")
+_NO_VERDICT = 2
+
+
+def _required(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> set[str]:
+    names = set(re.findall(r"[^\s,]+", ",".join(given).lower()))
+    if unknown := sorted(names.difference(_REQUIREMENTS)):
+        raise click.BadParameter(f"{unknown[0]} is not one of {', '.join(_REQUIREMENTS)}")
+    return names
+
+
+@click.command("ab")
+@click.argument("base", type=_SIDE)
+@click.argument("head", type=_SIDE)
+@click.option("-k", "keywords", default="", metavar="EXPR", help="Choose by name, as in pytest.")
+@click.option(
+    "--require",
+    multiple=True,
+    callback=_required,
+    metavar="NAME[,NAME]",
+    help="Fail without a gpu, without the tools, or (lkg) for a score that could not be judged.",
+)
+@click.option("--gpu-pool", metavar="N[,N]", help="The devices to choose from. [default: all]")
+@click.option("--json", "form", flag_value="json", help="Print JSON.")
+@click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
+@click.option("--output-dir", type=_options.FOLDER, help="Keep both, and the programs' output.")
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="For a side without a config.yml. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
+)
+def command(
+    base: Path,
+    head: Path,
+    keywords: str,
+    require: set[str],
+    gpu_pool: str | None,
+    form: str | None,
+    output_dir: Path | None,
+    config: Path | None,
+) -> None:
+    """Measure two builds in turns, and exit with 1 if HEAD is slower than BASE.
+
+    Each is a folder with a config.yml, a project, a build tree, or a ROCm's bin. No history is read
+    or written. The exit status is 2 if nothing could be compared.
+    """
+    try:
+        settings, wanted = Settings.read(), matcher(keywords)
+        project = Project.shipped() or Project.around(Path.cwd())
+        shared = functools.cache(lambda: load_config(settings, config, project))
+        old, new = (open_side(folder, settings, shared) for folder in (base, head))
+        contest = Contest(old, new, settings, gpu_pool, "gpu" in require)
+        with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+            contest.run(wanted, output_dir or Path(scratch), _say)
+        _show(contest.report, form, output_dir, settings)
+        failure = _failure(contest.report, require)
+    except (RocmtestError, OSError) as error:
+        refusal = RocmtestError(str(error))
+        refusal.exit_code = _NO_VERDICT  # so that CI can tell it from a regression
+        raise refusal from error
+    if failure:
+        raise RocmtestError(failure)
+
+
+def _say(line: str) -> None:
+    click.echo(readable(line), err=True)
+
+
+def _show(found: Report, form: str | None, folder: Path | None, settings: Settings) -> None:
+    as_json, markdown = json.dumps(report.as_plain(found), indent=2), report.as_markdown(found)
+    click.echo({"json": as_json, "markdown": markdown}.get(form or "", report.as_text(found)))
+    if folder:
+        write_if_changed(folder / "ab.json", f"{as_json}\n")
+        write_if_changed(folder / "ab.md", markdown)
+    if summary := settings.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(f"{markdown}\n")
+
+
+def _failure(found: Report, required: Collection[str]) -> str:
+    for status, requirement, words in [
+        (Outcome.FAILED, "", "HEAD is slower or broken in"),
+        (Outcome.UNKNOWN, "lkg", "--require lkg: there is no verdict on"),
+        (Outcome.SKIPPED, "tools", "--require tools: a tool is missing for"),
+    ]:
+        count = sum(row.status is status for row in found.rows)
+        if count and (not requirement or requirement in required):
+            return f"{words} {count} of {len(found.rows)}"
+    if not any(row.change for row in found.rows):
+        raise RocmtestError("no score could be measured on both sides")
+    return ""
