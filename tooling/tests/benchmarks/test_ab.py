@@ -64,9 +64,8 @@ def ab(command):
         ([94.9], "H", Outcome.FAILED, 8),
         ([108], "L", Outcome.FAILED, 8),
         ([50], "L", Outcome.PASSED, 8),
-        # A freak has the highest rank, which the tables allow from 15 pairs on.
-        ([30] + [100] * 29, "H", Outcome.PASSED, 15),
-        ([300] + [90] * 29, "H", Outcome.FAILED, 15),
+        ([30] + [100] * 29, "H", Outcome.PASSED, 12),
+        ([300] + [90] * 29, "H", Outcome.FAILED, 12),
         ([70, 140], "H", Outcome.UNKNOWN, 30),
     ],
 )
@@ -77,12 +76,14 @@ def test_verdicts(head, flag, outcome, count):
     assert (judged[0], len(taken)) == (outcome, count)
 
 
-def test_the_interval_is_wilcoxons():
-    """For 10 pairs, tables give 3 as the two-sided 1% bound: the 4th mean from each end."""
-    head = [100 * math.exp(2**power / 1000) for power in range(10)]
-    _, change = judge_pairs([100] * 10, head, "H", 5)
-    assert math.log1p(change.low / 100) == pytest.approx(2.5 / 1000)
-    assert math.log1p(change.high / 100) == pytest.approx(288 / 1000)
+def test_the_interval_is_exact():
+    """With no change, either side of a pair is as likely to be the faster. So try every way."""
+    misses = 0
+    for signs in itertools.product((-1, 1), repeat=10):
+        head = [math.exp(sign * 2**power / 1000) for power, sign in enumerate(signs)]
+        _, change = judge_pairs([1] * 10, head, "H", 1000)
+        misses += not change.low < 0 < change.high
+    assert misses == 10  # the most that 1% of 1,024 allows
 
 
 def test_a_regression_in_every_form(here, ab, command, monkeypatch):
