@@ -79,8 +79,8 @@ def command(
             contest.run(wanted, output_dir or Path(scratch), _say)
         _show(contest.report, form, output_dir, settings)
         failure = _failure(contest.report, require)
-    except (RocmtestError, OSError) as error:
-        refusal = RocmtestError(str(error))
+    except (RocmtestError, OSError, KeyboardInterrupt) as error:
+        refusal = RocmtestError(str(error) or "interrupted")
         refusal.exit_code = _NO_VERDICT  # so that CI can tell it from a regression
         raise refusal from error
     if failure:

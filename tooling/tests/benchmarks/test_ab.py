@@ -232,6 +232,16 @@ def test_a_mistake_is_not_a_regression(here, command, words, message):
     assert message in command("bench", "ab", *words, expect=2).stderr
 
 
+def test_nor_is_an_interrupt(here, ab, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    configure(here / "base", {"a": "echo took 1"})
+    configure(here / "head", {"a": "echo took 2"})
+    monkeypatch.setattr(contest, "duel", interrupt)
+    assert "interrupted" in ab(expect=2).stderr
+
+
 def test_keywords():
     names = ["hip/copy", "hip/transpose", "rocblas/gemm"]
     for expression, chosen in {
