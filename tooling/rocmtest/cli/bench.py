@@ -11,9 +11,11 @@ from typing import IO, Any
 
 import click
 
+from rocmtest.cli import _bench_ab
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import URL_FORM, Config, load_config, server_url
+from rocmtest.kinds.benchmarks.history.change import judge_change
 from rocmtest.kinds.benchmarks.history.records import (
     SHORT_COMMIT,
     WORDS,
@@ -26,14 +28,15 @@ from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, NothingToA
 from rocmtest.kinds.benchmarks.tables import aligned, number
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
-from rocmtest.model import Outcome
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
+from rocmtest.workspace.project import Project
 
 _LARGEST_OUTPUT = 64 << 20
 
 
 def _load(_context: click.Context, _option: click.Parameter, path: Path | None) -> Config:
-    config = load_config(Settings.read(), path)
+    config = load_config(Settings.read(), path, Project.shipped() or Project.around(Path.cwd()))
     for remark in config.remarks:
         click.echo(readable(remark), err=True)
     return config
@@ -51,7 +54,10 @@ _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 @click.group("bench")
 def command() -> None:
-    """Read benchmark output, and work with the history of scores."""
+    """Compare two builds, read benchmark output, and work with the history of scores."""
+
+
+command.add_command(_bench_ab.command)
 
 
 @command.command()
@@ -115,16 +121,22 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
 @command.command()
 @click.argument("before", metavar="RUN")
 @click.argument("after", metavar="RUN")
+@click.option("--check", is_flag=True, help="Exit with 1 if the second has a regression.")
 @_as_json
 @config_option
-def compare(before: str, after: str, as_json: bool, config: Config) -> None:
+def compare(before: str, after: str, check: bool, as_json: bool, config: Config) -> None:
     """Compare two runs. A RUN is an id or its start, a CI run, a commit, latest or previous.
 
     A positive change is for the better.
     """
     with open_history(config.results_dir) as store:
         sides = [store.find_runs(before), store.find_runs(after)]
-    old, new = ({r.series[:4]: r for run in runs for r in run.records} for runs in sides)
+        old, new = ({r.series[:4]: r for run in runs for r in run.records} for runs in sides)
+        verdicts = {
+            case: judge_change(old.get(case), record, store.baseline(record.series), config.rule)
+            for case, record in new.items()
+            if check
+        }
     rows = []
     for case, record in {**old, **new}.items():
         first, second = (side[case].score if case in side else None for side in (old, new))
@@ -142,6 +154,9 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
                 "hardware": record.series.hardware,
             }
         )
+        if check:
+            verdict = verdicts.get(case) or Verdict(Outcome.UNKNOWN, "the second run has no result")
+            rows[-1] |= {"check": WORDS[verdict.outcome], "reason": verdict.reason}
     rows.sort(key=lambda row: row["change"] or 0)
     changes = software_changes(sides[0][-1].software, sides[1][-1].software)
     named = dict(zip(("before", "after"), sides, strict=True))
@@ -164,6 +179,10 @@ def compare(before: str, after: str, as_json: bool, config: Config) -> None:
             )
         )
         click.echo(f"Changed: {', '.join(changes) or 'nothing in ROCm, driver or firmware'}")
+    if failed := sum(row.get("check") == "FAIL" for row in rows):
+        raise RocmtestError(f"{failed} of {len(rows)} got worse")
+    if check and not any(row["check"] == "PASS" or row["change"] is not None for row in rows):
+        raise RocmtestError("the two runs have no result in common, so nothing was checked")
 
 
 @command.command()
@@ -203,13 +222,16 @@ def accept(patterns: Sequence[str], run: str | None, server: str | None, config:
                 adopted.setdefault(str(entry), []).append(f"in {folder}")
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
-        raise RocmtestError(f"the history has no {wanted} to accept; see `rocmtest bench history`")
+        raise RocmtestError(
+            f"the history has no {wanted} to accept; see `rocmtest bench history`, and name a run "
+            "that is aside with --run"
+        )
     for line, places in adopted.items():
         click.echo(readable(f"Accepted {line} {' and '.join(dict.fromkeys(places))}"))
 
 
 def _about(run: Scorecard | Entry) -> dict[str, Any]:
-    return {"origin": vars(run.origin), "complete": run.complete}
+    return {"origin": vars(run.origin), "complete": run.complete, "aside": run.aside}
 
 
 def _described(run: Scorecard) -> str:
@@ -220,9 +242,11 @@ def _described(run: Scorecard) -> str:
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
     if "origin" not in row:
         return row
-    origin, rest = row["origin"], {k: v for k, v in row.items() if k not in ("origin", "complete")}
+    origin = row["origin"]
+    rest = {k: v for k, v in row.items() if k not in ("origin", "complete", "aside")}
     shown = origin | {"commit": origin["commit"][:SHORT_COMMIT]}
-    note = "" if row["complete"] else "incomplete"
+    notes = {"incomplete": not row["complete"], "aside": row["aside"]}
+    note = ", ".join(word for word, holds in notes.items() if holds)
     return {**rest, **{k: v for k, v in shown.items() if k not in rest}, "note": note}
 
 

@@ -33,7 +33,8 @@ class ExtendedRun:
         self._config, context = config, context_of(config)
         self._session: Session | None = None
         self._by_test: dict[str, list[Record]] = {}
-        options = load_config(context.settings, config.option.extended_config)
+        project = context.subject.project
+        options = load_config(context.settings, config.option.extended_config, project)
         # ROCm's own tools run on GPUs that our binaries may have no code for.
         support, machine = gpu_support_of(config), context.machine
         gpus = support.gpus or tuple(gpu for gpu in machine.gpus if not gpu.spare)
@@ -44,7 +45,8 @@ class ExtendedRun:
         self._baselines = Baselines("", {}, "", {})
         if recorder_of(config):
             command = shlex.join(["pytest", *config.invocation_params.args])
-            self._session = Session(self._inputs, suites, command)
+            branch, record = origin_of(config).branch, not config.option.no_record
+            self._session = Session(self._inputs, suites, command, branch=branch, record=record)
             self._baselines = self._session.known
             config.add_cleanup(self._session.close)
         elif is_worker(config):

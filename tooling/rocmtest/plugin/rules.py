@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 import pytest
 
 from rocmtest.config.conditions import Place
-from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
+from rocmtest.config.rules import Rule, read_rules
 from rocmtest.plugin import wrappers
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.excuses import excuse
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import VARIABLES
 from rocmtest.plugin.native import NativeItem, mark_named
+from rocmtest.plugin.paths import rule_files
 from rocmtest.system.rocm import rocm_version
-from rocmtest.workspace.sources import suites_folder
 
 #: On a test that an entry gives a size of batch.
 BATCH = pytest.StashKey[int]()
@@ -57,11 +57,9 @@ class Rules:
 
 def rules_of(config: pytest.Config) -> Rules:
     if _RULES not in config.stash:
-        context, named = context_of(config), config.option.test_config
-        own = config.invocation_params.dir / (named or CONFIG_NAME)
-        bundled = suites_folder(context.settings) / CONFIG_NAME
-        ours = read_rules(bundled) if context.tree.bundled else []
-        theirs = read_rules(own) if named or own.is_file() else []
+        context, (shipped, own) = context_of(config), rule_files(config)
+        ours = [rule for path in shipped for rule in read_rules(path)]
+        theirs = [rule for path in own for rule in read_rules(path)]
         asked = any(rule.conditions.rocm for rule in (*ours, *theirs))
         place = Place(
             [gpu.arch or "" for gpu in gpu_support_of(config).gpus] or ["host"],

@@ -5,12 +5,14 @@ from click.testing import CliRunner
 
 import rocmtest.kinds.benchmarks.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
 from rocmtest.cli import cli
+from rocmtest.kinds.benchmarks import execute
 from support import write_files
 
 _VARIABLES = (
     "THEROCK_BIN_DIR ARTIFACT_RUN_ID AMDGPU_FAMILIES BENCHMARK_DB_URL BENCHMARK_DB_FALLBACK_URL "
     "API_KEY DEPLOYED_USER EXECUTION_LABEL CI_GROUP GITHUB_EVENT_NAME GITHUB_OUTPUT "
-    "RUN_EXTENDED_TESTS PROJECTS_TO_TEST TEST_LABELS LD_LIBRARY_PATH"
+    "RUN_EXTENDED_TESTS PROJECTS_TO_TEST TEST_LABELS LD_LIBRARY_PATH "
+    "GITHUB_HEAD_REF GITHUB_REF_NAME CI_MERGE_REQUEST_IID CI_COMMIT_REF_NAME CI_DEFAULT_BRANCH"
 )
 
 
@@ -19,6 +21,7 @@ def here(pytester, monkeypatch):
     """An empty current folder, and none of a CI job's variables."""
     for name in _VARIABLES.split():
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(execute, "SECONDS_PER_WATCHED", 0)
     return pytester.path
 
 

@@ -13,6 +13,7 @@ from rocmtest.config.limits import read_at_most, read_json
 from rocmtest.config.settings import Settings
 from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
+from rocmtest.workspace.project import Project
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
 _SECTIONS = ("Core", "Results", "Verdict", "Benchmarks", "Functional", "Runners")
 _LOG_KEYS = ("LogLevel", "LogToFile", "LogDirectory", "LogMaxSizeMB", "LogBackupCount")
-_API_KEYS = ("URL", "FallbackURL", "APIKey", "Timeout", "MaxRetries", "RetryDelay")
+_PATIENCE_KEYS = ("ConnectTimeout", "Timeout", "MaxRetries", "RetryDelay")
+_API_KEYS = ("URL", "FallbackURL", "APIKey", *_PATIENCE_KEYS)
+_VERDICT_KEYS = ("ThresholdPercent", "MaxMeasurements", "MaxWatchSeconds", "MaxNormError")
 _LABELS = {
     "DeployedUser": ("test_deployed_by", "${DEPLOYED_USER:-therockbot}"),
     "ExecutionLabel": ("execution_label", "${EXECUTION_LABEL:-therock_nightly}"),
@@ -58,26 +61,34 @@ class Config:
     upload: bool
     results_dir: Path
     save_json: bool
+    #: Globs of the branches whose runs make the baseline. Empty for the default one.
+    baseline_branches: tuple[str, ...]
     rule: Rule
     max_norm_error: float
     #: The rest of `Config`, which is read by the code that it is for.
     sections: Field
     #: What the user should hear of, such as a config.yml that is not used.
     remarks: tuple[str, ...] = ()
+    project: Project | None = None
 
-    def tool_file(self, name: str, bundled: Path) -> Field:
-        """The user's file for a tool, beside config.yml or where TheRock keeps it, else ours."""
+    def own_tool_file(self, name: str) -> Path | None:
+        """The user's file for a tool, beside config.yml or where TheRock keeps it."""
         theirs = (self.folder.parent / kind / "configs" for kind in ("benchmark", "functional"))
         folders = [self.folder, *theirs] if self.path else []
-        path = next((f / name for f in folders if (f / name).is_file()), bundled / name)
+        return next((f / name for f in folders if (f / name).is_file()), None)
+
+    def tool_file(self, name: str, bundled: Path) -> Field:
+        path = self.own_tool_file(name) or bundled / name
         return read_json(read_at_most(path, LARGEST_MIB), str(path))
 
 
-def load_config(settings: Settings, named: Path | None = None) -> Config:
+def load_config(
+    settings: Settings, named: Path | None = None, project: Project | None = None
+) -> Config:
     """`named` is a file or a folder. With no config.yml at all, every key has its default."""
     if not named and settings.environ.get(VARIABLE):
         named = Path(settings.environ[VARIABLE])
-    found, remarks = (named, ()) if named else _find()
+    found, remarks = (named, ()) if named else _find_in(project) if project else _find()
     path, folder = _locate(found) if found else (None, Path.cwd())
     data = read_at_most(path, LARGEST_MIB) if path and not path.is_dir() else b""
     source = str(path or "the default configuration")
@@ -85,14 +96,15 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
     expand = partial(_expand, settings.environ)
     sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
     core = sections["Core"].only([*_LOG_KEYS, *_LABELS, "UploadTestResultsToAPI", "ResultsAPI"])
-    results = sections["Results"].only(["OutputDirectory", "SaveJSON"])
-    verdict = sections["Verdict"].only(["ThresholdPercent", "MaxMeasurements", "MaxNormError"])
+    results = sections["Results"].only(["OutputDirectory", "SaveJSON", "BaselineBranches"])
+    verdict = sections["Verdict"].only(_VERDICT_KEYS)
     api = core["ResultsAPI"].only(_API_KEYS)
     key = api["APIKey"].text("${API_KEY:-}").strip()
     if not (key.isascii() and key.isprintable()):
         api["APIKey"].refuse("has a character that an HTTP header cannot carry")
-    logs = _output_folder(core["LogDirectory"].for_the_system().text("logs"), settings)
+    logs = _output_folder(core["LogDirectory"].for_the_system().text("logs"), settings, project)
     results_dir = results["OutputDirectory"].for_the_system().text("results")
+    named_results = settings.environ.get("ROCMTEST_RESULTS_DIR")
     return Config(
         path=path,
         folder=folder,
@@ -106,17 +118,20 @@ def load_config(settings: Settings, named: Path | None = None) -> Config:
         api=_api(api, key, settings.environ),
         api_key=key,
         upload=core["UploadTestResultsToAPI"].switch(True),
-        results_dir=_output_folder(
-            settings.environ.get("ROCMTEST_RESULTS_DIR") or results_dir, settings
-        ),
+        results_dir=_output_folder(named_results, settings, None)
+        if named_results
+        else _output_folder(results_dir, settings, project),
         save_json=results["SaveJSON"].switch(True),
+        baseline_branches=tuple(filter(None, (b.text("") for b in results["BaselineBranches"]))),
         rule=Rule(
             verdict["ThresholdPercent"].number(Rule.threshold, 0.01, 1000),
             verdict["MaxMeasurements"].whole(Rule.most_samples, CONFIRMATIONS, 99),
+            verdict["MaxWatchSeconds"].number(Rule.longest_watch, 0, 1e6),
         ),
         max_norm_error=verdict["MaxNormError"].number(0.01, low=0),
         sections=sections,
         remarks=remarks,
+        project=project,
     )
 
 
@@ -131,12 +146,24 @@ def _find() -> tuple[Path | None, tuple[str, ...]]:
     return None, remarks
 
 
+def _find_in(project: Project) -> tuple[Path, tuple[str, ...]]:
+    """Only what is among its tests is shipped with them."""
+    other = _find()[0]
+    unused = other and other.resolve() != _locate(project.tests)[0].resolve()
+    remark = f"{other} is not used, because a project's is tests/{FILE_NAME}"
+    return project.tests, (remark,) if unused else ()
+
+
 def _locate(named: Path) -> tuple[Path, Path]:
     named = Path(os.path.abspath(os.path.expanduser(named)))
     if not named.is_dir():
         return named, named.parent
-    path = next((named / p for p in _PLACES if (named / p).is_file()), None)
+    path = config_in(named)
     return path or named, path.parent if path else named
+
+
+def config_in(folder: Path) -> Path | None:
+    return next((folder / place for place in _PLACES if (folder / place).is_file()), None)
 
 
 def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:
@@ -168,19 +195,22 @@ def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
             urls.append(server_url(url) or setting.refuse(f"(BENCHMARK_{variable}) {URL_FORM}"))
     timeout, retries = api["Timeout"].number(30, 1, 300), api["MaxRetries"].whole(3, 0, 10)
     delay = api["RetryDelay"].number(5, 0, 60)
+    to_connect = api["ConnectTimeout"].number(6, 0.1, 3600)
     if not urls:
         return None
     from rocmtest.kinds.benchmarks.history.client import (
         Api,  # here, so that urllib3 is seldom loaded
     )
 
-    return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay)
+    return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay, to_connect)
 
 
-def _output_folder(name: str, settings: Settings) -> Path:
+def _output_folder(name: str, settings: Settings, project: Project | None) -> Path:
     """People start the .pyz from inside its prefix, which a run must leave as it is."""
     path, here = Path(os.path.expanduser(name)), Path.cwd()
-    if any(tree and tree.installed for tree in map(Tree.at, (here, *here.parents))):
+    if project and project != Project.shipped():
+        here = project.root
+    elif any(tree and tree.installed for tree in map(Tree.at, (here, *here.parents))):
         data = settings.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-        here = Path(data, "rocmtest")
+        here = Path(data, "rocmtest", project.name if project else "")
     return Path(os.path.abspath(here / path))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from rocmtest.kinds.benchmarks.history.records import Record
     from rocmtest.kinds.benchmarks.suites import Suite
 
-_TIMEOUT_SECONDS = 1800
+TIMEOUT_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Extended:
 
 class BenchmarkKind(Kind):
     NAME: ClassVar[str] = "benchmark"
+    OPTIONS = {
+        "--no-record": {"action": "store_true", "help": "judge benchmarks, and store nothing"}
+    }
     MARKERS = {"benchmark": "measures speed; runs with --extended"}
     extended: Extended | None = None
 
@@ -99,7 +102,9 @@ class BenchmarkKind(Kind):
         wrapper = (
             [os.path.basename(sandbox.wrapper[0]), *sandbox.wrapper[1:]] if sandbox.wrapper else []
         )
-        arguments = " ".join(filter(None, [shlex.join(wrapper), case.arguments]))
+        # Nor is that of a program which we built with sanitizers.
+        sanitized = [f"-fsanitize={name}" for name in self.inputs.tree.sanitizers if case.platform]
+        arguments = " ".join(filter(None, [shlex.join(wrapper), *sanitized, case.arguments]))
         series = Series(*map(readable, (suite.name, case.name, arguments, hardware)))
         return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
 
@@ -118,11 +123,12 @@ class BenchmarkKind(Kind):
                 (suite, case),
                 needs=Needs(gpus=1) if verdict else needs,
                 markers=(self.NAME,),
-                timeout=case.timeout or _TIMEOUT_SECONDS,
+                timeout=case.timeout or TIMEOUT_SECONDS,
                 verdict=verdict,
             )
 
 
 class FunctionalKind(BenchmarkKind):
     NAME = "functional"
+    OPTIONS = {}
     MARKERS = {"functional": "checks a tool's result; runs with --extended"}

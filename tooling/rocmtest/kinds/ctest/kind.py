@@ -23,7 +23,6 @@ from rocmtest.kinds.gtest.kind import specs_of
 from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 from rocmtest.process import CannotStart
 from rocmtest.workspace.outdated import why_command_is_outdated
-from rocmtest.workspace.tree import MANIFEST
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
 _MOST_NAMED = 10
@@ -141,7 +140,7 @@ class CTestKind(Kind):
     @functools.cached_property
     def _in_our_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
         root, options = self.inputs.tree.root, self.inputs.options
-        in_use = (root / MANIFEST).is_file() and not (
+        in_use = self.inputs.tree.manifest.is_file() and not (
             options.ctest or options.gtest or options.catch2
         )
         if not (in_use and may_have_foreign_tests(root)):

@@ -55,7 +55,7 @@ def cards_of(history: History, wanted: str, page: slice) -> tuple[list[Card], Co
     drawn: dict[Case, Series] = {}
     for series in history.series():
         # A crash has no unit, so it is in a series of its own. It belongs on the case's chart.
-        (entry,), case = history.latest(series, 1), series[:4]
+        entry, case = history.current(series), series[:4]
         if case not in newest or entry.started >= newest[case].started:
             newest[case] = entry
         if series.flag or case not in drawn:

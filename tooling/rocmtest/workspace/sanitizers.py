@@ -1,0 +1,26 @@
+"""The value of --sanitize and ROCMTEST_SANITIZE."""
+
+import re
+from collections.abc import Sequence
+
+from rocmtest.workspace.tree import WorkspaceError
+
+SANITIZERS = ("address", "undefined")
+
+
+def parse_sanitizers(text: str) -> tuple[str, ...]:
+    """In a fixed order, so that another spelling rebuilds nothing."""
+    names = set(re.findall(r"[^\s,;]+", text.lower()))
+    if names <= {"none"}:
+        return ()
+    if unknown := sorted(names.difference(SANITIZERS)):
+        raise WorkspaceError(
+            f"unknown sanitizer {unknown[0]!r}; choose from {', '.join(SANITIZERS)}, or none alone"
+        )
+    return tuple(name for name in SANITIZERS if name in names)
+
+
+def sanitizer_flags(names: Sequence[str]) -> list[str]:
+    """For GCC and Clang. With recovery, a program would report its undefined behaviour and pass."""
+    flags = [f"-fsanitize={name}" for name in names]
+    return [*flags, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"] if flags else []
