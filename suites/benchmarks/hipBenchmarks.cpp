@@ -1,4 +1,4 @@
-// Memory bandwidth, copies, launch latency and transposition. Each case checks its result, and
+// Memory bandwidth, copies, launch latency, transposition and peer copies. Each case checks its result, and
 // prints one score. -N is a number of elements, of launches, or of rows.
 #include <algorithm>
 #include <chrono>
@@ -106,6 +106,29 @@ void transpose(const test::Options& options) {
   print_bandwidth(2 * out.bytes(), seconds);
 }
 
+double seconds_between(int from, int to, const std::vector<float>& values) {
+  int can_access = 0;
+  HIP_CHECK(hipSetDevice(from));
+  const test::DeviceBuffer<float> source(values);
+  HIP_CHECK(hipSetDevice(to));
+  const test::DeviceBuffer<float> target(values.size());
+  HIP_CHECK(hipDeviceCanAccessPeer(&can_access, to, from));
+  if (can_access) HIP_CHECK(hipDeviceEnablePeerAccess(from, 0));
+  const double seconds = best_seconds([&] {
+    HIP_CHECK(hipMemcpyPeerAsync(target.data(), to, source.data(), from, source.bytes(), nullptr));
+  });
+  CHECK_EQUAL(target.read(), values);
+  return seconds;
+}
+
+// Of the slower direction.
+void peer_bandwidth(const test::Options& options) {
+  if (test::device_count() < 2) test::skip("a second GPU");
+  const auto values = numbers(options.n, 1);
+  const double there = seconds_between(0, 1, values), back = seconds_between(1, 0, values);
+  print_bandwidth(values.size() * sizeof(float), std::max(there, back));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -117,5 +140,6 @@ int main(int argc, char** argv) {
                     {"copy_device_to_host", copy<Device, Host, hipMemcpyDeviceToHost>},
                     {"copy_device_to_device", copy<Device, Device, hipMemcpyDeviceToDevice>},
                     {"launch_latency", launch_latency},
-                    {"transpose", transpose}});
+                    {"transpose", transpose},
+                    {"peer_bandwidth", peer_bandwidth}});
 }

@@ -1,5 +1,6 @@
 """What a test is, how it ended, and the verdict on a run. All of it is plain data."""
 
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum
@@ -10,6 +11,8 @@ NEVER_STARTED = "no shard ran it"
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test used a GPU"
 _LONGEST_LINE = 2000
+#: The least and the most that a benchmark's scores may be.
+Bounds = tuple[float | None, float | None]
 
 
 class Outcome(str, Enum):
@@ -53,6 +56,8 @@ class Needs(NamedTuple):
     slots: int = 1
     #: Names that no two tests of the run hold at once.
     locks: tuple[str, ...] = ()
+    #: The labels of its `gpus`, if no others will do.
+    devices: tuple[str, ...] = ()
 
 
 class Relations(NamedTuple):
@@ -139,6 +144,7 @@ class TestSpec:
     left_out: bool = False
     #: For tests that could not be listed, so that no label or filter can rule them out.
     stands_in: bool = False
+    bounds: Bounds = (None, None)
 
 
 @dataclass(frozen=True)
@@ -328,6 +334,8 @@ class Run:
     origin: Origin = Origin()
     #: What the user should know, though it does not fail the run.
     warnings: tuple[str, ...] = ()
+    #: The host and the label of each GPU that was visible.
+    devices: tuple[Sequence[str], ...] = ()
     #: What ended it before its last test, such as -x.
     stopped_by: str = ""
     comparison: Comparison | None = None
@@ -347,6 +355,16 @@ def first_line(text: str) -> str:
     """For a message, which every list of failures or skips repeats."""
     line = text.strip().partition("\n")[0]
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} ..."
+
+
+def pinned_id(test: str, devices: Sequence[str]) -> str:
+    """That of the test as --each-gpu runs it on these."""
+    return f"{test}@gpu{'+'.join(devices)}" if devices else test
+
+
+def split_pinned(test: str) -> tuple[str, tuple[str, ...]]:
+    found = "@gpu" in test and re.fullmatch(r"(?s)(.*)@gpu((?:\d+|MIG-[\w/-]+)(?:\+\d+)?)", test)
+    return (found[1], tuple(found[2].split("+"))) if found else (test, ())
 
 
 def naming(what: str, tests: Sequence[str], most: int = 5) -> list[str]:

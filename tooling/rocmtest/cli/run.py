@@ -25,6 +25,7 @@ _OUR_PATH_OPTIONS = (
     *("--emulate", "--wrapper", "--catch2", "--categories", "--gtest-filter"),
     *("--compare-with", "--rerun-from"),
 )
+_SLOTS_FOR_EACH_GPU = 16
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
 
 
@@ -53,6 +54,8 @@ def command(entry_point: EntryPoint | None, pytest_args: Sequence[str]) -> None:
     from rocmtest.process import guard  # here, like pytest, so that listing subcommands is quick
 
     pytest_args = list(_with_paths_attached(pytest_args))
+    if "--each-gpu" in pytest_args and "--debug-program" not in pytest_args:
+        pytest_args.insert(0, f"-n{_SLOTS_FOR_EACH_GPU}")  # a later -n overrides it
     entry_point = entry_point or EntryPoint()
     if entry_point.owns_process:
         guard.start()

@@ -15,7 +15,7 @@ from rocmtest.config.conditions import Conditions
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
-from rocmtest.model import Excuse
+from rocmtest.model import Bounds, Excuse
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -28,7 +28,7 @@ AUTO = 0
 _EXCUSES = ("xfail", "skip", "quarantine")
 _KEYS = (
     *("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
-    *("reruns", "markers", "env", "batch", *_EXCUSES, *conditions.KEYS),
+    *("reruns", "markers", "env", "batch", "minimum", "maximum", *_EXCUSES, *conditions.KEYS),
 )
 _MOST_RERUNS = 1000
 _MARKER = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(=[0-9]{1,9})?")
@@ -60,6 +60,7 @@ class Rule:
     markers: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     batch: int | None = None
+    bounds: Bounds = (None, None)
     conditions: Conditions = Conditions()  # noqa: RUF009
 
     @cached_property
@@ -153,6 +154,7 @@ def _rule(entry: Field, folder: Path) -> Rule:
         markers=tuple(map(_marker, entry["markers"])),
         env=tuple(variables_in(entry["env"]).items()),
         batch=_batch(entry["batch"]),
+        bounds=bounds_in(entry),
         conditions=conditions.read_conditions(entry),
     )
 
@@ -182,6 +184,13 @@ def variables_in(table: Field) -> dict[str, str]:
         if not name or "=" in name or "\0" in name + value:
             table.refuse(f"has {name!r}, which the system cannot take as a variable")
     return variables
+
+
+def bounds_in(entry: Field) -> Bounds:
+    least, most = (entry[key].number() if entry[key] else None for key in ("minimum", "maximum"))
+    if least is not None and most is not None and least > most:
+        entry["minimum"].refuse("is above the maximum")
+    return least, most
 
 
 def _batch(given: Field) -> int | None:

@@ -67,7 +67,9 @@ class Pool:
         limits = [1 if needs.locks else self.slots // self._slots_for(needs)]
         if needs.heavy:
             limits.append(len(self._heavy))
-        if needs.gpus:
+        if needs.devices:
+            limits.append(self._tests_per_gpu)
+        elif needs.gpus:
             limits.append(max(1, len(self.devices) * self._tests_per_gpu // needs.gpus))
         return min(limits)
 
@@ -93,7 +95,7 @@ class Pool:
         overdue = now - self._waiting.setdefault(needs, now) >= PATIENCE_SECONDS
         if overdue and self._claimant in (None, needs):
             self._claimant = needs
-            names = [device.lock for device in self.devices] if needs.gpus else []
+            names = [device.lock for device in self._devices_for(needs)] if needs.gpus else []
             names += self._heavy if needs.heavy else []
             # A test that waits for a GPU need not hold up those that use none.
             self._locks.claim([*names, _MACHINE] if self._machine_refused else names)
@@ -105,12 +107,13 @@ class Pool:
         self._machine_refused = not self._locks.take(_MACHINE, shared=not needs.exclusive)
         if self._machine_refused:
             return None
-        count = needs.gpus if needs.gpus <= len(self.devices) else 0
-        devices, held = self._take_devices(count) if count else (), self._locks.held
+        usable = self._devices_for(needs)
+        count = needs.gpus if needs.gpus <= len(usable) else 0
+        devices, held = self._take_devices(count, usable) if count else (), self._locks.held
         heavy = self._take(1, (n for n in self._heavy if not held[n])) if needs.heavy else []
         slots = tuple(heapq.heappop(self.free_slots) for _ in range(width))
         locks = (_MACHINE, *(device.lock for device in devices), *heavy)
-        lease = Lease(needs, devices, locks, slots, movable=len(self.devices) > count)
+        lease = Lease(needs, devices, locks, slots, movable=len(usable) > count)
         self._named.update(needs.locks)
         if len(devices) < count or (needs.heavy and not heavy):
             self.release(lease)
@@ -130,8 +133,13 @@ class Pool:
     def _slots_for(self, needs: Needs) -> int:
         return self.slots if needs.exclusive else min(needs.slots, self.slots)
 
-    def _take_devices(self, count: int) -> tuple[Device, ...]:
-        held, by_lock = self._locks.held, {device.lock: device for device in self.devices}
+    def _devices_for(self, needs: Needs) -> list[Device]:
+        if not needs.devices:
+            return self.devices
+        return [device for device in self.devices if device.label in needs.devices]
+
+    def _take_devices(self, count: int, devices: Sequence[Device]) -> tuple[Device, ...]:
+        held, by_lock = self._locks.held, {device.lock: device for device in devices}
         least_used = sorted(by_lock, key=held.__getitem__)
         free = (name for name in least_used if held[name] < self._tests_per_gpu)
         return tuple(by_lock[name] for name in self._take(count, free))

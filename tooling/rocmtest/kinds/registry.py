@@ -12,6 +12,7 @@ from rocmtest.kinds.catch2.kind import Catch2Kind
 from rocmtest.kinds.ctest.kind import CTestKind
 from rocmtest.kinds.gtest.kind import GTestKind
 from rocmtest.kinds.hit.kind import HitKind
+from rocmtest.kinds.load import LoadKind
 from rocmtest.model import TestSpec
 
 KINDS: dict[str, type[Kind]] = {
@@ -19,6 +20,7 @@ KINDS: dict[str, type[Kind]] = {
     "gtest": GTestKind,
     "catch2": Catch2Kind,
     "ctest": CTestKind,
+    "load": LoadKind,
     "benchmark": BenchmarkKind,
     "functional": FunctionalKind,
 }

@@ -10,6 +10,7 @@ MODULES = [
     "rocmtest.plugin.guarding",  # for a run that dies or is refused
     "rocmtest.plugin.requirements",  # --require
     "rocmtest.plugin.options",  # all other flags, and the markers
+    "rocmtest.plugin.node",  # --each-gpu and --expect-gpus
     "rocmtest.plugin.paths",  # what the named paths and ids stand for
     "rocmtest.plugin.file_names",  # those that are not UTF-8
     "rocmtest.plugin.session",  # the stages before the first test, and the header

@@ -18,7 +18,7 @@ from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.planning import plan
 from rocmtest.engine.pool import Lease
 from rocmtest.errors import SchedulingError
-from rocmtest.model import Needs
+from rocmtest.model import Needs, split_pinned
 from rocmtest.plugin.batching import Batches
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.folding import notes_of
@@ -62,7 +62,7 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
         return None
     if not runs_tests(config):
         return None
-    _run(session, session.items)
+    run_tests(session, session.items)
     if session.shouldfail:
         raise session.Failed(session.shouldfail)
     if session.shouldstop:
@@ -81,7 +81,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> bool | None:
                 f"{item.nodeid} depends on other tests, or they on it, which --dist=each and "
                 "workers on other machines cannot honour; use -n or --shard"
             )
-        _run(item.session, [item])
+        run_tests(item.session, [item])
     return True
 
 
@@ -90,7 +90,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
         process.kill_orphans()  # a dead worker's programs are our children now
 
 
-def _run(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
+def run_tests(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
     config, dsession = session.config, session.config.stash.get(_DSESSION, None)
     python_tests = [item for item in items if not isinstance(item, NativeItem)]
     with contextlib.ExitStack() as stack:
@@ -172,7 +172,9 @@ def _native_needs(item: NativeItem, mode: str) -> Needs:
     """Tests that a --dist mode would send to one worker take turns instead."""
     if item.spec.verdict:
         return Needs()
-    needs, slots, locks = needs_here(item, marks_of(item)), *item.spec.needs[3:]
+    needs, slots, locks = needs_here(item, marks_of(item)), *item.spec.needs[3:5]
+    if needs.devices and item.spec.kind == "ctest":  # its copies would share a folder
+        locks += (split_pinned(item.nodeid)[0],)
     if mode in ("loadfile", "loadscope"):
         scope = item.parent.nodeid if item.parent and mode == "loadscope" else item.path
         locks += (f"--dist {scope}",)

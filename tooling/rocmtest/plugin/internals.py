@@ -1,5 +1,6 @@
 """Every use that we make of private parts of pytest, xdist and pytest-rerunfailures."""
 
+import copy
 import json
 import queue
 from collections.abc import Callable
@@ -27,6 +28,18 @@ def has_shared_fixtures(item: pytest.Item) -> bool:
     """Whether it uses any that last for a class, a module or a package."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     return any(each[-1].scope not in ("function", "session") for each in definitions.values())
+
+
+def renamed_copy(item: pytest.Item, name: str) -> pytest.Item:
+    twin = copy.copy(item)
+    pytest.Item.__init__(twin, name, item.parent)
+    twin.own_markers += item.own_markers
+    twin.keywords.update(item.keywords)
+    twin.extra_keyword_matches |= item.extra_keyword_matches
+    twin.stash._storage.update(item.stash._storage)
+    if isinstance(twin, pytest.Function):
+        twin._initrequest()
+    return twin
 
 
 def tear_down_all_but_for(session: pytest.Session, item: pytest.Item | None) -> None:

@@ -22,6 +22,8 @@ SLOTS = pytest.StashKey[int]()
 LEASE = pytest.StashKey[Lease]()
 #: On a test that the config file gives some.
 VARIABLES = pytest.StashKey[dict[str, str]]()
+#: On a test that --each-gpu has made for these devices.
+PINNED = pytest.StashKey[tuple[str, ...]]()
 _POOL = pytest.StashKey[Pool]()
 
 
@@ -52,6 +54,8 @@ def needs_here(item: pytest.Item, marks: Marks) -> Needs:
     needs, support = needs_of(item, marks), gpu_support_of(item.config)
     if "skip" in marks or support.shortfall(needs.gpus):
         return Needs()
+    if PINNED in item.stash:
+        return needs._replace(devices=item.stash[PINNED])
     return needs if support.devices else needs._replace(gpus=0)
 
 

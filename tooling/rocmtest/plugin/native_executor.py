@@ -15,12 +15,13 @@ from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.engine.threads import Threads
-from rocmtest.model import Attempt, Outcome, Result, Verdict, first_line
+from rocmtest.model import Attempt, Outcome, Result, Verdict, first_line, pinned_id
 from rocmtest.plugin import internals
 from rocmtest.plugin.evidence import endings_of, new_sandbox
 from rocmtest.plugin.folding import INTERRUPTED, NOT_RUN, Notes, message_of, notes_of, outcome_of
 from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.leases import PINNED
 from rocmtest.plugin.native import KINDS, NativeItem
 from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict, verdict_of_error
 from rocmtest.plugin.needs import Marks, marks_of, timeout_of
@@ -232,7 +233,7 @@ class NativeExecutor:
             folder=home.path if home.has_folder else None,
             timeout_share=attempt.seconds / limit if attempt.batch and limit else 0.0,
             used_gpu=bool(on_gpu) and verdict.outcome is not Outcome.SKIPPED,
-            title=item.spec.title,
+            title=item.spec.title and pinned_id(item.spec.title, item.stash.get(PINNED, ())),
             unsupported=item.spec.unsupported,
         )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rocmtest.config import therock
+from rocmtest.model import split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import output_root
 from rocmtest.process.replay import TELLING_VARIABLES
@@ -50,10 +51,19 @@ def without_options(arguments: Sequence[str], options: Container[str]) -> list[s
 
 
 def repeat_command(
-    config: pytest.Config, path: Path, nodeid: str, after: Sequence[str] = ()
+    config: pytest.Config,
+    path: Path,
+    nodeid: str,
+    after: Sequence[str] = (),
+    *,
+    is_among_peers: bool = False,
 ) -> str:
-    """`after` is as in a Verdict."""
+    """`after` is as in a Verdict. A test of one device is repeated on that one alone, or on all."""
     launcher, arguments = invocation(config)
+    nodeid, devices = split_pinned(nodeid)
+    if devices and not is_among_peers:
+        arguments = without_options(arguments, {"--gpu-pool", "--expect-gpus"})
+        arguments.append(f"--gpu-pool={','.join(devices)}")
     arguments = without_options(
         arguments, {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS, *_OUR_SELECTION_OPTIONS}
     )

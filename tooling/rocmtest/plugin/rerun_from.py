@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rocmtest.errors import RocmtestError, SchedulingError
-from rocmtest.model import Result, Run, naming
+from rocmtest.model import Result, Run, naming, split_pinned
 
 TESTS = pytest.StashKey[list[str]]()
 #: Order-dependent failures and their polluters, which must share a process.
@@ -66,6 +66,7 @@ def choose(
     tests: Sequence[str], items: Sequence[pytest.Item]
 ) -> tuple[set[pytest.Item], list[str]]:
     """The items, and a fault if any test has none. What could not be collected is taken whole."""
+    tests = list(dict.fromkeys(split_pinned(test)[0] for test in tests))
     wanted, chosen, found = set(tests), set(), set()
     for item in items:
         ids = [node.nodeid for node in item.listchain()]

@@ -1,6 +1,7 @@
 """Appends each test's result to the journal, and at the end judges the run and writes reports."""
 
 import functools
+import socket
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,7 @@ from rocmtest.plugin.folding import (
 )
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.kernel_log import KernelWatch
+from rocmtest.plugin.node import NodeWatch, labels_here
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.rerun_from import remember_polluters
@@ -53,6 +55,9 @@ _RECORDER = pytest.StashKey["Recorder"]()
 
 
 class Recorder:
+    #: Set as the session starts.
+    node: NodeWatch
+
     def __init__(self, config: pytest.Config, junit: JUnitFile | None) -> None:
         self._config, self._junit, self._started = config, junit, time.time()
         #: What could not be saved. Any of it fails the run.
@@ -60,6 +65,8 @@ class Recorder:
         #: Why the run does not pass, where no failed test says so.
         self.faults: tuple[str, ...] = ()
         self.warnings: list[str] = []
+        #: Likewise, and for the reports too.
+        self.notices: list[str] = []
         #: A line on each sick device, by its label.
         self.retirements: dict[str, str] = {}
         self.wrote_reports = False
@@ -208,6 +215,10 @@ class Recorder:
             session.exitstatus = pytest.ExitCode(status)
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._is_spare_shard():
             self.faults, session.exitstatus = (), pytest.ExitCode.OK
+        if of_the_machine := tuple(self.node.faults()):
+            self.faults += of_the_machine
+            if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         run = self._write(compared(self._config, self._as_run(session)))
@@ -248,7 +259,8 @@ class Recorder:
             deselected=self.deselected,
             requires_hardware=is_required(config, "hardware"),
             origin=origin_of(config),
-            warnings=tuple(config.stash[CRITERIA].warnings),
+            warnings=(*config.stash[CRITERIA].warnings, *self.node.warnings, *self.notices),
+            devices=tuple((socket.gethostname(), label) for label in labels_here(config)),
         )
 
     def _as_run(self, session: pytest.Session) -> Run:

@@ -60,7 +60,7 @@ class Rounds:
         dispatcher = self._dispatcher
         if not self.may_go_on or dispatcher.backlog or dispatcher.running:
             return
-        _keep_one_report_each(self._config)
+        keep_one_report_each(self._config)
         is_over = dispatcher.round >= self._last or time.monotonic() >= self._deadline
         if is_over or dispatcher.is_winding_down:
             self.may_go_on = False
@@ -72,10 +72,10 @@ class Rounds:
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> None:
     if is_repeating(session.config):
-        _keep_one_report_each(session.config)
+        keep_one_report_each(session.config)
 
 
-def _keep_one_report_each(config: pytest.Config) -> None:
+def keep_one_report_each(config: pytest.Config) -> None:
     """So that the terminal counts tests, as the reports do, and shows each failure once."""
     if terminal := config.pluginmanager.get_plugin("terminalreporter"):
         seen: set[str] = set()

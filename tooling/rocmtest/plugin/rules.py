@@ -3,6 +3,7 @@
 import datetime
 import platform
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pytest
 
@@ -111,6 +112,10 @@ def _apply(rule: Rule, item: pytest.Item) -> None:
         item.stash.setdefault(VARIABLES, {}).update(rule.env)
     if rule.batch is not None:
         item.stash[BATCH] = rule.batch
+    if rule.bounds != (None, None) and isinstance(item, NativeItem):
+        pairs = zip(rule.bounds, item.spec.bounds, strict=True)
+        least, most = (earlier if own is None else own for own, earlier in pairs)
+        item.spec = replace(item.spec, bounds=(least, most))
     if rule.excuse:
         excuse(item, rule.excuse)
 

@@ -9,10 +9,11 @@ import pytest
 
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
-from rocmtest.model import Relations
+from rocmtest.model import Relations, split_pinned
 from rocmtest.plugin import extended, rerun_from
 from rocmtest.plugin.debugging import choose_test_to_debug
 from rocmtest.plugin.durations import durations_file, known_durations
+from rocmtest.plugin.each_gpu import on_each_gpu
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
@@ -72,6 +73,8 @@ def pytest_collection_modifyitems(
     for unwanted in _filters(config, items):
         _deselect(config, items, unwanted)
     yield
+    if config.option.each_gpu:
+        items[:] = on_each_gpu(config, list(items))
     if config.option.debug_program:
         choose_test_to_debug(config, [item for item in items if item not in brought_along])
     _take_back(config, _add_fixture_tests(config, items))
@@ -176,7 +179,7 @@ def _add_fixture_tests(config: pytest.Config, items: list[pytest.Item]) -> list[
     requiring = [item for item in items if (each := relations_of(item)) and each.requires]
     if not requiring:
         return []
-    present = {item.nodeid for item in items}
+    present = {split_pinned(item.nodeid)[0] for item in items}
     _collect_ctest_fixtures(requiring[0])
     candidates = list(config.stash[FIXTURE_TESTS].values())
     needed = fixture_tests(list(map(relations_of, requiring)), list(map(relations_of, candidates)))

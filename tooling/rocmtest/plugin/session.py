@@ -12,6 +12,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.plugin import (
     context,
     debugging,
+    each_gpu,
     emulation,
     extended,
     leases,
@@ -30,6 +31,7 @@ from rocmtest.plugin import (
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
+from rocmtest.plugin.node import NodeWatch
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -61,6 +63,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         gpu_support_of(config)
         if debugger.VARIABLE in os.environ:
             debugging.debugger_of(config)
+        if config.option.each_gpu:
+            each_gpu.check_options(config)
+        if recorder := results.recorder_of(config):
+            recorder.node = NodeWatch(config)
         rules.rules_of(config)
         tiers.tier_of(config)
         selection.read_criteria(config)

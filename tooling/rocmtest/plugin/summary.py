@@ -1,6 +1,7 @@
 """The closing summary: what was not checked and why, and whether any GPU was tested."""
 
 import hashlib
+import socket
 from collections.abc import Iterator, Sequence
 
 import pytest
@@ -11,11 +12,12 @@ from rocmtest.plugin.folding import INTERRUPTED
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import SLOTS
 from rocmtest.plugin.native import KINDS
+from rocmtest.plugin.node import labels_here
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.rules import asks_for_gpus, is_of_a_framework
 from rocmtest.plugin.selection import CRITERIA
-from rocmtest.reports.summary import CAUSES, remarks, shared_causes
+from rocmtest.reports.summary import CAUSES, remarks, shared_causes, unused_gpus
 
 _HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
 
@@ -31,7 +33,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         write("\n  ".join([CAUSES, *causes]))
     for title, lines in remarks(results):
         write("\n  ".join([f"{title}:", *lines]))
-    warnings = (*config.stash[CRITERIA].warnings, *recorder.warnings)
+    warnings = [*config.stash[CRITERIA].warnings, *recorder.warnings]
+    warnings += [*recorder.node.warnings, *recorder.notices]
     for line in (*cautions(config), *recorder.retirements.values(), *warnings):
         write(line, yellow=True)
     for line in _advice(config, recorder.session.items):
@@ -55,6 +58,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     else:
         advice = f". {_HOW_TO_ASK}" if support.gpus and runs_only_ctest_trees(config) else ""
         write(f"No GPU was tested: {support.description}{advice}", yellow=True, bold=True)
+    for line in unused_gpus([(socket.gethostname(), e) for e in labels_here(config)], results):
+        write(line, yellow=True)
     if recorder.wrote_reports:
         write(f"Report: {output_root(config) / 'report.html'}")
     for fault in (*recorder.faults, *recorder.losses):

@@ -14,6 +14,7 @@ from rocmtest.engine.dispatcher import TICK_SECONDS
 from rocmtest.engine.pool import Lease
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import from_controller
+from rocmtest.plugin.each_gpu import copy_for
 from rocmtest.plugin.folding import notes_of
 from rocmtest.plugin.leases import LEASE, holding, needs_here, pool_of
 from rocmtest.plugin.native import NativeItem
@@ -73,7 +74,7 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
                 by_id[nodeid].append(item)
         items.clear()
         for index, (nodeid, folder) in enumerate(config.stash[_SELECTION].tests):
-            if same := by_id[nodeid]:
+            if same := by_id[nodeid] or copy_for(nodeid, by_id):
                 items.append(same.pop() if len(same) > 1 else same[0])
                 items[-1].stash[FOLDER], items[-1].stash[_INDEX] = folder, index
     yield

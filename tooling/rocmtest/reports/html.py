@@ -13,7 +13,16 @@ from rocmtest.reports import compare
 from rocmtest.reports.assets import TEMPLATES, content_policy, inline
 from rocmtest.reports.html_data import data_of
 from rocmtest.reports.html_failures import failures_of
-from rocmtest.reports.summary import MEMBER, origin_facts, reasons, remarks, start_time, totals
+from rocmtest.reports.node_grid import node_of
+from rocmtest.reports.summary import (
+    MEMBER,
+    origin_facts,
+    reasons,
+    remarks,
+    start_time,
+    totals,
+    unused_gpus,
+)
 from rocmtest.reports.timeline import Timeline
 from rocmtest.reports.trend_chart import chart_of
 
@@ -69,6 +78,8 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         used_gpu=any(result.tested_gpu for result in run.results),
         compare=compare,
         failures=failures,
+        node=node_of(run.results),
+        unused=unused_gpus(run.devices, run.results),
         remarks=[(title, _folds(lines)) for title, lines in lists],
         trends=[(trend, chart_of(trend)) for trend in trends if trend.scores],
     )

@@ -53,6 +53,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         origin=_joined([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys(warning for run in runs for warning in run.warnings)),
         selected=tuple(selected),
+        devices=tuple(dict.fromkeys(tuple(device) for run in runs for device in run.devices)),
         trends=tuple(trend for run in runs for trend in run.trends),
     )
 

@@ -91,12 +91,25 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     yield from naming(f"{len(run.not_started)} tests never started", run.not_started)
     if not any(result.tested_gpu for result in run.results):
         yield "No GPU was tested"
+    yield from unused_gpus(run.devices, run.results)
     if page:
         yield f"Report: {page}"
     for fault in run.faults:
         yield f"This run does not pass: {fault}"
     counts = totals(run.results) | ({"deselected": run.deselected} if run.deselected else {})
     yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
+
+
+def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> list[str]:
+    """A line for each host that has any. `devices` are as in a Run."""
+    ran = (result for result in results if result.outcome is not Outcome.SKIPPED)
+    attempts = (attempt for result in ran for attempt in result.attempts) if devices else ()
+    used = {(attempt.host, label) for attempt in attempts for label in attempt.devices}
+    unused, has_one_host = defaultdict(list), len({host for host, _ in devices}) == 1
+    for host, label in devices:
+        if (host, label) not in used:
+            unused["" if has_one_host else f" of {host}"].append(label)
+    return [f"No test used GPU {', '.join(labels)}{where}" for where, labels in unused.items()]
 
 
 def shared_causes(results: Sequence[Result]) -> list[str]:

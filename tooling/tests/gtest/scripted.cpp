@@ -23,7 +23,8 @@ struct Scripted : testing::Test {
   }
 
   void TestBody() override {
-    if (getenv("LOG")) std::ofstream(getenv("LOG"), std::ios::app) << name << " " << getpid() << "\n";
+    if (getenv("LOG"))
+      std::ofstream(getenv("LOG"), std::ios::app) << name << " " << getpid() << "\n";
     if (action == "fail") FAIL() << "wrong sum";
     if (action == "skip") GTEST_SKIP() << "needs two GPUs";
     if (action == "crash") abort();

@@ -13,6 +13,7 @@ from rocmtest.config.fields import Field
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.config import Config
 from rocmtest.kinds.benchmarks.output import Measurement
+from rocmtest.model import Bounds
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.tree import Tree
 
@@ -37,6 +38,7 @@ class Case:
     exit_code: int = 0
     timeout: float | None = None
     threshold: float | None = None
+    bounds: Bounds = (None, None)
     gpus: int = 1
     #: What it runs on, where that is not simply the machine's GPU.
     platform: Platform | None = None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from rocmtest.config.fields import Field
+from rocmtest.config.rules import bounds_in
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, Parser, prefixed, split
 from rocmtest.kinds.benchmarks.output import (
@@ -21,12 +22,22 @@ from rocmtest.kinds.benchmarks.tools import google_benchmark, parsers
 from rocmtest.workspace.outdated import why_unusable
 
 _COMMON_KEYS = ("name", "command", "env", "timeout", "gpus", "gpu_overrides")
-_BENCHMARK_KEYS = (*_COMMON_KEYS, "pattern", "unit", "direction", "parser", "threshold")
+_BENCHMARK_KEYS = (
+    *_COMMON_KEYS,
+    "pattern",
+    "unit",
+    "direction",
+    "parser",
+    "threshold",
+    "minimum",
+    "maximum",
+)
 _FUNCTIONAL_KEYS = (*_COMMON_KEYS, "expect", "reject", "exit_code")
 
 
 def benchmarks(inputs: AdapterInputs, entries: Field) -> Iterator[Case]:
     for entry, case in _commands(inputs, entries, _BENCHMARK_KEYS):
+        case = replace(case, bounds=bounds_in(entry))
         if entry["threshold"]:
             own = entry["threshold"].number(None, 0.01, 1000)
             case = replace(case, threshold=own, extras={**case.extras, "threshold": own})

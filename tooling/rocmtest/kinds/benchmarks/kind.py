@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Group, Kind
 from rocmtest.kinds.benchmarks.text import readable
-from rocmtest.model import Check, Needs, Outcome, TestSpec, Verdict
+from rocmtest.model import Bounds, Check, Needs, Outcome, TestSpec, Verdict
 
 if TYPE_CHECKING:
     from rocmtest.kinds.benchmarks.case import AdapterInputs
@@ -53,6 +53,9 @@ class BenchmarkKind(Kind):
         records = Trial(
             case, blank, self.extended.baselines, rule, sandbox.folder, sandbox.run
         ).run()
+        records = [_within(spec.bounds, record) for record in records]
+        if self.inputs.options.each_gpu:  # they are judged by their peers, later
+            records = list(map(_as_yet_passed, records))
         unknown = [record for record in records if record.status is Outcome.UNKNOWN]
         verdict = Verdict(
             Outcome.PASSED,
@@ -125,6 +128,7 @@ class BenchmarkKind(Kind):
                 markers=(self.NAME,),
                 timeout=case.timeout or TIMEOUT_SECONDS,
                 verdict=verdict,
+                bounds=case.bounds,
             )
 
 
@@ -132,3 +136,19 @@ class FunctionalKind(BenchmarkKind):
     NAME = "functional"
     OPTIONS = {}
     MARKERS = {"functional": "checks a tool's result; runs with --extended"}
+
+
+def _within(bounds: Bounds, record: "Record") -> "Record":
+    (least, most), score, unit = bounds, record.score, record.series.unit
+    if score is not None and least is not None and score < least:
+        fault = f"below its minimum of {least:g}"
+    elif score is not None and most is not None and score > most:
+        fault = f"above its maximum of {most:g}"
+    else:
+        return record
+    return replace(record, status=Outcome.FAILED, reason=f"{score:g} {unit} is {fault}")
+
+
+def _as_yet_passed(record: "Record") -> "Record":
+    is_unknown = record.status is Outcome.UNKNOWN
+    return replace(record, status=Outcome.PASSED, reason="") if is_unknown else record

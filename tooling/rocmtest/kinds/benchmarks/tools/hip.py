@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, renamed
-from rocmtest.kinds.benchmarks.output import Measurement, ResultError, finite, no_result
+from rocmtest.kinds.benchmarks.output import (
+    Measurement,
+    NotApplicable,
+    ResultError,
+    finite,
+    no_result,
+)
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.outdated import why_unusable
 
@@ -17,12 +23,15 @@ _NAMES = (
     "copy_device_to_device",
     "launch_latency",
     "transpose",
+    "peer_bandwidth",
 )
 
 
 def parse(text: str) -> list[Measurement]:
     if wrong := re.search(r"FAILED: (.* is .*, expected .*)", text):
         raise ResultError(f"wrong result: {wrong[1]}")
+    if lack := re.search(r"SKIPPED: (.*)", text):
+        raise NotApplicable(lack[1])
     figure = re.search(r"score: (\S+) (\S+)", text)
     if not (figure and "PASSED" in text):
         raise no_result("checked score", text)
@@ -39,4 +48,5 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
     fault = why_unusable(inputs.tree.root, program)
     for name in sizes.only(_NAMES).names():
         command = (str(program), "--tests", str(1 << _NAMES.index(name)), "-N", sizes[name].text())
-        yield Case(name, command, renamed(parse, name), platform=platform, fault=fault)
+        gpus = 2 if name == "peer_bandwidth" else 1
+        yield Case(name, command, renamed(parse, name), gpus=gpus, platform=platform, fault=fault)

@@ -1,0 +1,37 @@
+"""`rocmtest accept-node`."""
+
+from collections.abc import Sequence
+
+import click
+
+from rocmtest.cli import run
+
+#: They test ROCm's libraries and profilers, and would take hours on every device.
+_NOT_OF_THE_NODE = (
+    *("rocprofsys/", "rocprofv3/", "functional/test_functional.py::miopen_driver_conv::"),
+    *(
+        f"benchmarks/test_benchmarks.py::{tool}::"
+        for tool in ("rocblas", "hipblaslt", "rocfft", "rocrand", "rocsolver", "rccl")
+    ),
+)
+
+
+@click.command("accept-node", context_settings={"ignore_unknown_options": True})
+@click.option("--expect-gpus", metavar="GPUS", help="What the machine must have, as in 8xgfx942.")
+@click.option("--minutes", default="5", metavar="N", help="Of sustained load; 5 by default.")
+@click.option("--emulate", metavar="ARCH[:COUNT]", help="Try it on emulated GPUs.")
+@click.argument("run_args", nargs=-1, type=click.UNPROCESSED)
+@click.pass_context
+def command(
+    context: click.Context,
+    expect_gpus: str | None,
+    minutes: str,
+    emulate: str | None,
+    run_args: Sequence[str],
+) -> None:
+    """Test every GPU of this machine, and every link between two. Also takes a run's options."""
+    words = ["--each-gpu", "--extended", "-m", "gpu", f"--load-minutes={minutes}"]
+    words += ["--require=hardware"] if emulate is None else [f"--emulate={emulate}"]
+    words += [] if expect_gpus is None else [f"--expect-gpus={expect_gpus}"]
+    words += [f"--deselect={prefix}" for prefix in _NOT_OF_THE_NODE]
+    context.invoke(run.command, pytest_args=[*words, *run_args])

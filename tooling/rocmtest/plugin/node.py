@@ -1,0 +1,73 @@
+"""What a run finds of the machine itself: which GPUs it has, and whether their errors rose."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from rocmtest.engine.devices import pool_devices
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.system.gpu import Gpu
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rocmtest")
+    text = "run each test of one GPU on every device, and each of two on every pair"
+    group.addoption("--each-gpu", action="store_true", help=text)
+    text = "fail unless the machine has just these, as in 8xgfx942"
+    group.addoption("--expect-gpus", metavar="GPUS", help=text)
+
+
+def labels_here(config: pytest.Config) -> tuple[str, ...]:
+    """Of every visible GPU, whether or not tests are given it."""
+    devices = (*pool_devices(_visible(config), None), *gpu_support_of(config).devices)
+    return tuple(dict.fromkeys(device.label for device in devices))
+
+
+def _visible(config: pytest.Config) -> list[Gpu]:
+    return [gpu for gpu in context_of(config).machine.gpus if not gpu.spare]
+
+
+class NodeWatch:
+    """Made before the first test."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._settings = config, context_of(config).settings
+        self._faults: list[str] = []
+        #: The counters that cannot be read.
+        self.warnings: list[str] = []
+        if config.option.expect_gpus is not None:
+            from rocmtest.system.expectation import difference
+
+            self._faults += filter(None, [difference(config.option.expect_gpus, _visible(config))])
+        if config.option.each_gpu:
+            self._note_counters()
+            self._note_gpus_left_out()
+
+    def faults(self) -> Iterator[str]:
+        """After the last test."""
+        yield from self._faults
+        if self._config.option.each_gpu:
+            from rocmtest.system.counters import read_counters, rises
+
+            for gpu, before in self._counters.items():
+                after = read_counters(gpu, self._settings) if before else {}
+                yield from (f"GPU {gpu.index}: {rise}" for rise in rises(before, after))
+
+    def _note_counters(self) -> None:
+        from rocmtest.system.counters import ECC, LINK, read_counters
+
+        support = gpu_support_of(self._config)
+        self._counters = {gpu: read_counters(gpu, self._settings) for gpu in support.gpus}
+        for kind in (ECC, LINK):
+            read = {str(g.index) for g, own in self._counters.items() if kind in dict(own.keys())}
+            if unread := [each.label for each in support.devices if each.label not in read]:
+                self.warnings.append(
+                    f"The {kind} error counters of GPU {', '.join(unread)} cannot be read"
+                )
+
+    def _note_gpus_left_out(self) -> None:
+        tested = {device.label for device in gpu_support_of(self._config).devices}
+        others = [label for label in labels_here(self._config) if label not in tested]
+        if others and tested and self._config.option.gpu_pool is None:
+            self._faults.append(f"--each-gpu: the binaries do not suit GPU {', '.join(others)}")

@@ -1,0 +1,106 @@
+"""Reads a GPU's counts of memory and link errors."""
+
+import contextlib
+import json
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmtest import process
+from rocmtest.config.settings import Settings
+from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.probing import PROBE_SECONDS
+
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+ECC, LINK = "ECC", "link"
+_RAS_WORDS = {"ue": "uncorrectable", "ce": "correctable", "de": "deferred"}
+_NVIDIA_FIELDS = [f"ecc.errors.{kind}.volatile.total" for kind in ("corrected", "uncorrected")]
+_AMD_LINK_FIELDS = (
+    "replay_count",
+    "replay_roll_over_count",
+    "nak_sent_count",
+    "nak_received_count",
+)
+
+
+class Counter(NamedTuple):
+    #: ECC or LINK.
+    kind: str
+    name: str
+
+
+def read_counters(gpu: Gpu, settings: Settings) -> dict[Counter, int]:
+    """Those that cannot be read are left out."""
+    if gpu.emulated or not gpu.bdf:
+        return {}
+    counts = dict(_in_sysfs(PCI_DEVICES / gpu.bdf[-12:].lower()))
+    if gpu.platform is Platform.NVIDIA:
+        counts.update(_from_nvidia_smi(gpu.bdf, settings))
+    elif {counter.kind for counter in counts} != {ECC, LINK}:
+        counts.update(_from_amd_smi(gpu.bdf, settings))
+    return counts
+
+
+def rises(before: Mapping[Counter, int], after: Mapping[Counter, int]) -> Iterator[str]:
+    """A counter that has gone or started again shows a device that was lost or reset."""
+    if gone := [counter.name for counter in before if counter not in after]:
+        yield f"its error counters can no longer be read ({', '.join(gone[:3])})"
+    for counter, count in before.items():
+        if (now := after.get(counter, count)) != count:
+            change = "rose" if now > count else "fell, as after a reset,"
+            yield f"its {counter.kind} errors {change} from {count} to {now} ({counter.name})"
+
+
+def _in_sysfs(device: Path) -> Iterator[tuple[Counter, int]]:
+    for path in sorted([*device.glob("ras/*_err_count"), *device.glob("ras/aca_*")]):
+        block = path.name.removesuffix("_err_count").removeprefix("aca_")
+        kind = LINK if block.startswith(("xgmi", "pcie")) else ECC
+        for word, count in re.findall(r"(?m)^(ue|ce|de): *(\d+)", _text(path)):
+            yield Counter(kind, f"{block} {_RAS_WORDS[word]}"), int(count)
+    if (replays := _text(device / "pcie_replay_count").strip()).isdecimal():
+        yield Counter(LINK, "PCIe replays"), int(replays)
+    for path in sorted(device.glob("aer_dev_*")):
+        for count in re.findall(r"(?m)^TOTAL_ERR_\w+ (\d+)", _text(path)):
+            yield Counter(LINK, f"PCIe {path.name.removeprefix('aer_dev_')}"), int(count)
+
+
+def _from_amd_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, int]]:
+    words = ("amd-smi", "metric", "--gpu", bdf, "--ecc", "--pcie", "--json")
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
+        text = _answer(words, settings.rocm_search_path, settings)
+        warnings = re.split(r"(?m)^[\[{]", text)[0]
+        answer, _ = json.JSONDecoder().raw_decode(text, len(warnings))
+        metrics = (answer["gpu_data"] if isinstance(answer, dict) else answer)[0]
+        for kind, section in ((ECC, metrics.get("ecc")), (LINK, metrics.get("pcie"))):
+            for name, count in section.items() if isinstance(section, dict) else ():
+                if type(count) is int and (kind == ECC or name in _AMD_LINK_FIELDS):
+                    yield Counter(kind, name), count
+
+
+def _from_nvidia_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, int]]:
+    query = (f"--query-gpu={','.join(_NVIDIA_FIELDS)}", "--format=csv,noheader")
+    row = _answer(("nvidia-smi", "-i", bdf, *query), settings.search_path(), settings)
+    for field, word in zip(_NVIDIA_FIELDS, row.split(","), strict=False):
+        if word.strip().isdecimal():
+            yield Counter(ECC, field), int(word)
+    links = _answer(("nvidia-smi", "nvlink", "-e", "-i", bdf), settings.search_path(), settings)
+    for link, name, count in re.findall(r"(?mi)^\s*Link (\d+): ([^:\n]*errors): (\d+)\s*$", links):
+        yield Counter(LINK, f"NVLink {link} {name}"), int(count)
+
+
+def _answer(command: tuple[str, ...], path: str, settings: Settings) -> str:
+    if not (program := shutil.which(command[0], path=path)):
+        return ""
+    with contextlib.suppress(process.CannotStart):
+        words = [program, *command[1:]]
+        finished, text = process.capture(words, timeout=PROBE_SECONDS, env=settings.environ)
+        return text if finished.ok else ""
+    return ""
+
+
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        return path.read_text(errors="replace")
+    return ""
