@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rocmtest.config.rocm import RocmChoice, linked_from, runtime_folder
 from rocmtest.config.settings import Settings
 from rocmtest.system.rocm import ask, hip_version
+from rocmtest.workspace.sanitizer_flags import sanitizer_flags
 from rocmtest.workspace.tree import WorkspaceError
 
 _CLANG_FOLDERS = ("bin", "llvm/bin", "lib/llvm/bin")
@@ -24,6 +25,8 @@ class Wanted(NamedTuple):
     cxx: Sequence[str]
     #: The compiler that the user named for the amd platform, if any.
     amd_compiler: str = ""
+    #: Names from `sanitizers.SANITIZERS`.
+    sanitizers: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ def amd_compiler(wanted: Wanted, settings: Settings) -> Compiler:
             "or use `--platform host`"
         )
     hip, archs = hip or root, [f"--offload-arch={arch}" for arch in wanted.archs]
+    archs += _amd_sanitizers(wanted)
     lib = runtime_folder(hip) or rocm.lib
     # RUNPATH, not RPATH, so that a run can still give the programs another ROCm.
     search = [] if rocm.is_system else ["-Wl,--enable-new-dtags", f"-Wl,-rpath,{lib}"]
@@ -70,6 +74,18 @@ def amd_compiler(wanted: Wanted, settings: Settings) -> Compiler:
     command = [str(program), *_clang_flags(root, hip), *archs]
     linking = [*([] if rocm.is_system else [f"-L{lib}"]), *search, "-lamdhip64", "-pthread"]
     return Compiler(command, "clang", linking, root, hip)
+
+
+def _amd_sanitizers(wanted: Wanted) -> list[str]:
+    """Kernels can have only AddressSanitizer, and only on a target with xnack+."""
+    in_kernels = bool(wanted.archs) and all(":xnack+" in arch for arch in wanted.archs)
+    flags = []
+    for flag in sanitizer_flags(wanted.sanitizers):
+        if in_kernels and flag == "-fsanitize=address":
+            flags += [flag, "-shared-libsan"]
+        else:
+            flags += ["-Xarch_host", flag]
+    return flags
 
 
 def _named(name: str, settings: Settings) -> Path | None:
@@ -107,7 +123,8 @@ def _clang_flags(root: Path, hip: Path) -> list[str]:
 
 
 def nvidia_compiler(wanted: Wanted, settings: Settings) -> Compiler:
-    return Compiler([_nvcc(settings), *map(_gencode, wanted.archs)], "nvidia")
+    on_the_host = [f"-Xcompiler={flag}" for flag in sanitizer_flags(wanted.sanitizers)]
+    return Compiler([_nvcc(settings), *map(_gencode, wanted.archs), *on_the_host], "nvidia")
 
 
 def nvidia_buildable(archs: Sequence[str], settings: Settings) -> list[str]:
@@ -137,4 +154,4 @@ def _gencode(arch: str) -> str:
 
 
 def host_compiler(wanted: Wanted, settings: Settings) -> Compiler:
-    return Compiler([*wanted.cxx, "-pthread"], "host")
+    return Compiler([*wanted.cxx, "-pthread", *sanitizer_flags(wanted.sanitizers)], "host")

@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.platforms import TARGETS
+from rocmtest.workspace.sanitizer_flags import check_sanitizers
 from rocmtest.workspace.tree import WorkspaceError
 
 # NDEBUG is never defined: it would remove the checks of tests that use assert().
@@ -51,9 +54,21 @@ def write_toolchain(
         (folder / "include").unlink(missing_ok=True)
         (folder / "include").symlink_to(headers)
     command += by_name[build_type.lower() or "release"]
+    if wanted.sanitizers and "-g" not in command:
+        command.append("-g")  # for their reports to name lines
     template = (sources.CMAKE / f"hipcc/{compiler.script}.sh").read_text()
     wrapper = folder / "bin/hipcc"
     values = {"@COMPILER@": shlex.join(command), "@LINKING@": shlex.join(compiler.linking)}
+    if "@REWRITER@" in template:
+        values |= _rewriter_values(command)
     script = re.sub("|".join(values), lambda name: values[name[0]], template)
     write_if_changed(wrapper, os.fsencode(script), executable=True)
+    if wanted.sanitizers:
+        check_sanitizers(wrapper, wanted.sanitizers, settings)
     return Toolchain(wrapper, compiler.hip_path or folder, compiler.rocm_path or settings.rocm_path)
+
+
+def _rewriter_values(command: list[str]) -> dict[str, str]:
+    start = [sys.executable, "-I", "-S", str(sources.CMAKE / "hipcc/host.py"), str(len(command))]
+    code = b"".join(map(Path.read_bytes, sorted(sources.PACKAGE.glob("workspace/hostcc/*.py"))))
+    return {"@REWRITER@": shlex.join(start), "@DIGEST@": f"{zlib.crc32(code):08x}"}

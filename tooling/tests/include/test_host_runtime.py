@@ -97,9 +97,9 @@ void stack(const test::Options& options) {
 
 __global__ void locate_stack(void** where) { where[threadIdx.x] = __builtin_frame_address(0); }
 void plain_loop(const test::Options&) {
-  void* where[64];
-  LAUNCH(locate_stack, 1, 64, 0, nullptr, +where);
-  CHECK(where[0] == where[63]);
+  test::DeviceBuffer<void*> where(64);
+  LAUNCH(locate_stack, 1, 64, 0, nullptr, where.data());
+  CHECK(where.read()[0] == where.read()[63]);
 }
 
 void misuse(const test::Options&) {
@@ -131,6 +131,8 @@ int main(int argc, char** argv) {
 }
 """
 PASSING = ["barriers", "divergent_exit", "concurrent", "stack", "plain_loop", "misuse"]
+# Some of their threads leave before a barrier.
+LENIENT = {case: {"HIP_HOST_ALLOW": "barriers"} for case in ("divergent_exit", "concurrent")}
 CASES = [*PASSING, "visibility_is_read_once", "wrong", "empty", "lacking"]
 
 
@@ -181,13 +183,17 @@ def assert_failed(result, status, message):
 
 @pytest.mark.parametrize("case", PASSING)
 def test_runtime(probe, case):
-    assert_passed(probe(case))
+    assert_passed(probe(case, **LENIENT.get(case, {})))
+
+
+def test_leaving_before_a_barrier_fails_unless_allowed(probe):
+    assert_failed(probe("divergent_exit"), -signal.SIGABRT, "finished without reaching the barrier")
 
 
 def test_portable_context_switch(tmp_path):
     portable = build(tmp_path, "-DHIP_HOST_UCONTEXT")
     for case in PASSING:
-        assert_passed(portable(case))
+        assert_passed(portable(case, **LENIENT.get(case, {})))
 
 
 def test_stack_overflow_hits_the_guard(probe):
@@ -239,3 +245,11 @@ def test_host_and_nvidia_offer_the_same_names():
 
     assert "hipMalloc" in names("host")
     assert names("host") == names("nvidia")
+
+
+def test_host_and_nvidia_offer_the_same_headers():
+    def headers(platform):
+        return {path.name for path in (INCLUDE / platform / "hip").glob("*.h")}
+
+    assert "hip_runtime_api.h" in headers("host")
+    assert headers("host") == headers("nvidia")

@@ -1,17 +1,19 @@
-// The part of HIP that the suites use, run on the CPU. Nothing built with it touches a GPU.
+// HIP, run on the CPU. Nothing built with it touches a GPU. docs/host.md says what it covers.
 //
 // There is one device. Every call finishes before it returns, on the thread that made it, so
 // streams never overlap and a missing synchronisation goes unnoticed.
 #pragma once
 
-#define __HIP_PLATFORM_HOST__ 1
+#include "hip_runtime_api.h"
+
+// Kernels use these without including them.
+#include <cassert>
+#include <cfloat>
 
 #include "host/atomics.h"
-#include "host/copies.h"
-#include "host/device.h"
-#include "host/errors.h"
-#include "host/events.h"
-#include "host/language.h"
-#include "host/launch.h"
-#include "host/memory.h"
-#include "host/streams.h"
+#include "host/barriers.h"
+#include "host/intrinsics.h"
+#include "host/launcher.h"
+#include "host/maths.h"
+#include "host/rounding.h"
+#include "host/warp.h"

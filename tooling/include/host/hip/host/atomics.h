@@ -33,6 +33,8 @@ HIP_HOST_ATOMIC(atomicMax, value > old ? value : old)
 HIP_HOST_ATOMIC(atomicAnd, (old & value))
 HIP_HOST_ATOMIC(atomicOr, old | value)
 HIP_HOST_ATOMIC(atomicXor, old ^ value)
+HIP_HOST_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+HIP_HOST_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 
 #undef HIP_HOST_ATOMIC
 
@@ -47,7 +49,11 @@ T atomicAdd(T* address, hip_host::Operand<T> value) {
 
 template <typename T>
 T atomicSub(T* address, hip_host::Operand<T> value) {
-  return __atomic_fetch_sub(address, value, __ATOMIC_RELAXED);
+  if constexpr (std::is_integral_v<T>) {
+    return __atomic_fetch_sub(address, value, __ATOMIC_RELAXED);
+  } else {
+    return atomicAdd(address, -value);
+  }
 }
 
 template <typename T>
@@ -57,8 +63,23 @@ T atomicExch(T* address, hip_host::Operand<T> value) {
 
 template <typename T>
 T atomicCAS(T* address, hip_host::Operand<T> expected, hip_host::Operand<T> value) {
-  __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
 
+// Every scope is the whole system here.
+#define atomicAdd_system atomicAdd
+#define atomicSub_system atomicSub
+#define atomicExch_system atomicExch
+#define atomicMin_system atomicMin
+#define atomicMax_system atomicMax
+#define atomicAnd_system atomicAnd
+#define atomicOr_system atomicOr
+#define atomicXor_system atomicXor
+#define atomicCAS_system atomicCAS
+#define unsafeAtomicAdd atomicAdd
+#define safeAtomicAdd atomicAdd
+
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence_block() { __threadfence(); }
+inline void __threadfence_system() { __threadfence(); }

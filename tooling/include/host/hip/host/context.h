@@ -7,6 +7,8 @@
 
 #include <cstddef>
 
+#include "sanitizer.h"
+
 #if defined(__x86_64__) && !defined(HIP_HOST_UCONTEXT)
 
 // The COMDAT group leaves one copy per program. A sampling profiler may unwind from any
@@ -51,7 +53,7 @@ extern "C" void hip_host_stack_root();
 
 namespace hip_host {
 
-class Context {
+class Registers {
  public:
   // `entry` must never return. The stack's end must be aligned to 16 bytes.
   void prepare(char* stack, size_t bytes, void (*entry)()) {
@@ -63,7 +65,7 @@ class Context {
     stack_pointer_ = frame;
   }
 
-  void switch_to(Context& next) { hip_host_switch(&stack_pointer_, next.stack_pointer_); }
+  void switch_to(Registers& next) { hip_host_switch(&stack_pointer_, next.stack_pointer_); }
 
  private:
   void* stack_pointer_ = nullptr;
@@ -77,7 +79,7 @@ class Context {
 
 namespace hip_host {
 
-class Context {
+class Registers {
  public:
   void prepare(char* stack, size_t bytes, void (*entry)()) {
     getcontext(&state_);
@@ -86,7 +88,7 @@ class Context {
     makecontext(&state_, entry, 0);
   }
 
-  void switch_to(Context& next) { swapcontext(&state_, &next.state_); }
+  void switch_to(Registers& next) { swapcontext(&state_, &next.state_); }
 
  private:
   ucontext_t state_{};
@@ -95,3 +97,44 @@ class Context {
 }  // namespace hip_host
 
 #endif
+
+namespace hip_host {
+
+// A call stack. One that was never prepared is the host thread's own.
+class Context {
+ public:
+  // `entry` must call entered() first, and never return.
+  void prepare(char* stack, size_t bytes, void (*entry)()) {
+    registers_.prepare(stack, bytes, entry);
+    stack_ = stack;
+    bytes_ = bytes;
+  }
+
+#ifdef HIP_HOST_ASAN
+  void switch_to(Context& next) {
+    left_ = this;
+    __sanitizer_start_switch_fiber(&fake_stack_, next.stack_, next.bytes_);
+    registers_.switch_to(next.registers_);
+    entered(fake_stack_);
+  }
+
+  // This is also how the bounds of the host thread's stack become known.
+  static void entered(void* fake_stack = nullptr) {
+    __sanitizer_finish_switch_fiber(fake_stack, &left_->stack_, &left_->bytes_);
+  }
+#else
+  void switch_to(Context& next) { registers_.switch_to(next.registers_); }
+  static void entered() {}
+#endif
+
+ private:
+  Registers registers_;
+  const void* stack_ = nullptr;
+  size_t bytes_ = 0;
+#ifdef HIP_HOST_ASAN
+  void* fake_stack_ = nullptr;
+  static inline thread_local Context* left_ = nullptr;
+#endif
+};
+
+}  // namespace hip_host

@@ -1,11 +1,9 @@
 // Copies and fills. A linear one is a two-dimensional one with a single row.
-// Those two are kept out of line, which makes their callers quicker to compile.
 #pragma once
 
 #include <cstring>
 
-#include "allocations.h"
-#include "streams.h"
+#include "memory.h"
 
 enum hipMemcpyKind : int {
   hipMemcpyHostToHost,
@@ -18,8 +16,8 @@ enum hipMemcpyKind : int {
 namespace hip_host {
 
 // Device rows must lie within one allocation. Host rows may be in memory that HIP never saw.
-inline bool valid_rows(const void* start, size_t pitch, size_t width, size_t height,
-                       bool on_device) {
+HIP_HOST_OUT_OF_LINE bool valid_rows(const void* start, size_t pitch, size_t width, size_t height,
+                                     bool on_device) {
   size_t span = 0;
   if (!start || __builtin_mul_overflow(pitch, height - 1, &span) ||
       __builtin_add_overflow(span, width, &span)) {
@@ -31,10 +29,9 @@ inline bool valid_rows(const void* start, size_t pitch, size_t width, size_t hei
 
 }  // namespace hip_host
 
-[[gnu::noinline]] inline hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from,
-                                                     size_t from_pitch, size_t width, size_t height,
-                                                     hipMemcpyKind kind,
-                                                     hipStream_t stream = nullptr) {
+HIP_HOST_OUT_OF_LINE hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from,
+                                                 size_t from_pitch, size_t width, size_t height,
+                                                 hipMemcpyKind kind, hipStream_t stream = nullptr) {
   using namespace hip_host;
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(kind >= hipMemcpyHostToHost && kind <= hipMemcpyDefault,
@@ -67,6 +64,25 @@ inline hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyK
   return hipMemcpyAsync(to, from, bytes, kind);
 }
 
+inline hipError_t hipMemcpyWithStream(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
+                                      hipStream_t stream) {
+  return hipMemcpyAsync(to, from, bytes, kind, stream);
+}
+
+#define HIP_HOST_COPY(name, name_async, kind)                                                  \
+  inline hipError_t name_async(void* to, const void* from, size_t bytes, hipStream_t stream) { \
+    return hipMemcpyAsync(to, from, bytes, kind, stream);                                      \
+  }                                                                                            \
+  inline hipError_t name(void* to, const void* from, size_t bytes) {                           \
+    return hipMemcpy(to, from, bytes, kind);                                                   \
+  }
+
+HIP_HOST_COPY(hipMemcpyHtoD, hipMemcpyHtoDAsync, hipMemcpyHostToDevice)
+HIP_HOST_COPY(hipMemcpyDtoH, hipMemcpyDtoHAsync, hipMemcpyDeviceToHost)
+HIP_HOST_COPY(hipMemcpyDtoD, hipMemcpyDtoDAsync, hipMemcpyDeviceToDevice)
+
+#undef HIP_HOST_COPY
+
 inline hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
                                      size_t bytes, hipStream_t stream = nullptr) {
   HIP_HOST_REQUIRE(to_device == 0 && from_device == 0, hipErrorInvalidDevice);
@@ -78,9 +94,8 @@ inline hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int f
   return hipMemcpyPeerAsync(to, to_device, from, from_device, bytes);
 }
 
-[[gnu::noinline]] inline hipError_t hipMemset2DAsync(void* to, size_t pitch, int value,
-                                                     size_t width, size_t height,
-                                                     hipStream_t stream = nullptr) {
+HIP_HOST_OUT_OF_LINE hipError_t hipMemset2DAsync(void* to, size_t pitch, int value, size_t width,
+                                                 size_t height, hipStream_t stream = nullptr) {
   using namespace hip_host;
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
   if (width == 0 || height == 0) return hipSuccess;
@@ -103,3 +118,32 @@ inline hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t 
 inline hipError_t hipMemset(void* to, int value, size_t bytes) {
   return hipMemsetAsync(to, value, bytes);
 }
+
+namespace hip_host {
+
+template <typename T>
+hipError_t fill(void* to, T value, size_t count, hipStream_t stream) {
+  HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
+  HIP_HOST_REQUIRE(!count || valid_rows(to, sizeof(T), sizeof(T), count, true),
+                   hipErrorInvalidValue);
+  for (size_t i = 0; i < count; ++i)
+    std::memcpy(static_cast<char*>(to) + i * sizeof(T), &value, sizeof(T));
+  return hipSuccess;
+}
+
+}  // namespace hip_host
+
+#define HIP_HOST_FILL(name, name_async, T)                               \
+  inline hipError_t name_async(hipDeviceptr_t to, T value, size_t count, \
+                               hipStream_t stream = nullptr) {           \
+    return hip_host::fill(to, value, count, stream);                     \
+  }                                                                      \
+  inline hipError_t name(hipDeviceptr_t to, T value, size_t count) {     \
+    return name_async(to, value, count);                                 \
+  }
+
+HIP_HOST_FILL(hipMemsetD8, hipMemsetD8Async, unsigned char)
+HIP_HOST_FILL(hipMemsetD16, hipMemsetD16Async, unsigned short)
+HIP_HOST_FILL(hipMemsetD32, hipMemsetD32Async, int)
+
+#undef HIP_HOST_FILL

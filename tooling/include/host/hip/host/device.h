@@ -1,25 +1,16 @@
-// The one device: whether it is visible, its limits and its properties.
+// The one device: whether it is visible, its limits, and choosing it.
 #pragma once
 
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "../../../portable/version.h"
 #include "errors.h"
+#include "globals.h"
 #include "language.h"
 
-struct hipDeviceProp_t {
-  char name[256];
-  size_t totalGlobalMem;
-  size_t sharedMemPerBlock;
-  int warpSize;
-  int maxThreadsPerBlock;
-  int maxThreadsDim[3];
-  int maxGridSize[3];
-  int multiProcessorCount;
-  int canMapHostMemory;
-  int managedMemory;
-};
+using hipDevice_t = int;
 
 namespace hip_host {
 
@@ -28,9 +19,10 @@ inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr dim3 kMaxBlock{1024, 1024, 64};
 inline constexpr dim3 kMaxGrid{0x7fffffff, 65535, 65535};
 inline constexpr size_t kMaxSharedBytes = 48 * 1024;
+inline constexpr size_t kMaxResidentThreads = 2048, kMaxResidentBlocks = 32;
 
 // Like the real runtime, reads the variable once and ends the list at its first invalid entry.
-inline bool device_visible() {
+HIP_HOST_OUT_OF_LINE bool device_visible() {
   static const bool visible = [] {
     const char* list = std::getenv("HIP_VISIBLE_DEVICES");
     return !list || (list[0] == '0' && (list[1] == '\0' || list[1] == ','));
@@ -71,22 +63,23 @@ inline hipError_t hipSetDevice(int device) {
 
 inline hipError_t hipDeviceSynchronize() { return hipSetDevice(0); }
 
-inline hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
-  using namespace hip_host;
-  HIP_HOST_REQUIRE(properties, hipErrorInvalidValue);
-  HIP_HOST_REQUIRE(device == 0, hipErrorInvalidDevice);
-  *properties = {"CPU (host platform, no GPU)",
-                 total_memory(),
-                 kMaxSharedBytes,
-                 warpSize,
-                 kMaxThreadsPerBlock,
-                 {kMaxBlock.x, kMaxBlock.y, kMaxBlock.z},
-                 {kMaxGrid.x, kMaxGrid.y, kMaxGrid.z},
-                 /*multiProcessorCount=*/1,
-                 /*canMapHostMemory=*/1,
-                 /*managedMemory=*/1};
+inline hipError_t hipInit(unsigned flags) {
+  HIP_HOST_REQUIRE(flags == 0, hipErrorInvalidValue);
   return hipSuccess;
 }
+
+inline hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
+  HIP_HOST_REQUIRE(ordinal == 0, hipErrorInvalidDevice);
+  return hipGetDevice(device);
+}
+
+inline hipError_t hipRuntimeGetVersion(int* version) {
+  if (!version) return hip_host::fail(hipErrorInvalidValue);
+  *version = HIP_VERSION;
+  return hipSuccess;
+}
+
+inline hipError_t hipDriverGetVersion(int* version) { return hipRuntimeGetVersion(version); }
 
 inline hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {
   HIP_HOST_REQUIRE(can_access, hipErrorInvalidValue);

@@ -1,19 +1,40 @@
 // HIP's error codes, with its numbers, and each thread's last error.
 #pragma once
 
-#define HIP_HOST_ERRORS(X)                                                         \
-  X(hipSuccess, 0, "no error")                                                     \
-  X(hipErrorInvalidValue, 1, "invalid argument")                                   \
-  X(hipErrorOutOfMemory, 2, "out of memory")                                       \
-  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")               \
-  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                \
-  X(hipErrorInvalidMemcpyDirection, 21, "invalid copy direction")                  \
-  X(hipErrorNoDevice, 100, "no device is visible")                                 \
-  X(hipErrorInvalidDevice, 101, "invalid device number")                           \
-  X(hipErrorInvalidHandle, 400, "invalid stream or event")                         \
-  X(hipErrorNotReady, 600, "work is still running")                                \
-  X(hipErrorHostMemoryAlreadyRegistered, 712, "host memory is already registered") \
-  X(hipErrorHostMemoryNotRegistered, 713, "host memory is not registered")
+#define HIP_HOST_ERRORS(X)                                                              \
+  X(hipSuccess, 0, "no error")                                                          \
+  X(hipErrorInvalidValue, 1, "invalid argument")                                        \
+  X(hipErrorOutOfMemory, 2, "out of memory")                                            \
+  X(hipErrorNotInitialized, 3, "not initialised")                                       \
+  X(hipErrorDeinitialized, 4, "shutting down")                                          \
+  X(hipErrorInvalidConfiguration, 9, "invalid launch configuration")                    \
+  X(hipErrorInvalidPitchValue, 12, "invalid pitch")                                     \
+  X(hipErrorInvalidSymbol, 13, "invalid device symbol")                                 \
+  X(hipErrorInvalidDevicePointer, 17, "invalid device pointer")                         \
+  X(hipErrorInvalidMemcpyDirection, 21, "invalid copy direction")                       \
+  X(hipErrorInsufficientDriver, 35, "the driver is too old")                            \
+  X(hipErrorInvalidDeviceFunction, 98, "invalid kernel")                                \
+  X(hipErrorNoDevice, 100, "no device is visible")                                      \
+  X(hipErrorInvalidDevice, 101, "invalid device number")                                \
+  X(hipErrorInvalidContext, 201, "invalid context")                                     \
+  X(hipErrorNoBinaryForGpu, 209, "no code for this device")                             \
+  X(hipErrorUnsupportedLimit, 215, "the device has no such limit")                      \
+  X(hipErrorPeerAccessUnsupported, 217, "peer access is not supported")                 \
+  X(hipErrorInvalidHandle, 400, "invalid stream or event")                              \
+  X(hipErrorNotFound, 500, "not found")                                                 \
+  X(hipErrorNotReady, 600, "work is still running")                                     \
+  X(hipErrorIllegalAddress, 700, "illegal memory access")                               \
+  X(hipErrorLaunchOutOfResources, 701, "the launch needs too many resources")           \
+  X(hipErrorLaunchTimeOut, 702, "the kernel timed out")                                 \
+  X(hipErrorPeerAccessAlreadyEnabled, 704, "peer access is already enabled")            \
+  X(hipErrorPeerAccessNotEnabled, 705, "peer access is not enabled")                    \
+  X(hipErrorAssert, 710, "an assertion failed in a kernel")                             \
+  X(hipErrorHostMemoryAlreadyRegistered, 712, "host memory is already registered")      \
+  X(hipErrorHostMemoryNotRegistered, 713, "host memory is not registered")              \
+  X(hipErrorLaunchFailure, 719, "the launch failed")                                    \
+  X(hipErrorCooperativeLaunchTooLarge, 720, "too many blocks for a cooperative launch") \
+  X(hipErrorNotSupported, 801, "not supported on the host platform")                    \
+  X(hipErrorUnknown, 999, "unknown error")
 
 // AMD's header warns about ignored results too, so code that is clean here is clean there.
 enum [[nodiscard]] hipError_t : int {
@@ -21,6 +42,10 @@ enum [[nodiscard]] hipError_t : int {
   HIP_HOST_ERRORS(HIP_HOST_ENUMERATOR)
 #undef HIP_HOST_ENUMERATOR
 };
+
+inline constexpr hipError_t hipErrorMemoryAllocation = hipErrorOutOfMemory;
+inline constexpr hipError_t hipErrorInitializationError = hipErrorNotInitialized;
+inline constexpr hipError_t hipErrorInvalidResourceHandle = hipErrorInvalidHandle;
 
 namespace hip_host {
 

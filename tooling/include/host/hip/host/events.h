@@ -22,9 +22,13 @@ using hipEvent_t = hip_host::Event*;
 inline constexpr unsigned hipEventDefault = 0;
 inline constexpr unsigned hipEventBlockingSync = 1;
 inline constexpr unsigned hipEventDisableTiming = 2;
+inline constexpr unsigned hipEventReleaseToDevice = 0x40000000;
+inline constexpr unsigned hipEventReleaseToSystem = 0x80000000;
 
 inline hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
-  HIP_HOST_REQUIRE(event && !(flags & ~(hipEventBlockingSync | hipEventDisableTiming)),
+  constexpr unsigned kScopes = hipEventReleaseToDevice | hipEventReleaseToSystem;
+  HIP_HOST_REQUIRE(event && !(flags & ~(hipEventBlockingSync | hipEventDisableTiming | kScopes)) &&
+                       (flags & kScopes) != kScopes,
                    hipErrorInvalidValue);
   *event = hip_host::events().create({!(flags & hipEventDisableTiming), std::nullopt});
   return hipSuccess;
@@ -55,7 +59,7 @@ inline hipError_t hipEventSynchronize(hipEvent_t event) {
 
 inline hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(event); }
 
-inline hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
+inline hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags = 0) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(flags == 0, hipErrorInvalidValue);
   return hipEventSynchronize(event);

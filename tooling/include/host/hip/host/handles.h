@@ -24,6 +24,12 @@ class Handles {
     return true;
   }
 
+  void destroy_all() {
+    const Lock lock(mutex_);
+    for (T* handle : live_) delete handle;
+    live_.clear();
+  }
+
   // Calls `action` on a live object, under the lock. False for any other handle.
   template <typename Action>
   bool visit(T* handle, Action action) {

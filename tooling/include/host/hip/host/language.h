@@ -1,34 +1,65 @@
 // The kernel language: qualifiers and built-in variables.
 #pragma once
 
-#include <math.h>
+#include "../../../portable/indices.h"
+#include "vectors.h"
 
+#ifdef HIP_HOST_REWRITING
+// Our hipcc looks for these words in the preprocessed source, and then replaces them as below.
+#define __global__ __global__
+#define __device__ __device__
+#define __shared__ __shared__
+#else
 #define __global__
 #define __device__
-#define __host__
-#define __forceinline__ inline __attribute__((always_inline))
-#define __launch_bounds__(...)
-
 // A host thread runs one block at a time, so one copy per host thread is one copy per block.
 #define __shared__ thread_local
+#endif
 
-// Stands for `extern __shared__ type name[]`, which plain C++ cannot express.
-#define HIP_DYNAMIC_SHARED(type, name) \
-  type* const name = static_cast<type*>(::hip_host::dynamic_shared);
+#define __host__
+#define __constant__
+// The section tells these from the host's variables, which a kernel must not be given.
+#define __managed__ __attribute__((section("hip_host_managed")))
+#define __forceinline__ inline __attribute__((always_inline))
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
 
 struct dim3 {
   unsigned x, y, z;
   constexpr dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
       : x(width), y(height), z(depth) {}
+  constexpr dim3(uint3 size) : x(size.x), y(size.y), z(size.z) {}
+  constexpr operator uint3() const { return {x, y, z}; }
 };
 
 inline thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 
-// No two threads run in lockstep.
-inline constexpr int warpSize = 1;
+// As on AMD's data-centre GPUs. Every source of a program must agree on it.
+#ifndef HIP_HOST_WARP_SIZE
+#define HIP_HOST_WARP_SIZE 64
+#endif
+inline constexpr int warpSize = HIP_HOST_WARP_SIZE;
+static_assert(warpSize == 32 || warpSize == 64, "HIP_HOST_WARP_SIZE must be 32 or 64");
 
 namespace hip_host {
 
-inline thread_local void* dynamic_shared = nullptr;
+inline unsigned rank_of(dim3 index, dim3 extent) {
+  return (index.z * extent.y + index.y) * extent.x + index.x;
+}
+
+inline dim3 index_of(unsigned rank, dim3 extent) {
+  return {rank % extent.x, rank / extent.x % extent.y, rank / extent.x / extent.y};
+}
+
+inline size_t volume(dim3 extent) { return size_t{extent.x} * extent.y * extent.z; }
+
+// Steps `index` through `extent`, x first. False after the last position.
+inline bool advance(dim3& index, dim3 extent) {
+  if (++index.x < extent.x) return true;
+  index.x = 0;
+  if (++index.y < extent.y) return true;
+  index.y = 0;
+  return ++index.z < extent.z;
+}
 
 }  // namespace hip_host

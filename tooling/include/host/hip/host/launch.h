@@ -1,10 +1,10 @@
-// hipLaunchKernelGGL: checks the configuration, then runs the blocks one after another.
+// Launching: checks the configuration and the arguments, then runs the blocks one after another.
 #pragma once
 
-#include <cstring>
-#include <new>
-
+#include "arguments.h"
 #include "fibers.h"
+#include "shared.h"
+#include "signals.h"
 #include "streams.h"
 
 namespace hip_host {
@@ -13,71 +13,87 @@ inline bool fits(dim3 size, dim3 limit) {
   return size.x && size.y && size.z && size.x <= limit.x && size.y <= limit.y && size.z <= limit.z;
 }
 
-inline hipError_t check_launch(dim3 grid, dim3 threads, size_t shared_bytes, hipStream_t stream) {
+HIP_HOST_OUT_OF_LINE hipError_t check_launch(const Kernel& kernel, hipStream_t stream) {
+  if (running) fault(Blame::kThread, "launches %s, but kernels cannot launch kernels", kernel.name);
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
-  HIP_HOST_REQUIRE(fits(grid, kMaxGrid) && fits(threads, kMaxBlock) &&
-                       threads.x * threads.y * threads.z <= kMaxThreadsPerBlock,
+  HIP_HOST_REQUIRE(fits(kernel.grid, kMaxGrid) && fits(kernel.threads, kMaxBlock) &&
+                       volume(kernel.threads) <= kMaxThreadsPerBlock,
                    hipErrorInvalidConfiguration);
-  HIP_HOST_REQUIRE(shared_bytes <= kMaxSharedBytes, hipErrorInvalidValue);
+  HIP_HOST_REQUIRE(kernel.shared_bytes <= kMaxSharedBytes, hipErrorInvalidValue);
+  catch_memory_faults();
   return hipSuccess;
 }
 
-// One launch's dynamic shared memory, sized exactly so that AddressSanitizer sees an overrun.
-class DynamicShared {
+class Running {
  public:
-  explicit DynamicShared(size_t bytes) {
-    // Not zeros, which would hide a kernel that reads before it writes.
-    if (bytes) dynamic_shared = std::memset(operator new(bytes, kAlign), 0xcd, bytes);
-  }
-  DynamicShared(const DynamicShared&) = delete;
-  DynamicShared& operator=(const DynamicShared&) = delete;
-
-  ~DynamicShared() {
-    operator delete(dynamic_shared, kAlign);
-    dynamic_shared = nullptr;
-  }
-
- private:
-  static constexpr std::align_val_t kAlign{64};
+  explicit Running(const Kernel& kernel) { running = &kernel; }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() { running = nullptr; }
 };
 
+// Runs `count` blocks of the running kernel on this host thread.
+HIP_HOST_OUT_OF_LINE void run_blocks(const Watched& watched, dim3 first, size_t count) {
+  const Kernel& kernel = *running;
+  watched.begin();
+  open_shared();
+  gridDim = kernel.grid;
+  blockDim = kernel.threads;
+  for (blockIdx = first; count--; advance(blockIdx, kernel.grid)) {
+    kernel.run_block(kernel.closure);
+    if (block) block->finish(*block);
+    block = nullptr;
+  }
+  check_shared();
+}
+
+inline void run_grid(const Watched& watched) {
+  run_blocks(watched, {0, 0, 0}, volume(running->grid));
+}
+
+using RunGrid = void (*)(const Watched&);
+
+HIP_HOST_OUT_OF_LINE void run_watched(const Pointers& pointers, RunGrid run) {
+  run(Watched(pointers.data(), pointers.size(), volume(running->grid) * volume(running->threads)));
+}
+
 template <typename Thread>
-void run_block(const Thread& thread, dim3 threads) {
+void run_thread(const void* closure) {
+  (*static_cast<const Thread*>(closure))();
+}
+
+// Returns early if a thread has waited, since the rest then have fibers.
+template <typename Thread>
+void run_block(const void* closure) {
+  const Thread thread = *static_cast<const Thread*>(closure);
+  const dim3 threads = blockDim;
   for (unsigned z = 0; z < threads.z; ++z) {
     for (unsigned y = 0; y < threads.y; ++y) {
       threadIdx = {0, y, z};
       for (unsigned x = 0; x < threads.x; ++x) {
         threadIdx.x = x;
         thread();
-        if (block.current) return drain_ring();
+        if (block) return;
+        check_watch();
       }
     }
   }
 }
 
 // Arguments are evaluated once, and each thread gets a copy, as on a GPU.
-template <typename Kernel, typename... Arguments>
-void launch(Kernel kernel, dim3 grid, dim3 threads, size_t shared_bytes, hipStream_t stream,
-            Arguments... arguments) {
-  if (check_launch(grid, threads, shared_bytes, stream) != hipSuccess) return;
-  const DynamicShared shared(shared_bytes);
-  const auto thread = [=] { kernel(arguments...); };
-  block.kernel = &thread;
-  block.run_thread = [](const void* erased) { (*static_cast<decltype(&thread)>(erased))(); };
-  gridDim = grid;
-  blockDim = threads;
-  blockIdx = {0, 0, 0};
-  do {
-    run_block(thread, threads);
-  } while (advance(blockIdx, grid));
-  block.kernel = nullptr;
+template <typename Call, typename... Arguments>
+hipError_t launch(Kernel kernel, hipStream_t stream, RunGrid run, Call call,
+                  const Arguments&... arguments) {
+  if (const hipError_t refusal = check_launch(kernel, stream)) return refusal;
+  const auto thread = [call, arguments...] { call(arguments...); };
+  kernel.closure = &thread;
+  kernel.run_thread = run_thread<decltype(thread)>;
+  kernel.run_block = run_block<decltype(thread)>;
+  const Running scope(kernel);
+  Pointers pointers;
+  (pointers.add(arguments), ...);
+  run_watched(pointers, run);
+  return hipSuccess;
 }
 
 }  // namespace hip_host
-
-#define HIP_KERNEL_NAME(...) __VA_ARGS__
-
-// The lambda lets a kernel be overloaded or a template, and be inlined into the loop over threads.
-#define hipLaunchKernelGGL(kernel, ...)                                                         \
-  ::hip_host::launch([&](const auto&... hip_host_arguments) { kernel(hip_host_arguments...); }, \
-                     __VA_ARGS__)

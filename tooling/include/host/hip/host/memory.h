@@ -1,44 +1,53 @@
 // Allocating and freeing device, managed, pinned and registered memory.
 #pragma once
 
-#include <cstdlib>
-
 #include "allocations.h"
-#include "device.h"
+#include "signals.h"
+#include "streams.h"
 
 inline constexpr unsigned hipHostMallocDefault = 0;
 inline constexpr unsigned hipHostMallocPortable = 1;
 inline constexpr unsigned hipHostMallocMapped = 2;
+inline constexpr unsigned hipHostMallocWriteCombined = 4;
+inline constexpr unsigned hipHostMallocCoherent = 0x40000000;
+inline constexpr unsigned hipHostMallocNonCoherent = 0x80000000;
 inline constexpr unsigned hipHostRegisterDefault = 0;
+inline constexpr unsigned hipHostRegisterPortable = 1;
+inline constexpr unsigned hipHostRegisterMapped = 2;
 inline constexpr unsigned hipMemAttachGlobal = 1;
+inline constexpr unsigned hipMemAttachHost = 2;
+inline constexpr int hipCpuDeviceId = -1;
+
+using hipDeviceptr_t = void*;
 
 namespace hip_host {
-
-inline constexpr size_t kAlignment = 256;
 
 inline size_t free_memory() {
   const size_t used = allocations().device_bytes();
   return used < total_memory() ? total_memory() - used : 0;
 }
 
-template <typename T>
-hipError_t allocate(T** pointer, size_t bytes, Owner owner) {
-  HIP_HOST_REQUIRE(pointer, hipErrorInvalidValue);
-  *pointer = nullptr;
-  if (bytes == 0) return hipSuccess;
-  void* start = nullptr;
-  // Linux may promise more memory than it has, so malloc alone would not refuse.
-  HIP_HOST_REQUIRE(bytes <= free_memory() && posix_memalign(&start, kAlignment, bytes) == 0,
-                   hipErrorOutOfMemory);
-  allocations().add(start, bytes, owner);
-  *pointer = static_cast<T*>(start);
+HIP_HOST_OUT_OF_LINE hipError_t allocate_bytes(void*& start, size_t bytes, Owner owner,
+                                               unsigned flags) {
+  catch_memory_faults();
+  // Linux may promise more memory than it has, so it alone would not refuse.
+  HIP_HOST_REQUIRE(
+      !bytes || (bytes <= free_memory() && (start = allocations().allocate(bytes, owner, flags))),
+      hipErrorOutOfMemory);
   return hipSuccess;
 }
 
-// Not inlined: GCC would warn about the bad pointers that the check keeps from free().
-[[gnu::noinline]] inline hipError_t release(void* pointer, Owner owner) {
-  HIP_HOST_REQUIRE(!pointer || allocations().remove(pointer, owner), hipErrorInvalidValue);
-  std::free(pointer);
+template <typename T>
+hipError_t allocate(T** pointer, size_t bytes, Owner owner, unsigned flags = 0) {
+  HIP_HOST_REQUIRE(pointer, hipErrorInvalidValue);
+  void* start = nullptr;
+  const hipError_t result = allocate_bytes(start, bytes, owner, flags);
+  *pointer = static_cast<T*>(start);
+  return result;
+}
+
+HIP_HOST_OUT_OF_LINE hipError_t release(void* pointer, Owner owner, Owner other) {
+  HIP_HOST_REQUIRE(!pointer || allocations().release(pointer, owner, other), hipErrorInvalidValue);
   return hipSuccess;
 }
 
@@ -49,9 +58,25 @@ hipError_t hipMalloc(T** pointer, size_t bytes) {
   return hip_host::allocate(pointer, bytes, hip_host::Owner::kDevice);
 }
 
+// For a null pointer to write to, from which no type can be deduced.
+inline hipError_t hipMalloc(void** pointer, size_t bytes) {
+  return hipMalloc<void>(pointer, bytes);
+}
+
 template <typename T>
 hipError_t hipMallocManaged(T** pointer, size_t bytes, unsigned flags = hipMemAttachGlobal) {
-  HIP_HOST_REQUIRE(flags == hipMemAttachGlobal, hipErrorInvalidValue);
+  HIP_HOST_REQUIRE(flags == hipMemAttachGlobal || flags == hipMemAttachHost, hipErrorInvalidValue);
+  return hip_host::allocate(pointer, bytes, hip_host::Owner::kManaged, flags);
+}
+
+inline hipError_t hipMallocManaged(void** pointer, size_t bytes,
+                                   unsigned flags = hipMemAttachGlobal) {
+  return hipMallocManaged<void>(pointer, bytes, flags);
+}
+
+template <typename T>
+hipError_t hipMallocAsync(T** pointer, size_t bytes, hipStream_t stream) {
+  HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
   return hipMalloc(pointer, bytes);
 }
 
@@ -65,41 +90,61 @@ inline hipError_t hipMallocPitch(void** pointer, size_t* pitch, size_t width, si
   return hipMalloc(pointer, bytes);
 }
 
+template <typename T>
+hipError_t hipMallocPitch(T** pointer, size_t* pitch, size_t width, size_t height) {
+  void* start = nullptr;
+  const hipError_t result = hipMallocPitch(pointer ? &start : nullptr, pitch, width, height);
+  if (pointer) *pointer = static_cast<T*>(start);
+  return result;
+}
+
 inline hipError_t hipFree(void* pointer) {
-  return hip_host::release(pointer, hip_host::Owner::kDevice);
+  return hip_host::release(pointer, hip_host::Owner::kDevice, hip_host::Owner::kManaged);
+}
+
+inline hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
+  HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
+  return hipFree(pointer);
 }
 
 template <typename T>
 hipError_t hipHostMalloc(T** pointer, size_t bytes, unsigned flags = hipHostMallocDefault) {
-  HIP_HOST_REQUIRE(!(flags & ~(hipHostMallocPortable | hipHostMallocMapped)), hipErrorInvalidValue);
-  return hip_host::allocate(pointer, bytes, hip_host::Owner::kPinned);
+  constexpr unsigned kEither = hipHostMallocCoherent | hipHostMallocNonCoherent;
+  constexpr unsigned kOthers =
+      hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
+  HIP_HOST_REQUIRE(!(flags & ~(kEither | kOthers)) && (flags & kEither) != kEither,
+                   hipErrorInvalidValue);
+  return hip_host::allocate(pointer, bytes, hip_host::Owner::kPinned, flags);
+}
+
+inline hipError_t hipHostMalloc(void** pointer, size_t bytes,
+                                unsigned flags = hipHostMallocDefault) {
+  return hipHostMalloc<void>(pointer, bytes, flags);
 }
 
 inline hipError_t hipHostFree(void* pointer) {
-  return hip_host::release(pointer, hip_host::Owner::kPinned);
+  return hip_host::release(pointer, hip_host::Owner::kPinned, hip_host::Owner::kPinned);
 }
+
+// Older names.
+#define hipHostAlloc hipHostMalloc
+#define hipMallocHost hipHostMalloc
+#define hipFreeHost hipHostFree
 
 inline hipError_t hipHostRegister(void* pointer, size_t bytes, unsigned flags) {
   using namespace hip_host;
-  HIP_HOST_REQUIRE(pointer && bytes && flags == hipHostRegisterDefault, hipErrorInvalidValue);
-  HIP_HOST_REQUIRE(allocations().locate(pointer, bytes) == Range::kUnknown,
+  HIP_HOST_REQUIRE(
+      pointer && bytes && !(flags & ~(hipHostRegisterPortable | hipHostRegisterMapped)),
+      hipErrorInvalidValue);
+  HIP_HOST_REQUIRE(allocations().adopt(pointer, bytes, Owner::kRegistered, flags),
                    hipErrorHostMemoryAlreadyRegistered);
-  allocations().add(pointer, bytes, Owner::kRegistered);
   return hipSuccess;
 }
 
 inline hipError_t hipHostUnregister(void* pointer) {
   using namespace hip_host;
-  HIP_HOST_REQUIRE(allocations().remove(pointer, Owner::kRegistered),
+  HIP_HOST_REQUIRE(allocations().release(pointer, Owner::kRegistered, Owner::kRegistered),
                    hipErrorHostMemoryNotRegistered);
-  return hipSuccess;
-}
-
-inline hipError_t hipHostGetDevicePointer(void** device, void* host, unsigned flags) {
-  using namespace hip_host;
-  HIP_HOST_REQUIRE(device && flags == 0 && allocations().locate(host, 1) == Range::kInside,
-                   hipErrorInvalidValue);
-  *device = host;
   return hipSuccess;
 }
 

@@ -1,0 +1,20 @@
+// The calls that the host makes, without the functions of kernels.
+#pragma once
+
+#ifndef __cplusplus
+#error "HIP on the CPU is all in C++ headers, so C cannot call it; compile this file as C++"
+#else
+
+#define __HIP_PLATFORM_HOST__ 1
+
+#include "../../portable/out_of_scope.h"
+#include "host/copies.h"
+#include "host/events.h"
+#include "host/launch_api.h"
+#include "host/pointers.h"
+#include "host/properties.h"
+#include "host/settings.h"
+#include "host/symbols.h"
+#include "host/volumes.h"
+
+#endif

@@ -1,0 +1,32 @@
+// What AddressSanitizer must be told, since it knows neither our allocations nor our stacks.
+#pragma once
+
+#include <cstddef>
+
+#if defined(__SANITIZE_ADDRESS__)
+#define HIP_HOST_ASAN 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define HIP_HOST_ASAN 1
+#endif
+#endif
+
+#ifdef HIP_HOST_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace hip_host {
+
+#ifdef HIP_HOST_ASAN
+inline constexpr bool kAsan = true;
+inline void poison(const void* start, size_t bytes) { __asan_poison_memory_region(start, bytes); }
+inline void unpoison(const void* start, size_t bytes) {
+  __asan_unpoison_memory_region(start, bytes);
+}
+#else
+inline constexpr bool kAsan = false;
+inline void poison(const void*, size_t) {}
+inline void unpoison(const void*, size_t) {}
+#endif
+
+}  // namespace hip_host

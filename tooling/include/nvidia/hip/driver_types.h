@@ -1,0 +1,4 @@
+// hip_runtime.h has all of this.
+#pragma once
+
+#include "hip_runtime.h"

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "hip_runtime.h"
+
+#include "../../portable/complex.h"

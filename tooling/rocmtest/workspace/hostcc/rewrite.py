@@ -1,0 +1,31 @@
+"""The whole rewrite of one preprocessed source."""
+
+from rocmtest.workspace.hostcc.branches import mark_branches
+from rocmtest.workspace.hostcc.functions import device_functions, refuse_assembly
+from rocmtest.workspace.hostcc.launches import rewrite_launches
+from rocmtest.workspace.hostcc.shared import rewrite_extern_shared
+from rocmtest.workspace.hostcc.source import Source
+
+#: With this defined, hip/host/language.h leaves the qualifiers for us to find.
+DEFINE = "-DHIP_HOST_REWRITING"
+_QUALIFIERS = {"__global__": "", "__device__": "", "__shared__": "thread_local"}
+
+
+def rewrite(preprocessed: str) -> str | None:
+    """None if the source can be compiled as it is. Raises `SourceError`."""
+    source = Source(preprocessed)
+    functions = device_functions(source)
+    refuse_assembly(source, functions)
+    mark_branches(source, functions)
+    rewrite_launches(source)
+    rewrite_extern_shared(source)
+    # It cannot be a macro, because the standard library writes __attribute__((__noinline__)).
+    for index in source.find("__noinline__"):
+        if source[index - 1] not in ("(", ",", "::", "["):
+            source.replace(index, "__attribute__((noinline))")
+    if not source.changed:
+        return None
+    for index in source.find(*_QUALIFIERS):
+        if not source.is_replaced(index):
+            source.replace(index, _QUALIFIERS[source[index]].ljust(len(source[index])))
+    return source.text()
