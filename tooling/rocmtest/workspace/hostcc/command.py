@@ -16,6 +16,8 @@ _TAKE_A_VALUE = frozenset(
 # Our headers need C++17, and the rest say how to build for a GPU.
 _DROPPED = ("-std=c++11", "-std=c++14", "--std=c++11", "--std=c++14", "-fgpu-rdc", "-fno-gpu-rdc")
 _DROPPED_PREFIXES = ("--offload-arch=", "--amdgpu-target=", "--hip-link")
+# GCC does not know #pragma unroll.
+_FOR_HIP = ("-std=c++17", "-Wno-unknown-pragmas")
 _FOR_MODULES = ("--genco", "--cuda-device-only", "--offload-device-only")
 _HIP_LANGUAGES = ("c++", "hip", "cu", "cuda")
 _BY_EXTENSION = {".c": "c", **dict.fromkeys([".cpp", ".cc", ".cxx", ".C", ".hip", ".cu"], "c++")}
@@ -42,7 +44,7 @@ class Command:
     def __init__(self, compiler: list[str], words: list[str]) -> None:
         self._arguments = list(_parse(words))
         is_cpp = [argument for argument in self._arguments if argument.language == "c++"]
-        self._compiler = [*compiler, *(["-std=c++17"] if is_cpp else [])]
+        self._compiler = [*compiler, *(_FOR_HIP if is_cpp else ())]
         self._options = {each.words[0] for each in self._arguments if not each.is_input}
         only_preprocesses = self._options & {"-E", "-M", "-MM", "-###", "--version"}
         #: The inputs that may need rewriting. A pipe could not be read twice.

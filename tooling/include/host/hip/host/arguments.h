@@ -26,6 +26,8 @@ inline bool came_from_device(const void* pointer) {
   }
   const unsigned before = found;
   all.each([&](const Allocation& each) {
+    // Registered memory may have been unmapped since.
+    if (each.owner == Owner::kRegistered) return true;
     if (!memmem(each.pages.data, each.pages.bytes, &pointer, sizeof pointer)) return true;
     recent[found++ % 16] = pointer;
     return false;

@@ -122,6 +122,19 @@ class Context {
   static void entered(void* fake_stack = nullptr) {
     __sanitizer_finish_switch_fiber(fake_stack, &left_->stack_, &left_->bytes_);
   }
+#elif defined(HIP_HOST_TSAN)
+  ~Context() {
+    if (stack_ && fiber_) __tsan_destroy_fiber(fiber_);
+  }
+
+  // A switch orders the two, so the threads of a block never race with each other.
+  void switch_to(Context& next) {
+    fiber_ = __tsan_get_current_fiber();
+    if (!next.fiber_) next.fiber_ = __tsan_create_fiber(0);
+    __tsan_switch_to_fiber(next.fiber_, 0);
+    registers_.switch_to(next.registers_);
+  }
+  static void entered() {}
 #else
   void switch_to(Context& next) { registers_.switch_to(next.registers_); }
   static void entered() {}
@@ -134,6 +147,8 @@ class Context {
 #ifdef HIP_HOST_ASAN
   void* fake_stack_ = nullptr;
   static inline thread_local Context* left_ = nullptr;
+#elif defined(HIP_HOST_TSAN)
+  void* fiber_ = nullptr;
 #endif
 };
 

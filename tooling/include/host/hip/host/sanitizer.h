@@ -1,4 +1,4 @@
-// What AddressSanitizer must be told, since it knows neither our allocations nor our stacks.
+// What the sanitizers must be told, since they know neither our allocations nor our stacks.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,25 @@
 #endif
 #endif
 
+#if defined(__SANITIZE_THREAD__)
+#define HIP_HOST_TSAN 1
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define HIP_HOST_TSAN 1
+#endif
+#endif
+
 #ifdef HIP_HOST_ASAN
 #include <sanitizer/asan_interface.h>
+#endif
+#ifdef HIP_HOST_TSAN
+// GCC's libtsan has these, but older releases lack their header.
+extern "C" {
+void* __tsan_get_current_fiber();
+void* __tsan_create_fiber(unsigned flags);
+void __tsan_destroy_fiber(void* fiber);
+void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+}
 #endif
 
 namespace hip_host {

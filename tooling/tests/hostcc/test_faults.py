@@ -1,0 +1,88 @@
+"""What a GPU may hide ends the program on host, naming the kernel and the thread."""
+
+import re
+import signal
+
+import pytest
+
+from hostcc.hipcc import built, call, hipcc_in
+from rocmtest.workspace.tree import WorkspaceError
+
+LAUNCHED = r"HIP on the CPU: kernel {}, launched at \S*faults\.cu:\d+: "
+
+
+def by(kernel, thread, block=0):
+    return LAUNCHED.format(kernel) + rf"thread \({thread}, 0, 0\) of block \({block}, 0, 0\) "
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return built(tmp_path_factory, "faults.cu", "-O2")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "count", "message"),
+    [
+        ("write_past", 10, by("fill", 2, 1) + "wrote past the end of a device allocation of 40 "),
+        ("write_past", 63, by("fill", 7, 7) + "wrote past the end of a device allocation of 252 "),
+        ("write_past", 64, by("fill", 0, 8) + "went past the end of .* 256 bytes, at byte 256"),
+        ("write_past", 100001, by("fill", 1, 12500) + "wrote past the end"),
+        ("read_past", 1024, by("copy", 0) + "went past the end"),
+        ("write_past_view", 10, by("poke", 3) + "wrote past the end"),
+        ("write_before", 10, LAUNCHED.format("poke") + "a thread wrote before the start"),
+        ("freed", 10, by("fill", 0) + "used a device allocation of 40 bytes after it was freed"),
+        ("freed_on_host", 10, "HIP on the CPU: the host used .* after it was freed"),
+        ("leave_early", 1, by("leave_early", 5) + "finished without reaching the barrier at"),
+        ("two_barriers", 1, by("two_barriers", 5) + r"reached the barrier .* \(0, 0, 0\) waits"),
+        ("miss_shuffle", 1, by("miss_shuffle", 5) + "does not reach the warp operation"),
+        ("shared", 1, by("stage", 7) + "wrote past the end of the launch's 28 bytes"),
+        ("pageable", 1, LAUNCHED.format("copy") + "argument 2 points to pageable host memory"),
+    ],
+)
+def test_mistake_is_named(program, mistake, count, message):
+    result = call(program, mistake, count)
+    assert result.returncode == -signal.SIGABRT
+    assert re.match(message, result.stderr), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("case", "allowed"),
+    [
+        *[("none", ""), ("registered", ""), ("pageable", "pageable")],
+        *[("leave_early", "barriers"), ("two_barriers", "pageable,barriers")],
+    ],
+)
+def test_sound_or_allowed_program_passes(program, case, allowed):
+    result = call(program, case, 10, HIP_HOST_ALLOW=allowed)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_misspelt_allowance_is_refused(program):
+    result = call(program, "none", 10, HIP_HOST_ALLOW="barrier")
+    assert result.returncode == -signal.SIGABRT
+    assert "HIP_HOST_ALLOW has 'barrier'; choose from barriers and pageable" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("sanitizers", "mistake", "message"),
+    [
+        ("address,undefined", "read_past", "(?s)AddressSanitizer.*" + by("copy", 0)),
+        ("address,undefined", "overflow", r"faults\.cu:\d+:\d+: runtime error: signed integer"),
+        ("thread", "race", "ThreadSanitizer: data race"),
+    ],
+)
+def test_sanitizer_finds_more(tmp_path_factory, program, sanitizers, mistake, message):
+    assert call(program, mistake, 10).returncode == 0
+    sanitized = built(tmp_path_factory, "faults.cu", sanitizers=sanitizers.split(","))
+    sound = call(sanitized, "none", 10)
+    if "unexpected memory mapping" in sound.stderr:
+        pytest.skip("this ThreadSanitizer cannot start with the kernel's vm.mmap_rnd_bits")
+    assert (sound.returncode, sound.stderr) == (0, "")
+    result = call(sanitized, mistake, 10)
+    assert result.returncode != 0
+    assert re.search(message, result.stderr), result.stderr
+
+
+def test_missing_sanitizer_library_stops_configuring(tmp_path):
+    with pytest.raises(WorkspaceError, match=r"(?s)with the sanitizers address;.*__asan"):
+        hipcc_in(tmp_path, cxx=["c++", "-nodefaultlibs", "-lc"], sanitizers=["address"])

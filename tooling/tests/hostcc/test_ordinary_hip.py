@@ -1,0 +1,28 @@
+"""HIP as people write it runs on host, and compiles for nvidia."""
+
+import shutil
+
+import pytest
+
+from hostcc.hipcc import PROGRAMS, built, call, hipcc_in
+from rocmtest.system.gpu import Platform
+
+CASES = [
+    *("launches", "shared_memory", "symbols", "maths"),
+    *("warps", "branches", "whole_grid", "volumes"),
+]
+STRICT = ("-O2", "-Wall", "-Wextra", "-Werror")
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("flags", [STRICT, ("-DHIP_HOST_WARP_SIZE=32",)], ids=["64", "32"])
+def test_on_host(tmp_path_factory, flags, case):
+    result = call(built(tmp_path_factory, "ordinary.hip", *flags), case)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_for_nvidia(tmp_path):
+    hipcc = hipcc_in(tmp_path, Platform.NVIDIA, archs=["sm_75"])
+    result = call(hipcc, "-c", PROGRAMS / "ordinary.hip", "-o", tmp_path / "ordinary.o")
+    assert (result.returncode, result.stderr) == (0, "")

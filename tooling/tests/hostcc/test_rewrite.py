@@ -1,0 +1,36 @@
+"""The rewrite of preprocessed text, with no compiler."""
+
+import pytest
+
+from rocmtest.workspace.hostcc.rewrite import rewrite
+
+MARKER = '# 1 "mine.hip"\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'const char* a = "k<<<1, 1>>>()";',
+        'const char* a = R"x(")k<<<1, 1>>>()\n)x";',
+        "friend S& operator<<<>(S&, const T&);",
+        "__global__ void k() { __shared__ int a[1'000]; if (a[0]) __syncthreads(); }",
+        '__device__ void f() { asm volatile("" ::: "memory"); }',
+    ],
+)
+def test_what_is_cpp_already_is_left_alone(text):
+    assert rewrite(MARKER + text) is None
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        *("k", "::a::k", "k<int, (1 > 2)>", "a<b<int>>::template k<1 << 2>"),
+        *("(*k)", "self->table[i + 1]", "choose(1)"),
+    ],
+)
+def test_the_whole_kernel_is_found(kernel):
+    text = f"void f() {{ if (a < b) {kernel}<<<n >> 1,\nsize<v<v<int>>>()>>>(x,\ny); }}\n"
+    rewritten = rewrite(MARKER + text)
+    assert f'if (a < b)  ::hip_host::launcher("{kernel}", ' in rewritten
+    assert rewritten.endswith(".with(n >> 1,\nsize<v<v<int>>>())(x,\ny); }\n")
+    assert rewritten.count("\n") == 4
