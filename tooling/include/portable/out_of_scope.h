@@ -32,11 +32,13 @@
 #define hipTextureType1D HIP_NO_TEXTURES hipTextureType1D
 #define hipTextureType2D HIP_NO_TEXTURES hipTextureType2D
 #define hipTextureType3D HIP_NO_TEXTURES hipTextureType3D
+#ifndef __HIP_PLATFORM_NVIDIA__  // where these are CUDA's own
 #define textureReference HIP_NO_TEXTURES textureReference
 #define tex1D(...) HIP_NO_TEXTURES tex1D(__VA_ARGS__)
 #define tex1Dfetch(...) HIP_NO_TEXTURES tex1Dfetch(__VA_ARGS__)
 #define tex2D(...) HIP_NO_TEXTURES tex2D(__VA_ARGS__)
 #define tex3D(...) HIP_NO_TEXTURES tex3D(__VA_ARGS__)
+#endif
 
 #define hipModule_t HIP_NO_MODULES hipModule_t
 #define hipFunction_t HIP_NO_MODULES hipFunction_t

@@ -77,15 +77,10 @@ def amd_compiler(wanted: Wanted, settings: Settings) -> Compiler:
 
 
 def _amd_sanitizers(wanted: Wanted) -> list[str]:
-    """Kernels can have only AddressSanitizer, and only on a target with xnack+."""
-    in_kernels = bool(wanted.archs) and all(":xnack+" in arch for arch in wanted.archs)
-    flags = []
-    for flag in sanitizer_flags(wanted.sanitizers):
-        if in_kernels and flag == "-fsanitize=address":
-            flags += [flag, "-shared-libsan"]
-        else:
-            flags += ["-Xarch_host", flag]
-    return flags
+    """Not for kernels, which would need xnack+ and a ROCm that was itself built with them."""
+    flags = [word for flag in sanitizer_flags(wanted.sanitizers) for word in ("-Xarch_host", flag)]
+    # A command that only links has no use for some of them.
+    return [*flags, "-Wno-unused-command-line-argument"] if flags else []
 
 
 def _named(name: str, settings: Settings) -> Path | None:

@@ -34,3 +34,9 @@ def test_the_whole_kernel_is_found(kernel):
     assert f'if (a < b)  ::hip_host::launcher("{kernel}", ' in rewritten
     assert rewritten.endswith(".with(n >> 1,\nsize<v<v<int>>>())(x,\ny); }\n")
     assert rewritten.count("\n") == 4
+
+
+def test_inline_is_said_once():
+    forced = "inline __attribute__((always_inline))"
+    rewritten = rewrite(f"{MARKER}{forced} __device__ inline int f();\ninline {forced} int g();")
+    assert [line.split().count("inline") for line in rewritten.splitlines()] == [0, 1, 1]

@@ -6,10 +6,9 @@
 
 #include "hip_runtime_api.h"
 
-// Kernels use these without including them.
-#include <cassert>
-#include <cfloat>
-
+#ifdef __HIP_PLATFORM_HOST__
+#include "../../portable/features.h"
+#include "../../portable/standard.h"
 #include "host/atomics.h"
 #include "host/barriers.h"
 #include "host/intrinsics.h"
@@ -17,3 +16,4 @@
 #include "host/maths.h"
 #include "host/rounding.h"
 #include "host/warp.h"
+#endif

@@ -3,6 +3,8 @@
 
 #ifndef __cplusplus
 #error "HIP on the CPU is all in C++ headers, so C cannot call it; compile this file as C++"
+#elif __cplusplus < 201703L
+#error "HIP on the CPU needs C++17; compile this file with hipcc, or with -std=c++17"
 #else
 
 #define __HIP_PLATFORM_HOST__ 1

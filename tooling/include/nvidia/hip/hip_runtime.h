@@ -3,12 +3,15 @@
 
 #include "hip_runtime_api.h"
 
-// Kernels use these without including them.
-#include <cassert>
-#include <cfloat>
-#include <cstdio>
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
 
+#ifdef __cplusplus
+#include "../../portable/standard.h"
+#endif
+#if __cplusplus >= 201703L
+#include "nvidia/vectors.h"
+#endif
 #ifdef __CUDACC__
+#include "../../portable/features.h"
 #include "nvidia/language.h"
 #endif
-#include "nvidia/vectors.h"

@@ -23,9 +23,20 @@ def rewrite(preprocessed: str) -> str | None:
     for index in source.find("__noinline__"):
         if source[index - 1] not in ("(", ",", "::", "["):
             source.replace(index, "__attribute__((noinline))")
+    _drop_second_inline(source)
     if not source.changed:
         return None
     for index in source.find(*_QUALIFIERS):
         if not source.is_replaced(index):
             source.replace(index, _QUALIFIERS[source[index]].ljust(len(source[index])))
     return source.text()
+
+
+def _drop_second_inline(source: Source) -> None:
+    """`inline __forceinline__` says it twice, which Clang allows and GCC does not."""
+    for first in source.find("inline"):
+        index = first + 1
+        while source[index] != "inline" and source[index].isidentifier():
+            index = source.next(index + 1) if source[index] == "__attribute__" else index + 1
+        if source[index] == "inline":
+            source.replace(index, " " * len("inline"))

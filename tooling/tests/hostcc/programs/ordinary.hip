@@ -1,7 +1,8 @@
 // HIP as people write it. The first argument names a case, which prints PASSED if its checks hold.
+#include <hip/hip_runtime.h>
+
 #include <hip/hip_complex.h>
 #include <hip/hip_cooperative_groups.h>
-#include <hip/hip_runtime.h>
 
 #include <cstring>
 
@@ -64,7 +65,7 @@ void launches() {
 }
 
 extern __shared__ int outer[];
-__device__ int mirrored() { return outer[blockDim.x - 1 - threadIdx.x]; }
+__device__ __forceinline__ int mirrored() { return outer[blockDim.x - 1 - threadIdx.x]; }
 
 template <typename T>
 __global__ void reverse(T* out) {

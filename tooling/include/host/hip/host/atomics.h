@@ -79,6 +79,7 @@ T atomicCAS(T* address, hip_host::Operand<T> expected, hip_host::Operand<T> valu
 #define atomicCAS_system atomicCAS
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd
+#define atomicAddNoRet atomicAdd
 
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_block() { __threadfence(); }

@@ -23,8 +23,9 @@ HIP_HOST_OUT_OF_LINE bool valid_stream(Stream* stream) {
 
 using hipStream_t = hip_host::Stream*;
 using hipStreamCallback_t = void (*)(hipStream_t stream, hipError_t status, void* data);
-
 using hipHostFn_t = void (*)(void* data);
+// The calling convention of callbacks.
+#define HIPRT_CB
 
 // A literal, because programs also pass it as a stream.
 #define hipStreamDefault 0x0

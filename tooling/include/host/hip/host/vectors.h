@@ -4,6 +4,14 @@
 #include <cstddef>
 #include <type_traits>
 
+namespace hip_host {
+
+// As with AMD's, the numbers in braces may narrow.
+template <typename T, typename... Given>
+using IfNumbers = std::enable_if_t<(std::is_convertible_v<Given, T> && ...)>;
+
+}  // namespace hip_host
+
 template <typename T, unsigned N>
 struct HIP_vector_type;
 
@@ -13,7 +21,7 @@ struct HIP_vector_type<T, 1> {
   using value_type = T;
   T x;
   HIP_vector_type() = default;
-  template <typename X, typename = std::enable_if_t<std::is_convertible_v<X, T>>>
+  template <typename X, typename = hip_host::IfNumbers<T, X>>
   constexpr HIP_vector_type(X first) : x(static_cast<T>(first)) {}
   constexpr T& operator[](size_t) { return x; }
   constexpr T operator[](size_t) const { return x; }
@@ -25,7 +33,9 @@ struct alignas(2 * sizeof(T)) HIP_vector_type<T, 2> {
   T x, y;
   HIP_vector_type() = default;
   constexpr explicit HIP_vector_type(T all) : x(all), y(all) {}
-  constexpr HIP_vector_type(T first, T second) : x(first), y(second) {}
+  template <typename X, typename Y, typename = hip_host::IfNumbers<T, X, Y>>
+  constexpr HIP_vector_type(X first, Y second)
+      : x(static_cast<T>(first)), y(static_cast<T>(second)) {}
   constexpr T& operator[](size_t i) { return i == 0 ? x : y; }
   constexpr T operator[](size_t i) const { return i == 0 ? x : y; }
 };
@@ -36,7 +46,9 @@ struct HIP_vector_type<T, 3> {
   T x, y, z;
   HIP_vector_type() = default;
   constexpr explicit HIP_vector_type(T all) : x(all), y(all), z(all) {}
-  constexpr HIP_vector_type(T first, T second, T third = T()) : x(first), y(second), z(third) {}
+  template <typename X, typename Y, typename Z = T, typename = hip_host::IfNumbers<T, X, Y, Z>>
+  constexpr HIP_vector_type(X first, Y second, Z third = Z())
+      : x(static_cast<T>(first)), y(static_cast<T>(second)), z(static_cast<T>(third)) {}
   constexpr T& operator[](size_t i) { return i == 0 ? x : i == 1 ? y : z; }
   constexpr T operator[](size_t i) const { return i == 0 ? x : i == 1 ? y : z; }
 };
@@ -47,8 +59,13 @@ struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) HIP_vector_type<T, 4> {
   T x, y, z, w;
   HIP_vector_type() = default;
   constexpr explicit HIP_vector_type(T all) : x(all), y(all), z(all), w(all) {}
-  constexpr HIP_vector_type(T first, T second, T third = T(), T fourth = T())
-      : x(first), y(second), z(third), w(fourth) {}
+  template <typename X, typename Y, typename Z = T, typename W = T,
+            typename = hip_host::IfNumbers<T, X, Y, Z, W>>
+  constexpr HIP_vector_type(X first, Y second, Z third = Z(), W fourth = W())
+      : x(static_cast<T>(first)),
+        y(static_cast<T>(second)),
+        z(static_cast<T>(third)),
+        w(static_cast<T>(fourth)) {}
   constexpr T& operator[](size_t i) { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
   constexpr T operator[](size_t i) const { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <cstring>
 
 #include "names.h"
 
@@ -17,14 +18,11 @@ using hipDevice_t = int;
 #define hipEventReleaseToDevice 0u
 #define hipEventReleaseToSystem 0u
 
-// Every GPU that CUDA 12 supports has all of these.
 struct hipDeviceArch_t {
-  bool hasGlobalInt32Atomics = true, hasGlobalFloatAtomicExch = true, hasSharedInt32Atomics = true,
-       hasSharedFloatAtomicExch = true, hasFloatAtomicAdd = true, hasGlobalInt64Atomics = true,
-       hasSharedInt64Atomics = true, hasDoubles = true, hasWarpVote = true, hasWarpBallot = true,
-       hasWarpShuffle = true, hasFunnelShift = true, hasThreadFenceSystem = true,
-       hasSyncThreadsExt = true, has3dGrid = true, hasSurfaceFuncs = true,
-       hasDynamicParallelism = true;
+  bool hasGlobalInt32Atomics, hasGlobalFloatAtomicExch, hasSharedInt32Atomics,
+      hasSharedFloatAtomicExch, hasFloatAtomicAdd, hasGlobalInt64Atomics, hasSharedInt64Atomics,
+      hasDoubles, hasWarpVote, hasWarpBallot, hasWarpShuffle, hasFunnelShift, hasThreadFenceSystem,
+      hasSyncThreadsExt, has3dGrid, hasSurfaceFuncs, hasDynamicParallelism;
 };
 
 // Adds HIP's own fields, and those that CUDA 13 gives only as attributes.
@@ -39,7 +37,8 @@ struct hipDeviceProp_t : cudaDeviceProp {
 inline cudaError_t hipGetDeviceProperties(hipDeviceProp_t* all, int device) {
   if (const cudaError_t error = cudaGetDeviceProperties(all, device)) return error;
   std::snprintf(all->gcnArchName, sizeof all->gcnArchName, "sm_%d%d", all->major, all->minor);
-  all->arch = {};
+  // Every GPU that CUDA 12 supports has all of these.
+  std::memset(&all->arch, true, sizeof all->arch);
   all->maxSharedMemoryPerMultiProcessor = all->sharedMemPerMultiprocessor;
   all->cooperativeMultiDeviceLaunch = 0;
   const struct {
@@ -49,8 +48,9 @@ inline cudaError_t hipGetDeviceProperties(hipDeviceProp_t* all, int device) {
               {&all->memoryClockRate, cudaDevAttrMemoryClockRate},
               {&all->computeMode, cudaDevAttrComputeMode},
               {&all->kernelExecTimeoutEnabled, cudaDevAttrKernelExecTimeout}};
-  for (const auto& [field, attribute] : rest) {
-    if (const cudaError_t error = cudaDeviceGetAttribute(field, attribute, device)) return error;
+  for (const auto& each : rest) {
+    const cudaError_t error = cudaDeviceGetAttribute(each.field, each.attribute, device);
+    if (error) return error;
   }
   return cudaSuccess;
 }

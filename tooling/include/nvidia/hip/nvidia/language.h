@@ -4,7 +4,6 @@
 #include "../../../portable/bit_fields.h"
 #include "../../../portable/indices.h"
 
-#define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
 #define hipLaunchKernelGGL(kernel, grid, threads, shared_bytes, stream, ...) \
   kernel<<<(grid), (threads), (shared_bytes), (stream)>>>(__VA_ARGS__)
@@ -39,6 +38,7 @@ __device__ inline int hip_nvidia__any(int predicate) { return __any_sync(~0u, pr
 
 #define unsafeAtomicAdd atomicAdd
 #define safeAtomicAdd atomicAdd
+#define atomicAddNoRet atomicAdd
 
 __device__ inline unsigned __lane_id() {
   return ((threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x) % 32;

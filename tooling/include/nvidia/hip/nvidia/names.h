@@ -214,6 +214,7 @@
 #define hipMemset3DAsync cudaMemset3DAsync
 
 // Streams
+#define HIPRT_CB CUDART_CB
 #define hipStream_t cudaStream_t
 #define hipStreamCallback_t cudaStreamCallback_t
 #define hipStreamDefault cudaStreamDefault

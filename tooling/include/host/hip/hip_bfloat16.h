@@ -1,0 +1,3 @@
+#pragma once
+
+#error "hip_bfloat16 is out of scope for rocmtest's HIP headers; build for amd"
