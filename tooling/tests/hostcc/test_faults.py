@@ -29,11 +29,13 @@ def program(tmp_path_factory):
         ("write_past", 100001, by("fill", 1, 12500) + "wrote past the end"),
         ("read_past", 1024, by("copy", 0) + "went past the end"),
         ("write_past_view", 10, by("poke", 3) + "wrote past the end"),
+        ("last_field", 24, by("last_field", 3) + "wrote past the end"),
         ("write_before", 10, LAUNCHED.format("poke") + "a thread wrote before the start"),
         ("freed", 10, by("fill", 0) + "used a device allocation of 40 bytes after it was freed"),
         ("freed_on_host", 10, "HIP on the CPU: the host used .* after it was freed"),
         ("leave_early", 1, by("leave_early", 5) + "finished without reaching the barrier at"),
         ("two_barriers", 1, by("two_barriers", 5) + r"reached the barrier .* \(0, 0, 0\) waits"),
+        ("two_callers", 5, by("two_callers", 5) + "reached the barrier .* through another branch"),
         ("miss_shuffle", 1, by("miss_shuffle", 5) + "does not reach the warp operation"),
         ("shared", 1, by("stage", 7) + "wrote past the end of the launch's 28 bytes"),
         ("pageable", 1, LAUNCHED.format("copy") + "argument 2 points to pageable host memory"),
@@ -48,7 +50,7 @@ def test_mistake_is_named(program, mistake, count, message):
 @pytest.mark.parametrize(
     ("case", "allowed"),
     [
-        *[("none", ""), ("registered", ""), ("pageable", "pageable")],
+        *[("none", ""), ("registered", ""), ("two_callers", ""), ("pageable", "pageable")],
         *[("leave_early", "barriers"), ("two_barriers", "pageable,barriers")],
     ],
 )

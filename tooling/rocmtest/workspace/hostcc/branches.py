@@ -1,7 +1,8 @@
 """Marks the branches and loops that lead to a warp operation with no mask.
 
 On a GPU, lanes that part at a branch meet again at its end. On the CPU nothing shows where that is,
-so each such statement is put in a block with a `Branch`; see hip/host/lanes.h.
+so each such statement is put in a block with a `Branch`; see hip/host/lanes.h. So are those that
+call a function with a barrier, whose own line cannot tell one caller from another.
 """
 
 from rocmtest.workspace.hostcc.functions import Function
@@ -15,11 +16,12 @@ _UNMASKED = frozenset(
     )
     for name in names
 )
+_BARRIERS = frozenset(f"__syncthreads{kind}" for kind in ("", "_count", "_and", "_or"))
 
 
 def mark_branches(source: Source, functions: list[Function]) -> None:
     """Functions are told apart by name alone: a mark too many costs only time."""
-    names = set(_UNMASKED)
+    names = {*_UNMASKED, *(f.name for f in functions if f.words & _BARRIERS and not f.is_kernel)}
     while more := {f.name for f in functions if f.words & names} - names:
         names |= more
     marker = _Marker(source, names)

@@ -31,6 +31,17 @@ __global__ void two_barriers() {
   }
 }
 
+__device__ void wait() { __syncthreads(); }
+__global__ void two_callers(unsigned split) {
+  if (threadIdx.x < split) {
+    wait();
+  } else {
+    wait();
+  }
+}
+
+__global__ void last_field(double4* values) { values[threadIdx.x].w = 1; }
+
 __global__ void miss_shuffle(int* values) {
   if (threadIdx.x != 5) *values = __shfl_sync(0xff, 1, 0);
   __syncthreads();
@@ -66,6 +77,8 @@ int main(int, char** words) {
   if (is("freed_on_host") && !hipFree(values)) return *static_cast<volatile int*>(values);
   if (is("leave_early")) leave_early<<<1, 8>>>();
   if (is("two_barriers")) two_barriers<<<1, 8>>>();
+  if (is("two_callers")) two_callers<<<1, 8>>>(count);
+  if (is("last_field")) last_field<<<1, count / 8 + 1>>>(reinterpret_cast<double4*>(values));
   if (is("miss_shuffle")) miss_shuffle<<<1, 8>>>(values);
   if (is("shared")) stage<<<1, 8, 7 * sizeof(int)>>>();
   if (is("pageable")) copy<<<1, 1>>>(values, pageable);

@@ -65,6 +65,8 @@ class Pointers {
           const_cast<const void*>(static_cast<const volatile void*>(argument));
       check_reachable(pointer, position_);
       add_words(&pointer, sizeof pointer);
+      if (const size_t bytes = size_of<std::remove_pointer_t<T>>(0); bytes > widest_)
+        widest_ = bytes;
     } else if constexpr (std::is_class_v<T> && alignof(T) >= alignof(void*)) {
       // A word of a structure may be padding, or a number. So it is watched, but never refused.
       add_words(__builtin_addressof(argument), sizeof(T));
@@ -73,6 +75,8 @@ class Pointers {
 
   const void* const* data() const { return words_; }
   size_t size() const { return count_; }
+  // The size of the largest type that is pointed to.
+  size_t widest() const { return widest_; }
 
  private:
   static constexpr size_t kMost = 64;
@@ -85,7 +89,7 @@ class Pointers {
   }
 
   const void* words_[kMost];
-  size_t count_ = 0;
+  size_t count_ = 0, widest_ = 0;
   unsigned position_ = 0;
 };
 

@@ -1,13 +1,15 @@
 // __syncthreads and its voting forms. Every thread of the block must reach the same one.
 #pragma once
 
-#include "fibers.h"
+#include "lanes.h"
 
 namespace hip_host {
 
 HIP_HOST_OUT_OF_LINE const Block& barrier(const Site& site, bool vote = false) {
   Block& self = turns(site);
+  const unsigned path = warps_of_thread ? warps_of_thread->paths[self.current].hash : 0;
   if (!self.arrivals++) {
+    self.barrier_path = path;
     self.barrier = &site;
     self.first_arrival = self.current;
   } else if (!same_place(site, *self.barrier) && !self.lenient) {
@@ -15,6 +17,11 @@ HIP_HOST_OUT_OF_LINE const Block& barrier(const Site& site, bool vote = false) {
     fault(Blame::kThread,
           "reached the barrier at %s:%d, while thread (%u, %u, %u) waits at another, at %s:%d",
           site.file, site.line, other.x, other.y, other.z, self.barrier->file, self.barrier->line);
+  } else if (path != self.barrier_path && !self.lenient) {
+    const dim3 other = self.fibers[self.first_arrival].thread;
+    fault(Blame::kThread,
+          "reached the barrier at %s:%d through another branch than thread (%u, %u, %u)", site.file,
+          site.line, other.x, other.y, other.z);
   }
   self.votes += vote;
   self.pass_turn();

@@ -52,7 +52,7 @@ struct Block {
 
   // The barrier that is filling up, and the votes cast at the one before.
   const Site* barrier = nullptr;
-  unsigned first_arrival = 0, arrivals = 0, votes = 0;
+  unsigned barrier_path = 0, first_arrival = 0, arrivals = 0, votes = 0;
   unsigned last_votes = 0;
   bool lenient = allowed("barriers");
 

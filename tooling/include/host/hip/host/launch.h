@@ -54,7 +54,8 @@ inline void run_grid(const Watched& watched) {
 using RunGrid = void (*)(const Watched&);
 
 HIP_HOST_OUT_OF_LINE void run_watched(const Pointers& pointers, RunGrid run) {
-  run(Watched(pointers.data(), pointers.size(), volume(running->grid) * volume(running->threads)));
+  run(Watched(pointers.data(), pointers.size(), pointers.widest(),
+              volume(running->grid) * volume(running->threads)));
 }
 
 template <typename Thread>

@@ -39,6 +39,7 @@ HIP_HOST_OUT_OF_LINE hipError_t allocate_bytes(void*& start, size_t bytes, Owner
 
 template <typename T>
 hipError_t allocate(T** pointer, size_t bytes, Owner owner, unsigned flags = 0) {
+  if (pointer) *pointer = nullptr;
   HIP_HOST_REQUIRE(pointer, hipErrorInvalidValue);
   void* start = nullptr;
   const hipError_t result = allocate_bytes(start, bytes, owner, flags);
@@ -65,6 +66,7 @@ inline hipError_t hipMalloc(void** pointer, size_t bytes) {
 
 template <typename T>
 hipError_t hipMallocManaged(T** pointer, size_t bytes, unsigned flags = hipMemAttachGlobal) {
+  if (pointer) *pointer = nullptr;
   HIP_HOST_REQUIRE(flags == hipMemAttachGlobal || flags == hipMemAttachHost, hipErrorInvalidValue);
   return hip_host::allocate(pointer, bytes, hip_host::Owner::kManaged, flags);
 }
@@ -112,6 +114,7 @@ hipError_t hipHostMalloc(T** pointer, size_t bytes, unsigned flags = hipHostMall
   constexpr unsigned kEither = hipHostMallocCoherent | hipHostMallocNonCoherent;
   constexpr unsigned kOthers =
       hipHostMallocPortable | hipHostMallocMapped | hipHostMallocWriteCombined;
+  if (pointer) *pointer = nullptr;
   HIP_HOST_REQUIRE(!(flags & ~(kEither | kOthers)) && (flags & kEither) != kEither,
                    hipErrorInvalidValue);
   return hip_host::allocate(pointer, bytes, hip_host::Owner::kPinned, flags);

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "globals.h"
 #include "sanitizer.h"
@@ -27,6 +28,16 @@ inline size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / 
 
 inline uintptr_t address_of(const volatile void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
+}
+
+// 0 for void, or a type that is incomplete. Call it with 0.
+template <typename T, typename = std::enable_if_t<!std::is_void_v<T>>>
+constexpr auto size_of(int) -> decltype(sizeof(T)) {
+  return sizeof(T);
+}
+template <typename T>
+constexpr size_t size_of(...) {
+  return 0;
 }
 
 // AddressSanitizer, where there is one, watches margins itself, and sees reads too.

@@ -25,16 +25,6 @@ struct Symbol {
       start = given;
     }
   }
-
- private:
-  template <typename T>
-  static constexpr auto size_of(int) -> decltype(sizeof(T)) {
-    return sizeof(T);
-  }
-  template <typename T>
-  static constexpr size_t size_of(...) {
-    return 0;
-  }
 };
 
 // How many bytes there are from here to the end of a loaded segment, if one has the address.

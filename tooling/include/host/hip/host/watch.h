@@ -1,4 +1,4 @@
-// Finds the thread that wrote into a margin: the first word of a few is read after every thread.
+// Finds the thread that wrote into a margin: the first element of a few is read after every thread.
 #pragma once
 
 #include "allocations.h"
@@ -11,6 +11,8 @@ struct Watch {
   const char* words[kMost + 1];
   const Allocation* owners[kMost + 1];
   unsigned count;
+  // The size of an element, if that is more than a word.
+  size_t wide;
 
   void add(const char* word, const Allocation* owner) {
     if (kAsan) return;
@@ -30,7 +32,17 @@ inline thread_local Watch watch{};
         running->shared_bytes);
 }
 
+HIP_HOST_OUT_OF_LINE void check_wide_elements() {
+  for (unsigned i = 0; i < watch.count; ++i) {
+    const size_t margin = watch.owners[i] ? watch.owners[i]->pages.back_margin : kAlignment;
+    if (!margin_intact(watch.words[i], watch.wide < margin ? watch.wide : margin)) {
+      report_overrun(watch.owners[i]);
+    }
+  }
+}
+
 inline void check_watch() {
+  if (watch.wide) return check_wide_elements();
   for (unsigned i = 0; i < watch.count; ++i) {
     uint64_t word;
     std::memcpy(&word, watch.words[i], sizeof word);
@@ -42,7 +54,9 @@ inline void check_watch() {
 class Watched {
  public:
   // Those that the arguments point into. A small launch can afford the newest others too.
-  [[gnu::noinline]] Watched(const void* const* pointers, size_t count, size_t threads) {
+  [[gnu::noinline]] Watched(const void* const* pointers, size_t count, size_t widest,
+                            size_t threads)
+      : wide_(widest > sizeof kPattern ? widest : 0) {
     Allocations& all = allocations();
     const Lock lock(all.mutex);
     for (size_t i = 0; i < count; ++i) {
@@ -76,6 +90,7 @@ class Watched {
   // Sets this host thread's watch.
   void begin() const {
     watch.count = 0;
+    watch.wide = wide_;
     for (unsigned i = 0; i < count_; ++i) {
       if (chosen_[i]->pages.back_margin) watch.add(chosen_[i]->pages.end(), chosen_[i]);
     }
@@ -93,6 +108,7 @@ class Watched {
     chosen_[count_++] = &allocation;
   }
 
+  size_t wide_;
   Allocation* chosen_[Watch::kMost];
   unsigned count_ = 0;
 };
