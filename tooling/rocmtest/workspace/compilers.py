@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rocmtest.config.rocm import RocmChoice, linked_from, runtime_folder
 from rocmtest.config.settings import Settings
 from rocmtest.system.rocm import ask, hip_version
-from rocmtest.workspace.sanitizer_flags import sanitizer_flags
+from rocmtest.workspace.sanitizers import sanitizer_flags
 from rocmtest.workspace.tree import WorkspaceError
 
 _CLANG_FOLDERS = ("bin", "llvm/bin", "lib/llvm/bin")

@@ -1,11 +1,11 @@
 """The value of --sanitize and ROCMTEST_SANITIZE."""
 
 import re
+from collections.abc import Sequence
 
-from rocmtest.workspace.platforms import one_of
 from rocmtest.workspace.tree import WorkspaceError
 
-SANITIZERS = ("address", "undefined", "thread", "leak")
+SANITIZERS = ("address", "undefined")
 
 
 def parse_sanitizers(text: str) -> tuple[str, ...]:
@@ -15,11 +15,12 @@ def parse_sanitizers(text: str) -> tuple[str, ...]:
         return ()
     if unknown := sorted(names.difference(SANITIZERS)):
         raise WorkspaceError(
-            f"unknown sanitizer {unknown[0]!r}; choose among {one_of(SANITIZERS)}, or none alone"
-        )
-    if "thread" in names and (clashing := sorted(names & {"address", "leak"})):
-        raise WorkspaceError(
-            f"the thread and {clashing[0]} sanitizers cannot be in one program; "
-            "give each a build folder of its own with --build-dir"
+            f"unknown sanitizer {unknown[0]!r}; choose from {', '.join(SANITIZERS)}, or none alone"
         )
     return tuple(name for name in SANITIZERS if name in names)
+
+
+def sanitizer_flags(names: Sequence[str]) -> list[str]:
+    """For GCC and Clang. With recovery, a program would report its undefined behaviour and pass."""
+    flags = [f"-fsanitize={name}" for name in names]
+    return [*flags, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"] if flags else []

@@ -4,17 +4,19 @@ import os
 import re
 import shlex
 import sys
+import tempfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.platforms import TARGETS
-from rocmtest.workspace.sanitizer_flags import check_sanitizers
 from rocmtest.workspace.tree import WorkspaceError
 
 # NDEBUG is never defined: it would remove the checks of tests that use assert().
@@ -24,6 +26,7 @@ BUILD_TYPES = {
     "Debug": ["-O0", "-g"],
     "MinSizeRel": ["-O1"],
 }
+_TRIAL_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def write_toolchain(
     script = re.sub("|".join(values), lambda name: values[name[0]], template)
     write_if_changed(wrapper, os.fsencode(script), executable=True)
     if wanted.sanitizers:
-        check_sanitizers(wrapper, wanted.sanitizers, settings)
+        _check_sanitizers(wrapper, wanted.sanitizers, settings)
     return Toolchain(wrapper, compiler.hip_path or folder, compiler.rocm_path or settings.rocm_path)
 
 
@@ -72,3 +75,20 @@ def _rewriter_values(command: list[str]) -> dict[str, str]:
     start = [sys.executable, "-I", "-S", str(sources.CMAKE / "hipcc/host.py"), str(len(command))]
     code = b"".join(map(Path.read_bytes, sorted(sources.PACKAGE.glob("workspace/hostcc/*.py"))))
     return {"@REWRITER@": shlex.join(start), "@DIGEST@": f"{zlib.crc32(code):08x}"}
+
+
+def _check_sanitizers(hipcc: Path, names: Sequence[str], settings: Settings) -> None:
+    """Their libraries are often a package of their own, whose lack only a link shows."""
+    with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+        source = Path(scratch, "trial.cpp")
+        source.write_text(
+            "int main(int count, char** words) { return *words[count - 1] << count; }\n"
+        )
+        command = [os.fspath(hipcc), os.fspath(source), "-o", f"{scratch}/trial"]
+        finished, said = process.capture(command, timeout=_TRIAL_SECONDS, env=settings.environ)
+    if not finished.ok:
+        raise WorkspaceError(
+            f"this platform's compiler cannot build with the sanitizers {', '.join(names)}; "
+            "install their libraries, or build without them. "
+            f"It {finished.ending}:\n{said.strip()[-2000:]}"
+        )

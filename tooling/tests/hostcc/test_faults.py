@@ -1,11 +1,13 @@
 """What a GPU may hide ends the program on host, naming the kernel and the thread."""
 
 import re
+import shutil
 import signal
 
 import pytest
 
 from hostcc.hipcc import built, call, hipcc_in
+from rocmtest.system.gpu import Platform
 from rocmtest.workspace.tree import WorkspaceError
 
 LAUNCHED = r"HIP on the CPU: kernel {}, launched at \S*faults\.cu:\d+: "
@@ -88,3 +90,24 @@ def test_sanitizer_finds_more(tmp_path_factory, program, sanitizers, mistake, me
 def test_missing_sanitizer_library_stops_configuring(tmp_path):
     with pytest.raises(WorkspaceError, match=r"(?s)with the sanitizers address;.*__asan"):
         hipcc_in(tmp_path, cxx=["c++", "-nodefaultlibs", "-lc"], sanitizers=["address"])
+
+
+@pytest.mark.parametrize(
+    ("platform", "compiler", "arch"),
+    [(Platform.AMD, "hipcc", "gfx90a"), (Platform.NVIDIA, "nvcc", "sm_75")],
+)
+def test_gpu_platform_sanitizes_host_code(tmp_path, platform, compiler, arch):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    try:
+        hipcc = hipcc_in(tmp_path, platform, archs=[arch], sanitizers=["address", "undefined"])
+    except WorkspaceError as error:
+        if "libclang_rt" not in str(error):
+            raise
+        pytest.skip("Clang's sanitizer libraries are not installed (Debian: libclang-rt-dev)")
+    (tmp_path / "late.cpp").write_text("int main() { int* p = new int; delete p; return *p; }\n")
+    assert call(hipcc, "-c", "late.cpp", "-o", "late.o", cwd=tmp_path).returncode == 0
+    assert call(hipcc, "late.o", "-o", "late", cwd=tmp_path).returncode == 0
+    result = call(tmp_path / "late")
+    assert result.returncode != 0
+    assert "heap-use-after-free" in result.stderr
