@@ -1,6 +1,7 @@
 // Mistakes that a GPU may let pass. The arguments are the name of one, and a number of elements.
 #include <hip/hip_runtime.h>
 
+#include <atomic>
 #include <climits>
 #include <thread>
 
@@ -89,8 +90,14 @@ int main(int, char** words) {
   if (is("race")) {
     int* others;
     if (hipMalloc(&others, sizeof(int))) return 2;
-    std::thread other([&] { add<<<1, 1>>>(others, 1); });
+    // Relaxed, so that it fixes which comes first without ordering them.
+    std::atomic<bool> written{false};
+    std::thread other([&] {
+      while (!written.load(std::memory_order_relaxed)) std::this_thread::yield();
+      add<<<1, 1>>>(others, 1);
+    });
     *static_cast<volatile int*>(others) = 1;
+    written.store(true, std::memory_order_relaxed);
     other.join();
   }
   return hipGetLastError();
