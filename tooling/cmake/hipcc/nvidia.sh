@@ -7,6 +7,7 @@ for word do
     *.cpp | *.cc | *.cxx | *.hip) language="-x cu" ;;
     -std=c++1[14] | --std=c++1[14]) continue ;; # our header needs C++17
     --genco) word=-fatbin ;;
+    -fgpu-rdc) word=-rdc=true ;;
     -fPIC | -pthread | -fno-* | -W[a-z][a-z]*) word=-Xcompiler=$word ;;
   esac
   set -- "$@" "$word"
