@@ -3,9 +3,14 @@
 import os
 import re
 import shlex
+import sys
+import tempfile
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
 from rocmtest.system.gpu import Platform
@@ -21,6 +26,7 @@ BUILD_TYPES = {
     "Debug": ["-O0", "-g"],
     "MinSizeRel": ["-O1"],
 }
+_TRIAL_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -51,9 +57,38 @@ def write_toolchain(
         (folder / "include").unlink(missing_ok=True)
         (folder / "include").symlink_to(headers)
     command += by_name[build_type.lower() or "release"]
+    if wanted.sanitizers and "-g" not in command:
+        command.append("-g")  # for their reports to name lines
     template = (sources.CMAKE / f"hipcc/{compiler.script}.sh").read_text()
     wrapper = folder / "bin/hipcc"
     values = {"@COMPILER@": shlex.join(command), "@LINKING@": shlex.join(compiler.linking)}
+    if "@REWRITER@" in template:
+        values |= _rewriter_values(command)
     script = re.sub("|".join(values), lambda name: values[name[0]], template)
     write_if_changed(wrapper, os.fsencode(script), executable=True)
+    if wanted.sanitizers:
+        _check_sanitizers(wrapper, wanted.sanitizers, settings)
     return Toolchain(wrapper, compiler.hip_path or folder, compiler.rocm_path or settings.rocm_path)
+
+
+def _rewriter_values(command: list[str]) -> dict[str, str]:
+    start = [sys.executable, "-I", "-S", str(sources.CMAKE / "hipcc/host.py"), str(len(command))]
+    code = b"".join(map(Path.read_bytes, sorted(sources.PACKAGE.glob("workspace/hostcc/*.py"))))
+    return {"@REWRITER@": shlex.join(start), "@DIGEST@": f"{zlib.crc32(code):08x}"}
+
+
+def _check_sanitizers(hipcc: Path, names: Sequence[str], settings: Settings) -> None:
+    """Their libraries are often a package of their own, whose lack only a link shows."""
+    with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+        source = Path(scratch, "trial.cpp")
+        source.write_text(
+            "int main(int count, char** words) { return *words[count - 1] << count; }\n"
+        )
+        command = [os.fspath(hipcc), os.fspath(source), "-o", f"{scratch}/trial"]
+        finished, said = process.capture(command, timeout=_TRIAL_SECONDS, env=settings.environ)
+    if not finished.ok:
+        raise WorkspaceError(
+            f"this platform's compiler cannot build with the sanitizers {', '.join(names)}; "
+            "install their libraries, or build without them. "
+            f"It {finished.ending}:\n{said.strip()[-2000:]}"
+        )
