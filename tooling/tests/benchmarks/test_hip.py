@@ -18,7 +18,7 @@ def test_they_give_scores_and_notice_a_wrong_result(extended, tree, here):
     shutil.move("a.out", tree.tests_dir / "benchmarks/hipBenchmarks")
 
     result = extended("hip")
-    result.assert_outcomes(passed=6, skipped=1)
+    result.assert_outcomes(passed=6)
     flags = {name: record["flag"] for name, record in result.records.items() if record["score"]}
     assert flags.pop("launch_latency") == "L" and list(flags.values()) == ["H"] * 5
 

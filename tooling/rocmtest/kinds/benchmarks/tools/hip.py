@@ -7,7 +7,6 @@ from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, renamed
 from rocmtest.kinds.benchmarks.output import (
     Measurement,
-    NotApplicable,
     ResultError,
     finite,
     no_result,
@@ -30,8 +29,6 @@ _NAMES = (
 def parse(text: str) -> list[Measurement]:
     if wrong := re.search(r"FAILED: (.* is .*, expected .*)", text):
         raise ResultError(f"wrong result: {wrong[1]}")
-    if lack := re.search(r"SKIPPED: (.*)", text):
-        raise NotApplicable(lack[1])
     figure = re.search(r"score: (\S+) (\S+)", text)
     if not (figure and "PASSED" in text):
         raise no_result("checked score", text)
