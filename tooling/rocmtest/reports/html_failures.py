@@ -13,6 +13,7 @@ from rocmtest.reports.causes import by_cause
 
 # When everything fails, the page must still open.
 _MOST_SHOWN, _MOST_TEXT = 2000, 20_000_000
+_QUIET = (Outcome.PASSED, Outcome.SKIPPED)
 _MOST_LINKS = 12
 _SHORTEST_HEADLINE = 12
 _FATAL = re.compile(
@@ -49,8 +50,9 @@ class Cause(NamedTuple):
 
 def failures_of(results: Sequence[Result], folder: Path) -> dict[str, list[Cause]]:
     """By the titles of their sections. Every cause gets room before any gets more."""
-    quarantined = [[r] for r in results if r.outcome is Outcome.QUARANTINED]
-    groups = {"Failures": by_cause(results), "Failures in quarantine": quarantined}
+    unusual = [result for result in results if result.outcome not in _QUIET]
+    quarantined = [[r] for r in unusual if r.outcome is Outcome.QUARANTINED]
+    groups = {"Failures": by_cause(unusual), "Failures in quarantine": quarantined}
     every = [group for own in groups.values() for group in own]
     ranks = {id(result): rank for group in every for rank, result in enumerate(group)}
     waiting = [(ranks[id(r)], index) for index, r in enumerate(results) if id(r) in ranks]

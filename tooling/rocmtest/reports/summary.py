@@ -11,17 +11,18 @@ from rocmtest.model import NEVER_STARTED, NOTHING_CHECKED, Check, Outcome, Resul
 MEMBER = " " * 8
 _NEAR_TIMEOUT = 0.8
 _MOST_SHOWN = 10
+_WORDS = {outcome: outcome.value for outcome in Outcome}  # quicker than `value`, for each test
 
 
 def totals(results: Iterable[Result]) -> dict[str, int]:
     counts = Counter(map(word_for, results))
-    words = (*(outcome.value for outcome in Outcome), "xpassed")
+    words = (*_WORDS.values(), "xpassed")
     return {word: counts[word] for word in words if counts[word]}
 
 
 def word_for(result: Result) -> str:
     """Its outcome as pytest's last line counts it."""
-    return "xpassed" if result.xpassed else result.outcome.value
+    return "xpassed" if result.xpassed else _WORDS[result.outcome]
 
 
 def start_time(run: Run) -> str:
@@ -35,7 +36,8 @@ def reasons(run: Run) -> list[str]:
         others = run.shard and run.selected
         found.append("this shard was dealt no test" if others else "no test was selected")
     elif run.exit_status and run.results and not run.not_started:
-        found += [NOTHING_CHECKED] if totals(run.results).keys() == {"skipped"} else []
+        is_all_skips = all(result.outcome is Outcome.SKIPPED for result in run.results)
+        found += [NOTHING_CHECKED] if is_all_skips else []
     return list(dict.fromkeys(filter(None, found)))
 
 
