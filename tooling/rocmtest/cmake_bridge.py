@@ -36,7 +36,7 @@ from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
 from rocmtest.workspace.project import OUR_NAME, Project
-from rocmtest.workspace.sanitizers import parse_sanitizers, sanitizer_flags
+from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.stage import stage
 from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
@@ -63,13 +63,11 @@ def choose_toolchain(tree: Path, given: Given, _: Sequence[str]) -> str:
             "choose another folder with --build-dir, or delete this one"
         )
     archs = choose_archs(platform, given["arch"], machine, settings)
-    if sanitizers and platform is not Platform.HOST:
-        raise WorkspaceError(f"sanitizers work on host, not on {platform}; add --platform host")
-    cxx = [given["cxx"], *shlex.split(given["cxx-flags"]), *sanitizer_flags(sanitizers)]
+    cxx = [given["cxx"], *shlex.split(given["cxx-flags"])]
     toolchain = write_toolchain(
         tree / "CMakeFiles/rocmtest/hip",
         platform,
-        Wanted(archs, cxx, given["amd-compiler"]),
+        Wanted(archs, cxx, given["amd-compiler"], sanitizers),
         build_type=given["build-type"],
         settings=settings,
     )
