@@ -15,6 +15,7 @@ _FAULTS = (
     r"HW Exception by GPU.*",
     r"(?<=SUMMARY: )(?!Undefined)\w+Sanitizer: .*",
     r"[^\s/]+:\d+:\d+: runtime error: .*",
+    r"(?<=^HIP on the CPU: ).*",
     r"(?<========= )(?:Invalid __\w+__ \w+ of size|Program hit|Error: Race reported).*",
 )
 #: What a program says as it aborts.

@@ -1,4 +1,4 @@
-"""Appends each test's result to the journal, and at the end judges the run and writes reports."""
+"""Appends each test's result to the journal, and at the end writes the reports."""
 
 import functools
 import socket
@@ -13,7 +13,7 @@ from rocmtest.distribute.durations import remember
 from rocmtest.distribute.old_reports import junit_path, remove_junit
 from rocmtest.engine.pool import Lease
 from rocmtest.files import StoredFileError
-from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend, judge_run, naming
+from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend
 from rocmtest.plugin import guarding
 from rocmtest.plugin.comparison import compared, old_run
 from rocmtest.plugin.context import context_of
@@ -31,13 +31,13 @@ from rocmtest.plugin.folding import (
     with_xpass,
 )
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.judging import CUT_SHORT, judge_session
 from rocmtest.plugin.kernel_log import KernelWatch
 from rocmtest.plugin.node import NodeWatch, labels_here
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.requirements import is_required
 from rocmtest.plugin.rerun_from import remember_polluters
 from rocmtest.plugin.rounds import Tally, is_repeating
-from rocmtest.plugin.rules import is_never_run
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.journal import JOURNAL, Journal
@@ -46,11 +46,6 @@ from rocmtest.reports.salvage import salvage
 
 #: For the HTML page; whoever runs benchmarks fills it in.
 TRENDS = pytest.StashKey[list[Trend]]()
-_CUT_SHORT: dict[int, str] = {
-    pytest.ExitCode.INTERRUPTED: "the run was interrupted",
-    pytest.ExitCode.INTERNAL_ERROR: "the run ended in an internal error",
-    pytest.ExitCode.USAGE_ERROR: "the run was refused",
-}
 _RECORDER = pytest.StashKey["Recorder"]()
 
 
@@ -127,7 +122,7 @@ class Recorder:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         cause = f": {excinfo.value}" if str(excinfo.value) else ""
-        self._interruption = _CUT_SHORT[pytest.ExitCode.INTERRUPTED] + cause
+        self._interruption = CUT_SHORT[pytest.ExitCode.INTERRUPTED] + cause
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         self._deselected.update(items)
@@ -202,23 +197,8 @@ class Recorder:
         ended = {result.id for result in self.results}
         ids = (self.renamed.get(item.nodeid, item.nodeid) for item in session.items)
         self.not_started = [test for test in ids if test not in ended]
-        is_explained = any(result.outcome.is_bad for result in self.results)
-        if refusal := gpu_support_of(self._config).refusal:
-            self.faults, session.exitstatus = (refusal,), pytest.ExitCode.TESTS_FAILED
-        elif session.exitstatus in _CUT_SHORT and not is_explained:
-            self.faults = (_CUT_SHORT[session.exitstatus],)
-        elif faults := self._config.stash[CRITERIA].faults:
-            self.faults, session.exitstatus = tuple(faults), pytest.ExitCode.TESTS_FAILED
-        elif session.exitstatus == pytest.ExitCode.OK:
-            lost = naming("never ran", self.not_started)
-            status, self.faults = judge_run(self.results, self._required_here(), lost)
-            session.exitstatus = pytest.ExitCode(status)
-        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._is_spare_shard():
-            self.faults, session.exitstatus = (), pytest.ExitCode.OK
-        if of_the_machine := tuple(self.node.faults()):
-            self.faults += of_the_machine
-            if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
-                session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        given = self.results, self.not_started, list(self.node.faults())
+        session.exitstatus, self.faults = judge_session(session, *given)
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
         run = self._write(compared(self._config, self._as_run(session)))
@@ -230,19 +210,6 @@ class Recorder:
             remember(path, run.results)
         except (StoredFileError, OSError) as error:
             self.warnings.append(f"Durations were not remembered: {error}")
-
-    def _is_spare_shard(self) -> bool:
-        """TheRock splits a job in the same number of shards, however few tests its tier has."""
-        criteria = self._config.stash[CRITERIA]
-        if not (self._config.option.therock and criteria.shard and criteria.selected):
-            return False
-        # If the machine made a test skip, the other shards may have checked nothing either.
-        return all(map(is_never_run, self.session.items))
-
-    def _required_here(self) -> list[str]:
-        """One shard may well have been dealt no GPU test. The merge asks it of them all."""
-        is_asked = is_required(self._config, "gpu") and not self._config.stash[CRITERIA].shard
-        return ["gpu"] if is_asked else []
 
     def _so_far(self) -> Run:
         """All that is known before any test has run."""
@@ -282,7 +249,7 @@ class Recorder:
         most = self._config.option.maxfail
         if most and session.testsfailed >= most and self.not_started:
             return f"{'-x' if most == 1 else f'--maxfail={most}'} stopped the run"
-        return self._interruption or _CUT_SHORT.get(session.exitstatus, "")
+        return self._interruption or CUT_SHORT.get(session.exitstatus, "")
 
     def _write(self, run: Run) -> Run:
         from rocmtest.reports.writing import write_all

@@ -7,25 +7,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.config.tiers import Labels
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name
-from rocmtest.kinds.ctest.cases import has_many_cases, only_case_of, program_of
-from rocmtest.kinds.ctest.categories import is_in_tier
+from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.environment import environment
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
 from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
-from rocmtest.kinds.gtest.filters import selector
-from rocmtest.kinds.gtest.kind import specs_of
-from rocmtest.model import Outcome, TestSpec, Verdict, first_line
+from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import CannotStart
 from rocmtest.workspace.outdated import why_command_is_outdated
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
-_MOST_NAMED = 10
 #: What CMake and we ourselves set on the tests that we register.
 _ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
 
@@ -56,7 +51,6 @@ class CTestKind(Kind):
         super().__init__(inputs)
         words = inputs.options.ctest
         roots = [Path(os.path.abspath(inputs.here / os.path.expanduser(word))) for word in words]
-        self._unlisted: list[str] = []
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
 
     def discover(self) -> Iterator[TestSpec | Group]:
@@ -102,7 +96,7 @@ class CTestKind(Kind):
         return verdict
 
     def advice(self) -> list[str]:
-        return self._unlisted[:_MOST_NAMED]
+        return self._chooser.remarks
 
     def programs(self) -> Iterator[str]:
         """A launcher or a script may come first. Words that name data may be a test's output."""
@@ -184,45 +178,12 @@ class CTestKind(Kind):
                 title=entry.name,
                 unsupported=entry.unsupported + tree.effects.commands,
             )
-            yield self._whole_or_cases(self._with_category(spec))
-
-    def _with_category(self, spec: TestSpec) -> TestSpec:
-        tier = self.inputs.tier
-        if tier and tier.file and is_in_tier(spec.payload[1], tier):
-            return replace(spec, labels=(*spec.labels, tier.name))
-        if tier and tier.file:
-            return replace(spec, left_out=True)
-        return spec
-
-    def _whole_or_cases(self, spec: TestSpec) -> TestSpec | Group:
-        options, (tree, entry, has_followers) = self.inputs.options, spec.payload
-        if options.gtest_batch is None and options.gtest_filter is None:
-            return spec
-        will_run = not (spec.verdict or spec.left_out) and self._tier_labels.fit(spec.labels)
-        if self._named and will_run and not has_followers and (program := program_of(tree, entry)):
-            like = replace(spec, markers=("ctest", "gtest"))
-            try:
-                cases = specs_of(program, self.inputs, like, own_filter=True)
-                return Group(spec.name, lambda: cases)
-            except (RocmtestError, OSError) as error:
-                self._unlisted.append(f"{entry.name} runs whole: {first_line(str(error))}")
-        elif will_run and has_many_cases(entry):
-            self._unlisted.append(
-                f"{entry.name} runs whole, so no entry or filter reaches its cases"
-            )
-        if options.gtest_filter is None:
-            return spec
-        case = only_case_of(entry)
-        return (
-            spec if case and selector(options.gtest_filter)(case) else replace(spec, left_out=True)
-        )
+            yield self._chooser.choose(spec)
 
     @functools.cached_property
-    def _tier_labels(self) -> Labels:
+    def _chooser(self) -> Chooser:
         entries = (entry for _, entries in self._named.values() for entry in entries)
-        present = {label for entry in entries for label in entry.words("LABELS")}
-        tier = self.inputs.tier
-        return tier.labels_among(present) if tier else Labels((), frozenset())
+        return Chooser(self.inputs, {label for entry in entries for label in entry.words("LABELS")})
 
     def _other_gpu(self, entry: Entry) -> Verdict | None:
         """ROCm's libraries register a test once for each architecture that they were built for."""
