@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Sequence
 
-from rocmtest.engine.stacks import fault_of
+from rocmtest.engine.stacks import SECOND_RUN, fault_of
 from rocmtest.process import Finished
 
 _LONGEST = 300
@@ -24,11 +25,19 @@ _LAST_WORDS = (
     r"terminate called .*(?:\n +what\(\): .*)?",
 )
 _CHECKS = (
-    r"(?<=^FAILED: )\S.*",
+    r"(?<=^FAILED: )(?!0\b)\S.*",
     r"[^\s/]+:\d+: (?:Failure|FAILED:)\n(?:[^\[\n].*\n){1,12}",
     r"^\w+(?:Error|Exception)\b.*(?=\n?\Z)",
-    r"^(?:\S+: )?(?i:fatal error|fatal|error|failed)\b[:!].*\w.*",
-    r"^.*\b(?:hip|cuda)Error\w+.*",
+)
+_LAST_LINES = 20
+_COMPLAINT = re.compile(
+    r"(?i:\b(?:error|fatal|failed|failure|mismatch|cannot|could not|unable to)\b)"
+    r"|\b(?:hip|cuda)Error"
+)
+#: A count of none, a check that went well, or a bare verdict.
+_HARMLESS = re.compile(
+    r"(?i)\b(?:no|0) (?:\w+ )?(?:error|fail|mismatch)|(?:errors?|failed|failures?)\W+0\b(?!x)"
+    r"|\b(?:ok|passed|as expected)\W*$|\b(?:max|mean|relative|absolute) error|^\W*(?:test )?\w+\W*$"
 )
 _FRAME = re.compile(r"(?m)^#\d+ +(?:0x\w+ in )?(.+?) \((?:.*\))(?: at (\S.*:\d+)| from (\S.*))?$")
 _OF_THE_SYSTEM = re.compile(
@@ -42,19 +51,27 @@ def headline_for(finished: Finished, said: str) -> str:
     if finished.ok or said.startswith("order-dependent"):
         return ""
     text = finished.log.excerpt(_LAST_BYTES)
-    cause = _first(_FAULTS, text)
+    fault, cause = fault_of(finished), _first(_FAULTS, text)
+    if fault not in ("", "SIGABRT") and " runtime error: " in cause:
+        cause = ""  # the program went on after that
     if not cause and finished.ending in said:
-        if finished.timed_out:
-            cause = (frame := _top_frame(finished.stack)) and f"{finished.ending} in {frame}"
-        elif fault := fault_of(finished):
-            frame = _top_frame(finished.stack.rpartition("And then:")[2])
-            patterns = (*_LAST_WORDS, *_CHECKS) if fault == "SIGABRT" else ()
-            words = _first(patterns, text)
-            cause = f"{words} ({fault})" if words else frame and f"{fault} in {frame}"
-        else:
-            cause = _first(_CHECKS, text)
+        cause = _of_its_end(finished, fault, text)
     _, has_more, more = said.partition(f"{finished.ending}; ")
     return cause and cause[:_LONGEST] + (f"; {more}" if has_more else "")
+
+
+def _of_its_end(finished: Finished, fault: str, text: str) -> str:
+    program = os.path.basename(finished.program)
+    if finished.timed_out:
+        frame = _top_frame(finished.stack.split("\n\nProcess "), program)
+        return frame and f"{finished.ending} in {frame}"
+    if not fault:
+        return _first(_CHECKS, text) or _complaint(text)
+    if fault == "SIGABRT" and (words := _first((*_LAST_WORDS, *_CHECKS), text) or _complaint(text)):
+        return f"{words} ({fault})"
+    frame = _top_frame(finished.stack.split("And then:")[::-1], program)
+    # What the first run left behind may have led the second elsewhere.
+    return frame and f"{fault} in {frame}{' (in a second run)' * (SECOND_RUN in finished.stack)}"
 
 
 def _first(patterns: tuple[str, ...], text: str) -> str:
@@ -62,10 +79,15 @@ def _first(patterns: tuple[str, ...], text: str) -> str:
     return " ".join(found[0].split()) if found else ""
 
 
-def _top_frame(stack: str) -> str:
-    """The innermost with a name that is not the C or C++ library's, in the first process."""
-    for function, line, library in _FRAME.findall(stack.partition("\n\nProcess ")[0]):
+def _complaint(text: str) -> str:
+    lines = (line[:_LONGEST].strip() for line in reversed(text.splitlines()[-_LAST_LINES:]))
+    return next((e for e in lines if _COMPLAINT.search(e) and not _HARMLESS.search(e)), "")
+
+
+def _top_frame(stacks: Sequence[str], program: str) -> str:
+    """The innermost with a name that is not the C or C++ library's, in the first that has one."""
+    for function, line, library in (frame for stack in stacks for frame in _FRAME.findall(stack)):
         if function != "??" and not _OF_THE_SYSTEM.search(line or library):
-            place = line and f" at {os.path.basename(line)}"
-            return str(function) + (place or (library and f" of {os.path.basename(library)}"))
+            where = f"at {os.path.basename(line)}" if line else f"of {os.path.basename(library)}"
+            return f"{function} {where}{'' if line or library else program}"
     return ""

@@ -72,6 +72,11 @@ class Sandbox:
         return Path(self.path)
 
     @property
+    def is_stopped(self) -> bool:
+        """Whether another thread has called its programs off."""
+        return bool(self._stop and self._stop.is_set)
+
+    @property
     def started_nothing(self) -> bool:
         """Although it was asked to."""
         return self.was_used and all(finished.never_started for finished in self.finished)

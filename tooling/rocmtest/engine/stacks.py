@@ -3,6 +3,7 @@
 import itertools
 import re
 import shutil
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -21,6 +22,7 @@ from rocmtest.process.finished import signal_name
 from rocmtest.process.log import shortened
 
 NO_DEBUGGER = "there is no rocgdb, cuda-gdb or gdb here"
+SECOND_RUN = "From a second run"
 _FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS")
 _BACKTRACE = "backtrace 64"
 _MOST_PROCESSES = 16
@@ -30,7 +32,7 @@ _DEBUGGER_SECONDS = 120.0
 _MOST_SECOND_RUNS, _LONGEST_SECOND_RUN, _LARGEST_FOLDER = 50, 600.0, 1 << 30
 _MOST_LOST_LINES = 200
 _LARGEST_ANSWER = 1 << 22
-_STOP = "@@ stopped"
+_STOP, _END = "@@ stopped", "@@ end"
 #: Each child of a script stops the debugger as it exits. An error ends the loop.
 _SCRIPT = """
 handle all nostop noprint pass
@@ -42,11 +44,13 @@ while $stops++ < 10000
   if $_thread
     printf "\\n{stop}\\n"
     {backtrace}
+    printf "{end}\\n"
   end
   inferior 1
   continue
 end
 """
+_ENDED_WELL = r"\[Inferior 1 \(.*\) exited normally\]"
 _OF_A_STACK = re.compile(r"(?m)^(?:#\d+ .*|Thread \d+(?:\.\d+)? \(.*|\(More stack frames.*)$")
 
 
@@ -76,9 +80,12 @@ class Stacks:
             stack = self._from_core(sandbox, finished) or self._from_second_run(sandbox, finished)
         except (process.CannotStart, OSError) as error:
             stack = f"There is no stack: {error}"
+        except KeyboardInterrupt:
+            stack = _if_stopped(sandbox)
         finished.stack = shortened(f"{fault}. {stack}")
 
     def _attach(self, sandbox: Sandbox, processes: Sequence[int]) -> dict[int, str]:
+        hung.freeze(processes)
         steps = [
             (f"echo \\n@@ {pid}\\n", f"attach {pid}", f"thread apply all -ascending {_BACKTRACE}")
             for pid in processes
@@ -88,6 +95,8 @@ class Stacks:
             parts = re.split(r"(?m)^@@ (\d+)$", self._ask(sandbox, commands))
         except (process.CannotStart, OSError) as error:
             return dict.fromkeys(processes, str(error))
+        except KeyboardInterrupt:
+            return dict.fromkeys(processes, _if_stopped(sandbox))
         return dict.fromkeys(processes, parts[0]) | dict(
             zip(map(int, parts[1::2]), parts[2::2], strict=True)
         )
@@ -110,18 +119,22 @@ class Stacks:
 
     def _from_core(self, sandbox: Sandbox, finished: Finished) -> str:
         folder = finished.cwd or sandbox.folder
-        cores = [p for name in (f"core.{finished.pid}", "core") if (p := folder / name).is_file()]
+        paths = (folder / name for name in (f"core.{finished.pid}", "core"))
+        began = time.time() - finished.seconds - _DEBUGGER_SECONDS
+        cores = [path for path in paths if path.is_file() and path.stat().st_mtime > began]
         if not (self._debugger and cores and is_compiled(finished.program, folder)):
             return ""
+        # In a folder that tests share, the next crash would replace it.
+        core = shutil.move(cores[0], sandbox.folder / cores[0].name)
         pointers = (f"((char**)&_IO_2_1_stdout_)[{index}]" for index in (4, 5))
         commands = ["info threads", _BACKTRACE, f"dump binary memory lost {' '.join(pointers)}"]
-        said = self._ask(sandbox, commands, str(folder / finished.program), str(cores[0]))
+        said = self._ask(sandbox, commands, str(folder / finished.program), str(core))
         if f"LWP {finished.pid}" not in said:  # an older one, or another test's
             return ""
         if (lost := sandbox.folder / "debugger/lost").is_file():
             finished.log.append(lost.read_bytes())
         stack = _stack_lines(said[said.rfind("\n#0 ") :])  # loading the core prints one too
-        return f"From {cores[0]}:\n{stack}"
+        return f"From {core}:\n{stack}"
 
     def _from_second_run(self, sandbox: Sandbox, finished: Finished) -> str:
         if why := self._why_no_second_run(sandbox, finished):
@@ -133,20 +146,20 @@ class Stacks:
         command += ["stdbuf", "-oL"] if shutil.which("stdbuf", path=env.get("PATH")) else []
         command += finished.command
         if debugger:
-            script, follow = aside.folder / "commands", () if finished.signal else FOLLOW_CHILDREN
+            script = aside.folder / "commands"
             words = {"signals": " ".join(_FAULTS), "stop": _STOP, "backtrace": _BACKTRACE}
-            script.write_text(_SCRIPT.format(follow="\n".join(follow), **words))
+            script.write_text(_SCRIPT.format(follow="\n".join(FOLLOW_CHILDREN), end=_END, **words))
             command = debugger.unattended(str(script), command)
         with kept_as_it_is(sandbox.path, apart_from="debugger"), sandbox.linked(sandbox.links):
             again = aside.run(command, env=own_environment(env), inherit=False, cwd=finished.cwd)
         said = again.log.excerpt(_LARGEST_ANSWER)
-        has_ended_so = f"terminated with signal {fault}" in said and _STOP in said
+        has_ended_so = f"(signal {fault})" in said and not re.search(_ENDED_WELL, said)
         if has_ended_so or (not debugger and fault_of(again)):
             _add_lost_lines(finished.log, log)
         if not debugger:
             return f"There is no stack, since {NO_DEBUGGER}"
         if has_ended_so:
-            return f"From a second run, under {debugger.name}:\n{_last_stops(said)}"
+            return f"{SECOND_RUN}, under {debugger.name}:\n{_last_stops(said)}"
         if "ptrace" in said or not log.path.exists():
             return f"There is no stack, since {debugger.name} failed: {said.strip()[-300:]}"
         return (
@@ -163,6 +176,13 @@ class Stacks:
         if next(self._second_runs) > _MOST_SECOND_RUNS:
             return f"{_MOST_SECOND_RUNS} crashes have been run again already; see --debug"
         return ""
+
+
+def _if_stopped(sandbox: Sandbox) -> str:
+    """The test has failed already, and that can still be reported as the run ends."""
+    if not sandbox.is_stopped:
+        raise KeyboardInterrupt
+    return "The run was interrupted while the debugger was at work"
 
 
 def fault_of(finished: Finished) -> str:
@@ -194,6 +214,6 @@ def _stack_lines(said: str) -> str:
 
 def _last_stops(said: str) -> str:
     """Two, since a kernel's fault is followed by the runtime's abort. A handler adds nothing."""
-    stops = [_stack_lines(each) for each in said.split(_STOP)[1:]]
+    stops = [_stack_lines(each.partition(_END)[0]) for each in said.split(_STOP)[1:]]
     plain = [each for each in stops if "<signal handler called>" not in each] or stops
     return "\n\nAnd then:\n".join(dict.fromkeys(plain[-2:]))

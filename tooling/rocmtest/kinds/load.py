@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.base import Kind
+from rocmtest.errors import SchedulingError
+from rocmtest.kinds.base import Inputs, Kind
 from rocmtest.kinds.hit.verdict import judge
 from rocmtest.model import Needs, Outcome, TestSpec, Verdict
 from rocmtest.system.gpu import Platform
@@ -16,7 +17,6 @@ _LONGEST_MINUTES = 7 * 24 * 60
 _SPARE_SECONDS = 300.0
 #: Where a CPU does the work.
 _FEW_WORDS = 1 << 14
-_NOT_BUNDLED = "the load is built with rocmtest's own suites, not with this project; give 0 minutes"
 
 
 def _minutes(text: str) -> float:
@@ -35,10 +35,17 @@ class LoadKind(Kind):
     }
     MARKERS = {"load": "the sustained load of --load-minutes"}
 
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        if inputs.options.load_minutes and not inputs.tree.bundled:
+            raise SchedulingError(
+                "the sustained load needs a build of rocmtest's own suites; "
+                "to go without it, give 0 minutes"
+            )
+
     def discover(self) -> Iterator[TestSpec]:
         if minutes := self.inputs.options.load_minutes:
-            tree = self.inputs.tree
-            fault = why_unusable(tree.root, self._program) if tree.bundled else _NOT_BUNDLED
+            fault = why_unusable(self.inputs.tree.root, self._program)
             yield TestSpec(
                 "sustained_load",
                 "load",

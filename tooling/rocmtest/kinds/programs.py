@@ -20,7 +20,7 @@ NO_GOOGLETEST = (
     "GoogleTest was not found when the tests were built; "
     "install it (Debian: apt-get install libgtest-dev) and run `rocmtest build` again"
 )
-#: Of the lists that tooling/cmake/RocmTestPrograms.cmake writes.
+#: Of the lists that tooling/cmake/RocmTestFrameworks.cmake writes.
 _FORMAT = 1
 _SHOWN_BYTES = 8192
 

@@ -18,6 +18,7 @@ MODULES = [
     "rocmtest.plugin.native",  # collects native tests
     "rocmtest.plugin.rules",  # applies the config file
     "rocmtest.plugin.excuses",  # to known failures
+    "rocmtest.plugin.each_gpu",  # makes a test for each device
     "rocmtest.plugin.selection",  # labels, tiers, fixtures and shards
     "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
     "rocmtest.plugin.rounds",  # again and again, under --repeat

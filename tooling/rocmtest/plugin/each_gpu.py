@@ -1,7 +1,7 @@
 """`--each-gpu`: a test of one GPU runs on each device, and a test of two on each pair."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import pytest
 
@@ -11,6 +11,12 @@ from rocmtest.plugin.excuses import excuses_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import PINNED
 from rocmtest.plugin.needs import marks_of, needs_of
+from rocmtest.plugin.rules import apply_rules
+
+_COPIES = pytest.StashKey[dict[pytest.Item, list[pytest.Item]]]()
+_NAMED = pytest.StashKey[set[tuple[str, tuple[str, ...]]]]()
+#: Of the latest Python test in this process.
+_LAST_DEVICES = pytest.StashKey[tuple[str, ...]]()
 
 
 def check_options(config: pytest.Config) -> None:
@@ -21,15 +27,42 @@ def check_options(config: pytest.Config) -> None:
         raise pytest.UsageError(f"--each-gpu has no GPU to run on: {support.description}")
 
 
-def on_each_gpu(config: pytest.Config, items: Sequence[pytest.Item]) -> Iterator[pytest.Item]:
-    support = gpu_support_of(config)
-    labels = [device.label for device in support.devices]
+def take_devices_from_ids(config: pytest.Config) -> None:
+    """pytest collects the test itself, and `is_unnamed` then leaves out its other devices."""
+    named = [split_pinned(argument) for argument in config.args]
+    if not config.option.each_gpu and any(devices for _, devices in named):
+        raise pytest.UsageError("a test's name has @gpu only with --each-gpu")
+    config.args = list(dict.fromkeys(test for test, _ in named))
+    config.stash[_NAMED] = {(test.partition("::")[2], own) for test, own in named if own}
+
+
+def is_unnamed(item: pytest.Item) -> bool:
+    named, (test, devices) = item.config.stash[_NAMED], split_pinned(item.nodeid)
+    wanted = [own for name, own in named if name == test.partition("::")[2]]
+    return bool(wanted) and devices not in wanted
+
+
+def on_each_gpu(config: pytest.Config, items: Iterable[pytest.Item]) -> list[pytest.Item]:
+    """A test has the same copies however often it is asked about."""
+    if not config.option.each_gpu:
+        return list(items)
+    support, made = gpu_support_of(config), config.stash.setdefault(_COPIES, {})
+    labels, expanded = [device.label for device in support.devices], []
     for item in items:
-        wanted = needs_of(item, marks_of(item)).gpus
-        if wanted in (1, 2) and wanted <= support.most_at_once:
-            yield from (_pinned(item, each) for each in itertools.combinations(labels, wanted))
-        else:
-            yield item
+        wanted = 0 if PINNED in item.stash else needs_of(item, marks_of(item)).gpus
+        if wanted in (1, 2) and wanted <= support.most_at_once and item not in made:
+            made[item] = [_pinned(item, each) for each in itertools.combinations(labels, wanted)]
+        expanded += made.get(item, [item])
+    return expanded
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """What a fixture has made on one device says nothing about another."""
+    devices = item.stash.get(PINNED, ())
+    if devices != item.config.stash.get(_LAST_DEVICES, ()):
+        item.config.stash[_LAST_DEVICES] = devices
+        internals.tear_down_all_but_for(item.session, None)
 
 
 def copy_for(test: str, collected: Mapping[str | None, list[pytest.Item]]) -> list[pytest.Item]:
@@ -43,4 +76,5 @@ def _pinned(item: pytest.Item, devices: tuple[str, ...]) -> pytest.Item:
     twin.stash[PINNED] = devices
     if excuse := excuses_of(item.config).get(item.nodeid):
         excuses_of(item.config)[twin.nodeid] = excuse
+    apply_rules(twin, apart_from_those_of=item.nodeid)
     return twin

@@ -7,6 +7,7 @@ import pytest
 from rocmtest.model import Result, judge_run, naming
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.requirements import is_required
+from rocmtest.plugin.rerun_from import unchecked
 from rocmtest.plugin.rules import is_never_run
 from rocmtest.plugin.selection import CRITERIA
 
@@ -41,7 +42,7 @@ def _by_its_tests(
     if status in CUT_SHORT:
         is_explained = any(result.outcome.is_bad for result in results)
         return status, () if is_explained else (CUT_SHORT[status],)
-    if faults := config.stash[CRITERIA].faults:
+    if faults := [*config.stash[CRITERIA].faults, *unchecked(config, results)]:
         return pytest.ExitCode.TESTS_FAILED, tuple(faults)
     if status != pytest.ExitCode.OK:
         return status, ()

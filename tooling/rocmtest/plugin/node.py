@@ -1,10 +1,11 @@
 """What a run finds of the machine itself: which GPUs it has, and whether their errors rose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pytest
 
 from rocmtest.engine.devices import pool_devices
+from rocmtest.model import Outcome, Result, naming, split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.system.gpu import Gpu
@@ -44,15 +45,31 @@ class NodeWatch:
             self._note_counters()
             self._note_gpus_left_out()
 
-    def faults(self) -> Iterator[str]:
+    def faults(self, results: Sequence[Result]) -> Iterator[str]:
         """After the last test."""
         yield from self._faults
         if self._config.option.each_gpu:
             from rocmtest.system.counters import read_counters, rises
 
+            yield from self._untested(results)
             for gpu, before in self._counters.items():
                 after = read_counters(gpu, self._settings) if before else {}
                 yield from (f"GPU {gpu.index}: {rise}" for rise in rises(before, after))
+
+    def _untested(self, results: Sequence[Result]) -> Iterator[str]:
+        ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
+        used = {label for result in ran for each in result.attempts for label in each.devices}
+        devices = gpu_support_of(self._config).devices
+        if devices and not used:
+            yield "--each-gpu: no test used a GPU; --gpus 1 gives one to tests that ask for none"
+        elsewhere = {split_pinned(result.id)[0] for result in ran}
+        skipped = (r for r in results if r.outcome is Outcome.SKIPPED and not r.is_excused)
+        odd = [
+            r.id
+            for r in skipped
+            if len(split_pinned(r.id)[1]) == 1 and split_pinned(r.id)[0] in elsewhere
+        ]
+        yield from naming("--each-gpu: these skipped, though they ran on other devices", odd)
 
     def _note_counters(self) -> None:
         from rocmtest.system.counters import ECC, LINK, read_counters

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from rocmtest.errors import RocmtestError, SchedulingError
-from rocmtest.model import Result, Run, naming, split_pinned
+from rocmtest.model import Outcome, Result, Run, naming, split_pinned
 
 TESTS = pytest.StashKey[list[str]]()
 #: Order-dependent failures and their polluters, which must share a process.
 _TOGETHER = pytest.StashKey[set[str]]()
+_FAILED = pytest.StashKey[set[str]]()
 _CACHE_KEY = "rocmtest/together"
 
 
@@ -27,6 +28,9 @@ def read_tests(config: pytest.Config) -> None:
     except (RocmtestError, OSError) as error:
         raise pytest.UsageError(f"--rerun-from: {error}") from error
     config.stash[TESTS] = list(dict.fromkeys(tests))
+    config.stash[_FAILED] = {r.id for run in runs.values() for r in run.results if r.outcome.is_bad}
+    if not config.option.each_gpu and any(split_pinned(test)[1] for test in tests):
+        raise pytest.UsageError("--rerun-from: those tests were of single GPUs; add --each-gpu")
     config.stash[_TOGETHER] = {t for run in runs.values() for t in _entangled(run.results)}
 
 
@@ -36,6 +40,7 @@ def _unsettled(run: Run, path: Path) -> Iterator[str]:
         raise SchedulingError(f"the run in {path} got to no test ({run.faults[0]}); run it whole")
     yield from _entangled(run.results)
     yield from (result.id for result in run.results if result.outcome.is_bad)
+    yield from _peers_of_failures(run.results)
     yield from run.not_started
 
 
@@ -45,6 +50,21 @@ def _entangled(results: Iterable[Result]) -> Iterator[str]:
         yield result.id
 
 
+def _peers_of_failures(results: Sequence[Result]) -> list[str]:
+    """A device's benchmark is judged by the same on other devices."""
+    measured = [r for r in results if r.measurements and split_pinned(r.id)[1]]
+    failed = {split_pinned(result.id)[0] for result in measured if result.outcome.is_bad}
+    return [result.id for result in measured if split_pinned(result.id)[0] in failed]
+
+
+def unchecked(config: pytest.Config, results: Iterable[Result]) -> list[str]:
+    """A fault if any test that failed there only skipped here."""
+    failed = config.stash.get(_FAILED, None)
+    again = (result for result in results if result.id in failed) if failed else ()
+    skipped = [r.id for r in again if r.outcome is Outcome.SKIPPED and not r.is_excused]
+    return naming("--rerun-from: these failed in that run, and only skipped here", skipped)
+
+
 def must_run_together(config: pytest.Config) -> set[str]:
     is_cached = getattr(config.option, "lf", False) and hasattr(config, "cache")
     remembered = config.cache.get(_CACHE_KEY, []) if is_cached else []
@@ -52,21 +72,23 @@ def must_run_together(config: pytest.Config) -> set[str]:
 
 
 def remember_polluters(config: pytest.Config, results: Sequence[Result]) -> None:
-    """To --lf they count as failed. pytest has written its own list by now."""
+    """To --lf they count as failed, and so do an outlier's peers.
+
+    pytest has written its own list by now.
+    """
     if not (hasattr(config, "cache") and (failed := config.cache.get("cache/lastfailed", {}))):
         return
     before = {test for test in config.cache.get(_CACHE_KEY, []) if test in failed}
     if (together := before | set(_entangled(results))) != before:
         config.cache.set(_CACHE_KEY, sorted(together))
-    if together:
-        config.cache.set("cache/lastfailed", failed | dict.fromkeys(together, True))
+    if companions := [*together, *_peers_of_failures(results)]:
+        config.cache.set("cache/lastfailed", failed | dict.fromkeys(companions, True))
 
 
 def choose(
     tests: Sequence[str], items: Sequence[pytest.Item]
 ) -> tuple[set[pytest.Item], list[str]]:
     """The items, and a fault if any test has none. What could not be collected is taken whole."""
-    tests = list(dict.fromkeys(split_pinned(test)[0] for test in tests))
     wanted, chosen, found = set(tests), set(), set()
     for item in items:
         ids = [node.nodeid for node in item.listchain()]

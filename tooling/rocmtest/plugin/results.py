@@ -197,7 +197,7 @@ class Recorder:
         ended = {result.id for result in self.results}
         ids = (self.renamed.get(item.nodeid, item.nodeid) for item in session.items)
         self.not_started = [test for test in ids if test not in ended]
-        given = self.results, self.not_started, list(self.node.faults())
+        given = self.results, self.not_started, list(self.node.faults(self.results))
         session.exitstatus, self.faults = judge_session(session, *given)
         if self.losses:
             session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR

@@ -72,14 +72,21 @@ def rules_of(config: pytest.Config) -> Rules:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    rules, gpus = rules_of(item.config), item.config.option.gpus
+    gpus = item.config.option.gpus
     if gpus and is_of_a_framework(item) and not asks_for_gpus(item):
         item.add_marker(pytest.mark.multi_gpu(gpus))
+    apply_rules(item)
+
+
+def apply_rules(item: pytest.Item, apart_from_those_of: str = "") -> None:
+    """That is the id of the test which it is a copy of, if any."""
+    rules = rules_of(item.config)
     for rule in rules.in_force:
         if rule.fits(item.nodeid):
             if left := rules.unused.get(rule):
                 left[:] = (pattern for pattern in left if not pattern.fits(item.nodeid))
-            _apply(rule, item)
+            if not (apart_from_those_of and rule.fits(apart_from_those_of)):
+                _apply(rule, item)
     if item.get_closest_marker("multi_gpu"):
         item.add_marker("gpu")
 

@@ -9,11 +9,11 @@ import pytest
 
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
-from rocmtest.model import Relations, split_pinned
+from rocmtest.model import Relations
 from rocmtest.plugin import extended, rerun_from
 from rocmtest.plugin.debugging import choose_test_to_debug
 from rocmtest.plugin.durations import durations_file, known_durations
-from rocmtest.plugin.each_gpu import on_each_gpu
+from rocmtest.plugin.each_gpu import is_unnamed, on_each_gpu
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
@@ -65,18 +65,20 @@ def pytest_collection_modifyitems(
     if has_only_python_tests(config):
         return (yield)
     # Now as well, so that those which no path or id named get a user's marks too.
-    brought_along = _add_fixture_tests(config, items)
+    brought_along = _add_fixture_tests(config, items, as_copies=False)
     for item in brought_along:
         item.ihook.pytest_itemcollected(item=item)
+    items[:] = on_each_gpu(config, items)
     collected = list(items)
     config.stash[CRITERIA].warnings += rules_of(config).warnings(len(items))
     for unwanted in _filters(config, items):
         _deselect(config, items, unwanted)
     yield
-    if config.option.each_gpu:
-        items[:] = on_each_gpu(config, list(items))
+    items[:] = on_each_gpu(config, items)  # a conftest.py may have marked more
     if config.option.debug_program:
-        choose_test_to_debug(config, [item for item in items if item not in brought_along])
+        choose_test_to_debug(
+            config, [i for i in items if i not in on_each_gpu(config, brought_along)]
+        )
     _take_back(config, _add_fixture_tests(config, items))
     name_folders(dict.fromkeys([*collected, *items]))
     selected = config.stash[CRITERIA].selected = [item.nodeid for item in items]
@@ -123,6 +125,8 @@ def _filters(
         yield lambda item: not (isinstance(item, NativeItem) and item.spec.kind in _FILTERED)
         if not items:
             config.stash[CRITERIA].warnings.append("--gtest-filter selects no GoogleTest case")
+    if option.each_gpu:
+        yield is_unnamed
     if option.ci_mode:
         yield lambda item: "all" in disabled_checks(item)
     if not config.stash[extended.WANTED]:
@@ -174,17 +178,24 @@ def _deselect(
         items[:] = [item for item in items if item not in dropped]
 
 
-def _add_fixture_tests(config: pytest.Config, items: list[pytest.Item]) -> list[pytest.Item]:
+def _add_fixture_tests(
+    config: pytest.Config, items: list[pytest.Item], *, as_copies: bool = True
+) -> list[pytest.Item]:
     """As in CTest, a test brings along those that set up and clean up its fixtures."""
     requiring = [item for item in items if (each := relations_of(item)) and each.requires]
     if not requiring:
         return []
-    present = {split_pinned(item.nodeid)[0] for item in items}
+    present = {item.nodeid for item in items}
     _collect_ctest_fixtures(requiring[0])
     candidates = list(config.stash[FIXTURE_TESTS].values())
     needed = fixture_tests(list(map(relations_of, requiring)), list(map(relations_of, candidates)))
     added: list[pytest.Item]
-    added = [candidates[index] for index in needed if candidates[index].nodeid not in present]
+    added = [candidates[index] for index in needed]
+    added = [
+        item
+        for item in (on_each_gpu(config, added) if as_copies else added)
+        if item.nodeid not in present
+    ]
     items += added
     return added
 

@@ -42,6 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.option.therock:
         tiers.take_job_from_therock(config)
     paths.resolve_arguments(config)
+    each_gpu.take_devices_from_ids(config)
     extended.decide_whether_wanted(config)
     if config.option.rerun_from and not is_worker(config):
         rerun_from.read_tests(config)  # before this run removes old reports

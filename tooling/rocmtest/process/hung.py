@@ -1,8 +1,9 @@
-"""Looks into the processes of a program that has run out of time, without disturbing them."""
+"""Looks into the processes of a program that has run out of time."""
 
 import contextlib
 import ctypes
 import os
+import signal
 import struct
 from collections.abc import Iterable, Iterator
 
@@ -43,6 +44,13 @@ def _mappings(process: str) -> Iterator[tuple[int, int, list[bytes]]]:
         for words in map(bytes.split, lines):
             start, end = (int(number, 16) for number in words[0].split(b"-"))
             yield start, end, words[3:5]
+
+
+def freeze(processes: Iterable[int]) -> None:
+    """Or a debugger's visit would wake some system calls, and the program would carry on."""
+    for pid in processes:
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGSTOP)
 
 
 def name_of(pid: int) -> str:

@@ -149,6 +149,7 @@ class _Program:
             try:
                 if not ended:
                     _signal_group(pid, signal.SIGTERM)
+                    _signal_group(pid, signal.SIGCONT)
                     wait(pid, _GRACE_SECONDS, None, pump)
             finally:
                 sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
@@ -161,8 +162,8 @@ class _Program:
         from rocmtest.process.hung import unflushed_output
 
         start, family = time.monotonic(), family_of(self.pid)
-        self.stack = self.at_timeout(family) if self.at_timeout else ""
         self.unflushed = unflushed_output(family, self.stream)
+        self.stack = self.at_timeout(family) if self.at_timeout else ""
         self.seconds_examined = time.monotonic() - start
 
     def _clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:

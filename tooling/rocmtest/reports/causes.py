@@ -12,6 +12,7 @@ _INCIDENTAL = re.compile(
 )
 #: A failed check is one cause, whatever values it was given.
 _CHECK = re.compile(r"(?:FAILED: )?(\S+\.\w{1,4}:\d+): ")
+_ASSERT = re.compile(r"(?m)^\S+\.py:\d+: AssertionError$")
 
 
 def by_cause(results: Iterable[Result]) -> list[list[Result]]:
@@ -19,9 +20,11 @@ def by_cause(results: Iterable[Result]) -> list[list[Result]]:
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         if result.outcome.is_bad and result.message != NEVER_STARTED:
-            groups[_cause_of(result.message)].append(result)
+            groups[_cause_of(result)].append(result)
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _cause_of(message: str) -> str:
+def _cause_of(result: Result) -> str:
+    if (message := result.message).startswith("assert ") and (at := _ASSERT.search(result.details)):
+        return at[0]
     return check[1] if (check := _CHECK.match(message)) else _INCIDENTAL.sub("", message)

@@ -106,7 +106,12 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
         raise StoredFileError(
             f"{path} does not say which run it is of; that died as it started, or its disk was full"
         )
-    results += [Result(test, Outcome.ERROR, f"the run {how} while it ran") for test in running]
+    repeated = {result.id: result for result in results if result.runs}
+    for test in running:
+        so_far = repeated.get(test, Result(test, Outcome.PASSED))
+        if not so_far.outcome.is_bad:
+            cut_short = Result(test, Outcome.ERROR, f"the run {how} while it ran")
+            results.append(replace(cut_short, runs=so_far.runs, failures=so_far.failures))
     ended = {result.id for result in results}
     return replace(
         run,

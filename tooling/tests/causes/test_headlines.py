@@ -29,6 +29,8 @@ FAULT = "Memory access fault by GPU node-2 (Agent handle: 0x55d0c8a1) on address
         ("Traceback:\n  File x\nKeyError: 'gpu'\n", "p exited with 1", "KeyError: 'gpu'"),
         ("a.cpp:7 got hipErrorOutOfMemory\n", "p exited with 1", "a.cpp:7 got hipErrorOutOfMemory"),
         ("0 errors, max error 1e-9\nFAILED\n", "p exited with 1", ""),
+        ("got hipErrorInvalidValue: ok\nMismatch at 7\n", "p exited with 1", "Mismatch at 7"),
+        ("could not open a.bin\nFailed: 0\n", "p exited with 1", "could not open a.bin"),
         ("error: in passing\n", "a.cpp:3: a failed check", ""),
     ],
 )

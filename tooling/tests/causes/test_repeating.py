@@ -68,6 +68,8 @@ def test_what_failed_or_never_started_runs_again_elsewhere(tmp_path):
     )
     again("--rerun-from=out", "--no-such-flag", expect=4)
     assert "nowhere" in again("--rerun-from=nowhere", expect=4)
+    tree_of(tmp_path / "there/build", test("bad", "exit 9", SKIP_RETURN_CODE=9), tests[2])
+    assert "only skipped here: test_ctest.py::bad" in again("--rerun-from=out", expect=1)
     tree_of(tmp_path / "there/build", *tests[:2])
     assert "1 tests are not here" in again("--rerun-from=out", expect=1)
     assert (tmp_path / "there/out/results.json").read_text() == before

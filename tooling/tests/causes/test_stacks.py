@@ -10,6 +10,7 @@ from ctest.trees import ours, results_in, test, tree_of
 from support import rocmtest, run, write_files
 
 LINE = "copied 4096 bytes"
+CRASH = "SIGSEGV in fill at faulty.cpp:11 (in a second run)"
 
 
 def entries(faulty, *ways):
@@ -20,12 +21,13 @@ def entries(faulty, *ways):
 def test_the_cause_the_stacks_and_the_last_line(gdb, faulty, tmp_path):
     lines = entries(faulty, "fine", "crash", "assert", "throw", "hang")
     script = test("script", f'ls; "{faulty}" crash; exit $?')
+    script += f"add_test(wrapped timeout 100 [[{faulty}]] crash)"
     runs = tmp_path / "runs.txt"
     finished = ours(tree_of(tmp_path / "a b", lines, script), "-n2", env={"RUNS": runs}, expect=1)
     results = finished.results
-    assert results["crash"]["message"] == "SIGSEGV in fill at faulty.cpp:11"
-    assert results["script"]["message"] == results["crash"]["message"]
-    assert "   2  SIGSEGV in fill at faulty.cpp:11\n" in finished.stdout
+    assert {results[name]["message"] for name in ("crash", "script", "wrapped")} == {CRASH}
+    assert f"   3  {CRASH}\n" in finished.stdout
+    assert results["crash"]["stack"].count("#0 ") == 1
     assert results["assert"]["message"].endswith("Assertion `how.empty()' failed (SIGABRT)")
     assert "what(): no device" in results["throw"]["message"]
     assert results["hang"]["message"] == "timed out after 1 s in waitForQueue at faulty.cpp:13"
@@ -46,7 +48,7 @@ def test_a_crash_that_does_not_come_again_leaves_its_folder_as_it_was(gdb, fault
     write_files(tmp_path, {"test_it.py": tests})
     rocmtest("run", "test_it.py", "--output-dir=out", "-n2", cwd=tmp_path, expect=1)
     results = results_in(tmp_path / "out")
-    assert results["test_crash"]["message"] == "SIGSEGV in fill at faulty.cpp:11"
+    assert results["test_crash"]["message"] == CRASH
     assert "SIGSEGV" in results["test_once"]["message"]
     assert "did not crash again" in results["test_once"]["stack"]
     assert not Path(results["test_once"]["folder"], "result.txt").exists()

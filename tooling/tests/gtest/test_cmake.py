@@ -96,7 +96,7 @@ def test_bad_registrations_are_refused(tmp_path, arguments, cause):
     lists = f"""
         cmake_minimum_required(VERSION 3.24)
         project(theirs NONE)
-        include([[{REPOSITORY}/tooling/cmake/RocmTestPrograms.cmake]])
+        include([[{REPOSITORY}/tooling/cmake/RocmTestFrameworks.cmake]])
         rocmtest_add_gtest(taken PROGRAM p)
         rocmtest_add_gtest({arguments})
     """

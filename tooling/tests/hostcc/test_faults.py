@@ -30,6 +30,7 @@ def program(tmp_path_factory):
         ("write_past", 64, by("fill", 0, 8) + "went past the end of .* 256 bytes, at byte 256"),
         ("write_past", 100001, by("fill", 1, 12500) + "wrote past the end"),
         ("read_past", 1024, by("copy", 0) + "went past the end"),
+        ("copy_past", 10, by("copy", 0) + "wrote past the end"),
         ("write_past_view", 10, by("poke", 3) + "wrote past the end"),
         ("last_field", 24, by("last_field", 3) + "wrote past the end"),
         ("write_before", 10, LAUNCHED.format("poke") + "a thread wrote before the start"),

@@ -25,4 +25,5 @@ def node(tmp_path, monkeypatch):
     write_files(tmp_path, {"bin/nvidia-smi": NVIDIA_SMI.encode()})
     monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
     monkeypatch.setenv("ROCMTEST_LOCK_DIR", str(tmp_path / "locks"))
+    monkeypatch.setenv("ROCMTEST_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path

@@ -13,7 +13,7 @@ from support import rocmtest, run, write_files
 ONE, TWO = {"RESOURCE_GROUPS": "gpus:1"}, {"RESOURCE_GROUPS": "2,gpus:1"}
 PYTHON = """
 import os, pytest
-@pytest.fixture
+@pytest.fixture(scope="session")
 def device(): return os.environ["CUDA_VISIBLE_DEVICES"]
 class TestIt:
     @pytest.mark.gpu
@@ -127,6 +127,7 @@ def test_a_slow_device_or_link_is_an_outlier_among_its_like(node):
     assert "2 failed, 12 passed" in shown
     assert "for want of a like peer: benchmarks/test_benchmarks.py::custom::link@gpu2+3" in shown
     assert not (node / "results").exists()
+    assert "2 failed, 8 passed" in run_on(node, *words, "--lf", expect=1)[0]
     write_files(node, {"rocmtest.toml": '[[tests]]\nmatch = "memory"\nminimum = 98'})
     write_files(node, {"config.yml": BENCHMARKS.replace("maximum: 9", "maximum: 6")})
     _, results = run_on(node, *words, "--gpu-pool=0", expect=1)
@@ -142,4 +143,35 @@ def test_refusals(node):
     assert "cannot be split" in rocmtest(*words, "--shard=1/2", cwd=node, expect=4).stdout
     (node / "bin/nvidia-smi").unlink()
     assert "has no GPU to run on" in rocmtest(*words, cwd=node, expect=4).stdout
-    assert "--require hardware" in rocmtest("accept-node", "--ctest=.", cwd=node, expect=1).stdout
+    assert (
+        "--require hardware"
+        in rocmtest("accept-node", "--ctest=.", "--minutes=0", cwd=node, expect=1).stdout
+    )
+
+
+def test_devices_can_be_named_and_none_goes_untested(node):
+    tree_of(
+        node,
+        test("make", "touch $CUDA_VISIBLE_DEVICES", FIXTURES_SETUP="f", **ONE),
+        test(
+            "use",
+            "[ -e GPU-3 ] && [ $CUDA_VISIBLE_DEVICES != GPU-1 ]",
+            FIXTURES_REQUIRED="f",
+            **ONE,
+        ),
+        test("shy", "[ $CUDA_VISIBLE_DEVICES != GPU-2 ] || exit 9", SKIP_RETURN_CODE=9, **ONE),
+        test("cpu", "true"),
+    )
+    words = ("--ctest=.", "--each-gpu")
+    _, results = run_on(node, *words, "test_ctest.py::use@gpu1", expect=1)
+    assert (len(results), failed(results)) == (5, ["use@gpu1"])
+    (node / "out").rename(node / "old")
+    shown, _ = run_on(node, *words, "--rerun-from=old", CARDS=1, expect=1)
+    assert "not here; give the paths and flags of that run: test_ctest.py::use@gpu1" in shown
+    assert (
+        "ran on other devices: test_ctest.py::shy@gpu2"
+        in run_on(node, *words, "-k", "shy", expect=1)[0]
+    )
+    assert "no test used a GPU" in run_on(node, *words, "-k", "cpu", expect=1)[0]
+    write_files(node, {"rocmtest.toml": '[[tests]]\nmatch = "use@gpu1"\nxfail = "its fan"'})
+    assert "1 xfailed" in run_on(node, *words, "-k", "use", expect=0)[0]

@@ -72,6 +72,9 @@ int main(int, char** words) {
   }
   if (is("write_past")) fill<<<count / 8 + 1, 8>>>(values, count);
   if (is("read_past")) copy<<<1, 1>>>(values, values + count);
+  if (int* other = nullptr; is("copy_past") && !hipMalloc(&other, count * sizeof(int))) {
+    copy<<<1, 1>>>(values + count, other + count);
+  }
   if (is("write_past_view")) poke<<<1, 8>>>({values}, count);
   if (is("write_before")) poke<<<1, 8>>>({values}, -1);
   if (is("freed") && !hipFree(values)) fill<<<1, 8>>>(values, 0);

@@ -34,8 +34,9 @@ struct Allocation {
   }
 
   void check_margins(Blame blame, const char* writer) const {
-    const bool before = !margin_intact(pages.data - pages.front_margin, pages.front_margin);
-    if (before || !margin_intact(pages.end(), pages.back_margin)) {
+    const bool before =
+        !margin_intact(pages.data - pages.front_margin, pages.front_margin, pages.pattern);
+    if (before || !margin_intact(pages.end(), pages.back_margin, pages.pattern)) {
       fault(blame, "%swrote %s of a %s allocation of %zu bytes", writer,
             before ? "before the start" : "past the end", kind(), pages.bytes);
     }

@@ -22,7 +22,15 @@ namespace hip_host {
 inline constexpr size_t kAlignment = 256;
 // Wide enough for any page size, and for a large frame or element not to step over it.
 inline constexpr size_t kGuardBytes = 64 * 1024;
-inline constexpr uint64_t kPattern = 0xa5a5a5a5a5a5a5a5;
+// The byte that fills a margin of shared memory.
+inline constexpr unsigned char kPattern = 0xa5;
+
+// Those of allocations differ, or copying one element too many would change nothing.
+inline unsigned char next_pattern() {
+  static unsigned count = 0;
+  return static_cast<unsigned char>(kPattern - 1 -
+                                    __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED) % 31);
+}
 
 inline size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -41,14 +49,14 @@ constexpr size_t size_of(...) {
 }
 
 // AddressSanitizer, where there is one, watches margins itself, and sees reads too.
-inline void lay_margin(char* start, size_t bytes) {
+inline void lay_margin(char* start, size_t bytes, unsigned char pattern = kPattern) {
   if (kAsan) return poison(start, bytes);
-  std::memset(start, kPattern & 0xff, bytes);
+  std::memset(start, pattern, bytes);
 }
 
-inline bool margin_intact(const char* start, size_t bytes) {
+inline bool margin_intact(const char* start, size_t bytes, unsigned char pattern = kPattern) {
   return kAsan || !bytes ||
-         (*start == static_cast<char>(kPattern) && !std::memcmp(start, start + 1, bytes - 1));
+         (*start == static_cast<char>(pattern) && !std::memcmp(start, start + 1, bytes - 1));
 }
 
 struct Pages {
@@ -59,6 +67,7 @@ struct Pages {
   size_t extent = 0;
   size_t front_margin = 0, back_margin = 0;
   bool guarded = false;
+  unsigned char pattern = kPattern;
 
   char* end() const { return data + bytes; }
 };
@@ -67,8 +76,8 @@ struct Pages {
 HIP_HOST_OUT_OF_LINE Pages make_pages(size_t bytes, bool guarded) {
   size_t padded = round_up(bytes, kAlignment);
   // A margin is read a word at a time.
-  if (padded - bytes < sizeof kPattern && (padded != bytes || !guarded)) padded += kAlignment;
-  Pages pages{nullptr, bytes, nullptr, 0, kAlignment, padded - bytes, guarded};
+  if (padded - bytes < sizeof(uint64_t) && (padded != bytes || !guarded)) padded += kAlignment;
+  Pages pages{nullptr, bytes, nullptr, 0, kAlignment, padded - bytes, guarded, next_pattern()};
   void* low = nullptr;
   if (guarded) {
     const size_t open = round_up(padded, static_cast<size_t>(sysconf(_SC_PAGESIZE)));
@@ -88,8 +97,8 @@ HIP_HOST_OUT_OF_LINE Pages make_pages(size_t bytes, bool guarded) {
     pages.data = static_cast<char*>(low) + kAlignment;
   }
   pages.low = static_cast<char*>(low);
-  lay_margin(pages.data - pages.front_margin, pages.front_margin);
-  lay_margin(pages.end(), pages.back_margin);
+  lay_margin(pages.data - pages.front_margin, pages.front_margin, pages.pattern);
+  lay_margin(pages.end(), pages.back_margin, pages.pattern);
   return pages;
 }
 

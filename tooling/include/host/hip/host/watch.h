@@ -10,6 +10,7 @@ struct Watch {
   // One more, for dynamic shared memory, which has no allocation.
   const char* words[kMost + 1];
   const Allocation* owners[kMost + 1];
+  uint64_t intact[kMost + 1];
   unsigned count;
   // The size of an element, if that is more than a word.
   size_t wide;
@@ -17,6 +18,7 @@ struct Watch {
   void add(const char* word, const Allocation* owner) {
     if (kAsan) return;
     words[count] = word;
+    intact[count] = uint64_t{0x0101010101010101} * (owner ? owner->pages.pattern : kPattern);
     owners[count++] = owner;
   }
 };
@@ -35,7 +37,8 @@ inline thread_local Watch watch{};
 HIP_HOST_OUT_OF_LINE void check_wide_elements() {
   for (unsigned i = 0; i < watch.count; ++i) {
     const size_t margin = watch.owners[i] ? watch.owners[i]->pages.back_margin : kAlignment;
-    if (!margin_intact(watch.words[i], watch.wide < margin ? watch.wide : margin)) {
+    if (!margin_intact(watch.words[i], watch.wide < margin ? watch.wide : margin,
+                       watch.intact[i] & 0xff)) {
       report_overrun(watch.owners[i]);
     }
   }
@@ -46,7 +49,7 @@ inline void check_watch() {
   for (unsigned i = 0; i < watch.count; ++i) {
     uint64_t word;
     std::memcpy(&word, watch.words[i], sizeof word);
-    if (word != kPattern) report_overrun(watch.owners[i]);
+    if (word != watch.intact[i]) report_overrun(watch.owners[i]);
   }
 }
 
@@ -56,7 +59,7 @@ class Watched {
   // Those that the arguments point into. A small launch can afford the newest others too.
   [[gnu::noinline]] Watched(const void* const* pointers, size_t count, size_t widest,
                             size_t threads)
-      : wide_(widest > sizeof kPattern ? widest : 0) {
+      : wide_(widest > sizeof(uint64_t) ? widest : 0) {
     Allocations& all = allocations();
     const Lock lock(all.mutex);
     for (size_t i = 0; i < count; ++i) {

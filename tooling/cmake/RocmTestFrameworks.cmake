@@ -8,20 +8,20 @@
 function(rocmtest_add_gtest name)
   cmake_parse_arguments(
     PARSE_ARGV 1 given GTEST_NOT_FOUND "PROGRAM;TIMEOUT" "ARGS;ENVIRONMENT;MARKERS")
-  _rocmtest_add_program(gtest)
+  _rocmtest_add_cases(gtest)
 endfunction()
 
 # The same for a Catch2 program, but for GTEST_NOT_FOUND.
 function(rocmtest_add_catch2 name)
   cmake_parse_arguments(PARSE_ARGV 1 given "" "PROGRAM;TIMEOUT" "ARGS;ENVIRONMENT;MARKERS")
   set(given_GTEST_NOT_FOUND FALSE)
-  _rocmtest_add_program(catch2)
+  _rocmtest_add_cases(catch2)
 endfunction()
 
 # This and the next read the variables of the two above.
-function(_rocmtest_add_program kind)
-  _rocmtest_check_program()
-  set_property(GLOBAL APPEND PROPERTY ROCMTEST_PROGRAM_NAMES "${name}")
+function(_rocmtest_add_cases kind)
+  _rocmtest_check_cases()
+  set_property(GLOBAL APPEND PROPERTY ROCMTEST_FRAMEWORK_NAMES "${name}")
 
   set(destination "${ROCMTEST_TESTS_DESTINATION}/${kind}/${name}")
   if(given_GTEST_NOT_FOUND)
@@ -70,8 +70,8 @@ function(_rocmtest_add_program kind)
   set_property(GLOBAL APPEND_STRING PROPERTY ROCMTEST_${kind}_ENTRIES " {${entry}}")
 endfunction()
 
-function(_rocmtest_check_program)
-  get_property(taken GLOBAL PROPERTY ROCMTEST_PROGRAM_NAMES)
+function(_rocmtest_check_cases)
+  get_property(taken GLOBAL PROPERTY ROCMTEST_FRAMEWORK_NAMES)
   set(problem "")
   if(NOT name MATCHES "^[A-Za-z0-9_][A-Za-z0-9_.+-]*$")
     set(problem "a name has only letters, digits and _.+-")
