@@ -55,7 +55,7 @@ class FrameworkKind(Kind):
 
     def _tests_of(self, program: Program) -> list[TestSpec]:
         if program.path is None:
-            return self._unlisted(Verdict(Outcome.SKIPPED, NO_GOOGLETEST, missing="gtest"))
+            return self._unlisted(program, Verdict(Outcome.SKIPPED, NO_GOOGLETEST, missing="gtest"))
         tier = self.inputs.tier
         try:
             if tier and tier.file:
@@ -65,7 +65,7 @@ class FrameworkKind(Kind):
             if self._named or self.inputs.options.collectonly:
                 raise
             # An error in collection would keep every other suite from running.
-            return self._unlisted(Verdict(Outcome.ERROR, str(error)))
+            return self._unlisted(program, Verdict(Outcome.ERROR, str(error)))
 
     def _in_categories(
         self, program: Program, tier: str, categories: Sequence[Category]
@@ -83,7 +83,7 @@ class FrameworkKind(Kind):
                     tests[spec.name] = replace(spec, **changes)  # type: ignore[arg-type]
         return list(tests.values())
 
-    def _unlisted(self, verdict: Verdict) -> list[TestSpec]:
+    def _unlisted(self, program: Program, verdict: Verdict) -> list[TestSpec]:
         """One test stands for the cases of a program that cannot be listed."""
-        kind = self.NAMED_BY
-        return [TestSpec("cases", kind, markers=(kind,), verdict=verdict, stands_in=True)]
+        markers = self.markers_of(program)
+        return [TestSpec("cases", self.NAMED_BY, markers=markers, verdict=verdict, stands_in=True)]

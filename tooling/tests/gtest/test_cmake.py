@@ -33,7 +33,7 @@ def test_registered_programs_run_from_the_tree_and_from_the_pyz(sample, tmp_path
         add_subdirectory(unit)
         rocmtest_add_gtest(sample PROGRAM "${PROJECT_SOURCE_DIR}/sample" MARKERS gpu theirs
                            ARGS [[a "b" \ $<c>]] "d;e" ENVIRONMENT "SETTING=x=y z" TIMEOUT 77)
-        rocmtest_add_gtest(unbuilt PROGRAM absent)
+        rocmtest_add_gtest(unbuilt PROGRAM absent MARKERS nightly)
     """
     unit = """
         find_package(GTest REQUIRED)
@@ -52,6 +52,7 @@ def test_registered_programs_run_from_the_tree_and_from_the_pyz(sample, tmp_path
     cases = cases_of(folder, *chosen, expect=1)
     assert {name: outcome(case) for name, case in cases.items()} == expected
     assert "absent is missing" in message(cases["cases"])
+    assert "1 error" in rocmtest("run", "-m", "nightly", cwd=folder, expect=1).stdout
     marked = ["-m", "theirs and gpu and timeout", "--strict-markers", "--show-output"]
     output = rocmtest("run", *chosen, *marked, cwd=folder).stdout
     assert 'argument [a "b" \\ $<c>]\nargument [d;e]\nsetting [x=y z]' in output
