@@ -110,6 +110,8 @@ class Pool:
         usable = self._devices_for(needs)
         count = needs.gpus if needs.gpus <= len(usable) else 0
         devices, held = self._take_devices(count, usable) if count else (), self._locks.held
+        if needs.devices:  # in their own order, so that a repeat is the same
+            devices = tuple(device for device in usable if device in devices)
         heavy = self._take(1, (n for n in self._heavy if not held[n])) if needs.heavy else []
         slots = tuple(heapq.heappop(self.free_slots) for _ in range(width))
         locks = (_MACHINE, *(device.lock for device in devices), *heavy)

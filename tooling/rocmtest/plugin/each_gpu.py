@@ -52,6 +52,7 @@ def on_each_gpu(config: pytest.Config, items: Iterable[pytest.Item]) -> list[pyt
         wanted = 0 if PINNED in item.stash else needs_of(item, marks_of(item)).gpus
         if wanted in (1, 2) and wanted <= support.most_at_once and item not in made:
             made[item] = [_pinned(item, each) for each in itertools.combinations(labels, wanted)]
+            internals.count_as_collected(config, len(made[item]) - 1)
         expanded += made.get(item, [item])
     return expanded
 

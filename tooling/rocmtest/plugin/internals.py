@@ -59,6 +59,11 @@ def shows_each_test(config: pytest.Config) -> bool:
     return bool(terminal and terminal.showlongtestinfo)
 
 
+def count_as_collected(config: pytest.Config, more: int) -> None:
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        terminal._numcollected += more
+
+
 def terminal_file(config: pytest.Config) -> TextIO:
     return config.get_terminal_writer()._file
 

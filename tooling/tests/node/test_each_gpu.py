@@ -42,7 +42,8 @@ def test_a_wrong_device_fails_under_its_own_name(node, slots):
         test("all", "true", RESOURCE_GROUPS="4,gpus:1"),
     )
     words = ("--ctest=.", "test_it.py", "--each-gpu", *(slots or ("-n2",)))
-    _, results = run_on(node, *words, expect=1)
+    shown, results = run_on(node, *words, expect=1)
+    assert "collected 16 items" in shown
     assert len(results) == 4 + 6 + 1 + 4 + 1
     assert failed(results) == ["TestIt::test_sum[1]@gpu2", "kernel@gpu2", "peer@gpu1+3"]
     for name, each in results.items():
