@@ -24,6 +24,11 @@ RAND_ROW = 'lfsr,poisson,default,"generate<lfsr,poisson({0})>",9,5,5,ms,1e+09,{1
 LT = "[0]:m,hipblaslt-Gflops,us,norm_error\n  8,{},1,{}\n"
 
 
+def solutions(m, *numbers_and_scores):
+    table = "[{}]:m,hipblaslt-Gflops,us\n  {},{},1\n    --Solution name: a,b\n"
+    return "".join(table.format(number, m, score) for number, score in numbers_and_scores)
+
+
 @pytest.fixture
 def parse(command):
     def run(tool, text, *options, expect=0):
@@ -41,7 +46,11 @@ def test_every_real_sample_gives_its_expected_values(corpus, parse, saved):
             continue
         (tool, key), text = TOOLS[expected["tool"]], saved((folder / name).read_bytes())
         if expected["status"] == "ok":
-            wanted = [result[key] for result in expected.get("results", [expected])]
+            wanted = [
+                # The file has a coefficient of variation as a fraction, and we give it in percent.
+                result[key] * 100 if result.get("aggregate_name") == "cv" else result[key]
+                for result in expected.get("results", [expected])
+            ]
             assert [record["score"] for record in parse(tool, text)] == wanted, name
         else:
             assert expected.get("error", "wrong result") in parse(tool, text, expect=1), name
@@ -57,7 +66,30 @@ def test_every_real_sample_gives_its_expected_values(corpus, parse, saved):
             "transA, M ,hot_iters,rocblas-Gflops,rocblas-GB/s,us\n\nN,8,10, 1.5e+03,2,3\n",
             [("N_8", 1500, "Gflops", "H")],
         ),
+        (
+            "rocblas",
+            "N,alpha,incx,rocblas-Gflops,us,\n64,(2,-0.5),1, 33.5, 4,\n",
+            [("64_(2,-0.5)_1", 33.5, "Gflops", "H")],
+        ),
+        ("rocblas", "N,incx,rocblas-GB/s,us\n64,1, 90.5, 4\n", [("64_1", 90.5, "GB/s", "H")]),
         ("hipblaslt", LT.format(7, 0.01), [("gemm_8", 7, "Gflops", "H")]),
+        (
+            "hipblaslt",
+            solutions(4, (0, 1))
+            + solutions(8, (0, 5), (1, 9), (2, 7))
+            + "Winner: \n"
+            + solutions(8, (1, 9))
+            + solutions(16, (2, 3), (3, 2))
+            + "Winner: \n"
+            + solutions(16, (2, 3)),
+            [(f"gemm_{m}", score, "Gflops", "H") for m, score in [(4, 1), (8, 9), (16, 3)]],
+        ),
+        (
+            "google-benchmark",
+            '{"benchmarks": [{"name": "a_cv", "run_type": "aggregate", "aggregate_name": "cv", '
+            '"aggregate_unit": "percentage", "real_time": 0.25, "time_unit": "ns"}]}',
+            [("a_cv", 25, "%", "L", "cv")],
+        ),
         (
             "rocfft",
             "Execution gpu time: 2 90 1 ms\nExecution gflops:   50 1.1 100\n",
@@ -108,8 +140,31 @@ def test_synthetic_output(parse, tool, text, expected):
 
 
 @pytest.mark.parametrize(
+    ("rows", "aggregates"),
+    [
+        ("col 900, col_mean 800, col_median 800, blur_cv 70", "- - - -"),
+        ("col_mean 900, col_median 70, col_stddev 800", "- - -"),
+        ("f 900, f 900, f_mean 2, f_median 2, f_stddev 2, f_max 2", "- - mean median stddev max"),
+        ("f_mean 3, f_median 3, f_stddev 3, g_median 3", "mean median stddev -"),
+    ],
+)
+def test_the_other_rows_tell_an_aggregate_from_a_name_that_ends_like_one(parse, rows, aggregates):
+    text = "".join("{}  5 ns  5 ns  {}\n".format(*row.split()) for row in rows.split(","))
+    found = [record.get("aggregate", "-") for record in parse("google-benchmark", text)]
+    assert found == aggregates.split()
+
+
+@pytest.mark.parametrize(
     ("tool", "text", "cause"),
     [
+        ("rocblas", "M,rocblas-Gflops,us\n1,2,12,3", "4 cells under a header of 3"),
+        ("hipblaslt", "m,hipblaslt-Gflops,atol,rtol\n8,7,1e-05,failed", "check of rtol failed"),
+        ("hipblaslt", LT.format(7, 0.5) + "Winner: \n" + LT.format(9, 0), "wrong result"),
+        ("hipblaslt", solutions(8, (0, 5), (1, 9)) + "Winner: \n", 'row after "Winner:"'),
+        ("rocsolver", "Results:\ncpu_time gpu_time\n1 9 4\n", "3 cells under a header of 2"),
+        ("rocsolver", "Results:\ncpu_time gpu_time error\n9 4\n", "2 cells under a header of 3"),
+        ("rocrand", "name,bytes_per_second,noise_percent\na,1,7e11,0.1\n", "4 cells under"),
+        ("google-benchmark", "name,real_time,time_unit\na,1,ns,us\n", "4 cells under"),
         ("rocblas", "M,rocblas-Gflops,us\nMemory access fault", "Memory access fault"),
         ("rocblas", "M,rocblas-Gflops,us\n1,12", "whole row"),
         ("rocblas", "M,rocblas-Gflops,us\n1,fast,2", "not a number"),

@@ -74,6 +74,15 @@ def cells(line: str) -> list[str]:
         raise ExecutionError(f"no result: a line is not CSV ({error})") from error
 
 
+def fitted(header: list[str], row: list[str], line: str) -> dict[str, str]:
+    """The row by column. With a cell too many or too few, a score would be another column's."""
+    width = max((place for place, name in enumerate(header, 1) if name), default=0)
+    if len(row) < width or any(row[width:]):
+        cause = f"a row has {len(row)} cells under a header of {width}"
+        raise ExecutionError(f"no result: {cause}: {line.strip()[:200]}")
+    return dict(zip(header[:width], row, strict=False))
+
+
 def csv_rows(text: str, column: str) -> Iterator[dict[str, str]]:
     """The rows under each header that has `column`, without the messages that come between."""
     header: list[str] = []
@@ -81,7 +90,7 @@ def csv_rows(text: str, column: str) -> Iterator[dict[str, str]]:
         if column in line and column in cells(line):
             header = cells(line)
         elif header and len(row := cells(line)) >= len(header):
-            yield dict(zip(header, row, strict=False))
+            yield fitted(header, row, line)
         elif header and len(row) > len(header) // 2:
             raise ExecutionError(f"no result: a row is cut short: {line.strip()[:200]}")
 

@@ -6,10 +6,9 @@ from functools import partial
 
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, flags, renamed
-from rocmtest.kinds.benchmarks.output import Measurement, finite
-from rocmtest.kinds.benchmarks.tools._blas import checked_rows
+from rocmtest.kinds.benchmarks.output import Measurement
+from rocmtest.kinds.benchmarks.tools._blas import checked_rows, measured
 
-_SCORE = "hipblaslt-gflops"
 _NAMED_BY = (
     "transa transb m n k alpha lda stride_a beta ldb stride_b ldc stride_c ldd stride_d "
     "a_type compute_type activation_type batch_count"
@@ -21,10 +20,8 @@ def _name(columns: Mapping[str, object]) -> str:
 
 
 def parse(text: str, max_norm_error: float) -> list[Measurement]:
-    return [
-        Measurement(_name(row), finite(row[_SCORE], "hipblaslt-Gflops"), "Gflops", "H")
-        for row in checked_rows(text, _SCORE, max_norm_error)
-    ]
+    rows = checked_rows(text, "hipblaslt", max_norm_error)
+    return [measured(row, "hipblaslt", _name(row)) for row in rows]
 
 
 def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:

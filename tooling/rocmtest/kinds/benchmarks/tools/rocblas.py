@@ -3,14 +3,14 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, flags, renamed
-from rocmtest.kinds.benchmarks.output import Measurement, finite
-from rocmtest.kinds.benchmarks.tools._blas import checked_rows
+from rocmtest.kinds.benchmarks.output import Measurement
+from rocmtest.kinds.benchmarks.tools._blas import arguments, checked_rows, measured
 
-_SCORE = "rocblas-gflops"
 _GEMM = "{transa}{transb}_{m}_{n}_{k}_{alpha}_{lda}_{beta}_{ldb}_{ldc}"
 #: Each under the first column that tells its function from those after it.
 _THEROCK_NAMES = {
@@ -24,11 +24,11 @@ _THEROCK_NAMES = {
 
 def parse(text: str, max_norm_error: float) -> list[Measurement]:
     found = []
-    for row in checked_rows(text, _SCORE, max_norm_error):
-        arguments = itertools.takewhile(lambda name: name != _SCORE, row)
-        name = "_".join(row[name] for name in arguments if not name.endswith("_iters"))
-        score = finite(row[_SCORE], "rocblas-Gflops")
-        found.append(Measurement(name, score, "Gflops", "H", therock_name=_therock_name(row)))
+    for row in checked_rows(text, "rocblas", max_norm_error):
+        name = "_".join(
+            row[name] for name in arguments(row, "rocblas") if not name.endswith("_iters")
+        )
+        found.append(replace(measured(row, "rocblas", name), therock_name=_therock_name(row)))
     return found
 
 

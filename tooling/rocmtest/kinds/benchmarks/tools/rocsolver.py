@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case, renamed, split
-from rocmtest.kinds.benchmarks.output import Measurement, finite, no_result
+from rocmtest.kinds.benchmarks.output import Measurement, finite, fitted, no_result
 
 
-def _tables(title: str, text: str) -> list[dict[str, str]]:
-    found = re.findall(rf"{title}:[\s=]*(\S.*)\n\s*(\S.*)", text)
-    return [dict(zip(header.split(), row.split(), strict=False)) for header, row in found]
+def _tables(title: str, text: str) -> list[tuple[str, str]]:
+    """Each header and its row."""
+    return re.findall(rf"{title}:[\s=]*(\S.*)\n\s*(\S.*)", text)
 
 
 def parse(text: str) -> list[Measurement]:
     found, arguments = [], iter(_tables("Arguments", text))
-    for row in _tables("Results", text):
-        name = "_".join(["rocsolver", *next(arguments, {}).values()])
+    for header, line in _tables("Results", text):
+        row = fitted(header.split(), line.split(), line)
+        names, values = next(arguments, ("", ""))
+        name = "_".join(["rocsolver", *values.split()[: len(names.split())]])
         if time := row.get("gpu_time_us") or row.get("gpu_time"):
             found.append(Measurement(name, finite(time, "gpu_time_us"), "us", "L"))
     if not found:
