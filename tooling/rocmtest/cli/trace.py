@@ -34,7 +34,8 @@ _LONGEST_CELL = 100
 def command() -> None:
     """Read, check and compare profiler output.
 
-    The formats are Perfetto, OTF2, ROCpd, rocprofv3's JSON and CSV, timemory and causal JSON.
+    The formats are Perfetto, OTF2, ROCpd, ROCm's CSVs, and the JSON of rocprofv3, Chrome,
+    timemory and causal profiling.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may not have every name.

@@ -1,4 +1,4 @@
-"""Reads any CSV of rocprofv3 into typed columns, also after a trip through a spreadsheet."""
+"""Reads a profiler's CSV into typed columns, also after a trip through a spreadsheet."""
 
 import csv
 import io
@@ -11,28 +11,32 @@ from typing import Any
 
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath, gc_paused, read_bytes
+from rocmtest.traces.unescaped import row_pattern, split_rows
 
 __all__ = ["Table", "parse_table", "read_csv", "read_text_rows"]
 
 # The columns that tell each kind of file. The first kind that fits wins.
-_KINDS = {
-    "counters": ("Counter_Name", "Counter_Value"),
-    "api": ("Domain", "Function", "Start_Timestamp", "End_Timestamp"),
-    "kernels": ("Kernel_Name", "Start_Timestamp", "End_Timestamp"),
-    "copies": ("Direction", "Start_Timestamp", "End_Timestamp"),
-    "memory": ("Kind", "Operation", "Start_Timestamp", "End_Timestamp"),
-    "pc_samples": ("Sample_Timestamp", "Instruction"),
-    "stats": ("Name", "Calls", "TotalDurationNs"),
-    "agents": ("Node_Id", "Agent_Type"),
-}
+_KINDS = [
+    ("counters", ("Counter_Name", "Counter_Value")),
+    ("api", ("Domain", "Function", "Start_Timestamp", "End_Timestamp")),
+    ("kernels", ("Kernel_Name", "Start_Timestamp", "End_Timestamp")),
+    ("kernels", ("KernelName", "gpu-id")),  # rocprof v1
+    ("copies", ("Direction", "Start_Timestamp", "End_Timestamp")),
+    ("memory", ("Kind", "Operation", "Start_Timestamp", "End_Timestamp")),
+    ("pc_samples", ("Sample_Timestamp", "Instruction")),
+    ("stats", ("Name", "Calls", "TotalDurationNs")),
+    ("agents", ("Node_Id", "Agent_Type")),
+]
+_TIMES = ("_Timestamp", "BeginNs", "EndNs")
 _INTEGERS = {"Start_Timestamp", "End_Timestamp", "Sample_Timestamp", "Process_Id", "Thread_Id"}
 _INTEGERS |= {"Correlation_Id", "Dispatch_Id", "Calls", "TotalDurationNs", "MinNs", "MaxNs"}
+_INTEGERS |= {"BeginNs", "EndNs"}
 _DECIMALS = {"Counter_Value", "AverageNs", "Percentage", "StdDev"}
 _TEXT = {"Function", "Kernel_Name", "Name", "Instruction", "Instruction_Comment", "Guid"}
+_TEXT |= {"KernelName"}
 _PLACES = {"Agent_Id", "Queue_Id", "Destination_Agent_Id"}
-_SPELLING = {
-    name.lower(): name for name in _PLACES.union(_INTEGERS, _DECIMALS, _TEXT, *_KINDS.values())
-}
+_KNOWN = _PLACES.union(_INTEGERS, _DECIMALS, _TEXT, *(needed for _, needed in _KINDS))
+_SPELLING = {name.lower(): name for name in _KNOWN}
 
 _LINES_BEFORE_HEADER = 20
 _SPREADSHEET_DIGITS = 15
@@ -70,7 +74,8 @@ def read_text_rows(path: StrPath) -> list[dict[str, str]]:
 
 def parse_table(path: StrPath, data: bytes, as_text: bool = False) -> Table:
     try:
-        text = data.decode("utf-8-sig")
+        # rocprofv3, which quotes its header, copies text byte for byte. A spreadsheet does neither.
+        text = data.decode("utf-8-sig", "replace" if data.startswith(b'"') else "strict")
     except UnicodeDecodeError as error:
         cause = "not a CSV in UTF-8; in a spreadsheet, save it as 'CSV UTF-8'"
         raise TraceError.at(path, error.start, cause) from None
@@ -97,7 +102,7 @@ class _Parser:
             for delimiter in ",;\t|":
                 cells = [cell.strip().strip('"').strip() for cell in line.split(delimiter)]
                 names = [_SPELLING.get(cell.lower().replace(" ", "_"), cell) for cell in cells]
-                for kind, needed in _KINDS.items():
+                for kind, needed in _KINDS:
                     if set(needed).issubset(names):
                         self._kind, self._names, self._delimiter = kind, names, delimiter
                         self._header_line = number
@@ -125,10 +130,27 @@ class _Parser:
             line = self._header_line + reader.line_num
             raise self._error(line, f"truncated or damaged: {error}") from None
 
+    def _unescaped_rows(self, pattern: re.Pattern[str], start: int) -> Iterator[list[str]]:
+        self._line_numbers.clear()
+        for number, row in split_rows(pattern, self._text[start:]):
+            line = self._header_line + number
+            if row is None:
+                cause = f"the row does not fit a header of {len(self._names)}"
+                raise self._error(line, f"truncated or damaged: {cause}")
+            if row != self._names:
+                self._line_numbers.append(line)
+                yield row
+
     def table(self, as_text: bool) -> Table:
         if repeated := [name for name, n in Counter(self._names).items() if name and n > 1]:
             raise self._error(self._header_line, f"the column {min(repeated)} appears twice")
-        rows = list(self._rows())
+        first_row = self._lines.tell()
+        try:
+            rows = list(self._rows())
+        except TraceError:
+            if not (self._untouched and (pattern := row_pattern(self._names))):
+                raise
+            rows = list(self._unescaped_rows(pattern, first_row))
         cells = {name: [row[i] for row in rows] for i, name in enumerate(self._names) if name}
         columns = {name: self._typed(name, column) for name, column in cells.items()}
         self._refuse_rounded_times(columns)
@@ -182,7 +204,7 @@ class _Parser:
         """Spreadsheets keep 15 digits, and timestamps have 16 after twelve days of uptime."""
         if self._untouched:
             return
-        times = (str(t) for name in columns if name.endswith("_Timestamp") for t in columns[name])
+        times = (str(t) for name in columns if name.endswith(_TIMES) for t in columns[name])
         long = [time for time in times if len(time) > _SPREADSHEET_DIGITS]
         kept = max((len(time.rstrip("0")) for time in long), default=0)
         if len(long) > 1 and kept == _SPREADSHEET_DIGITS:

@@ -1,5 +1,6 @@
 """Turns a path into bytes or parsed JSON, within the limits on decompressed size."""
 
+import codecs
 import gc
 import json
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ __all__ = ["StrPath", "gc_paused", "load_json", "read_bytes", "read_plain", "sha
 StrPath = str | PathLike[str]
 
 GZIP_MAGIC = b"\x1f\x8b"
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _MANY_CONTAINERS = 100_000
 
 
@@ -61,18 +63,18 @@ def gc_paused() -> Iterator[None]:
 
 
 def json_text(path: StrPath, data: bytes) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise TraceError.at(path, error.start, "not JSON: the bytes are not UTF-8") from None
+    """Profilers copy a program's strings byte for byte, so these may hold anything."""
+    if data.startswith(_UTF16_MARKS):
+        raise TraceError.at(path, 0, "not JSON in UTF-8: it is UTF-16")
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def parse_json(path: StrPath, text: str, object_hook: Callable[[Any], Any] | None = None) -> Any:
     try:
         with gc_paused():
-            return json.loads(text, object_hook=object_hook)
+            return json.loads(text, object_hook=object_hook, strict=False)
     except json.JSONDecodeError as error:
-        offset = len(error.doc[: error.pos].encode(errors="replace"))
+        offset = len(error.doc[: error.pos].replace("\ufffd", "?").encode(errors="replace"))
         # An unclosed text is reported at its start, and a cut word or number a little early.
         cut = error.msg.startswith("Unterminated") or 0 < error.pos >= len(error.doc) - 5
         cause = "truncated JSON" if cut else "not valid JSON"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from rocmtest.traces import causal, rocprofv3_json, timemory
 from rocmtest.traces.allowance import Allowance
@@ -26,8 +27,14 @@ _BY_CONTENT = {
     "otf2": re.compile(rb"\x03.OTF2\0", re.DOTALL),
     "perfetto": re.compile(rb"\0*\n.{0,512}?[\0-\x08\x0e-\x1f]", re.DOTALL),
     "json": re.compile(rb"(\xef\xbb\xbf)?\s*[{\[]"),
-    "csv": re.compile(rb"[^\0]{0,4096}?(_Timestamp|Counter_Name|TotalDurationNs|Agent_Type)"),
+    "csv": re.compile(
+        rb"[^\0]{0,4096}?(_Timestamp|Counter_Name|TotalDurationNs|Agent_Type|gpu-id)"
+    ),
 }
+_EDGE = 256
+_CHROME_KEY = "traceEvents"
+# What Perfetto's own tools open, by content alone. No file name gives this format.
+PERFETTO_OR_CHROME = "perfetto or chrome"
 
 
 def read_any(path: StrPath, format: str | None = None) -> Content:
@@ -41,7 +48,9 @@ def read_any(path: StrPath, format: str | None = None) -> Content:
 def _read(path: StrPath, format: str | None) -> Content:
     allowance = Allowance(path)
     data = b"" if format == "rocpd" else read_bytes(path, allowance)
-    match format or next((name for name, start in _BY_CONTENT.items() if start.match(data)), None):
+    if format == PERFETTO_OR_CHROME:
+        format = "chrome" if _format_of(data) == "json" else "perfetto"
+    match format or _format_of(data):
         case "perfetto":
             from rocmtest.traces.perfetto import parse_perfetto
 
@@ -58,12 +67,33 @@ def _read(path: StrPath, format: str | None) -> Content:
             table = parse_table(path, data)
             return table if table.kind in KINDS_WITHOUT_EVENTS else trace_of_table(table)
         case "json":
-            return _from_json(path, data)
+            return _from_json(path, data, allowance)
+        case "chrome":
+            return _from_chrome(path, _document(path, data), len(data), allowance)
     raise TraceError.at(path, 0, "not a Perfetto, OTF2, JSON, CSV or ROCpd file")
 
 
-def _from_json(path: StrPath, data: bytes) -> Content:
-    document = parse_json(path, json_text(path, data))
+def _format_of(data: bytes) -> str | None:
+    return next((name for name, start in _BY_CONTENT.items() if start.match(data)), None)
+
+
+def _document(path: StrPath, data: bytes) -> Any:
+    """Chrome's format lets a bare list of events go without its closing bracket."""
+    if data[:_EDGE].lstrip().startswith(b"[") and data[-_EDGE:].rstrip().endswith((b"}", b"},")):
+        data = data.rstrip().removesuffix(b",") + b"]"
+    return parse_json(path, json_text(path, data))
+
+
+def _from_chrome(path: StrPath, document: Any, size: int, allowance: Allowance) -> Trace:
+    from rocmtest.traces.perfetto.chrome import parse_chrome
+
+    allowance.grant(size)  # For pairing the events.
+    events = document.get(_CHROME_KEY) if isinstance(document, dict) else document
+    return parse_chrome(path, events, allowance)
+
+
+def _from_json(path: StrPath, data: bytes, allowance: Allowance) -> Content:
+    document = _document(path, data)
     keys = document if isinstance(document, dict) else ()
     if rocprofv3_json.ROOT_KEY in keys:
         return rocprofv3_json.parse_rocprofv3(path, document)
@@ -71,14 +101,16 @@ def _from_json(path: StrPath, data: bytes) -> Content:
         return timemory.parse_timemory(path, document)
     if any(key in keys for key in causal.ROOT_KEYS):
         return causal.parse_causal(path, document)
-    known = ", ".join((rocprofv3_json.ROOT_KEY, timemory.ROOT_KEY, *causal.ROOT_KEYS))
+    if _CHROME_KEY in keys or isinstance(document, list):
+        return _from_chrome(path, document, len(data), allowance)
+    known = ", ".join((rocprofv3_json.ROOT_KEY, timemory.ROOT_KEY, *causal.ROOT_KEYS, _CHROME_KEY))
     raise TraceError.at(path, 0, f"not a profiler's JSON: its top key is none of {known}")
 
 
 def read_trace(path: StrPath, format: str | None = None) -> Trace:
     """Reads a file that has slices or counters.
 
-    `format` overrides the guess: `perfetto`, `otf2`, `json`, `csv` or `rocpd`.
+    `format` overrides the guess: `perfetto`, `otf2`, `json`, `chrome`, `csv` or `rocpd`.
     """
     content = read_any(path, format)
     if isinstance(content, Trace):

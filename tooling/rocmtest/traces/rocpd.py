@@ -70,6 +70,7 @@ def open_rocpd(path: StrPath) -> sqlite3.Connection:
         except BaseException:
             connection.close()
             raise
+    connection.text_factory = lambda raw: raw.decode(errors="replace")
     return connection
 
 
@@ -131,7 +132,6 @@ class _Database:
         self._connection = connection
         self._tables = [str(name) for (name,) in connection.execute(_STORED_TABLES)]
         self._views = dict(connection.execute(_VIEWS))
-        connection.text_factory = lambda raw: raw.decode(errors="replace")
 
     def rows(self, kind: str, columns: str) -> Iterator[Any]:
         """Each row's guid and these columns, from each run's table."""
@@ -168,6 +168,7 @@ class _Mapper:
         self._tids = database.by_id("info_thread", "tid")
         self._agents = database.by_id("info_agent", "absolute_index")
         self._starts: dict[_Key, int] = {}
+        self._dispatches: set[_Key] = set()
         self._add_regions()
         self._add_device_work()
         self._add_samples()
@@ -179,7 +180,7 @@ class _Mapper:
             self.records.lost["records whose name or category is missing"] += 1
         category = category_of(kind or "")
         if category == "marker_api" and extdata:
-            name = json.loads(extdata).get("message", name)
+            name = json.loads(extdata, strict=False).get("message", name)
         self._starts[guid, event] = start
         flow = (guid, correlation) if correlation else None
         self.records.add(category, name or "", start, end, track, flow, (guid, event))
@@ -206,6 +207,7 @@ class _Mapper:
         kernels = self._database.by_id("info_kernel_symbol", "display_name")
         for row in rows("kernel_dispatch", f"{common}, agent_id, kernel_id, queue_id"):
             add(row, kernels.get((row[0], row[6])), f"queue {row[7]}")
+            self._dispatches.add(row[:2])
         for row in rows("memory_copy", f"{common}, dst_agent_id, name_id"):
             add(row, self._strings.get((row[0], row[6])), "memory_copy")
         for row in rows("memory_allocate", f"{common}, agent_id, level, type"):
@@ -226,11 +228,21 @@ class _Mapper:
                 name, pid, tid = tracks.get((guid, track), (None, None, None))
                 name = self._strings.get((guid, name))
                 self._add(guid, event, name, ts, ts, self._thread(guid, pid, tid))
+        self._add_counters(values)
+
+    def _add_counters(self, values: list[Any]) -> None:
+        """A dispatch has a row for each hardware instance of a counter, and these add up."""
         counters = self._database.by_id("info_pmc", "name, units, agent_id")
+        totals: dict[tuple[_Key, str, str], float] = defaultdict(float)
         for guid, event, counter, value in values:
-            if (guid, counter) in counters and value is not None:
-                name, unit, agent = counters[guid, counter]
-                ts = self._starts.get((guid, event), 0)
-                self.records.sample(f"{self._agent(guid, agent)} {name}", unit or "", ts, value)
-            else:
+            if (guid, counter) not in counters or value is None:
                 self.records.lost["counter values without a name or a number"] += 1
+                continue
+            name, unit, agent = counters[guid, counter]
+            name, unit = f"{self._agent(guid, agent)} {name}", unit or ""
+            if (guid, event) in self._dispatches:
+                totals[(guid, event), name, unit] += float(value)
+            else:
+                self.records.sample(name, unit, self._starts.get((guid, event), 0), value)
+        for dispatch, name, unit in totals:
+            self.records.sample(name, unit, self._starts[dispatch], totals[dispatch, name, unit])

@@ -10,6 +10,7 @@ from rocmtest.traces.csv_table import Table
 from rocmtest.traces.files import gc_paused, shaped_as
 from rocmtest.traces.model import COUNTER_SAMPLES, Trace
 from rocmtest.traces.records import Records, category_of, thread_track
+from rocmtest.traces.rocprof_csv import add_dispatches, has_dispatches
 
 __all__ = ["KINDS_WITHOUT_EVENTS", "trace_of_table"]
 
@@ -30,6 +31,8 @@ def trace_of_table(table: Table) -> Trace:
     with shaped_as(table.source, "rocprofv3 CSV"), gc_paused():
         if not len(table):
             records.covers += _meant_for(table)
+        elif has_dispatches(table):
+            add_dispatches(table, records)
         elif table.kind in _SLICES:
             _add_slices(table, records)
         elif table.kind == "counters":

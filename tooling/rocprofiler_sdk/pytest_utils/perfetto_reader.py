@@ -1,10 +1,11 @@
-"""Perfetto traces as a DataFrame with one row for each slice."""
+"""Perfetto traces and Chrome's JSON as a DataFrame with one row for each slice."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from rocmtest.traces import Trace, TraceError, read_trace
 from rocmtest.traces.files import gc_paused
+from rocmtest.traces.formats import PERFETTO_OR_CHROME
 from rocprofiler_sdk.pytest_utils._inputs import Paths, import_pandas, path_list
 
 __all__ = ["PerfettoReader"]
@@ -24,7 +25,7 @@ class PerfettoReader:
         roots: list[dict[str, Any]] = []
         with gc_paused():
             for index, path in enumerate(self.filename):
-                trace = read_trace(path, "perfetto")
+                trace = read_trace(path, PERFETTO_OR_CHROME)
                 slices = list(_slice_rows(index, trace))
                 roots += [_root_record(trace, row) for row in slices if row[4] == 0]
                 rows += [*slices, *_counter_rows(index, trace)]

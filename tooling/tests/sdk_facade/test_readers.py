@@ -1,3 +1,4 @@
+import gzip
 import sys
 from contextlib import closing
 
@@ -38,6 +39,16 @@ def test_perfetto_frame(run, tmp_path):
     assert list(frame["parent_stack_id"][:2]) == [0, frame["stack_id"][0]]
     assert len(roots) == 7
     assert (roots[0]["name"], roots[0]["time.inc"]) == ("hipLaunchKernel", 5e-7)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_perfetto_frame_of_chrome_json_under_any_name(run, tmp_path, pack):
+    events = b'{"traceEvents": [{"ph": "X", "cat": "kernel", "name": "k", "ts": 3, "dur": 2}]}'
+    (path := tmp_path / "t.pftrace").write_bytes(pack(b"\n" + events))
+    frame, _ = PerfettoReader(path).read()
+    assert frame[["category", "name", "ts", "dur"]].values.tolist() == [["kernel", "k", 3000, 2000]]
+    with pytest.raises(TraceError, match="no event of Chrome's format"):
+        PerfettoReader(run["json"]).read()
 
 
 def counter_trace(path, tracks):

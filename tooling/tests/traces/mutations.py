@@ -94,7 +94,7 @@ def _set_a_field(message, rng):
         FieldDescriptor.TYPE_DOUBLE: DECIMALS,
         FieldDescriptor.TYPE_BOOL: [False, True],
     }
-    value = rng.choice(values.get(field.type, [*NUMBERS, *b"BEXbe"]))
+    value = rng.choice(values.get(field.type, [*NUMBERS, *b"BEXbeSFstfi"]))
     with suppress(ValueError):  # The number is too wide for this field.
         old.append(value) if hasattr(old, "append") else setattr(message, field.name, value)
 

@@ -19,14 +19,25 @@ ROUNDS = 100
 CSVS = {
     "kernels.csv": "Kernel_Name,Agent_Id,Queue_Id,Start_Timestamp,End_Timestamp\nk,1,2,10,20\n",
     "counters.csv": "Agent_Id,Counter_Name,Counter_Value,Start_Timestamp\n1,SQ,2.5,10\n1,SQ,3,20\n",
+    "rocprof.csv": "KernelName,gpu-id,pid,BeginNs,EndNs,SQ\nk,1,7,10,20,2.5\nk,2,7,15,30,1\n",
+    "quotes.csv": '"Name","Calls","TotalDurationNs"\n"a "b" c",1,10\n"d",2,20\n',
     "stats.csv": "Name,Calls,TotalDurationNs,Percentage\nf,1,10,100.0\n",
 }
-JSONS = ["out_results.json", "wall.json", "tree.json", "causal.json"]
+CHROME = [
+    {"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "GPU"}},
+    {"ph": "X", "pid": 1, "name": "a", "ts": 1, "dur": "2.5", "bind_id": 1, "flow_out": True},
+    {"ph": "s", "pid": 1, "cat": "c", "ts": 2, "id": 1},
+    {"ph": "f", "pid": 1, "cat": "c", "ts": 3, "id": 1},
+    {"ph": "B", "pid": 1, "ts": 4, "args": {"k": 1}, "bind_id": 1, "flow_in": True},
+    {"ph": "b", "tid": 2, "ts": 4, "id2": {"local": "0x1"}, "scope": "s"},
+    {"ph": "C", "name": "memory", "ts": 5, "args": {"used": 3}},
+]
+JSONS = ["out_results.json", "wall.json", "tree.json", "causal.json", "chrome.json"]
 OTF2_PARTS = ["out_results.otf2", "out_results.def", "out_results/0.evt", "out_results/0.def"]
 BY_MEANING = dict.fromkeys(JSONS, "json") | dict.fromkeys([*CSVS, "out_api_trace.csv"], "csv")
 BY_MEANING |= {"rich.pftrace": "perfetto", "out_results.db": "database"}
 CASES = [*BY_MEANING.items(), *((name, "bytes") for name in [*BY_MEANING, *OTF2_PARTS])]
-CASES += [("out_results.json", "gzip")]
+CASES += [("out_results.json", "gzip"), ("chrome.json", "gzip")]
 
 
 def write_inputs(folder):
@@ -36,6 +47,7 @@ def write_inputs(folder):
     graph = [[{"node": node, "children": [{"node": node, "children": []}]}]]
     (folder / "tree.json").write_text(json.dumps({"timemory": {"wall": {"graph": graph}}}))
     builders.write_causal(folder / "causal.json", (0, 10, 1), (0, 11, 1), (50, 8, 1), (50, 7, 1))
+    (folder / "chrome.json").write_text(json.dumps({"traceEvents": CHROME}))
     for name, text in CSVS.items():
         (folder / name).write_text(text)
     clocks = [{"clock_id": 6, "timestamp": 9}, {"clock_id": 64, "is_incremental": True}]
@@ -47,6 +59,7 @@ def write_inputs(folder):
         packet(track_descriptor={"uuid": 2, "counter": {"unit_multiplier": 8}}),
         event(1, BEGIN, name_iid=1, debug_annotations=notes, flow_ids=[1]),
         event(1, None, "whole", legacy_event={"phase": ord("X"), "duration_us": 1}, **extra),
+        event(1, None, legacy_event={"phase": ord("s"), "unscoped_id": 1, "tid_override": 2}),
         event(1, COUNTER, track=2, counter_value=3),
         packet(compressed_packets=zlib.compress(serialize(event(1, END)))),
     )

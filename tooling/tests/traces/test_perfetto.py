@@ -136,6 +136,51 @@ def test_legacy_events():
     assert details(trace) == {"events of a kind that this reader does not know": 1}
 
 
+def phased(ts, phase, name="f", **fields):
+    body = {"name": name, "legacy_event": {"phase": ord(phase), **fields}}
+    return packet(timestamp=ts * 1000, track_event=body)
+
+
+THREAD = packet(sequence_flags=1, thread_descriptor={"pid": 1, "tid": 2})
+
+
+def test_legacy_phases_imply_their_tracks():
+    trace = read(
+        THREAD,
+        phased(1, "X", "work", duration_us=20),
+        *(phased(2, "S", "read", global_id=1), phased(3, "S", "write", global_id=1)),
+        *(phased(4, "T", "read", global_id=1), phased(5, "F", "read", global_id=1)),
+        phased(6, "F", "write", global_id=1),
+        *(phased(7, "b", "ours", local_id=1), phased(8, "n", "theirs", local_id=1, pid_override=5)),
+        phased(9, "e", "ours", local_id=1),
+        phased(10, "i", "everywhere", instant_event_scope=1),
+        *(phased(11, "i", "other", tid_override=3), phased(12, "i", "own", tid_override=2)),
+        *(phased(13, "M", "thread_name"), phased(13, "O"), phased(13, "C")),
+    )
+    assert [(name, dur // 1000, depth) for name, _, dur, depth in rows(trace)] == [
+        *[("work", 20, 0), ("read", 3, 0), ("write", 3, 0), ("read", 0, 1), ("ours", 2, 0)],
+        *[("theirs", 0, 0), ("everywhere", 0, 0), ("other", 0, 0), ("own", 0, 1)],
+    ]
+    assert not trace.problems
+
+
+def test_legacy_flows():
+    def whole(ts, tid=2, **fields):
+        return phased(ts, "X", duration_us=5, tid_override=tid, **fields)
+
+    trace = read(
+        THREAD,
+        *(whole(0, bind_id=7, flow_direction=2), whole(10, bind_id=7, flow_direction=3)),
+        *(whole(20, bind_id=7, flow_direction=1), whole(30, bind_id=7, flow_direction=1)),
+        *(phased(31, "s", unscoped_id=7), whole(40, 3)),
+        phased(41, "t", unscoped_id=7, tid_override=3),
+        *(whole(50), phased(51, "f", unscoped_id=7), whole(60)),
+        phased(61, "f", "another name", unscoped_id=7, bind_to_enclosing=True),
+    )
+    assert trace.flows == ((0, 1), (1, 2), (1, 3), (3, 4), (4, 6))
+    assert (len(trace.slices), trace.problems) == (7, ())
+
+
 def test_counters_are_scaled_summed_and_sorted():
     def track(uuid, name, **counter):
         return packet(track_descriptor={"uuid": uuid, "name": name, "counter": counter})

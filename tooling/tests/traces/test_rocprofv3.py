@@ -153,6 +153,79 @@ def test_device_csvs_old_and_new(tmp_path, columns, cells, expected):
     assert (row.ts, row.dur, trace.annotations(0)["End_Timestamp"]) == (5, 3, 8)
 
 
+QUOTED_HEADER = '"{}"\n'.format(HEADER.strip().replace(",", '","'))
+
+
+def markers(*names):
+    lines = (b'"MARKER_CORE_API","%s",7,7,1,%d,%d\n' % (n, i, i + 1) for i, n in enumerate(names))
+    return QUOTED_HEADER.encode() + b"".join(lines)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ['open "a"', '"', 'shape "2","3"', '{"a": "",\n "b": 1}', 'x",1,2', '"' + "k" * 200_000],
+    ids=lambda name: name[:20],
+)
+def test_rocprofv3_does_not_escape_text_in_a_csv(tmp_path, name):
+    trace = read(tmp_path, markers(b"first", name.encode(), b'empty ""'))
+    assert rows(trace) == [("first", 0, 1, 0), (name, 1, 1, 0), ('empty ""', 2, 1, 0)]
+
+
+def test_doubled_quotes_are_one_where_the_whole_csv_is_regular(tmp_path):
+    assert read(tmp_path, markers(b'open ""a""')).slices.name[0] == 'open "a"'
+
+
+def test_loose_quotes_do_not_hide_a_row_that_is_cut_short(tmp_path):
+    text = markers(b'a "b"', b"c", b"d").replace(b",1,1,2\n", b"\n")
+    with pytest.raises(TraceError, match="line 3: truncated or damaged"):
+        read(tmp_path, text)
+
+
+def test_bytes_that_are_not_text_are_replaced(tmp_path):
+    assert read(tmp_path, markers(b"k\xfe\x01")).slices.name[0] == "k\ufffd\x01"
+    path = write_json(tmp_path / "r.json")
+    path.write_bytes(path.read_bytes().replace(b"my range", b"k\xfe\x01"))
+    assert read_trace(path).slices.name[4] == "k\ufffd\x01"
+    stray = f"UPDATE rocpd_info_kernel_symbol_{GUID} SET display_name = CAST(x'6bfe' AS TEXT)"
+    with closing(open_rocpd(altered(tmp_path / "r.db", stray))) as db:
+        names = db.execute("SELECT display_name FROM rocpd_info_kernel_symbol").fetchall()
+    assert names == [("k\ufffd",)]
+    path.write_text("{}", "utf-16")
+    with pytest.raises(TraceError, match="UTF-16"):
+        read_trace(path)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Dispatch_ID,Kernel_Name,GPU_ID,Queue_ID,PID,SGPR,Start_Timestamp,End_Timestamp",
+        "Index,KernelName,gpu-id,queue-id,pid,sgpr,BeginNs,EndNs",
+        "Dispatch_ID,Kernel_Name,GPU_ID,queue-id,pid,wave_size_1,Start_Timestamp,End_Timestamp",
+    ],
+    ids=["rocprofv2", "rocprof v1", "pmc_perf"],
+)
+def test_older_profilers_give_each_gpu_its_track_and_counters(tmp_path, header):
+    cells = '0,"f(a, b)",4,0,9,16,10,90,8,2.5,x\n1,g,5,0,9,16,20,30,6,1.0,y\n'
+    trace = read(tmp_path, f"{header},SQ_WAVES,FETCH_SIZE,Note\n{cells}")
+    assert rows(trace) == [("f(a, b)", 10, 80, 0), ("g", 20, 10, 0)]
+    assert trace.tracks == [Track("Agent 4 queue 0", 9), Track("Agent 5 queue 0", 9)]
+    assert [(c.name, *c.ts, *c.values) for c in trace.counters] == [
+        ("Agent 4 SQ_WAVES", 10, 8),
+        ("Agent 5 SQ_WAVES", 20, 6),
+        ("Agent 4 FETCH_SIZE", 10, 2.5),
+        ("Agent 5 FETCH_SIZE", 20, 1),
+    ]
+
+
+def test_rocprof_v1_without_timestamps_has_only_counters(tmp_path):
+    trace = read(tmp_path, "Index,KernelName,gpu-id,obj,Wavefronts\n0,f,1,0x7f,32\n1,f,1,0x7f,\n")
+    assert (rows(trace), [(c.name, *c.values) for c in trace.counters]) == (
+        [],
+        [("Agent 1 Wavefronts", 32)],
+    )
+    assert [problem.kind for problem in trace.problems] == [ProblemKind.LOST_DATA]
+
+
 def test_statistics_are_a_table_not_a_trace(tmp_path):
     with pytest.raises(TraceError, match="a table of stats has no slices"):
         read(tmp_path, "Name,Calls,TotalDurationNs,Percentage\n12,4,9,85.15\n")
@@ -184,6 +257,15 @@ def test_rocpd_without_views_or_with_broken_references(tmp_path):
     assert [row[3:5] for row in trace.slices] == [row[3:] for row in EXPECTED]
     assert [p.detail for p in trace.problems] == ["records whose name or category is missing"]
     assert [(c.name, *c.ts, *c.values) for c in trace.counters] == [("Agent 1 SQ_WAVES", 1600, 64)]
+
+
+def test_rocpd_sums_the_instances_of_each_dispatch(tmp_path):
+    path = write_rocpd(tmp_path / "r.db", [RUN[2], (*RUN[2][:3], 2000, 2100)])
+    with closing(sqlite3.connect(path)) as db, db:
+        more = [(1, 1, 5), (2, 2, 7), (1, 2, 1)]
+        db.executemany(f"INSERT INTO rocpd_pmc_event_{GUID} VALUES (NULL, 'g', ?, ?, ?)", more)
+    (counter,) = read_trace(path).counters
+    assert (list(counter.ts), list(counter.values)) == ([1600, 2000], [70, 71])
 
 
 def test_a_cut_or_foreign_database_is_refused(tmp_path):

@@ -1,10 +1,12 @@
 """Decodes annotations and flows when they are asked for, by parsing their packets again."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from rocmtest.traces.model import Annotations, Flow, Slices
 from rocmtest.traces.perfetto.events import Events
+from rocmtest.traces.perfetto.flows import Role, link_flows
+from rocmtest.traces.perfetto.legacy import flow_uses
 from rocmtest.traces.perfetto.pairing import NO_END, Pairing
 from rocmtest.traces.perfetto.schema import text
 
@@ -19,38 +21,30 @@ class Details:
     def __init__(self, events: Events, pairing: Pairing, slices: Slices) -> None:
         self._slices = slices
         self._events = events
-        self._begins = pairing.begins
-        self._ends = pairing.ends
+        self._pairing = pairing
 
     def _event(self, number: int) -> Any:
         return self._events.packet(self._events.addresses[number]).event
 
     def annotations(self, index: int) -> Annotations:
         found: dict[str, object] = {}
-        for number in (self._begins[index], self._ends[index]):
+        for number in (self._pairing.begins[index], self._pairing.ends[index]):
             if number != NO_END:
                 interned = self._events.plans[number].sequence.interned
                 found.update(_entries(self._event(number).annotations, interned))
         return found
 
     def flows(self) -> Iterator[Flow]:
-        """Each use of a flow id links its slice with the one that used it last, earlier first."""
-        starts, durations = self._slices.ts, self._slices.dur
-        uses = []
-        for numbers in (self._begins, self._ends):
-            for index, number in enumerate(numbers):
-                if number != NO_END:
-                    ts = starts[index] + (durations[index] if numbers is self._ends else 0)
-                    event, when = self._event(number), (ts, number)
-                    uses += [(when, False, i, index) for i in (*event.flows, *event.old_flows)]
-                    uses += [(when, True, i, index) for i in event.flow_ends]
-                    uses += [(when, True, i, index) for i in event.old_flow_ends]
-        latest: dict[int, int] = {}
-        for _, terminates, flow_id, index in sorted(uses):
-            if flow_id in latest:
-                yield Flow(*sorted((latest.pop(flow_id), index), key=starts.__getitem__))
-            if not terminates:
-                latest[flow_id] = index
+        return link_flows(self._slices, self._pairing, self._flow_uses)
+
+    def _flow_uses(self, number: int) -> Iterator[tuple[Role, Hashable]]:
+        event = self._event(number)
+        if event.HasField("legacy"):
+            yield from flow_uses(self._events.plans[number], event.legacy)
+        for flow in sorted([*event.flows, *event.old_flows]):
+            yield Role.THROUGH, flow
+        for flow in sorted([*event.flow_ends, *event.old_flow_ends]):
+            yield Role.LAST, flow
 
 
 def _entries(annotations: Any, interned: _Interned) -> dict[str, object]:

@@ -13,7 +13,7 @@ from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath
 from rocmtest.traces.model import TIME_LIMIT
 from rocmtest.traces.perfetto.framing import MAX_COMPRESSION_DEPTH, Packets
-from rocmtest.traces.perfetto.plans import NO_EVENT, Plan, Planner
+from rocmtest.traces.perfetto.plans import Plan, Planner
 from rocmtest.traces.perfetto.schema import (
     COUNTER,
     FullPacket,
@@ -23,6 +23,7 @@ from rocmtest.traces.perfetto.schema import (
     TimeTrace,
     ValueTrace,
 )
+from rocmtest.traces.perfetto.steps import NO_EVENT
 
 __all__ = ["Events"]
 
@@ -40,6 +41,7 @@ class Events:
         self.allowance = allowance
         self.packets = Packets(path, data, self.lost, allowance)
         self.planner = Planner(self.lost, allowance)
+        self.lanes = self.planner.tracks.lanes
         self._any_packet = False
         self._awaiting_stats = False
         self._reported: Counter[str] = Counter()
@@ -51,6 +53,9 @@ class Events:
         if self._awaiting_stats:
             cause = "truncated: the statistics that a tracing session always writes are missing"
             raise TraceError.at(path, len(data), cause)
+
+    def error(self, event: int, cause: str) -> TraceError:
+        return self.packets.error(self.addresses[event], cause)
 
     def packet(self, address: int) -> Any:
         try:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import compress, count
 from operator import sub
+from typing import NamedTuple
 
 from rocmtest.traces.model import STRAY_ENDS, UNFINISHED, Problem, ProblemKind, Slices
-from rocmtest.traces.perfetto.events import Events
-from rocmtest.traces.perfetto.plans import Plan
 from rocmtest.traces.perfetto.schema import BEGIN, END
+from rocmtest.traces.perfetto.steps import FLOW, Step, Timeline
 from rocmtest.traces.perfetto.tracks import Lane
 
 __all__ = ["Pairing"]
@@ -18,16 +18,27 @@ MAX_DEPTH = 10_000
 NO_END = -1
 
 
+class FlowMark(NamedTuple):
+    """A flow event, and where it stands among the slices."""
+
+    event: int
+    ts: int
+    track: int
+    enclosing: int
+    slices_before: int
+
+
 class Pairing:
     """Here a slice goes by the number of the event that begins it."""
 
-    def __init__(self, events: Events) -> None:
+    def __init__(self, events: Timeline) -> None:
         self._events = events
         self._begins: list[int] = []
         self._depths: list[int] = []
         self._ends = [NO_END] * len(events.ts)
         # The slices that no end simply took off the top of a stack, such as instants.
         self._end_times: dict[int, int] = {}
+        self.flow_marks: list[FlowMark] = []
         self._pair()
         self.begins = array("q", self._begins)
         self.ends = array("q", map(self._ends.__getitem__, self._begins))
@@ -37,27 +48,31 @@ class Pairing:
         add_begin, add_depth = self._begins.append, self._depths.append
         for event in sorted(range(len(times)), key=times.__getitem__):
             plan = plans[event]
-            lane = plan.lane
+            lane, kind = plan.lane, plan.kind
             stack = lane.stack
-            if lane.unsettled:
+            if lane.unsettled and kind != FLOW:
                 self._settle(plan, lane, times[event])
-            if plan.kind == END:
+            if kind == END:
                 if stack and not (plan.name or plan.category or lane.unsettled):
                     ends[stack.pop()] = event
                 else:
                     self._end_matching(plan, lane, event)
                 continue
+            if kind == FLOW:
+                place = lane.number, stack[-1] if stack else NO_END, len(self._begins)
+                self.flow_marks.append(FlowMark(event, times[event], *place))
+                continue
             if (depth := len(stack)) == MAX_DEPTH:
                 cause = f"slices are nested more than {MAX_DEPTH:,} deep"
-                raise self._events.packets.error(self._events.addresses[event], cause)
+                raise self._events.error(event, cause)
             stack.append(event)
             add_begin(event)
             add_depth(depth)
-            if plan.kind != BEGIN:
+            if kind != BEGIN:
                 self._end_times[event] = times[event] + plan.duration
                 lane.unsettled += 1
 
-    def _end_matching(self, plan: Plan, lane: Lane, event: int) -> None:
+    def _end_matching(self, plan: Step, lane: Lane, event: int) -> None:
         """An end closes the nearest open slice that has its name and category, if it gives any."""
         for depth in reversed(range(len(lane.stack))):
             begin = lane.stack[depth]
@@ -77,7 +92,7 @@ class Pairing:
         self._events.allowance.spend(len(lane.stack) // 4)
         self._events.lost[STRAY_ENDS] += 1
 
-    def _settle(self, plan: Plan, lane: Lane, now: int) -> None:
+    def _settle(self, plan: Step, lane: Lane, now: int) -> None:
         """Takes the slices that are over by now off the stack."""
         stack, end_times = lane.stack, self._end_times
         if lane.ended_early >= 0 and (end := end_times[stack[lane.ended_early]]) < now:
@@ -88,7 +103,9 @@ class Pairing:
                     lane.unsettled += 1
                     self._events.lost["slices cut short because their parent ended"] += 1
         is_instant = plan.kind not in (BEGIN, END) and plan.duration == 0
-        while stack and end_times.get(stack[-1], now + 1) <= now:
+        # A complete slice is no child of one that ends before it does.
+        over = now + max(plan.duration - 1, 0)
+        while stack and end_times.get(stack[-1], over + 1) <= over:
             if is_instant and self._events.ts[stack[-1]] == now:
                 break  # Instants at one time nest.
             stack.pop()
@@ -113,10 +130,10 @@ class Pairing:
             array("q", durations),
             [plan.lane.number for plan in plans],
         )
-        return slices, list(self._events.planner.tracks.lanes)
+        return slices, list(self._events.lanes)
 
     def unfinished(self) -> Iterator[Problem]:
-        lanes = self._events.planner.tracks.lanes.values()
+        lanes = self._events.lanes.values()
         left = (begin for lane in lanes for begin in lane.stack if begin not in self._end_times)
         for name, times in Counter(self._events.plans[begin].name for begin in left).items():
             yield Problem(ProblemKind.UNFINISHED, f"{name!r} never ends", times)

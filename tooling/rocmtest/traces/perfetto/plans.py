@@ -1,12 +1,14 @@
 """Interprets a packet's shape: applies the state it carries, and plans what its event means."""
 
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.model import Track
 from rocmtest.traces.perfetto.clocks import MONOTONIC, Clocks, Converter
+from rocmtest.traces.perfetto.legacy import implied_track, phase_of
 from rocmtest.traces.perfetto.schema import (
     BEGIN,
     COUNTER,
@@ -16,13 +18,11 @@ from rocmtest.traces.perfetto.schema import (
     STATE_CLEARED,
     text,
 )
-from rocmtest.traces.perfetto.tracks import Lane, Samples, Tracks
+from rocmtest.traces.perfetto.steps import NO_EVENT, PASSED_OVER, PHASES, UNKNOWN_PHASE, Step
+from rocmtest.traces.perfetto.tracks import Samples, Tracks
 
 __all__ = ["Plan", "Planner"]
 
-NO_EVENT = 0
-_LEGACY_KINDS = {"B": BEGIN, "E": END, "b": BEGIN, "e": END, **dict.fromkeys("XIiRn", INSTANT)}
-_LEGACY_ASYNC = "ben"
 _STATEFUL = {"clock_snapshot", "interned", "defaults", "track", "thread", "stats", "config"}
 _STATEFUL |= {"service", "state_cleared", "previous_dropped", "compressed", "zstd_compressed"}
 
@@ -41,18 +41,13 @@ class Sequence:
 
 
 @dataclass(slots=True)
-class Plan:
+class Plan(Step):
     """What all packets of one shape mean. A plain one adds nothing but a timestamp to it."""
 
     sequence: Sequence
     convert: Converter | None
     timed: bool
-    kind: int = NO_EVENT
     plain: bool = False
-    category: str = ""
-    name: str = ""
-    lane: Lane = field(init=False)
-    duration: int = 0
     own_time: int | None = None
     samples: Samples | None = None
     int_samples: tuple[Samples, ...] = ()
@@ -120,6 +115,7 @@ class Planner:
         if packet.HasField("thread"):
             thread = packet.thread
             sequence.thread = Track(text(thread.name), thread.pid, thread.tid)
+            self.tracks.add_thread(thread, sequence.thread)
             sequence.legacy_us = thread.reference_us
             self._forget_plans(sequence)
         if packet.HasField("track"):
@@ -155,11 +151,24 @@ class Planner:
         elif event.type in (BEGIN, END, INSTANT):
             plan.kind = event.type
         else:
-            track = _plan_legacy_phase(plan, event) or track
-        if plan.kind in (BEGIN, END, INSTANT):
+            track = self._plan_legacy_phase(plan, event.legacy, track or sequence.thread)
+        if plan.kind not in (NO_EVENT, COUNTER):
             plan.lane = self.tracks.lane(track or 0)
         extras = plan.convert or plan.loss or plan.int_samples or plan.double_samples
-        plan.plain = plan.timed and plan.kind != COUNTER and not extras
+        plan.plain = plan.timed and plan.kind not in (NO_EVENT, COUNTER) and not extras
+
+    def _plan_legacy_phase(self, plan: Plan, legacy: Any, track: Hashable) -> Hashable:
+        """Returns the track that the event is on."""
+        phase = phase_of(legacy)
+        if phase not in PHASES:
+            # Perfetto makes nothing of counters here either; metadata is known by its name.
+            if not (phase in PASSED_OVER or phase == "C" or (phase == "M" and plan.name)):
+                plan.loss = UNKNOWN_PHASE
+            return track
+        plan.kind = PHASES[phase]
+        plan.duration = legacy.duration_us * 1000 if phase == "X" else 0
+        implied = implied_track(plan, legacy, self.tracks.describe(track))
+        return self.tracks.key_of(implied) if implied else track
 
     def _plan_legacy_time(self, plan: Plan, packet: Any) -> None:
         event = packet.event
@@ -173,18 +182,3 @@ class Planner:
         converted = convert(microseconds * 1000) if convert else None
         plan.own_time = microseconds * 1000 if converted is None else converted
         plan.plain = False
-
-
-def _plan_legacy_phase(plan: Plan, event: Any) -> Track | None:
-    """Chrome-style events give a phase in place of a type. Returns an async event's own track."""
-    legacy = event.legacy
-    phase = chr(legacy.phase & 0x7F)
-    if phase not in _LEGACY_KINDS:
-        plan.loss = "events of a kind that this reader does not know"
-        return None
-    plan.kind = _LEGACY_KINDS[phase]
-    plan.duration = legacy.duration_us * 1000 if phase == "X" else 0
-    if phase in _LEGACY_ASYNC and not event.HasField("track"):
-        identity = legacy.unscoped_id or legacy.local_id or legacy.global_id
-        return Track(f"{plan.category} {identity:#x}")
-    return None

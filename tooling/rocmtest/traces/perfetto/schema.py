@@ -34,7 +34,8 @@ _SHAPE = {
         name_iid=10:uint64 track=11:uint64 absolute_us=16:int64 categories=22:*bytes name=23:bytes
         int_tracks=31:*uint64 double_tracks=45:*uint64""",
     "Legacy": """name_iid=1:uint64 phase=2:int32 duration_us=3:int64 unscoped_id=6:uint64
-        local_id=10:uint64 global_id=11:uint64""",
+        id_scope=7:bytes local_id=10:uint64 global_id=11:uint64 instant_scope=14:int32
+        pid=18:int32 tid=19:int32""",
     "Interned": "categories=1:*Entry names=2:*Entry keys=3:*Entry texts=29:*Entry",
     "Entry": "iid=1:uint64 text=2:bytes",
     "Defaults": "event=11:Event clock=58:uint32",
@@ -59,6 +60,7 @@ _DETAILS = {
     "Packet": "timestamp=8:uint64",
     "Event": """annotations=4:*Annotation old_flows=36:*uint64 old_flow_ends=42:*uint64
         flows=47:*fixed64 flow_ends=48:*fixed64""",
+    "Legacy": "bind_id=8:uint64 bind_to_enclosing=12:bool flow_direction=13:int32",
     "Annotation": """key_iid=1:uint64 bool=2:bool uint=3:uint64 int=4:int64 double=5:double
         text=6:bytes pointer=7:uint64 nested=8:Nested json=9:bytes key=10:bytes
         entries=11:*Annotation items=12:*Annotation proto=14:bytes text_iid=17:uint64""",

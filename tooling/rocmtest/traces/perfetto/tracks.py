@@ -48,14 +48,24 @@ class Tracks:
     def __init__(self) -> None:
         self.lanes: dict[Hashable, Lane] = {}
         self._descriptors: dict[Hashable, Any] = {}
+        self._threads: dict[Track, Hashable] = {}
         self._samples: dict[int, Samples] = {}
 
     def declare(self, descriptor: Any) -> None:
         """A later descriptor adds to an earlier one, as when a thread is given a name."""
         known = self._descriptors.setdefault(descriptor.uuid, type(descriptor)())
         known.MergeFrom(descriptor)
+        if known.HasField("thread"):
+            self.add_thread(known.thread, descriptor.uuid)
         if known.HasField("counter"):
             self.samples(descriptor.uuid).incremental = known.counter.incremental
+
+    def add_thread(self, thread: Any, key: Hashable) -> None:
+        self._threads.setdefault(Track("", thread.pid, thread.tid), key)
+
+    def key_of(self, track: Track) -> Hashable:
+        """An event that gives a thread by its numbers belongs on that thread's own track."""
+        return self._threads.get(track, track)
 
     def lane(self, key: Hashable) -> Lane:
         return self.lanes.get(key) or self.lanes.setdefault(key, Lane(len(self.lanes)))
