@@ -52,9 +52,10 @@ def test_nesting_of_events_at_one_time(read):
     assert (in_microseconds(trace), trace.problems) == ([*expected, ("last", 9, 0, 1)], ())
 
 
-def test_complete_slices_that_overlap_are_both_kept(read):
-    trace = read(event("X", 1, dur=5), event("X", 3, dur=5), event("X", 7, dur=1))
-    assert list(trace.slices.depth) == [0, 0, 1]
+def test_a_slice_that_outlasts_its_parent_is_kept_and_holds_no_other(read):
+    times = [(0, 20), (1, 5), (3, 7), (4, 1), (7, 1)]
+    trace = read(*(event("X", ts, dur=dur) for ts, dur in times))
+    assert list(trace.slices.depth) == [0, 1, 1, 2, 1]
 
 
 def test_tracks_and_arguments(read):

@@ -69,8 +69,24 @@ class Pairing:
             add_begin(event)
             add_depth(depth)
             if kind != BEGIN:
-                self._end_times[event] = times[event] + plan.duration
-                lane.unsettled += 1
+                self._complete(lane, event, times[event] + plan.duration)
+
+    def _complete(self, lane: Lane, event: int, end: int) -> None:
+        """Ends the slice just begun, and takes it off the stack if it outlasts its parent.
+
+        Perfetto drops such a slice, as it does PyTorch's steps. Here it is kept, but holds no
+        other, so that the rest have the depths that Perfetto gives them.
+        """
+        self._end_times[event] = end
+        stack, depth = lane.stack, len(lane.stack) - 1
+        while depth and self._end_times.get(stack[depth - 1], end) < end:
+            depth -= 1
+        if depth == len(stack) - 1:
+            lane.unsettled += 1
+        else:
+            self._events.allowance.spend((len(stack) - depth) // 4)
+            self._depths[-1] = depth
+            stack.pop()
 
     def _end_matching(self, plan: Step, lane: Lane, event: int) -> None:
         """An end closes the nearest open slice that has its name and category, if it gives any."""
@@ -103,9 +119,7 @@ class Pairing:
                     lane.unsettled += 1
                     self._events.lost["slices cut short because their parent ended"] += 1
         is_instant = plan.kind not in (BEGIN, END) and plan.duration == 0
-        # A complete slice is no child of one that ends before it does.
-        over = now + max(plan.duration - 1, 0)
-        while stack and end_times.get(stack[-1], over + 1) <= over:
+        while stack and end_times.get(stack[-1], now + 1) <= now:
             if is_instant and self._events.ts[stack[-1]] == now:
                 break  # Instants at one time nest.
             stack.pop()
