@@ -13,22 +13,20 @@ from pathlib import Path
 from rocmtest.files import DAMAGE, StoredFileError, check_format
 from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
 from rocmtest.process import guard
-from rocmtest.reports.run_file import FORMAT, encode, line_of, result_in, result_of, run_of
+from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
-_RESULT_LINE = f'{{"format": {FORMAT}, "id"'.encode()
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
         #: Why some results are not in the file.
         self.fault: OSError | None = None
-        self._unwritten: list[Result] = []
+        self._results: list[Result] = []
         self._size = 0
         self._file: int | None = None
         try:
-            # Read back through the same descriptor, since a test may remove the file.
-            self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
+            self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
             guard.keep_synced(self._file)
         except OSError as error:
             self.fault = error
@@ -43,8 +41,8 @@ class Journal:
         self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{earlier}}}\n')
 
     def append(self, result: Result) -> None:
-        if not self._write(line_of(result)):
-            self._unwritten.append(result)
+        self._results.append(result)
+        self._write(line_of(result))
 
     def sync(self) -> None:
         """For a line that must outlast the machine, and cannot wait a second for that."""
@@ -53,22 +51,16 @@ class Journal:
                 os.fdatasync(self._file)
 
     def read(self) -> list[Result]:
-        if self._file is None:
-            return one_for_each_test(self._unwritten)
-        with open(self._file, "rb", closefd=False) as file:
-            file.seek(0)
-            lines = iter(lambda: file.readline(self._size - file.tell()), b"")
-            written = [result_in(line) for line in lines if line.startswith(_RESULT_LINE)]
-        return one_for_each_test([*written, *self._unwritten])
+        return one_for_each_test(self._results)
 
     def close(self) -> None:
         if self._file is not None:
             os.close(self._file)
 
-    def _write(self, text: str) -> bool:
+    def _write(self, text: str) -> None:
         """Nothing is buffered, so the line is there whatever becomes of this process."""
         if self.fault or self._file is None:
-            return False
+            return
         line = rest = text.encode()
         try:
             while rest:
@@ -77,9 +69,8 @@ class Journal:
             self.fault = error
             with contextlib.suppress(OSError):
                 os.ftruncate(self._file, self._size)  # no half line
-            return False
+            return
         self._size += len(line)
-        return True
 
 
 def read_unfinished(path: Path, how: str = "did not finish") -> Run:

@@ -1,27 +1,31 @@
 """Reads the traces and profiles of ROCm's profilers, and checks them. See docs/traces.md."""
 
-from rocmtest.traces.causal import CausalProfile, Experiment, Speedup, read_causal
-from rocmtest.traces.checks.agreement import check_agreement
-from rocmtest.traces.checks.calls import Expected, check_slices, check_timemory, expect
-from rocmtest.traces.checks.database import check_rocpd
-from rocmtest.traces.checks.speedups import ExpectedSpeedup, check_causal
-from rocmtest.traces.checks.values import check_annotations, check_counters, check_integrity
-from rocmtest.traces.csv_table import Table, read_csv
-from rocmtest.traces.errors import TraceCheckError, TraceError
-from rocmtest.traces.formats import read_trace, write_perfetto
-from rocmtest.traces.model import (
-    Counter,
-    Flow,
-    Problem,
-    ProblemKind,
-    Slice,
-    Slices,
-    Span,
-    Trace,
-    Track,
-)
-from rocmtest.traces.rocpd import open_rocpd
-from rocmtest.traces.timemory import Profile, ProfileRow, read_timemory
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rocmtest.traces.causal import CausalProfile, Experiment, Speedup, read_causal
+    from rocmtest.traces.checks.agreement import check_agreement
+    from rocmtest.traces.checks.calls import Expected, check_slices, check_timemory, expect
+    from rocmtest.traces.checks.database import check_rocpd
+    from rocmtest.traces.checks.speedups import ExpectedSpeedup, check_causal
+    from rocmtest.traces.checks.values import check_annotations, check_counters, check_integrity
+    from rocmtest.traces.csv_table import Table, read_csv
+    from rocmtest.traces.errors import TraceCheckError, TraceError
+    from rocmtest.traces.formats import read_trace, write_perfetto
+    from rocmtest.traces.model import (
+        Counter,
+        Flow,
+        Problem,
+        ProblemKind,
+        Slice,
+        Slices,
+        Span,
+        Trace,
+        Track,
+    )
+    from rocmtest.traces.rocpd import open_rocpd
+    from rocmtest.traces.timemory import Profile, ProfileRow, read_timemory
 
 __all__ = [
     "CausalProfile",
@@ -59,3 +63,26 @@ __all__ = [
     "read_trace",
     "write_perfetto",
 ]
+#: Where those are, the cheapest to import first.
+_MODULES = (
+    "errors",
+    "model",
+    "formats",
+    "causal",
+    "checks.agreement",
+    "checks.calls",
+    "checks.database",
+    "checks.speedups",
+    "checks.values",
+    "csv_table",
+    "rocpd",
+    "timemory",
+)
+
+
+def __getattr__(name: str) -> object:
+    """Every run writes a timeline, and should not wait for all the readers and checks."""
+    for module in _MODULES if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,14 +3,16 @@
 from rocmtest.traces.allowance import Allowance
 from rocmtest.traces.files import StrPath, gc_paused
 from rocmtest.traces.model import Trace, losses
-from rocmtest.traces.perfetto.details import Details
-from rocmtest.traces.perfetto.events import Events
-from rocmtest.traces.perfetto.pairing import Pairing
 
 __all__ = ["parse_perfetto"]
 
 
 def parse_perfetto(path: StrPath, data: bytes, allowance: Allowance | None = None) -> Trace:
+    # Not above, since every run imports the writer.
+    from rocmtest.traces.perfetto.details import Details
+    from rocmtest.traces.perfetto.events import Events
+    from rocmtest.traces.perfetto.pairing import Pairing
+
     with gc_paused():
         events = Events(path, data, allowance or Allowance(path))
         pairing = Pairing(events)
