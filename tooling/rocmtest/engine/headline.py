@@ -9,24 +9,26 @@ from rocmtest.process import Finished
 
 _LONGEST = 300
 _LAST_BYTES = 1 << 20
+#: A file's name and a line. It starts only where a word does, or a long word would take hours.
+_PLACE = r"(?<![^\s/])[^\s/]+:\d+"
 #: These are the cause whatever else failed. The first that is there is taken.
 _FAULTS = (
     r"Memory access fault by GPU.*",
     r"(?<=aborting with error : )HSA_STATUS_ERROR.*",
     r"HW Exception by GPU.*",
     r"(?<=SUMMARY: )(?!Undefined)\w+Sanitizer: .*",
-    r"[^\s/]+:\d+:\d+: runtime error: .*",
+    _PLACE + r":\d+: runtime error: .*",
     r"(?<=^HIP on the CPU: ).*",
     r"(?<========= )(?:Invalid __\w+__ \w+ of size|Program hit|Error: Race reported).*",
 )
 #: What a program says as it aborts.
 _LAST_WORDS = (
-    r"[^\s/]+:\d+: .*[Aa]ssertion [`'].*' failed",
+    _PLACE + r": .*[Aa]ssertion [`'].*' failed",
     r"terminate called .*(?:\n +what\(\): .*)?",
 )
 _CHECKS = (
     r"(?<=^FAILED: )(?!0\b)\S.*",
-    r"[^\s/]+:\d+: (?:Failure|FAILED:)\n(?:[^\[\n].*\n){1,12}",
+    _PLACE + r": (?:Failure|FAILED:)\n(?:[^\[\n].*\n){1,12}",
     r"^\w+(?:Error|Exception)\b.*(?=\n?\Z)",
 )
 _LAST_LINES = 20

@@ -55,3 +55,9 @@ def test_addresses_and_a_checks_values_do_not_part_a_cause():
     results = [Result(str(n), Outcome.FAILED, text) for n, text in enumerate(messages)]
     groups = by_cause([*results, Result("skip", Outcome.SKIPPED, FAULT)])
     assert [[each.id for each in group] for group in groups] == [["0", "2", "4"], ["1", "3"], ["5"]]
+
+
+def test_one_enormous_word(tmp_path):
+    command = ["sh", "-c", "head -c 900000 /dev/zero | tr '\\0' x; echo; echo error: last; exit 1"]
+    finished = process.run(command, log=tmp_path / "log", timeout=60)
+    assert headline_for(finished, "p exited with 1") == "error: last"
