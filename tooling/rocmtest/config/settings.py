@@ -1,6 +1,7 @@
 """The one place that reads environment variables."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,6 +26,11 @@ def parse_switch(name: str, value: str) -> bool:
     if word not in _ON + _OFF:
         raise SettingError(f"{name} is {value!r}; set it to ON or OFF")
     return word in _ON
+
+
+def split_list(text: str | None) -> list[str]:
+    """One of CMake's lists."""
+    return list(filter(None, map(str.strip, (text or "").split(";"))))
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,18 @@ class Settings:
     @cached_property
     def cache_dir(self) -> Path:
         return cache_folder(self.environ)
+
+    @property
+    def profiler_timeout(self) -> float | None:
+        if not (text := self.environ.get("ROCPROFSYS_CI_TIMEOUT", "").strip()):
+            return None
+        if not (re.fullmatch(r"\d+(\.\d+)?", text) and float(text)):
+            raise SettingError(f"ROCPROFSYS_CI_TIMEOUT is {text!r}; set it to a number of seconds")
+        return float(text)
+
+    @property
+    def python_hints(self) -> list[str]:
+        return split_list(self.environ.get("ROCPROFSYS_PYTHON_HINTS"))
 
     @cached_property
     def rocm(self) -> RocmChoice:

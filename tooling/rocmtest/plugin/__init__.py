@@ -4,6 +4,8 @@ These modules have hooks or fixtures, and are listed as a run meets them. The ot
 `traces` is loaded only by name, since its options would collide with the files that it replaces.
 """
 
+import importlib
+
 import pytest
 
 MODULES = [
@@ -26,7 +28,8 @@ MODULES = [
     "rocmtest.plugin.cutting",  # of what is printed in collection
     "rocmtest.plugin.attempt",  # around one Python test
     "rocmtest.plugin.programs",  # run_program and test_output_dir
-    "rocmtest.plugin.profilers",  # the profilers' markers
+    "rocmtest.plugin.profilers",  # finds them
+    "rocmtest.plugin.profilers.markers",
     "rocmtest.plugin.profilers.fixtures",
     "rocmtest.plugin.comparison",  # --compare-with
     "rocmtest.plugin.summary",
@@ -35,5 +38,7 @@ MODULES = [
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # Not `pytest_plugins`: for each name there, pytest reads the metadata of every package.
+    # Nor `import_plugin`, which warns of each module that a conftest.py has already imported.
     for name in MODULES:
-        pluginmanager.import_plugin(name)
+        if not pluginmanager.has_plugin(name):
+            pluginmanager.register(importlib.import_module(name), name)

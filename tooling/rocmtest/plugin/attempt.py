@@ -156,7 +156,8 @@ def pytest_runtest_makereport(
         show = failed_itself or item.config.option.show_output_on_subtest_fail
         _note_failure(item, attempt, report, show)
     if report.when == "teardown":
-        if not (attempt.failed or is_folder_kept(item.config, attempt.lease)):
+        is_kept = attempt.failed or is_folder_kept(item.config, attempt.lease)
+        if not (is_kept or item.get_closest_marker("preserve")):
             attempt.sandbox.discard()
         attempt.sandbox.finished.clear()
     return report

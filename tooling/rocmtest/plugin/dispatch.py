@@ -101,7 +101,8 @@ def run_tests(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
         config.pluginmanager.register(listener)
         stack.callback(config.pluginmanager.unregister, listener)
         natives = stack.enter_context(contextlib.closing(NativeExecutor(config, dispatcher)))
-        python: Executor | None = _InThisProcess(dispatcher, python_tests, progress)
+        here = _InThisProcess(dispatcher, progress)
+        python: Executor | None = here
         workers = None
         if dsession and python_tests:
             from rocmtest.plugin.workers import Workers
@@ -113,6 +114,7 @@ def run_tests(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
 
         def start_round() -> None:
             jobs = _jobs(config, items, natives, python)
+            here.expect(jobs)
             batches.claim(jobs)
             progress.expect(dispatcher, jobs, len(items))
             dispatcher.add(jobs)
@@ -204,11 +206,14 @@ class _Listener:
 
 
 class _InThisProcess:
-    def __init__(
-        self, dispatcher: Dispatcher, tests: Sequence[pytest.Item], progress: Progress
-    ) -> None:
+    def __init__(self, dispatcher: Dispatcher, progress: Progress) -> None:
         self._dispatcher, self._progress = dispatcher, progress
-        self._next = dict(itertools.pairwise(tests))
+        self._next: dict[pytest.Item, pytest.Item] = {}
+
+    def expect(self, jobs: Iterable[Job]) -> None:
+        """pytest keeps a test's fixtures for the next, which relations may have changed."""
+        own = sorted((job for job in jobs if job.executor is self), key=lambda job: job.position)
+        self._next = dict(itertools.pairwise(job.test for job in own))
 
     def has_room(self) -> bool:
         return True

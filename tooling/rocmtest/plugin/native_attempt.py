@@ -13,7 +13,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Kind, Settled
 from rocmtest.model import Outcome, Verdict
-from rocmtest.plugin import internals, profilers
+from rocmtest.plugin import internals
 from rocmtest.plugin.debugging import DEBUGGED, was_debugged
 from rocmtest.plugin.evidence import examine_failure, is_folder_kept, output_of
 from rocmtest.plugin.excuses import is_known_to_fail, unexpected_pass
@@ -23,6 +23,7 @@ from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import RETIRED
 from rocmtest.plugin.native import NativeItem
 from rocmtest.plugin.needs import Marks, needs_of
+from rocmtest.plugin.profilers import markers as profiler_markers
 from rocmtest.plugin.requirements import is_required
 
 
@@ -43,8 +44,8 @@ def forestalling_verdict(item: NativeItem, marks: Marks, hooks: Hooks) -> Verdic
         checks.append(lambda: _obey_skip_marks(item))
     if hooks.setup:
         checks += [lambda: hooks.run(item, "setup").excinfo, checks[0]]  # it may have added one
-    if not marks.keys().isdisjoint(profilers.SKIPPING_MARKERS):
-        checks.append(lambda: profilers.pytest_runtest_setup(item))
+    if not marks.keys().isdisjoint(profiler_markers.SKIPPING):
+        checks.append(lambda: profiler_markers.pytest_runtest_setup(item))
     for check in checks:
         call = pytest.CallInfo.from_call(check, "setup", (pytest.exit.Exception, KeyboardInterrupt))
         if isinstance(error := call.excinfo or call.result, pytest.ExceptionInfo):

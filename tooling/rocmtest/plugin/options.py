@@ -20,6 +20,7 @@ _EMULATED_SCALE = 10.0
 _MOST_TESTS = 10_000
 _SWITCHES = {
     "--show-config": "show the configuration first",
+    "--show-config-only": "show the configuration, and run nothing",
     "--show-output": "show every program's output",
     "--show-output-on-subtest-fail": "show programs' output when a subtest fails, "
     "not only when the test itself does",
@@ -87,6 +88,11 @@ _VALUES: dict[str, tuple[str, dict[str, Any]]] = {
         "remember durations here, not in the cache; with --shard it is only read",
         _PATH,
     ),
+    "--python-versions X.Y[;X.Y]": (
+        "the Pythons for tests of the profiler's bindings (default: all that they were built for)",
+        {},
+    ),
+    "--python-root-dirs DIR[;DIR]": ("where to look for those Pythons first", {}),
     "--extended-config PATH": (
         "the extended tests' config.yml, or its folder "
         "(default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml)",
@@ -135,6 +141,9 @@ def apply_modes(config: pytest.Config) -> None:
         option.tests_per_gpu = _MOST_TESTS if option.emulate else 1
     if option.monochrome:
         option.color = "no"
+    if option.show_config_only:
+        option.show_config = option.collectonly = True
+        option.verbose, option.no_header = max(option.verbose, 0), False
     if option.ci_mode:
         option.show_config = option.show_output_on_subtest_fail = True
         option.output_log = option.output_log or "none"

@@ -22,6 +22,8 @@ from rocmtest.process import strip_colour
 _LONGEST_NAME = 120
 _ROOT = pytest.StashKey[Path]()
 FOLDER = pytest.StashKey[str]()
+#: The name of a test's folder, where other tests must be able to find it.
+FOLDER_NAME = pytest.StashKey[str]()
 
 
 def output_root(config: pytest.Config) -> Path:
@@ -122,5 +124,7 @@ def name_folders(items: Collection[pytest.Item]) -> None:
 
 
 def _plain_name(item: pytest.Item) -> str:
+    if FOLDER_NAME in item.stash:
+        return item.stash[FOLDER_NAME]
     owner = item.getparent(pytest.Class)
     return re.sub(r"[^A-Za-z0-9_-]", "_", f"{owner.name}__{item.name}" if owner else item.name)

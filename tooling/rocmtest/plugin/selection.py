@@ -37,6 +37,8 @@ class Criteria:
 
 
 CRITERIA = pytest.StashKey[Criteria]()
+#: Those of a Python test.
+RELATIONS = pytest.StashKey[Relations]()
 #: The kinds whose tests --gtest-filter can select.
 _FILTERED = ("gtest", "ctest")
 
@@ -55,7 +57,7 @@ def header(config: pytest.Config) -> list[str]:
 
 
 def relations_of(item: pytest.Item) -> Relations | None:
-    return item.spec.relations if isinstance(item, NativeItem) else None
+    return item.spec.relations if isinstance(item, NativeItem) else item.stash.get(RELATIONS, None)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

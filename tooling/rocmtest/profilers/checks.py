@@ -58,6 +58,7 @@ def perfetto(
     counter_names: Names,
     key_names: Names,
     key_counts: Numbers,
+    paired: bool = False,
 ) -> str:
     """`counts` and `depths` go with the labels and then the substrings."""
     exact, partial = words("labels", labels), words("label_substrings", label_substrings)
@@ -73,10 +74,28 @@ def perfetto(
         printouts.append(traces.check_slices(trace, expected, categories=categories or ()))
     if counter_names:
         printouts.append(traces.check_counters(trace, counter_names))
+    if paired:
+        _check_pairing(trace, words("counter_names", counter_names))
     if keys:
         wanted = {key: key_counts[i] if key_counts else None for i, key in enumerate(keys)}
         printouts.append(traces.check_annotations(trace, wanted))
     return "\n".join(printouts)
+
+
+def _check_pairing(trace: traces.Trace, names: Sequence[str]) -> None:
+    """The profiler gives a kernel's counter its value at the kernel's start, and 0 at its end."""
+    if not names:
+        raise ProfilerError("check_counter_pairing needs counter_names")
+    unpaired = [
+        f"  {each.name!r} has {len(each.values)} samples, and ends at {each.values[-1]:g}"
+        for each in trace.counters
+        if any(name.lower() in each.name.lower() for name in names)
+        and (len(each.values) % 2 or any(each.values[-1:]))
+    ]
+    if unpaired:
+        raise traces.TraceCheckError(
+            "\n".join([f"{trace.source} has unpaired counters:", *unpaired])
+        )
 
 
 def timemory(path: Path, metric: str, labels: Names, counts: Numbers, depths: Numbers) -> str:

@@ -1,25 +1,29 @@
 """The command lines of each run mode of rocprofiler-systems."""
 
 import os
-import re
-import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from rocmtest.profilers.errors import Absent, ProfilerError
+from rocmtest.profilers.errors import ProfilerError
 from rocmtest.profilers.installation import Installation
 
-__all__ = ["Mode", "Plan", "find_python", "plan", "words"]
+__all__ = ["Mode", "Plan", "plan", "words"]
 
 _LIST_FUNCTIONS = ("--print-instrumented", "functions")
 _KEYWORDS = (
     *("command", "sample_args", "sysrun_args", "rewrite_args", "instrument_args"),
-    *("causal_mode", "causal_args", "profile_args", "annotated", "standalone"),
+    *("causal_mode", "causal_args", "profile_args", "annotated", "standalone", "pre_run_args"),
 )
+#: The profiler's own suite has renamed these since.
+_LATER_NAMES = {
+    "sample_args": "sampling_args",
+    "sysrun_args": "sys_run_args",
+    "rewrite_args": "binary_rewrite_args",
+    "instrument_args": "runtime_instrument_args",
+}
 
 
 class Mode(Enum):
@@ -61,23 +65,28 @@ def plan(
     arguments: Sequence[str],
     output_dir: Path,
     keywords: Mapping[str, Any],
+    python: str = "",
 ) -> Plan:
     """The keywords of other modes are ignored, so that one call can serve every mode."""
-    if unknown := sorted(keywords.keys() - set(_KEYWORDS)):
+    if unknown := sorted(keywords.keys() - {*_KEYWORDS, *_LATER_NAMES.values()}):
         raise ProfilerError(
             f"run_test takes no {', '.join(unknown)}; its mode keywords are {', '.join(_KEYWORDS)}"
         )
 
     def given(keyword: str) -> list[str]:
-        return words(keyword, keywords.get(keyword))
+        names = [n for n in (keyword, _LATER_NAMES.get(keyword, "")) if keywords.get(n) is not None]
+        if len(names) > 1:
+            raise ProfilerError(f"{' and '.join(names)} are the same keyword; give only one")
+        return words(names[0], keywords[names[0]]) if names else []
 
     def tool(name: str, *options: str) -> list[str]:
         return [str(installation.tool(f"rocprof-sys-{name}")), *options, "--"]
 
-    target = [str(program), *arguments]
+    before = given("pre_run_args")
+    target = [*before, str(program), *arguments]
     match mode:
         case Mode.BASELINE:
-            return Plan([*(given("command") or [str(program)]), *arguments])
+            return Plan([*before, *(given("command") or [str(program)]), *arguments])
         case Mode.SAMPLING:
             return Plan(tool("sample", *given("sample_args")) + target)
         case Mode.SYS_RUN:
@@ -85,36 +94,15 @@ def plan(
         case Mode.BINARY_REWRITE:
             rewritten = str(output_dir / f"{program.name}.inst")
             rewrite = tool("instrument", "-o", rewritten, *given("rewrite_args"), *_LIST_FUNCTIONS)
-            return Plan([*tool("run"), rewritten, *arguments], [*rewrite, str(program)])
+            return Plan([*tool("run"), *before, rewritten, *arguments], [*rewrite, str(program)])
         case Mode.RUNTIME_INSTRUMENT:
             return Plan(tool("instrument", *given("instrument_args"), *_LIST_FUNCTIONS) + target)
         case Mode.CAUSAL:
             unit = keywords.get("causal_mode") or "function"
             return Plan(tool("causal", "--reset", "-m", unit, *given("causal_args")) + target)
         case Mode.PYTHON:
-            python, _ = find_python(installation)
             if keywords.get("standalone"):
                 return Plan([python, *target])
             annotate = ["--annotate-trace"] if keywords.get("annotated") else []
             options = [*given("profile_args"), *annotate]
             return Plan([python, "-m", "rocprofsys", *options, "--", *target])
-
-
-def find_python(installation: Installation) -> tuple[str, Path]:
-    """An interpreter that the profiler's bindings were built for, and the folder they are in."""
-    packages = sorted(installation.root.glob("lib*/python*/site-packages/rocprofsys"))
-    if not packages:
-        raise Absent(f"rocprofiler-systems in {installation.root} has no Python bindings")
-    wanted = {
-        f"python3.{found[1]}": package.parent
-        for package in packages
-        for extension in sorted(package.rglob("*.so"))
-        if (found := re.search(r"\.cpython-3(\d+)", extension.name))
-    }
-    running = f"python3.{sys.version_info.minor}"
-    if not wanted or running in wanted:
-        return sys.executable, wanted.get(running, packages[0].parent)
-    for name, folder in wanted.items():
-        if python := shutil.which(name, path=installation.settings.search_path()):
-            return python, folder
-    raise Absent(f"the profiler's Python bindings need {' or '.join(wanted)}, which is not on PATH")

@@ -1,12 +1,14 @@
 """The variables that a profiled program gets, which start from almost nothing."""
 
 import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 
-from rocmtest.profilers.commands import Mode, find_python
+from rocmtest.profilers.commands import Mode
 from rocmtest.profilers.installation import Installation
 
-__all__ = ["FLAT", "PERFETTO_ONLY", "TIMEMORY_ONLY", "WORKLOAD", "base_set", "inherited"]
+__all__ = ["FLAT", "LOCKS", "PERFETTO_ONLY", "TIMEMORY_ONLY", "WORKLOAD", "base_set", "inherited"]
 
 _INHERITED = (
     *("HOME", "USER", "SHELL", "TERM", "LANG", "ROCM_PATH"),
@@ -14,6 +16,11 @@ _INHERITED = (
 )
 # A relocated MPI cannot find its own files without these.
 _MPI_PREFIXES = ("OMPI_", "OPAL_", "PMIX_", "PRTE_", "MPI_", "MPICH_", "HYDRA_", "I_MPI_")
+#: The profiler reads these before any configuration file, and refuses them in one.
+_ONLY_VARIABLES = re.compile(
+    "CI|CI_TIMEOUT|DEBUG_.*|DEFAULT_MIN_INSTRUCTIONS|FORCE_ROCPROFILER_INIT|MODE|MONOCHROME"
+    "|USE_MPIP|VERBOSE"
+)
 
 
 def _settings(**values: str) -> dict[str, str]:
@@ -36,6 +43,27 @@ WORKLOAD = _settings(
 FLAT = WORKLOAD | _settings(FLAT_PROFILE="ON", TIMELINE_PROFILE="OFF", COUT_OUTPUT="ON")
 PERFETTO_ONLY = WORKLOAD | _settings(PROFILE="OFF")
 TIMEMORY_ONLY = WORKLOAD | _settings(TRACE="OFF", TIMEMORY_COMPONENTS="wall_clock,trip_count")
+LOCKS = WORKLOAD | _settings(
+    TRACE_THREAD_LOCKS="ON",
+    TRACE_THREAD_SPIN_LOCKS="ON",
+    TRACE_THREAD_RW_LOCKS="ON",
+    USE_PROCESS_SAMPLING="OFF",
+    SAMPLING_FREQ="750",
+    COLLAPSE_THREADS="ON",
+    TIMELINE_PROFILE="OFF",
+    COUT_OUTPUT="ON",
+)
+
+# What the profiler's own tests count on besides: in every run, and in two of the fixtures.
+UPSTREAM = _settings(USE_PID="OFF", LOG_LEVEL="info")
+UPSTREAM_WORKLOAD = UPSTREAM | _settings(DEFAULT_MIN_INSTRUCTIONS="64", SAMPLING_GPUS="all")
+UPSTREAM_FLAT = FLAT | _settings(
+    COLLAPSE_PROCESSES="ON",
+    COLLAPSE_THREADS="ON",
+    SAMPLING_FREQ="50",
+    TIMEMORY_COMPONENTS="wall_clock,trip_count",
+)
+UPSTREAM_TIMEMORY = TIMEMORY_ONLY | _settings(TIMEMORY_COMPONENTS="wall_clock,trip_count,peak_rss")
 
 _TOOL = _settings(TRACE="ON", PROFILE="ON", USE_SAMPLING="ON", TIME_OUTPUT="OFF")
 _CAUSAL = _settings(
@@ -80,12 +108,21 @@ def passed_through(environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def base_set(mode: Mode, installation: Installation, *, target_is_tool: bool) -> dict[str, str]:
-    # ROCpd output aborts unless it is told where its schema is.
-    root = {"ROCPROFSYS_ROOT": str(installation.root)}
-    if mode is Mode.PYTHON:
-        _, packages = find_python(installation)
-        return root | _PYTHON | {"PYTHONPATH": str(packages), "PYTHONDONTWRITEBYTECODE": "1"}
-    if mode is Mode.CAUSAL:
-        return root | _CAUSAL
-    return root | (_TOOL if target_is_tool else WORKLOAD)
+def base_set(mode: Mode, *, target_is_tool: bool, upstream: bool) -> dict[str, str]:
+    own = {Mode.PYTHON: _PYTHON, Mode.CAUSAL: _CAUSAL}.get(
+        mode, _TOOL if target_is_tool else WORKLOAD
+    )
+    if not upstream:
+        return dict(own)
+    return own | (UPSTREAM_WORKLOAD if own is WORKLOAD else UPSTREAM)
+
+
+def write_config(path: Path, variables: Mapping[str, object], *, everything: bool) -> None:
+    """Without `everything`, it has only what the profiler takes from a file."""
+
+    def belongs(name: str) -> bool:
+        setting = name.removeprefix("ROCPROFSYS_")
+        return everything or (setting != name and not _ONLY_VARIABLES.fullmatch(setting))
+
+    names = (name for name in variables if name != "ROCPROFSYS_CONFIG_FILE" and belongs(name))
+    path.write_text("".join(f"{name}={variables[name]}\n" for name in names), encoding="utf-8")

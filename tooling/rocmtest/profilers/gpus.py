@@ -14,6 +14,7 @@ __all__ = ["GpuInfo", "parse_version", "rocm_version"]
 
 _CATEGORIES = ("instinct", "radeon", "apu")
 _RADEON = re.compile(r"gfx1[01]..|gfx120.")
+_MI300_OR_LATER = re.compile(r"gfx9[4-9].")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,27 @@ class GpuInfo:
     @property
     def available(self) -> bool:
         return self.device_count > 0
+
+    @property
+    def counter_names(self) -> list[str]:
+        """Hardware counters that these GPUs are known to have."""
+        common = ["GRBM_COUNT", "SQ_WAVES", "SQ_INSTS_VALU"]
+        if "gfx1250" in self.architectures:
+            return [*common, "TX_VCA_VCA_BUSY"]
+        if any(map(_MI300_OR_LATER.fullmatch, self.architectures)):
+            return [*common, "TA_TA_BUSY"]
+        return ["SQ_WAVES"]
+
+    @property
+    def rocm_events_for_test(self) -> str:
+        # With no :device=N, since that counts all the machine's GPUs and not the one leased.
+        return ",".join(self.counter_names)
+
+    gpu_perf_counters_for_test = rocm_events_for_test
+
+    @property
+    def expected_counter_files(self) -> list[str]:
+        return [f"rocprof-device-*-{name}*.txt" for name in self.counter_names]
 
     def satisfies(self, expression: str) -> bool:
         """`expression` joins instinct, radeon and apu with and, or, not and brackets."""

@@ -63,17 +63,21 @@ class Installation:
 
     @cached_property
     def version(self) -> str:
-        answer = self._ask(self.profiler.tools[0], "--version")
+        answer = self.ask(self.profiler.tools[0], "--version")
         if not (found := re.search(r"\d+\.\d+\.\d+", answer)):
             raise ProfilerError(f"{self.profiler.tools[0]} --version gave no version: {answer}")
         return found[0]
 
     @cached_property
-    def has_rocpd(self) -> bool:
-        settings = self._ask("rocprof-sys-avail", "--settings", "--brief", "--advanced")
-        return "ROCPROFSYS_USE_ROCPD" in settings
+    def setting_names(self) -> frozenset[str]:
+        table = self.ask("rocprof-sys-avail", "--settings", "--brief", "--advanced")
+        return frozenset(re.findall(r"ROCPROFSYS_\w+", table))
 
-    def _ask(self, tool: str, *arguments: str) -> str:
+    @property
+    def has_rocpd(self) -> bool:
+        return "ROCPROFSYS_USE_ROCPD" in self.setting_names
+
+    def ask(self, tool: str, *arguments: str) -> str:
         env = {
             "PATH": self.settings.search_path(),
             "LD_LIBRARY_PATH": os.pathsep.join(self.library_path),

@@ -65,7 +65,12 @@ class RunResult:
 
     @property
     def rocpd_file(self) -> Path | None:
-        return self._first("rocpd.db", "*.db")
+        return next(iter(self.rocpd_files), None)
+
+    @property
+    def rocpd_files(self) -> list[Path]:
+        """The only one, or one for each process."""
+        return sorted(self.output_dir.glob("rocpd.db")) or sorted(self.output_dir.glob("*.db"))
 
     @property
     def timemory_files(self) -> list[Path]:

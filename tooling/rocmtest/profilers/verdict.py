@@ -58,14 +58,14 @@ def _missing_closing_lines(step: Finished, ranks: int) -> str:
 
 
 def unmet_patterns(
-    text: str, pass_regex: Sequence[str] | None, fail_regex: Sequence[str] | None
+    text: str, pass_regex: Sequence[str] | None, fail_regex: Sequence[str] | None, flags: int = 0
 ) -> list[str]:
     """Each pattern is searched for alone, so that no match can hide another."""
     wanted, unwanted = words("pass_regex", pass_regex), words("fail_regex", fail_regex)
     try:
-        unmet = [f"nothing matches {each!r}" for each in wanted if not re.search(each, text)]
+        unmet = [f"nothing matches {each!r}" for each in wanted if not re.search(each, text, flags)]
         for pattern in unwanted:
-            if found := re.search(pattern, text):
+            if found := re.search(pattern, text, flags):
                 unmet.append(f"{pattern!r} must not occur, but does: {_line_of(found)}")
     except re.error as error:
         raise ProfilerError(f"{error.pattern!r} is not a regular expression: {error}") from None

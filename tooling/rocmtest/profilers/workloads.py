@@ -45,6 +45,8 @@ class Workloads:
     ours: Tree
     #: The profiler's root. It supplies only what we have no version of, such as the decoders.
     installation: Path
+    #: For the profiler's own tests, which know its examples line by line.
+    only_theirs: bool = False
 
     def program(self, name: str | Path) -> Workload:
         if Path(name).is_absolute():
@@ -52,9 +54,10 @@ class Workloads:
                 raise Absent(f"the workload {name} does not exist")
             return self._current(Path(name))
         for root in self._roots():
-            if found := next(filter(Path.is_file, _program_places(root, str(name))), None):
-                return self._current(found)
-            if root == self.ours.root and str(name) in self._configured():
+            for found in filter(Path.is_file, _program_places(root, str(name))):
+                if not (self.only_theirs and Workload(found).is_ours):
+                    return self._current(found)
+            if root == self.ours.root and not self.only_theirs and str(name) in self._configured():
                 raise ProfilerError(
                     f"the workload {name} is missing from {self.ours.examples_dir}: it failed to "
                     "build, or was not built; run `rocmtest build`"
@@ -87,5 +90,6 @@ class Workloads:
 
 def _program_places(root: Path, name: str) -> Iterator[Path]:
     yield root / SHARE / "examples" / name
+    yield root / SHARE / "examples/python" / name
     for folder in ("", "examples", f"examples/{name}", "examples/rccl", "examples/python", "bin"):
         yield root / folder / name

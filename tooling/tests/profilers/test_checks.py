@@ -11,7 +11,8 @@ from traces import builders
 from traces.builders import BEGIN, COUNTER, END, event, packet
 
 FIXTURES = """r, assert_regex, assert_perfetto, assert_rocpd, assert_timemory, assert_causal_json,
-assert_file_exists, assert_profile_matches_trace"""
+assert_file_exists, assert_file_regex, assert_profile_matches_trace,
+assert_unified_memory_output"""
 RUN = """
 @pytest.fixture
 def r(run_test):
@@ -50,6 +51,41 @@ def prepared(rocm):
     builders.write_causal(folder / "causal/experiments.json", *runs)
     builders.write_causal(folder / "causal/none.json")
     return folder
+
+
+def test_patterns_by_mode_and_in_files(prepared, expect_outcomes):
+    by_mode = "pass_regex=['zzz'], sys_run_pass_regex=['result'], sampling_fail_regex=['result']"
+    profile = "r.output_dir / 'wall_clock.json'"
+    rows = [
+        (f"assert_regex(r, 'sys_run', {by_mode})", "passed"),
+        (f"assert_regex(r, mode='sampling', {by_mode})", "failure", "'zzz'", "must not occur"),
+        (f"assert_regex(r, 'a title', {by_mode})", "failure", "needs the run's mode"),
+        ("assert_regex(r, 'sys_run', sysrun_pass_regex=['a'])", "failure", "takes no sysrun_pass"),
+        (f"assert_file_regex({profile}, pass_regex=['_work'], fail_regex=['idle'])", "passed"),
+        (f"assert_file_regex({profile}, fail_regex=['_work'])", "failure", "must not occur"),
+        ("assert_file_regex(r.output_dir / 'no', fail_regex=['a'])", "failure", "is missing"),
+        ("assert_unified_memory_output(r)", "failure", "no unified_memory*.txt was written"),
+    ]
+    expect_outcomes(FIXTURES, rows, header=RUN)
+
+
+def test_counter_pairing(prepared, expect_outcomes):
+    packets = []
+    for uuid, (name, values) in enumerate(
+        {"whole": [5, 0], "odd": [0, 5, 0], "open": [0, 5]}.items(), 5
+    ):
+        packets.append(packet(track_descriptor={"uuid": uuid, "name": name, "counter": {}}))
+        packets += [
+            event(ts, COUNTER, track=uuid, counter_value=v) for ts, v in enumerate(values, 1)
+        ]
+    (prepared / "perfetto-trace.proto").write_bytes(builders.serialize(*packets))
+    check = "assert_perfetto(r, counter_names=[{!r}], check_counter_pairing=True)".format
+    rows = [
+        (check("whole"), "passed"),
+        (check("odd"), "failure", "'odd' has 3 samples"),
+        (check("open"), "failure", "ends at 5"),
+    ]
+    expect_outcomes(FIXTURES, rows, header=RUN)
 
 
 def test_regex(prepared, expect_outcomes):

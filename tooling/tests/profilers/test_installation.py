@@ -7,7 +7,7 @@ import pytest
 
 from profilers import stand_ins
 from rocmtest.config.settings import Settings
-from rocmtest.profilers.commands import find_python
+from rocmtest.profilers.bindings import find_python
 from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.profilers.installation import ROCPROFSYS, find_installation
 from rocmtest.profilers.workloads import Workload, Workloads

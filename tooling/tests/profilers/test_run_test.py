@@ -49,6 +49,56 @@ def test_each_mode_has_its_command(rocm, expect_outcomes):
     expect_outcomes("run_test", rows, header=TOLD)
 
 
+def test_the_later_names_and_arguments(rocm, expect_outcomes, monkeypatch):
+    keywords = "sampling_args=[1], sys_run_args=[2], binary_rewrite_args=[3], "
+    keywords += "runtime_instrument_args=[4], pre_run_args=['env']"
+    listing = "--print-instrumented functions"
+    commands = {
+        "sampling": ["rocprof-sys-sample 1 -- env EXE"],
+        "sys_run": ["rocprof-sys-run 2 -- env EXE"],
+        "binary_rewrite": [
+            f"rocprof-sys-instrument -o OUT/ours.inst 3 {listing} -- EXE",
+            "rocprof-sys-run -- env OUT/ours.inst",
+        ],
+        "runtime_instrument": [f"rocprof-sys-instrument 4 {listing} -- env EXE"],
+    }
+    rows = [
+        (f"assert told(run_test({mode!r}, 'ours', {keywords})) == {lines}", "passed")
+        for mode, lines in commands.items()
+    ]
+    bare = "run_test('baseline', 'ours', ['env'], {'A': 1}, no_base_env=True).test_output"
+    rows += [
+        (f"assert 'A=1' in {bare} and 'ROCPROFSYS_TRACE' not in {bare}", "passed"),
+        ("run_test('sampling', 'ours', sample_args=[], sampling_args=[])", "failure", "only one"),
+    ]
+    expect_outcomes("run_test", rows, header=TOLD)
+
+
+@pytest.mark.parametrize(("value", "said"), [("0.1", "timed out"), ("5m", "a number of seconds")])
+def test_one_timeout_for_all(rocm, expect_outcomes, monkeypatch, value, said):
+    monkeypatch.setenv("ROCPROFSYS_CI_TIMEOUT", value)
+    body = "@pytest.mark.timeout(100)\nrun_test('sys_run', 'ours', ['sleep 20'])"
+    expect_outcomes("run_test", [(body, "failure", said)])
+
+
+def test_a_config_file_has_what_the_profiler_accepts_in_one(rocm, expect_outcomes):
+    variables = "lock_env | {'OTHER': 1}"
+    names = "{{line.split('=')[0] for line in create_config_file({}).read_text().split()}}".format
+    only_variables = "{'ROCPROFSYS_CI', 'ROCPROFSYS_VERBOSE', 'OTHER', 'OMP_NUM_THREADS'}"
+    rows = [
+        (f"assert 'ROCPROFSYS_TRACE_THREAD_LOCKS' in {names(variables)}", "passed"),
+        (f"assert not {only_variables} & {names(variables)}", "passed"),
+        (f"assert {only_variables} < {names(variables + ', skip_filter=True')}", "passed"),
+    ]
+    expect_outcomes("create_config_file, lock_env", rows)
+
+
+def test_only_the_configuration_is_shown(rocm, pytester, run_suite):
+    pytester.makepyfile("raise SystemError")
+    result = run_suite("--show-config-only", "-q")
+    assert "rocprofiler-systems: 9.8.7 in" in result.stdout.str() and result.ret == 0
+
+
 def test_python_mode(rocm, tree, expect_outcomes):
     module = """
         import runpy, sys
@@ -169,6 +219,8 @@ def test_markers_with_a_gpu(rocm, tree, expect_outcomes):
         (f"{gpu}@pytest.mark.amd_gpu\nrun_test('baseline', 'gfx942')", "passed"),
         (f"{gpu}run_test('baseline', 'gfx1100')", "skipped", "built for gfx1100"),
         (f"{gpu}run_test('baseline', 'gfx1100', no_check_target_arch=True)", "passed"),
+        (f"{gpu}run_test('baseline', 'gfx1100', check_target_arch=False)", "passed"),
+        (f"{gpu}run_test('baseline', 'gfx1100', check_target_arch=True)", "skipped", "gfx1100"),
         (f"{category}('not apu or instinct')\npass", "passed"),
         (f"{category}('radeon and instinct')\npass", "skipped", "needs a GPU that is"),
         (f"{category}('instinct or radon')\npass", "error", "is not made of"),

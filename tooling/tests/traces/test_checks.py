@@ -163,7 +163,10 @@ def test_rules_that_hold(apply_rules):
         *(counting(5, "less_than"), counting(4, "greater_than_or_equal")),
         *(counting(4, "less_than_or_equal"), counting([4, 4], "between_inclusive")),
         counting(0, requires="xgmi", description="links"),
+        counting(3, "between_inclusive", expected_result_max=4),
+        counting(0, gpu_category_to_skip=["apu"]),
         available_metrics=["busy"],
+        gpu_category_to_skip=["apu"],
     )
     assert "regions: links: skipped, the metric xgmi is not available" in printout
 
@@ -180,6 +183,8 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELEC
         ({"name": "regions", "min_rows": 5}, "at least 5 rows, found 4"),
         (counting(4, "greater_than", error_message="few"), r"greater than 4, found 4 \(few\)"),
         (counting([5, 9], "between_inclusive"), "found 4"),
+        (counting(1, "between_inclusive", expected_result_max=3), "found 4"),
+        (counting(0, gpu_category_to_skip=["apu"]), "equals 0, found 4"),
         (counting(0, requires="xgmi"), "equals 0, found 4"),
         (counting(0, "not_equals", "SELECT 1 WHERE 0"), "found no value"),
         (counting(0, query="SELECT nope FROM regions"), "no such column"),

@@ -1,6 +1,7 @@
-"""Finds the profilers once per process, shows them, and gives their markers their meaning."""
+"""Finds the profilers once per process, and shows them."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +10,15 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from rocmtest.config.settings import split_list
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.context import Context, context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.requirements import skip_missing
 
 if TYPE_CHECKING:
+    from rocmtest.plugin.profilers.configuration import RocprofConfig
+    from rocmtest.profilers.capabilities import Capabilities
     from rocmtest.profilers.gpus import GpuInfo
     from rocmtest.profilers.installation import Installation
     from rocmtest.profilers.mpi import Launcher
@@ -23,21 +27,6 @@ if TYPE_CHECKING:
 __all__ = ["gpu_info", "rocprof_config", "workloads"]
 
 NO_AMD_GPU = "needs an AMD GPU, and binaries built for it"
-_MARKERS = (
-    "rocprofsys: needs rocprofiler-systems",
-    "rocprofv3: a test of rocprofv3 or of its output",
-    "amd_gpu: needs a real AMD GPU; use it together with `gpu`",
-    "mpi: needs mpiexec or mpirun",
-    "rocm_min_version(version): needs this ROCm or a newer one",
-    "run_if_gpu_category(expression): over instinct, radeon and apu; ignored without a GPU",
-    "rocpd(fixture): turns ROCpd output on in that dict fixture, or with no name in every run",
-    "build_only: skipped in install mode",
-)
-SKIPPING_MARKERS = {"rocprofsys", "mpi", "build_only", "amd_gpu"}
-SKIPPING_MARKERS |= {"rocm_min_version", "run_if_gpu_category"}
-_LABELS = """rocm rocprofiler loops decode videodecode jpegdecode rocprof_binary rocprof_config xgmi
-group_by_queue group_by_stream openmp openmp_target ompvv sampling_duration no_tmp_files rccl roctx
-time_window transpose causal python"""
 
 
 @dataclass(frozen=True)
@@ -64,12 +53,18 @@ class ProfilerInstalls:
 
         return find_launcher(self.context.settings)
 
-    def workloads(self, installation: "Installation") -> "Workloads":
+    @cached_property
+    def capabilities(self) -> "Capabilities":
+        from rocmtest.profilers.capabilities import Capabilities
+
+        return Capabilities(self.context.settings, lambda: self.rocprofsys)
+
+    def workloads(self, installation: "Installation", only_theirs: bool = False) -> "Workloads":
         from rocmtest.profilers.installation import trees_under_test
         from rocmtest.profilers.workloads import Workloads
 
         trees = trees_under_test(self.context.subject, self.context.settings)
-        return Workloads(trees, self.context.tree, installation.root)
+        return Workloads(trees, self.context.tree, installation.root, only_theirs)
 
 
 _FOUND = pytest.StashKey[ProfilerInstalls]()
@@ -95,6 +90,16 @@ def needing(requirement: str | None = None) -> Iterator[None]:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
+def installation_of(config: pytest.Config) -> "Installation":
+    with needing("rocprofsys"):
+        return installs_of(config).rocprofsys
+
+
+def python_roots(config: pytest.Config) -> list[Path]:
+    named = [*split_list(config.option.python_root_dirs), *context_of(config).settings.python_hints]
+    return [config.invocation_params.dir / os.path.expanduser(folder) for folder in named]
+
+
 def amd_gpus(config: pytest.Config) -> "GpuInfo":
     from rocmtest.profilers.gpus import GpuInfo
 
@@ -102,10 +107,12 @@ def amd_gpus(config: pytest.Config) -> "GpuInfo":
 
 
 @pytest.fixture(scope="session")
-def rocprof_config(pytestconfig: pytest.Config) -> "Installation":
+def rocprof_config(pytestconfig: pytest.Config) -> "RocprofConfig":
     """The rocprofiler-systems under test: `root`, `bin_dir`, `lib_dir`, `version`, `tool(name)`."""
-    with needing("rocprofsys"):
-        return installs_of(pytestconfig).rocprofsys
+    from rocmtest.plugin.profilers.configuration import RocprofConfig
+
+    installation_of(pytestconfig)
+    return RocprofConfig(installs_of(pytestconfig))
 
 
 @pytest.fixture(scope="session")
@@ -133,16 +140,11 @@ def workloads(pytestconfig: pytest.Config, rocprof_config: "Installation") -> Wo
     return WorkloadFinder(installs_of(pytestconfig).workloads(rocprof_config))
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    labels = (f"{label}: a label for selecting profiler tests" for label in _LABELS.split())
-    for marker in (*_MARKERS, *labels):
-        config.addinivalue_line("markers", marker)
-
-
 def pytest_report_header(config: pytest.Config) -> list[str]:
     if not config.option.show_config:
         return []
     from rocmtest.profilers.environment import passed_through
+    from rocmtest.profilers.gpus import rocm_version
 
     found, lines = installs_of(config), []
     for name, attribute in (("rocprofiler-systems", "rocprofsys"), ("rocprofv3", "rocprofv3")):
@@ -155,53 +157,11 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
         lines.append(f"MPI launcher: {found.mpi.path}")
     except RocmtestError as error:
         lines.append(f"MPI launcher: none ({error})")
-    lines.append(f"ROCm version: {_rocm_version(config)[1]}")
+    lines.append(f"ROCm version: {dotted(rocm_version(found.context.settings.rocm_path))}")
     names = sorted(passed_through(found.context.settings.environ))
     lines.append(f"profiled programs inherit: {' '.join([*names, 'PATH', 'LD_LIBRARY_PATH'])}")
     return [f"  {line}" for line in lines]
 
 
-def _rocm_version(config: pytest.Config) -> tuple[tuple[int, ...], str]:
-    from rocmtest.profilers.gpus import rocm_version
-
-    version = rocm_version(context_of(config).settings.rocm_path) or ()
-    return version, ".".join(map(str, version)) or "unknown"
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    """The profiler comes first, so that without it all its tests skip under one cause."""
-    marked = {marker.name for marker in item.iter_markers()}
-    if "skip" in marked:
-        return
-    for name in ("rocprofsys", "mpi"):
-        if name in marked:
-            with needing(name):
-                getattr(installs_of(item.config), name)
-    if "run_rocprofv3" in getattr(item, "fixturenames", ()):
-        with needing("rocprofv3"):
-            installs_of(item.config).rocprofv3  # noqa: B018
-    if "build_only" in marked and context_of(item.config).subject.install_mode:
-        pytest.skip("needs a build tree")
-    if "amd_gpu" in marked and not amd_gpus(item.config).available:
-        # --require gpu is met by an NVIDIA GPU too, which these tests cannot use.
-        if gpu_support_of(item.config).gpus:
-            pytest.skip(NO_AMD_GPU)
-        skip_missing("gpu", NO_AMD_GPU)
-    for marker in item.iter_markers("rocm_min_version"):
-        _require_rocm(item.config, str(marker.args[0]))
-    for marker in item.iter_markers("run_if_gpu_category"):
-        with needing():
-            gpus = amd_gpus(item.config)
-            if not gpus.satisfies(marker.args[0]) and gpus.available:
-                pytest.skip(f"needs a GPU that is {marker.args[0]}")
-
-
-def _require_rocm(config: pytest.Config, wanted: str) -> None:
-    from rocmtest.profilers.gpus import parse_version
-
-    if not (oldest := parse_version(wanted)):
-        pytest.fail(f"rocm_min_version takes a version such as '7.0', not {wanted!r}", False)
-    version, shown = _rocm_version(config)
-    if version < oldest:
-        pytest.skip(f"needs ROCm {wanted}; this is {shown}")
+def dotted(version: tuple[int, ...] | None) -> str:
+    return ".".join(map(str, version or ())) or "unknown"

@@ -1,27 +1,28 @@
 """What the `assert_*` fixtures do. Imported only when one of them is used."""
 
+import contextlib
 import functools
-import inspect
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from rocmtest import traces
-from rocmtest.errors import RocmtestError
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.options import disabled_checks
 from rocmtest.plugin.profilers import installs_of
-from rocmtest.profilers import checks
+from rocmtest.plugin.profilers.naming import is_upstream
+from rocmtest.profilers import checks, unified_memory
 from rocmtest.profilers.checks import Names, Numbers
+from rocmtest.profilers.commands import Mode, words
 from rocmtest.profilers.errors import ProfilerError
+from rocmtest.profilers.printout import upstream_printout
 from rocmtest.profilers.result import RunResult
 from rocmtest.profilers.verdict import ABORT_PATTERNS, unmet_patterns
-from rocmtest.traces.errors import BadRequest
 
 _TRACE_SECONDS = 120.0
+_MODES = [mode.value for mode in Mode]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Checks:
     """One method for each fixture. It returns a printout, or raises a RocmtestError."""
 
     item: pytest.Item
+    #: Whether the test has patterns for the printout.
+    has_patterns: bool = False
 
     def assert_regex(
         self,
@@ -37,12 +40,31 @@ class Checks:
         pass_regex: Names = None,
         fail_regex: Names = None,
         use_abort_fail_regex: bool = True,
+        *,
+        mode: str | None = None,
+        **by_mode: Names,
     ) -> str:
-        if not (pass_regex or fail_regex or use_abort_fail_regex):
-            raise ProfilerError("assert_regex was given nothing to look for")
-        _match(result.test_output, pass_regex, fail_regex)
-        _match(result.test_output, None, ABORT_PATTERNS if use_abort_fail_regex else None)
-        return ""
+        """`sampling_pass_regex` and its like take the place of `pass_regex` in their mode."""
+        known = {f"{each}_{kind}_regex" for each in _MODES for kind in ("pass", "fail")}
+        if unknown := sorted(by_mode.keys() - known):
+            raise ProfilerError(f"assert_regex takes no {', '.join(unknown)}")
+        if by_mode and (mode := mode or subtest_name) not in _MODES:
+            raise ProfilerError(f"{min(by_mode)} needs the run's mode, as the second argument")
+        pass_regex = by_mode.get(f"{mode}_pass_regex", pass_regex)
+        fail_regex = by_mode.get(f"{mode}_fail_regex", fail_regex)
+        return self._search(result.test_output, pass_regex, fail_regex, use_abort_fail_regex)
+
+    def assert_file_regex(
+        self,
+        file_path: str | Path,
+        subtest_name: str = "",
+        pass_regex: Names = None,
+        fail_regex: Names = None,
+        use_abort_fail_regex: bool = True,
+    ) -> str:
+        self.assert_file_exists(file_path)
+        text = Path(file_path).read_text(encoding="utf-8", errors="replace")
+        return self._search(text, pass_regex, fail_regex, use_abort_fail_regex)
 
     def assert_perfetto(
         self,
@@ -59,10 +81,19 @@ class Checks:
         trace_processor_path: str | Path | None = None,
         timeout: float = _TRACE_SECONDS,
         file_name: str | Path | None = None,
+        *,
+        perfetto_file: str | Path | None = None,
+        check_counter_pairing: bool = False,
     ) -> str:
-        return checks.perfetto(
-            self._trace(result, file_name, trace_processor_path, timeout),
-            categories=categories,
+        trace = self._trace(result, file_name or perfetto_file, trace_processor_path, timeout)
+        needed = categories
+        if is_upstream(self.item) and (labels or label_substrings or self.has_patterns):
+            # There they only say where to look, and what is looked for may be an absence.
+            present = [each for each in categories or () if each in trace.slices.category]
+            needed = present or (categories if labels or label_substrings else None)
+        printout = checks.perfetto(
+            trace,
+            categories=needed,
             labels=labels,
             label_substrings=label_substrings,
             counts=counts,
@@ -70,7 +101,11 @@ class Checks:
             counter_names=counter_names,
             key_names=key_names,
             key_counts=key_counts,
+            paired=check_counter_pairing,
         )
+        if is_upstream(self.item):
+            return upstream_printout(trace, categories or (), key_names or ())
+        return printout
 
     def assert_rocpd(
         self,
@@ -78,13 +113,24 @@ class Checks:
         subtest_name: str = "",
         rules_files: Sequence[str | Path] | None = None,
         timeout: float = 60,
+        *,
+        gpu_category_to_skip: Names = None,
     ) -> str:
         if rules_files is not None and not rules_files:
             raise ProfilerError("rules_files is empty; leave it out for the default rules")
         if cause := why_no_rocpd(self.item.config):
             pytest.skip(cause)
-        path = checks.output_file(result, result.rocpd_file, "ROCpd database")
-        return traces.check_rocpd(path, rules_files or (), timeout=self._scaled(timeout))
+        check = functools.partial(
+            traces.check_rocpd,
+            rules_files=rules_files or (),
+            timeout=self._scaled(timeout),
+            gpu_category_to_skip=words("gpu_category_to_skip", gpu_category_to_skip),
+        )
+        # Their rules describe the process that used the GPU, whichever that was.
+        for other in result.rocpd_files[1:] if is_upstream(self.item) else ():
+            with contextlib.suppress(traces.TraceCheckError):
+                return check(other)
+        return check(checks.output_file(result, result.rocpd_file, "ROCpd database"))
 
     def assert_timemory(
         self,
@@ -122,6 +168,16 @@ class Checks:
         trace = self._trace(result, None, None, _TRACE_SECONDS)
         return checks.profile_matches_trace(_written(result, file_name), trace, categories)
 
+    def assert_unified_memory_output(
+        self, result: RunResult, subtest_name: str = "", timeout: float = _TRACE_SECONDS
+    ) -> str:
+        text, data = (
+            checks.output_file(result, result.get_output_file(f"**/{name}"), name)
+            for name in ("unified_memory*.txt", "unified_memory*.json")
+        )
+        trace = functools.partial(self._trace, result, None, None, timeout)
+        return unified_memory.check_report(text, data, trace if result.perfetto_file else None)
+
     def assert_file_exists(
         self,
         path: str | Path | Sequence[str | Path | None] | None,
@@ -137,6 +193,19 @@ class Checks:
                 faults.append(f"{description} is empty: {each}")
         if faults:
             raise traces.TraceCheckError("\n".join(faults))
+        return ""
+
+    def match(self, text: str, pass_regex: Names, fail_regex: Names) -> None:
+        # Their patterns come from CMake's, in which a dot also matches the end of a line.
+        flags = re.DOTALL if is_upstream(self.item) else 0
+        if unmet := unmet_patterns(text, pass_regex, fail_regex, flags):
+            raise traces.TraceCheckError("\n".join(unmet))
+
+    def _search(self, text: str, pass_regex: Names, fail_regex: Names, no_abort: bool) -> str:
+        if not (pass_regex or fail_regex or no_abort):
+            raise ProfilerError("the check was given nothing to look for")
+        self.match(text, pass_regex, fail_regex)
+        self.match(text, None, ABORT_PATTERNS if no_abort else None)
         return ""
 
     def _scaled(self, seconds: float) -> float:
@@ -168,44 +237,3 @@ def why_no_rocpd(config: pytest.Config) -> str | None:
 
 def _written(result: RunResult, name: str | Path) -> Path:
     return checks.output_file(result, result.output_dir / name, name)
-
-
-def _match(text: str, pass_regex: Names, fail_regex: Names) -> None:
-    if unmet := unmet_patterns(text, pass_regex, fail_regex):
-        raise traces.TraceCheckError("\n".join(unmet))
-
-
-def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Callable[..., None]:
-    """The check called `name`, as a subtest, with the arguments that all checks share."""
-    check = getattr(Checks(item), name)
-    signature = inspect.signature(check)
-
-    @functools.wraps(check)
-    def run(
-        *arguments: Any,
-        skip_on_fail: bool = False,
-        fail_message: str | None = None,
-        print_output: bool = False,
-        **keywords: Any,
-    ) -> None:
-        # For a check of a file, the patterns apply to its printout.
-        shared = (key for key in ("pass_regex", "fail_regex") if key not in signature.parameters)
-        patterns = {key: keywords.pop(key, None) for key in shared}
-        title = signature.bind(*arguments, **keywords).arguments.get("subtest_name")
-        with subtests.test(title or name.removeprefix("assert_")):
-            if name in disabled_checks(item):
-                pytest.skip(f"{name} is switched off by a disable marker; see --allow-disabled")
-            try:
-                printout = check(*arguments, **keywords)
-                if print_output:
-                    print(printout)
-                _match(printout, patterns.get("pass_regex"), patterns.get("fail_regex"))
-            except RocmtestError as error:
-                message = ": ".join(filter(None, [fail_message, str(error)]))
-                # A test that asks for something impossible is wrong, whatever it would forgive.
-                if skip_on_fail and not isinstance(error, ProfilerError | BadRequest):
-                    pytest.skip(message.partition("\nfound:")[0])
-                # The summary shows one line, and the first alone would name only the file.
-                raise pytest.fail.Exception(message.replace(":\n  ", ": ", 1), False) from None
-
-    return run

@@ -1,13 +1,15 @@
 """The fixtures that run a workload under a profiler and check what it wrote."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.profilers import installs_of, needing
+from rocmtest.plugin.output import output_root
+from rocmtest.plugin.profilers import installation_of, installs_of, needing
 from rocmtest.plugin.programs import programs_of
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import TESTS
@@ -57,7 +59,7 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 
 def _check_fixture(name: str, summary: str) -> Any:
     def fixture(request: pytest.FixtureRequest, subtests: pytest.Subtests) -> Callable[..., None]:
-        from rocmtest.plugin.profilers.checks import as_subtest
+        from rocmtest.plugin.profilers.subtests import as_subtest
 
         return as_subtest(name, request.node, subtests)
 
@@ -66,11 +68,15 @@ def _check_fixture(name: str, summary: str) -> Any:
 
 
 assert_regex = _check_fixture("assert_regex", "patterns in a run's output, and no abort message")
+assert_file_regex = _check_fixture("assert_file_regex", "patterns in a file")
 assert_perfetto = _check_fixture("assert_perfetto", "slices, counters and annotations")
 assert_rocpd = _check_fixture("assert_rocpd", "the ROCpd database meets rule files")
 assert_timemory = _check_fixture("assert_timemory", "the rows of a timemory profile")
 assert_causal_json = _check_fixture("assert_causal_json", "causal experiments and speed-ups")
 assert_file_exists = _check_fixture("assert_file_exists", "files exist and are not empty")
+assert_unified_memory_output = _check_fixture(
+    "assert_unified_memory_output", "the report on page faults and migrations"
+)
 assert_profile_matches_trace = _check_fixture(
     "assert_profile_matches_trace", "timemory and Perfetto counted the same calls"
 )
@@ -88,8 +94,41 @@ def _variables_fixture(name: str, constant: str, summary: str) -> Any:
 
 base_env = _variables_fixture("base_env", "WORKLOAD", "those that a workload gets anyway")
 flat_env = _variables_fixture("flat_env", "FLAT", "a flat profile, also printed")
+lock_env = _variables_fixture("lock_env", "LOCKS", "locks are traced, and the profile printed")
 perfetto_env = _variables_fixture("perfetto_env", "PERFETTO_ONLY", "a trace and no profile")
 timemory_env = _variables_fixture("timemory_env", "TIMEMORY_ONLY", "a profile and no trace")
+
+
+@pytest.fixture
+def create_config_file(test_output_dir: Path) -> Callable[..., Path]:
+    """Writes the profiler's settings among some variables to a file; with `skip_filter`, all."""
+    from rocmtest.profilers.environment import write_config
+
+    def create(
+        env: Mapping[str, object], name: str = "config.cfg", skip_filter: bool = False
+    ) -> Path:
+        write_config(test_output_dir / name, env, everything=skip_filter)
+        return test_output_dir / name
+
+    return create
+
+
+@pytest.fixture(scope="session")
+def get_test_num_threads(pytestconfig: pytest.Config) -> int:
+    """More threads than there are cores, up to 12."""
+    return min(installs_of(pytestconfig).capabilities.num_procs * 3 // 2, 12)
+
+
+@pytest.fixture(scope="session")
+def library_path(pytestconfig: pytest.Config) -> str:
+    """The LD_LIBRARY_PATH that profiled programs get."""
+    return os.pathsep.join(installation_of(pytestconfig).library_path)
+
+
+@pytest.fixture(scope="session")
+def test_output_base(pytestconfig: pytest.Config) -> Path:
+    """The folder that has every test's folder in it."""
+    return output_root(pytestconfig)
 
 
 @pytest.fixture(scope="session")

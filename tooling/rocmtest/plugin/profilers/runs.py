@@ -9,11 +9,13 @@ from typing import Any
 import pytest
 
 from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.profilers import amd_gpus, installs_of, needing
+from rocmtest.plugin.profilers import amd_gpus, installs_of, needing, python_roots
+from rocmtest.plugin.profilers.naming import is_upstream
 from rocmtest.plugin.programs import programs_of
 from rocmtest.plugin.requirements import skip_missing
 from rocmtest.process import Finished
 from rocmtest.profilers import environment, mpi, rocprofv3, verdict
+from rocmtest.profilers.bindings import find_python
 from rocmtest.profilers.commands import Mode, plan, words
 from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.profilers.installation import Installation
@@ -39,7 +41,8 @@ class _Runner:
         return environment.inherited(self.installation) | programs_of(self.item).variables
 
     def _workload(self, target: str | Path) -> Workload:
-        return installs_of(self.item.config).workloads(self.installation).program(target)
+        installs = installs_of(self.item.config)
+        return installs.workloads(self.installation, is_upstream(self.item)).program(target)
 
     def _require_architecture(self, workload: Workload) -> None:
         built_for, present = workload.architectures, amd_gpus(self.item.config).architectures
@@ -72,24 +75,38 @@ class RocprofsysRunner(_Runner):
         fail_message: str | None = None,
         finished_regex: str | None = None,
         skip_regex: str | None = None,
+        *,
+        launcher: str | None = None,
+        num_procs: int = 0,
+        check_target_arch: bool = True,
+        no_base_env: bool = False,
+        python_version: str | None = None,
         **mode_keywords: Any,
     ) -> RunResult:
         __tracebackhide__ = True
-        with needing("mpi" if mpi_ranks else None):
+        with needing():
             mode = Mode.named(runner_type)
-            launch = installs_of(self.item.config).mpi.prefix(mpi_ranks) if mpi_ranks else []
+            if num_procs and (mpi_ranks or not launcher):
+                raise ProfilerError("num_procs needs a launcher, and takes the place of mpi_ranks")
             workload = self._target(target, fail_on_not_found)
-        if self.item.get_closest_marker("gpu") and not no_check_target_arch:
+        starter = self._launcher(launcher or "mpi", workload) if num_procs or mpi_ranks else None
+        ranks = num_procs or mpi_ranks if starter else 0
+        if self.item.get_closest_marker("gpu") and check_target_arch and not no_check_target_arch:
             self._require_architecture(workload)
         with needing():
             folder = self._output_dir()
             cwd = folder / (working_directory or "")
-            variables = self._variables(mode, workload, folder, mpi_ranks)
+            variables = self._variables(mode, workload, folder, ranks, bare=no_base_env)
+            python = self._python(python_version, variables) if mode is Mode.PYTHON else ""
             variables |= {name: str(value) for name, value in (env or {}).items()}
             arguments = words("run_args", run_args)
-            steps = plan(mode, self.installation, workload.path, arguments, folder, mode_keywords)
+            steps = plan(
+                mode, self.installation, workload.path, arguments, folder, mode_keywords, python
+            )
+            launched = starter.command(ranks, steps.run) if starter else steps.run
+            timeout = timeout or self.installation.settings.profiler_timeout
             done: list[Finished] = []
-            for command in filter(None, [steps.rewrite, launch + steps.run]):
+            for command in filter(None, [steps.rewrite, launched]):
                 if all(step.ok for step in done):
                     run = programs_of(self.item).run
                     done.append(
@@ -101,7 +118,7 @@ class RocprofsysRunner(_Runner):
             profiled = mode is not Mode.BASELINE
             if not profiled and mode_keywords.get("command") and finished_regex is None:
                 finished_regex = ""  # another program ran in the workload's place
-            fault = verdict.fault_of(result, mpi_ranks, finished_regex, profiled=profiled)
+            fault = verdict.fault_of(result, ranks, finished_regex, profiled=profiled)
         result = replace(result, extra_output=fault)
         _conclude(result, skip_on_error, fail_on_pass, fail_message)
         return result
@@ -116,12 +133,39 @@ class RocprofsysRunner(_Runner):
                 raise ProfilerError(str(absent)) from None
             raise
 
+    def _launcher(self, kind: str, workload: Workload) -> mpi.Launcher | None:
+        is_optional = kind == "mpi" and self.item.get_closest_marker("mpi_optional")
+        with needing("mpi" if kind == "mpi" else None):
+            if is_optional and not workload.mentions("libmpi"):
+                return None
+            try:
+                installs = installs_of(self.item.config)
+                return (
+                    installs.mpi
+                    if kind == "mpi"
+                    else mpi.find_launcher(installs.context.settings, kind)
+                )
+            except Absent:
+                if is_optional:
+                    return None
+                raise
+
+    def _python(self, version: str | None, variables: dict[str, str]) -> str:
+        """The interpreter. What it needs is added to `variables`."""
+        python, packages = find_python(self.installation, version, python_roots(self.item.config))
+        variables |= {"PYTHONPATH": str(packages), "PYTHONDONTWRITEBYTECODE": "1"}
+        return python
+
     def _variables(
-        self, mode: Mode, workload: Workload, folder: Path, ranks: int
+        self, mode: Mode, workload: Workload, folder: Path, ranks: int, *, bare: bool
     ) -> dict[str, str]:
         is_tool = workload.path.name in self.installation.profiler.tools
         variables = (mpi.VARIABLES if ranks else {}) | self._inherited()
-        variables |= environment.base_set(mode, self.installation, target_is_tool=is_tool)
+        # ROCpd output aborts unless it is told where its schema is.
+        variables["ROCPROFSYS_ROOT"] = str(self.installation.root)
+        if not bare:
+            upstream = is_upstream(self.item)
+            variables |= environment.base_set(mode, target_is_tool=is_tool, upstream=upstream)
         if (libraries := workload.path.parent / "lib").is_dir():  # installed examples have some
             variables["LD_LIBRARY_PATH"] += f"{os.pathsep}{libraries}"
         if self.with_rocpd:

@@ -23,10 +23,12 @@ def check_rocpd(
     *,
     available_metrics: Collection[str] | None = None,
     timeout: float = 60,
+    gpu_category_to_skip: Collection[str] = (),
 ) -> str:
     """Every rule holds. With no file, kernels and regions must exist and have sane times.
 
     A query that `requires` a metric is skipped only if `available_metrics` is given and lacks it.
+    So is one whose `gpu_category_to_skip` has one of those given here.
     """
     files = [rules_files] if isinstance(rules_files, str | PathLike) else rules_files
     try:
@@ -38,7 +40,7 @@ def check_rocpd(
         connection.set_progress_handler(
             lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_READS
         )
-        checker = _Checker(connection, available_metrics, timeout)
+        checker = _Checker(connection, available_metrics, gpu_category_to_skip, timeout)
         for rule in rules:
             checker.apply(rule)
     verdict(str(path), checker.failures, "")
@@ -47,12 +49,16 @@ def check_rocpd(
 
 class _Checker:
     def __init__(
-        self, connection: sqlite3.Connection, metrics: Collection[str] | None, timeout: float
+        self,
+        connection: sqlite3.Connection,
+        metrics: Collection[str] | None,
+        categories: Collection[str],
+        timeout: float,
     ) -> None:
         self.failures: list[str] = []
         self.lines: list[str] = []
         self._connection = connection
-        self._metrics = metrics
+        self._metrics, self._categories = metrics, categories
         self._timeout = timeout
         self._names = table_names(connection)
 
@@ -91,6 +97,9 @@ class _Checker:
         label = f"{table}: {query.description or sql}"
         if query.requires and self._metrics is not None and query.requires not in self._metrics:
             self.lines.append(f"{label}: skipped, the metric {query.requires} is not available")
+            return
+        if exempt := query.not_on.intersection(self._categories):
+            self.lines.append(f"{label}: skipped on a GPU that is {min(exempt)}")
             return
         try:
             value = self._value(sql)

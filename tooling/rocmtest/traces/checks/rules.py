@@ -21,7 +21,10 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "between_inclusive": lambda value, bounds: bounds[0] <= value <= bounds[1],
 }
 _TABLE_KEYS = ("name", "name_prefix", "required_columns", "min_rows", "validation_queries")
-_QUERY_KEYS = ("query", "expected_result", "comparison", "description", "error_message", "requires")
+_QUERY_KEYS = (
+    *("query", "expected_result", "expected_result_max", "comparison"),
+    *("description", "error_message", "requires", "gpu_category_to_skip"),
+)
 # To give these their default for a null could weaken a check.
 _NEVER_NULL = ("required_columns", "min_rows", "validation_queries", "comparison")
 
@@ -34,6 +37,8 @@ class Query:
     description: str = ""
     error_message: str = ""
     requires: str | None = None
+    #: The categories of GPU on which it does not hold.
+    not_on: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -113,14 +118,19 @@ def _query(entry: Field) -> Query:
     # Null is a value here: with not_equals, any result passes.
     if "expected_result" not in entry.names():
         expected.refuse("is missing")
-    is_range = isinstance(expected.value, list) and len(expected.value) == 2
-    if is_range != (comparison == "between_inclusive"):
-        expected.refuse("must be [low, high] for between_inclusive, and only for it")
+    high = entry["expected_result_max"]
+    value = [expected.number(), high.number()] if high else expected.value
+    if (isinstance(value, list) and len(value) == 2) != (comparison == "between_inclusive"):
+        expected.refuse(
+            "must be [low, high] for between_inclusive, and only for it; "
+            "expected_result_max may give the high one"
+        )
     return Query(
         entry["query"].text(),
-        expected.value,
+        value,
         comparison,
         entry["description"].text(""),
         entry["error_message"].text(""),
         entry["requires"].text() if entry["requires"].value else None,
+        frozenset(each.text() for each in entry["gpu_category_to_skip"]),
     )

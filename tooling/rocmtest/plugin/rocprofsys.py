@@ -1,0 +1,126 @@
+"""Runs rocprofiler-systems' own test modules, as the whole of their conftest.py:
+
+    from rocmtest.plugin.rocprofsys import *
+
+That puts these hooks and fixtures into the conftest.py, so they apply to its folder alone.
+"""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from rocmtest import plugin
+from rocmtest.plugin.context import run_without_tree
+from rocmtest.plugin.output import FOLDER_NAME
+from rocmtest.plugin.profilers import installation_of, installs_of
+from rocmtest.plugin.profilers.configuration import RocprofConfig
+from rocmtest.plugin.profilers.naming import UPSTREAM, short_name
+from rocmtest.profilers import environment
+from rocmtest.profilers.gpus import GpuInfo
+
+__all__ = [
+    "RocprofsysTest",
+    "check_use_rocpd",
+    "flat_env",
+    "get_rocprof_config",
+    "pytest_addoption",
+    "pytest_configure",
+    "pytest_itemcollected",
+    "pytest_pycollect_makemodule",
+    "rocprof_config",
+    "timemory_env",
+]
+
+_TESTS_OF_THEIR_HARNESS = ("test_pytest_impl.py", "test_validate_unified_memory.py")
+_ATTRIBUTES = (
+    *("run_test", "test_output_dir", "library_path", "assert_regex", "assert_file_regex"),
+    *("assert_perfetto", "assert_rocpd", "assert_timemory", "assert_causal_json"),
+    *("assert_file_exists", "assert_unified_memory_output"),
+)
+#: Modules ask for the configuration while they are imported, when they have no fixtures.
+_running: list[pytest.Config] = []
+
+
+class RocprofsysTest:
+    """Its tests have `run_test`, the checks and a few other fixtures as attributes."""
+
+    @pytest.fixture(autouse=True)
+    def _take_fixtures(self, request: pytest.FixtureRequest, get_test_num_threads: int) -> None:
+        self.num_threads = get_test_num_threads
+        for name in _ATTRIBUTES:
+            setattr(self, name, request.getfixturevalue(name))
+
+
+def get_rocprof_config() -> RocprofConfig:
+    return RocprofConfig(installs_of(_running[-1]), True)
+
+
+def check_use_rocpd() -> bool:
+    """Whether the `rocpd` marker turns that output on."""
+    from rocmtest.plugin.profilers.checks import why_no_rocpd
+
+    installation_of(_running[-1])
+    return not why_no_rocpd(_running[-1])
+
+
+@pytest.fixture(scope="session")
+def rocprof_config(pytestconfig: pytest.Config) -> RocprofConfig:
+    installation_of(pytestconfig)
+    return get_rocprof_config()
+
+
+@pytest.fixture
+def flat_env() -> dict[str, str]:
+    return dict(environment.UPSTREAM_FLAT)
+
+
+@pytest.fixture
+def timemory_env() -> dict[str, str]:
+    return dict(environment.UPSTREAM_TIMEMORY)
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # Not `pytest_plugins`, which pytest refuses below the folder that it was given.
+    if pluginmanager.has_plugin(plugin.__name__):
+        return
+    if pluginmanager.has_plugin("session"):
+        raise pytest.UsageError("give pytest the folder of this conftest.py, or use `rocmtest run`")
+    pluginmanager.register(plugin, plugin.__name__)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    run_without_tree(config)
+    _running.append(config)
+    config.add_cleanup(_running.pop)  # type: ignore[arg-type]
+    # The name belongs to the profiler's Python bindings, which tests load in other processes.
+    package, patch = ModuleType("rocprofsys"), pytest.MonkeyPatch()
+    vars(package)["GPUInfo"] = GpuInfo
+    patch.setitem(sys.modules, "rocprofsys", package)
+    config.add_cleanup(patch.undo)
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> Any:
+    if module_path.name in _TESTS_OF_THEIR_HARNESS:
+        return _Replaced.from_parent(parent, path=module_path)
+    return None
+
+
+class _Replaced(pytest.Module):
+    def collect(self) -> Iterable[pytest.Item]:
+        pytest.skip("it tests the harness that rocmtest replaces", allow_module_level=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_itemcollected(item: pytest.Item) -> None:
+    item.stash[UPSTREAM], item.stash[FOLDER_NAME] = True, short_name(item)
+    item.add_marker("rocprofsys")
+    marked = {marker.name for marker in item.iter_markers()}
+    if marked & {"gpu", "multi_gpu", "run_if_gpu_category"}:
+        item.add_marker("gpu")
+        item.add_marker("amd_gpu")
+    if "runtime_instrument" in item.name:  # it parses every library that the process has loaded
+        item.add_marker("heavy")
