@@ -285,6 +285,17 @@ def test_lost_data_is_counted():
     }
 
 
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_session_that_is_cut_after_its_statistics(compressed):
+    read_once = packet(service_event={"read_tracing_buffers_completed": True})
+    start = [packet(service_event={"tracing_started": True}), read_once, packet(trace_stats={})]
+    rest = [event(1, INSTANT, "a"), event(2, INSTANT, "b"), read_once]
+    for kept, cut in ((rest, False), (rest[:1], True)):
+        zipped = [packet(compressed_packets=zlib.compress(serialize(*kept)))]
+        found = details(read(*start, *(zipped if compressed else kept)))
+        assert found == ({"the file ends before its tracing session does": 1} if cut else {})
+
+
 GOOD = serialize(event(1, BEGIN, "a"))
 
 

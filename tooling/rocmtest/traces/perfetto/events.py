@@ -42,17 +42,22 @@ class Events:
         self.packets = Packets(path, data, self.lost, allowance)
         self.planner = Planner(self.lost, allowance)
         self.lanes = self.planner.tracks.lanes
-        self._any_packet = False
         self._awaiting_stats = False
+        self._has_read_buffers = False
+        #: The addresses of the last packet, and of the last that a session may end with.
+        self._last = self._last_closing = -1
         self._reported: Counter[str] = Counter()
         self._decode(buffer=0, depth=0)
         allowance.grant(len(data))  # For pairing the events.
         self.lost.update(self._reported)
-        if not self._any_packet:
+        if self._last < 0:
             raise TraceError.at(path, 0, "not a Perfetto trace: it holds no packets")
         if self._awaiting_stats:
             cause = "truncated: the statistics that a tracing session always writes are missing"
             raise TraceError.at(path, len(data), cause)
+        # A session that is read more than once writes its statistics after the first time.
+        if self._has_read_buffers and self._last != self._last_closing:
+            self.lost["the file ends before its tracing session does"] = 1
 
     def error(self, event: int, cause: str) -> TraceError:
         return self.packets.error(self.addresses[event], cause)
@@ -66,7 +71,7 @@ class Events:
 
     def _decode(self, buffer: int, depth: int) -> None:
         for chunk, addresses in self.packets.chunks(buffer):
-            self._any_packet = True
+            self._last = addresses[-1]
             try:
                 self._decode_chunk(chunk, addresses, depth)
             except DecodeError:
@@ -107,7 +112,13 @@ class Events:
             if depth == MAX_COMPRESSION_DEPTH:
                 cause = f"compressed packets are nested more than {depth} deep"
                 raise self.packets.error(address, cause)
+            last = self._last
             self._decode(self.packets.inflate(packet.compressed, address), depth + 1)
+            if last != address:
+                self._last = last
+        self._has_read_buffers |= packet.service.buffers_read
+        if packet.HasField("service") or packet.HasField("stats"):
+            self._last_closing = address
         if packet.service.tracing_started:
             self._awaiting_stats = True
         if packet.HasField("config"):

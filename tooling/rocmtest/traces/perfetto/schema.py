@@ -50,7 +50,7 @@ _SHAPE = {
         invalid_packets=10:uint64""",
     "Buffer": """chunks_overwritten=3:uint64 patches_failed=6:uint64 abi_violations=9:uint64
         chunks_discarded=18:uint64 trace_writer_packet_loss=19:uint64""",
-    "Service": "tracing_started=2:bool",
+    "Service": "tracing_started=2:bool buffers_read=4:bool",
     "Nothing": "",
 }
 _VALUES = {
