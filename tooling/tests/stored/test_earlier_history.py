@@ -18,7 +18,9 @@ from rocmtest.model import Origin
 @pytest.fixture
 def folder(tmp_path):
     with closing(sqlite3.connect(tmp_path / "history.sqlite")) as database:
-        database.executescript(Path(__file__).with_name("history-1.sql").read_text())
+        database.executescript(
+            Path(__file__).with_name("version-1").joinpath("history.sql").read_text()
+        )
     return tmp_path
 
 

@@ -9,7 +9,7 @@ from support import REPOSITORY, rocmtest, run, write_files
 
 
 def test_results_of_format_1_merge_whole(tmp_path):
-    shards = sorted(Path(__file__).parent.glob("format-1-shard-*.json"))
+    shards = sorted(Path(__file__).parent.glob("version-1/shard-*.json"))
     assert (
         "1 failed, 1 skipped"
         in rocmtest("report", "merge", *shards, "-o", tmp_path, expect=1).stdout

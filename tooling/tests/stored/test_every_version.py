@@ -1,0 +1,70 @@
+"""`version-N/` has the files of one small project, as rocmtest wrote them when N was the newest.
+
+A change that raises a format adds a folder.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from rocmtest.kinds.benchmarks.history import store
+from rocmtest.reports import run_file
+from rocmtest.workspace import tree
+from support import rocmtest, write_files
+
+VERSIONS = sorted(Path(__file__).parent.glob("version-*"))
+every_version = pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def history_from(stored, folder):
+    folder.mkdir()
+    with closing(sqlite3.connect(folder / "history.sqlite")) as database:
+        database.executescript((stored / "history.sql").read_text())
+        scores = database.execute("SELECT score FROM results WHERE score ORDER BY id")
+        return database.execute("PRAGMA user_version").fetchone()[0], [s for (s,) in scores]
+
+
+def test_no_version_lacks_a_sample(tmp_path):
+    for name, newest in (("results.json", run_file.FORMAT), ("rocmtest.json", tree._FORMAT)):
+        assert {read(each / name)["format"] for each in VERSIONS} == set(range(1, newest + 1))
+    schemas = {history_from(each, tmp_path / each.name)[0] for each in VERSIONS}
+    assert schemas == set(range(1, len(store._MIGRATIONS) + 1))
+
+
+@every_version
+def test_a_tree_runs_and_is_compared_with_its_own_results(stored, scripted, tmp_path):
+    tests = tmp_path / "build/share/rocprofiler-systems/tests"
+    places = {name: name for name in ("rocmtest.json", "gtest.json")}
+    places["hit.json"] = "hit-catalog/directed_tests/tests.json"
+    write_files(tests, {place: (stored / name).read_bytes() for name, place in places.items()})
+    write_files(
+        tmp_path, {"build/directed_tests/greet": '#!/bin/sh\n[ "$1" != --loud ] && echo PASSED'}
+    )
+    shutil.copy(scripted, tmp_path / "build/lib_tests")
+    shutil.copy(stored / "durations.json", tmp_path)
+    shown = rocmtest(
+        *("run", "-m", "hit or (gtest and slow)", "--durations-file=durations.json"),
+        f"--compare-with={stored / 'results.json'}",
+        env={"CASES": "Lib.Works=pass"},
+        cwd=tmp_path,
+        expect=1,
+    ).stdout
+    assert "1 failed, 2 passed" in shown
+    assert "Worse: 1 newly failing\n" in shown
+    before, after = (read(folder / "durations.json")["seconds"] for folder in (stored, tmp_path))
+    assert before.keys() == after.keys()
+
+
+@every_version
+def test_a_history_shows_every_score(stored, tmp_path):
+    _, scores = history_from(stored, tmp_path / "results")
+    shown = rocmtest("bench", "history", "--json", "*", cwd=tmp_path).stdout
+    assert [r["score"] for r in json.loads(shown)["results"] if r["score"]] == scores != []
