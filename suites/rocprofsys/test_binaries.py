@@ -196,7 +196,7 @@ MANY_OPTIONS = """
     --trace-wait 0 --trace-duration 600 --trace-clock-id monotonic
     --profile-format json text --process-freq 20 --process-wait 0 --process-duration 600
     --cpus 0 --sampling-freq 100 --sampling-wait 0.01 --sampling-duration 600
-    --sampling-keep-internal false --timemory-components wall_clock peak_rss
+    --sampling-keep-internal true --timemory-components wall_clock peak_rss
     --use-pid false --time-output false --use-temporary-files --perfetto-backend inprocess
 """
 
@@ -213,4 +213,6 @@ class TestRocprofilerSystemsRun:
         result = run_test("sys_run", "call-tree", [10, 200], sysrun_args=MANY_OPTIONS.split())
         assert_regex(result)
         assert_perfetto(result, file_name="results/run-chosen.proto", labels=["call-tree"])
+        samples = {"categories": ["timer_sampling"], "labels": ["stay_busy"]}
+        assert_perfetto(result, "samples", file_name="results/run-chosen.proto", **samples)
         assert_timemory(result, "results/run-peak_rss.json", "peak_rss", labels=["call-tree"])

@@ -64,27 +64,25 @@ class TestCodeCoverage:
         assert max(each["count"] for each in details if each["function"] == "fibonacci") == 177
 
 
-@pytest.mark.parametrize("mode", ["sampling", "sys_run"])
-class TestSampling:
-    def test_finds_the_busy_function(self, mode, run_test, assert_perfetto, assert_timemory):
-        result = run_test(mode, "call-tree", [10, 300])
-        assert_perfetto(result, categories=["timer_sampling"], labels=["main", "stay_busy"])
-        metric = "sampling_cpu_clock"
-        assert_timemory(result, f"{metric}.json", metric, labels=["main", "stay_busy"])
+@pytest.mark.rewrite_caller
+@pytest.mark.caller_include
+class TestCallerInclude:
+    """No function of the workload is as long as the minimum, so only the option brings one in."""
 
-    @pytest.mark.rocpd
-    def test_rocpd(self, mode, run_test, assert_regex, assert_rocpd, rules):
-        result = run_test(mode, "call-tree", [10, 300])
-        assert_regex(result)
-        assert_rocpd(result, rules_files=rules("sampling"))
-
-
-@pytest.mark.python
-class TestPython:
-    @pytest.mark.parametrize("annotated", [False, True], ids=["plain", "annotated"])
-    def test_call_counts(self, annotated, run_test, assert_regex, assert_perfetto, assert_timemory):
-        result = run_test("python", "call_tree.py", annotated=annotated)
-        calls = {"labels": ["compute", "fibonacci"], "counts": [1, 177]}
-        assert_regex(result)
-        assert_perfetto(result, categories=["python"], **calls)
-        assert_timemory(result, "trip_count.json", "trip_count", **calls)
+    @pytest.mark.parametrize(
+        ("mode", "callee", "counts"),
+        [
+            ("binary_rewrite", "fibonacci", [1, 177, 0]),
+            ("binary_rewrite", "burn", [0, 0, 1]),
+            ("binary_rewrite", "no_such_function", [0, 0, 0]),
+            ("runtime_instrument", "fibonacci", [1, 177, 0]),
+        ],
+    )
+    def test_only_its_callers(
+        self, mode, callee, counts, run_test, instrumenting, assert_perfetto, assert_timemory
+    ):
+        options = instrumenting("-i", 4096, "--caller-include", callee)
+        result = run_test(mode, "call-tree", [10], NO_SAMPLER, **options)
+        calls = {"labels": ["compute", "fibonacci", "stay_busy"], "counts": counts}
+        assert_perfetto(result, categories=["host"], **calls)
+        assert_timemory(result, "wall_clock.json", "wall_clock", **calls)

@@ -31,6 +31,30 @@ class TestThreads:
             assert_perfetto(result, "samples", ["timer_sampling"], ["team_member", "take_step"])
 
 
+@pytest.mark.thread_limit
+@pytest.mark.parametrize("mode", ["sampling", "sys_run", "binary_rewrite"])
+class TestThreadLimit:
+    """A build has room for a fixed number of threads, of at least 128."""
+
+    @pytest.fixture
+    def run_threads(self, mode, run_test, instrumenting):
+        options = instrumenting("-R", "^visit$", "-i", 0)
+        return lambda count: run_test(mode, "many-threads", [count], **options)
+
+    def test_below_it_none_is_lost(self, mode, run_threads, assert_perfetto, assert_file_regex):
+        result = run_threads(100)
+        calls = ["pthread_create", "pthread_join", *(["visit"] if mode == "binary_rewrite" else [])]
+        assert_perfetto(result, labels=calls, counts=[100] * len(calls))
+        profile = result.output_dir / "wall_clock.txt"
+        assert_file_regex(profile, pass_regex=[r"\|100>>>"], fail_regex=[r"\|101>>>"])
+
+    @pytest.mark.rocprofsys_min_version("1.4")
+    def test_above_it_the_program_goes_on(self, run_threads, assert_regex, assert_perfetto):
+        result = run_threads(5000)
+        assert_regex(result)
+        assert_perfetto(result, labels=["pthread_create"])
+
+
 @pytest.mark.parametrize("mode", ["sampling", "sys_run", "binary_rewrite"])
 class TestFork:
     def test_parent_is_traced_across_forks(
@@ -62,6 +86,34 @@ class TestMPI:
             assert_perfetto(
                 result, categories=["mpi"], labels=["MPI_Allreduce"], counts=[1], **trace
             )
-            if mode == "binary_rewrite":
+            if mode != "binary_rewrite":
+                trace["subtest_name"] = f"samples of rank {rank}"
+                assert_perfetto(result, categories=["timer_sampling"], labels=["do_share"], **trace)
+            else:
                 shares = {"labels": ["do_share"], "counts": [rank + 1]}
                 assert_timemory(result, f"wall_clock-{rank}.json", "wall_clock", **shares)
+
+
+@pytest.mark.mpi
+@pytest.mark.rank_filter
+class TestRankFilter:
+    @pytest.fixture
+    def run_ranks(self, run_test):
+        env = {"ROCPROFSYS_USE_MPIP": "ON", "ROCPROFSYS_USE_PID": "ON"}
+        return lambda *options: run_test(
+            "sys_run", "mpi-ranks", env=env, mpi_ranks=3, sys_run_args=options
+        )
+
+    @pytest.mark.rocprofsys_min_version("1.6")
+    @pytest.mark.parametrize(("chosen", "ranks"), [("1", [1]), ("0,2", [0, 2]), ("1-2", [1, 2])])
+    def test_only_chosen_ranks_write_files(self, chosen, ranks, run_ranks, assert_timemory):
+        result = run_ranks("--rank-filter-output", chosen)
+        written = sorted(file.name for file in result.output_dir.glob("wall_clock*.json"))
+        assert written == [f"wall_clock-{rank}.json" for rank in ranks]
+        for name in written:
+            assert_timemory(result, name, "wall_clock", name, ["MPI_Allreduce"], [1])
+
+    @pytest.mark.rocprofsys_min_version("1.7")
+    @pytest.mark.parametrize(("chosen", "banners"), [("1", 1), ("0-2", 3)])
+    def test_only_chosen_ranks_log(self, chosen, banners, run_ranks):
+        assert run_ranks("--rank-filter-logs", chosen).test_output.count("rocprof-sys v") == banners

@@ -27,14 +27,3 @@ class TestCrashingTarget:
         result = run_test(mode, "call-tree", [10, 200, "exit"], fail_on_pass=True)
         assert result.returncode == 3
         assert_perfetto(result, categories=["timer_sampling"], labels=["stay_busy"])
-
-    @pytest.mark.parametrize(
-        ("mode", "options"),
-        [
-            pytest.param("sys_run", {"sysrun_args": ["--fork"]}, id="sys_run"),
-            pytest.param("causal", {"causal_args": ["-b", "timer", "-n", 2]}, id="causal"),
-        ],
-    )
-    def test_launcher_cannot_hide_the_failure(self, mode, options, run_test, assert_regex):
-        result = run_test(mode, "call-tree", [10, 100, "exit"], fail_on_pass=True, **options)
-        assert_regex(result, pass_regex=[r"fibonacci\(10\) = 55"], use_abort_fail_regex=False)

@@ -1,10 +1,11 @@
-"""OpenMP on the host and offloaded, and the sampler's limits on the same programs."""
+"""OpenMP on the host and offloaded."""
 
 import pytest
 
 pytestmark = [pytest.mark.rocprofsys, pytest.mark.openmp]
 
-SAMPLED = ("sampling_percent", "sampling_cpu_clock", "sampling_wall_clock")
+# Milliseconds for which a program stays busy at its end, so that there is something to sample.
+BUSY = 200
 
 
 @pytest.fixture
@@ -21,9 +22,12 @@ def offload_env(ompt_env):
 
 
 @pytest.fixture
-def check_regions(assert_regex, assert_perfetto, subtests):
+def check_regions(mode, assert_regex, assert_perfetto, subtests):
     def check(result):
         assert_regex(result)
+        if mode in ("sampling", "sys_run"):
+            busy = ["stay_busy"] if result.workload.is_ours else []
+            assert_perfetto(result, "samples", ["timer_sampling"], ["main", *busy])
         if result.workload.mentions("libgomp.so"):
             with subtests.test("OpenMP regions"):
                 pytest.skip("built with GCC's libgomp, which reports no regions; install libomp")
@@ -36,7 +40,7 @@ def check_regions(assert_regex, assert_perfetto, subtests):
 class TestOpenMPCG:
     @pytest.mark.parametrize("mode", ["sampling", "binary_rewrite"])
     def test_regions(self, mode, run_test, ompt_env, instrumenting, check_regions):
-        check_regions(run_test(mode, "openmp-cg", env=ompt_env, **instrumenting()))
+        check_regions(run_test(mode, "openmp-cg", [BUSY], ompt_env, **instrumenting()))
 
 
 class TestOpenMPLU:
@@ -75,7 +79,9 @@ class TestOpenMPHostConstructs:
         check_regions,
     ):
         options = instrumenting("-R", f"^{construct}", "-i", 0)
-        result = run_test(mode, "openmp-host", [construct.replace("_", "-")], ompt_env, **options)
+        result = run_test(
+            mode, "openmp-host", [construct.replace("_", "-"), BUSY], ompt_env, **options
+        )
         if mode == "baseline":
             assert_regex(result)
             return
@@ -112,31 +118,3 @@ class TestOpenMPTarget:
         if mode != "baseline":
             kernel = {"label_substrings": ["omp_offloading"], "counts": [1]}
             assert_perfetto(result, categories=["rocm_kernel_dispatch"], **kernel)
-
-
-class TestSamplingLimits:
-    @pytest.fixture
-    def sample(self, run_test, assert_regex, assert_timemory):
-        def run(program, env, messages=()):
-            result = run_test("sampling", program, env={"ROCPROFSYS_USE_OMPT": "OFF", **env})
-            assert_regex(result, pass_regex=messages)
-            for metric in SAMPLED:
-                assert_timemory(result, f"{metric}.json", metric, metric)
-
-        return run
-
-    @pytest.mark.sampling_duration
-    @pytest.mark.parametrize("program", ["openmp-cg", "openmp-lu"])
-    def test_sampling_duration(self, program, sample):
-        # The window is in real time, so only a real-time timer is sure to fire inside it.
-        env = {
-            "ROCPROFSYS_SAMPLING_DURATION": "0.25",
-            "ROCPROFSYS_SAMPLING_DELAY": "0.001",
-            "ROCPROFSYS_SAMPLING_CPUTIME": "ON",
-            "ROCPROFSYS_SAMPLING_REALTIME": "ON",
-        }
-        sample(program, env, [r"Sampling will be disabled after 0\.250000 seconds"])
-
-    @pytest.mark.no_tmp_files
-    def test_sampling_without_temporary_files(self, sample):
-        sample("openmp-cg", {"ROCPROFSYS_USE_TEMPORARY_FILES": "OFF"})

@@ -46,3 +46,11 @@ class TestROCTx:
             calls = {"labels": list(CALLS), "counts": list(CALLS.values())}
             assert_perfetto(result, categories=["rocm_marker_api"], **calls)
             assert_rocpd(result, rules_files=rules("roctx"))
+
+    @pytest.mark.selective_regions
+    @pytest.mark.rocprofsys_min_version("1.6")
+    @pytest.mark.parametrize("mode", ["sampling", "sys_run"])
+    def test_only_a_selected_range(self, mode, run_test, roctx_env, assert_perfetto):
+        env = roctx_env | {"ROCPROFSYS_SELECTED_REGIONS": "roctxRangeStart_GPU_Compute"}
+        labels = ["roctxRangePush_HIP_Kernel", "roctxMark_GPU_workload", "roctxMark_Finished_GPU"]
+        assert_perfetto(run_test(mode, "roctx", env=env), labels=labels, counts=[2, 0, 0])

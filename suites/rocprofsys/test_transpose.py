@@ -1,7 +1,5 @@
 """A HIP program in every mode. Without an AMD GPU, only its host side is checked."""
 
-import re
-
 import pytest
 
 pytestmark = [pytest.mark.rocprofsys, pytest.mark.gpu, pytest.mark.transpose]
@@ -98,12 +96,8 @@ class TestTransposeROCProfiler:
         assert_perfetto,
         assert_file_exists,
     ):
-        # With no :device=N, since that counts all the machine's GPUs and not the one leased.
-        counters = ["SQ_WAVES"]
-        if any(re.fullmatch(r"gfx9[4-9].", arch) for arch in gpu_info.architectures):
-            counters += ["GRBM_COUNT", "SQ_INSTS_VALU", "TA_TA_BUSY"]
-        env = transpose_env | {"ROCPROFSYS_ROCM_EVENTS": ",".join(counters)}
+        env = transpose_env | {"ROCPROFSYS_ROCM_EVENTS": gpu_info.rocm_events_for_test}
         result = run_test(mode, "transpose", env=env, **instrumenting(*NOT_KERNELS))
-        assert_perfetto(result, counter_names=counters)
-        files = [result.get_output_file(f"rocprof-device-*-{name}.txt") for name in counters]
+        assert_perfetto(result, counter_names=gpu_info.counter_names)
+        files = list(map(result.get_output_file, gpu_info.expected_counter_files))
         assert_file_exists(files, description="a counter's file")

@@ -23,6 +23,8 @@ class TestUserRegions:
         assert_perfetto(result, categories=["user"], **REGIONS)
         assert_timemory(result, "wall_clock.json", "wall_clock", **REGIONS)
         assert_profile_matches_trace(result, ["host", "user"])
+        if mode != "binary_rewrite":
+            assert_perfetto(result, "samples", ["timer_sampling"], ["main"])
 
     def test_trace_only(self, run_test, perfetto_env, assert_perfetto):
         env = perfetto_env | {"ROCPROFSYS_USE_SAMPLING": "OFF"}

@@ -11,8 +11,6 @@ TRACED long fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n
 
 TRACED long compute(int n) { return fibonacci(n); }
 
-TRACED void stay_busy(int milliseconds) { workload::burn(milliseconds); }
-
 TRACED void end_badly(const char* how) {
   if (!strcmp(how, "abort")) abort();
   if (!strcmp(how, "segv")) raise(SIGSEGV);

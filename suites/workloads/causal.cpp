@@ -21,7 +21,7 @@ static void* run_quick_thread(void*) {
 }
 
 int main(int argc, char** argv) {
-  const auto progress = workload::user_function("rocprofsys_user_progress");
+  const auto progress = workload::user_function<const char*>("rocprofsys_user_progress");
   rounds = workload::argument(argc, argv, 1, 40);
   pthread_barrier_init(&barrier, nullptr, 2);
   pthread_t quick;

@@ -1,5 +1,5 @@
-// openmp-cg
-// Solves a tridiagonal system by conjugate gradients, in OpenMP loops.
+// openmp-cg [MILLISECONDS=0]
+// Solves a tridiagonal system by conjugate gradients, in OpenMP loops, and stays busy for a while.
 
 #include <math.h>
 
@@ -26,7 +26,7 @@ TRACED double dot(const double* a, const double* b) {
   return sum;
 }
 
-int main() {
+int main(int argc, char** argv) {
   for (int i = 0; i < kSize; ++i) residual[i] = direction[i] = 1;
   double error = dot(residual, residual);
   for (int iteration = 0; iteration < kIterations; ++iteration) {
@@ -41,5 +41,6 @@ int main() {
   }
   multiply(x, product);
   for (double value : product) workload::require(fabs(value - 1) < 1e-6, "it did not converge");
+  stay_busy(workload::argument(argc, argv, 1, 0));
   return workload::finish();
 }

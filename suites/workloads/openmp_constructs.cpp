@@ -1,5 +1,5 @@
 // openmp-host simd-atomic|teams-shared, and with OFFLOAD, openmp-offload simd-if|teams-collapse
-// Runs one OpenMP construct and checks its result.
+// Runs one OpenMP construct and checks its result. A second argument is milliseconds to stay busy.
 
 #include <omp.h>
 #include <string.h>
@@ -73,5 +73,6 @@ static bool run(const char* construct) {
 
 int main(int argc, char** argv) {
   workload::require(run(argc > 1 ? argv[1] : ""), "the construct gave a wrong result");
+  stay_busy(workload::argument(argc, argv, 2, 0));
   return workload::finish();
 }

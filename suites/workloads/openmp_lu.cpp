@@ -1,5 +1,6 @@
-// openmp-lu
-// Factors a matrix into L and U, with the rows of each step shared among OpenMP threads.
+// openmp-lu [MILLISECONDS=0]
+// Factors a matrix into L and U, with the rows of each step shared among OpenMP threads,
+// and stays busy for a while.
 
 #include <math.h>
 
@@ -34,7 +35,7 @@ static double product_at(int row, int column) {
   return sum;
 }
 
-int main() {
+int main(int argc, char** argv) {
   for (int i = 0; i < kSize * kSize; ++i) {
     factors[i / kSize][i % kSize] = element(i / kSize, i % kSize);
   }
@@ -43,5 +44,6 @@ int main() {
     const int row = i / kSize, column = i % kSize;
     workload::require(fabs(product_at(row, column) - element(row, column)) < 1e-9, "LU is not A");
   }
+  stay_busy(workload::argument(argc, argv, 1, 0));
   return workload::finish();
 }

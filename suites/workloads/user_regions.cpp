@@ -4,8 +4,8 @@
 #include "workload.h"
 
 int main() {
-  const auto push = workload::user_function("rocprofsys_user_push_region");
-  const auto pop = workload::user_function("rocprofsys_user_pop_region");
+  const auto push = workload::user_function<const char*>("rocprofsys_user_push_region");
+  const auto pop = workload::user_function<const char*>("rocprofsys_user_pop_region");
   push("solve");
   for (int sweep = 0; sweep < 3; ++sweep) {
     push("sweep");

@@ -52,12 +52,14 @@ __attribute__((noinline)) inline void burn(int milliseconds) {
 }
 
 // A function of the profiler's user API. Found at run time, so that building needs no profiler.
-using UserFunction = int (*)(const char*);
-inline UserFunction user_function(const char* name) {
+template <typename... Arguments>
+auto user_function(const char* name) {
   void* library = dlopen("librocprof-sys-user.so", RTLD_LAZY);
   void* function = library ? dlsym(library, name) : nullptr;
   if (!function) fail(dlerror());
-  return reinterpret_cast<UserFunction>(function);
+  return reinterpret_cast<int (*)(Arguments...)>(function);
 }
 
 }  // namespace workload
+
+TRACED inline void stay_busy(int milliseconds) { workload::burn(milliseconds); }

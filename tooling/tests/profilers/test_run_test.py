@@ -145,6 +145,17 @@ def test_a_pass_needs_evidence(rocm, expect_outcomes):
     expect_outcomes("run_test", rows)
 
 
+@pytest.mark.parametrize("mode", ["sys_run", "causal"])
+def test_a_launcher_cannot_hide_a_failure(rocm, expect_outcomes, mode):
+    """The real tools exit with 0 under --fork, and for repeated causal runs."""
+    run = f"run_test({mode!r}, 'ours', ['exit 3'], {mode}_args=['--hide-status']"
+    rows = [
+        (f"{run})", "failure", "exited with 0, but the workload never reached its end"),
+        (f"assert {run}, fail_on_pass=True).returncode == 0", "passed"),
+    ]
+    expect_outcomes("run_test", rows)
+
+
 def test_environment(rocm, outcomes, monkeypatch):
     ambient = {"ROCPROFSYS_TRACE": "OFF", "ROCPROFSYS_DEBUG": "1", "OMP_NUM_THREADS": "64"}
     ambient |= {"OMP_TOOL": "disabled", "LD_LIBRARY_PATH": "/site/lib"}
