@@ -64,7 +64,7 @@ def check_use_rocpd() -> bool:
     from rocmtest.plugin.profilers.checks import why_no_rocpd
 
     installation_of(_running[-1])
-    return not why_no_rocpd(_running[-1])
+    return not why_no_rocpd(_running[-1], upstream=True)
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ def test_the_base_class_and_the_names_that_modules_import(upstream, tree, outcom
                 result = self.run_test(mode, target="foreign", run_args=["env"])
                 self.assert_regex(result, mode, sys_run_pass_regex=["INSTRUCTIONS=64.*all done"])
                 assert self.test_output_dir == test_output_base / "the-tool-first-run-sys-run"
-                assert self.library_path == "{upstream}/lib" and check_use_rocpd()
+                assert self.library_path == "{upstream}/lib" and not check_use_rocpd()
                 assert isinstance(gpu_info, GPUInfo) and CORES == os.cpu_count()
                 assert self.num_threads == min(CORES + CORES // 2, 12)
 
@@ -145,7 +145,7 @@ def test_patterns_meet_the_printout_that_they_were_written_for(upstream, expect_
     expect_outcomes("run_test, assert_perfetto", rows)
 
 
-def test_one_database_of_several_may_meet_the_rules(upstream, expect_outcomes):
+def test_one_database_of_several_may_meet_the_rules(upstream, tree, expect_outcomes):
     with closing(sqlite3.connect(builders.write_rocpd(upstream / "good.db"))) as database:
         database.execute("CREATE TABLE rocpd_extra (a)")
     builders.write_rocpd(upstream / "prepared/rocpd-1.db")
@@ -157,7 +157,12 @@ def test_one_database_of_several_may_meet_the_rules(upstream, expect_outcomes):
         f"assert_rocpd(r, rules_files=['{upstream}/rules.json'])",
     )
     rows = [(f"{run}; {add}; {check}", "passed"), (f"{run}; {check}", "failure", "rocpd_extra")]
-    expect_outcomes("run_test, assert_rocpd", rows, header="import shutil")
+    no_gpu = [(f"{run}; {check}", "skipped", "need an AMD GPU and ROCm 7.0")]
+    expect_outcomes("run_test, assert_rocpd", no_gpu)
+    stand_ins.add_amd_gpu(upstream, tree)
+    write_files(upstream, {".info/version": "7.0.0"})
+    rows.append(("assert check_use_rocpd()", "passed"))
+    expect_outcomes("run_test, assert_rocpd", rows, header=f"import shutil\n{HEADER}")
 
 
 def test_python_versions(upstream, tree, tmp_path, outcomes, monkeypatch):

@@ -11,12 +11,13 @@ import pytest
 
 from rocmtest import traces
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.profilers import installs_of
+from rocmtest.plugin.profilers import amd_gpus, installs_of
 from rocmtest.plugin.profilers.naming import is_upstream
 from rocmtest.profilers import checks, unified_memory
 from rocmtest.profilers.checks import Names, Numbers
 from rocmtest.profilers.commands import Mode, words
 from rocmtest.profilers.errors import ProfilerError
+from rocmtest.profilers.gpus import rocm_version
 from rocmtest.profilers.printout import upstream_printout
 from rocmtest.profilers.result import RunResult
 from rocmtest.profilers.verdict import ABORT_PATTERNS, unmet_patterns
@@ -118,7 +119,7 @@ class Checks:
     ) -> str:
         if rules_files is not None and not rules_files:
             raise ProfilerError("rules_files is empty; leave it out for the default rules")
-        if cause := why_no_rocpd(self.item.config):
+        if cause := why_no_rocpd(self.item.config, is_upstream(self.item)):
             pytest.skip(cause)
         check = functools.partial(
             traces.check_rocpd,
@@ -202,7 +203,8 @@ class Checks:
             raise traces.TraceCheckError("\n".join(unmet))
 
     def _search(self, text: str, pass_regex: Names, fail_regex: Names, no_abort: bool) -> str:
-        if not (pass_regex or fail_regex or no_abort):
+        # One of their tests makes such a call after a run that was expected to fail.
+        if not (pass_regex or fail_regex or no_abort or is_upstream(self.item)):
             raise ProfilerError("the check was given nothing to look for")
         self.match(text, pass_regex, fail_regex)
         self.match(text, None, ABORT_PATTERNS if no_abort else None)
@@ -227,11 +229,14 @@ class Checks:
         return checks.load_trace(path, shell, self._scaled(timeout))
 
 
-def why_no_rocpd(config: pytest.Config) -> str | None:
+def why_no_rocpd(config: pytest.Config, upstream: bool) -> str | None:
     if not context_of(config).settings.use_rocpd:
         return "ROCpd checks are switched off by ROCPROFSYS_USE_ROCPD"
     if not installs_of(config).rocprofsys.has_rocpd:
         return "this rocprofiler-systems has no ROCpd output"
+    version = rocm_version(context_of(config).settings.rocm_path) or ()
+    if upstream and not (amd_gpus(config).available and version >= (7,)):
+        return "the profiler's own ROCpd rules need an AMD GPU and ROCm 7.0"
     return None
 
 

@@ -10,6 +10,7 @@ import pytest
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import output_root
 from rocmtest.plugin.profilers import installation_of, installs_of, needing
+from rocmtest.plugin.profilers.naming import is_upstream
 from rocmtest.plugin.programs import programs_of
 from rocmtest.workspace import sources
 from rocmtest.workspace.tree import TESTS
@@ -28,7 +29,7 @@ def run_test(
     from rocmtest.plugin.profilers.runs import RocprofsysRunner
 
     everywhere = any(not marker.args for marker in request.node.iter_markers("rocpd"))
-    with_rocpd = everywhere and _has_rocpd(request.config)
+    with_rocpd = everywhere and _has_rocpd(request.node)
     return RocprofsysRunner(request.node, rocprof_config, with_rocpd=with_rocpd)
 
 
@@ -41,11 +42,11 @@ def run_rocprofv3(request: pytest.FixtureRequest) -> Callable[..., "Output"]:
         return Rocprofv3Runner(request.node, installs_of(request.config).rocprofv3)
 
 
-def _has_rocpd(config: pytest.Config) -> bool:
+def _has_rocpd(item: pytest.Item) -> bool:
     from rocmtest.plugin.profilers.checks import why_no_rocpd
 
     with needing("rocprofsys"):
-        return not why_no_rocpd(config)
+        return not why_no_rocpd(item.config, is_upstream(item))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -53,7 +54,7 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     """The test gets a copy of the dict that `rocpd` names, since other tests may share it."""
     values = getattr(item, "funcargs", {})
     for name in (name for marker in item.iter_markers("rocpd") for name in marker.args):
-        if name in values and _has_rocpd(item.config):
+        if name in values and _has_rocpd(item):
             values[name] = {**values[name], "ROCPROFSYS_USE_ROCPD": "ON"}
 
 
