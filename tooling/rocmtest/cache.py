@@ -7,6 +7,7 @@ import atexit
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,14 +15,16 @@ from pathlib import Path
 
 def cache_folder(environ: Mapping[str, str]) -> Path:
     """The user's cache if it can be written, else a temporary folder that is theirs alone."""
-    home_cache = environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"
+    home_cache = environ.get(variable) or os.path.expanduser("~/.cache")
     preferred = Path(environ.get("ROCMTEST_CACHE_DIR") or Path(home_cache, "rocmtest"))
     # With no home at all, "~" stays as it is and would name a folder here.
     if not str(preferred).startswith("~") and _is_writable(preferred):
         return preferred.absolute()
-    fallback = Path(tempfile.gettempdir(), f"rocmtest-{os.getuid()}")
-    if _is_writable(fallback) and _is_private(fallback):
-        return fallback
+    if sys.platform != "win32":
+        fallback = Path(tempfile.gettempdir(), f"rocmtest-{os.getuid()}")
+        if _is_writable(fallback) and _is_private(fallback, os.getuid()):
+            return fallback
     # Code is run from the cache, so a folder that someone else prepared will not do.
     throwaway = tempfile.mkdtemp(prefix="rocmtest-")
     atexit.register(shutil.rmtree, throwaway, ignore_errors=True)
@@ -36,7 +39,7 @@ def _is_writable(folder: Path) -> bool:
     return os.access(folder, os.W_OK | os.X_OK)
 
 
-def _is_private(folder: Path) -> bool:
+def _is_private(folder: Path, user: int) -> bool:
     status = folder.lstat()
     shared = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not shared
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == user and not shared

@@ -1,8 +1,11 @@
 """Writing files so that readers never see half of one, and builds see no needless change."""
 
+import contextlib
 import json
 import os
 import shutil
+import sys
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,7 @@ from rocmtest.errors import RocmtestError
 
 #: What reading a damaged file raises.
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
+_REPLACING_TRIES = 40
 
 
 class StoredFileError(RocmtestError):
@@ -30,9 +34,19 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
         partial.write_bytes(data)
         if executable:
             partial.chmod(0o755)
-        partial.replace(path)
+        _replace(path, partial)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(path: Path, by: Path) -> None:
+    """Windows refuses for as long as another run, or a virus scanner, is reading either."""
+    for _ in range(_REPLACING_TRIES if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            by.replace(path)
+            return
+        time.sleep(0.05)
+    by.replace(path)
 
 
 def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None:
@@ -92,7 +106,9 @@ def remove(path: Path) -> None:
     """Remove a file, link or folder, if it is there."""
     try:
         path.unlink(missing_ok=True)
-    except IsADirectoryError:
+    except (IsADirectoryError, PermissionError):  # the second is how Windows says it
+        if not path.is_dir():
+            raise
         try:
             path.rmdir()  # several times quicker, for the many that are empty
         except OSError:

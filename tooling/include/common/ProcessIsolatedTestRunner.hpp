@@ -2,6 +2,10 @@
 // cannot reach the next. The interface is that of RCCL's runner. See docs/isolation.md.
 #pragma once
 
+#ifdef _WIN32
+#error "The isolated runner works only on Linux"
+#else
+
 #include <gtest/gtest.h>
 
 #include <functional>
@@ -78,3 +82,5 @@ class ProcessIsolatedTestRunner {
 
 #define RUN_ISOLATED_TESTS_WITH_OPTIONS(options, ...) \
   static_cast<void>(::rocmtest::isolated::execute({__FILE__, __LINE__}, options, {__VA_ARGS__}))
+
+#endif

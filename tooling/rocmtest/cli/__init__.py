@@ -57,4 +57,6 @@ def cli() -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     process.interrupt_on_termination()
-    cli.main(args, prog_name="rocmtest", obj=EntryPoint(owns_process=args is None))
+    # Given none, click on Windows would expand wildcards and variables in filters and commands.
+    words = sys.argv[1:] if args is None else args
+    cli.main(words, prog_name="rocmtest", obj=EntryPoint(owns_process=args is None))

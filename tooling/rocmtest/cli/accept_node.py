@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from rocmtest.cli import run
+from rocmtest.process.conventions import require_linux
 
 #: They test ROCm's libraries and profilers, and would take hours on every device.
 _NOT_OF_THE_NODE = (
@@ -30,6 +31,7 @@ def command(
     run_args: Sequence[str],
 ) -> None:
     """Test every GPU of this machine, and every link between two. Also takes a run's options."""
+    require_linux("accept-node, which needs the built suites,")
     words = ["--each-gpu", "--extended", "-m", "gpu", f"--load-minutes={minutes}"]
     words += ["--require=hardware"] if emulate is None else [f"--emulate={emulate}"]
     words += [] if expect_gpus is None else [f"--expect-gpus={expect_gpus}"]

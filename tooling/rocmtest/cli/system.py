@@ -6,6 +6,7 @@ from dataclasses import asdict, fields, replace
 import click
 
 from rocmtest.config.settings import Settings
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.detect import detect
 from rocmtest.system.inventory import take_inventory
 from rocmtest.workspace.platforms import default_platform
@@ -40,7 +41,8 @@ def command(as_json: bool) -> None:
     for probe in machine.probes:
         found = f"{len(probe.gpus)} GPUs" if probe.gpus else probe.detail
         click.echo(f"  {probe.source}: {probe.state.value}{found and f' ({found})'}")
-    click.echo(f"  PCI bus: {len(machine.pci)} compute GPUs")
+    if not WINDOWS:
+        click.echo(f"  PCI bus: {len(machine.pci)} compute GPUs")
     for fault in machine.faults:
         click.echo(f"Fault: {fault}")
 

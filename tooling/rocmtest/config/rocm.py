@@ -1,6 +1,8 @@
 """Decides which ROCm is used for everything: compiling, detection, profilers and benchmarks."""
 
 import os
+import platform
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,10 +10,11 @@ from pathlib import Path
 
 from rocmtest import process
 from rocmtest.errors import SettingError
+from rocmtest.process.conventions import WINDOWS
 
 _PACKAGED = Path("/opt/rocm")
 _SYSTEM = Path("/usr")
-_RUNTIME = "libamdhip64.so*"
+_RUNTIME = "amdhip64*.dll" if WINDOWS else "libamdhip64.so*"
 #: The first call unpacks the headers and the compiler.
 _SDK_SECONDS = 600.0
 
@@ -40,7 +43,8 @@ class RocmChoice:
 
     @property
     def lib(self) -> Path:
-        return runtime_folder(self.root) or self.root / "lib"
+        """Where its shared libraries are."""
+        return self.bin if WINDOWS else runtime_folder(self.root) or self.root / "lib"
 
 
 def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> RocmChoice:
@@ -57,6 +61,10 @@ def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> R
     if (named := _folder_in(environ, "HIP_PATH")) and named.parent != _PACKAGED and _is_rocm(named):
         inner = named.name == "hip" and _is_rocm(named.parent)
         return RocmChoice(named.parent if inner else named, "named by HIP_PATH")
+    if WINDOWS:
+        return next(_activated(environ), None) or RocmChoice(
+            _newest_sdk(environ), "the usual place"
+        )
     unasked = [
         (built_with, "the tests were built with it"),
         (_PACKAGED, "the usual place"),
@@ -69,8 +77,8 @@ def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> R
 
 def runtime_folder(root: Path) -> Path | None:
     """The one that holds the HIP runtime."""
-    folders = (root / "lib", root / "lib64", root / f"lib/{os.uname().machine}-linux-gnu")
-    return next(filter(has_runtime, folders), None)
+    names = ["bin"] if WINDOWS else ["lib", "lib64", f"lib/{platform.machine()}-linux-gnu"]
+    return next(filter(has_runtime, (root / name for name in names)), None)
 
 
 def has_runtime(folder: Path) -> bool:
@@ -83,8 +91,15 @@ def _folder_in(environ: Mapping[str, str], name: str) -> Path | None:
 
 
 def _is_rocm(root: Path) -> bool:
-    marks = ("bin/hipcc", "bin/amdclang++", ".info/version")
+    marks = ("bin/hipcc", "bin/amdclang++", ".info/version", "bin/hipcc.exe", "bin/hipInfo.exe")
     return any(os.path.exists(root / mark) for mark in marks) or bool(runtime_folder(root))
+
+
+def _newest_sdk(environ: Mapping[str, str]) -> Path:
+    """AMD's HIP SDK for Windows has a folder for each version."""
+    home = Path(environ.get("PROGRAMFILES", "C:/Program Files"), "AMD/ROCm")
+    versions = filter(_is_rocm, home.glob("[0-9]*"))
+    return max(versions, key=lambda v: list(map(int, re.findall(r"\d+", v.name))), default=home)
 
 
 def _activated(environ: Mapping[str, str]) -> Iterator[RocmChoice]:
@@ -114,7 +129,8 @@ def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
     if finished.ok and os.path.isabs(last_line):
         return Path(last_line)
     # It fails without rocm[devel], which a machine that only runs tests does not need.
-    if core := next(sdk.parents[1].glob("lib*/python*/site-packages/_rocm_sdk_core"), None):
+    packages = "Lib/site-packages" if WINDOWS else "lib*/python*/site-packages"
+    if core := next(sdk.parents[1].glob(f"{packages}/_rocm_sdk_core"), None):
         return core
     raise SettingError(
         f"{finished.command_line} {finished.ending}: {last_line}; "

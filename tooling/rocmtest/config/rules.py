@@ -3,7 +3,6 @@
 import fnmatch
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
 from rocmtest.model import Bounds, Excuse
+from rocmtest.process.conventions import is_path, split_words
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -115,8 +115,8 @@ def _read_toml(path: Path) -> Field:
 
 def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
     """Tests run in folders of their own, so a program's relative path starts from `folder`."""
-    words = shlex.split(text)
-    if words and "/" in words[0]:
+    words = split_words(text)
+    if words and is_path(words[0]):
         words[0] = str(folder / os.path.expanduser(words[0]))
     return tuple(words)
 

@@ -10,6 +10,7 @@ from rocmtest.cache import cache_folder
 from rocmtest.config.rocm import RocmChoice, choose_rocm
 from rocmtest.errors import SettingError
 from rocmtest.process.account import user_name
+from rocmtest.process.conventions import WINDOWS
 
 _ON = ("on", "1", "true", "yes", "y")
 _OFF = ("off", "0", "false", "no", "n")
@@ -73,6 +74,7 @@ class Settings:
                 f"ROCPROFSYS_SOURCE_DIR names {source_dir}, which is not a folder; "
                 "correct or unset it"
             )
+        for_all_users = (path("PROGRAMDATA") or "C:/ProgramData") if WINDOWS else "/tmp"
         return cls(
             build_dir=path("ROCPROFSYS_BUILD_DIR"),
             install_dir=path("ROCPROFSYS_INSTALL_DIR"),
@@ -84,7 +86,7 @@ class Settings:
             hip_path=path("HIP_PATH"),
             user=variables.get("USER") or user_name(),
             # Not under TMPDIR, which often differs from user to user and from job to job.
-            lock_dir=path("ROCMTEST_LOCK_DIR") or Path("/tmp/rocmtest-locks"),
+            lock_dir=path("ROCMTEST_LOCK_DIR") or Path(for_all_users, "rocmtest-locks"),
             environ=variables,
         )
 

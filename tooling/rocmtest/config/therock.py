@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest.errors import SettingError
+from rocmtest.process.conventions import WINDOWS
 
 #: Those that say which tests a job has, apart from its shard.
 VARIABLES = ("THEROCK_BIN_DIR", "TEST_COMPONENT", "TEST_TYPE", "AMDGPU_FAMILIES")
@@ -94,7 +95,7 @@ class TheRockJob:
             return os.pathsep.join([*ours, *filter(None, [environ.get(name)])])
 
         variables = {"ROCM_PATH": str(self.rocm)}
-        if libraries := _LIBRARIES.get(self.component):
+        if not WINDOWS and (libraries := _LIBRARIES.get(self.component)):
             variables["LD_LIBRARY_PATH"] = ahead_of("LD_LIBRARY_PATH", *libraries)
         if self.component.startswith("rocprofiler-"):
             variables["PATH"] = ahead_of("PATH", "bin")

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from rocmtest.engine.backlog import Backlog, Job
 from rocmtest.engine.pool import Lease, Pool
-from rocmtest.process.descendants import PROGRAMS
+from rocmtest.process.this_system import PROGRAMS
 
 #: How often locks that another run holds are tried again, and the display is brought up to date.
 TICK_SECONDS = 0.1

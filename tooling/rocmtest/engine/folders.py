@@ -4,8 +4,12 @@ import contextlib
 import os
 from collections.abc import Iterator, Sequence
 
+from rocmtest.process.conventions import WINDOWS
+
 #: Its TMPDIR, and the sign that a folder is one of ours.
 TEMPORARY = ".test-tmp"
+#: How unlinking a folder fails. On Windows so does a file that is read-only.
+_REFUSED = PermissionError if WINDOWS else IsADirectoryError
 
 
 def emptied(place: str) -> str:
@@ -44,10 +48,13 @@ def remove(path: str) -> None:
     """As shutil.rmtree, whose import takes a tenth of the time that CTest allows us."""
     try:
         os.unlink(path)
-    except IsADirectoryError:
-        os.chmod(path, 0o700)  # a test may leave a folder that it made read-only
-        _empty(path)
-        os.rmdir(path)
+    except _REFUSED:
+        os.chmod(path, 0o700)  # a test may leave what it made read-only
+        if os.path.isdir(path):
+            _empty(path)
+            os.rmdir(path)
+        else:
+            os.unlink(path)
     except FileNotFoundError:
         pass
 

@@ -4,13 +4,18 @@ import os
 import re
 from collections.abc import Sequence
 
-from rocmtest.engine.stacks import SECOND_RUN, fault_of
 from rocmtest.process import Finished
+from rocmtest.process.conventions import WINDOWS
+from rocmtest.process.finished import signal_name
+from rocmtest.process.windows.statuses import ABORTED
 
+SECOND_RUN = "From a second run"
+SIGNALS_OF_FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS")
+_ABORTS = ("SIGABRT", ABORTED)
 _LONGEST = 300
 _LAST_BYTES = 1 << 20
 #: A file's name and a line. It starts only where a word does, or a long word would take hours.
-_PLACE = r"(?<![^\s/])[^\s/]+:\d+"
+_PLACE = r"(?<![^\s/\\])[^\s/\\]+:\d+"
 #: These are the cause whatever else failed. The first that is there is taken.
 _FAULTS = (
     r"Memory access fault by GPU.*",
@@ -48,13 +53,21 @@ _OF_THE_SYSTEM = re.compile(
 )
 
 
+def fault_of(finished: Finished) -> str:
+    """The signal of its crash, which a shell or mpirun reports as 128 + N."""
+    if WINDOWS:
+        return finished.signal or ""
+    name = finished.signal or signal_name(finished.returncode - 128)
+    return name if name in SIGNALS_OF_FAULTS and not finished.timed_out else ""
+
+
 def headline_for(finished: Finished, said: str) -> str:
     """To go in place of `said`, the verdict's first line. Empty if that is as good."""
     if finished.ok or said.startswith("order-dependent"):
         return ""
     text = finished.log.excerpt(_LAST_BYTES)
     fault, cause = fault_of(finished), _first(_FAULTS, text)
-    if fault not in ("", "SIGABRT") and " runtime error: " in cause:
+    if fault not in ("", *_ABORTS) and " runtime error: " in cause:
         cause = ""  # the program went on after that
     if not cause and finished.ending in said:
         cause = _of_its_end(finished, fault, text)
@@ -69,7 +82,7 @@ def _of_its_end(finished: Finished, fault: str, text: str) -> str:
         return frame and f"{finished.ending} in {frame}"
     if not fault:
         return _first(_CHECKS, text) or _complaint(text)
-    if fault == "SIGABRT" and (words := _first((*_LAST_WORDS, *_CHECKS), text) or _complaint(text)):
+    if fault in _ABORTS and (words := _first((*_LAST_WORDS, *_CHECKS), text) or _complaint(text)):
         return f"{words} ({fault})"
     frame = _top_frame(finished.stack.split("And then:")[::-1], program)
     # What the first run left behind may have led the second elsewhere.

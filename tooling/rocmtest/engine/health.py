@@ -1,12 +1,12 @@
 """After a GPU test crashes or hangs, asks whether its devices still work."""
 
-import shlex
 import warnings
 from collections.abc import Sequence
 
 from rocmtest import process
 from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.process.conventions import split_words
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.tree import Tree
@@ -18,7 +18,7 @@ _PROBE_PROGRAM = "rocmtest-gpu-probe"
 def probe_command(named: str | None, tree: Tree) -> list[str]:
     """Empty if there is none. Raises ValueError if `named` cannot be split into words."""
     if named:
-        return shlex.split(named)
+        return split_words(named)
     ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
     fault = why_unusable(tree.root, ours)
     if fault and tree.platform is not Platform.HOST and tree.manifest.is_file():

@@ -3,8 +3,6 @@
 filelock is no use here: it has no shared locks, and must be able to write another user's file.
 """
 
-import contextlib
-import fcntl
 import os
 import re
 from collections import Counter
@@ -14,6 +12,7 @@ from typing import IO
 
 from rocmtest.errors import SchedulingError
 from rocmtest.process import guard
+from rocmtest.process.locking import open_for_locking, try_lock, unlock
 
 #: Only the run that holds this may claim locks, so that two can never each await the other's.
 _TURN = "turn"
@@ -49,12 +48,12 @@ class Locks:
 
     def withdraw_claims(self) -> None:
         while self._claims:
-            fcntl.flock(self._files[self._claims.pop()], fcntl.LOCK_UN)
+            unlock(self._files[self._claims.pop()])
 
     def release(self, name: str) -> None:
         self.held[name] -= 1
         if not self.held[name] and name in self._files:
-            fcntl.flock(self._files[name], fcntl.LOCK_UN)
+            unlock(self._files[name])
 
     def close(self) -> None:
         self.withdraw_claims()
@@ -66,44 +65,30 @@ class Locks:
         if self._claims:
             return False
         if is_free := self._lock(f"claim-{name}", shared=True):
-            fcntl.flock(self._files[f"claim-{name}"], fcntl.LOCK_UN)
+            unlock(self._files[f"claim-{name}"])
         return not is_free
 
     def _lock(self, name: str, shared: bool = False) -> bool:
         try:
-            fcntl.flock(
-                self._file(name), (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB
-            )
-        except BlockingIOError:
-            return False
+            return try_lock(self._file(name), shared=shared)
         except OSError as error:
             raise SchedulingError(
                 f"cannot use the lock folder ({error}); set ROCMTEST_LOCK_DIR to one "
                 "that every user of this machine can write"
             ) from error
-        return True
 
     def _file(self, name: str) -> int:
         if name not in self._files:
             path = self._folder / re.sub(r"[^\w.-]", "_", name)
-            with contextlib.suppress(FileExistsError):
-                self._folder.mkdir(parents=True)
-                self._folder.chmod(0o1777)
-            # Linux refuses O_CREAT on another user's file in a folder like /tmp, so open apart.
-            with contextlib.suppress(FileExistsError):
-                path.touch(exist_ok=False)
-                path.chmod(0o444)
-            self._files[name] = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            self._files[name] = open_for_locking(path)
             guard.keep_lock(self._files[name])
         return self._files[name]
 
 
 def lock_folder(folder: Path) -> IO[str] | None:
     """Closing the file frees the folder. None if another run has it."""
-    file = (folder / ".lock").open("w")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    file = (folder / ".lock").open("a")
+    if not try_lock(file.fileno()):
         file.close()
         return None
     return file

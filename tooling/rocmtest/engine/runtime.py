@@ -9,6 +9,7 @@ from pathlib import Path
 from rocmtest.config.rocm import has_runtime
 from rocmtest.config.settings import Settings
 from rocmtest.engine.devices import confining_variables, pool_devices
+from rocmtest.process.conventions import LIBRARY_PATH, WINDOWS, put_libraries_first
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.tree import Tree
@@ -42,7 +43,11 @@ def runtime_for(settings: Settings, tree: Tree, machine: Machine) -> Runtime:
         if emulator.is_ours:  # the user's filters are about real GPUs
             every = confining_variables(Platform.AMD, pool_devices(machine.gpus, None))
             variables |= {name: value for name, value in every.items() if name in settings.environ}
-    if tree.platform is Platform.AMD and tree.manifest.is_file():
+    if WINDOWS:  # where a program cannot name the folders of its libraries
+        rocm = settings.rocm
+        if rocm.exclusive or has_runtime(rocm.bin):
+            (first if rocm.exclusive else last)[LIBRARY_PATH] = (str(rocm.bin),)
+    elif tree.platform is Platform.AMD and tree.manifest.is_file():
         # Our programs look by themselves in the ROCm that they were built with.
         rocm = settings.rocm
         elsewhere = str(rocm.root) != tree.rocm and not rocm.is_system
@@ -52,9 +57,21 @@ def runtime_for(settings: Settings, tree: Tree, machine: Machine) -> Runtime:
     return Runtime(variables, first, last)
 
 
+def overrule_the_drivers_runtime(settings: Settings) -> None:
+    """Windows's driver puts a HIP runtime into System32, which must not stand in for TheRock's."""
+    if WINDOWS and settings.rocm.exclusive and has_runtime(_system32(settings)):
+        put_libraries_first(settings.rocm.bin)
+
+
+def _system32(settings: Settings) -> Path:
+    return Path(settings.environ["SYSTEMROOT"], "System32")
+
+
 def other_hip_runtime(settings: Settings, runtime: Runtime) -> Path | None:
-    """The folder of one that LD_LIBRARY_PATH puts before the chosen ROCm's."""
-    listed = {**settings.environ, **runtime.search_lists(settings.environ)}.get("LD_LIBRARY_PATH")
-    folders = map(Path, re.findall(r"[^:;]+", listed or ""))
-    found = next(filter(has_runtime, folders), None)
+    """The folder of one that the library path puts before the chosen ROCm's."""
+    listed = {**settings.environ, **runtime.search_lists(settings.environ)}.get(LIBRARY_PATH)
+    folders = map(Path, re.findall(rf"[^{os.pathsep};]+", listed or ""))
+    if WINDOWS and settings.rocm.exclusive:
+        return None
+    found = next(filter(has_runtime, [_system32(settings), *folders] if WINDOWS else folders), None)
     return found if found and found.resolve() != settings.rocm.lib.resolve() else None

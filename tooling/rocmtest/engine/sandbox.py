@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rocmtest import process
 from rocmtest.engine.folders import TEMPORARY, emptied, remove
+from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS, is_path, merged, program_at
 from rocmtest.process.runner import Command, StrPath
-from rocmtest.process.waiting import Stop
+from rocmtest.process.this_system import Stop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,6 +73,12 @@ class Sandbox:
         return Path(self.path)
 
     @property
+    def next_log(self) -> str:
+        """Where the next program's output will go."""
+        number = f"-{len(self.finished) + 1}" if self.finished else ""
+        return f"{self.path}{os.sep}output{number}.log"
+
+    @property
     def is_stopped(self) -> bool:
         """Whether another thread has called its programs off."""
         return bool(self._stop and self._stop.is_set)
@@ -99,23 +106,17 @@ class Sandbox:
         and `last_progress` are as for `process.run`.
         """
         self.was_used = True
-        number = f"-{len(self.finished) + 1}" if self.finished else ""
         cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
         private = {"PWD": cwd}
         if not like_ctest:
-            private["TMPDIR"] = f"{self.path}/{TEMPORARY}"
+            private |= dict.fromkeys(TEMPORARY_VARIABLES, f"{self.path}{os.sep}{TEMPORARY}")
         runtime, program = self._runtime, os.fspath(command[0])
-        env = {
-            **(self.environ if inherit else {}),
-            **private,
-            **self.variables,
-            **(env or {}),
-            **self.overrides,
-        }
+        inherited = self.environ if inherit else {}
+        env = merged(inherited, private, self.variables, env or {}, self.overrides)
         # Not every wrapper fails for this, and a test that is expected to fail would pass.
-        if self.wrapper and "/" in program and not os.path.exists(os.path.join(cwd, program)):
+        if self.wrapper and is_path(program) and not _is_there(os.path.join(cwd, program)):
             raise process.CannotStart(f"cannot start {program}: there is no such file")
-        words, log = [*self.wrapper, *command], f"{self.path}/output{number}.log"
+        words, log = [*self.wrapper, *command], self.next_log
         env, at_timeout = env | runtime.search_lists(env) if runtime else env, self.at_timeout
         if self.attended:
             texts = tuple(os.fspath(word) for word in words)
@@ -142,7 +143,7 @@ class Sandbox:
     def aside(self, name: str, timeout: float | None) -> Sandbox:
         """For a program that serves the test without being part of it, such as a probe."""
         scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
-        place, stop, runtime = f"{self.path}/{name}", self._stop, self._runtime
+        place, stop, runtime = f"{self.path}{os.sep}{name}", self._stop, self._runtime
         return Sandbox(
             place, self.environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
         )
@@ -176,15 +177,19 @@ class Sandbox:
 
     def write_repeat_script(self, ambient: Mapping[str, str]) -> Path:
         from rocmtest.files import write_if_changed
-        from rocmtest.process.replay import replay_script
+        from rocmtest.process.replay import SCRIPT_NAME, replay_script
 
         script = replay_script(self.finished, ambient, self.links, self.path)
-        write_if_changed(self.folder / "repeat.sh", script, executable=True)
-        return self.folder / "repeat.sh"
+        write_if_changed(self.folder / SCRIPT_NAME, script, executable=True)
+        return self.folder / SCRIPT_NAME
 
     def discard(self) -> None:
         if self.has_folder:
             remove(self._place)
+
+
+def _is_there(program: str) -> bool:
+    return os.path.exists(program) or bool(program_at(program))
 
 
 @contextlib.contextmanager
@@ -196,7 +201,8 @@ def scratch_sandbox(
     runtime: Runtime | None = None,
 ) -> Iterator[Sandbox]:
     """One whose folder is temporary: for a listing, or for a test that CTest runs."""
-    place = f"{os.path.abspath(environ.get('TMPDIR') or '/tmp')}/rocmtest-{os.urandom(8).hex()}"
+    named = next(filter(None, map(environ.get, TEMPORARY_VARIABLES)), "." if WINDOWS else "/tmp")
+    place = f"{os.path.abspath(named)}{os.sep}rocmtest-{os.urandom(8).hex()}"
     os.mkdir(place, 0o700)
     try:
         os.mkdir(f"{place}/{TEMPORARY}")

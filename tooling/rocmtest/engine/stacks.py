@@ -16,14 +16,13 @@ from rocmtest.engine.debugger import (
     restoring,
 )
 from rocmtest.engine.folders import kept_as_it_is
+from rocmtest.engine.headline import SECOND_RUN, SIGNALS_OF_FAULTS, fault_of
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.process import Finished, hung
-from rocmtest.process.finished import signal_name
+from rocmtest.process import Finished
+from rocmtest.process.linux import hung
 from rocmtest.process.log import shortened
 
 NO_DEBUGGER = "there is no rocgdb, cuda-gdb or gdb here"
-SECOND_RUN = "From a second run"
-_FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS")
 _BACKTRACE = "backtrace 64"
 _MOST_PROCESSES = 16
 #: Loading the symbols of a GPU library can take most of this.
@@ -147,7 +146,7 @@ class Stacks:
         command += finished.command
         if debugger:
             script = aside.folder / "commands"
-            words = {"signals": " ".join(_FAULTS), "stop": _STOP, "backtrace": _BACKTRACE}
+            words = {"signals": " ".join(SIGNALS_OF_FAULTS), "stop": _STOP, "backtrace": _BACKTRACE}
             script.write_text(_SCRIPT.format(follow="\n".join(FOLLOW_CHILDREN), end=_END, **words))
             command = debugger.unattended(str(script), command)
         with kept_as_it_is(sandbox.path, apart_from="debugger"), sandbox.linked(sandbox.links):
@@ -183,12 +182,6 @@ def _if_stopped(sandbox: Sandbox) -> str:
     if not sandbox.is_stopped:
         raise KeyboardInterrupt
     return "The run was interrupted while the debugger was at work"
-
-
-def fault_of(finished: Finished) -> str:
-    """The signal of its crash, which a shell or mpirun reports as 128 + N."""
-    name = finished.signal or signal_name(finished.returncode - 128)
-    return name if name in _FAULTS and not finished.timed_out else ""
 
 
 def _flushing(env: Mapping[str, str]) -> dict[str, str]:

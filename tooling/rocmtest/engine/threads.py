@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from rocmtest.process.waiting import Stop
+from rocmtest.process.this_system import Stop
 
 T = TypeVar("T")
 

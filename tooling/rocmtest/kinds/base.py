@@ -14,6 +14,7 @@ from rocmtest.config.tiers import Tier
 from rocmtest.engine.runtime import runtime_for
 from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
 from rocmtest.model import TestSpec, Verdict
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import Tree
 
@@ -116,4 +117,5 @@ def shortest_name(path: Path, paths: Sequence[Path]) -> str:
     depth = 1
     while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths) > 1:
         depth += 1
-    return str(Path(*path.parts[-depth:]))
+    name = Path(*path.parts[-depth:]).as_posix()
+    return name.removesuffix(".exe") if WINDOWS else name  # so that ids are alike on both systems

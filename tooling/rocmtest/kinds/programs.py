@@ -10,6 +10,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned
 from rocmtest.kinds.base import shortest_name
 from rocmtest.process import Finished
+from rocmtest.process.conventions import program_at
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.tree import Tree
 
@@ -86,9 +87,10 @@ def registered_in(tree: Tree, kind: str) -> list[Program]:
 def named_by_user(
     flag: str, words: Sequence[str], args: Sequence[str], here: Path
 ) -> list[Program]:
-    paths = list(dict.fromkeys(here / os.path.expanduser(word) for word in words))
+    named = (here / os.path.expanduser(word) for word in words)
+    paths = list(dict.fromkeys(Path(program_at(path) or path) for path in named))
     for path in paths:
-        if not (path.is_file() and os.access(path, os.X_OK)):
+        if not program_at(path):
             fault = "is not an executable file" if path.exists() else "does not exist"
             raise ProgramError(f"{flag}: {path} {fault}")
     return [Program(shortest_name(path, paths), path, tuple(args)) for path in paths]

@@ -14,6 +14,7 @@ from rocmtest.engine.runtime import Runtime, other_hip_runtime, runtime_for
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin import guarding
 from rocmtest.plugin.internals import is_worker, worker_input
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.emulator_launch import Request
 from rocmtest.system.gpu import Platform
@@ -134,14 +135,14 @@ def cautions(config: pytest.Config) -> list[str]:
         f"{root} has a space in its path, from which HIP, as of 6.3, cannot launch kernels "
         "(hipErrorInvalidDeviceFunction)"
         for root in roots
-        if tree.platform is Platform.AMD and " " in str(root)
+        if tree.platform is Platform.AMD and " " in str(root) and not WINDOWS
     ]
     return [*_borrowing(config), *spaced, *guarding.cautions(config)]
 
 
 def _borrowing(config: pytest.Config) -> list[str]:
     subject = context_of(config).subject
-    if runs_only_ctest_trees(config):
+    if runs_only_ctest_trees(config) or WINDOWS:
         return []
     if not subject.tree.manifest.is_file():
         return ["no build was found, so tests that need rocmtest's own programs are left out"]
@@ -152,7 +153,8 @@ def _borrowing(config: pytest.Config) -> list[str]:
 
 def rocm_description(context: Context) -> str:
     other = other_hip_runtime(context.settings, context.runtime)
-    but = f", but LD_LIBRARY_PATH gives programs the HIP runtime in {other}" if other else ""
+    giver = "Windows" if WINDOWS else "LD_LIBRARY_PATH"
+    but = f", but {giver} gives programs the HIP runtime in {other}" if other else ""
     return f"{context.settings.rocm}{but}"
 
 

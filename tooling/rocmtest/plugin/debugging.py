@@ -12,6 +12,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.leases import SLOTS
 from rocmtest.plugin.native import NativeItem
+from rocmtest.process.conventions import WINDOWS
 
 if TYPE_CHECKING:
     from rocmtest.engine.stacks import Stacks
@@ -28,10 +29,10 @@ def debugger_of(config: pytest.Config) -> Debugger | None:
 
 
 def stacks_of(config: pytest.Config) -> "Stacks | None":
+    if WINDOWS or is_turned_off(context_of(config).settings):
+        return None
     from rocmtest.engine.stacks import Stacks
 
-    if is_turned_off(context_of(config).settings):
-        return None
     with _LOCK:
         if _STACKS not in config.stash:
             config.stash[_STACKS] = Stacks(debugger_of(config))
@@ -65,7 +66,7 @@ def _stacks_of_hang(config: pytest.Config, sandbox: Sandbox, processes: Sequence
 
 
 def _open(debugger: Debugger, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> int:
-    from rocmtest.process.foreground import run_in_foreground
+    from rocmtest.process.linux.foreground import run_in_foreground
 
     print(f"\nOpening {command[0]} in {debugger.name}; `run` starts it.", flush=True)
     return run_in_foreground(debugger.for_a_person(command, env, cwd), cwd, own_environment(env))

@@ -32,8 +32,8 @@ from rocmtest.plugin.progress import Progress
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.rounds import Rounds
 from rocmtest.plugin.selection import relations_of
-from rocmtest.process.descendants import PROGRAMS
 from rocmtest.process.interrupts import ignore_interrupts
+from rocmtest.process.this_system import PROGRAMS
 
 #: xdist's own controller, put aside until there are Python tests for it.
 _DSESSION = pytest.StashKey[Any]()

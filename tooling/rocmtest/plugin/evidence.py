@@ -1,6 +1,5 @@
 """What an attempt at a test of any kind leaves behind: its sandbox, and the facts for a report."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 
 import pytest
@@ -17,7 +16,9 @@ from rocmtest.plugin.output import folder_of
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.wrappers import wrapper_of
 from rocmtest.process import Finished
-from rocmtest.process.waiting import Stop
+from rocmtest.process.replay import SCRIPT_NAME
+from rocmtest.process.secrets import shell_words
+from rocmtest.process.this_system import Stop
 
 
 def new_sandbox(
@@ -82,9 +83,9 @@ def examine_failure(
             sections.insert(0, (OUTPUT_SECTION, notes["output"]))
         try:
             script = sandbox.write_repeat_script(context.settings.environ)
-            advice = f"without pytest: {shlex.quote(str(script))}\n{advice}"
-        except OSError as error:  # a full disk, which may be why the test failed
-            advice = f"repeat.sh could not be written: {error}\n{advice}"
+            advice = f"without pytest: {shell_words([str(script)], {})}\n{advice}"
+        except (OSError, ValueError) as error:  # a full disk may be why the test failed
+            advice = f"{SCRIPT_NAME} could not be written: {error}\n{advice}"
     return notes, [*sections, (REPEAT_SECTION, advice)]
 
 

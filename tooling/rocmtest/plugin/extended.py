@@ -6,6 +6,7 @@ import pytest
 
 from rocmtest.plugin.context import run_without_tree
 from rocmtest.plugin.native import NativeTests
+from rocmtest.process.conventions import WINDOWS
 
 MARKERS = ("benchmark", "functional")
 _FOLDERS = ("benchmarks", "functional")
@@ -30,8 +31,9 @@ def decide_whether_wanted(config: pytest.Config) -> None:
         or any(word in MARKERS for word in re.findall(r"\w+", selecting))
         or any(f.name in _FOLDERS and (f.parent / "test_hit.py").is_file() for f in folders)
     )
-    # With nothing chosen, the HIP tests are expected too.
-    if config.stash[WANTED] and (option.keyword or option.markexpr or option.file_or_dir):
+    # With nothing chosen, the HIP tests are expected too, where they can be built.
+    is_chosen = option.keyword or option.markexpr or option.file_or_dir
+    if config.stash[WANTED] and (is_chosen or WINDOWS):
         run_without_tree(config)
 
 

@@ -44,8 +44,8 @@ def cautions(config: pytest.Config) -> list[str]:
     if not config.stash.get(_UNGUARDED, False):
         return []
     return [
-        "a thread was running before the plugin loaded, so nothing will notice if native code ends "
-        "this run or it is killed; load the plugin first, with -p rocmtest.plugin"
+        f"{guard.WHY_NONE}, so nothing will notice if native code ends this run or it is killed; "
+        "load the plugin first, with -p rocmtest.plugin"
     ]
 
 
@@ -64,13 +64,13 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
     """Before a conftest.py can start a thread or crash, unless it is one of those that loads us."""
-    _begin(early_config)
+    _begin(early_config, is_first=True)
     return (yield)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    _begin(config)
+    _begin(config, is_first=False)
     _running.append(config)
     status: int | None = None
     try:
@@ -91,14 +91,14 @@ def pytest_enter_pdb(config: pytest.Config) -> None:
     ask_for_patience(config)
 
 
-def _begin(config: pytest.Config) -> None:
+def _begin(config: pytest.Config, *, is_first: bool) -> None:
     """A program of the user's that calls `pytest.main` must not be forked."""
     if _running or is_worker(config):
         return
     program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
     is_outermost = list(config.invocation_params.args) == sys.argv[1:]  # not pytester's
-    if os.path.basename(program) in ("pytest", "py.test") and is_outermost:
-        config.stash[_UNGUARDED] = not guard.start()
+    if os.path.basename(program).removesuffix(".exe") in ("pytest", "py.test") and is_outermost:
+        config.stash[_UNGUARDED] = not guard.start(is_first=is_first)
     guard.leave_chore(_removal(config))
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from rocmtest.model import Result
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.kernel_log import KernelLog
 
 
@@ -16,7 +17,7 @@ class KernelWatch:
         self._log, self._why_not = None, ""
         #: For the summary, once a GPU test has failed without it.
         self.lack = ""
-        if support.devices and not any(gpu.emulated for gpu in support.gpus):
+        if support.devices and not (WINDOWS or any(gpu.emulated for gpu in support.gpus)):
             try:
                 self._log = KernelLog()
                 config.add_cleanup(self._log.close)

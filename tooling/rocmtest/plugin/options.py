@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.engine.pool import CORES_PER_HEAVY_TEST
 from rocmtest.kinds.registry import KINDS
 from rocmtest.process.account import usable_cores
+from rocmtest.process.conventions import LinuxOnly, require_linux, split_words
 from rocmtest.system.emulator import emulator_in
 from rocmtest.workspace.tree import OUTPUT_FOLDER
 
@@ -125,6 +125,17 @@ def declare_markers(config: pytest.Config) -> None:
             config.addinivalue_line("markers", f"{name}: {meaning}")
 
 
+def refuse_what_needs_linux(config: pytest.Config) -> None:
+    option = config.option
+    wanted = {"--slurm": option.slurm, "--emulate": option.emulate, "--debug": option.debug_program}
+    wanted["TEST_EMULATOR"] = os.environ.get("TEST_EMULATOR")
+    try:
+        for name in filter(wanted.get, wanted):
+            require_linux(name)
+    except LinuxOnly as error:
+        raise pytest.UsageError(str(error)) from error
+
+
 def apply_modes(config: pytest.Config) -> None:
     option = config.option
     if option.timeout_scale is None:
@@ -152,7 +163,7 @@ def check_values(config: pytest.Config) -> None:
         if (value := config.getoption(flag)) is not None and not 1 <= value <= _MOST_TESTS:
             raise pytest.UsageError(f"{flag} must be from 1 to {_MOST_TESTS}")
     try:
-        shlex.split(config.option.gpu_probe or "")
+        split_words(config.option.gpu_probe or "")
     except ValueError as error:
         raise pytest.UsageError(f"--gpu-probe cannot be split into words: {error}") from error
     for flag in ("--label", "--exclude-label"):

@@ -18,8 +18,13 @@ from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.rerun_from import sources_of
 from rocmtest.process import strip_colour
+from rocmtest.process.conventions import WINDOWS
 
 _LONGEST_NAME = 120
+#: Windows starts no program in a longer path than 258, and most cannot open a longer one either.
+#: This leaves room for a digest, a rerun's number and a test's own files.
+_LONGEST_ON_WINDOWS, _SHORTEST_NAME = 200, 8
+_DEVICE_OF_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _ROOT = pytest.StashKey[Path]()
 FOLDER = pytest.StashKey[str]()
 
@@ -54,6 +59,11 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         root /= "debugging"
     elif root.resolve() in {(p if p.is_dir() else p.parent).resolve() for p in sources_of(config)}:
         root /= "rerun"
+    if WINDOWS and len(str(root)) > (most := _LONGEST_ON_WINDOWS - _SHORTEST_NAME):
+        raise pytest.UsageError(
+            f"{root} is too long for Windows to run tests in; "
+            f"give --output-dir one of at most {most} characters"
+        )
     root.mkdir(parents=True, exist_ok=True)
     if not (lock := lock_folder(root)):
         if config.option.output_dir:
@@ -111,14 +121,18 @@ def _copy_terminal_to(path: Path, config: pytest.Config) -> None:
 
 
 def name_folders(items: Collection[pytest.Item]) -> None:
-    names = list(map(_plain_name, items))
-    uses, root = Counter(names), ""
-    for item, name in zip(items, names, strict=True):
-        if uses[name] > 1 or not 0 < len(name) <= _LONGEST_NAME:
+    if not items:
+        return
+    names, root = list(map(_plain_name, items)), str(output_root(next(iter(items)).config))
+    keys = [name.lower() for name in names] if WINDOWS else names
+    uses = Counter(keys)
+    longest = min(_LONGEST_NAME, _LONGEST_ON_WINDOWS - len(root)) if WINDOWS else _LONGEST_NAME
+    for item, name, key in zip(items, names, keys, strict=True):
+        is_device = WINDOWS and _DEVICE_OF_WINDOWS.fullmatch(key)
+        if uses[key] > 1 or is_device or not 0 < len(name) <= longest:
             digest = hashlib.sha256(ascii((str(item.path), item.nodeid)).encode()).hexdigest()
-            name = f"{name[:_LONGEST_NAME]}-{digest[:8]}"
-        root = root or str(output_root(item.config))
-        item.stash[FOLDER] = f"{root}/{name}"
+            name = f"{name[:longest]}-{digest[:8]}"
+        item.stash[FOLDER] = f"{root}{os.sep}{name}"
 
 
 def _plain_name(item: pytest.Item) -> str:

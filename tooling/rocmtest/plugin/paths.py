@@ -13,6 +13,7 @@ from rocmtest.kinds.registry import KINDS
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
 from rocmtest.process import CannotStart
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.workspace import sources
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.project import Project
@@ -54,10 +55,25 @@ def resolve_arguments(config: pytest.Config) -> None:
         config.args = _with_anchors(config.args if option.file_or_dir else [], anchors, here)
     paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
     bundled = [p for p in paths if any((f / _HIT_MODULE).is_file() for f in (p, *p.parents))]
+    if WINDOWS:
+        _refuse_profiler_suites(bundled, config)
     if anchors or not bundled or _names_trace_files(config):
         run_without_tree(config)
     if option.ctest and not option.build_dir and all(path.name in anchors for path in paths):
         run_only_ctest_trees(config)
+
+
+def _refuse_profiler_suites(bundled: list[Path], config: pytest.Config) -> None:
+    for folder in (each for path in bundled for each in (path, *path.parents)):
+        if _is_profiler_suite(folder, config):
+            raise pytest.UsageError(f"the {folder.name} suite works only on Linux")
+
+
+def _is_profiler_suite(folder: Path, config: pytest.Config) -> bool:
+    """One that runs a profiler on our workloads."""
+    name = folder.name
+    runs_one = name == "rocprofsys" or (name == "rocprofv3" and not _names_trace_files(config))
+    return runs_one and (folder.parent / _HIT_MODULE).is_file()
 
 
 def _with_anchors(paths: list[str], anchors: list[str], here: Path) -> list[str]:
@@ -129,11 +145,7 @@ def _bundled(name: str, suites: Path) -> list[Path]:
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
     """A tree built from the user's sources has no workloads for the profiler suites."""
-    name = collection_path.name
-    needs_workloads = name == "rocprofsys" or (
-        name == "rocprofv3" and not _names_trace_files(config)
-    )
-    if not (needs_workloads and (collection_path.parent / _HIT_MODULE).is_file()):
+    if not _is_profiler_suite(collection_path, config):
         return None
     subject = context_of(config).subject
     return None if subject.tree.bundled or subject.project else True

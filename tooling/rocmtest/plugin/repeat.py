@@ -11,8 +11,8 @@ from rocmtest.config import therock
 from rocmtest.model import split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import output_root
-from rocmtest.process.replay import TELLING_VARIABLES
-from rocmtest.process.secrets import secrets_in, shell_words
+from rocmtest.process.replay import TELLING_VARIABLES, line_to_paste
+from rocmtest.process.secrets import secrets_in
 
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
 REPORT_OPTIONS = (
@@ -77,16 +77,16 @@ def repeat_command(
     environ = context_of(config).settings.environ
     secrets = secrets_in(environ)
     telling = (*TELLING_VARIABLES, *(therock.VARIABLES if config.option.therock else ()))
-    variables = [
-        f"{name}={shlex.quote(value)}"
+    variables = {
+        name: value
         for name, value in sorted(environ.items())
         if name.startswith(telling) and name.isidentifier() and name not in secrets
-    ]
+    }
     if config.option.therock:
-        variables += ["SHARD_INDEX=1", "TOTAL_SHARDS=1"]
+        variables |= {"SHARD_INDEX": "1", "TOTAL_SHARDS": "1"}
     earlier = [f"{test.rpartition('::')[0]}::{name}" for name in after]
     together = [f"--gtest-batch={len(after) + 1}"] if after else []
     here, output = config.invocation_params.dir, output_root(config) / _REPEAT_FOLDER
     aside = f"--output-dir={output.relative_to(here) if output.is_relative_to(here) else output}"
-    command = shell_words([*launcher, *earlier, test, aside, *arguments, *together], secrets)
-    return " ".join(["cd", shlex.quote(str(here)), "&&", *variables, command])
+    words = [*launcher, *earlier, test, aside, *arguments, *together]
+    return line_to_paste(here, variables, words, secrets)

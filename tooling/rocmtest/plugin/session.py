@@ -1,13 +1,13 @@
 """The stages of a run before its first test, in their order, and the header that they give."""
 
 import os
-import shlex
 from typing import Any
 
 import pytest
 
 from rocmtest import process
 from rocmtest.engine import debugger
+from rocmtest.engine.runtime import overrule_the_drivers_runtime
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin import (
     context,
@@ -32,11 +32,13 @@ from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.node import NodeWatch
+from rocmtest.process.secrets import shell_words
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     options.declare_markers(config)
+    options.refuse_what_needs_linux(config)
     options.apply_modes(config)
     options.check_values(config)
     if config.option.therock:
@@ -57,7 +59,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     process.interrupt_on_termination()
     process.adopt_orphans()
     try:
-        context.context_of(config)
+        overrule_the_drivers_runtime(context.context_of(config).settings)
         output.open_output(config)
         emulation.prepare(config)
         wrappers.wrapper_for_all(config)
@@ -94,7 +96,7 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
         *context.header(config),
         f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
         *emulation.header(config),
-        *([f"wrapper: {shlex.join(wrapper)}"] if wrapper else []),
+        *([f"wrapper: {shell_words(wrapper, {})}"] if wrapper else []),
         *tiers.header(config),
         *selection.header(config),
         f"output: {output.output_root(config)}",

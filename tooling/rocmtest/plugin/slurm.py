@@ -12,6 +12,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.plugin.comparison import old_run
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
+from rocmtest.plugin.options import refuse_what_needs_linux
 from rocmtest.plugin.output import claim
 from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
 from rocmtest.reports.journal import JOURNAL
@@ -41,6 +42,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     option = config.option
     if option.slurm is None or option.help or option.markers or option.collectonly:
         return None
+    refuse_what_needs_linux(config)
     if option.shard is not None:
         raise pytest.UsageError("--slurm does its own sharding; leave out --shard")
     if not 1 <= option.slurm <= MOST_SHARDS:

@@ -24,8 +24,8 @@ from rocmtest.plugin.output import folder_of
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.scheduler import Scheduler, Worker
 from rocmtest.plugin.worker import CHANNEL, Selection
-from rocmtest.process.descendants import PROGRAMS
 from rocmtest.process.interrupts import interrupt
+from rocmtest.process.this_system import PROGRAMS
 
 
 class Workers:

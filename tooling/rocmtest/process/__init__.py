@@ -4,11 +4,11 @@ CTest pays for importing this package once for every test of ours. So the module
 clear of pathlib, dataclasses and typing until they are needed; a selftest holds them to that.
 """
 
-from rocmtest.process.descendants import adopt_orphans, kill_orphans
 from rocmtest.process.finished import Finished
 from rocmtest.process.interrupts import interrupt_on_termination
 from rocmtest.process.log import Log, strip_colour
 from rocmtest.process.runner import CannotStart, capture, run, run_in_view
+from rocmtest.process.this_system import adopt_orphans, kill_orphans
 
 __all__ = [
     "CannotStart",

@@ -1,18 +1,27 @@
 """Who we run as, and on how many cores."""
 
 import os
-import pwd
+import sys
 
+if sys.platform == "win32":
 
-def user_name() -> str:
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:  # containers often run as a bare number
-        return str(os.getuid())
+    def user_name() -> str:
+        return os.getlogin()
 
+    def core_numbers() -> list[int]:
+        return list(range(os.cpu_count() or 1))
 
-def core_numbers() -> list[int]:
-    return sorted(os.sched_getaffinity(0))
+else:
+    import pwd
+
+    def user_name() -> str:
+        try:
+            return pwd.getpwuid(os.getuid()).pw_name
+        except KeyError:  # containers often run as a bare number
+            return str(os.getuid())
+
+    def core_numbers() -> list[int]:
+        return sorted(os.sched_getaffinity(0))
 
 
 def usable_cores() -> int:

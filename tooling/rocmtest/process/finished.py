@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 from collections.abc import Mapping
 
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.process.log import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
-#: The loader, a shell and env all end so when a program or its library is missing.
-NOT_STARTED_CODES = (126, 127)
+__all__ = ["NOT_STARTED_CODES", "Finished", "ending_by", "signal_name"]
 
+if sys.platform == "win32":
+    from rocmtest.process.windows.statuses import NOT_STARTED_CODES, ending_by, signal_name
+else:
+    #: The loader, a shell and env all end so when a program or its library is missing.
+    NOT_STARTED_CODES = (126, 127)
 
-def signal_name(number: int) -> str:
-    return {int(known): known.name for known in signal.Signals}.get(number, f"signal {number}")
+    def signal_name(number: int) -> str:
+        return {int(known): known.name for known in signal.Signals}.get(number, f"signal {number}")
+
+    def ending_by(number: int) -> str:
+        return f"was killed by {signal_name(number)}"
 
 
 class Finished:
@@ -35,7 +44,7 @@ class Finished:
         self.command = command
         #: The one that was asked for, which `command` starts with unless it has a wrapper.
         self.program = command[0]
-        #: Negative for a signal.
+        #: Negative for a signal, or for a code with which Windows ends a program.
         self.returncode = returncode
         self.seconds = seconds
         self.timeout = timeout
@@ -66,13 +75,14 @@ class Finished:
 
     @property
     def signal(self) -> str | None:
-        """The name of the one that killed it."""
+        """The name of the one that killed it, or a code of Windows's such as 0xC0000005."""
         return signal_name(-self.returncode) if self.returncode < 0 else None
 
     @property
     def crashed(self) -> bool:
         """Whether it hung or died of a signal, which a shell or mpirun reports as 128 + N."""
-        return self.timed_out or self.returncode < 0 or 128 < self.returncode <= 128 + signal.NSIG
+        by_a_shell = not WINDOWS and 128 < self.returncode <= 128 + signal.NSIG
+        return self.timed_out or by_a_shell or (self.returncode < 0 and not self.never_started)
 
     @property
     def never_started(self) -> bool:
@@ -89,4 +99,4 @@ class Finished:
         """How it ended, to follow the program's name in a sentence."""
         if self.timed_out:
             return f"timed out after {self.timeout:g} s"
-        return f"was killed by {self.signal}" if self.signal else f"exited with {self.returncode}"
+        return ending_by(-self.returncode) if self.signal else f"exited with {self.returncode}"

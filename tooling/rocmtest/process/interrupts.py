@@ -6,11 +6,14 @@ import signal
 import sys
 from collections.abc import Callable
 
-TERMINATING = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+if sys.platform == "win32":
+    TERMINATING = (signal.SIGBREAK,)
+else:
+    TERMINATING = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def interrupt_on_termination() -> None:
-    """Clean up after SIGTERM (a cancelled job), SIGHUP and SIGQUIT as after Ctrl-C."""
+    """Clean up after SIGTERM (a cancelled job), SIGHUP, SIGQUIT and Ctrl-Break as after Ctrl-C."""
     with contextlib.suppress(ValueError):  # only the main thread may
         for number in TERMINATING:
             if signal.getsignal(number) is signal.SIG_DFL:
@@ -33,9 +36,10 @@ def ignore_interrupts() -> Callable[[], None]:
 
 
 def interrupt(pid: int) -> None:
-    """Another process of ours."""
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGTERM)
+    """Another process of ours. On Windows only the console can, and it tells all at once."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
 
 
 def _interrupt(*_: object) -> None:

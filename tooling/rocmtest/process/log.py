@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
+from rocmtest.process.conventions import BINARY, WINDOWS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
@@ -35,7 +37,8 @@ def _gap(amount: str, whole: object) -> str:
 
 
 def _decode(data: bytes) -> str:
-    return strip_colour(data.decode(errors="replace"))
+    text = strip_colour(data.decode(errors="replace"))
+    return text.replace("\r\n", "\n") if WINDOWS else text
 
 
 class Log:
@@ -60,10 +63,13 @@ class Log:
 
     def tail(self, limit: int) -> bytes:
         """The last bytes, as they are."""
-        file = os.open(self._path, os.O_RDONLY)  # a file object costs as much as the reading
+        # A file object costs as much as the reading.
+        file = os.open(self._path, os.O_RDONLY | BINARY)
         try:
-            size = os.lseek(file, 0, os.SEEK_END)
-            return os.pread(file, min(size, limit), max(size - limit, 0)) if size else b""
+            if not (size := os.lseek(file, 0, os.SEEK_END)):
+                return b""
+            os.lseek(file, max(size - limit, 0), os.SEEK_SET)
+            return os.read(file, min(size, limit))
         finally:
             os.close(file)
 

@@ -1,17 +1,14 @@
-"""Runs one program in a session of its own, and leaves nothing of it running."""
+"""Runs one program, and leaves nothing of it running."""
 
-import contextlib
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.errors import RocmtestError
-from rocmtest.process.descendants import DYING_SECONDS, MARK, PROGRAMS, family_of, undying
+from rocmtest.process.conventions import BINARY
 from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log
-from rocmtest.process.spawning import spawn
-from rocmtest.process.waiting import Pump, Stop, wait
+from rocmtest.process.this_system import Family, Pump, Stop
 
 StrPath = str | os.PathLike[str]
 Command = Sequence[StrPath]
@@ -53,7 +50,7 @@ def run(
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
-    file = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    file = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
     pump = None
     try:
         pump = Pump(file) if piped else None
@@ -67,10 +64,10 @@ def run(
     finally:
         os.close(file)
         if pump:
-            os.close(pump.readable)
+            pump.close()
     seconds = time.monotonic() - start - program.seconds_examined
     finished = Finished(words, returncode, seconds, timeout, timed_out, Log(log), cwd, env)
-    finished.pid, finished.stack = program.pid, program.stack
+    finished.pid, finished.stack = program.family.pid, program.stack
     # It may have written that after all, when it was told to end.
     if program.unflushed and program.unflushed not in finished.log.tail(_LAST_OUTPUT_BYTES):
         finished.log.append(program.unflushed)
@@ -87,9 +84,13 @@ def capture(
     """Run a program whose output is an answer to read, not a log to keep."""
     import tempfile
 
-    with tempfile.NamedTemporaryFile(prefix="rocmtest-") as file:
-        finished = run(command, log=file.name, timeout=timeout, cwd=cwd, env=env)
+    file, log = tempfile.mkstemp(prefix="rocmtest-")
+    try:
+        os.close(file)
+        finished = run(command, log=log, timeout=timeout, cwd=cwd, env=env)
         return finished, finished.log.excerpt(_CAPTURE_LIMIT)
+    finally:
+        os.unlink(log)
 
 
 def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:
@@ -114,16 +115,10 @@ class _Program:
         cwd: StrPath | None,
         env: Mapping[str, str] | None,
     ) -> None:
-        self.mark = PROGRAMS.expect_one()
         try:
-            env = {**(os.environ if env is None else env), MARK: self.mark}
-            self.pid = spawn(words, output, cwd, env)
-        except BaseException as error:  # an interrupt may have come just after the fork
-            PROGRAMS.ended(self.mark)
-            if isinstance(error, OSError | ValueError):
-                raise CannotStart(f"cannot start {words[0]}: {error}") from error
-            raise
-        PROGRAMS.started(self.mark, self.pid)
+            self.family = Family(words, output, cwd, os.environ if env is None else env)
+        except (OSError, ValueError) as error:
+            raise CannotStart(f"cannot start {words[0]}: {error}") from error
 
     def supervise(
         self,
@@ -134,10 +129,10 @@ class _Program:
         last_progress: Callable[[], float] | None,
     ) -> tuple[int, bool]:
         """Its return code, and whether it timed out."""
-        pid, ended, start = self.pid, False, time.monotonic()
+        family, ended, start = self.family, False, time.monotonic()
         try:
             since, limit = start, float("inf") if timeout is None else timeout
-            while not (ended := wait(pid, since + limit - time.monotonic(), stop, pump)):
+            while not (ended := family.wait(since + limit - time.monotonic(), stop, pump)):
                 if not last_progress or (since := last_progress()) + limit <= time.monotonic():
                     break
             if ended and pump:
@@ -148,36 +143,16 @@ class _Program:
         finally:
             try:
                 if not ended:
-                    _signal_group(pid, signal.SIGTERM)
-                    _signal_group(pid, signal.SIGCONT)
-                    wait(pid, _GRACE_SECONDS, None, pump)
+                    family.ask_to_end(_GRACE_SECONDS, pump)
             finally:
                 sweep = time.monotonic() - start > _WORTH_A_SWEEP_SECONDS
-                returncode = self._clear_away(ended=ended, linger=linger, sweep=sweep)
+                returncode = family.clear_away(ended=ended, linger=linger, sweep=sweep)
         if pump and not ended:
             pump.drain(time.monotonic() + _LAST_OUTPUT_SECONDS)
         return returncode, not ended
 
     def _examine(self) -> None:
-        from rocmtest.process.hung import unflushed_output
-
-        start, family = time.monotonic(), family_of(self.pid)
-        self.unflushed = unflushed_output(family, self.stream)
-        self.stack = self.at_timeout(family) if self.at_timeout else ""
+        start = time.monotonic()
+        members, self.unflushed = self.family.examine(self.stream)
+        self.stack = self.at_timeout(members) if self.at_timeout else ""
         self.seconds_examined = time.monotonic() - start
-
-    def _clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:
-        try:
-            if not (ended and linger):
-                _signal_group(self.pid, signal.SIGKILL)
-            if ended or wait(self.pid, DYING_SECONDS, None, None):
-                return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-            undying.add(self.pid)
-            return -signal.SIGKILL
-        finally:
-            PROGRAMS.ended(self.mark, linger=ended and linger, sweep=sweep)
-
-
-def _signal_group(leader: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(leader, number)

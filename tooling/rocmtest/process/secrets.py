@@ -4,6 +4,9 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 
+from rocmtest.process.conventions import WINDOWS
+from rocmtest.process.windows import cmd
+
 _SECRET_NAME = re.compile(
     r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH|COOKIE|WEBHOOK"
     r"|(^|_)(PASS|PAT|PW|JWT|DSN)($|_)|_PWD$"
@@ -23,13 +26,24 @@ def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:
-    """Quoted for sh, with each secret turned into a use of its variable."""
-    names = {
+def variables_by_value(secrets: Mapping[str, str]) -> dict[str, str]:
+    """Those that a command can use in place of their values."""
+    return {
         value: name
         for name, value in secrets.items()
         if len(value) >= _SHORTEST_SECRET and name.isidentifier()
     }
+
+
+def shell_word(word: str) -> str:
+    return cmd.join([word], {}) if WINDOWS else shlex.quote(word)
+
+
+def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:
+    """A command for sh or cmd, with each secret turned into a use of its variable."""
+    names = variables_by_value(secrets)
+    if WINDOWS:
+        return cmd.command(list(words), names)
     if not names:
         return shlex.join(words)
     pattern = re.compile(f"({'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})")

@@ -13,6 +13,7 @@ from pathlib import Path
 from rocmtest.files import DAMAGE, StoredFileError, check_format
 from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
 from rocmtest.process import guard
+from rocmtest.process.conventions import BINARY
 from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
@@ -26,8 +27,9 @@ class Journal:
         self._size = 0
         self._file: int | None = None
         try:
-            self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
-            guard.keep_synced(self._file)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | BINARY
+            self._file = os.open(path, flags, 0o666)
+            guard.keep_synced(self._file, path)
         except OSError as error:
             self.fault = error
 
@@ -48,7 +50,7 @@ class Journal:
         """For a line that must outlast the machine, and cannot wait a second for that."""
         if self._file is not None:
             with contextlib.suppress(OSError):
-                os.fdatasync(self._file)
+                getattr(os, "fdatasync", os.fsync)(self._file)
 
     def read(self) -> list[Result]:
         return one_for_each_test(self._results)

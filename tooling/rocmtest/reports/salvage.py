@@ -1,6 +1,7 @@
 """Reports on a run that has just died, from its journal. The warden calls this."""
 
 import contextlib
+import locale
 import os
 import time
 from dataclasses import replace
@@ -23,7 +24,8 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
     )
     lines = closing_lines(run, page)
     with contextlib.suppress(OSError):  # the terminal may have gone
-        os.write(1, "\n".join(["", *lines, ""]).encode(errors="backslashreplace"))
+        encoding = os.device_encoding(1) or locale.getpreferredencoding(False)
+        os.write(1, "\n".join(["", *lines, ""]).encode(encoding, "backslashreplace"))
     return status
 
 

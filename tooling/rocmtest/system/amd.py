@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rocmtest.config.settings import Settings
 from rocmtest.errors import SettingError
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import tools
 from rocmtest.system.architectures import amd_arch, is_integrated
 from rocmtest.system.gpu import Found, Gpu, Probe, ProbeState, completed
@@ -14,13 +15,13 @@ from rocmtest.system.kfd import probe_kfd
 from rocmtest.system.probing import probe_tool
 from rocmtest.system.visibility import Layer, as_hip_does, as_rocr_does, visible
 
-LAYERS = (
-    Layer(("ROCR_VISIBLE_DEVICES",), as_rocr_does),
-    # rocprofiler-sdk aborts where these disagree.
-    Layer(("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), as_hip_does, ("GPU_DEVICE_ORDINAL",)),
-)
+_ROCR = Layer(("ROCR_VISIBLE_DEVICES",), as_rocr_does)
+# rocprofiler-sdk aborts where these disagree.
+_HIP = Layer(("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"), as_hip_does, ("GPU_DEVICE_ORDINAL",))
+#: On Windows, HIP goes to the driver without ROCr, and so without its variables and rocminfo.
+LAYERS = (_HIP,) if WINDOWS else (_ROCR, _HIP)
 _LISTINGS = (
-    (["rocminfo"], tools.parse_rocminfo),
+    (["hipInfo"], tools.parse_hipinfo) if WINDOWS else (["rocminfo"], tools.parse_rocminfo),
     (["amd-smi", "static", "--json"], tools.parse_amd_smi),
 )
 _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
@@ -28,7 +29,7 @@ _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 def find(settings: Settings, thorough: bool, root: Path) -> Found:
     """Unless `thorough`, the slow tools are asked only while the answer is incomplete."""
-    probes = [probe_kfd(root)]
+    probes = [] if WINDOWS else [probe_kfd(root)]
     for command, parse in _LISTINGS:
         if thorough or not any(gpu.arch for probe in probes for gpu in probe.gpus):
             probes.append(probe_tool(command, parse, settings.rocm_search_path, settings.environ))
@@ -39,7 +40,8 @@ def as_the_runtime_sees(
     probes: Sequence[Probe], listed: Sequence[Gpu], environ: Mapping[str, str]
 ) -> Found:
     gpus = [
-        _overridden(replace(gpu, integrated=is_integrated(gpu.arch)), environ) for gpu in listed
+        _overridden(replace(gpu, integrated=gpu.integrated or is_integrated(gpu.arch)), environ)
+        for gpu in listed
     ]
     return Found(probes, gpus, visible(gpus, LAYERS, environ))
 
@@ -49,9 +51,10 @@ def _merge(probes: Sequence[Probe]) -> list[Gpu]:
     if any("Unable to open /dev/kfd" in probe.detail for probe in probes):
         return []
     # amd-smi lists GPUs that the runtime cannot open, so it is not believed against the others.
-    doubted = any(p.state not in (ProbeState.OK, ProbeState.ABSENT) for p in probes[:2])
+    others = [probe for probe in probes if probe.source != "amd-smi"]
+    doubted = any(p.state not in (ProbeState.OK, ProbeState.ABSENT) for p in others)
     lists = [probe.gpus for probe in probes if probe.gpus]
-    if not lists or (doubted and not any(probe.gpus for probe in probes[:2])):
+    if not lists or (doubted and not any(probe.gpus for probe in others)):
         return []
     return [completed(gpu, [other for later in lists[1:] for other in later]) for gpu in lists[0]]
 
@@ -59,7 +62,7 @@ def _merge(probes: Sequence[Probe]) -> list[Gpu]:
 def _overridden(gpu: Gpu, environ: Mapping[str, str]) -> Gpu:
     """The runtime loads code for the override, whatever the chip is."""
     name = next(filter(environ.get, (f"{_OVERRIDE}_{gpu.node}", _OVERRIDE)), None)
-    if name is None:
+    if name is None or WINDOWS:
         return gpu
     if not (version := re.fullmatch(r"\s*(\d+)\.(\d+)\.(\d+)", environ[name])):
         raise SettingError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd
 from rocmtest.system.emulator import Emulator, emulator_in, probe_emulator
 from rocmtest.system.gpu import Found, Gpu, Platform, Probe, ProbeState
@@ -58,7 +59,7 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
     found = {
         platform: vendor.find(settings, thorough, root) for platform, vendor in VENDORS.items()
     }
-    return _machine(found, pci_gpus(root), settings)
+    return _machine(found, () if WINDOWS else pci_gpus(root), settings)
 
 
 def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:

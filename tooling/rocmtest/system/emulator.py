@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import resource
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rocmtest.process.conventions import require_linux
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState
 from rocmtest.system.kfd import probe_kfd
 from rocmtest.system.probing import in_a_child, probe_program
@@ -40,6 +40,7 @@ def emulator_in(environ: Mapping[str, str]) -> Emulator | None:
     preload = tuple(path for path in preloaded if os.path.basename(path).startswith(_LIBRARY))
     if not (preload or environ.get("TEST_EMULATOR")):
         return None
+    require_linux("the emulator")
     variables = {name: value for name, value in environ.items() if _ITS_VARIABLES.fullmatch(name)}
     return Emulator(environ.get("TEST_EMULATOR") or "rocjitsu", preload, variables)
 
@@ -64,6 +65,8 @@ def probe_emulator(emulator: Emulator, environ: Mapping[str, str]) -> tuple[Emul
 
 
 def describe(answer: str) -> None:
+    import resource  # which Windows lacks
+
     probe = probe_kfd(Path("/"), open_driver=True)
     said = {
         "gpus": list(map(vars, probe.gpus)),

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import platform
 import re
 import sys
 from dataclasses import dataclass
@@ -47,12 +48,12 @@ def first_match(pattern: str, text: str) -> str | None:
 
 
 def read_os(root: Path) -> Os:
-    release, system = read(root / "etc/os-release"), os.uname()
+    release, system = read(root / "etc/os-release"), platform.uname()
     return Os(
         name=first_match(r"""^NAME=["']?([^"'\n]+)""", release),
         version=first_match(r"""^VERSION_ID=["']?([^"'\n]+)""", release),
         kernel=system.release,
-        hostname=system.nodename,
+        hostname=system.node,
         ip=_address_of_default_route(root),
         bios=read(root / "sys/class/dmi/id/bios_version") or None,
     )
@@ -81,7 +82,7 @@ def read_cpu(root: Path) -> Cpu:
     caches = _cache_sizes(cpus)
     # Arm kernels give a part number in place of a name.
     part = first_match(r"^CPU part\s*:(.+)", info)
-    unnamed = " ".join(filter(None, [os.uname().machine, part]))
+    unnamed = " ".join(filter(None, [platform.machine(), part]))
     return Cpu(
         model=first_match(r"^model name\s*:(.+)", info) or unnamed,
         cores=len(re.findall(r"(?m)^processor\s*:", info)) or os.cpu_count() or 1,

@@ -1,5 +1,6 @@
 """All that a result records about its machine. Slower than `detect`, so taken only when asked."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -91,6 +92,12 @@ def take_inventory(settings: Settings, gpus: Sequence[Gpu], root: Path = Path("/
             except ValueError:
                 continue
             described = [completed(gpu, listed) for gpu in described]
+    if sys.platform == "win32":
+        from rocmtest.system import windows
+
+        return Inventory(
+            windows.read_os(), windows.read_cpu(), tuple(described), read_rocm(settings)
+        )
     return Inventory(read_os(root), read_cpu(root), tuple(described), read_rocm(settings))
 
 

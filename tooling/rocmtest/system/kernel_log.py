@@ -28,7 +28,7 @@ class _Line(NamedTuple):
 class KernelLog:
     def __init__(self) -> None:
         """Raises OSError where the log cannot be read."""
-        self._file = os.open(PATH, os.O_RDONLY | os.O_NONBLOCK)
+        self._file = os.open(PATH, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
         os.lseek(self._file, 0, os.SEEK_END)
         self._last_read = time.time()
         self._lines: list[_Line] = []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import tools
 from rocmtest.system.gpu import Found, Gpu, Probe, ProbeState
 from rocmtest.system.probing import in_a_child, probe_program, probe_tool
@@ -77,7 +78,7 @@ def print_cuda_uuids() -> None:
     import ctypes
     import uuid
 
-    cuda, no_device = ctypes.CDLL("libcuda.so.1"), 100
+    cuda, no_device = ctypes.CDLL("nvcuda.dll" if WINDOWS else "libcuda.so.1"), 100
     count, device, raw = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(16)
     if (status := cuda.cuInit(0)) == no_device:
         return

@@ -13,7 +13,8 @@ from rocmtest.system.gpu import Gpu, Probe, ProbeState
 PROBE_SECONDS = 30.0
 _NO_DRIVER = re.compile(
     r"ROCk module is NOT loaded|driver not (?:loaded|initialized)"
-    r"|couldn't communicate with the NVIDIA driver|No devices were found",
+    r"|couldn't communicate with the NVIDIA driver|No devices were found"
+    r"|no ROCm-capable device|hipErrorNoDevice",
     re.IGNORECASE,
 )
 # These tools obey them too. We want every device as it is, and apply them once ourselves.

@@ -11,7 +11,7 @@ from rocmtest.system.host import first_match, read
 from rocmtest.system.probing import PROBE_SECONDS
 
 _VERSION_FILES = (".info/version-rocm", ".info/version", "share/rocm/version")
-_HIP_VERSION_FILES = ("include/hip/hip_version.h", "share/hip/version")
+_HIP_VERSION_FILES = ("include/hip/hip_version.h", "share/hip/version", "bin/.hipVersion")
 _INSTALLED = {
     "dpkg": ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "rocm-dev"],
     "rpm": ["rpm", "--query", "--queryformat=installed", "rocm-dev"],
@@ -80,7 +80,8 @@ def read_rocm(settings: Settings) -> Rocm:
         r"ROCm version:\s*(\d[^\s|]*)", ask(settings, "amd-smi", "version")
     )
     names = [each.name for each in settings.rocm.lib.glob("*")]
-    shared, static = any(".so" in n for n in names), any(n.endswith(".a") for n in names)
+    shared = any(".so" in n or n.endswith(".dll") for n in names)
+    static = any(n.endswith(".a") for n in names)
     build_type = "Debug" if any(map(_DEBUG_FILE.search, names)) else "TheRock"
     managers = (name for name in _INSTALLED if shutil.which(name, path=path))
     manager = next(managers, None)

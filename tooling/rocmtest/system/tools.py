@@ -78,6 +78,35 @@ def _agent_gpu(index: int, agent: str) -> Gpu:
     )
 
 
+@_checked
+def parse_hipinfo(text: str) -> list[Gpu]:
+    """Its count of multiprocessors is left out, since on Radeons each is two compute units."""
+    devices = re.split(r"(?m)^device# +\d+ *$", text)[1:]
+    if not devices:
+        raise ValueError("it lists no devices")
+    return [_hip_gpu(index, device) for index, device in enumerate(devices)]
+
+
+def _hip_gpu(index: int, device: str) -> Gpu:
+    said = dict(re.findall(r"(?m)^(\w+): +(\S.*)$", device))
+
+    def number(label: str, unit: int = 1) -> int | None:
+        return round(float(said[label].split()[0]) * unit) if label in said else None
+
+    domain, bus, slot = (number(f"pci{part}ID") for part in ("Domain", "Bus", "Device"))
+    return Gpu(
+        Platform.AMD,
+        index,
+        arch=said.get("gcnArchName", "").strip().partition(":")[0] or None,
+        name=said.get("Name", "").strip() or None,
+        bdf=None if bus is None else bdf_of(bus << 8 | (slot or 0) << 3, domain or 0),
+        vram_bytes=number("totalGlobalMem", 1 << 30),
+        integrated=bool(number("isIntegrated")),
+        sys_clock_mhz=number("clockRate"),
+        mem_clock_mhz=number("memoryClockRate"),
+    )
+
+
 def _json_after_warnings(text: str) -> Any:
     start = re.search(r"(?m)^[\[{](?=\s*[\]{\"])", text)
     if not start:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd, nvidia
 from rocmtest.system.gpu import Found, Gpu, Platform
 from rocmtest.system.visibility import Layer
@@ -32,7 +33,7 @@ VENDORS = {
         find=amd.find,
         layers=amd.LAYERS,
         selects_by_uuid=False,
-        model=lambda gpu: gpu.device_id,
+        model=lambda gpu: gpu.name if WINDOWS else gpu.device_id,  # hipInfo gives no id
     ),
     Platform.NVIDIA: Vendor(
         pci_id="0x10de",

@@ -23,7 +23,7 @@ def quoted(text: object) -> str:
 def cache_of(build_dir: Path) -> dict[str, str]:
     path = build_dir / "CMakeCache.txt"
     text = os.fsdecode(path.read_bytes()) if path.is_file() else ""
-    return dict(re.findall(r"(?m)^(\w+):\w+=(.*)$", text))
+    return dict(re.findall(r"(?m)^(\w+):\w+=(.*?)\r?$", text))
 
 
 def find_program(name: str, cache: Mapping[str, str], settings: Settings) -> str | None:

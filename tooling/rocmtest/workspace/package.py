@@ -10,6 +10,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import files_under, mirror, write_if_changed
+from rocmtest.process.conventions import require_linux
 from rocmtest.workspace import sources
 from rocmtest.workspace.project import OUR_NAME, Project
 from rocmtest.workspace.tree import WorkspaceError, pyz_name
@@ -21,6 +22,7 @@ _SHEBANG = b"#!/usr/bin/env python3\n"
 
 
 def build_pyz(destination: Path, suites: Path, settings: Settings, project: Project | None) -> Path:
+    require_linux("building the .pyz")
     pyz = destination / pyz_name(project.name if project else OUR_NAME)
     files = sources.package_files(suites) | (project.shipped_files() if project else {})
     libraries = _pinned("requirements.txt", settings)

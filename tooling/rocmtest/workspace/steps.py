@@ -11,6 +11,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.files import write_if_changed
+from rocmtest.process.conventions import require_linux
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of, find_program
 from rocmtest.workspace.platforms import platform_named
@@ -47,6 +48,7 @@ class BuildOptions:
 
 
 def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> None:
+    require_linux("building tests")
     if options.platform:
         platform_named(options.platform)
     parse_sanitizers(",".join(options.sanitize))
@@ -135,6 +137,7 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 
 
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
+    require_linux("installing tests")
     if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
     # `cmake --install` takes the script's name from a JSON file, which spoils one not in UTF-8.

@@ -8,6 +8,7 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned, write_versioned
+from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.cmake import cache_of
 from rocmtest.workspace.project import OUR_NAME, Project
@@ -210,6 +211,11 @@ def _enclosing_trees(paths: Iterable[Path], name: str) -> list[Path]:
 def _why_not_found(
     searched: Sequence[Path], build_dir: Path | None, project: Project | None
 ) -> str:
+    if WINDOWS:
+        return (
+            "building the suites works only on Linux; "
+            "give --ctest, --gtest, --catch2, --therock, --extended or Python tests of your own"
+        )
     nothing = f"no test binaries{f' of {project.name}' if project else ''}"
     if other := next(filter(None, map(Tree.at, searched)), None):
         if other.installed:

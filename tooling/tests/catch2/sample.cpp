@@ -4,10 +4,11 @@
 #else
 #include <catch2/catch.hpp>
 #endif
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+
+#include "../portable.h"
 
 struct Noisy {
   Noisy() { puts("  Looks like a case\n      [noise]"); }

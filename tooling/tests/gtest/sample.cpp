@@ -1,9 +1,10 @@
 // A user's GoogleTest program, with every kind of case. QUIRK gives its main() a fault.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <string>
+
+#include "../portable.h"
 
 bool hasQuirk(const char* name) { return getenv("QUIRK") && getenv("QUIRK") == std::string(name); }
 

@@ -1,13 +1,14 @@
 // A GoogleTest program. CASES has a word `Suite.Name=action` for each case, and MANY adds so many
 // empty ones. Each case that starts adds its name and process to the file that LOG names.
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <string>
 #include <utility>
+
+#include "../portable.h"
 
 std::string variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
 

@@ -14,6 +14,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.config import Config
 from rocmtest.kinds.benchmarks.output import Measurement
 from rocmtest.model import Bounds
+from rocmtest.process.conventions import LIBRARY_PATH, path_argument, split_words
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.tree import Tree
 
@@ -58,7 +59,8 @@ class Case:
 
     def command_for(self, names: Collection[str], output_file: Path) -> list[str]:
         """With `names`, measuring again needs only those scores."""
-        words = [word.replace(OUTPUT_FILE, str(output_file)) for word in self.command]
+        file = path_argument(output_file)
+        words = [word.replace(OUTPUT_FILE, file) for word in self.command]
         plain = all(name.isascii() and name.isprintable() for name in names)  # fit for any argv
         if self.filter_flag and plain and 0 < len(names) <= _LONGEST_FILTER:
             # Not re.escape: POSIX expressions refuse a backslash before an ordinary character.
@@ -90,7 +92,7 @@ def split(command: Field) -> list[str]:
     if isinstance(command.required().value, list):
         return [word.text() for word in command]
     try:
-        words = shlex.split(replace(command, expand=str).text())
+        words = split_words(replace(command, expand=str).text())
     except ValueError as error:
         command.refuse(f"cannot be split into words: {error}")
     return [replace(command, value=word).text() for word in words] or command.refuse("is empty")
@@ -137,8 +139,8 @@ class AdapterInputs:
         if self.settings.rocm.is_system:
             return {}
         libraries = self.settings.rocm.lib
-        folders = [str(libraries), self.settings.environ.get("LD_LIBRARY_PATH")]
-        return {"LD_LIBRARY_PATH": ":".join(filter(None, folders))} if libraries.is_dir() else {}
+        folders = [str(libraries), self.settings.environ.get(LIBRARY_PATH)]
+        return {LIBRARY_PATH: os.pathsep.join(filter(None, folders))} if libraries.is_dir() else {}
 
 
 def _fits(name: str, family: str) -> bool:

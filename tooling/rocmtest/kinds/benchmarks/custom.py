@@ -19,6 +19,7 @@ from rocmtest.kinds.benchmarks.output import (
     no_result,
 )
 from rocmtest.kinds.benchmarks.tools import google_benchmark, parsers
+from rocmtest.process.conventions import is_path
 from rocmtest.workspace.outdated import why_unusable
 
 _COMMON_KEYS = ("name", "command", "env", "timeout", "gpus", "gpu_overrides")
@@ -80,7 +81,7 @@ def _commands(
         names.add(name)
         if built := inputs.tree.program(program):
             program = str(built)
-        elif "/" not in program:
+        elif not is_path(program):
             program = inputs.any_program(program) or program
         # As written: a variable in it may name a folder that differs on every machine.
         written = [entry["command"].value, entry["env"].value]

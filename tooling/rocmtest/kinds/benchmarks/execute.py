@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from shlex import quote
 from time import monotonic, sleep, time
 
 from rocmtest.kinds.benchmarks.case import Case
@@ -28,6 +27,7 @@ from rocmtest.kinds.benchmarks.verdict import NO_BASELINE, Rule
 from rocmtest.kinds.benchmarks.watch import Watch
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import CannotStart
+from rocmtest.process.secrets import shell_word
 
 #: A watch lasts for seconds even where a measurement takes none, as a machine's slow spells do.
 SECONDS_PER_WATCHED = 1 / 3
@@ -133,7 +133,7 @@ class Trial:
     def _hint(self, series: Series) -> str:
         if not self.known.run_id:
             return "Only a run without --no-record can be accepted"
-        server = self.known.server and f"--server {quote(self.known.server)} "
+        server = self.known.server and f"--server {shell_word(self.known.server)} "
         arguments = accept_arguments(series, self.known.run_id)
         return f"{IF_INTENDED}rocmtest bench accept {server}{arguments}"
 

@@ -18,6 +18,7 @@ from rocmtest.kinds.benchmarks.tools import (
     rocrand,
     rocsolver,
 )
+from rocmtest.process.conventions import is_path
 from rocmtest.workspace.sources import suites_folder
 
 Adapter = Callable[[AdapterInputs, Field], Iterable[Case]]
@@ -97,7 +98,7 @@ def _with_rocm(case: Case, inputs: AdapterInputs) -> Case:
 
 
 def _missing(case: Case, inputs: AdapterInputs) -> str:
-    if "/" in case.command[0]:
+    if is_path(case.command[0]):
         return ""
     if inputs.settings.rocm.exclusive:
         return f"{case.command[0]} is not in THEROCK_BIN_DIR ({inputs.settings.rocm.bin})"

@@ -3,7 +3,6 @@
 Catch2 compares names without regard to case, and has no way to quote a `*` at either end.
 """
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from rocmtest.kinds.catch2.listing import Listed, listed_by
 from rocmtest.kinds.catch2.report import judge
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, Verdict
+from rocmtest.process.conventions import as_argument, path_argument
 
 
 class Case(NamedTuple):
@@ -55,8 +55,8 @@ def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
             "rename it, or give it a tag of its own",
         )
     report = sandbox.folder / "catch2-report.txt"
-    words = [os.fsdecode(word.encode()) for word in case.words]
-    flags = [*words, "--order", "decl", "--reporter", "console", "--out", str(report)]
+    words = map(as_argument, case.words)
+    flags = [*words, "--order", "decl", "--reporter", "console", "--out", path_argument(report)]
     return judge(report, _without_tags(program).run(sandbox, flags))
 
 

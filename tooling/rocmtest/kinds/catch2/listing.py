@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.programs import Program
 from rocmtest.process import Finished
+from rocmtest.process.conventions import path_argument
 
 _VERSION = r"(?m)^framework: +Catch.*\n^version: +(\d+)\."
 #: Hidden cases too, in an order that does not change.
@@ -42,7 +43,7 @@ def listed_by(program: Program, sandbox: Sandbox) -> tuple[int, list[Listed]]:
 def _from_version_3(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
     path = sandbox.folder / "cases.xml"
     finished = program.run(
-        sandbox, [*_ALL, "--list-tests", "--reporter", "xml", "--out", str(path)]
+        sandbox, [*_ALL, "--list-tests", "--reporter", "xml", "--out", path_argument(path)]
     )
     try:
         root = ElementTree.parse(path)

@@ -85,7 +85,7 @@ def _is_googletest(path: Path) -> bool:
     """Asking it would run any other program for a second time."""
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            signs = (b"gtest_list_tests", b"libgtest.", b"libgtest_main.")
+            signs = (b"gtest_list_tests", b"libgtest.", b"libgtest_main.", b"gtest.dll")
             return data[:2] != b"#!" and any(data.find(sign) >= 0 for sign in signs)
     except (OSError, ValueError):  # the latter if it is empty
         return False

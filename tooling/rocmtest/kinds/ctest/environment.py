@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.process.conventions import variable_name
 
 _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
 
@@ -15,6 +16,7 @@ def environment(entry: Entry, inherited: Mapping[str, str], gpu_count: int) -> d
     env = dict(inherited)
     for setting in entry.words("ENVIRONMENT"):
         name, equals, value = setting.partition("=")
+        name = variable_name(name)
         if equals:
             env[name] = value
         else:
@@ -28,6 +30,7 @@ def environment(entry: Entry, inherited: Mapping[str, str], gpu_count: int) -> d
 
 def _modify(env: dict[str, str], modification: str, before: Mapping[str, str]) -> None:
     name, _, rest = modification.partition("=")
+    name = variable_name(name)
     operation, colon, value = rest.partition(":")
     joining, _, end = operation.rpartition("_")
     if colon and operation == "set":

@@ -18,6 +18,7 @@ from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_fore
 from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
 from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import CannotStart
+from rocmtest.process.conventions import program_at
 from rocmtest.workspace.outdated import why_command_is_outdated
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
@@ -102,9 +103,9 @@ class CTestKind(Kind):
         """A launcher or a script may come first. Words that name data may be a test's output."""
         listed = [*self._named.values(), self._in_our_tree]
         for tree, entries in (each for each in listed if isinstance(each, tuple)):
-            inside = f"{tree.root}/"
+            inside = f"{tree.root.as_posix()}/"
             for word in {word.rpartition("=")[2] for entry in entries for word in entry.command}:
-                if word.startswith(inside) and os.path.isfile(word) and os.access(word, os.X_OK):
+                if word.startswith(inside) and program_at(word):
                     yield word
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:

@@ -17,8 +17,8 @@ _PASS, _FAIL, _SKIP = (f"{word}_REGULAR_EXPRESSION" for word in ("PASS", "FAIL",
 _LARGEST_OUTPUT = 1 << 30
 _SUMMARY_BYTES = 1 << 16
 _GTEST_PASSED = re.compile(rb"\[  PASSED  \] (?:\x1b\[m)?(\d+) tests?\.")
-_GTEST_FAILED = re.compile(rb"\n ?\d+ FAILED TESTS?\n")
-_CATCH2_RAN_NOTHING = re.compile(rb"={70,}\S*\n\S*No tests ran")
+_GTEST_FAILED = re.compile(rb"\n ?\d+ FAILED TESTS?\r?\n")
+_CATCH2_RAN_NOTHING = re.compile(rb"={70,}\S*\r?\n\S*No tests ran")
 
 
 def judge(entry: Entry, finished: Finished) -> Verdict:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Batch, Settled
 from rocmtest.kinds.gtest.cases import Case, run_cases
-from rocmtest.kinds.gtest.events import Events, Step
+from rocmtest.kinds.gtest.events import Step, events_for
 from rocmtest.kinds.gtest.order import Subject, Suspicion, shortest_start, try_together
 from rocmtest.kinds.gtest.printed import output_by_case
 from rocmtest.kinds.gtest.report import NOT_RUN, UNEXPLAINED_SKIP, Report
@@ -27,7 +27,7 @@ class BatchRun:
         #: Those that nothing has been decided about.
         self._open = {spec.name: spec for spec in batch.tests}
         self._cases: dict[str, Case] = {spec.name: spec.payload.case for spec in batch.tests}
-        self._events = Events(batch.on_start)
+        self._events = events_for(sandbox, batch.on_start)
         self._order: list[Case] = []
         #: Whether the program got as far as any of them.
         self.began = False
@@ -37,7 +37,7 @@ class BatchRun:
         try:
             with events:
                 report, finished = run_cases(
-                    self._program, cases, self._sandbox, [events.flag], events.last_progress
+                    self._program, cases, self._sandbox, events.flags, events.last_progress
                 )
         except KeyboardInterrupt:
             self._settle_passes_so_far()
@@ -107,7 +107,7 @@ class BatchRun:
         return self._events.running if self._events.running in self._open else ""
 
     def _settle_passes_so_far(self) -> None:
-        for name, step in self._events.ended.items():
+        for name, step in self._events.ended.items() if self._events.IS_PROOF else ():
             is_sound = step.passed and name.partition(".")[0] not in self._events.failed_suites
             if is_sound and name in self._open and not self._open[name].payload.suspicion:
                 self._settle(name, _PASSED)

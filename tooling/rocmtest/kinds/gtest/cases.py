@@ -1,6 +1,5 @@
 """Asks a GoogleTest program for its cases, and runs some of them."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from rocmtest.kinds.gtest.report import Report, judge, read_report
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Verdict
 from rocmtest.process import Finished
+from rocmtest.process.conventions import as_argument, path_argument
 
 #: Sharding has no flag, and would leave a case to a shard that nobody runs.
 _ONE_SHARD = {"GTEST_TOTAL_SHARDS": "1", "GTEST_SHARD_INDEX": "0"}
@@ -47,10 +47,12 @@ def run_cases(
     chosen = f"--gtest_filter={cases[0].among.filter_for([case.name for case in cases])}"
     if len(chosen) > _LONGEST_FILTER:
         (sandbox.folder / "gtest-flags.txt").write_bytes(f"{chosen}\n".encode())
-        chosen = f"--gtest_flagfile={sandbox.folder / 'gtest-flags.txt'}"
+        flag = f"--gtest_flagfile={path_argument(sandbox.folder / 'gtest-flags.txt')}"
+    else:
+        flag = as_argument(chosen)
     enable = ["--gtest_also_run_disabled_tests"] if any(case.disabled for case in cases) else []
     in_order = ["--gtest_shuffle=0"] if len(cases) > 1 else []
-    flags = [os.fsdecode(chosen.encode()), *enable, "--gtest_repeat=1", *in_order, *flags]
+    flags = [flag, *enable, "--gtest_repeat=1", *in_order, *flags]
     return _run(program, sandbox, "gtest-report.xml", flags, last_progress)
 
 
@@ -91,7 +93,7 @@ def _run(
     report = sandbox.folder / report_name
     report.unlink(missing_ok=True)
     is_sharded = _ONE_SHARD.keys() & {*sandbox.environ, *program.variables(sandbox)}
-    flags = [*flags, f"--gtest_output=xml:{report}"]
+    flags = [*flags, f"--gtest_output=xml:{path_argument(report)}"]
     finished = program.run(sandbox, flags, _ONE_SHARD if is_sharded else None, last_progress)
     return read_report(report), finished
 

@@ -12,11 +12,21 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.process import strip_colour
+from rocmtest.process.conventions import WINDOWS
+
 _EVENT = re.compile(
     r"^event=(?:(TestCaseStart|TestStart)&name=(.*)|TestEnd&passed=(\d)&elapsed_time=(\d+)ms"
     r"|TestCaseEnd&passed=0.*)$",
     re.MULTILINE,
 )
+_LINE = re.compile(
+    r"\[-{10}\] \d+ tests? from ([^\s,]+)(?:, where .*)?\r?$|\[ RUN {6}\] ([^\s.]+)\.([^\r\n]+)"
+    r"|\[ +(OK|FAILED|SKIPPED) +\] .{1,4000} \((\d{1,12}) ms\)",
+    re.MULTILINE,
+)
+_MOST_BYTES = 1 << 22
 #: Between reads, so that each takes many events.
 _PAUSE_SECONDS = 0.005
 #: For a connection that something which the program left running keeps open.
@@ -34,6 +44,9 @@ class Step(NamedTuple):
 class Events:
     """Listens on loopback while it is entered. Read its fields afterwards."""
 
+    #: Whether a pass that it tells of may be believed.
+    IS_PROOF = True
+
     def __init__(self, on_start: Callable[[str], None] | None = None) -> None:
         #: The cases that have ended, in order.
         self.ended: dict[str, Step] = {}
@@ -43,6 +56,8 @@ class Events:
         self.setting_up = ""
         #: Those that have ended with a failure, which may be of their setup or teardown.
         self.failed_suites: set[str] = set()
+        #: For the program.
+        self.flags: list[str] = []
         self._on_start, self._suite, self._rest = on_start, "", b""
         self._progress, self._clock, self._is_over = time.monotonic(), time.time(), False
 
@@ -53,7 +68,7 @@ class Events:
     def __enter__(self) -> "Events":
         self._server = socket.create_server(("127.0.0.1", 0))
         self._woken, self._waker = socket.socketpair()
-        self.flag = f"--gtest_stream_result_to=127.0.0.1:{self._server.getsockname()[1]}"
+        self.flags = [f"--gtest_stream_result_to=127.0.0.1:{self._server.getsockname()[1]}"]
         self._thread = threading.Thread(target=self._listen, daemon=True)
         self._thread.start()
         return self
@@ -86,9 +101,13 @@ class Events:
                 else:
                     patience = _LAST_EVENTS_SECONDS if first and first.fileno() >= 0 else 0
 
+    def _events_in(self, text: str) -> list[tuple[str, str, str, str]]:
+        """For a start, its kind and name. For an end, whether it passed and its milliseconds."""
+        return _EVENT.findall(text)
+
     def _take(self, data: bytes) -> None:
         lines, _, self._rest = (self._rest + data).rpartition(b"\n")
-        if not (events := _EVENT.findall(lines.decode(errors="replace"))):
+        if not (events := self._events_in(lines.decode(errors="replace"))):
             return
         self._progress, now, latest = time.monotonic(), time.time(), ""
         # Events come in bunches, so the times are made to follow one another.
@@ -109,8 +128,56 @@ class Events:
             self._on_start(latest)
 
 
+class PrintedEvents(Events):
+    """GoogleTest sends none on Windows. Its lines show how far it has got, but prove no pass."""
+
+    IS_PROOF = False
+
+    def __init__(self, log: str, on_start: Callable[[str], None] | None = None) -> None:
+        super().__init__(on_start)
+        self._log = log
+
+    def __enter__(self) -> "Events":
+        with open(self._log, "wb"):
+            self._thread = threading.Thread(target=self._listen, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over = True
+        self._thread.join()
+
+    def _listen(self) -> None:
+        with open(self._log, "rb", buffering=0) as log:
+            while True:
+                was_over = self._is_over
+                if data := log.read(_MOST_BYTES):
+                    self._rest = self._rest[-_MOST_BYTES:]
+                    self._take(data)
+                elif was_over:
+                    return
+                else:
+                    time.sleep(_PAUSE_SECONDS)
+
+    def _events_in(self, text: str) -> list[tuple[str, str, str, str]]:
+        events = []
+        for heading, suite, case, word, milliseconds in _LINE.findall(strip_colour(text)):
+            if heading or suite:
+                events.append(("TestCaseStart", heading or suite, "", ""))
+            if case:
+                events.append(("TestStart", case, "", ""))
+            if word:
+                events.append(("", "", "1" if word == "OK" else "0", milliseconds))
+        return events
+
+
+def events_for(sandbox: Sandbox, on_start: Callable[[str], None] | None = None) -> Events:
+    """Of the next program that runs there."""
+    return PrintedEvents(sandbox.next_log, on_start) if WINDOWS else Events(on_start)
+
+
 def _received(source: socket.socket) -> bytes:
     try:
-        return source.recv(1 << 22)
+        return source.recv(_MOST_BYTES)
     except ConnectionError:
         return b""

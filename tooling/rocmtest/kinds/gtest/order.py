@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.gtest.cases import Case, run_cases
-from rocmtest.kinds.gtest.events import Events
+from rocmtest.kinds.gtest.events import events_for
 from rocmtest.kinds.gtest.report import Report, judge
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, Verdict, first_line
@@ -43,9 +43,9 @@ def try_together(
     program: Program, cases: Sequence[Case], sandbox: Sandbox
 ) -> tuple[Report | None, Finished]:
     """In an empty folder, since a file can pollute too."""
-    with Events() as events:
-        twin = sandbox.twin("bisection")
-        return run_cases(program, cases, twin, [events.flag], events.last_progress)
+    twin = sandbox.twin("bisection")
+    with events_for(twin) as events:
+        return run_cases(program, cases, twin, events.flags, events.last_progress)
 
 
 def shortest_start(

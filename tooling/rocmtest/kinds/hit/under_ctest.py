@@ -13,7 +13,7 @@ from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
-from rocmtest.process.spawning import enter
+from rocmtest.process.linux.spawning import enter
 
 #: What our entries exit with for a skip.
 CTEST_SKIP = 77

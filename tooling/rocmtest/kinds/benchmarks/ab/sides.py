@@ -11,6 +11,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.case import AdapterInputs, Case
 from rocmtest.kinds.benchmarks.config import Config, config_in, load_config
 from rocmtest.kinds.benchmarks.suites import has_own_file, list_suites
+from rocmtest.process.conventions import is_path, program_at
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.tree import (
@@ -59,7 +60,7 @@ class Side:
 
     def _placed(self, case: Case) -> Case:
         """In a config.yml that both sides share, a relative program is each side's own."""
-        is_relative = "/" in case.command[0] and not os.path.isabs(case.command[0])
+        is_relative = is_path(case.command[0]) and not os.path.isabs(case.command[0])
         in_a_build = not (self.has_config or self.is_rocm)
         return replace(case, cwd=self.folder) if is_relative and in_a_build else case
 
@@ -70,7 +71,8 @@ class Side:
             uses_runtime = case.platform is Platform.AMD if case.platform else suite == "custom"
             is_here = suite not in ("custom", "hip") or Path(case.command[0]).parent == self.folder
             return is_here or (uses_runtime and runtime_folder(self.folder.parent) is not None)
-        is_here = case.cwd == self.folder and (self.folder / case.command[0]).is_file()
+        program = self.folder / case.command[0]
+        is_here = case.cwd == self.folder and (program.is_file() or bool(program_at(program)))
         return case.platform is not None or (is_here and not os.path.isabs(case.command[0]))
 
 

@@ -1,12 +1,12 @@
 """What an extended run leaves: a record for each score or check, on the run's scorecard."""
 
 import glob
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rocmtest.model import Origin, Outcome
+from rocmtest.process.secrets import shell_word
 
 #: Starts the reason of a record for a score that has a baseline and was not printed.
 VANISHED = "vanished"
@@ -118,7 +118,8 @@ class Scorecard:
 def accept_arguments(series: Series, run: str) -> str:
     """For `bench accept`, whose names are globs."""
     name = glob.escape(series.name)
-    return shlex.join(["--run", run, "--", name] if name.startswith("-") else [name, "--run", run])
+    words = ["--run", run, "--", name] if name.startswith("-") else [name, "--run", run]
+    return " ".join(map(shell_word, words))
 
 
 def origin_words(origin: Origin) -> str:

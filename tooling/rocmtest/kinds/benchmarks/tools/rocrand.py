@@ -10,6 +10,7 @@ from rocmtest.config.fields import Field
 from rocmtest.kinds.benchmarks.case import OUTPUT_FILE, AdapterInputs, Case, prefixed, split
 from rocmtest.kinds.benchmarks.output import Measurement, csv_rows, finite, json_in, no_result
 from rocmtest.kinds.benchmarks.tools import google_benchmark
+from rocmtest.process.conventions import is_path
 
 _THROUGHPUT = "throughput_gigabytes_per_second"
 _BATCH = "--min-gpu-ms-per-batch"
@@ -67,7 +68,7 @@ def cases(inputs: AdapterInputs, file: Field) -> Iterator[Case]:
             inputs.tool(f"benchmark_{api}_api"),
             inputs.tool(f"benchmark_rocrand_{api}_api"),
         )
-        is_old = "/" in old and "/" not in new
+        is_old = is_path(old) and not is_path(new)
         command = (old, *_CSV) if is_old else (new, "--json-out", OUTPUT_FILE)
         only = google_benchmark.FILTER if is_old else ("--filter", "{}")
         name = f"{api}_api"

@@ -43,6 +43,9 @@ class Pump:
         while data:
             data = data[os.write(self._file, data) :]
 
+    def close(self) -> None:
+        os.close(self.readable)
+
     def drain(self, deadline: float, stop: Stop | None = None) -> bool:
         """Whether all that hold the pipe, descendants too, let go of it in time."""
         poller = select.poll()

@@ -1,0 +1,89 @@
+"""How this system names programs, variables and folders. CTest imports this, so it is light."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from rocmtest.errors import RocmtestError
+
+WINDOWS = sys.platform == "win32"
+#: The variable that lists the folders of shared libraries.
+LIBRARY_PATH = "PATH" if WINDOWS else "LD_LIBRARY_PATH"
+#: Those that name the temporary folder.
+TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
+#: For os.open, which on Windows would translate line ends.
+BINARY: int = getattr(os, "O_BINARY", 0)
+_PROGRAM_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
+
+
+class LinuxOnly(RocmtestError):
+    """What was asked for does not work on this system."""
+
+
+def require_linux(what: str) -> None:
+    if WINDOWS:
+        raise LinuxOnly(f"{what} works only on Linux")
+
+
+def variable_name(name: str) -> str:
+    """As os.environ has it. To Windows, Path and PATH are one variable."""
+    return name.upper() if WINDOWS else name
+
+
+def merged(*environments: Mapping[str, str]) -> dict[str, str]:
+    """Each on top of those before it."""
+    env: dict[str, str] = {}
+    for each in environments:
+        env.update({name.upper(): value for name, value in each.items()} if WINDOWS else each)
+    return env
+
+
+def is_path(word: str) -> bool:
+    """As against a bare name, which is looked for on PATH."""
+    return "/" in word or os.sep in word
+
+
+def program_at(path: str | os.PathLike[str]) -> str | None:
+    """The file that is started for this path, which on Windows may leave out `.exe`."""
+    path = os.fspath(path)
+    if not WINDOWS:
+        return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
+    endings = ("",) if path.lower().endswith(_PROGRAM_SUFFIXES) else _PROGRAM_SUFFIXES
+    return next(filter(os.path.isfile, (path + ending for ending in endings)), None)
+
+
+def split_words(text: str) -> list[str]:
+    """As sh would, except that on Windows a backslash is part of a path. Raises ValueError."""
+    import shlex
+
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", "" if WINDOWS else "\\"
+    return list(words)
+
+
+def as_argument(text: str) -> str:
+    """What reaches a program's `char**` as the UTF-8 of this text, whatever the locale."""
+    return text.encode().decode("mbcs", "replace") if WINDOWS else os.fsdecode(text.encode())
+
+
+def put_libraries_first(folder: os.PathLike[str]) -> None:
+    """For every program that this process starts. Windows looks in System32 before PATH."""
+    if sys.platform == "win32":
+        from rocmtest.process.windows.api import SetDllDirectory
+
+        SetDllDirectory(os.fspath(folder))
+
+
+def path_argument(path: os.PathLike[str]) -> str:
+    """For a program to open. On Windows its `char**` may lack a letter, unlike the short name."""
+    text = os.fspath(path)
+    if sys.platform == "win32" and not text.isascii():
+        import ctypes
+
+        from rocmtest.process.windows.api import GetShortPathName
+
+        folder, name = os.path.split(text)
+        short = ctypes.create_unicode_buffer(GetShortPathName(folder, None, 0))
+        GetShortPathName(folder, short, len(short))
+        return os.path.join(short.value, name)
+    return text

@@ -1,0 +1,1 @@
+"""Linux's way: sessions, signals, a child subreaper and /proc."""

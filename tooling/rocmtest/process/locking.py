@@ -1,0 +1,58 @@
+"""Locks on files, shared or not, which end with their holder."""
+
+import os
+import sys
+from pathlib import Path
+
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+
+    from rocmtest.process.windows import api
+
+    _FAIL_IMMEDIATELY, _EXCLUSIVE = 1, 2
+    _LOCK_VIOLATION, _OVERLAPPED_BYTES = 33, 32
+
+    def open_for_locking(path: Path) -> int:
+        """Reading is enough, and is all that Windows allows of another user's file."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return os.open(path, os.O_RDONLY | os.O_CREAT)
+
+    def try_lock(file: int, *, shared: bool = False) -> bool:
+        flags = _FAIL_IMMEDIATELY | (0 if shared else _EXCLUSIVE)
+        from_the_start = ctypes.create_string_buffer(_OVERLAPPED_BYTES)
+        try:
+            api.LockFileEx(msvcrt.get_osfhandle(file), flags, 0, 1, 0, from_the_start)
+        except OSError as error:
+            if error.winerror == _LOCK_VIOLATION:
+                return False
+            raise
+        return True
+
+    def unlock(file: int) -> None:
+        api.UnlockFile(msvcrt.get_osfhandle(file), 0, 0, 1, 0)
+
+else:
+    import contextlib
+    import fcntl
+
+    def open_for_locking(path: Path) -> int:
+        """Every user can then do the same."""
+        with contextlib.suppress(FileExistsError):
+            path.parent.mkdir(parents=True)
+            path.parent.chmod(0o1777)
+        # Linux refuses O_CREAT on another user's file in a folder like /tmp, so open apart.
+        with contextlib.suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            path.chmod(0o444)
+        return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+    def try_lock(file: int, *, shared: bool = False) -> bool:
+        try:
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def unlock(file: int) -> None:
+        fcntl.flock(file, fcntl.LOCK_UN)

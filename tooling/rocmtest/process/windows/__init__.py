@@ -1,0 +1,1 @@
+"""Windows's way: job objects, console events and cmd.exe."""

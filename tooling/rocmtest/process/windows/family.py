@@ -1,0 +1,113 @@
+"""A program in a job object of its own."""
+
+import errno
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+
+assert sys.platform == "win32"
+
+from rocmtest.process.conventions import program_at
+from rocmtest.process.windows import api, cmd
+from rocmtest.process.windows.jobs import Job
+from rocmtest.process.windows.statuses import return_code
+from rocmtest.process.windows.waiting import Pump, Stop, ends_within, in_spells
+
+#: A process inside a GPU driver may outlast its killing, so we wait no longer than this.
+_DYING_SECONDS = 20.0
+#: SEM_FAILCRITICALERRORS, NOGPFAULTERRORBOX and NOOPENFILEERRORBOX. Programs inherit them.
+_NO_DIALOGS = 0x0001 | 0x0002 | 0x8000
+
+
+class Family:
+    def __init__(
+        self,
+        words: Sequence[str],
+        output: int | None,
+        cwd: str | os.PathLike[str] | None,
+        env: Mapping[str, str],
+    ) -> None:
+        # Or a crash or a missing DLL would wait for someone to click on it.
+        api.SetErrorMode(api.GetErrorMode() | _NO_DIALOGS)
+        # Sockets and random numbers do not work without SYSTEMROOT.
+        env = {"SYSTEMROOT": os.environ["SYSTEMROOT"], **env}
+        program = find_program(words[0], cwd, env)
+        command: str | list[str] = [program, *words[1:]]
+        if cmd.is_batch_file(program):
+            env[cmd.LINE] = cmd.batch_file_line(command)
+            program = os.path.join(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
+            command = f"{cmd.STARTER} %{cmd.LINE}%"
+        self._job = Job()
+        try:
+            self._process = self._job.start(
+                command,
+                subprocess.CREATE_NEW_PROCESS_GROUP,  # Ctrl-C is for us, who then end it
+                executable=program,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=cwd,
+                env=env,
+            )
+        except BaseException:
+            self._job.end(_DYING_SECONDS)
+            raise
+        self.pid = self._process.pid
+
+    def wait(self, seconds: float, stop: Stop | None, pump: Pump | None) -> bool:
+        """Whether the program itself has ended."""
+        return in_spells(functools.partial(ends_within, self._process), seconds, stop)
+
+    def examine(self, stream: int) -> tuple[list[int], bytes]:
+        """Nothing looks into a process here."""
+        return [], b""
+
+    def ask_to_end(self, seconds: float, pump: Pump | None) -> None:
+        """Windows has no SIGTERM. Like CTest, we go straight to killing."""
+
+    def clear_away(self, *, ended: bool, linger: bool, sweep: bool) -> int:
+        """Returns the program's return code."""
+        if ended and linger:
+            PROGRAMS.lingering.append(self._job)
+        else:
+            self._job.end(_DYING_SECONDS)
+        return return_code(self._process.returncode) if ends_within(self._process, 1.0) else 1
+
+
+def find_program(name: str, cwd: str | os.PathLike[str] | None, env: Mapping[str, str]) -> str:
+    """Windows would go by our folder and our PATH, not by those that the program is given."""
+    folders = [""] if os.path.dirname(name) else [*env.get("PATH", "").split(os.pathsep), ""]
+    for folder in folders:
+        if found := program_at(os.path.abspath(os.path.join(cwd or "", folder.strip('"'), name))):
+            return found
+    raise FileNotFoundError(errno.ENOENT, "there is no such program", name)
+
+
+class Programs:
+    """Each job ends with its program or with this process, so only those that linger need care."""
+
+    def __init__(self) -> None:
+        self.lingering: list[Job] = []
+
+    def end_lingering(self) -> None:
+        while self.lingering:
+            self.lingering.pop().end(_DYING_SECONDS)
+
+    def bury_the_dead(self) -> None:
+        """Windows has no zombies."""
+
+    def sweep(self) -> None:
+        """A dead worker's jobs have died with it."""
+
+
+def adopt_orphans() -> None:
+    """An orphan stays in its job."""
+
+
+def kill_orphans() -> None:
+    """It dies with that job."""
+
+
+PROGRAMS = Programs()
