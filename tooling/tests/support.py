@@ -7,7 +7,14 @@ import textwrap
 import time
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).resolve().parents[2]
+WINDOWS = sys.platform == "win32"
+#: How abort() ends a program. MinGW's C library just exits.
+ABORTED = "exited with 3" if WINDOWS else "was killed by SIGABRT"
+#: The variable that has a lease.
+LEASE = "HIP_VISIBLE_DEVICES" if WINDOWS else "ROCR_VISIBLE_DEVICES"
 
 
 def run(*command, env=None, cwd=None, expect=0):
@@ -42,11 +49,32 @@ def write_files(folder, files):
     return folder
 
 
+def windows_program(name):
+    """One that ci/windows-programs has compiled."""
+    if not (folder := os.environ.get("ROCMTEST_WINDOWS_PROGRAMS")):
+        pytest.fail("set ROCMTEST_WINDOWS_PROGRAMS to the folder that ci/windows-programs made")
+    return Path(folder, name).resolve()
+
+
 def is_running(pid):
+    if WINDOWS:
+        return _is_running_on_windows(pid)
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def _is_running_on_windows(pid):
+    import _winapi
+
+    try:
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+    except OSError:
+        return False
+    state = _winapi.WaitForSingleObject(handle, 0)
+    _winapi.CloseHandle(handle)
+    return state == _winapi.WAIT_TIMEOUT
 
 
 def wait_until(condition, seconds=120):

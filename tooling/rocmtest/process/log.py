@@ -36,7 +36,8 @@ def _gap(amount: str, whole: object) -> str:
     return f"\n[... {amount} left out{f'; all of it is in {whole}' if whole else ''} ...]\n"
 
 
-def _decode(data: bytes) -> str:
+def decoded(data: bytes) -> str:
+    """As text with plain line ends and no colour codes."""
     text = strip_colour(data.decode(errors="replace"))
     return text.replace("\r\n", "\n") if WINDOWS else text
 
@@ -76,15 +77,15 @@ class Log:
     def blocks(self) -> Iterator[str]:
         """The text in pieces that end between lines, or between words of an enormous line."""
         if len(short := self.tail(_SHORT)) < _SHORT:
-            yield _decode(short)
+            yield decoded(short)
             return
         rest = b""
         with open(self._path, "rb") as file:
             while len(data := file.read(_BLOCK)) == _BLOCK:
                 cut = data.rfind(b"\n") + 1 or data.rfind(b" ") + 1 or len(data)
-                yield _decode(rest + data[:cut])
+                yield decoded(rest + data[:cut])
                 rest = data[cut:]
-        yield _decode(rest + data)
+        yield decoded(rest + data)
 
     def search(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
         """The first match. One that spans lines is certain to be found only in the first MiB."""
@@ -95,8 +96,8 @@ class Log:
         size = self.size
         with open(self._path, "rb") as file:
             if size <= limit:
-                return _decode(file.read(limit))
+                return decoded(file.read(limit))
             start = file.read(limit // 4)
             file.seek(size - (limit - len(start)))
             end = file.read(limit)
-        return _decode(start) + _gap(f"{size - limit:,} bytes", self.path) + _decode(end)
+        return decoded(start) + _gap(f"{size - limit:,} bytes", self.path) + decoded(end)

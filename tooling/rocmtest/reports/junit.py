@@ -3,7 +3,7 @@
 import re
 import socket
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -44,7 +44,9 @@ def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
         errors=str(counts["error"]),
         skipped=str(counts["skipped"]),
         time=f"{run.seconds:.3f}",
-        timestamp=datetime.fromtimestamp(run.started).astimezone().isoformat(timespec="seconds"),
+        timestamp=datetime.fromtimestamp(run.started, timezone.utc)
+        .astimezone()
+        .isoformat(timespec="seconds"),
         hostname=socket.gethostname(),
     )
     facts = {**vars(run.origin), "deselected": run.deselected}

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 
 from rocmtest.model import NEVER_STARTED, NOTHING_CHECKED, Check, Outcome, Result, Run, naming
@@ -28,7 +28,9 @@ def word_for(result: Result) -> str:
 
 
 def start_time(run: Run) -> str:
-    return datetime.fromtimestamp(run.started).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+    return (
+        datetime.fromtimestamp(run.started, timezone.utc).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+    )
 
 
 def reasons(run: Run) -> list[str]:

@@ -1,6 +1,7 @@
 """The real Catch2, in versions 2 and 3."""
 
 import os
+import platform
 import re
 import shutil
 import sys
@@ -11,16 +12,16 @@ import pytest
 from ctest.trees import results_in
 from gtest.compiled import built_once
 from gtest.test_cmake import START, configure
-from support import REPOSITORY, rocmtest, run, write_files
+from support import ABORTED, REPOSITORY, WINDOWS, rocmtest, run, windows_program, write_files
 
 SOURCE = Path(__file__).with_name("sample.cpp")
 ENDS = {
     "passes": ("passed", ""),
     "fails": ("failed", "CHECK( 1 + 1 == 3 ) with expansion: 2 == 3"),
     "fails in a section": ("failed", "2 < 1"),
-    "crashes": ("failed", "SIGABRT"),
+    "crashes": ("failed", ABORTED),
     "hangs": ("failed", "timed out after 1 s"),
-    "crashes at exit": ("failed", "SIGABRT"),
+    "crashes at exit": ("failed", ABORTED),
     "exits": ("failed", "exited with 0 before the case ended"),
     "hidden": ("skipped", "--catch2-run-hidden"),
     "should fail": ("xfailed", "!shouldfail"),
@@ -28,12 +29,14 @@ ENDS = {
     "skips": ("skipped", "needs two GPUs"),
     "skips by the macro": ("skipped", "needs two GPUs"),
     "skips and fails": ("failed", "CHECK( false )"),
-    "skips and crashes": ("failed", "SIGABRT"),
+    "skips and crashes": ("failed", ABORTED),
 }
 
 
-@pytest.fixture(scope="session", params=[2, 3])
+@pytest.fixture(scope="session", params=[2] if WINDOWS else [2, 3])
 def program(request, tmp_path_factory):
+    if WINDOWS:
+        return windows_program("catch2-2.exe")
     prefix = REPOSITORY / ".venv/catch2-3"
     if request.param == 2:
         flags = ["-lCatch2WithMain"]
@@ -56,7 +59,7 @@ def test_each_name_runs_its_own_case_and_no_other(program, tmp_path):
     assert len(results) == SOURCE.read_text().count("\nNAMED(")
     for name, result in results.items():
         assert result["outcome"] == "passed"
-        said = Path(result["folder"], "output.log").read_text()
+        said = Path(result["folder"], "output.log").read_text("utf-8")
         assert re.findall(r"ran <(.*)>", said) == [name]
     ids = [results[name]["id"] for name in ("fill [2D] <a::b>", "copy - int, float")]
     assert len(run_it(program, tmp_path, *ids, expect=0)[1]) == 2
@@ -75,9 +78,9 @@ def test_tags_in_a_file_of_categories(program, tmp_path):
         test_categories:
           quick:
             test_tags: ["[quick]", "[.][end]"]
-            exclude_tags_linux: ["[a-long-tag-number-three]"]
+            exclude_tags_SYSTEM: ["[a-long-tag-number-three]"]
     """
-    write_files(tmp_path, {"tiers.yaml": categories})
+    write_files(tmp_path, {"tiers.yaml": categories.replace("SYSTEM", platform.system().lower())})
     tier = ("--tier=quick", "--categories=tiers.yaml", "--catch2-run-hidden")
     assert len(run_it(program, tmp_path, "--catch2-arg=[lower],[quick]", expect=0)[1]) == 3
     _, results = run_it(program, tmp_path, *tier, expect=1)

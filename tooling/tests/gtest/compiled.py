@@ -5,7 +5,7 @@ import os
 import pytest
 from filelock import FileLock
 
-from support import REPOSITORY, run
+from support import REPOSITORY, WINDOWS, run, windows_program
 
 INCLUDE = REPOSITORY / "tooling/include"
 PROGRAMS = REPOSITORY / "tooling/tests/include/isolated"
@@ -18,6 +18,8 @@ def require_googletest():
 
 
 def compiled(tmp_path_factory, name, *arguments, compiler="g++"):
+    if WINDOWS:
+        return windows_program(f"gtest-{name}.exe")
     require_googletest()
     words = ["-std=c++17", *arguments, f"-I{INCLUDE}", "-lgtest_main", "-lgtest", "-pthread"]
     return built_once(tmp_path_factory, f"gtest-{name}", compiler, *words)

@@ -10,7 +10,7 @@ import pytest
 from gtest.junit import cases_of, outcome
 from gtest.running import process_count, run_cases
 from gtest.test_plugin import OUTCOMES
-from support import rocmtest, run, wait_until, write_files
+from support import ABORTED, rocmtest, run, wait_until, write_files
 
 AUTO = "--gtest-batch=auto"
 
@@ -33,10 +33,10 @@ def test_each_bad_end_is_charged_to_its_case(scripted, tmp_path, parallel):
     write_files(tmp_path, {"rocmtest.toml": '[[tests]]\nmatch = "S."\ntimeout = 1.5'})
     causes = {
         "fail": "wrong sum",
-        "crash": "SIGABRT",
+        "crash": ABORTED,
         "exit": "exited with 0",
         "hang": "timed out after 1.5 s",
-        "crash-at-exit": "SIGABRT outside the case",
+        "crash-at-exit": f"{ABORTED} outside the case",
     }
     cases = "S.Skip=skip S.Forge=forge S.Next=pass "
     cases += " ".join(f"S.Before{n}=pass S.Bad{n}={action}" for n, action in enumerate(causes))
@@ -151,20 +151,20 @@ def test_exitfirst_starts_no_further_batch(scripted, tmp_path):
     assert len(finished.whole["not_started"]) == 3
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
 def test_an_interrupt_names_the_running_case(scripted, tmp_path, monkeypatch, how):
     monkeypatch.setenv("CASES", "S.A=pass S.B=hang S.C=pass")
     command = [sys.executable, "-m", "rocmtest", "run", "--gtest", scripted, AUTO, "--output-dir=."]
     journal, results = tmp_path / "results.jsonl", tmp_path / "results.json"
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as running:
         wait_until(lambda: journal.exists() and 'S.B", "after"' in journal.read_text())
-        running.send_signal(how)
-    if how == signal.SIGKILL:
+        running.send_signal(signal.Signals[how])
+    if how == "SIGKILL":
         rocmtest("report", "merge", ".", cwd=tmp_path, expect=1)
         results = tmp_path / "merged-results/results.json"
     ended = {r["id"][-3:]: r["outcome"] for r in json.loads(results.read_text())["results"]}
     assert ended.pop("S.B") == "error"
-    assert (ended.get("S.A") == "passed") == (how == signal.SIGTERM)
+    assert (ended.get("S.A") == "passed") == (how == "SIGTERM")
     assert ended.get("S.C") != "passed"
 
 

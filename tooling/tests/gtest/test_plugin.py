@@ -3,7 +3,7 @@
 import pytest
 
 from gtest.junit import cases_of, message, outcome
-from support import rocmtest, write_files
+from support import ABORTED, rocmtest, write_files
 
 OUTCOMES = {
     "Good.First": "passed",
@@ -35,8 +35,8 @@ def test_each_case_is_a_test_under_xdist(sample, tmp_path):
     assert "sample.cpp:" in message(cases["Bad.Asserts"])
     assert "sums are off: größe \ufffd ]]>" in message(cases["Bad.Asserts"])
     assert "exited with 0 before GoogleTest wrote" in message(cases["Bad.Exits"])
-    assert "SIGABRT" in message(cases["Bad.Crashes"])
-    assert "SIGABRT" in message(cases["Bad.CrashesAtExit"])
+    assert ABORTED in message(cases["Bad.Crashes"])
+    assert ABORTED in message(cases["Bad.CrashesAtExit"])
     assert "no communicator" in message(cases["BadSetUp.Empty"])
     assert message(cases["Good.Skips"]) == "needs two GPUs"
     assert "GetParam() = 7" in cases["Small/Sizes.IsEven/1"].find("failure").text
@@ -78,7 +78,7 @@ def test_a_crash_while_listing_is_an_error(sample, tmp_path):
     output = rocmtest(
         "run", "--gtest", sample, cwd=tmp_path, env={"QUIRK": "crash"}, expect=2
     ).stdout
-    assert "was killed by SIGABRT while listing its cases" in output
+    assert f"{ABORTED} while listing its cases" in output
     assert "no driver" in output
     assert "Traceback" not in output
 

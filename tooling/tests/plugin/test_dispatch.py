@@ -11,9 +11,11 @@ import time
 import pytest
 
 from rocmtest.engine.locks import Locks
-from support import is_running, wait_until, write_files
+from support import LEASE, is_running, wait_until, write_files
 
-RECORDER = """
+RECORDER = (
+    f"LEASE = {LEASE!r}"
+    + """
 import json, os, pathlib, time, pytest
 
 HERE = pathlib.Path(__file__).parent
@@ -22,7 +24,7 @@ HERE = pathlib.Path(__file__).parent
 def record(request):
     start = time.monotonic()
     yield
-    devices = os.environ.get("ROCR_VISIBLE_DEVICES", "")
+    devices = os.environ.get(LEASE, "")
     entry = [request.node.originalname, devices and devices.split(","), start, time.monotonic()]
     with open(HERE / "record", "a") as file:
         print(json.dumps(entry), file=file)
@@ -38,6 +40,7 @@ def meet(name, count):
 def many(count):
     return pytest.mark.parametrize("_", range(count))
 """
+)
 MIXED = """
 @pytest.mark.gpu
 @many(12)
@@ -130,7 +133,8 @@ def test_two_runs_share_no_device(pytester, tree):
 @pytest.mark.parametrize("workers", ["0", "1"])
 def test_waiting_for_another_run_uses_up_no_timeout(pytester, tree, tmp_path, workers):
     pytester.makepyfile(
-        "import pytest\n@pytest.mark.gpu\ndef test_it(run_program): run_program(['true'])"
+        "import pytest, sys\n@pytest.mark.gpu\n"
+        "def test_it(run_program): run_program([sys.executable, '-V'])"
     )
     other_run, log = Locks(tmp_path / "locks"), pytester.path / "out/pytest-output.txt"
     assert other_run.take("declared-0")

@@ -18,7 +18,7 @@ catch2-2.exe: $(TESTS)/catch2/sample.cpp catch2.o
 # The rest of /usr/include is Linux's.
 catch2.o:
 	mkdir -p include && ln -sfn /usr/include/catch2 include/catch2
-	$(CXX) -DCATCH_CONFIG_MAIN -x c++ -c include/catch2/catch.hpp -o $@
+	$(CXX) -DCATCH_CONFIG_MAIN -include catch2/catch.hpp -x c++ -c /dev/null -o $@
 
 stand-in.exe: $(TESTS)/windows/stand_in.cpp
 	$(LINK) -municode $^ -o $@

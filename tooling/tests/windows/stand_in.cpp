@@ -52,4 +52,5 @@ int wmain(int argc, wchar_t** argv) {
       return 7;
     }
   }
+  return 0;
 }

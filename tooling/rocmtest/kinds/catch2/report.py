@@ -8,7 +8,8 @@ from pathlib import Path
 
 from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.model import Outcome, Verdict
-from rocmtest.process import Finished, Log, strip_colour
+from rocmtest.process import Finished, Log
+from rocmtest.process.log import decoded
 
 _TOTALS = re.compile(
     r"\n={20,}\n(?:All tests passed \(\d+ assertions? in (\d+) test cases?\)"
@@ -25,7 +26,7 @@ def judge(path: Path, finished: Finished) -> Verdict:
     """A pass needs both: totals of one case without failures, and a good end."""
     path.touch()
     report = Log(str(path))
-    totals = _TOTALS.search(strip_colour(report.tail(_TOTALS_BYTES).decode(errors="replace")))
+    totals = _TOTALS.search(decoded(report.tail(_TOTALS_BYTES)))
     count, tally = (int(totals[1] or totals[2] or 0), totals[3] or "") if totals else (None, "")
     failure = report.search(_EVENT.format("FAILED"))
     ending = f"the program {finished.ending}"

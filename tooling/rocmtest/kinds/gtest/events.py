@@ -151,6 +151,7 @@ class PrintedEvents(Events):
         with open(self._log, "rb", buffering=0) as log:
             while True:
                 was_over = self._is_over
+                log.seek(log.tell())  # or Wine's C library would stay at the end that it met
                 if data := log.read(_MOST_BYTES):
                     self._rest = self._rest[-_MOST_BYTES:]
                     self._take(data)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-#: A batch file is started by `STARTER %LINE%`. cmd expands nothing in what a variable gives it.
-STARTER, LINE = "cmd /d /v:off /c", "ROCMTEST_BATCH_LINE"
+#: A batch file is started by `STARTER "%LINE%"`: cmd expands nothing in a variable's value.
+STARTER, LINE = "cmd /d /v:off /s /c", "ROCMTEST_BATCH_LINE"
 _LONGEST_LINE = 8191
 _PLAIN = re.compile(r"[\w@+:./\\~#$\[\]{}*?'-]+")
 #: These separate a batch file's arguments, but not a program's.
@@ -17,11 +17,11 @@ def is_batch_file(program: str) -> bool:
 
 
 def batch_file_line(words: Sequence[str]) -> str:
-    """The value for LINE. cmd takes the outer quotes off."""
+    """The value for LINE."""
     script, *arguments = words
     doubled = (word.replace('"', '""') for word in arguments)
     quoted = (word if _PLAIN.fullmatch(word) else _in_quotes(word) for word in doubled)
-    return checked(f'"{" ".join([_in_quotes(script), *quoted])}"')
+    return checked(" ".join([_in_quotes(script), *quoted]))
 
 
 def checked(line: str) -> str:

@@ -38,7 +38,7 @@ class Family:
         if cmd.is_batch_file(program):
             env[cmd.LINE] = cmd.batch_file_line(command)
             program = os.path.join(os.environ["SYSTEMROOT"], "System32", "cmd.exe")
-            command = f"{cmd.STARTER} %{cmd.LINE}%"
+            command = f'{cmd.STARTER} "%{cmd.LINE}%"'
         self._job = Job()
         try:
             self._process = self._job.start(

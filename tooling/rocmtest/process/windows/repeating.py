@@ -15,12 +15,14 @@ def steps(
 ) -> Iterator[str]:
     """The lines that run one program. An empty value takes its variable away."""
     yield "setlocal"
-    yield f"{cmd.change_folder(cwd, in_file=True)} || exit /b 1"
+    # Wine's cmd has no working `||`, and its cd leaves an earlier errorlevel standing.
+    yield from ("cmd /d /c exit 0", cmd.change_folder(cwd, in_file=True))
+    yield "if errorlevel 1 exit /b 1"
     yield from (cmd.setting(*each, secrets, in_file=True) for each in variables.items())
     # A batch file would not come back, and `call` would expand its arguments again.
     if cmd.is_batch_file(words[0]):
         yield cmd.setting(cmd.LINE, cmd.batch_file_line(words), secrets, in_file=True)
-        yield f"{cmd.STARTER} %%{cmd.LINE}%%"
+        yield f'{cmd.STARTER} "%%{cmd.LINE}%%"'
     else:
         yield cmd.command(words, secrets, in_file=True)
     yield 'endlocal & if not "%errorlevel%"=="0" set "repeat_status=%errorlevel%"'

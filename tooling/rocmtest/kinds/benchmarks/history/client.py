@@ -208,9 +208,10 @@ def run_lock(folder: Path, run: str) -> BaseFileLock:
 def _is_running(folder: Path, run: str) -> bool:
     try:
         with run_lock(folder, run).acquire(timeout=0) as lock:
-            Path(lock.lock_file).unlink(missing_ok=True)
+            ended = Path(lock.lock_file)
     except Timeout:
         return True
+    ended.unlink(missing_ok=True)  # only now, since Windows removes no file that is open
     return False
 
 
