@@ -17,6 +17,7 @@ nox.options.reuse_existing_virtualenvs = True
 
 _TESTS = "share/rocprofiler-systems/tests"
 _SOME_TARGETS_FAILED = 3
+_LINUX_ONLY = "/linux/|/hostcc/|/system/emulator.py"
 _BUILD_FLAGS = ("platform", "arch", "build-type", "hit", "runtime", "compiler", "lib-type")
 
 
@@ -118,6 +119,8 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    for_windows = ("--platform=win32", "--cache-dir=.mypy_cache/win32", "--follow-imports=silent")
+    session.run("mypy", *for_windows, f"--exclude={_LINUX_ONLY}")
     session.run("lint-imports")
     files = (path for top in ("suites", "tooling") for path in Path(top).rglob("*"))
     cpp = sorted(str(path) for path in files if path.suffix in (".c", ".cpp", ".h", ".hpp"))
