@@ -17,10 +17,11 @@ ABORTED = "exited with 3" if WINDOWS else "was killed by SIGABRT"
 LEASE = "HIP_VISIBLE_DEVICES" if WINDOWS else "ROCR_VISIBLE_DEVICES"
 
 
-def run(*command, env=None, cwd=None, expect=0):
+def run(*command, env=None, cwd=None, expect=0, shell=False):
     """Both streams end up in `.stdout`. `expect=None` accepts any exit status."""
     finished = subprocess.run(
-        [str(word) for word in command],
+        command[0] if shell else [str(word) for word in command],
+        shell=shell,
         env={k: str(v) for k, v in {**os.environ, **(env or {})}.items() if v is not None},
         cwd=cwd,
         stdout=subprocess.PIPE,

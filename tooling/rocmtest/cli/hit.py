@@ -14,6 +14,7 @@ from rocmtest.kinds.hit.check import check
 from rocmtest.kinds.hit.plan import plan
 from rocmtest.kinds.hit.scan import Root, SourceFile, scan
 from rocmtest.kinds.hit.selection import Selection, old_files
+from rocmtest.process.conventions import require_linux
 from rocmtest.system.detect import detect
 from rocmtest.workspace.platforms import (
     GPU_PLATFORM_NAMES,
@@ -29,6 +30,7 @@ _roots = click.argument("roots", nargs=-1, required=True, metavar="[LABEL=]ROOT.
 @click.group("hit")
 def command() -> None:
     """Look at a tree of HIT-annotated sources."""
+    require_linux("HIT")
 
 
 @command.command("list")

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
+from rocmtest.process.conventions import require_linux
 from rocmtest.workspace.scaffold import new_project, template_for, write_project
 
 _LISTS = Path("CMakeLists.txt")
@@ -27,6 +28,7 @@ def command(folder: Path, name: str | None) -> None:
 
     Files that are there already are kept.
     """
+    require_linux("init, whose project must be built,")
     project, kept = new_project(folder, name), []
     for path, written in write_project(project):
         click.echo(f"wrote {path}" if written else f"kept  {path}, which was there already")

@@ -1,6 +1,5 @@
 """What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
 
-import os
 from collections.abc import Callable, Generator
 from itertools import pairwise
 from pathlib import Path
@@ -13,7 +12,7 @@ from rocmtest.kinds.registry import KINDS
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
 from rocmtest.process import CannotStart
-from rocmtest.process.conventions import WINDOWS
+from rocmtest.process.conventions import WINDOWS, way_to
 from rocmtest.workspace import sources
 from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.project import Project
@@ -121,7 +120,7 @@ def _resolve(names: list[str], config: pytest.Config) -> list[str]:
 def _without_brackets(name: str, here: Path) -> str:
     """pytest takes one in a folder's name for the start of a test's parameters."""
     path, colons, inside = name.partition("::")
-    return f"{os.path.relpath(here / path, here)}{colons}{inside}" if "[" in path else name
+    return f"{way_to(here / path, here)}{colons}{inside}" if "[" in path else name
 
 
 def _everything(suites: Path, project: Project | None) -> list[str]:

@@ -43,6 +43,14 @@ def is_path(word: str) -> bool:
     return "/" in word or os.sep in word
 
 
+def way_to(path: str | os.PathLike[str], start: str | os.PathLike[str]) -> str:
+    """The relative path, or the absolute one where it is on another of Windows's drives."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def program_at(path: str | os.PathLike[str]) -> str | None:
     """The file that is started for this path, which on Windows may leave out `.exe`."""
     path = os.fspath(path)

@@ -1,5 +1,6 @@
 """Runs one program, and leaves nothing of it running."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -90,7 +91,8 @@ def capture(
         finished = run(command, log=log, timeout=timeout, cwd=cwd, env=env)
         return finished, finished.log.excerpt(_CAPTURE_LIMIT)
     finally:
-        os.unlink(log)
+        with contextlib.suppress(PermissionError):  # on Windows, while an undying one has it
+            os.unlink(log)
 
 
 def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:

@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 from rocmtest.model import Outcome, Result
 from rocmtest.process import strip_colour
+from rocmtest.process.conventions import way_to
 from rocmtest.reports.causes import by_cause
 
 # When everything fails, the page must still open.
 _MOST_SHOWN, _MOST_TEXT = 2000, 20_000_000
 _QUIET = (Outcome.PASSED, Outcome.SKIPPED)
+_SCRIPTS = ("repeat.sh", "repeat.cmd")
 _MOST_LINKS = 12
 _SHORTEST_HEADLINE = 12
 _FATAL = re.compile(
@@ -104,7 +106,8 @@ def _links(result: Result, page_folder: Path) -> list[tuple[str, str]]:
         names = os.listdir(result.folder) if result.folder else []
     except OSError:
         return []
-    ours = (name for name in names if name.endswith(".log") or name == "repeat.sh")
+    ours = (name for name in names if name.endswith(".log") or name in _SCRIPTS)
     chosen = sorted(ours, key=lambda name: (not name.startswith("output"), len(name), name))
-    way = os.path.relpath(result.folder or ".", page_folder)
-    return [(name, quote(os.fsencode(f"{way}/{name}"))) for name in chosen[:_MOST_LINKS]]
+    way = Path(way_to(result.folder or ".", page_folder))
+    start = way.as_uri() if way.is_absolute() else quote(os.fsencode(way.as_posix()))
+    return [(name, f"{start}/{quote(os.fsencode(name))}") for name in chosen[:_MOST_LINKS]]

@@ -10,7 +10,7 @@ import pytest
 from gtest.junit import cases_of, outcome
 from gtest.running import process_count, run_cases
 from gtest.test_plugin import OUTCOMES
-from support import ABORTED, rocmtest, run, wait_until, write_files
+from support import ABORTED, LEASE, WINDOWS, rocmtest, run, wait_until, write_files
 
 AUTO = "--gtest-batch=auto"
 
@@ -18,7 +18,8 @@ AUTO = "--gtest-batch=auto"
 def test_passing_cases_share_a_process_and_a_folder(scripted, tmp_path):
     cases = "S.Slow=slow S.Skip=skip S.Die=die S.Property=property S.a-b=pass"
     finished = run_cases(scripted, tmp_path, cases, AUTO, env={"MANY": 9000}, expect=0)
-    assert process_count(finished) == 1  # a name that is not plain keeps the filter over 128 KiB
+    # A name that is not plain keeps the filter over 128 KiB. On Windows a death test starts anew.
+    assert process_count(finished) == (2 if WINDOWS else 1)
     assert "9004 passed, 1 skipped" in finished.stdout
     assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == ["batch.1"]
     assert finished.results["S.Skip"]["message"] == "needs two GPUs"
@@ -82,8 +83,8 @@ def test_the_polluter_is_named_with_commands_that_show_it(scripted, tmp_path, vi
     assert result["message"].startswith(said)
     direct = result["details"].partition("To see it: ")[2].splitlines()[0]
     assert f"={':'.join(spoilers)}:S.Victim" in direct
-    assert run("sh", "-c", direct, env={"CASES": cases}, expect=None).returncode
-    repeated = run("sh", "-c", result["repeat"], env={"CASES": cases}, expect=1).stdout
+    assert run(direct, shell=True, env={"CASES": cases}, expect=None).returncode
+    repeated = run(result["repeat"], shell=True, env={"CASES": cases}, expect=1).stdout
     assert f"1 failed, {len(spoilers)} passed" in repeated
 
 
@@ -112,7 +113,7 @@ def test_sizes_and_who_shares_a_process(scripted, tmp_path):
 
 def test_a_batch_holds_a_lease_and_a_run_without_one_says_so(scripted, tmp_path):
     shared = ("-n", "2", "--gpu-pool=4,5", "--gtest-batch=2")
-    cases, env = "S.A=show S.B=show S.C=show S.D=show", {"SHOW": "ROCR_VISIBLE_DEVICES"}
+    cases, env = "S.A=show S.B=show S.C=show S.D=show", {"SHOW": LEASE}
     assert (
         "4 tests ran in parallel with no lease"
         in run_cases(scripted, tmp_path, cases, *shared).stdout

@@ -1,11 +1,13 @@
 """A made-up ROCm for Windows, and what the tests here share."""
 
+import ctypes
 import os
 import shutil
 from pathlib import Path
 
 from support import is_running, windows_program
 
+IS_WINE = hasattr(ctypes.windll.ntdll, "wine_get_version")
 #: With a space, and letters of which the legacy code pages have only some.
 FOLDER = "größe 測試"
 _DEVICE = """\

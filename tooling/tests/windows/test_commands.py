@@ -103,6 +103,7 @@ def test_a_ctest_tree_in_shards(user, here, stand_in):
     assert (len(results), failed) == (5, {"crashes", "hangs"})
     assert "crashed with an access violation (0xC0000005)" in results["crashes"]["message"]
     assert len(list(here.glob("out?/*/repeat.cmd"))) == 2
+    assert "/crashes/repeat.cmd" in (here / "all/report.html").read_text("utf-8")
     user("report", "compare", "all", "all")
 
 
@@ -168,6 +169,8 @@ def test_system_traces_and_the_matrix(user, here):
         "build",
         "install --prefix=p",
         "package",
+        "init p",
+        "hit list .",
         "accept-node",
         "run",
         "run rocprofsys",

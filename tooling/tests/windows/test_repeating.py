@@ -1,6 +1,5 @@
 """What we write for cmd, run by cmd."""
 
-import ctypes
 import os
 import subprocess
 
@@ -9,8 +8,8 @@ import pytest
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.process.replay import line_to_paste
 from support import windows_program, write_files
+from windows.machines import IS_WINE
 
-IS_WINE = hasattr(ctypes.windll.ntdll, "wine_get_version")
 WORDS = [
     *("", "two words", "100%", "%PATH%", "%1", "^", "a^^b", "a&b", "a|b>c<d", "(x)", "!PATH!"),
     *('say "hi"', '"', 'a"&echo>made&"b', "C:\\a b\\", 'back\\"slash', "a=b;c,d", "größe é"),

@@ -1,11 +1,16 @@
+import ctypes
 import json
 import os
+import shutil
 
 import pytest
 
+from rocmtest import process
 from rocmtest.config.settings import Settings
+from rocmtest.engine.runtime import Runtime, other_hip_runtime, overrule_the_drivers_runtime
 from rocmtest.system.detect import detect
-from windows.machines import RADEON, add_tool, rocm_in
+from support import windows_program
+from windows.machines import IS_WINE, RADEON, add_tool, rocm_in
 
 
 def settings_with(**variables):
@@ -46,3 +51,20 @@ def test_the_newest_hip_sdk_is_the_usual_place(here):
     for version in ("6.4", "6.10"):
         rocm_in(here / "AMD/ROCm" / version)
     assert settings_with(PROGRAMFILES=here).rocm_path == here / "AMD/ROCm/6.10"
+
+
+def test_therocks_runtime_goes_before_the_drivers(here):
+    ours, system32 = rocm_in(here / "rocm"), rocm_in(here / "windows").rename(here / "System32")
+    unnamed = settings_with(HIP_PATH=ours.parent, SYSTEMROOT=here)
+    assert other_hip_runtime(unnamed, Runtime()) == system32
+    kernel32, folder = ctypes.windll.kernel32, ctypes.create_unicode_buffer(260)
+    overrule_the_drivers_runtime(settings_with(THEROCK_BIN_DIR=ours, SYSTEMROOT=here))
+    try:
+        kernel32.GetDllDirectoryW(len(folder), folder)
+        assert folder.value == str(ours)
+        if IS_WINE:
+            pytest.skip("Wine does not hand that folder on to programs")
+        program = shutil.copy(windows_program("needs-runtime.exe"), here)
+        assert "\\rocm\\bin\\" in process.capture([program], timeout=120)[1]
+    finally:
+        kernel32.SetDllDirectoryW(None)
