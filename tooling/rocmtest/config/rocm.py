@@ -62,9 +62,8 @@ def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> R
         inner = named.name == "hip" and _is_rocm(named.parent)
         return RocmChoice(named.parent if inner else named, "named by HIP_PATH")
     if WINDOWS:
-        return next(_activated(environ), None) or RocmChoice(
-            _newest_sdk(environ), "the usual place"
-        )
+        newest = RocmChoice(_newest_sdk(environ), "the usual place")
+        return next(_activated(environ), newest)
     unasked = [
         (built_with, "the tests were built with it"),
         (_PACKAGED, "the usual place"),

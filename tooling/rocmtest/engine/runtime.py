@@ -70,8 +70,8 @@ def _system32(settings: Settings) -> Path:
 def other_hip_runtime(settings: Settings, runtime: Runtime) -> Path | None:
     """The folder of one that the library path puts before the chosen ROCm's."""
     listed = {**settings.environ, **runtime.search_lists(settings.environ)}.get(LIBRARY_PATH)
-    folders = map(Path, re.findall(rf"[^{os.pathsep};]+", listed or ""))
-    if WINDOWS and settings.rocm.exclusive:
-        return None
-    found = next(filter(has_runtime, [_system32(settings), *folders] if WINDOWS else folders), None)
+    folders = list(map(Path, re.findall(rf"[^{os.pathsep};]+", listed or "")))
+    if WINDOWS and not settings.rocm.exclusive:
+        folders.insert(0, _system32(settings))
+    found = next(filter(has_runtime, folders), None)
     return found if found and found.resolve() != settings.rocm.lib.resolve() else None

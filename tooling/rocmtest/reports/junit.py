@@ -3,13 +3,13 @@
 import re
 import socket
 from collections import Counter
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from rocmtest.model import Outcome, Result, Run
+from rocmtest.reports.summary import local_start
 
 _NOT_ALLOWED_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _TAGS = {
@@ -44,9 +44,7 @@ def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
         errors=str(counts["error"]),
         skipped=str(counts["skipped"]),
         time=f"{run.seconds:.3f}",
-        timestamp=datetime.fromtimestamp(run.started, timezone.utc)
-        .astimezone()
-        .isoformat(timespec="seconds"),
+        timestamp=local_start(run).isoformat(timespec="seconds"),
         hostname=socket.gethostname(),
     )
     facts = {**vars(run.origin), "deselected": run.deselected}

@@ -28,9 +28,12 @@ def word_for(result: Result) -> str:
 
 
 def start_time(run: Run) -> str:
-    return (
-        datetime.fromtimestamp(run.started, timezone.utc).astimezone().strftime("%Y-%m-%d %H:%M %Z")
-    )
+    return local_start(run).strftime("%Y-%m-%d %H:%M %Z")
+
+
+def local_start(run: Run) -> datetime:
+    """By way of UTC, without which Windows refuses the first day of 1970."""
+    return datetime.fromtimestamp(run.started, timezone.utc).astimezone()
 
 
 def reasons(run: Run) -> list[str]:

@@ -95,10 +95,10 @@ def take_inventory(settings: Settings, gpus: Sequence[Gpu], root: Path = Path("/
     if sys.platform == "win32":
         from rocmtest.system import windows
 
-        return Inventory(
-            windows.read_os(), windows.read_cpu(), tuple(described), read_rocm(settings)
-        )
-    return Inventory(read_os(root), read_cpu(root), tuple(described), read_rocm(settings))
+        system, cpu = windows.read_os(), windows.read_cpu()
+    else:
+        system, cpu = read_os(root), read_cpu(root)
+    return Inventory(system, cpu, tuple(described), read_rocm(settings))
 
 
 def _from_sysfs(gpu: Gpu, root: Path) -> Gpu:

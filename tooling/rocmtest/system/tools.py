@@ -80,7 +80,7 @@ def _agent_gpu(index: int, agent: str) -> Gpu:
 
 @_checked
 def parse_hipinfo(text: str) -> list[Gpu]:
-    """Its count of multiprocessors is left out, since on Radeons each is two compute units."""
+    """Its count of multiprocessors is left out, since on a Radeon each is two compute units."""
     devices = re.split(r"(?m)^device# +\d+ *$", text)[1:]
     if not devices:
         raise ValueError("it lists no devices")

@@ -135,22 +135,22 @@ class PrintedEvents(Events):
 
     def __init__(self, log: str, on_start: Callable[[str], None] | None = None) -> None:
         super().__init__(on_start)
-        self._log = log
+        self._log, self._over = log, threading.Event()
 
     def __enter__(self) -> "Events":
-        with open(self._log, "wb"):
-            self._thread = threading.Thread(target=self._listen, daemon=True)
+        open(self._log, "wb").close()  # so that it is there to be followed
+        self._thread = threading.Thread(target=self._listen, daemon=True)
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._is_over = True
+        self._over.set()
         self._thread.join()
 
     def _listen(self) -> None:
         with open(self._log, "rb", buffering=0) as log:
             while True:
-                was_over = self._is_over
+                was_over = self._over.is_set()
                 log.seek(log.tell())  # or Wine's C library would stay at the end that it met
                 if data := log.read(_MOST_BYTES):
                     self._rest = self._rest[-_MOST_BYTES:]
@@ -158,7 +158,7 @@ class PrintedEvents(Events):
                 elif was_over:
                     return
                 else:
-                    time.sleep(_PAUSE_SECONDS)
+                    self._over.wait(10 * _PAUSE_SECONDS)
 
     def _events_in(self, text: str) -> list[tuple[str, str, str, str]]:
         events = []
