@@ -54,6 +54,25 @@ def example(name, language, index=0):
     return blocks(page(name), language)[index]
 
 
+def test_the_tutorial(here):
+    start, spoil, mend, ship = blocks(page("tutorial.md"), "sh")
+    assert "4 passed" in type_in(start)
+    project = here / "my-kernels"
+    failures = run("bash", "-c", spoil, cwd=project, expect=1).stdout
+    assert "repeat.sh" in failures and "report.html" in failures
+    assert " passed" in type_in(f"cd {project}\n{mend}")
+    assert "4 passed" in type_in(f"cd {project}\n{ship}")
+
+
+def test_adopting_a_ctest_project(here):
+    first, shards, gate = blocks(page("adopting.md"), "sh")
+    tree_of(here / "build", test("gemm", ":"), test("gemm_bf16", "exit 1"), test("fft", ":"))
+    assert "1 failed, 2 passed" in run("bash", "-c", first, expect=1).stdout
+    write_files(here, {"rocmtest.toml": example("adopting.md", "toml")})
+    assert "2 passed, 1 xfailed" in type_in(shards + gate)
+    assert (here / "merged/durations.json").is_file()
+
+
 def test_writing_tests(here):
     cpp, python, script = (example("writing-tests.md", kind) for kind in ("cpp", "python", "sh"))
     write_files(here, {"my-tests/topic/hipCount.cpp": cpp, "test_mine.py": python})
