@@ -32,8 +32,9 @@ def decide_whether_wanted(config: pytest.Config) -> None:
         or any(f.name in _FOLDERS and (f.parent / "test_hit.py").is_file() for f in folders)
     )
     # With nothing chosen, the HIP tests are expected too, where they can be built.
-    is_chosen = option.keyword or option.markexpr or option.file_or_dir
-    if config.stash[WANTED] and (is_chosen or WINDOWS):
+    if config.stash[WANTED] and (
+        WINDOWS or option.keyword or option.markexpr or option.file_or_dir
+    ):
         run_without_tree(config)
 
 

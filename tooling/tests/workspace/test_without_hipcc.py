@@ -30,7 +30,8 @@ TEST = """
 @pytest.fixture
 def rocm(tmp_path):
     """Debian's parts, laid out as TheRock's tarball is."""
-    compilers = sorted(Path("/usr/bin").glob("clang++-[0-9]*"))
+    clangs = sorted(Path("/usr/bin").glob("clang++-[0-9]*"))
+    compilers = [each for each in clangs if each.resolve().with_name("lld").exists()]
     runtimes = list(Path("/usr/lib").glob("*/libamdhip64.so*"))
     bitcode = [
         *Path("/usr/lib").glob("*/amdgcn"),
