@@ -38,11 +38,15 @@ class TestPython:
 
     @pytest.mark.parametrize(
         ("label", "name", "count"),
-        [("file", "[fibonacci][call_tree.py]", 177), ("args", "fibonacci(n=8)", 2)],
-        ids=["file", "args"],
+        [
+            ("file", "[fibonacci][call_tree.py]", 177),
+            ("file line", "[compute][call_tree.py:8]", 1),
+            ("args", "fibonacci(n=8)", 2),
+        ],
+        ids=["file", "line", "args"],
     )
     def test_labels(self, label, name, count, check_calls):
-        check_calls("call_tree.py", {name: count}, profile_args=["--label", label])
+        check_calls("call_tree.py", {name: count}, profile_args=["--label", *label.split()])
 
     def test_a_program_that_profiles_itself(self, check_calls):
         check_calls("marked_calls.py", {"solve": 1, "sweep": 3, "relax": 3}, standalone=True)

@@ -24,6 +24,12 @@ class TestSampling:
         metric = "sampling_cpu_clock"
         assert_timemory(result, f"{metric}.json", metric, labels=["main", "stay_busy"])
 
+    def test_only_chosen_threads(self, mode, run_test):
+        env = {"ROCPROFSYS_SAMPLING_CPUTIME_TIDS": "1,3"}
+        result = run_test(mode, "thread-team", [3, 4], env)
+        slices = read_trace(result.perfetto_file).slices
+        assert len({each.track for each in slices if each.name == "take_step"}) == 2
+
     @pytest.mark.rocpd
     def test_rocpd(self, mode, run_test, assert_regex, assert_rocpd, rules):
         result = run_test(mode, "call-tree", [10, 300])
