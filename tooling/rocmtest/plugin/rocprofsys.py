@@ -6,7 +6,7 @@ That puts these hooks and fixtures into the conftest.py, so they apply to its fo
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,7 +16,7 @@ import pytest
 from rocmtest import plugin
 from rocmtest.plugin.context import run_without_tree
 from rocmtest.plugin.output import FOLDER_NAME
-from rocmtest.plugin.profilers import installation_of, installs_of
+from rocmtest.plugin.profilers import installation_of, installs_of, why_no_rocpd
 from rocmtest.plugin.profilers.configuration import RocprofConfig
 from rocmtest.plugin.profilers.naming import UPSTREAM, short_name
 from rocmtest.profilers import environment
@@ -30,6 +30,7 @@ __all__ = [
     "pytest_addoption",
     "pytest_configure",
     "pytest_itemcollected",
+    "pytest_make_collect_report",
     "pytest_pycollect_makemodule",
     "rocprof_config",
     "timemory_env",
@@ -61,9 +62,6 @@ def get_rocprof_config() -> RocprofConfig:
 
 def check_use_rocpd() -> bool:
     """Whether the `rocpd` marker turns that output on."""
-    from rocmtest.plugin.profilers.checks import why_no_rocpd
-
-    installation_of(_running[-1])
     return not why_no_rocpd(_running[-1], upstream=True)
 
 
@@ -101,6 +99,18 @@ def pytest_configure(config: pytest.Config) -> None:
     vars(package)["GPUInfo"] = GpuInfo
     patch.setitem(sys.modules, "rocprofsys", package)
     config.add_cleanup(patch.undo)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    """Modules import `conftest`, which in pytest's importlib mode is nothing or another's."""
+    beside = collector.config.pluginmanager.get_plugin(str(collector.path.parent / "conftest.py"))
+    with pytest.MonkeyPatch.context() as patch:
+        if isinstance(collector, pytest.Module) and isinstance(beside, ModuleType):
+            patch.setitem(sys.modules, "conftest", beside)
+        return (yield)
 
 
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> Any:

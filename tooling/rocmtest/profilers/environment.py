@@ -8,15 +8,13 @@ from pathlib import Path
 from rocmtest.profilers.commands import Mode
 from rocmtest.profilers.installation import Installation
 
-__all__ = ["FLAT", "LOCKS", "PERFETTO_ONLY", "TIMEMORY_ONLY", "WORKLOAD", "base_set", "inherited"]
-
 _INHERITED = (
     *("HOME", "USER", "SHELL", "TERM", "LANG", "ROCM_PATH"),
     *("GPU_DEVICE_ORDINAL", "HSA_XNACK", "HSA_ENABLE_SDMA", "HSA_ENABLE_DXG_DETECTION"),
 )
 # A relocated MPI cannot find its own files without these.
 _MPI_PREFIXES = ("OMPI_", "OPAL_", "PMIX_", "PRTE_", "MPI_", "MPICH_", "HYDRA_", "I_MPI_")
-#: The profiler reads these before any configuration file, and refuses them in one.
+#: The profiler's own tests count on these being left out of a configuration file.
 _ONLY_VARIABLES = re.compile(
     "CI|CI_TIMEOUT|DEBUG_.*|DEFAULT_MIN_INSTRUCTIONS|FORCE_ROCPROFILER_INIT|MODE|MONOCHROME"
     "|USE_MPIP|VERBOSE"
@@ -109,9 +107,8 @@ def passed_through(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def base_set(mode: Mode, *, target_is_tool: bool, upstream: bool) -> dict[str, str]:
-    own = {Mode.PYTHON: _PYTHON, Mode.CAUSAL: _CAUSAL}.get(
-        mode, _TOOL if target_is_tool else WORKLOAD
-    )
+    usual = _TOOL if target_is_tool else WORKLOAD
+    own = {Mode.PYTHON: _PYTHON, Mode.CAUSAL: _CAUSAL}.get(mode, usual)
     if not upstream:
         return dict(own)
     return own | (UPSTREAM_WORKLOAD if own is WORKLOAD else UPSTREAM)

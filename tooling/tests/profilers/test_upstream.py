@@ -78,15 +78,20 @@ def test_without_a_profiler_or_a_build_they_collect_and_skip(tmp_path, monkeypat
     assert "Warning" not in result.stdout
 
 
-def test_it_applies_to_its_own_folder_alone(rocm, pytester, outcomes):
+@pytest.mark.parametrize("imports", ["prepend", "importlib"])
+def test_it_applies_to_its_own_folder_alone(rocm, pytester, outcomes, imports):
     body = """
         def test_{}(run_test, assert_regex):
             assert_regex(run_test("sys_run", "foreign", ["echo a"]), pass_regex=["^stand.*done"])
     """
-    files = {"theirs/conftest.py": CONFTEST, "theirs/test_a.py": body.format("theirs")}
+    files = {
+        "theirs/conftest.py": CONFTEST,
+        "theirs/test_a.py": body.format("theirs"),
+        "theirs/test_c.py": HEADER,
+    }
     write_files(pytester.path, files | {"ours/test_b.py": body.format("ours")})
-    found = outcomes(None)
-    assert found["theirs"] == "passed" and "nothing matches" in found["ours"]
+    found = outcomes(None, f"--import-mode={imports}")
+    assert "nothing matches" in found.pop("ours") and found == {"theirs": "passed"}
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

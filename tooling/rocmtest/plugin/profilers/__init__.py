@@ -106,6 +106,19 @@ def amd_gpus(config: pytest.Config) -> "GpuInfo":
     return GpuInfo.of(gpu_support_of(config).gpus)
 
 
+def why_no_rocpd(config: pytest.Config, upstream: bool) -> str | None:
+    from rocmtest.profilers.gpus import rocm_version
+
+    if not context_of(config).settings.use_rocpd:
+        return "ROCpd checks are switched off by ROCPROFSYS_USE_ROCPD"
+    if not installation_of(config).has_rocpd:
+        return "this rocprofiler-systems has no ROCpd output"
+    version = rocm_version(context_of(config).settings.rocm_path) or ()
+    if upstream and not (amd_gpus(config).available and version >= (7,)):
+        return "the profiler's own ROCpd rules need an AMD GPU and ROCm 7.0"
+    return None
+
+
 @pytest.fixture(scope="session")
 def rocprof_config(pytestconfig: pytest.Config) -> "RocprofConfig":
     """The rocprofiler-systems under test: `root`, `bin_dir`, `lib_dir`, `version`, `tool(name)`."""

@@ -11,13 +11,12 @@ import pytest
 
 from rocmtest import traces
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.profilers import amd_gpus, installs_of
+from rocmtest.plugin.profilers import why_no_rocpd
 from rocmtest.plugin.profilers.naming import is_upstream
 from rocmtest.profilers import checks, unified_memory
 from rocmtest.profilers.checks import Names, Numbers
 from rocmtest.profilers.commands import Mode, words
 from rocmtest.profilers.errors import ProfilerError
-from rocmtest.profilers.gpus import rocm_version
 from rocmtest.profilers.printout import upstream_printout
 from rocmtest.profilers.result import RunResult
 from rocmtest.profilers.verdict import ABORT_PATTERNS, unmet_patterns
@@ -227,17 +226,6 @@ class Checks:
         path = checks.output_file(result, found, file_name or "Perfetto trace")
         shell = Path(processor) if processor else settings.trace_processor
         return checks.load_trace(path, shell, self._scaled(timeout))
-
-
-def why_no_rocpd(config: pytest.Config, upstream: bool) -> str | None:
-    if not context_of(config).settings.use_rocpd:
-        return "ROCpd checks are switched off by ROCPROFSYS_USE_ROCPD"
-    if not installs_of(config).rocprofsys.has_rocpd:
-        return "this rocprofiler-systems has no ROCpd output"
-    version = rocm_version(context_of(config).settings.rocm_path) or ()
-    if upstream and not (amd_gpus(config).available and version >= (7,)):
-        return "the profiler's own ROCpd rules need an AMD GPU and ROCm 7.0"
-    return None
 
 
 def _written(result: RunResult, name: str | Path) -> Path:

@@ -9,7 +9,7 @@ import pytest
 
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import output_root
-from rocmtest.plugin.profilers import installation_of, installs_of, needing
+from rocmtest.plugin.profilers import installation_of, installs_of, needing, why_no_rocpd
 from rocmtest.plugin.profilers.naming import is_upstream
 from rocmtest.plugin.programs import programs_of
 from rocmtest.workspace import sources
@@ -43,8 +43,6 @@ def run_rocprofv3(request: pytest.FixtureRequest) -> Callable[..., "Output"]:
 
 
 def _has_rocpd(item: pytest.Item) -> bool:
-    from rocmtest.plugin.profilers.checks import why_no_rocpd
-
     with needing("rocprofsys"):
         return not why_no_rocpd(item.config, is_upstream(item))
 

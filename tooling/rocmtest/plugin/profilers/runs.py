@@ -90,14 +90,18 @@ class RocprofsysRunner(_Runner):
                 raise ProfilerError("num_procs needs a launcher, and takes the place of mpi_ranks")
             workload = self._target(target, fail_on_not_found)
         starter = self._launcher(launcher or "mpi", workload) if num_procs or mpi_ranks else None
-        ranks = num_procs or mpi_ranks if starter else 0
+        ranks = (num_procs or mpi_ranks) if starter else 0
         if self.item.get_closest_marker("gpu") and check_target_arch and not no_check_target_arch:
             self._require_architecture(workload)
         with needing():
             folder = self._output_dir()
             cwd = folder / (working_directory or "")
             variables = self._variables(mode, workload, folder, ranks, bare=no_base_env)
-            python = self._python(python_version, variables) if mode is Mode.PYTHON else ""
+            python = ""
+            if mode is Mode.PYTHON:
+                roots = python_roots(self.item.config)
+                python, packages = find_python(self.installation, python_version, roots)
+                variables |= {"PYTHONPATH": str(packages), "PYTHONDONTWRITEBYTECODE": "1"}
             variables |= {name: str(value) for name, value in (env or {}).items()}
             arguments = words("run_args", run_args)
             steps = plan(
@@ -138,23 +142,14 @@ class RocprofsysRunner(_Runner):
         with needing("mpi" if kind == "mpi" else None):
             if is_optional and not workload.mentions("libmpi"):
                 return None
+            if kind != "mpi":
+                return mpi.find_launcher(self.installation.settings, kind)
             try:
-                installs = installs_of(self.item.config)
-                return (
-                    installs.mpi
-                    if kind == "mpi"
-                    else mpi.find_launcher(installs.context.settings, kind)
-                )
+                return installs_of(self.item.config).mpi
             except Absent:
                 if is_optional:
                     return None
                 raise
-
-    def _python(self, version: str | None, variables: dict[str, str]) -> str:
-        """The interpreter. What it needs is added to `variables`."""
-        python, packages = find_python(self.installation, version, python_roots(self.item.config))
-        variables |= {"PYTHONPATH": str(packages), "PYTHONDONTWRITEBYTECODE": "1"}
-        return python
 
     def _variables(
         self, mode: Mode, workload: Workload, folder: Path, ranks: int, *, bare: bool
