@@ -107,9 +107,10 @@ def package(session: nox.Session) -> None:
 
 @nox.session
 def selftest(session: nox.Session) -> None:
-    """Run the tooling's own tests. After --: pytest arguments."""
+    """Run the tooling's own tests. After --: pytest arguments, such as -m "" for the slow too."""
     _set_up(session, "selftest")
-    session.run("pytest", "-n", "auto", *session.posargs)
+    workers = len(os.sched_getaffinity(0)) + 1  # since many selftests wait
+    session.run("pytest", f"-n{workers}", "--dist=worksteal", "-m", "not slow", *session.posargs)
 
 
 @nox.session

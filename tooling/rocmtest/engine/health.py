@@ -22,8 +22,13 @@ def probe_command(named: str | None, tree: Tree) -> list[str]:
     ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
     fault = why_unusable(tree.root, ours)
     if fault and tree.platform is not Platform.HOST and tree.manifest.is_file():
-        warnings.warn(f"no GPU is probed after a crash: {fault}", stacklevel=1)
+        _warn(f"no GPU is probed after a crash: {fault}")
     return [] if fault else [str(ours)]
+
+
+def _warn(message: str) -> None:
+    """Past the filters: one that makes errors of warnings would end the run from inside a hook."""
+    warnings.showwarning(UserWarning(message), UserWarning, __file__, 0)
 
 
 def sick_devices(
@@ -38,7 +43,7 @@ def sick_devices(
             aside = sandbox.aside(f"probe-{device.label}", _PROBE_SECONDS)
             finished = aside.run(probe, env=confining_variables(platform, [device]))
         except (process.CannotStart, OSError) as error:
-            warnings.warn(f"GPU {device.label} could not be probed: {error}", stacklevel=1)
+            _warn(f"GPU {device.label} could not be probed: {error}")
             continue
         if not finished.ok:
             said = " ".join(finished.log.excerpt().split())[-200:]

@@ -9,6 +9,8 @@ from gtest.compiled import require_googletest
 from gtest.junit import cases_of, message, outcome
 from support import REPOSITORY, rocmtest, run, write_files
 
+pytestmark = pytest.mark.slow
+
 START = f"""
 cmake_minimum_required(VERSION 3.24)
 project(theirs CXX)

@@ -10,6 +10,8 @@ import pytest
 
 from support import REPOSITORY, rocmtest, run, write_files
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = "$HOME ${X} $<0:x> a;b 'q \"d * \\n [ #"
 PASSES = '#include <stdio.h>\nint main(void) { return puts("PASSED") < 0; }\n'
 SOURCES = {

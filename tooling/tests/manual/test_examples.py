@@ -54,6 +54,7 @@ def example(name, language, index=0):
     return blocks(page(name), language)[index]
 
 
+@pytest.mark.slow
 def test_the_tutorial(here):
     start, spoil, mend, ship = blocks(page("tutorial.md"), "sh")
     assert "4 passed" in type_in(start)

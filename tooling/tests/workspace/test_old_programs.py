@@ -17,6 +17,8 @@ from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.tree import TESTS, Tree
 from support import REPOSITORY, rocmtest, run, write_files
 
+pytestmark = pytest.mark.slow
+
 #: It answers as a GoogleTest program with one good case does, and compiles in a moment.
 PROGRAM = r"""
     #include <stdio.h>

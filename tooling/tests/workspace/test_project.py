@@ -5,8 +5,12 @@ import shutil
 import sys
 from dataclasses import replace
 
+import pytest
+
 from rocmtest.workspace.tree import Tree
 from support import rocmtest, run, write_files
+
+pytestmark = pytest.mark.slow
 
 NAME = "My-Kernels.v2"
 TESTS = f"share/{NAME}/tests"

@@ -10,6 +10,8 @@ import pytest
 
 from support import REPOSITORY, run
 
+pytestmark = pytest.mark.slow
+
 TESTS = "share/rocprofiler-systems/tests"
 
 
