@@ -109,7 +109,7 @@ def package(session: nox.Session) -> None:
 def selftest(session: nox.Session) -> None:
     """Run the tooling's own tests. After --: pytest arguments, such as -m "" for the slow too."""
     _set_up(session, "selftest")
-    workers = len(os.sched_getaffinity(0)) + 1  # since many selftests wait
+    workers = (os.cpu_count() or 1) + 1  # since many selftests wait
     session.run("pytest", f"-n{workers}", "--dist=worksteal", "-m", "not slow", *session.posargs)
 
 
