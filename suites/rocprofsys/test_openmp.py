@@ -22,17 +22,18 @@ def offload_env(ompt_env):
 
 
 @pytest.fixture
-def check_regions(mode, assert_regex, assert_perfetto, subtests):
+def check_regions(mode, assert_regex, assert_perfetto, subtests, require_time_to_sample):
     def check(result):
         assert_regex(result)
-        if mode in ("sampling", "sys_run"):
-            busy = ["stay_busy"] if result.workload.is_ours else []
-            assert_perfetto(result, "samples", ["timer_sampling"], ["main", *busy])
         if result.workload.mentions("libgomp.so"):
             with subtests.test("OpenMP regions"):
                 pytest.skip("built with GCC's libgomp, which reports no regions; install libomp")
         else:
             assert_perfetto(result, "OpenMP regions", pass_regex=[r"\| ompt?_implicit_task \|"])
+        if mode in ("sampling", "sys_run"):
+            require_time_to_sample(result.workload)
+            busy = ["stay_busy"] if result.workload.is_ours else []
+            assert_perfetto(result, "samples", ["timer_sampling"], ["main", *busy])
 
     return check
 

@@ -40,11 +40,14 @@ class TestSampling:
 @pytest.mark.openmp
 class TestSamplingLimits:
     @pytest.fixture
-    def sample(self, run_test, assert_regex, assert_perfetto, assert_timemory):
-        def run(program, milliseconds, env):
+    def sample(
+        self, run_test, assert_regex, assert_perfetto, assert_timemory, require_time_to_sample
+    ):
+        def run(program, milliseconds, env, messages=()):
             env = {"ROCPROFSYS_USE_OMPT": "OFF", **env}
             result = run_test("sampling", program, [milliseconds], env)
-            assert_regex(result)
+            require_time_to_sample(result.workload)
+            assert_regex(result, pass_regex=messages)
             assert_perfetto(result, categories=["timer_sampling"], labels=["main"])
             for metric in SAMPLED:
                 assert_timemory(result, f"{metric}.json", metric, metric)
@@ -62,8 +65,9 @@ class TestSamplingLimits:
             "ROCPROFSYS_SAMPLING_CPUTIME": "ON",
             "ROCPROFSYS_SAMPLING_REALTIME": "ON",
         }
+        result = sample(program, 2500, env, [r"Sampling will be disabled after 0\.250000 seconds"])
         # The program is busy for 2.5 s. On a loaded machine, the thread that stops it wakes late.
-        assert seconds_sampled(sample(program, 2500, env)) < 1
+        assert seconds_sampled(result) < 1
 
     @pytest.mark.no_tmp_files
     def test_sampling_without_temporary_files(self, sample, test_output_dir):
