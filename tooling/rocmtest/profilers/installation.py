@@ -69,13 +69,9 @@ class Installation:
         return found[0]
 
     @cached_property
-    def setting_names(self) -> frozenset[str]:
-        table = self.ask("rocprof-sys-avail", "--settings", "--brief", "--advanced")
-        return frozenset(re.findall(r"ROCPROFSYS_\w+", table))
-
-    @property
     def has_rocpd(self) -> bool:
-        return "ROCPROFSYS_USE_ROCPD" in self.setting_names
+        settings = self.ask("rocprof-sys-avail", "--settings", "--brief", "--advanced")
+        return "ROCPROFSYS_USE_ROCPD" in settings
 
     def ask(self, tool: str, *arguments: str) -> str:
         env = {
