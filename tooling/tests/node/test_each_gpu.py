@@ -132,9 +132,9 @@ def test_a_slow_device_or_link_is_an_outlier_among_its_like(node):
     write_files(node, {"rocmtest.toml": '[[tests]]\nmatch = "memory"\nminimum = 98'})
     write_files(node, {"config.yml": BENCHMARKS.replace("maximum: 9", "maximum: 6")})
     _, results = run_on(node, *words, "--gpu-pool=0", expect=1)
-    assert [each["message"] for each in results.values() if each["outcome"] == "failed"] == [
-        "custom/memory: 97 GB/s is below its minimum of 98",
+    assert sorted(each["message"] for each in results.values() if each["outcome"] == "failed") == [
         "custom/latency: 7 us is above its maximum of 6",
+        "custom/memory: 97 GB/s is below its minimum of 98",
     ]
 
 

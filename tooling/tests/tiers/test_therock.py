@@ -101,7 +101,7 @@ def test_hip_tests_have_their_own_folder_labels_and_libraries(job, tmp_path):
     folder = tmp_path / "rocm/share/hip/catch_tests"
     tree_of(folder, test("a", script, LABELS="smoke"), test("b", "true"))
     assert list(job(TEST_COMPONENT="hip-tests", expect=0).results) == ["a"]
-    assert list(job(TEST_COMPONENT="hip-tests", TEST_TYPE="full", expect=0).results) == ["a", "b"]
+    assert set(job(TEST_COMPONENT="hip-tests", TEST_TYPE="full", expect=0).results) == {"a", "b"}
 
 
 def test_a_program_that_runs_whole_has_its_failed_cases_named(scripted, tmp_path):
