@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,11 @@ _REPLACING_TRIES = 40
 
 class StoredFileError(RocmtestError):
     """A file that rocmtest wrote cannot be read back."""
+
+
+def typed_path(here: Path, text: str | Path) -> Path:
+    """What a user in `here` means by it. A shell leaves the `~` of `--flag=~/x` as it is."""
+    return here / os.path.expanduser(text)
 
 
 def write_if_changed(path: Path, content: str | bytes, *, executable: bool = False) -> None:
@@ -55,16 +60,23 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 
 def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     """The fields of a JSON file that `write_versioned` wrote."""
-    try:
+    with damage_named(path):
         data = path.read_bytes()  # CMake writes a file's name as it is, in any encoding
         fields: dict[str, Any] = json.loads(
             data.decode(json.detect_encoding(data), "surrogateescape")
         )
         version = int(fields.pop("format"))
-    except DAMAGE as error:
-        raise StoredFileError(f"{path} is damaged or is not rocmtest's: {fault(error)}") from error
     check_format(path, version, newest)
     return fields
+
+
+@contextlib.contextmanager
+def damage_named(path: Path, how: str = "is damaged or is not rocmtest's") -> Iterator[None]:
+    """For around the reading of its fields."""
+    try:
+        yield
+    except DAMAGE as error:
+        raise StoredFileError(f"{path} {how}: {fault(error)}") from error
 
 
 def fault(error: Exception) -> str:

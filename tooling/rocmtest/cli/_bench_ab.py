@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -10,7 +9,8 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
-from rocmtest.config.settings import Settings
+from rocmtest.cli._paths import TypedPath
+from rocmtest.config.settings import Settings, listed_in
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.benchmarks.ab import report
@@ -20,15 +20,16 @@ from rocmtest.kinds.benchmarks.ab.sides import open_side
 from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome
+from rocmtest.reports.step_summary import add_to_step_summary
 from rocmtest.workspace.project import Project
 
-_SIDE = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_SIDE = TypedPath(exists=True, file_okay=False, resolve_path=True)
 _REQUIREMENTS = ("gpu", "lkg", "tools")
 _NO_VERDICT = 2
 
 
 def _required(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> set[str]:
-    names = set(re.findall(r"[^\s,]+", ",".join(given).lower()))
+    names = set(map(str.lower, listed_in(*given)))
     if unknown := sorted(names.difference(_REQUIREMENTS)):
         raise click.BadParameter(f"{unknown[0]} is not one of {', '.join(_REQUIREMENTS)}")
     return names
@@ -51,7 +52,7 @@ def _required(_context: click.Context, _option: click.Parameter, given: Sequence
 @click.option("--output-dir", type=_options.FOLDER, help="Keep both, and the programs' output.")
 @click.option(
     "--config",
-    type=click.Path(path_type=Path),
+    type=TypedPath(),
     help="For a side without a config.yml. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
 )
 def command(
@@ -97,9 +98,7 @@ def _show(found: Report, form: str | None, folder: Path | None, settings: Settin
     if folder:
         write_if_changed(folder / "ab.json", f"{as_json}\n")
         write_if_changed(folder / "ab.md", markdown)
-    if summary := settings.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(summary).open("a", encoding="utf-8") as file:
-            file.write(f"{markdown}\n")
+    add_to_step_summary(settings.environ, f"{markdown}\n")
 
 
 def _failure(found: Report, required: Collection[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.workspace.platforms import PLATFORM_NAMES, one_of
@@ -16,7 +17,7 @@ from rocmtest.workspace.tree import default_build_dir
 
 Handler = Callable[..., None]
 
-FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+FOLDER = TypedPath(file_okay=False, resolve_path=True)
 build_dir = click.option(
     "--build-dir",
     type=FOLDER,

@@ -12,6 +12,7 @@ from typing import IO, Any
 import click
 
 from rocmtest.cli import _bench_ab
+from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.config import URL_FORM, Config, load_config, server_url
@@ -45,7 +46,7 @@ def _load(_context: click.Context, _option: click.Parameter, path: Path | None) 
 config_option: Callable[[Callable[..., None]], Callable[..., None]] = click.option(
     "--config",
     "--extended-config",
-    type=click.Path(path_type=Path),
+    type=TypedPath(),
     callback=_load,
     help="config.yml, or its folder. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
 )

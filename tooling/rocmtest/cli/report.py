@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from rocmtest.cli import _options
+from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings
 from rocmtest.distribute.joining import join_runs, read_output
 from rocmtest.errors import RocmtestError
@@ -13,7 +14,7 @@ from rocmtest.model import Run
 from rocmtest.reports.compare import compare, comparison_lines, is_worse
 from rocmtest.reports.step_summary import publish
 
-_PATH = click.Path(path_type=Path)
+_PATH = TypedPath()
 
 
 def _read(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Run | None:

@@ -15,18 +15,25 @@ import click
 from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
+from rocmtest.files import typed_path
+from rocmtest.model import path_in
 from rocmtest.workspace.project import Project, ProjectError
 from rocmtest.workspace.sources import suites_folder
 from rocmtest.workspace.tree import project_under_test
 
-_OUR_PATH_OPTIONS = (
-    *("--output-dir", "--output-log", "--build-dir"),
-    *("--gtest", "--ctest", "--test-config", "--durations-file", "--extended-config"),
-    *("--emulate", "--wrapper", "--catch2", "--categories", "--gtest-filter"),
-    *("--compare-with", "--rerun-from"),
-)
+#: Those of the plugin, which is not yet loaded when this is needed. A selftest compares the two.
+OPTIONS_WITH_A_VALUE = {
+    *("--output-dir", "--output-log", "--build-dir", "--test-config", "--durations-file"),
+    *("--gtest", "--gtest-arg", "--gtest-filter", "--gtest-batch", "--catch2", "--catch2-arg"),
+    *("--ctest", "--ctest-config", "--ctest-timeout", "--label", "--exclude-label"),
+    *("--tier", "--categories", "--shard", "--compare-with", "--rerun-from", "--require"),
+    *("--gpus", "--gpu-pool", "--gpu-probe", "--tests-per-gpu", "--heavy-slots", "--expect-gpus"),
+    *("--emulate", "--wrapper", "--timeout-scale", "--repeat", "--repeat-for", "--load-minutes"),
+    *("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch"),
+    *("--extended-config", "--python-versions", "--python-root-dirs"),
+}
 _SLOTS_FOR_EACH_GPU = 16
-_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect", "--label", "--exclude-label")
+_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
 
 
 class _GarbageCollector:
@@ -92,7 +99,7 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
         if word == "--debug":  # pytest's own is still there as --debug=FILE
             yield from ("--debug-program", "--capture=no")
             continue
-        value = next(words, None) if word in _OUR_PATH_OPTIONS else None
+        value = next(words, None) if word in OPTIONS_WITH_A_VALUE else None
         yield word if value is None else f"{word}={value}"
 
 
@@ -114,7 +121,7 @@ def _own_arguments(entry_point: EntryPoint, pytest_args: Sequence[str]) -> list[
 def _project(
     entry_point: EntryPoint, arguments: Sequence[str], settings: Settings
 ) -> Project | None:
-    *_, build_dir = None, *(Path(folder).resolve() for folder in _values("--build-dir", arguments))
+    *_, build_dir = None, *_paths_after("--build-dir", arguments)
     near = [Path(entry_point.pyz)] if entry_point.pyz else []
     near += [path for path in _paths(arguments) if _has_tests(path)]
     return project_under_test(settings, build_dir=build_dir, near=near)
@@ -122,9 +129,7 @@ def _project(
 
 def _cache_name(arguments: Sequence[str], project: Project | None) -> str:
     """Projects and CTest trees may have tests of the same ids, so --lf must keep them apart."""
-    named = _values("--ctest", arguments)
-    trees = sorted({os.fsencode(os.path.realpath(os.path.expanduser(tree))) for tree in named})
-    if trees:
+    if trees := sorted(set(map(os.fsencode, _paths_after("--ctest", arguments)))):
         return f"pytest-{zlib.crc32(b':'.join(trees)):08x}"
     return f"pytest-of-{project.name}" if project else "pytest"
 
@@ -142,8 +147,9 @@ def _has_tests(path: Path) -> bool:
 def _paths(arguments: Sequence[str]) -> Iterator[Path]:
     for before, word in itertools.pairwise(["", *arguments]):
         if word and not word.startswith("-") and before not in _OPTIONS_THAT_NAME_NO_TEST:
-            yield Path(word.partition("::")[0]).resolve()
+            yield Path(path_in(word)).resolve()
 
 
-def _values(option: str, arguments: Sequence[str]) -> list[str]:
-    return [word.removeprefix(f"{option}=") for word in arguments if word.startswith(f"{option}=")]
+def _paths_after(option: str, arguments: Sequence[str]) -> list[Path]:
+    values = (word.partition("=")[2] for word in arguments if word.startswith(f"{option}="))
+    return [Path(os.path.realpath(typed_path(Path(), value))) for value in values]

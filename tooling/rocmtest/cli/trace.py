@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from rocmtest.cli._paths import TypedPath
 from rocmtest.traces import (
     Trace,
     TraceCheckError,
@@ -25,7 +26,7 @@ from rocmtest.traces.text import csv_cell, visible
 
 __all__ = ["command"]
 
-_FILE = click.Path(path_type=Path)
+_FILE = TypedPath()
 _WIDTH_WHEN_PIPED = 200
 _LONGEST_CELL = 100
 

@@ -30,7 +30,8 @@ class Category:
     test_labels: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
-    timeout: float = _DEFAULT_TIMEOUT
+    #: None is no limit, which the file writes as 0.
+    timeout: float | None = _DEFAULT_TIMEOUT
 
 
 def read_categories(path: Path, arch: str, system: str) -> list[Category]:
@@ -55,13 +56,13 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             name,
             _words(given["labels"]),
             _words(given["test_patterns"]),
-            _excluded(given, "exclude", system) + gpu_patterns * is_limited,
+            _excluded(given, "exclude", system) + (gpu_patterns if is_limited else ()),
             _words(given["test_tags"]),
-            _excluded(given, "exclude_tags", system) + gpu_tags * is_limited,
+            _excluded(given, "exclude_tags", system) + (gpu_tags if is_limited else ()),
             _words(given["test_labels"]),
             _words(given["extra_args"].for_the_system()),
             _variables(settings["environment"]),
-            settings["category_timeouts"][name].number(default, low=0) * scale,
+            settings["category_timeouts"][name].number(default, low=0) * scale or None,
         )
 
     return list(map(category, categories.names()))

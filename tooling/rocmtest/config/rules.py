@@ -1,7 +1,6 @@
 """The config file, which says by name pattern how tests run and which may fail."""
 
 import fnmatch
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from rocmtest.config.conditions import Conditions
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
+from rocmtest.files import typed_path
 from rocmtest.model import Bounds, Excuse
 from rocmtest.process.conventions import is_path, split_words
 
@@ -117,7 +117,7 @@ def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
     """Tests run in folders of their own, so a program's relative path starts from `folder`."""
     words = split_words(text)
     if words and is_path(words[0]):
-        words[0] = str(folder / os.path.expanduser(words[0]))
+        words[0] = str(typed_path(folder, words[0]))
     return tuple(words)
 
 

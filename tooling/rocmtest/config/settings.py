@@ -1,4 +1,4 @@
-"""The one place that reads environment variables."""
+"""A snapshot of the environment, and the variables in it that several features share."""
 
 import os
 import re
@@ -32,6 +32,11 @@ def parse_switch(name: str, value: str) -> bool:
 def split_list(text: str | None) -> list[str]:
     """One of CMake's lists."""
     return list(filter(None, map(str.strip, (text or "").split(";"))))
+
+
+def listed_in(*texts: str) -> list[str]:
+    """Names as people list them: with commas, semicolons or spaces between."""
+    return re.findall(r"[^\s,;]+", " ".join(texts))
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,15 @@ class Settings:
     @property
     def python_hints(self) -> list[str]:
         return split_list(self.environ.get("ROCPROFSYS_PYTHON_HINTS"))
+
+    @property
+    def families(self) -> list[str]:
+        """TheRock's names for the GPUs under test, such as gfx94X-dcgpu."""
+        return listed_in(self.environ.get("AMDGPU_FAMILIES", ""))
+
+    @property
+    def cuda_bin(self) -> Path:
+        return Path(self.environ.get("CUDA_PATH") or "/usr/local/cuda", "bin")
 
     @cached_property
     def rocm(self) -> RocmChoice:

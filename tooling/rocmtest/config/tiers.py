@@ -73,6 +73,6 @@ def tiers_among(labels: Iterable[str]) -> list[str]:
     return sorted(e for e in labels if not (e.startswith(_ON_GPU) or e.endswith(_EXCLUSIONS)))
 
 
-def family_in(text: str) -> str:
-    """From TheRock's AMDGPU_FAMILIES, such as gfx94X-dcgpu."""
-    return found[0] if (found := re.search(r"gfx[0-9a-zA-Z]+", text)) else ""
+def family_in(families: Sequence[str]) -> str:
+    """The chip of the first: gfx94X of gfx94X-dcgpu."""
+    return found[0] if (found := re.search(r"gfx[0-9a-zA-Z]+", " ".join(families))) else ""

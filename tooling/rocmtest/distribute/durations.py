@@ -4,7 +4,12 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
+from rocmtest.files import (
+    StoredFileError,
+    damage_named,
+    read_versioned,
+    write_if_changed,
+)
 from rocmtest.model import Outcome, Result
 
 _FORMAT = 1
@@ -13,10 +18,8 @@ _LONGEST = 1e9
 
 def read_durations(path: Path) -> dict[str, float]:
     fields = read_versioned(path, _FORMAT)
-    try:
+    with damage_named(path, "is not a durations file"):
         known = {test: float(seconds) for test, seconds in fields["seconds"].items()}
-    except DAMAGE as error:
-        raise StoredFileError(f"{path} is not a durations file: {fault(error)}") from error
     for test, seconds in known.items():
         if not abs(seconds) < _LONGEST:  # NaN too, by which no tests can be sorted or split
             raise StoredFileError(f"{path} is not a durations file: {test} took {seconds} seconds")

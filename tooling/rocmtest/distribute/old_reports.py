@@ -10,6 +10,8 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.engine.locks import lock_folder
 from rocmtest.errors import RocmtestError
+from rocmtest.files import typed_path
+from rocmtest.model import path_in
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.run_file import REPORT_FILES
 from rocmtest.workspace.tree import OUTPUT_FOLDER, Tree, UnderTest, find_under_test
@@ -34,7 +36,7 @@ def remove_junit(path: Path) -> None:
 
 def junit_path(name: str, here: Path) -> Path:
     """As pytest reads --junit-xml."""
-    return here / os.path.expanduser(os.path.expandvars(name))
+    return typed_path(here, os.path.expandvars(name))
 
 
 def remove_those_of(refused: Sequence[str], here: Path, pyz: str) -> None:
@@ -71,14 +73,14 @@ def _output_folder(
     options: argparse.Namespace, words: Sequence[str], here: Path, is_pyz: bool
 ) -> Path:
     if options.output_dir or options.slurm:
-        return here / os.path.expanduser(options.output_dir or OUTPUT_FOLDER)
+        return typed_path(here, options.output_dir or OUTPUT_FOLDER)
     settings = Settings.read({name: os.environ.get(name, "") for name in _PLACES})
     subject = UnderTest(None, is_pyz, Tree.none(here))
     if options.build_dir or not options.ctest:
         subject = find_under_test(
             settings,
-            build_dir=options.build_dir and here / options.build_dir,
-            near=[(here / word.partition("::")[0]).resolve() for word in words if word],
+            build_dir=options.build_dir and typed_path(here, options.build_dir),
+            near=[(here / path_in(word)).resolve() for word in words if word],
             fallback=subject.tree,
         )
     return subject.output_folder(settings)

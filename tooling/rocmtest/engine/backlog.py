@@ -2,10 +2,11 @@
 
 import heapq
 import itertools
+from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from rocmtest.engine.pool import Lease, Pool
 from rocmtest.model import Needs
@@ -47,11 +48,16 @@ class Job:
     moved: bool = False
 
 
-class Executor(Protocol):
+class Executor(ABC):
     """Only runs. It tells the dispatcher through `finish` when a job has ended."""
 
-    def has_room(self) -> bool: ...
-    def accepts(self, group: str) -> bool: ...
+    def has_room(self) -> bool:
+        return True
+
+    def accepts(self, group: str) -> bool:
+        return True
+
+    @abstractmethod
     def start(self, job: Job, lease: Lease) -> None: ...
 
 

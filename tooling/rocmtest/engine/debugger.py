@@ -9,15 +9,11 @@ from dataclasses import dataclass
 from rocmtest.config.settings import Settings
 from rocmtest.errors import SettingError
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.platforms import TARGETS
 
 VARIABLE = "ROCMTEST_DEBUGGER"
 #: A program needs these as they were, but they could break the debugger itself.
 _NOT_FOR_THE_DEBUGGER = ("LD_", "PYTHON", "SHELL", "DEBUGINFOD_")
-_PREFERRED = {
-    Platform.AMD: ("rocgdb", "gdb"),
-    Platform.NVIDIA: ("cuda-gdb", "gdb"),
-    Platform.HOST: ("gdb", "rocgdb", "cuda-gdb"),
-}
 #: Or the program's environment and addresses would differ from those of a plain run.
 _FAITHFUL = (
     "unset environment LINES",
@@ -60,10 +56,10 @@ def find_debugger(settings: Settings, platform: Platform) -> Debugger | None:
     if is_turned_off(settings):
         return None
     named = settings.environ.get(VARIABLE, "")
-    folders = [os.path.join(settings.environ.get("CUDA_PATH") or "/usr/local/cuda", "bin")]
+    folders = [str(settings.cuda_bin)]
     folders += [str(settings.rocm.bin)] if platform is Platform.AMD else []
     path = os.pathsep.join([settings.search_path(), *folders])
-    for name in [named] if named else _PREFERRED[platform]:
+    for name in [named] if named else TARGETS[platform].debuggers:
         if found := shutil.which(name, path=path):
             return Debugger(os.path.abspath(found))
     if named:

@@ -11,7 +11,7 @@ from rocmtest.system.vendors import vendor_of
 
 
 class Device(NamedTuple):
-    #: Its number on this machine, for people.
+    #: As a Gpu's.
     label: str
     #: What selects it in a *_VISIBLE_DEVICES variable.
     selector: str
@@ -26,7 +26,7 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
     shared = {name for name, count in Counter(names).items() if count > 1}
     found = [
         Device(
-            uuid if uuid and gpu.is_slice else str(gpu.index),
+            gpu.label,
             uuid or str(gpu.index),
             # The partitions of an MI300 may all have its address.
             f"{name}-{gpu.node or gpu.index}" if name in shared else name,
@@ -36,11 +36,11 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
     if declared is None:
         return found
     labels = list(dict.fromkeys(part.strip() for part in declared.split(",")))
-    if not all(label.isdecimal() for label in labels):
+    by_label = {device.label: device for device in found}
+    if not all(label.isdecimal() or label in by_label for label in labels):
         raise SchedulingError(f"--gpu-pool is {declared!r}; give device numbers, such as 0,1")
     if not found:
         return [Device(label, label, f"declared-{label}") for label in labels]
-    by_label = {device.label: device for device in found}
     if outside := [label for label in labels if label not in by_label]:
         raise SchedulingError(
             f"--gpu-pool names device {outside[0]}; the visible ones are {', '.join(by_label)}"

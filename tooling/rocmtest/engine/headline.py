@@ -86,7 +86,8 @@ def _of_its_end(finished: Finished, fault: str, text: str) -> str:
         return f"{words} ({fault})"
     frame = _top_frame(finished.stack.split("And then:")[::-1], program)
     # What the first run left behind may have led the second elsewhere.
-    return frame and f"{fault} in {frame}{' (in a second run)' * (SECOND_RUN in finished.stack)}"
+    when = " (in a second run)" if SECOND_RUN in finished.stack else ""
+    return frame and f"{fault} in {frame}{when}"
 
 
 def _first(patterns: tuple[str, ...], text: str) -> str:

@@ -18,6 +18,9 @@ from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import Tree
 
+#: The name of a `stand_in`.
+STAND_IN = "cases"
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -84,6 +87,12 @@ class Kind(ABC):
     NAMED_BY: ClassVar[str | None] = None
     #: The markers that its tests have, with their meanings.
     MARKERS: ClassVar[Mapping[str, str]] = {}
+    #: Whether a test of it may use a GPU without having a way to say so. --gpus is for those.
+    HIDES_GPU_USE: ClassVar[bool] = False
+    #: Whether it sets `left_out` by --gtest-filter. That flag deselects all other tests.
+    OBEYS_GTEST_FILTER: ClassVar[bool] = False
+    #: Whether a test has a working folder apart from its sandbox's, which its copies would share.
+    HAS_OWN_FOLDER: ClassVar[bool] = False
 
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
@@ -110,6 +119,11 @@ class Kind(ABC):
     def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
         """Sees every verdict, also that of a test which a mark or the machine kept from running."""
         return verdict
+
+
+def stand_in(kind: str, markers: tuple[str, ...], verdict: Verdict) -> TestSpec:
+    """For tests that cannot be listed. An error in collection would stop every other suite."""
+    return TestSpec(STAND_IN, kind, markers=markers, verdict=verdict, stands_in=True)
 
 
 def shortest_name(path: Path, paths: Sequence[Path]) -> str:

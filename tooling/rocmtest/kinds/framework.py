@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from rocmtest.config.categories import Category
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Group, Inputs, Kind
+from rocmtest.kinds.base import Group, Inputs, Kind, stand_in
 from rocmtest.kinds.programs import (
     NO_GOOGLETEST,
     Program,
@@ -23,6 +23,7 @@ from rocmtest.model import Outcome, TestSpec, Verdict
 class FrameworkKind(Kind):
     #: Also the kind's name and marker. The option `--NAME-arg` goes with it.
     NAMED_BY: ClassVar[str]
+    HIDES_GPU_USE = True
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
@@ -64,7 +65,6 @@ class FrameworkKind(Kind):
         except RocmtestError as error:
             if self._named or self.inputs.options.collectonly:
                 raise
-            # An error in collection would keep every other suite from running.
             return self._unlisted(program, Verdict(Outcome.ERROR, str(error)))
 
     def _in_categories(
@@ -84,6 +84,4 @@ class FrameworkKind(Kind):
         return list(tests.values())
 
     def _unlisted(self, program: Program, verdict: Verdict) -> list[TestSpec]:
-        """One test stands for the cases of a program that cannot be listed."""
-        markers = self.markers_of(program)
-        return [TestSpec("cases", self.NAMED_BY, markers=markers, verdict=verdict, stands_in=True)]
+        return [stand_in(self.NAMED_BY, self.markers_of(program), verdict)]

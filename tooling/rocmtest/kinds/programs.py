@@ -1,13 +1,12 @@
 """Programs that have many cases: those that CMake registered, or those that the user named."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.files import read_versioned
+from rocmtest.files import damage_named, read_versioned, typed_path
 from rocmtest.kinds.base import shortest_name
 from rocmtest.process import Finished
 from rocmtest.process.conventions import program_at
@@ -68,26 +67,27 @@ class Program:
 
 def registered_in(tree: Tree, kind: str) -> list[Program]:
     path = tree.tests_dir / f"{kind}.json"
-    entries = read_versioned(path, _FORMAT)["programs"] if path.is_file() else []
     place = "installed" if tree.installed else "built"
-    return [
-        Program(
-            entry["name"],
-            tree.root / entry[place] if entry[place] else None,
-            tuple(entry["args"]),
-            dict(setting.split("=", 1) for setting in entry["environment"]),
-            tuple(entry["markers"]),
-            entry.get("timeout"),
-            tree.root,
-        )
-        for entry in entries
-    ]
+    with damage_named(path):
+        entries = read_versioned(path, _FORMAT)["programs"] if path.is_file() else []
+        return [
+            Program(
+                entry["name"],
+                tree.root / entry[place] if entry[place] else None,
+                tuple(entry["args"]),
+                dict(setting.split("=", 1) for setting in entry["environment"]),
+                tuple(entry["markers"]),
+                entry.get("timeout"),
+                tree.root,
+            )
+            for entry in entries
+        ]
 
 
 def named_by_user(
     flag: str, words: Sequence[str], args: Sequence[str], here: Path
 ) -> list[Program]:
-    named = (here / os.path.expanduser(word) for word in words)
+    named = (typed_path(here, word) for word in words)
     paths = list(dict.fromkeys(Path(program_at(path) or path) for path in named))
     for path in paths:
         if not program_at(path):

@@ -7,7 +7,7 @@ from typing import Any
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.kinds.catch2 import cases as catch2
 from rocmtest.kinds.gtest import cases as gtest
-from rocmtest.kinds.gtest.filters import selector_in
+from rocmtest.kinds.gtest.filters import runs_disabled, selector_in
 from rocmtest.kinds.programs import LISTING_SECONDS, NO_GOOGLETEST, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome
 
@@ -22,7 +22,8 @@ def run_cases(
     framework, wanted = (gtest, selector_in(program.args)) if kind == "gtest" else (catch2, bool)
     with scratch_sandbox(environ, timeout=LISTING_SECONDS) as sandbox:
         cases = framework.list_cases(program, sandbox)
-    cases = [case for case in cases if wanted(case.name) and not case.disabled]
+    enabled = kind == "gtest" and runs_disabled(program.args, {**environ, **program.environment})
+    cases = [case for case in cases if wanted(case.name) and (enabled or not case.disabled)]
     outcomes = {_run_and_tell(framework, program, case, environ, say) for case in cases}
     if any(outcome.is_bad for outcome in outcomes):
         return Outcome.FAILED

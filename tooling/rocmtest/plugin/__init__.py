@@ -27,7 +27,7 @@ MODULES = [
     "rocmtest.plugin.worker",  # the same, as an xdist worker sees it
     "rocmtest.plugin.cutting",  # of what is printed in collection
     "rocmtest.plugin.attempt",  # around one Python test
-    "rocmtest.plugin.programs",  # run_program and test_output_dir
+    "rocmtest.plugin.programs",  # run_program, built_program and test_output_dir
     "rocmtest.plugin.profilers",  # finds them
     "rocmtest.plugin.profilers.markers",
     "rocmtest.plugin.profilers.fixtures",

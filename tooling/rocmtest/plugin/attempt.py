@@ -14,7 +14,8 @@ import pytest
 
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.model import Outcome
+from rocmtest.model import Outcome, path_in
+from rocmtest.plugin import internals
 from rocmtest.plugin.cutting import cut_to_size
 from rocmtest.plugin.debugging import DEBUGGED, was_debugged
 from rocmtest.plugin.evidence import (
@@ -109,7 +110,7 @@ def pytest_runtest_setup_gpus(item: pytest.Item) -> None:
     if verdict := gpu_support_of(item.config).shortfall(needs_of(item, marks_of(item)).gpus):
         if verdict.missing:
             skip_missing(verdict.missing, verdict.reason)
-        raise pytest.skip.Exception(verdict.reason, _use_item_location=True)
+        internals.skip_at_the_test(verdict.reason)
     if (lease := item.stash[_ATTEMPT].lease).needs.gpus and not lease.devices:
         pytest.fail(RETIRED, pytrace=False)
 
@@ -217,7 +218,7 @@ def _note_failure(
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport, sched: Any) -> None:
-    path = sched.config.rootpath / crashitem.partition("::")[0]
+    path = sched.config.rootpath / path_in(crashitem)
     notes_of(report)["repeat"] = repeat_command(sched.config, path, crashitem)
     report.sections.append((REPEAT_SECTION, notes_of(report)["repeat"]))
 

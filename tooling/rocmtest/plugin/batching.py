@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from rocmtest.config.rules import AUTO
-from rocmtest.engine.backlog import Job
+from rocmtest.engine.backlog import Executor, Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
@@ -70,7 +70,7 @@ class _Flight:
         return self
 
 
-class Batches:
+class Batches(Executor):
     """The executor of the jobs that it has claimed."""
 
     def __init__(
@@ -85,12 +85,6 @@ class Batches:
         self._unsuspected: dict[NativeItem, TestSpec] = {}
         self._numbers = itertools.count(1)
         natives.on_interrupt.append(self._keep_what_is_known)
-
-    def has_room(self) -> bool:
-        return True
-
-    def accepts(self, group: str) -> bool:
-        return True
 
     def claim(self, jobs: Sequence[Job]) -> None:
         alike: dict[tuple[int, Hashable], list[Job]] = defaultdict(list)

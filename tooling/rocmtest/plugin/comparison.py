@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rocmtest.errors import RocmtestError
+from rocmtest.files import typed_path
 from rocmtest.model import Comparison, Run
 from rocmtest.plugin.context import context_of
 
@@ -28,7 +29,7 @@ def old_run(config: pytest.Config) -> Run | None:
         from rocmtest.distribute.joining import read_output
 
         try:
-            config.stash[_OLD] = read_output(config.invocation_params.dir / path.expanduser())
+            config.stash[_OLD] = read_output(typed_path(config.invocation_params.dir, path))
         except (RocmtestError, OSError) as error:
             raise pytest.UsageError(f"--compare-with: {error}") from error
     return config.stash.get(_OLD, None)

@@ -1,13 +1,14 @@
 """What the reports say about where a run took place, and about what it tested."""
 
-import os
 import platform
 from pathlib import Path
 
 import pytest
 
-from rocmtest.model import Origin
-from rocmtest.plugin.context import context_of, rocm_description
+from rocmtest.files import typed_path
+from rocmtest.model import Origin, path_in
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.header import rocm_description
 from rocmtest.plugin.native import KINDS
 from rocmtest.plugin.wrappers import wrapper_for_all
 from rocmtest.process.secrets import secrets_in, shell_words
@@ -51,9 +52,9 @@ def _checked_out(config: pytest.Config) -> Origin:
     context, here = context_of(config), config.invocation_params.dir
     if context.tree.installed:  # it is run from anywhere, which says nothing about it
         return Origin(context.tree.commit, context.tree.branch)
-    trees = [*(here / os.path.expanduser(tree) for tree in config.option.ctest), context.tree.root]
+    trees = [*(typed_path(here, tree) for tree in config.option.ctest), context.tree.root]
     *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)
-    named = ((here / word.partition("::")[0]).resolve() for word in config.args)
+    named = ((here / path_in(word)).resolve() for word in config.args)
     own = [path for path in named if not path.is_relative_to(suites_folder(context.settings))]
     own = [path if path.is_dir() else path.parent for path in own[:1]]
     folders = map(Path, filter(None, [*of_ctest, *own, here, ours]))

@@ -18,7 +18,7 @@ from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.planning import plan
 from rocmtest.engine.pool import Lease
 from rocmtest.errors import SchedulingError
-from rocmtest.model import Needs, split_pinned
+from rocmtest.model import Needs, Relations, split_pinned
 from rocmtest.plugin.batching import Batches
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.folding import notes_of
@@ -76,7 +76,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> bool | None:
     if not isinstance(item, NativeItem):
         return None
     if runs_tests(item.config):
-        if (relations := item.spec.relations) and any(relations[1:]):
+        if (relations := item.spec.relations) and relations != Relations(relations.name):
             raise pytest.UsageError(
                 f"{item.nodeid} depends on other tests, or they on it, which --dist=each and "
                 "workers on other machines cannot honour; use -n or --shard"
@@ -174,8 +174,9 @@ def _native_needs(item: NativeItem, mode: str) -> Needs:
     """Tests that a --dist mode would send to one worker take turns instead."""
     if item.spec.verdict:
         return Needs()
-    needs, slots, locks = needs_here(item, marks_of(item)), *item.spec.needs[3:5]
-    if needs.devices and item.spec.kind == "ctest":  # its copies would share a folder
+    needs = needs_here(item, marks_of(item))
+    slots, locks = item.spec.needs.slots, item.spec.needs.locks
+    if needs.devices and item.kind.HAS_OWN_FOLDER:
         locks += (split_pinned(item.nodeid)[0],)
     if mode in ("loadfile", "loadscope"):
         scope = item.parent.nodeid if item.parent and mode == "loadscope" else item.path
@@ -205,7 +206,7 @@ class _Listener:
             self._dispatcher.wind_down()
 
 
-class _InThisProcess:
+class _InThisProcess(Executor):
     def __init__(self, dispatcher: Dispatcher, progress: Progress) -> None:
         self._dispatcher, self._progress = dispatcher, progress
         self._next: dict[pytest.Item, pytest.Item] = {}
@@ -214,12 +215,6 @@ class _InThisProcess:
         """pytest keeps a test's fixtures for the next, which relations may have changed."""
         own = sorted((job for job in jobs if job.executor is self), key=lambda job: job.position)
         self._next = dict(itertools.pairwise(job.test for job in own))
-
-    def has_room(self) -> bool:
-        return True
-
-    def accepts(self, group: str) -> bool:
-        return True
 
     def start(self, job: Job, lease: Lease) -> None:
         item = job.test

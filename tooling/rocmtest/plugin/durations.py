@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rocmtest.distribute.durations import read_durations
-from rocmtest.files import StoredFileError
+from rocmtest.files import StoredFileError, typed_path
 from rocmtest.plugin.context import context_of
 
 
@@ -17,7 +17,9 @@ def cached_durations_file(config: pytest.Config) -> Path:
 
 def durations_file(config: pytest.Config) -> Path:
     named: Path | None = config.option.durations_file
-    return config.invocation_params.dir / named if named else cached_durations_file(config)
+    return (
+        typed_path(config.invocation_params.dir, named) if named else cached_durations_file(config)
+    )
 
 
 def known_durations(config: pytest.Config) -> dict[str, float]:

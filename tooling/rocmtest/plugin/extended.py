@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rocmtest.model import path_in
 from rocmtest.plugin.context import run_without_tree
 from rocmtest.plugin.native import NativeTests
 from rocmtest.process.conventions import WINDOWS
@@ -24,7 +25,7 @@ def decide_whether_wanted(config: pytest.Config) -> None:
     """By the flag, by a marker, or by naming their suite."""
     option = config.option
     selecting = re.sub(r"\bnot\s*(\([^()]*\)|\w+)", "", option.markexpr)
-    paths = (config.invocation_params.dir / name.partition("::")[0] for name in config.args)
+    paths = (config.invocation_params.dir / path_in(name) for name in config.args)
     folders = (path.parent if path.suffix == ".py" else path for path in paths)
     config.stash[WANTED] = (
         option.extended

@@ -51,7 +51,7 @@ class ExtendedRun:
             command = shlex.join(["pytest", *config.invocation_params.args])
             branch, record = origin_of(config).branch, not config.option.no_record
             self._session = Session(self._inputs, suites, command, branch=branch, record=record)
-            self._baselines = self._session.known
+            self._baselines = self._session.baselines
             config.add_cleanup(self._session.close)
         elif is_worker(config):
             self._baselines = from_controller(config, "extended")

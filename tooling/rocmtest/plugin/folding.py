@@ -8,14 +8,13 @@ from typing import Any, TypedDict
 
 import pytest
 
-from rocmtest.model import Attempt, Check, Ending, Outcome, Result, Verdict, first_line
+from rocmtest.model import INTERRUPTED, Attempt, Check, Ending, Outcome, Result, Verdict, first_line
 from rocmtest.process.log import EXCERPT_SIZE, shortened
 from rocmtest.reports.run_file import result_in
 
 OUTPUT_SECTION = "runner output"
 STACK_SECTION = "stack"
 REPEAT_SECTION = "to repeat this failure"
-INTERRUPTED = "interrupted before it finished"
 SKIPPED_ON_RERUN = "it failed, and was then skipped on the rerun: "
 #: pytest's sign of an expected failure that checked nothing. To us that is a skip.
 NOT_RUN = "[NOTRUN]"

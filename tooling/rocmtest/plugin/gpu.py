@@ -53,7 +53,7 @@ def gpu_support_of(config: pytest.Config) -> GpuSupport:
             built = "host, so kernels run on the CPU" if on_host else tree.built_for
             description = f"the binaries are built for {built}; {description}"
         devices = pool_devices(gpus, declared)
-        gpus = tuple(g for g in gpus if not declared or str(g.index) in {d.label for d in devices})
+        gpus = tuple(g for g in gpus if not declared or g.label in {d.label for d in devices})
         lacking = {"hardware": machine.emulator or not gpus, "gpu": not gpus}
         unmet = [name for name, lacks in lacking.items() if lacks and is_required(config, name)]
         refusal = f"--require {unmet[0]}: {description}" if unmet else ""

@@ -1,16 +1,22 @@
-"""Every use that we make of private parts of pytest, xdist and pytest-rerunfailures."""
+"""Our uses of private parts of pytest, xdist and pytest-rerunfailures.
+
+`workers` also drives xdist's controller, through those of its names that have no underscore.
+"""
 
 import copy
 import json
 import queue
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn, TextIO
 
 import pytest
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
 # pytest
+
+#: The key in its cache of what --lf runs.
+LAST_FAILED = "cache/lastfailed"
 
 
 def skip_reason(item: pytest.Item) -> str | None:
@@ -62,6 +68,22 @@ def shows_each_test(config: pytest.Config) -> bool:
 def count_as_collected(config: pytest.Config, more: int) -> None:
     if terminal := config.pluginmanager.get_plugin("terminalreporter"):
         terminal._numcollected += more
+
+
+def show_paths_from_the_root(config: pytest.Config) -> None:
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        terminal.startpath = config.rootpath
+
+
+def terminal_counts(config: pytest.Config) -> dict[str, list[Any]]:
+    """What the last line counts, by its word. It may be changed, but must keep no empty list."""
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    return terminal.stats if terminal else {}
+
+
+def skip_at_the_test(reason: str) -> NoReturn:
+    """The report then names the test's line, not ours."""
+    raise pytest.skip.Exception(reason, _use_item_location=True)
 
 
 def terminal_file(config: pytest.Config) -> TextIO:
@@ -122,6 +144,12 @@ def is_worker(config: pytest.Config) -> bool:
 def worker_input(config: pytest.Config) -> dict[str, Any]:
     """Empty outside a worker."""
     given: dict[str, Any] = getattr(config, "workerinput", {})
+    return given
+
+
+def worker_output(config_or_worker: Any) -> dict[str, Any]:
+    """What a worker hands the controller at its end. Empty if it died."""
+    given: dict[str, Any] = getattr(config_or_worker, "workeroutput", {})
     return given
 
 

@@ -13,7 +13,7 @@ from rocmtest.system.kernel_log import KernelLog
 class KernelWatch:
     def __init__(self, config: pytest.Config) -> None:
         support = gpu_support_of(config)
-        self._addresses = {str(gpu.index): gpu.bdf or "" for gpu in support.gpus}
+        self._addresses = {gpu.label: gpu.bdf or "" for gpu in support.gpus}
         self._log, self._why_not = None, ""
         #: For the summary, once a GPU test has failed without it.
         self.lack = ""

@@ -7,9 +7,9 @@ from typing import Any
 import pytest
 
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Group, Inputs
+from rocmtest.kinds.base import Group, Inputs, Kind
 from rocmtest.kinds.registry import Kinds
-from rocmtest.model import Needs, TestSpec
+from rocmtest.model import Needs, TestSpec, path_in
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.needs import markers_for
@@ -43,9 +43,13 @@ class NativeItem(pytest.Item):
             self.config.stash[FIXTURE_TESTS][self.nodeid] = self
 
     @property
+    def kind(self) -> Kind:
+        return self.config.stash[KINDS][self.spec.kind]
+
+    @property
     def location(self) -> tuple[str, int, str]:
         """pytest's own works out the same relative path for every test."""
-        return self.nodeid.partition("::")[0] or self.path.name, 0, self.reportinfo()[2]
+        return path_in(self.nodeid) or self.path.name, 0, self.reportinfo()[2]
 
     def runtest(self) -> None:
         raise NotImplementedError("rocmtest's engine runs this test; see plugin/dispatch.py")

@@ -6,34 +6,32 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
 
 import pytest
 
-from rocmtest.engine.backlog import Job
+from rocmtest.engine.backlog import Executor, Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.engine.threads import Threads
-from rocmtest.model import Attempt, Outcome, Result, Verdict, first_line, pinned_id
+from rocmtest.model import INTERRUPTED, Attempt, Outcome, Result, Verdict, first_line, pinned_id
 from rocmtest.plugin import internals
 from rocmtest.plugin.evidence import endings_of, new_sandbox
-from rocmtest.plugin.folding import INTERRUPTED, NOT_RUN, Notes, message_of, notes_of, outcome_of
+from rocmtest.plugin.folding import notes_of
 from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import PINNED
-from rocmtest.plugin.native import KINDS, NativeItem
-from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict, verdict_of_error
+from rocmtest.plugin.native import NativeItem
+from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict
+from rocmtest.plugin.native_reports import details_of, report_of, reports_of
 from rocmtest.plugin.needs import Marks, marks_of, timeout_of
 from rocmtest.plugin.results import recorder_of
-from rocmtest.process.log import shortened
 from rocmtest.reports.run_file import line_of
 
-When = Literal["setup", "call", "teardown"]
 _PASSED = Verdict(Outcome.PASSED)
 
 
-class NativeExecutor:
+class NativeExecutor(Executor):
     def __init__(self, config: pytest.Config, dispatcher: Dispatcher) -> None:
         self._config, self._dispatcher = config, dispatcher
         self.threads, self._foreign = Threads(dispatcher.post), ForeignHooks(config)
@@ -52,12 +50,6 @@ class NativeExecutor:
         #: Of the tests that are to run again: their attempts so far, and the pause before the next.
         self._earlier: dict[Job, tuple[tuple[Attempt, ...], float]] = {}
 
-    def has_room(self) -> bool:
-        return True
-
-    def accepts(self, group: str) -> bool:
-        return True
-
     def start(self, job: Job, lease: Lease) -> None:
         if any(self._foreign.of(job.test)) or not self._is_brief:
             self._announce(job)
@@ -75,9 +67,8 @@ class NativeExecutor:
         verdict = forestalling_verdict(item, marks, hooks)
         if hooks.setup:  # it may have changed either
             marks, self._environ = marks_of(item), dict(os.environ)
-        kind, number = self._config.stash[KINDS][item.spec.kind], self._number_of(job)
         sandbox = sandbox or self.sandbox_for(job, lease, marks=marks)
-        attempt = NativeAttempt(item, kind, number, lease, sandbox, verdict)
+        attempt = NativeAttempt(item, item.kind, self._number_of(job), lease, sandbox, verdict)
         attempt.decide_whether_to_run(marks, {s.test.name: s for s in job.setups if s.failed})
         return attempt
 
@@ -148,11 +139,11 @@ class NativeExecutor:
     def _tell_of_passes(self) -> None:
         untold, self._untold = self._untold, []
         for attempt in untold:
-            self._foreign.relay(attempt.item).pytest_runtest_logreport(report=_report_of(attempt))
+            self._foreign.relay(attempt.item).pytest_runtest_logreport(report=report_of(attempt))
 
     def _tell(self, job: Job, attempt: NativeAttempt, hooks: Hooks) -> None:
         self._tell_of_passes()
-        item, reports = attempt.item, self._reports(attempt, hooks)
+        item, reports = attempt.item, reports_of(attempt, hooks)
         report = reports[-2] if any(hooks) else reports[0]
         result = self._result(job, attempt)
         if result.outcome.is_bad and (pause := self._pause_before_rerun(job, attempt)) is not None:
@@ -182,22 +173,6 @@ class NativeExecutor:
         failures = attempt.number - 1 if job.moved else attempt.number
         return internals.rerun_delay(attempt.item, failures, attempt.verdict.reason)
 
-    def _reports(self, attempt: NativeAttempt, hooks: Hooks) -> list[pytest.TestReport]:
-        """One has the verdict. Foreign hooks also get the usual ones before and after it."""
-        if not any(hooks):
-            return [_report_of(attempt)]
-        item = attempt.item
-        if (error := hooks.run(item, "teardown").excinfo) and not _is_bad(attempt):
-            attempt.verdict = verdict_of_error(item, error)
-        report = _report_of(attempt)
-        before = [hooks.review(item, _passed(attempt, "setup"))] if report.when == "call" else []
-        outcome = outcome_of(report)
-        report = hooks.review(item, report)
-        if attempt.verdict and outcome_of(report) is not outcome:
-            changed = {"outcome": outcome_of(report), "reason": message_of(report)}
-            attempt.verdict = replace(attempt.verdict, **changed)  # type: ignore[arg-type]
-        return [*before, report, hooks.review(item, _passed(attempt, "teardown"))]
-
     def _result(self, job: Job, attempt: NativeAttempt) -> Result:
         item, verdict, sandbox, lease = (
             attempt.item,
@@ -226,7 +201,7 @@ class NativeExecutor:
             job.id,
             verdict,
             (*self._earlier.get(job, ((), 0.0))[0], this),
-            details=_details(attempt) if is_bad else "",
+            details=details_of(attempt) if is_bad else "",
             output=attempt.notes.get("output", "") if is_bad else "",
             repeat=attempt.notes.get("repeat", "") if is_bad else "",
             stack=attempt.notes.get("stack", "") if is_bad else "",
@@ -236,40 +211,3 @@ class NativeExecutor:
             title=item.spec.title and pinned_id(item.spec.title, item.stash.get(PINNED, ())),
             unsupported=item.spec.unsupported,
         )
-
-
-def _is_bad(attempt: NativeAttempt) -> bool:
-    return bool(attempt.verdict and attempt.verdict.outcome.is_bad)
-
-
-def _details(attempt: NativeAttempt) -> str:
-    assert attempt.verdict
-    return f"{shortened(attempt.verdict.reason.rstrip())}\n{attempt.item.spec.origin}".rstrip()
-
-
-def _passed(attempt: NativeAttempt, when: When) -> pytest.TestReport:
-    item, start = attempt.item, attempt.start
-    report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, when)
-    report.start = report.stop = start
-    vars(report)["rocmtest"] = Notes(result=None)
-    return report
-
-
-def _report_of(attempt: NativeAttempt) -> pytest.TestReport:
-    verdict = attempt.verdict
-    assert verdict
-    # It is by the phase that pytest tells an error from a failure.
-    report = _passed(attempt, "setup" if verdict.outcome is Outcome.ERROR else "call")
-    report.duration, report.stop = attempt.seconds, attempt.start + attempt.seconds
-    report.user_properties = [*attempt.item.user_properties, *verdict.properties]
-    if verdict.outcome.is_bad:
-        report.outcome, report.longrepr = "failed", _details(attempt)
-        report.sections = attempt.sections
-    elif verdict.outcome is not Outcome.PASSED:
-        report.outcome = "skipped"
-        report.longrepr = str(attempt.item.path), 1, f"Skipped: {verdict.reason}"
-    if attempt.xfail_reason is not None:
-        report.wasxfail = attempt.xfail_reason
-    elif verdict.reason.startswith(NOT_RUN):
-        report.wasxfail = verdict.reason
-    return report

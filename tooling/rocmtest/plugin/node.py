@@ -54,7 +54,7 @@ class NodeWatch:
             yield from self._untested(results)
             for gpu, before in self._counters.items():
                 after = read_counters(gpu, self._settings) if before else {}
-                yield from (f"GPU {gpu.index}: {rise}" for rise in rises(before, after))
+                yield from (f"GPU {gpu.label}: {rise}" for rise in rises(before, after))
 
     def _untested(self, results: Sequence[Result]) -> Iterator[str]:
         ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
@@ -77,7 +77,7 @@ class NodeWatch:
         support = gpu_support_of(self._config)
         self._counters = {gpu: read_counters(gpu, self._settings) for gpu in support.gpus}
         for kind in (ECC, LINK):
-            read = {str(g.index) for g, own in self._counters.items() if kind in dict(own.keys())}
+            read = {g.label for g, own in self._counters.items() if kind in dict(own.keys())}
             if unread := [each.label for each in support.devices if each.label not in read]:
                 self.warnings.append(
                     f"The {kind} error counters of GPU {', '.join(unread)} cannot be read"

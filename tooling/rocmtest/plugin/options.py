@@ -171,12 +171,17 @@ def check_values(config: pytest.Config) -> None:
     for flag in ("--tests-per-gpu", "--heavy-slots", "--gpus"):
         if (value := config.getoption(flag)) is not None and not 1 <= value <= _MOST_TESTS:
             raise pytest.UsageError(f"{flag} must be from 1 to {_MOST_TESTS}")
-    try:
-        split_words(config.option.gpu_probe or "")
-    except ValueError as error:
-        raise pytest.UsageError(f"--gpu-probe cannot be split into words: {error}") from error
+    words_of("--gpu-probe", config.option.gpu_probe or "")
+    words_of("--wrapper", config.option.wrapper)
     for flag in ("--label", "--exclude-label"):
         label_expressions(config, flag)
+
+
+def words_of(flag: str, text: str) -> list[str]:
+    try:
+        return split_words(text)
+    except ValueError as error:
+        raise pytest.UsageError(f"{flag} cannot be split into words: {error}") from error
 
 
 def label_expressions(config: pytest.Config, flag: str) -> list[re.Pattern[bytes]]:

@@ -63,7 +63,7 @@ class Outliers:
             (test, name): peers.Measured(
                 record,
                 self._links.get(frozenset(split_pinned(test)[1]), ""),
-                items[test].spec.payload[1].threshold or peers.THRESHOLD,
+                items[test].spec.threshold or peers.THRESHOLD,
             )
             for (test, name), record in self._scores.items()
             if test in self._passes

@@ -13,6 +13,7 @@ import pytest
 
 from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.engine.locks import lock_folder
+from rocmtest.files import typed_path
 from rocmtest.plugin import guarding, internals
 from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
@@ -50,7 +51,7 @@ def folder_of(item: pytest.Item) -> str:
 def claim(config: pytest.Config, default: Path | None = None) -> Path:
     """The output folder, made and locked for this run."""
     if config.option.output_dir:
-        root: Path = config.invocation_params.dir / os.path.expanduser(config.option.output_dir)
+        root = typed_path(config.invocation_params.dir, config.option.output_dir)
     elif default:
         root = default
     else:
@@ -88,7 +89,7 @@ def open_output(config: pytest.Config) -> None:
     name = config.option.output_log or "@output_dir@/pytest-output.txt"
     wanted = name.lower() != "none" and not (is_worker(config) or config.option.collectonly)
     if wanted and config.pluginmanager.has_plugin("terminalreporter"):
-        path = config.invocation_params.dir / name.replace("@output_dir@", str(root))
+        path = typed_path(config.invocation_params.dir, name.replace("@output_dir@", str(root)))
         try:
             _copy_terminal_to(path, config)
         except OSError as error:

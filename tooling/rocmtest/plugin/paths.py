@@ -1,20 +1,18 @@
 """What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.registry import KINDS
+from rocmtest.model import path_in
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
-from rocmtest.process import CannotStart
 from rocmtest.process.conventions import WINDOWS, way_to
 from rocmtest.workspace import sources
-from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.project import Project
 
 _HIT_MODULE = "test_hit.py"
@@ -37,7 +35,7 @@ def pytest_load_initial_conftests(
     # A user's conftest.py may define the same options, and two definitions are an error.
     defined = vars(parser.parse_known_args([])).keys()
     taken = any(option[2:].replace("-", "_") in defined for option in _TRACE_OPTIONS)
-    paths = (Path(name.partition("::")[0]).resolve() for name in namespace.file_or_dir)
+    paths = (Path(path_in(name)).resolve() for name in namespace.file_or_dir)
     if not taken and any(path.is_relative_to(Path(suites).resolve()) for path in paths):
         early_config.pluginmanager.import_plugin("rocmtest.plugin.traces")
 
@@ -52,7 +50,7 @@ def resolve_arguments(config: pytest.Config) -> None:
     named = [name for name, kind in KINDS.items() if kind.NAMED_BY and vars(option)[kind.NAMED_BY]]
     if anchors := [f"test_{name}.py" for name in named]:
         config.args = _with_anchors(config.args if option.file_or_dir else [], anchors, here)
-    paths = [(here / argument.partition("::")[0]).resolve() for argument in config.args]
+    paths = [(here / path_in(argument)).resolve() for argument in config.args]
     bundled = [p for p in paths if any((f / _HIT_MODULE).is_file() for f in (p, *p.parents))]
     if WINDOWS:
         _refuse_profiler_suites(bundled, config)
@@ -81,7 +79,7 @@ def _with_anchors(paths: list[str], anchors: list[str], here: Path) -> list[str]
     for path in paths:
         inside = [str(Path(path, name)) for name in anchors if (here / path / name).is_file()]
         narrowed += inside or [path]
-    if any(Path(path.partition("::")[0]).name in anchors for path in narrowed):
+    if any(Path(path_in(path)).name in anchors for path in narrowed):
         return narrowed
     folders = (sources.suites_folder(Settings.read()), sources.ROOT / "suites")
     found = [next(f / name for f in folders if (f / name).is_file()) for name in anchors]
@@ -89,9 +87,8 @@ def _with_anchors(paths: list[str], anchors: list[str], here: Path) -> list[str]
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
-    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
-    if terminal and session.config.getini("rocmtest_run"):
-        terminal.startpath = session.config.rootpath  # likewise for the progress lines
+    if session.config.getini("rocmtest_run"):  # as for ids, in `resolve_arguments`
+        internals.show_paths_from_the_root(session.config)
 
 
 def _names_trace_files(config: pytest.Config) -> bool:
@@ -148,38 +145,3 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
         return None
     subject = context_of(config).subject
     return None if subject.tree.bundled or subject.project else True
-
-
-def rule_files(config: pytest.Config) -> tuple[list[Path], list[Path]]:
-    """Each rocmtest.toml: those whose rules need fit no test, and then those whose rules should."""
-    context, named = context_of(config), config.option.test_config
-    own = config.invocation_params.dir / (named or CONFIG_NAME)
-    theirs = [own] if named or own.is_file() else []
-    if project := context.subject.project:
-        also = [path for path in theirs if path.resolve() != project.rules.resolve()]
-        its_own = [project.rules] if project.rules.is_file() else []
-        named_paths = ((config.invocation_params.dir / name).resolve() for name in config.args)
-        is_whole = project.tests.resolve() in named_paths and not context.tree.installed
-        return ([], its_own + also) if is_whole else (its_own, also)
-    suites = sources.suites_folder(context.settings)
-    return [suites / CONFIG_NAME] if context.tree.bundled else [], theirs
-
-
-@pytest.fixture(scope="session")
-def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
-    """The path of a program from rocmtest_add_program, in the build tree or prefix under test."""
-    tree = context_of(pytestconfig).tree
-
-    def find(name: str) -> Path:
-        __tracebackhide__ = True
-        if not (path := tree.program(name)):
-            known = ", ".join(tree.programs) or "none"
-            raise CannotStart(
-                f"{tree.root} has no program {name!r} (it has {known}); "
-                "name it in rocmtest_add_program and build again"
-            )
-        if not path.is_file():
-            raise CannotStart(why_unusable(None, path))
-        return path
-
-    return find

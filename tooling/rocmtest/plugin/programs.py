@@ -1,6 +1,6 @@
 """The fixtures with which a Python test runs programs, in that test's own sandbox."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -9,8 +9,9 @@ import pytest
 from rocmtest import process
 from rocmtest.plugin.attempt import sandbox_of as programs_of
 from rocmtest.plugin.context import context_of
+from rocmtest.process import CannotStart
 from rocmtest.process.runner import Command
-from rocmtest.workspace.outdated import why_command_is_outdated
+from rocmtest.workspace.outdated import why_command_is_outdated, why_unusable
 
 __all__ = ["RunProgram", "programs_of", "run_program", "test_output_dir"]
 
@@ -54,3 +55,23 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
 def test_output_dir(request: pytest.FixtureRequest) -> Path:
     """The test's own folder, empty at first, where its programs run."""
     return programs_of(request.node).folder
+
+
+@pytest.fixture(scope="session")
+def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
+    """The path of a program from rocmtest_add_program, in the build tree or prefix under test."""
+    tree = context_of(pytestconfig).tree
+
+    def find(name: str) -> Path:
+        __tracebackhide__ = True
+        if not (path := tree.program(name)):
+            known = ", ".join(tree.programs) or "none"
+            raise CannotStart(
+                f"{tree.root} has no program {name!r} (it has {known}); "
+                "name it in rocmtest_add_program and build again"
+            )
+        if not path.is_file():
+            raise CannotStart(why_unusable(None, path))
+        return path
+
+    return find

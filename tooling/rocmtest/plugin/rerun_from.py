@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 from rocmtest.errors import RocmtestError, SchedulingError
+from rocmtest.files import typed_path
+from rocmtest.kinds.base import STAND_IN
 from rocmtest.model import Outcome, Result, Run, naming, split_pinned
+from rocmtest.plugin.internals import LAST_FAILED
 
 TESTS = pytest.StashKey[list[str]]()
 #: Order-dependent failures and their polluters, which must share a process.
@@ -16,7 +19,7 @@ _CACHE_KEY = "rocmtest/together"
 
 
 def sources_of(config: pytest.Config) -> list[Path]:
-    return [config.invocation_params.dir / path.expanduser() for path in config.option.rerun_from]
+    return [typed_path(config.invocation_params.dir, path) for path in config.option.rerun_from]
 
 
 def read_tests(config: pytest.Config) -> None:
@@ -76,13 +79,13 @@ def remember_polluters(config: pytest.Config, results: Sequence[Result]) -> None
 
     pytest has written its own list by now.
     """
-    if not (hasattr(config, "cache") and (failed := config.cache.get("cache/lastfailed", {}))):
+    if not (hasattr(config, "cache") and (failed := config.cache.get(LAST_FAILED, {}))):
         return
     before = {test for test in config.cache.get(_CACHE_KEY, []) if test in failed}
     if (together := before | set(_entangled(results))) != before:
         config.cache.set(_CACHE_KEY, sorted(together))
     if companions := [*together, *_peers_of_failures(results)]:
-        config.cache.set("cache/lastfailed", failed | dict.fromkeys(companions, True))
+        config.cache.set(LAST_FAILED, failed | dict.fromkeys(companions, True))
 
 
 def choose(
@@ -92,7 +95,7 @@ def choose(
     wanted, chosen, found = set(tests), set(), set()
     for item in items:
         ids = [node.nodeid for node in item.listchain()]
-        if named := wanted.intersection([*ids, f"{ids[-2]}::cases"]):
+        if named := wanted.intersection([*ids, f"{ids[-2]}::{STAND_IN}"]):
             chosen.add(item)
             found |= named
     absent = [test for test in tests if test not in found]

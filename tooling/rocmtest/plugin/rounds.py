@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from rocmtest.engine.dispatcher import Dispatcher
-from rocmtest.model import Outcome, Result
-from rocmtest.plugin.folding import INTERRUPTED
+from rocmtest.model import INTERRUPTED, Outcome, Result
+from rocmtest.plugin.internals import terminal_counts
 
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 _MOST_ROUNDS = 10**9
@@ -77,13 +77,13 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 
 def keep_one_report_each(config: pytest.Config) -> None:
     """So that the terminal counts tests, as the reports do, and shows each failure once."""
-    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-        seen: set[str] = set()
-        for word in [word for word in _BY_WEIGHT if word in terminal.stats]:
-            first = {report.nodeid: report for report in reversed(terminal.stats.pop(word))}
-            if kept := [report for test, report in reversed(first.items()) if test not in seen]:
-                terminal.stats[word] = kept
-            seen.update(first)
+    counts = terminal_counts(config)
+    seen: set[str] = set()
+    for word in [word for word in _BY_WEIGHT if word in counts]:
+        first = {report.nodeid: report for report in reversed(counts.pop(word))}
+        if kept := [report for test, report in reversed(first.items()) if test not in seen]:
+            counts[word] = kept
+        seen.update(first)
 
 
 class Tally:

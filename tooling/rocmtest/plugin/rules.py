@@ -4,19 +4,22 @@ import datetime
 import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from rocmtest.config.conditions import Place
-from rocmtest.config.rules import Rule, read_rules
+from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
+from rocmtest.files import typed_path
+from rocmtest.model import Outcome
 from rocmtest.plugin import wrappers
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.excuses import excuse
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import VARIABLES
 from rocmtest.plugin.native import NativeItem, mark_named
-from rocmtest.plugin.paths import rule_files
 from rocmtest.system.rocm import rocm_version
+from rocmtest.workspace import sources
 
 #: On a test that an entry gives a size of batch.
 BATCH = pytest.StashKey[int]()
@@ -58,7 +61,7 @@ class Rules:
 
 def rules_of(config: pytest.Config) -> Rules:
     if _RULES not in config.stash:
-        context, (shipped, own) = context_of(config), rule_files(config)
+        context, (shipped, own) = context_of(config), _rule_files(config)
         ours = [rule for path in shipped for rule in read_rules(path)]
         theirs = [rule for path in own for rule in read_rules(path)]
         asked = any(rule.conditions.rocm for rule in (*ours, *theirs))
@@ -71,9 +74,24 @@ def rules_of(config: pytest.Config) -> Rules:
     return config.stash[_RULES]
 
 
+def _rule_files(config: pytest.Config) -> tuple[list[Path], list[Path]]:
+    """Each rocmtest.toml: those whose rules need fit no test, and then those whose rules should."""
+    context, named = context_of(config), config.option.test_config
+    own = typed_path(config.invocation_params.dir, named or CONFIG_NAME)
+    theirs = [own] if named or own.is_file() else []
+    if project := context.subject.project:
+        also = [path for path in theirs if path.resolve() != project.rules.resolve()]
+        its_own = [project.rules] if project.rules.is_file() else []
+        named_paths = ((config.invocation_params.dir / name).resolve() for name in config.args)
+        is_whole = project.tests.resolve() in named_paths and not context.tree.installed
+        return ([], its_own + also) if is_whole else (its_own, also)
+    suites = sources.suites_folder(context.settings)
+    return [suites / CONFIG_NAME] if context.tree.bundled else [], theirs
+
+
 def pytest_itemcollected(item: pytest.Item) -> None:
     gpus = item.config.option.gpus
-    if gpus and is_of_a_framework(item) and not asks_for_gpus(item):
+    if gpus and hides_gpu_use(item) and not asks_for_gpus(item):
         item.add_marker(pytest.mark.multi_gpu(gpus))
     apply_rules(item)
 
@@ -91,9 +109,8 @@ def apply_rules(item: pytest.Item, apart_from_those_of: str = "") -> None:
         item.add_marker("gpu")
 
 
-def is_of_a_framework(item: pytest.Item) -> bool:
-    """Such tests have no way of their own to say that they use a GPU."""
-    return isinstance(item, NativeItem) and item.spec.kind in ("gtest", "catch2", "ctest")
+def hides_gpu_use(item: pytest.Item) -> bool:
+    return isinstance(item, NativeItem) and item.kind.HIDES_GPU_USE
 
 
 def asks_for_gpus(item: pytest.Item) -> bool:
@@ -128,9 +145,10 @@ def _apply(rule: Rule, item: pytest.Item) -> None:
 
 
 def is_never_run(item: pytest.Item) -> bool:
-    """As a disabled test is, or one that an entry skips."""
-    is_disabled = isinstance(item, NativeItem) and item.spec.verdict is not None
-    return is_disabled or item.get_closest_marker("skip") is not None
+    """As a disabled test is, one for another architecture, or one that an entry skips."""
+    known = item.spec.verdict if isinstance(item, NativeItem) else None
+    is_skipped = known is not None and known.outcome is Outcome.SKIPPED
+    return is_skipped or item.get_closest_marker("skip") is not None
 
 
 def pytest_report_collectionfinish(config: pytest.Config) -> list[str]:

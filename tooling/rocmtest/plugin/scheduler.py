@@ -7,14 +7,14 @@ from typing import Any
 
 import pytest
 
-from rocmtest.engine.backlog import Job
+from rocmtest.engine.backlog import Executor, Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 
 Worker = Any
 
 
-class Scheduler:
+class Scheduler(Executor):
     """A worker that has a module's fixtures takes only that module's tests while any are left."""
 
     collection_is_completed = has_pending = True

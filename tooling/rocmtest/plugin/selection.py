@@ -14,11 +14,11 @@ from rocmtest.plugin import extended, rerun_from
 from rocmtest.plugin.debugging import choose_test_to_debug
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.each_gpu import is_unnamed, on_each_gpu
-from rocmtest.plugin.internals import is_worker
+from rocmtest.plugin.internals import is_worker, terminal_counts, worker_output
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
 from rocmtest.plugin.output import name_folders
-from rocmtest.plugin.rules import rules_of
+from rocmtest.plugin.rules import is_never_run, rules_of
 from rocmtest.plugin.tiers import labels_of_tier, tier_of
 from rocmtest.plugin.worker import has_only_python_tests
 
@@ -29,6 +29,8 @@ class Criteria:
     shard: tuple[int, int] | None
     #: The tests of all shards together.
     selected: Sequence[str] = ()
+    #: Whether every one of those is known to skip, as disabled tests are.
+    all_skip: bool = False
     #: What to say if --label leaves no test.
     known_labels: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
@@ -39,8 +41,6 @@ class Criteria:
 CRITERIA = pytest.StashKey[Criteria]()
 #: Those of a Python test.
 RELATIONS = pytest.StashKey[Relations]()
-#: The kinds whose tests --gtest-filter can select.
-_FILTERED = ("gtest", "ctest")
 
 
 def read_criteria(config: pytest.Config) -> None:
@@ -85,8 +85,9 @@ def pytest_collection_modifyitems(
     name_folders(dict.fromkeys([*collected, *items]))
     selected = config.stash[CRITERIA].selected = [item.nodeid for item in items]
     if is_worker(config):
-        vars(config)["workeroutput"]["rocmtest.selected"] = selected
+        worker_output(config)["rocmtest.selected"] = selected
     if shard := config.stash[CRITERIA].shard:
+        config.stash[CRITERIA].all_skip = all(map(is_never_run, items))
         # Never the cache: each machine's differs, and changes as other shards finish.
         durations = known_durations(config) if config.option.durations_file else {}
         shard_of = split(selected, shard[1], durations, families(list(map(relations_of, items))))
@@ -102,7 +103,7 @@ def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
-    if selected := getattr(node, "workeroutput", {}).get("rocmtest.selected"):
+    if selected := worker_output(node).get("rocmtest.selected"):
         node.config.stash[CRITERIA].selected = selected
 
 
@@ -124,7 +125,7 @@ def _filters(
             config.stash[CRITERIA].warnings.append(f"No test is left in the tier {names}")
     yield _is_left_out
     if option.gtest_filter is not None:
-        yield lambda item: not (isinstance(item, NativeItem) and item.spec.kind in _FILTERED)
+        yield lambda item: not (isinstance(item, NativeItem) and item.kind.OBEYS_GTEST_FILTER)
         if not items:
             config.stash[CRITERIA].warnings.append("--gtest-filter selects no GoogleTest case")
     if option.each_gpu:
@@ -212,8 +213,6 @@ def _collect_ctest_fixtures(requiring: pytest.Item) -> None:
 
 def _take_back(config: pytest.Config, added: Sequence[pytest.Item]) -> None:
     """They are no longer to be counted as deselected."""
-    terminal, back = config.pluginmanager.get_plugin("terminalreporter"), set(added)
-    if terminal and back and "deselected" in terminal.stats:
-        terminal.stats["deselected"] = [i for i in terminal.stats["deselected"] if i not in back]
-        if not terminal.stats["deselected"]:
-            del terminal.stats["deselected"]
+    counts, back = terminal_counts(config), set(added)
+    if back and (left := [item for item in counts.pop("deselected", ()) if item not in back]):
+        counts["deselected"] = left

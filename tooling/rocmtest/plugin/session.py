@@ -1,6 +1,5 @@
 """The stages of a run before its first test, in their order, and the header that they give."""
 
-import os
 from typing import Any
 
 import pytest
@@ -30,6 +29,7 @@ from rocmtest.plugin import (
 )
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.header import header
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.node import NodeWatch
 from rocmtest.process.secrets import shell_words
@@ -64,7 +64,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         emulation.prepare(config)
         wrappers.wrapper_for_all(config)
         gpu_support_of(config)
-        if debugger.VARIABLE in os.environ:
+        if debugger.VARIABLE in context.context_of(config).settings.environ:
             debugging.debugger_of(config)
         if config.option.each_gpu:
             each_gpu.check_options(config)
@@ -103,7 +103,7 @@ def pytest_configure_node(node: Any) -> None:
 def pytest_report_header(config: pytest.Config) -> list[str]:
     support, wrapper = gpu_support_of(config), wrappers.wrapper_for_all(config)
     return [
-        *context.header(config),
+        *header(config),
         f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
         *emulation.header(config),
         *([f"wrapper: {shell_words(wrapper, {})}"] if wrapper else []),

@@ -1,7 +1,5 @@
 """`--slurm N`: this same run, as N shards of a Slurm job array."""
 
-import shlex
-
 import pytest
 
 from rocmtest import process
@@ -12,7 +10,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.plugin.comparison import old_run
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
-from rocmtest.plugin.options import refuse_what_needs_linux
+from rocmtest.plugin.options import refuse_what_needs_linux, words_of
 from rocmtest.plugin.output import claim
 from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
 from rocmtest.reports.journal import JOURNAL
@@ -73,7 +71,7 @@ def _run_on_slurm(config: pytest.Config) -> int:
     command.append(f"--durations-file={folder / 'split-by.json'}")
     named = {flag: getattr(option, f"slurm_{name}") for name, flag in _SBATCH_FLAGS.items()}
     sbatch = [flag + value for flag, value in named.items() if value]
-    sbatch += [word for words in option.sbatch for word in shlex.split(words)]
+    sbatch += [word for words in option.sbatch for word in words_of("--sbatch", words)]
     array = Array(command, option.slurm, folder, here, sbatch, environ)
 
     def say(line: str) -> None:

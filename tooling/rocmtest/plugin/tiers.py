@@ -10,6 +10,7 @@ from rocmtest.config.rules import AUTO
 from rocmtest.config.therock import TheRockJob
 from rocmtest.config.tiers import Labels, Tier, family_in, tiers_among
 from rocmtest.errors import SettingError
+from rocmtest.files import typed_path
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 
@@ -44,14 +45,14 @@ def tier_of(config: pytest.Config) -> Tier | None:
             raise pytest.UsageError("--tier needs a name")
         tier = None if name is None else Tier(name, _arch(config))
         if file:
-            path, system = config.invocation_params.dir / file.expanduser(), platform.system()
+            path, system = typed_path(config.invocation_params.dir, file), platform.system()
             tier = Tier.from_file(name, path, _arch(config), system.lower())
         config.stash[_TIER] = tier
     return config.stash[_TIER]
 
 
 def _arch(config: pytest.Config) -> str:
-    family = family_in(context_of(config).settings.environ.get("AMDGPU_FAMILIES", ""))
+    family = family_in(context_of(config).settings.families)
     found = next((gpu.arch for gpu in gpu_support_of(config).gpus if gpu.arch), "")
     return family or found if _JOB in config.stash else found or family
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+from rocmtest.files import typed_path
+
 pytest_plugins = ["rocmtest.plugin.requirements"]
 
 _DEFAULT_FOLDER = "rocdecode-trace/rocdecode-demo-trace"
@@ -34,7 +36,7 @@ def _input(config: pytest.Config, format: str) -> Path:
     from rocmtest.plugin.requirements import skip_missing
 
     given = config.getoption(f"--{format}-input")
-    path: Path = config.invocation_params.dir / Path(given).expanduser()
+    path = typed_path(config.invocation_params.dir, given)
     if not path.is_file():
         # CTest registrations recognise the skip by these first words.
         skip_missing("traces", f"rocdecode tracing unavailable: no file {given} (--{format}-input)")

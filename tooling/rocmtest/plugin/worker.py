@@ -12,6 +12,7 @@ import pytest
 
 from rocmtest.engine.dispatcher import TICK_SECONDS
 from rocmtest.engine.pool import Lease
+from rocmtest.model import path_in
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import from_controller
 from rocmtest.plugin.each_gpu import copy_for
@@ -48,7 +49,7 @@ def take_selection_from_controller(config: pytest.Config) -> None:
         config.stash[_SELECTION] = from_controller(config, "selection")
         config.option.lf = False
         # An id may name a native test, which is not collected here.
-        config.args = list(dict.fromkeys(argument.partition("::")[0] for argument in config.args))
+        config.args = list(dict.fromkeys(path_in(argument) for argument in config.args))
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:

@@ -167,7 +167,7 @@ class Workers:
             self._dsession.triggershutdown()
 
 
-class _Requests:
+class _Requests(Executor):
     """Executes a test by answering the worker that asked for its lease."""
 
     def __init__(self, dispatcher: Dispatcher, channels: dict[Worker, Any]) -> None:
@@ -185,12 +185,6 @@ class _Requests:
 
     def has_one_from(self, worker: Worker) -> bool:
         return worker in self._jobs
-
-    def has_room(self) -> bool:
-        return True
-
-    def accepts(self, group: str) -> bool:
-        return True
 
     def start(self, job: Job, lease: Lease) -> None:
         if job.test in self._channels:

@@ -11,7 +11,8 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.profilers.installation import Installation
 from rocmtest.system.host import read
-from rocmtest.system.rocm import ask, parse_version
+from rocmtest.system.probing import ask
+from rocmtest.system.rocm import parse_version
 
 __all__ = ["Capabilities"]
 

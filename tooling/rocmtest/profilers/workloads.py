@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rocmtest.files import read_versioned
+from rocmtest.files import damage_named, read_versioned
 from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.workspace.outdated import why_command_is_outdated
 from rocmtest.workspace.tree import SHARE, Tree
@@ -85,7 +85,8 @@ class Workloads:
 
     def _configured(self) -> list[str]:
         path = self.ours.examples_dir / _LIST
-        return read_versioned(path, _LIST_FORMAT)["workloads"] if path.is_file() else []
+        with damage_named(path):
+            return list(read_versioned(path, _LIST_FORMAT)["workloads"]) if path.is_file() else []
 
 
 def _program_places(root: Path, name: str) -> Iterator[Path]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rocmtest.model import NEVER_STARTED, Result
+from rocmtest.model import NO_SHARD_RAN_IT, Result
 
 #: What differs from one process to the next.
 _INCIDENTAL = re.compile(
@@ -19,7 +19,7 @@ def by_cause(results: Iterable[Result]) -> list[list[Result]]:
     """The failed ones, the largest group first. Its first result's message is its title."""
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
-        if result.outcome.is_bad and result.message != NEVER_STARTED:
+        if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:
             groups[_cause_of(result)].append(result)
     return sorted(groups.values(), key=len, reverse=True)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from rocmtest.model import NEVER_STARTED, Change, Comparison, Outcome, Result, Run
+from rocmtest.model import NO_SHARD_RAN_IT, Change, Comparison, Outcome, Result, Run
 from rocmtest.reports.summary import origin_facts, start_time
 
 #: Of each kind of change, at the end of a run.
@@ -81,7 +81,7 @@ def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterato
 
 
 def _ended(run: Run) -> dict[str, Result]:
-    return {result.id: result for result in run.results if result.message != NEVER_STARTED}
+    return {result.id: result for result in run.results if result.message != NO_SHARD_RAN_IT}
 
 
 def _change(old: Result | None, new: Result) -> Change | None:

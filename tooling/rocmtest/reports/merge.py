@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rocmtest.model import (
-    NEVER_STARTED,
+    NO_SHARD_RAN_IT,
     ExitStatus,
     Origin,
     Outcome,
@@ -29,7 +29,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     faults += naming("ran more than once", [test for test, count in times.items() if count > 1])
     # Every shard reports a module that was skipped or broken.
     ran = one_for_each_test(_with_parts(runs))
-    results = (*ran, *(Result(test, Outcome.ERROR, NEVER_STARTED) for test in missing))
+    results = (*ran, *(Result(test, Outcome.ERROR, NO_SHARD_RAN_IT) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []
     judgement = judge_run(results, required, faults)

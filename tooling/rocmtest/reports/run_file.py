@@ -5,7 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rocmtest.files import DAMAGE, StoredFileError, fault, read_versioned, write_if_changed
+from rocmtest.files import (
+    damage_named,
+    read_versioned,
+    write_if_changed,
+)
 from rocmtest.model import (
     Attempt,
     Change,
@@ -33,11 +37,8 @@ def write_run(path: Path, run: Run) -> None:
 
 
 def read_run(path: Path) -> Run:
-    stored = read_versioned(path, FORMAT)
-    try:
-        return run_of(stored)
-    except DAMAGE as error:
-        raise StoredFileError(f"{path} is not the {RUN_FILE} of a run: {fault(error)}") from error
+    with damage_named(path, f"is not the {RUN_FILE} of a run"):
+        return run_of(read_versioned(path, FORMAT))
 
 
 def run_of(stored: dict[str, Any]) -> Run:

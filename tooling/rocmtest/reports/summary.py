@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
-from rocmtest.model import NEVER_STARTED, NOTHING_CHECKED, Check, Outcome, Result, Run, naming
+from rocmtest.model import (
+    INTERRUPTED,
+    NO_SHARD_RAN_IT,
+    NOTHING_CHECKED,
+    Check,
+    Outcome,
+    Result,
+    Run,
+    naming,
+)
 from rocmtest.reports.causes import by_cause
 
 #: Starts a remark's line that belongs under the one before it.
@@ -86,18 +95,14 @@ def origin_facts(run: Run) -> dict[str, str]:
 def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     """For a run that pytest does not report on: a merged one, or one that died."""
     for result in run.results:
-        if result.outcome.is_bad and result.message != NEVER_STARTED:  # a fault names those
+        if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:  # a fault names those
             yield f"{result.outcome.name} {result.id} - {result.message}"
             if result.repeat:
                 yield f"  repeat with: {result.repeat}"
-    if causes := shared_causes(run.results):
-        yield "\n  ".join([CAUSES, *causes])
-    for title, lines in remarks(run.results):
-        yield "\n  ".join([f"{title}:", *lines])
+    yield from findings(run.results)
     yield from run.warnings
-    yield from naming(f"{len(run.not_started)} tests never started", run.not_started)
-    if not any(result.tested_gpu for result in run.results):
-        yield "No GPU was tested"
+    yield from unfinished(run.results, run.not_started)
+    yield gpu_use(run.results)
     yield from unused_gpus(run.devices, run.results)
     if page:
         yield f"Report: {page}"
@@ -105,6 +110,26 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
         yield f"This run does not pass: {fault}"
     counts = totals(run.results) | ({"deselected": run.deselected} if run.deselected else {})
     yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
+
+
+def findings(results: Sequence[Result]) -> Iterator[str]:
+    """The failures' shared causes and the remarks, each list as one text."""
+    if causes := shared_causes(results):
+        yield "\n  ".join([CAUSES, *causes])
+    for title, lines in remarks(results):
+        yield "\n  ".join([f"{title}:", *lines])
+
+
+def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
+    cut_short = [result.id for result in results if result.message == INTERRUPTED]
+    for what, tests in (("were interrupted", cut_short), ("never started", not_started)):
+        yield from naming(f"{len(tests)} tests {what}", tests)
+
+
+def gpu_use(results: Sequence[Result]) -> str:
+    count = sum(result.tested_gpu for result in results)
+    kind = "an emulated" if any(result.emulated for result in results) else "a"
+    return f"{count} tests used {kind} GPU" if count else "No GPU was tested"
 
 
 def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> list[str]:

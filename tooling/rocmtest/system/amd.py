@@ -10,7 +10,7 @@ from rocmtest.errors import SettingError
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import tools
 from rocmtest.system.architectures import amd_arch, is_integrated
-from rocmtest.system.gpu import Found, Gpu, Probe, ProbeState, completed
+from rocmtest.system.gpu import Gpu, Probe, ProbeState, VendorGpus, completed
 from rocmtest.system.kfd import probe_kfd
 from rocmtest.system.probing import probe_tool
 from rocmtest.system.visibility import Layer, as_hip_does, as_rocr_does, visible
@@ -27,7 +27,7 @@ _LISTINGS = (
 _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 
-def find(settings: Settings, thorough: bool, root: Path) -> Found:
+def find(settings: Settings, thorough: bool, root: Path) -> VendorGpus:
     """Unless `thorough`, the slow tools are asked only while the answer is incomplete."""
     probes = [] if WINDOWS else [probe_kfd(root)]
     for command, parse in _LISTINGS:
@@ -38,12 +38,12 @@ def find(settings: Settings, thorough: bool, root: Path) -> Found:
 
 def as_the_runtime_sees(
     probes: Sequence[Probe], listed: Sequence[Gpu], environ: Mapping[str, str]
-) -> Found:
+) -> VendorGpus:
     gpus = [
         _overridden(replace(gpu, integrated=gpu.integrated or is_integrated(gpu.arch)), environ)
         for gpu in listed
     ]
-    return Found(probes, gpus, visible(gpus, LAYERS, environ))
+    return VendorGpus(probes, gpus, visible(gpus, LAYERS, environ))
 
 
 def _merge(probes: Sequence[Probe]) -> list[Gpu]:

@@ -1,17 +1,16 @@
 """Reads a GPU's counts of memory and link errors."""
 
 import contextlib
-import json
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.system.gpu import Gpu, Platform
-from rocmtest.system.probing import PROBE_SECONDS
+from rocmtest.system.host import read
+from rocmtest.system.probing import ask
+from rocmtest.system.tools import json_after_warnings
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 ECC, LINK = "ECC", "link"
@@ -57,21 +56,19 @@ def _in_sysfs(device: Path) -> Iterator[tuple[Counter, int]]:
     for path in sorted([*device.glob("ras/*_err_count"), *device.glob("ras/aca_*")]):
         block = path.name.removesuffix("_err_count").removeprefix("aca_")
         kind = LINK if block.startswith(("xgmi", "pcie")) else ECC
-        for word, count in re.findall(r"(?m)^(ue|ce|de): *(\d+)", _text(path)):
+        for word, count in re.findall(r"(?m)^(ue|ce|de): *(\d+)", read(path)):
             yield Counter(kind, f"{block} {_RAS_WORDS[word]}"), int(count)
-    if (replays := _text(device / "pcie_replay_count").strip()).isdecimal():
+    if (replays := read(device / "pcie_replay_count")).isdecimal():
         yield Counter(LINK, "PCIe replays"), int(replays)
     for path in sorted(device.glob("aer_dev_*")):
-        for count in re.findall(r"(?m)^TOTAL_ERR_\w+ (\d+)", _text(path)):
+        for count in re.findall(r"(?m)^TOTAL_ERR_\w+ (\d+)", read(path)):
             yield Counter(LINK, f"PCIe {path.name.removeprefix('aer_dev_')}"), int(count)
 
 
 def _from_amd_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, int]]:
     words = ("amd-smi", "metric", "--gpu", bdf, "--ecc", "--pcie", "--json")
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-        text = _answer(words, settings.rocm_search_path, settings)
-        warnings = re.split(r"(?m)^[\[{]", text)[0]
-        answer, _ = json.JSONDecoder().raw_decode(text, len(warnings))
+        answer = json_after_warnings(ask(settings, *words))
         metrics = (answer["gpu_data"] if isinstance(answer, dict) else answer)[0]
         for kind, section in ((ECC, metrics.get("ecc")), (LINK, metrics.get("pcie"))):
             for name, count in section.items() if isinstance(section, dict) else ():
@@ -81,26 +78,10 @@ def _from_amd_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, int]]
 
 def _from_nvidia_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, int]]:
     query = (f"--query-gpu={','.join(_NVIDIA_FIELDS)}", "--format=csv,noheader")
-    row = _answer(("nvidia-smi", "-i", bdf, *query), settings.search_path(), settings)
+    row = ask(settings, "nvidia-smi", "-i", bdf, *query, path=settings.search_path())
     for field, word in zip(_NVIDIA_FIELDS, row.split(","), strict=False):
         if word.strip().isdecimal():
             yield Counter(ECC, field), int(word)
-    links = _answer(("nvidia-smi", "nvlink", "-e", "-i", bdf), settings.search_path(), settings)
+    links = ask(settings, "nvidia-smi", "nvlink", "-e", "-i", bdf, path=settings.search_path())
     for link, name, count in re.findall(r"(?mi)^\s*Link (\d+): ([^:\n]*errors): (\d+)\s*$", links):
         yield Counter(LINK, f"NVLink {link} {name}"), int(count)
-
-
-def _answer(command: tuple[str, ...], path: str, settings: Settings) -> str:
-    if not (program := shutil.which(command[0], path=path)):
-        return ""
-    with contextlib.suppress(process.CannotStart):
-        words = [program, *command[1:]]
-        finished, text = process.capture(words, timeout=PROBE_SECONDS, env=settings.environ)
-        return text if finished.ok else ""
-    return ""
-
-
-def _text(path: Path) -> str:
-    with contextlib.suppress(OSError):
-        return path.read_text(errors="replace")
-    return ""

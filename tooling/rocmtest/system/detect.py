@@ -8,7 +8,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd
 from rocmtest.system.emulator import Emulator, emulator_in, probe_emulator
-from rocmtest.system.gpu import Found, Gpu, Platform, Probe, ProbeState
+from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState, VendorGpus
 from rocmtest.system.pci import PciGpu, pci_gpus
 from rocmtest.system.vendors import VENDORS
 from rocmtest.system.visibility import filters
@@ -71,7 +71,9 @@ def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:
     return replace(_machine({Platform.AMD: found}, (), settings), emulator=emulator)
 
 
-def _machine(found: dict[Platform, Found], pci: tuple[PciGpu, ...], settings: Settings) -> Machine:
+def _machine(
+    found: dict[Platform, VendorGpus], pci: tuple[PciGpu, ...], settings: Settings
+) -> Machine:
     shown: list[Gpu] = []
     hidden: list[Gpu] = []
     faults: list[str] = []

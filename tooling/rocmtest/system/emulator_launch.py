@@ -16,7 +16,7 @@ from typing import Any
 
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.files import write_if_changed
+from rocmtest.files import typed_path, write_if_changed
 from rocmtest.system.architectures import arch_of_version
 from rocmtest.system.emulator import RUNTIME_FOLDER, Emulator, emulator_in
 from rocmtest.system.gpu import ProbeState
@@ -45,7 +45,7 @@ class Request:
         form = re.fullmatch(r"(gfx[0-9a-f]+|mi\d+x)(?::(\d{1,9}))?", text.strip().lower())
         if form:
             request = cls(_PROFILES.get(form[1], form[1]), int(form[2] or 1))
-        elif (path := here / os.path.expanduser(text)).is_file():
+        elif (path := typed_path(here, text)).is_file():
             request = _described_by(path)
         else:
             raise EmulatorError(

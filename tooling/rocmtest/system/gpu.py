@@ -50,14 +50,19 @@ class Gpu:
 
     def __str__(self) -> str:
         really = self.physical_arch and f"really {self.physical_arch}"
-        notes = ", ".join(filter(None, [self.name, really, "integrated" * self.spare]))
+        notes = ", ".join(filter(None, [self.name, really, "integrated" if self.spare else ""]))
         words = [
-            "emulated" * self.emulated,
+            "emulated" if self.emulated else "",
             str(self.platform),
             self.arch,
             notes and f"({notes})",
         ]
         return " ".join(filter(None, words))
+
+    @property
+    def label(self) -> str:
+        """What people, reports and --gpu-pool call it."""
+        return str(self.uuid if self.is_slice else self.index)
 
     @property
     def is_slice(self) -> bool:
@@ -92,7 +97,7 @@ class Probe:
     gpus: tuple[Gpu, ...] = ()
 
 
-class Found(NamedTuple):
+class VendorGpus(NamedTuple):
     """What there is of one vendor's."""
 
     probes: Sequence[Probe]

@@ -2,14 +2,12 @@
 
 import contextlib
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.system.gpu import Gpu, Platform
-from rocmtest.system.probing import PROBE_SECONDS
+from rocmtest.system.probing import ask
 
 KFD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 _KFD_TYPES = {"2": "PCIe", "11": "XGMI"}
@@ -33,9 +31,7 @@ def kinds_of_link(gpus: Sequence[Gpu], settings: Settings) -> dict[frozenset[str
 
 
 def _from_nvidia_smi(settings: Settings) -> dict[frozenset[str], str]:
-    if not (program := shutil.which("nvidia-smi", path=settings.search_path())):
-        return {}
-    _, text = process.capture([program, "topo", "-m"], timeout=PROBE_SECONDS, env=settings.environ)
+    text = ask(settings, "nvidia-smi", "topo", "-m", path=settings.search_path())
     rows = re.findall(r"(?m)^GPU(\d+)\s+(.*)", text)
     return {
         frozenset({number, other}): kind

@@ -8,14 +8,14 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import tools
-from rocmtest.system.gpu import Found, Gpu, Probe, ProbeState
+from rocmtest.system.gpu import Gpu, Probe, ProbeState, VendorGpus
 from rocmtest.system.probing import in_a_child, probe_program, probe_tool
 from rocmtest.system.visibility import Layer, as_cuda_does, visible
 
 LAYERS = (Layer(("CUDA_VISIBLE_DEVICES",), as_cuda_does),)
 
 
-def find(settings: Settings, thorough: bool, root: Path) -> Found:
+def find(settings: Settings, thorough: bool, root: Path) -> VendorGpus:
     path, environ = settings.search_path(), settings.environ
 
     def query(fields: str) -> Probe:
@@ -36,7 +36,7 @@ def find(settings: Settings, thorough: bool, root: Path) -> Found:
         # CUDA cannot use a GPU as a whole while MIG is on.
         gpus = sorted([*(g for g in gpus if g not in whole), *listing.gpus], key=lambda g: g.index)
     if not _only_cuda_can_tell(gpus, environ):
-        return Found(probes, gpus, visible(gpus, LAYERS, environ))
+        return VendorGpus(probes, gpus, visible(gpus, LAYERS, environ))
     by_uuid = {(gpu.uuid or "").partition("-")[2]: gpu for gpu in gpus}
     answer = probe_program(
         "libcuda",
@@ -46,8 +46,8 @@ def find(settings: Settings, thorough: bool, root: Path) -> Found:
     )
     if answer.state is not ProbeState.OK:
         advice = "; name the devices in CUDA_VISIBLE_DEVICES by their UUIDs"
-        return Found([*probes, replace(answer, detail=answer.detail + advice)], [], [])
-    return Found([*probes, answer], gpus, answer.gpus)
+        return VendorGpus([*probes, replace(answer, detail=answer.detail + advice)], [], [])
+    return VendorGpus([*probes, answer], gpus, answer.gpus)
 
 
 def _slices(listing: str, gpus: Sequence[Gpu]) -> Iterator[Gpu]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import rocmtest
 from rocmtest import process
+from rocmtest.config.settings import Settings
 from rocmtest.system.gpu import Gpu, Probe, ProbeState
 
 PROBE_SECONDS = 30.0
@@ -47,6 +48,19 @@ def probe_program(
         return Probe(name, ProbeState.OK, gpus=tuple(parse(text)))
     except ValueError as error:
         return Probe(name, state, f"its output was not understood ({error}): {said}")
+
+
+def ask(settings: Settings, name: str, *arguments: str, path: str | None = None) -> str:
+    """What a tool, by default one of ROCm's, prints. Nothing if it is missing or fails."""
+    if not (program := shutil.which(name, path=path or settings.rocm_search_path)):
+        return ""
+    try:
+        finished, text = process.capture(
+            [program, *arguments], timeout=PROBE_SECONDS, env=settings.environ
+        )
+    except process.CannotStart:
+        return ""
+    return text if finished.ok else ""
 
 
 def in_a_child(function: Callable[..., None], *arguments: str) -> list[str]:

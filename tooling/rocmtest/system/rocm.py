@@ -5,10 +5,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.system.host import first_match, read
-from rocmtest.system.probing import PROBE_SECONDS
+from rocmtest.system.probing import ask
 
 _VERSION_FILES = (".info/version-rocm", ".info/version", "share/rocm/version")
 _HIP_VERSION_FILES = ("include/hip/hip_version.h", "share/hip/version", "bin/.hipVersion")
@@ -32,19 +31,6 @@ class Rocm:
     package_manager: str | None
     package_manager_version: str | None
     install_type: str | None
-
-
-def ask(settings: Settings, name: str, *arguments: str, path: str | None = None) -> str:
-    """What a tool, by default one of ROCm's, prints. Nothing if it is missing or fails."""
-    if not (program := shutil.which(name, path=path or settings.rocm_search_path)):
-        return ""
-    try:
-        finished, text = process.capture(
-            [program, *arguments], timeout=PROBE_SECONDS, env=settings.environ
-        )
-    except process.CannotStart:
-        return ""
-    return text if finished.ok else ""
 
 
 def parse_version(text: str) -> tuple[int, ...] | None:

@@ -107,7 +107,7 @@ def _hip_gpu(index: int, device: str) -> Gpu:
     )
 
 
-def _json_after_warnings(text: str) -> Any:
+def json_after_warnings(text: str) -> Any:
     start = re.search(r"(?m)^[\[{](?=\s*[\]{\"])", text)
     if not start:
         raise ValueError("it holds no JSON")
@@ -117,7 +117,7 @@ def _json_after_warnings(text: str) -> Any:
 @_checked
 def parse_amd_smi(text: str) -> list[Gpu]:
     """The output of `amd-smi static --json`."""
-    document = _json_after_warnings(text)
+    document = json_after_warnings(text)
     entries = document.get("gpu_data") if isinstance(document, dict) else document
     if not isinstance(entries, list):
         raise ValueError("it has no gpu_data")
@@ -155,7 +155,7 @@ def _driver(version: str | None) -> str | None:
 @_checked
 def parse_rocm_smi(text: str) -> list[Gpu]:
     """The output of `rocm-smi --json`. Its "GFX Version" is misprinted, so that is left out."""
-    document = _json_after_warnings(text)
+    document = json_after_warnings(text)
     if not isinstance(document, dict):
         raise ValueError("it lists no cards")
     driver = _nested(document, "system", "Driver version")

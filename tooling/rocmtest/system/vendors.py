@@ -7,7 +7,7 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd, nvidia
-from rocmtest.system.gpu import Found, Gpu, Platform
+from rocmtest.system.gpu import Gpu, Platform, VendorGpus
 from rocmtest.system.visibility import Layer
 
 
@@ -16,7 +16,7 @@ class Vendor:
     pci_id: str
     kernel_module: str
     #: Takes whether to ask even the slow tools, and the root of the file system.
-    find: Callable[[Settings, bool, Path], Found]
+    find: Callable[[Settings, bool, Path], VendorGpus]
     #: The parts of its runtime that can hide devices, lowest first.
     layers: tuple[Layer, ...]
     #: Whether to select a device by its UUID instead of its number.

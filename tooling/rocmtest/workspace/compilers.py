@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from rocmtest.config.rocm import RocmChoice, linked_from, runtime_folder
 from rocmtest.config.settings import Settings
-from rocmtest.system.rocm import ask, hip_version
+from rocmtest.system.probing import ask
+from rocmtest.system.rocm import hip_version
 from rocmtest.workspace.sanitizers import sanitizer_flags
 from rocmtest.workspace.tree import WorkspaceError
 
@@ -134,7 +135,7 @@ def nvidia_buildable(archs: Sequence[str], settings: Settings) -> list[str]:
 
 
 def _nvcc(settings: Settings) -> str:
-    toolkit = Path(settings.environ.get("CUDA_PATH") or "/usr/local/cuda", "bin")
+    toolkit = settings.cuda_bin
     if not (nvcc := shutil.which("nvcc", path=f"{settings.search_path()}:{toolkit}")):
         raise WorkspaceError(
             f"the nvidia platform needs nvcc, which is neither on PATH nor in {toolkit}; "

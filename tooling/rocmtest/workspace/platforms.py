@@ -1,10 +1,10 @@
-"""One row for each platform: its names, its compiler and its architectures."""
+"""One row for each platform: its names, its compiler, its debuggers and its architectures."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from rocmtest.config.settings import Settings
+from rocmtest.config.settings import Settings, listed_in
 from rocmtest.system.architectures import amd_can_run, nvidia_can_run
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
@@ -29,6 +29,8 @@ class Target:
     #: What older HIT trees call it. They build with the same compiler as today's.
     old_names: tuple[str, ...]
     find_compiler: Callable[[compilers.Wanted, Settings], compilers.Compiler]
+    #: The first that is there is used.
+    debuggers: tuple[str, ...]
     #: None if it builds for no GPU.
     archs: ArchRules | None
 
@@ -38,6 +40,7 @@ TARGETS = {
     Platform.AMD: Target(
         old_names=("hcc", "rocclr"),
         find_compiler=compilers.amd_compiler,
+        debuggers=("rocgdb", "gdb"),
         archs=ArchRules(
             form=r"gfx[0-9a-f]+(-\d+)?(-generic)?(:\w+[+-])*",
             # hipcc left to itself builds for gfx803 with no GPU, and says nothing useful.
@@ -48,6 +51,7 @@ TARGETS = {
     Platform.NVIDIA: Target(
         old_names=("nvcc",),
         find_compiler=compilers.nvidia_compiler,
+        debuggers=("cuda-gdb", "gdb"),
         archs=ArchRules(
             form=r"sm_\d+[af]?",
             default="sm_75",
@@ -55,7 +59,12 @@ TARGETS = {
             buildable=compilers.nvidia_buildable,
         ),
     ),
-    Platform.HOST: Target(old_names=(), find_compiler=compilers.host_compiler, archs=None),
+    Platform.HOST: Target(
+        old_names=(),
+        find_compiler=compilers.host_compiler,
+        debuggers=("gdb", "rocgdb", "cuda-gdb"),
+        archs=None,
+    ),
 }
 PLATFORM_NAMES = [platform.value for platform in TARGETS]
 GPU_PLATFORM_NAMES = [platform.value for platform, target in TARGETS.items() if target.archs]
@@ -93,7 +102,7 @@ def refuse_broken_gpu(machine: Machine) -> None:
 def choose_archs(
     platform: Platform, named: str, machine: Machine, settings: Settings
 ) -> tuple[str, ...]:
-    archs = re.findall(r"[^\s,;]+", named.lower())
+    archs = listed_in(named.lower())
     if not (rules := TARGETS[platform].archs):
         if archs:
             options = one_of([f"`--platform {name}`" for name in GPU_PLATFORM_NAMES])

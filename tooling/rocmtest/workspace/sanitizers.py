@@ -1,8 +1,8 @@
 """The value of --sanitize and ROCMTEST_SANITIZE."""
 
-import re
 from collections.abc import Sequence
 
+from rocmtest.config.settings import listed_in
 from rocmtest.workspace.tree import WorkspaceError
 
 SANITIZERS = ("address", "undefined")
@@ -10,7 +10,7 @@ SANITIZERS = ("address", "undefined")
 
 def parse_sanitizers(text: str) -> tuple[str, ...]:
     """In a fixed order, so that another spelling rebuilds nothing."""
-    names = set(re.findall(r"[^\s,;]+", text.lower()))
+    names = set(listed_in(text.lower()))
     if names <= {"none"}:
         return ()
     if unknown := sorted(names.difference(SANITIZERS)):

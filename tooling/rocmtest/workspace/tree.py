@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.files import read_versioned, write_versioned
+from rocmtest.files import damage_named, read_versioned, write_versioned
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.cmake import cache_of
@@ -72,8 +72,9 @@ class Tree:
             return None
         fields = read_versioned(manifest, _FORMAT)
         fields |= {key: tuple(value) for key, value in fields.items() if isinstance(value, list)}
-        fields.update(platform=Platform(fields["platform"]), name=name)
-        return cls(root, **fields)
+        with damage_named(manifest):
+            fields.update(platform=Platform(fields["platform"]), name=name)
+            return cls(root, **fields)
 
     @classmethod
     def none(cls, here: Path) -> "Tree":

@@ -77,7 +77,7 @@ def test_concurrent_writers_lose_nothing(tmp_path, make_run, machine):
 
     def save(run):
         baseline(tmp_path)
-        write_result_files(tmp_path, runs[0], machine, "")
+        write_result_files(tmp_path, runs[0], machine, "", {})
         return add(tmp_path, run)[0]
 
     with ThreadPoolExecutor(8) as pool:

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from rocmtest.cli import cli
-from rocmtest.model import NEVER_STARTED, Attempt, Origin, Outcome, Result, Run
+from rocmtest.model import NO_SHARD_RAN_IT, Attempt, Origin, Outcome, Result, Run
 from rocmtest.reports.compare import compare, is_worse
 from rocmtest.reports.run_file import write_run
 
@@ -64,7 +64,9 @@ def test_only_the_tests_of_other_shards_may_be_absent():
         ("vanished", "cut", "it never started"),
         ("vanished", "gone", "it was not collected, or not selected"),
     ]
-    merged = replace(old, results=(*old.results[1:], Result("ours", Outcome.ERROR, NEVER_STARTED)))
+    merged = replace(
+        old, results=(*old.results[1:], Result("ours", Outcome.ERROR, NO_SHARD_RAN_IT))
+    )
     assert changes(old, merged) == [("vanished", "ours", "it never started")]
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from rocmtest.config.conditions import arch_fits
 from rocmtest.config.fields import Field
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.config import Config
@@ -111,8 +112,7 @@ class AdapterInputs:
 
     @property
     def families(self) -> list[str]:
-        named = re.findall(r"[^\s,;]+", self.settings.environ.get("AMDGPU_FAMILIES", ""))
-        return named or [gpu.arch for gpu in self.gpus[:1] if gpu.arch]
+        return self.settings.families or [gpu.arch for gpu in self.gpus[:1] if gpu.arch]
 
     def for_family(self, by_family: Field, *, besides: Collection[str] = ()) -> Field:
         """The entry for this machine's family; an exact name comes before one that fits."""
@@ -147,5 +147,5 @@ def _fits(name: str, family: str) -> bool:
     """gfx110X fits gfx110X-all and gfx1101, and gfx94X-dcgpu fits gfx942."""
     chip, _, kind = name.lower().partition("-")
     own_chip, _, own_kind = family.lower().partition("-")
-    same_chip = chip == own_chip or (chip.endswith("x") and chip[:-1] == own_chip[:-1])
+    same_chip = arch_fits(chip, own_chip)
     return same_chip and (kind == own_kind or not (kind and own_kind))

@@ -57,7 +57,7 @@ class Trial:
     case: Case
     #: The record to be, lacking its outcome.
     blank: Record
-    known: Baselines
+    baselines: Baselines
     rule: Rule
     folder: Path
     start: Start
@@ -117,7 +117,7 @@ class Trial:
         own = self.blank.series
         known = dict.fromkeys(
             own._replace(subtest=each.subtest)
-            for each in self.known.baselines
+            for each in self.baselines.baselines
             if (each.test, each.case, each.hardware) == (own.test, own.case, own.hardware)
             and each.subtest.startswith(f"{own.subtest}/")
         )
@@ -131,17 +131,17 @@ class Trial:
         ]
 
     def _hint(self, series: Series) -> str:
-        if not self.known.run_id:
+        if not self.baselines.run_id:
             return "Only a run without --no-record can be accepted"
-        server = self.known.server and f"--server {shell_word(self.known.server)} "
-        arguments = accept_arguments(series, self.known.run_id)
+        server = self.baselines.server and f"--server {shell_word(self.baselines.server)} "
+        arguments = accept_arguments(series, self.baselines.run_id)
         return f"{IF_INTENDED}rocmtest bench accept {server}{arguments}"
 
     def _series(self, score: Measurement) -> Series:
         return self.blank.series._replace(subtest=score.name, unit=score.unit, flag=score.flag)
 
     def _baseline(self, score: Measurement) -> Baseline | None:
-        return self.known.baseline(self._series(score), score.therock_name)
+        return self.baselines.baseline(self._series(score), score.therock_name)
 
     def _judge(
         self, first: Measurement, latest: float, watch: Watch, in_haste: bool
@@ -159,7 +159,7 @@ class Trial:
         if baseline and verdict.outcome is Outcome.FAILED:
             reason = (
                 f"regression: {score:g} {series.unit} against {baseline.score:g}, {reason}. "
-                f"{_since(baseline, self.known.software)}. {self._hint(series)}"
+                f"{_since(baseline, self.baselines.software)}. {self._hint(series)}"
             )
         judged = replace(self.blank, series=series, status=verdict.outcome, reason=reason)
         lkg = baseline.score if baseline else None

@@ -129,6 +129,7 @@ class BenchmarkKind(Kind):
                 timeout=case.timeout or TIMEOUT_SECONDS,
                 verdict=verdict,
                 bounds=case.bounds,
+                threshold=case.threshold,
             )
 
 

@@ -47,7 +47,7 @@ def _among(own: Measured, others: list[float]) -> Record:
     change = percent_better(record.score or 0.0, usual, series.flag)
     if change >= -own.threshold:
         return replace(record, status=Outcome.PASSED, reason="", lkg=usual)
-    peers = f"{len(others)} peer{'s' * (len(others) > 1)}{own.link and f' ({own.link})'}"
+    peers = f"{len(others)} peer{'s' if len(others) > 1 else ''}{own.link and f' ({own.link})'}"
     reason = (
         f"outlier: {record.score:g} {series.unit}, {-change:.0f}% worse than {usual:g} of {peers}"
     )

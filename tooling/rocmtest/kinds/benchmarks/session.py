@@ -84,7 +84,7 @@ class Session:
         ]
         baselines = self._baselines(tests, sorted(hardware))
         server = self._config.api.urls[0] if self._config.api and self._config.upload else ""
-        self.known = Baselines(
+        self.baselines = Baselines(
             run_id if record else "", software, inventory.cpu.model, baselines, server
         )
         self._files: dict[tuple[str, str], Path] = {}
@@ -188,7 +188,7 @@ class Session:
     def _scorecard(self, records: Sequence[Record], origin: Origin, *, complete: bool) -> Scorecard:
         # A tool that is not installed has no results to keep.
         kept = tuple(r for r in records if r.kind != "benchmark" or r.status is not Outcome.SKIPPED)
-        artifact, known = self._inputs.settings.environ.get("ARTIFACT_RUN_ID", ""), self.known
+        artifact, known = self._inputs.settings.environ.get("ARTIFACT_RUN_ID", ""), self.baselines
         about = (origin, complete, bool(self._why_aside))
         return Scorecard(known.run_id, self._started, artifact, known.software, kept, *about)
 

@@ -75,16 +75,16 @@ def _is_open(name: str) -> tuple[bool, bool]:
 
 
 def _pattern(name: str) -> str:
-    before, after = _is_open(name)
-    return "*" * before + re.sub(r'[\\,\[\]"~]|^[-/]', r"\\\g<0>", name) + "*" * after
+    before, after = ("*" if is_open else "" for is_open in _is_open(name))
+    return before + re.sub(r'[\\,\[\]"~]|^[-/]', r"\\\g<0>", name) + after
 
 
 def _by_name(name: str, among: Sequence[Listed]) -> list[str]:
     """Whatever else a wildcard fits is excluded. All of that is longer, so this one is not."""
-    before, after = _is_open(name)
+    before, after = (b".*" if is_open else b"" for is_open in _is_open(name))
     if not (before or after):
         return [_pattern(name)]
-    fits = re.compile(b".*" * before + re.escape(_folded(name)) + b".*" * after, re.DOTALL)
+    fits = re.compile(before + re.escape(_folded(name)) + after, re.DOTALL)
     others = (each.name for each in among if _folded(each.name) != _folded(name))
     return [_pattern(name), *(f"~{_pattern(n)}" for n in others if fits.fullmatch(_folded(n)))]
 

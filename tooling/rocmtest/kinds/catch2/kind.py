@@ -8,7 +8,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.framework import FrameworkKind
 from rocmtest.kinds.gtest.filters import any_of
 from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
-from rocmtest.model import Outcome, TestSpec, Verdict
+from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 
 _HIDDEN = Verdict(Outcome.SKIPPED, "hidden in Catch2; see --catch2-run-hidden")
 
@@ -40,7 +40,7 @@ class Catch2Kind(FrameworkKind):
         markers, with_hidden = self.markers_of(program), self.inputs.options.catch2_run_hidden
         return [
             TestSpec(
-                case.name.replace("::", "%3A%3A"),  # pytest would split the id there
+                name_for_id(case.name),
                 "catch2",
                 (program, case),
                 markers=markers,

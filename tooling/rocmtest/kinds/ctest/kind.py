@@ -9,14 +9,15 @@ from pathlib import Path
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name
+from rocmtest.files import typed_path
+from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name, stand_in
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.environment import environment
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
 from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
-from rocmtest.model import Outcome, TestSpec, Verdict
+from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 from rocmtest.process import CannotStart
 from rocmtest.process.conventions import program_at
 from rocmtest.workspace.outdated import why_command_is_outdated
@@ -47,11 +48,12 @@ class CTestKind(Kind):
     }
     NAMED_BY = "ctest"
     MARKERS = {"ctest": "a test of a CTest tree"}
+    HIDES_GPU_USE = OBEYS_GTEST_FILTER = HAS_OWN_FOLDER = True
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
         words = inputs.options.ctest
-        roots = [Path(os.path.abspath(inputs.here / os.path.expanduser(word))) for word in words]
+        roots = [Path(os.path.abspath(typed_path(inputs.here, word))) for word in words]
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
 
     def discover(self) -> Iterator[TestSpec | Group]:
@@ -62,9 +64,7 @@ class CTestKind(Kind):
         elif self._named:
             yield from self._specs(*next(iter(self._named.values())))
         elif isinstance(listed_here := self._in_our_tree, RocmtestError):
-            # An error in collection would keep every other suite from running.
-            verdict = Verdict(Outcome.ERROR, str(listed_here))
-            yield TestSpec("tests", "ctest", markers=("ctest",), verdict=verdict)
+            yield stand_in("ctest", ("ctest",), Verdict(Outcome.ERROR, str(listed_here)))
         else:
             tree, entries = listed_here
             yield from self._specs(tree, [e for e in entries if not kind_of_ours(e.command)])
@@ -160,8 +160,7 @@ class CTestKind(Kind):
         limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
         for entry in entries:
             uses[entry.name] += 1  # folders may each have a test of the same name
-            # pytest would split the id at a pair of colons.
-            name = entry.name.replace("::", "%3A%3A")
+            name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
             # With no device at all it runs as under CTest with no resource file.
             gpus = min(len(entry.gpu_types), max(self.inputs.device_count, 1))

@@ -10,7 +10,7 @@ from rocmtest.kinds.ctest.regex import compile_regex
 from rocmtest.kinds.gtest.printed import failed_cases
 from rocmtest.model import Check, Outcome, Verdict, naming
 from rocmtest.process import Finished
-from rocmtest.process.symptoms import NEVER_STARTED
+from rocmtest.process.symptoms import LOADER_ERRORS
 
 _PASS, _FAIL, _SKIP = (f"{word}_REGULAR_EXPRESSION" for word in ("PASS", "FAIL", "SKIP"))
 #: An expression may span all of the output, so that has to fit in memory.
@@ -69,7 +69,7 @@ def with_failed_cases(verdict: Verdict, finished: Finished) -> Verdict:
 def _doubt(entry: Entry, finished: Finished, will_fail: bool) -> str:
     """Why a test that CTest passes may have checked nothing, or have gone wrong."""
     if will_fail:
-        cause = finished.returncode == 127 and finished.log.search(NEVER_STARTED)
+        cause = finished.returncode == 127 and finished.log.search(LOADER_ERRORS)
         return f"it failed only because it could not run: {cause[0].lstrip(': ')}" if cause else ""
     if not finished.ok:
         return f"it {finished.ending}, which CTest overlooks when {_PASS} matches"

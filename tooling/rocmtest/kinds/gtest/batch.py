@@ -10,9 +10,9 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Batch, Settled
 from rocmtest.kinds.gtest.cases import Case, run_cases
 from rocmtest.kinds.gtest.events import Step, events_for
-from rocmtest.kinds.gtest.order import Subject, Suspicion, shortest_start, try_together
+from rocmtest.kinds.gtest.order import ProgramCase, Suspicion, shortest_start, try_together
 from rocmtest.kinds.gtest.printed import output_by_case
-from rocmtest.kinds.gtest.report import NOT_RUN, UNEXPLAINED_SKIP, Report
+from rocmtest.kinds.gtest.report import FILTERED_OUT, UNEXPLAINED_SKIP, Report
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import Finished
@@ -56,7 +56,7 @@ class BatchRun:
     def _after_a_report(self, report: Report, finished: Finished) -> None:
         verdicts = {name: report.verdict_on(name) for name in self._cases}
         for name, verdict in verdicts.items():
-            if verdict is NOT_RUN:
+            if verdict is FILTERED_OUT:
                 self._batch.again.append([self._open.pop(name)])
             elif verdict.outcome.is_bad:
                 self._suspect(name, verdict.reason)
@@ -122,11 +122,11 @@ class BatchRun:
         del self._open[name]
 
     def _suspected(self, name: str, reason: str, *, may_have_skipped: bool = False) -> TestSpec:
-        subject: Subject = self._open[name].payload
-        if subject.suspicion and may_have_skipped:
+        program_case: ProgramCase = self._open[name].payload
+        if program_case.suspicion and may_have_skipped:
             return self._open[name]
         suspicion = Suspicion(self._order, reason, self._sandbox.path, may_have_skipped)
-        return replace(self._open[name], payload=subject._replace(suspicion=suspicion))
+        return replace(self._open[name], payload=program_case._replace(suspicion=suspicion))
 
     def _again(self, names: Sequence[str]) -> None:
         if names:

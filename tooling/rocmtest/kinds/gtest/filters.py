@@ -4,7 +4,7 @@ import fnmatch
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 #: A filter has no way to quote these, which a program's own name generator can produce.
 _SPECIAL = re.compile(r"[-:*?\n]")
@@ -14,13 +14,19 @@ _FLAG = re.compile(r"--?gtest_filter=(.*)", re.DOTALL)
 
 def selector(text: str) -> Callable[[str], bool]:
     positive, dash, negative = text.partition("-")
-    wanted, unwanted = any_of(positive or "*" * len(dash)), any_of(negative)
+    wanted, unwanted = any_of(positive or ("*" if dash else "")), any_of(negative)
     return lambda name: wanted(name) and not unwanted(name)
 
 
 def filter_in(args: Sequence[str]) -> str | None:
     """The one that a program with these arguments obeys."""
     return next((found[1] for found in map(_FLAG.fullmatch, reversed(args)) if found), None)
+
+
+def runs_disabled(args: Sequence[str], environ: Mapping[str, str]) -> bool:
+    """Whether a program that is started so runs its DISABLED_ cases."""
+    by_variable = environ.get("GTEST_ALSO_RUN_DISABLED_TESTS", "0") != "0"
+    return by_variable or "--gtest_also_run_disabled_tests" in args
 
 
 def selector_in(args: Sequence[str]) -> Callable[[str], bool]:

@@ -10,7 +10,7 @@ from rocmtest.config.rules import parse_batch
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Batch, Inputs
 from rocmtest.kinds.framework import FrameworkKind
-from rocmtest.kinds.gtest.filters import selector, selector_in
+from rocmtest.kinds.gtest.filters import runs_disabled, selector, selector_in
 from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
@@ -58,6 +58,7 @@ class GTestKind(FrameworkKind):
         },
     }
     NAMED_BY = "gtest"
+    OBEYS_GTEST_FILTER = True
     MARKERS = {"gtest": "a case of a GoogleTest program"}
 
     def __init__(self, inputs: Inputs) -> None:
@@ -128,7 +129,7 @@ def specs_of(
     With `own_filter`, the cases that its arguments leave out are not even deselected tests.
     """
     from rocmtest.kinds.gtest.cases import list_cases
-    from rocmtest.kinds.gtest.order import Subject
+    from rocmtest.kinds.gtest.order import ProgramCase
 
     with inputs.sandbox(LISTING_SECONDS) as sandbox:
         cases = list_cases(program, sandbox, own_filter=own_filter)
@@ -136,13 +137,12 @@ def specs_of(
     options = inputs.options
     by_args = selector_in(() if own_filter else program.args)
     by_option = bool if options.gtest_filter is None else selector(options.gtest_filter)
-    enabled = options.gtest_run_disabled or "--gtest_also_run_disabled_tests" in program.args
-    enabled |= variables.get("GTEST_ALSO_RUN_DISABLED_TESTS", "0") != "0"
+    enabled = options.gtest_run_disabled or runs_disabled(program.args, variables)
     return [
         TestSpec(
             case.name,
             "gtest",
-            Subject(program, case),
+            ProgramCase(program, case),
             needs=like.needs,
             markers=like.markers,
             labels=like.labels,

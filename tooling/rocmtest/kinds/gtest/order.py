@@ -31,7 +31,7 @@ class Suspicion:
     is_spent: bool = False
 
 
-class Subject(NamedTuple):
+class ProgramCase(NamedTuple):
     """The payload of a test."""
 
     program: Program
@@ -62,10 +62,11 @@ def shortest_start(
 class Inquiry:
     """Into a case that failed in a batch, and then did not alone."""
 
-    def __init__(self, subject: Subject, sandbox: Sandbox, known: set[str]) -> None:
+    def __init__(self, program_case: ProgramCase, sandbox: Sandbox, known: set[str]) -> None:
         """`known` are the polluters found in this program so far, and are tried first."""
-        assert subject.suspicion
-        self._program, self._case, self._suspicion = *subject[:2], subject.suspicion
+        assert program_case.suspicion
+        self._program, self._case = program_case.program, program_case.case
+        self._suspicion = program_case.suspicion
         self._sandbox, self._known = sandbox, known
 
     def verdict(self, alone: Verdict) -> Verdict:

@@ -11,13 +11,13 @@ from xml.etree.ElementTree import Element
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished
 
-NOT_RUN = Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
+FILTERED_OUT = Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
 UNEXPLAINED_SKIP = "GTEST_SKIP() with no message, or in a global environment"
 _PASSED = Verdict(Outcome.PASSED)
 _HEADLINE_LENGTH = 300
 _PRINTED_FAILURE = r"(?m)^(.+): Failure\n((?:[^\[\n].*\n){0,20})"
 #: Time zero, in any time zone.
-_NEVER_STARTED = ("1970-01-01", "1969-12-31")
+_EPOCH_DATES = ("1970-01-01", "1969-12-31")
 #: GoogleTest writes the keys of a suite's properties as attributes, whatever they are.
 _SUITE_TAG = re.compile(
     r'(<!\[CDATA\[.*?\]\]>)|(<testsuites|<testsuite name="[^"]*") .*?">(?=\r?\n)', re.DOTALL
@@ -60,9 +60,9 @@ class Report:
         """By what the report says of that case alone."""
         case = self.cases.get(name)
         if case is None or case.get("status") != "run":
-            return NOT_RUN
+            return FILTERED_OUT
         # GoogleTest calls a case completed when a global environment skipped it.
-        never_started = case.get("timestamp", "").startswith(_NEVER_STARTED)
+        never_started = case.get("timestamp", "").startswith(_EPOCH_DATES)
         skipped = never_started or case.get("result") == "skipped"
         if not (skipped or len(case)):
             return _PASSED
@@ -93,7 +93,7 @@ def judge(name: str, report: Report | None, finished: Finished) -> Verdict:
     if report is None:
         return Verdict(Outcome.FAILED, bad_ending(finished, "before GoogleTest wrote its report"))
     verdict, fault = report.verdict_on(name), report.fault(finished)
-    if verdict.outcome.is_bad and verdict is not NOT_RUN:
+    if verdict.outcome.is_bad and verdict is not FILTERED_OUT:
         reason = "\n\n".join([verdict.reason, *report.other_failures])
         return Verdict(Outcome.FAILED, reason, properties=verdict.properties)
     return Verdict(Outcome.FAILED, fault, properties=verdict.properties) if fault else verdict

@@ -5,7 +5,14 @@ import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from rocmtest.files import files_under, mirror, read_versioned, remove, write_versioned
+from rocmtest.files import (
+    damage_named,
+    files_under,
+    mirror,
+    read_versioned,
+    remove,
+    write_versioned,
+)
 from rocmtest.kinds.hit.launch import data_in
 from rocmtest.workspace.tree import Tree, tests_folder
 
@@ -37,8 +44,9 @@ class Catalog:
 
     @classmethod
     def load(cls, tests_dir: Path, group: str) -> "Catalog":
-        fields = read_versioned(catalog_folder(tests_dir, group) / "tests.json", _FORMAT)
-        return cls(**{**fields, "tests": [HitTest(**test) for test in fields["tests"]]})
+        with damage_named(path := catalog_folder(tests_dir, group) / "tests.json"):
+            fields = read_versioned(path, _FORMAT)
+            return cls(**{**fields, "tests": [HitTest(**test) for test in fields["tests"]]})
 
     def save(self, tests_dir: Path) -> None:
         write_versioned(catalog_folder(tests_dir, self.group) / "tests.json", _FORMAT, asdict(self))

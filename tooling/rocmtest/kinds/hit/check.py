@@ -14,13 +14,12 @@ from rocmtest.kinds.hit.scan import SourceFile
 from rocmtest.kinds.hit.selection import (
     COMPILERS,
     LIB_TYPES,
-    OLD_NAMES,
     RUNTIMES,
     Selection,
     old_files,
 )
+from rocmtest.workspace.platforms import OLD_PLATFORM_NAMES, PLATFORM_NAMES
 
-_OLD_PLATFORMS = [name for names in OLD_NAMES.values() for name in names]
 _LOOKS_LIKE_A_CLAUSE = re.compile(r"(?i:exclude_(?:hip_)?[a-z_]+|[a-z]+_options?)|DEPENDS?|CONFIGS")
 _LOOKS_LIKE_A_DIRECTIVE = re.compile(r"[\s*]*(\w+)(\s*:|\s+%)")
 _LONGEST_FILE_NAME = 255
@@ -97,7 +96,7 @@ def _directive_problems(file: SourceFile, directive: Directive, old: bool) -> It
         if _LOOKS_LIKE_A_CLAUSE.fullmatch(word):
             message = f"unknown keyword {word}: {kind} takes it as an ordinary word"
             yield Problem(file.path, line, message + _hint(word, KEYWORDS[kind]))
-    platforms = ["all", "host", *OLD_NAMES, *(_OLD_PLATFORMS if old else ())]
+    platforms = ["all", *PLATFORM_NAMES, *(OLD_PLATFORM_NAMES if old else ())]
     for clause, what, known in (
         ("EXCLUDE_HIP_PLATFORM", "platform", platforms),
         ("EXCLUDE_HIP_RUNTIME", "runtime", RUNTIMES[:3] if old else RUNTIMES[3:]),

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rocmtest.kinds.hit.directives import Directive
 from rocmtest.kinds.hit.scan import HitError, SourceFile
 from rocmtest.system.gpu import Platform
-from rocmtest.workspace.platforms import platform_named
+from rocmtest.workspace.platforms import TARGETS, platform_named
 
-OLD_NAMES = {"amd": ("hcc", "rocclr"), "nvidia": ("nvcc",)}
+OLD_NAMES = {str(platform): row.old_names for platform, row in TARGETS.items() if row.old_names}
 RUNTIMES = ("HCC", "ROCclr", "CUDA", "rocclr", "cuda")
 COMPILERS = ("hcc", "clang", "nvcc")
 LIB_TYPES = ("shared", "static")
@@ -18,7 +18,6 @@ _USUAL_RUNTIME_AND_COMPILER = {
     "nvcc": ("CUDA", "hcc"),
     "amd": ("rocclr", "clang"),
     "nvidia": ("cuda", "nvcc"),
-    "host": ("", ""),
 }
 _OLD_RUNTIME_SPELLING = {"rocclr": "ROCclr", "cuda": "CUDA"}
 _FIRST_DIALECT = ("RUN", "RUN_NAMED", "CMAKECMD")
@@ -48,7 +47,7 @@ class Selection:
         ):
             if value and value not in known:
                 raise HitError(f"unknown {what} {value!r}; choose from {', '.join(known)}")
-        usual = _USUAL_RUNTIME_AND_COMPILER[name]
+        usual = _USUAL_RUNTIME_AND_COMPILER.get(name, ("", ""))
         return cls(name, platform, runtime or usual[0], compiler or usual[1], lib_type or "shared")
 
     def excludes(self, directive: Directive, *, old: bool) -> bool:

@@ -8,7 +8,7 @@ from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.kinds.hit.launch import printed_passed
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished, Log
-from rocmtest.process.symptoms import NEVER_STARTED
+from rocmtest.process.symptoms import LOADER_ERRORS
 
 _SKIP_CODE = 127
 _SKIP_REASON = re.compile(r"SKIPPED: *(.{1,200})")
@@ -19,7 +19,7 @@ def judge(finished: Finished) -> Verdict:
     if finished.timed_out:
         return Verdict(Outcome.FAILED, f"{finished.command_line} {finished.ending}")
     if finished.returncode == _SKIP_CODE:
-        if cause := finished.log.search(NEVER_STARTED):
+        if cause := finished.log.search(LOADER_ERRORS):
             return Verdict(Outcome.FAILED, f"{program} could not run: {cause[0].lstrip(': ')}")
         said = finished.log.search(_SKIP_REASON)
         reason = said[1].strip() if said else reason_for_skip(finished.log)

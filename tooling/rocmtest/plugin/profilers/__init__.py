@@ -1,7 +1,6 @@
 """Finds the profilers once per process, and shows them."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import pytest
 
 from rocmtest.config.settings import split_list
 from rocmtest.errors import RocmtestError
+from rocmtest.files import typed_path
 from rocmtest.plugin.context import Context, context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.requirements import skip_missing
@@ -97,7 +97,7 @@ def installation_of(config: pytest.Config) -> "Installation":
 
 def python_roots(config: pytest.Config) -> list[Path]:
     named = [*split_list(config.option.python_root_dirs), *context_of(config).settings.python_hints]
-    return [config.invocation_params.dir / os.path.expanduser(folder) for folder in named]
+    return [typed_path(config.invocation_params.dir, folder) for folder in named]
 
 
 def amd_gpus(config: pytest.Config) -> "GpuInfo":

@@ -13,7 +13,7 @@ import itertools
 import os
 import signal
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 
 #: A process stuck inside a GPU driver outlasts even SIGKILL, so we wait no longer than this.
 DYING_SECONDS = 20.0
@@ -124,9 +124,9 @@ def _kill(chosen: Callable[[int, int, bool], bool]) -> None:
         time.sleep(0.001)
 
 
-def kill_orphans(*, spare: Container[int] = (), session: int | None = None) -> None:
-    """Kill every detached child (of one session, if given), whoever started it."""
-    _kill(lambda pid, its_session, _: pid not in spare and session in (None, its_session))
+def kill_orphans() -> None:
+    """Kill every detached child, whoever started it."""
+    _kill(lambda *_: True)
 
 
 class Programs:

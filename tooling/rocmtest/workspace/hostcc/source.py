@@ -65,7 +65,7 @@ class Source:
 
     def spelling(self, first: int, last: int) -> str:
         """These tokens on one line."""
-        spaced = (self[i] + " " * (not self.touches_next(i)) for i in range(first, last))
+        spaced = (self[i] + ("" if self.touches_next(i) else " ") for i in range(first, last))
         return "".join(spaced) + self[last]
 
     def error(self, index: int, message: str) -> SourceError:

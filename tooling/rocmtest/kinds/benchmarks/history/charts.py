@@ -106,11 +106,12 @@ def _is_accepted(history: History, entry: Entry) -> bool:
     record = entry.record
     if entry.accepted or not record.score:
         return entry.accepted
+    threshold = record.extras.get("threshold", Rule.threshold)
     accepted = [e.record for e in history.latest(record.series, _POINTS) if e.accepted]
     return any(
         earlier.status.is_bad
         and earlier.lkg == record.lkg
-        and percent_better(record.score, earlier.score, record.series.flag) >= -Rule.threshold
+        and percent_better(record.score, earlier.score, record.series.flag) >= -threshold
         for earlier in accepted[-1:]
         if earlier.score
     )

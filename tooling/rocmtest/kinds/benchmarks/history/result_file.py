@@ -50,10 +50,9 @@ def write_result_files(
     run: Scorecard,
     machine: Mapping[str, Any],
     families: str,
-    paths: dict[tuple[str, str], Path] | None = None,
+    paths: dict[tuple[str, str], Path],
 ) -> None:
     """`machine` is an inventory's report. `paths` remembers the run's files, to write them anew."""
-    paths = {} if paths is None else paths
     groups: dict[tuple[str, str], list[Record]] = {}
     for record in run.records:
         groups.setdefault((record.series.test, record.kind), []).append(record)

@@ -20,9 +20,9 @@ from rocmtest.kinds.benchmarks.history.payload import (
     result_of,
 )
 from rocmtest.kinds.benchmarks.history.records import Series
+from rocmtest.kinds.benchmarks.history.schema import HistoryError
 from rocmtest.kinds.benchmarks.history.store import (
     History,
-    HistoryError,
     NoSuchRun,
     NothingToAccept,
     open_history,

@@ -9,40 +9,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
 from rocmtest.kinds.benchmarks.history.records import VANISHED, Record, Scorecard, Series
+from rocmtest.kinds.benchmarks.history.schema import HistoryError, is_outdated, migrate
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Origin, Outcome
 
 FILE_NAME = "history.sqlite"
 TREND_LENGTH = 30
-_SCHEMA_1 = """
-CREATE TABLE runs (id TEXT PRIMARY KEY, started REAL, artifact_run_id TEXT, software TEXT);
-CREATE TABLE series (
-    id INTEGER PRIMARY KEY, test, subtest, arguments, hardware, unit, flag,
-    UNIQUE (test, subtest, arguments, hardware, unit, flag));
-CREATE TABLE results (
-    id INTEGER PRIMARY KEY, run TEXT REFERENCES runs, series INTEGER REFERENCES series,
-    started REAL, score REAL, failed INTEGER, accepted INTEGER DEFAULT 0, record TEXT);
-CREATE INDEX results_by_series ON results (series, started);
-CREATE INDEX results_by_run ON results (run);
-CREATE TABLE outbox (run TEXT PRIMARY KEY REFERENCES runs, payload TEXT)
-"""
-_SCHEMA_2 = """
-ALTER TABLE runs ADD commit_id TEXT DEFAULT '';
-ALTER TABLE runs ADD branch TEXT DEFAULT '';
-ALTER TABLE runs ADD ci_run TEXT DEFAULT '';
-ALTER TABLE runs ADD build TEXT DEFAULT '';
-ALTER TABLE runs ADD complete INTEGER DEFAULT 1;
-ALTER TABLE results ADD test_id TEXT DEFAULT '';
-DROP INDEX results_by_run;
-CREATE INDEX results_by_run ON results (run, test_id)
-"""
-_SCHEMA_3 = "ALTER TABLE runs ADD aside INTEGER DEFAULT 0"
-#: Each makes the next version out of the one before.
-_MIGRATIONS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
-_SCHEMA_VERSION = len(_MIGRATIONS)
 _ORIGIN = "commit_id, branch, ci_run, build"
 _SHORTEST_COMMIT = 7
 _COLUMNS = "test, subtest, arguments, hardware, unit, flag"
@@ -54,10 +28,6 @@ _ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
 _WITH_RUNS = "results JOIN runs ON runs.id = run"
 _BY_AGE = "results.started DESC, results.id DESC"
 _NEWEST_FIRST = f"ORDER BY {_BY_AGE}"
-
-
-class HistoryError(RocmtestError):
-    """The history cannot be read or written."""
 
 
 class NoSuchRun(HistoryError):
@@ -321,29 +291,13 @@ def open_history(folder: Path, *, write: bool = False) -> Iterator[History]:
                 return stack.enter_context(closing(opened))
 
             database = connect(path if write or path.exists() else ":memory:")
-            if not write and _version(database) < _SCHEMA_VERSION:
+            if not write and is_outdated(database):
                 stored, database = database, connect(":memory:")
                 stored.backup(database)
             # A transaction that reads first and writes later cannot wait for another writer.
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _migrate(database, path)
+            migrate(database, path)
             yield History(database)
             database.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:
         raise HistoryError(f"cannot use the history in {path}: {error}") from error
-
-
-def _version(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(database: sqlite3.Connection, path: Path) -> None:
-    version = _version(database)
-    if version > _SCHEMA_VERSION:
-        raise HistoryError(
-            f"{path} has schema {version} and this rocmtest reads up to {_SCHEMA_VERSION}; "
-            "upgrade rocmtest"
-        )
-    for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
-        for statement in (*migration.split(";"), f"PRAGMA user_version = {number}"):
-            database.execute(statement)

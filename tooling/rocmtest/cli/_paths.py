@@ -1,0 +1,17 @@
+"""The type of every subcommand's paths."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+class TypedPath(click.Path):
+    """A shell leaves the `~` of `--prefix=~/x` as it is."""
+
+    def __init__(self, **checks: Any) -> None:
+        super().__init__(path_type=Path, **checks)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)

@@ -1,0 +1,87 @@
+"""The record of a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rocmtest.model.results import Result
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A benchmark's scores, oldest first."""
+
+    name: str
+    unit: str
+    scores: Sequence[float]
+    #: Of the last score: PASS, FAIL or UNKNOWN, and what it was judged against.
+    verdict: str = ""
+    baseline: float | None = None
+    #: H when higher is better, L when lower is.
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    #: failure, vanished, skip, excused, fix, slower or machine.
+    kind: str
+    #: A test's id, or a fact of the machine.
+    name: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How a run differs from an earlier one."""
+
+    #: That run, in words.
+    against: str
+    changes: tuple[Change, ...]
+    still_failing: int
+    #: How many of its tests the earlier one did not run.
+    added: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a run tested, and for whom. What is not known is empty."""
+
+    commit: str = ""
+    branch: str = ""
+    ci_run: str = ""
+    #: A digest of the test programs.
+    build: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    started: float
+    seconds: float
+    system: Mapping[str, str]
+    results: tuple[Result, ...]
+    exit_status: int
+    #: What is wrong with the run, apart from its failed tests.
+    faults: tuple[str, ...] = ()
+    #: K and N of --shard.
+    shard: tuple[int, int] | None = None
+    #: The tests that all the shards should run between them.
+    selected: tuple[str, ...] = ()
+    trends: tuple[Trend, ...] = ()
+    #: --require gpu, which shards can only meet between them.
+    requires_gpu: bool = False
+    #: Selected tests that have no result, as after -x or an interrupt.
+    not_started: tuple[str, ...] = ()
+    #: How many were collected and left out, other than for another shard.
+    deselected: int = 0
+    requires_hardware: bool = False
+    origin: Origin = Origin()
+    #: What the user should know, though it does not fail the run.
+    warnings: tuple[str, ...] = ()
+    #: The host and the label of each GPU that was visible.
+    devices: tuple[Sequence[str], ...] = ()
+    #: What ended it before its last test, such as -x.
+    stopped_by: str = ""
+    comparison: Comparison | None = None
+
+    @property
+    def emulated(self) -> bool:
+        return any(result.emulated for result in self.results)
