@@ -19,6 +19,7 @@ from rocmtest.kinds.ctest.testfiles import may_have_foreign_tests
 from rocmtest.kinds.hit import under_ctest
 from rocmtest.kinds.hit.catalog import Catalog, failures_folder, install_catalog
 from rocmtest.kinds.hit.cmake import reconfigure_rule
+from rocmtest.kinds.hit.edits import Edits
 from rocmtest.kinds.hit.generate import Project as CMakeProject
 from rocmtest.kinds.hit.generate import generate
 from rocmtest.kinds.hit.scan import Root
@@ -135,8 +136,15 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
     pyz = build_pyz(installed.tests_dir, Path(given["suites"]), Settings.read(), project)
     for group in tree.hit:
         install_catalog(tree, group, prefix)
-        if any(failures_folder(installed.tests_dir, group).glob("*")):
-            print(f"-- Warning: some of {group} is not built; those tests will fail")
+        failures = failures_folder(installed.tests_dir, group)
+        edits = Edits(root, Catalog.load(tree.tests_dir, group))
+        edits.mark_in(failures)
+        for source in edits.new_sources():
+            print(f"-- Warning: {source} is newer than the build, so its tests are left out")
+        if any(failures.glob("*")):
+            print(
+                f"-- Warning: some of {group} is not built from its sources; those tests will fail"
+            )
     if may_have_foreign_tests(root):
         print("-- Warning: tests from add_test, and CTest properties, are not in the .pyz")
     sources = cache_of(root).get("CMAKE_HOME_DIRECTORY", root)

@@ -32,6 +32,21 @@ OPTIONS_WITH_A_VALUE = {
     *("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch"),
     *("--extended-config", "--python-versions", "--python-root-dirs"),
 }
+_FOR_CTESTS_FLAGS = {
+    "-j": "-n N",
+    "--parallel": "-n N",
+    "-R": "-k WORDS",
+    "-E": "-k 'not WORDS'",
+    "-L": "--label REGEX",
+    "-LE": "--exclude-label REGEX",
+    "-C": "--ctest-config NAME",
+    "-N": "--collect-only",
+    "--test-dir": "--ctest DIR",
+    "--timeout": "--ctest-timeout SECONDS",
+    "--rerun-failed": "--lf",
+    "--output-junit": "--junit-xml FILE",
+    "--output-on-failure": "nothing: failures always show their output",
+}
 _SLOTS_FOR_EACH_GPU = 16
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
 
@@ -89,6 +104,9 @@ def _run_pytest(entry_point: EntryPoint, arguments: Sequence[str]) -> int:
             from rocmtest.distribute.old_reports import remove_those_of
 
             remove_those_of(arguments, Path.cwd(), entry_point.pyz)
+    for flag, ours in _FOR_CTESTS_FLAGS.items() if status == pytest.ExitCode.USAGE_ERROR else ():
+        if any(word.rstrip("0123456789") == flag for word in arguments):
+            click.echo(f"For ctest's {flag}, give {ours}", err=True)
     return status
 
 

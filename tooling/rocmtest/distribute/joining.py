@@ -69,7 +69,9 @@ def join_runs(
 def read_output(path: Path) -> Run:
     """The run of an output folder, or of the results.json or the journal in one."""
     file = _result_file(path)
-    if path.is_dir() and not file.exists():
+    if not (path.exists() or file.exists()):
+        raise StoredFileError(f"{path} does not exist")
+    if not file.exists():
         raise StoredFileError(f"{path} has no {RUN_FILE}, so it is not the output folder of a run")
     run = read_unfinished(file) if file.name == JOURNAL else read_run(file)
     return replace(run, results=tuple(_moved(result, file.parent) for result in run.results))

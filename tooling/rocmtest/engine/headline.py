@@ -33,6 +33,7 @@ _LAST_WORDS = (
 )
 _CHECKS = (
     r"(?<=^FAILED: )(?!0\b)\S.*",
+    _PLACE + r":\w+:FAIL\b.*",
     _PLACE + r": (?:Failure|FAILED:)\n(?:[^\[\n].*\n){1,12}",
     r"^\w+(?:Error|Exception)\b.*(?=\n?\Z)",
 )

@@ -7,7 +7,7 @@ import pytest
 
 from rocmtest.files import typed_path
 from rocmtest.model import Origin, path_in
-from rocmtest.plugin.context import context_of
+from rocmtest.plugin.context import context_of, runs_only_ctest_trees
 from rocmtest.plugin.header import rocm_description
 from rocmtest.plugin.native import KINDS
 from rocmtest.plugin.wrappers import wrapper_for_all
@@ -29,6 +29,8 @@ def system_of(config: pytest.Config) -> dict[str, str]:
         "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
         "Python": platform.python_version(),
     }
+    if runs_only_ctest_trees(config):  # what they were built for is not known
+        del system["Built for"]
     if drivers := sorted({gpu.driver for gpu in context.machine.gpus if gpu.driver}):
         system["Driver"] = ", ".join(drivers)
     if context.tree.platform is Platform.AMD:

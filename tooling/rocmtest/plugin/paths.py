@@ -16,6 +16,7 @@ from rocmtest.workspace import sources
 from rocmtest.workspace.project import Project
 
 _HIT_MODULE = "test_hit.py"
+_SOURCE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 _TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
 
 
@@ -103,6 +104,10 @@ def _resolve(names: list[str], config: pytest.Config) -> list[str]:
         path, colons, inside = name.partition("::")
         if not colons and name.endswith(".tst"):
             paths.append(f"{suites / _HIT_MODULE}::{name}")
+        elif path.endswith(_SOURCE_ENDINGS) and (here / path).is_file():
+            raise pytest.UsageError(
+                f"{path} is a source, and tests are chosen by name; try -k {Path(path).stem}"
+            )
         elif project and (here / path).resolve() == project.root:
             paths += _everything(suites, project)  # and not its noxfile or its build folder
         elif (here / path).exists() and not _is_bare_folder_of_same_name(

@@ -40,6 +40,7 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
     ) -> process.Finished:
         __tracebackhide__ = True
         root = context_of(request.config).tree.root
+        command = [str(word) if isinstance(word, int | float) else word for word in command]
         if command and (fault := why_command_is_outdated(root, command[0])):
             programs_of(request.node).was_used = True  # so that no xfail counts this as a check
             pytest.fail(fault)

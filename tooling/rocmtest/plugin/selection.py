@@ -51,8 +51,9 @@ def read_criteria(config: pytest.Config) -> None:
 def header(config: pytest.Config) -> list[str]:
     if not config.stash[CRITERIA].shard:
         return []
-    timed = config.option.durations_file and durations_file(config).exists()
-    basis = f"the durations in {durations_file(config)}" if timed else "count (no --durations-file)"
+    basis, file = "count (no --durations-file)", durations_file(config)
+    if config.option.durations_file:
+        basis = f"the durations in {file}" if file.exists() else f"count ({file} does not exist)"
     return [f"shard {config.option.shard}, split by {basis}"]
 
 

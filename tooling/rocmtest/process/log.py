@@ -1,4 +1,4 @@
-"""Reads a program's output back from its file, in bounded memory however long it is."""
+"""Reads a program's output back from its file, in bounded memory unless all is asked for."""
 
 from __future__ import annotations
 
@@ -90,6 +90,10 @@ class Log:
     def search(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
         """The first match. One that spans lines is certain to be found only in the first MiB."""
         return next(filter(None, (re.search(pattern, block) for block in self.blocks())), None)
+
+    def text(self) -> str:
+        """All of it, however long."""
+        return "".join(self.blocks())
 
     def excerpt(self, limit: int = EXCERPT_SIZE) -> str:
         """All of a short log; the start and the end of a long one."""

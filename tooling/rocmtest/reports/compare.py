@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rocmtest.model import NO_SHARD_RAN_IT, Change, Comparison, Outcome, Result, Run
-from rocmtest.reports.summary import origin_facts, start_time
+from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
 #: Of each kind of change, at the end of a run.
 MOST_IN_A_SUMMARY = 10
@@ -90,6 +90,8 @@ def _change(old: Result | None, new: Result) -> Change | None:
         earlier = {None: " (it did not run before)", Outcome.PASSED: ""}
         note = earlier.get(was, f" (it was {was and was.value} before)")
         return Change("failure", new.id, new.message + note)
+    if old and new.is_excused and was is outcome and violent_end(new) not in ("", violent_end(old)):
+        return Change("excused", new.id, f"{outcome.value} as before, but now {violent_end(new)}")
     if was is None or was is outcome or outcome.is_bad:
         return None
     if outcome is Outcome.SKIPPED:
@@ -97,7 +99,7 @@ def _change(old: Result | None, new: Result) -> Change | None:
     if was is Outcome.PASSED:
         return Change("excused", new.id, f"{outcome.value}: {new.message}")
     if old and outcome is Outcome.PASSED and was is not Outcome.SKIPPED:
-        return Change("fix", new.id, f"was {was.value}: {old.message}")
+        return Change("fix", new.id, f"{was.value} before: {old.message}")
     return None
 
 
@@ -110,7 +112,7 @@ def _gone(before: Mapping[str, Result], now: Mapping[str, Result], new: Run) -> 
         if old.id in groups or re.fullmatch(r"gw\d+", old.id):
             # It stood for tests that could not be collected, or for a worker that died.
             if old.outcome.is_bad:
-                yield Change("fix", old.id, f"was {old.outcome.value}: {old.message}")
+                yield Change("fix", old.id, f"{old.outcome.value} before: {old.message}")
         elif old.id in unstarted:
             yield Change("vanished", old.id, "it never started")
         elif group := next(filter(None, map(now.get, _groups(old.id))), None):

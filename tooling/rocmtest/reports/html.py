@@ -16,6 +16,7 @@ from rocmtest.reports.html_failures import failures_of
 from rocmtest.reports.node_grid import node_of
 from rocmtest.reports.summary import (
     MEMBER,
+    counted,
     origin_facts,
     reasons,
     remarks,
@@ -74,6 +75,7 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         facts={**run.system, **origin_facts(run)},
         started=start_time(run),
         totals=totals(run.results),
+        counted=counted,
         reasons=reasons(run),
         used_gpu=any(result.tested_gpu for result in run.results),
         compare=compare,

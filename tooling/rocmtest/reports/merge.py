@@ -26,7 +26,10 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
     missing = [test for test in selected if test not in times]
     faults = [*lost, *_shard_faults(runs)]
     faults += naming("never ran", missing)
-    faults += naming("ran more than once", [test for test, count in times.items() if count > 1])
+    repeated = [test for test, count in times.items() if count > 1]
+    faults += naming("ran more than once", repeated)
+    if missing and repeated and len({run.shard for run in runs}) == len(runs):
+        faults.append("the shards were dealt differently; give all the same --durations-file")
     # Every shard reports a module that was skipped or broken.
     ran = one_for_each_test(_with_parts(runs))
     results = (*ran, *(Result(test, Outcome.ERROR, NO_SHARD_RAN_IT) for test in missing))

@@ -36,6 +36,18 @@ def word_for(result: Result) -> str:
     return "xpassed" if result.xpassed else _WORDS[result.outcome]
 
 
+def violent_end(result: Result) -> str:
+    """A crash or a hang, which the reason for a known failure would otherwise hide."""
+    if result.timed_out:
+        return "it timed out"
+    return f"it ended with {result.signal}" if result.signal else ""
+
+
+def counted(count: int, word: str) -> str:
+    """As pytest's last line has it."""
+    return f"{count} {word}{'s' if word == 'error' and count > 1 else ''}"
+
+
 def start_time(run: Run) -> str:
     return local_start(run).strftime("%Y-%m-%d %H:%M %Z")
 
@@ -75,9 +87,7 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
         "Skipped checks in tests that ran, by cause": _by_cause(
             ((r, c) for r in ran for c in r.checks), whole
         ),
-        "Passed as in CTest, but doubtful (--strict-ctest fails these)": [
-            f"{r.id}: {r.doubt}" for r in ran if r.doubt
-        ],
+        "Passed as in CTest, but doubtful (--strict-ctest fails these)": _doubts(ran, whole),
         "CTest settings that were not applied": _unsupported(ran),
         "Flaky: passed on a rerun": [f"{r.id}: {r.attempts[0].message}" for r in ran if r.flaky],
         "Within 20% of their timeout": [
@@ -109,7 +119,7 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     for fault in run.faults:
         yield f"This run does not pass: {fault}"
     counts = totals(run.results) | ({"deselected": run.deselected} if run.deselected else {})
-    yield ", ".join(f"{count} {word}" for word, count in counts.items()) or "no tests"
+    yield ", ".join(counted(count, word) for word, count in counts.items()) or "no tests"
 
 
 def findings(results: Sequence[Result]) -> Iterator[str]:
@@ -181,12 +191,26 @@ def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> 
     return lines
 
 
+def _doubts(results: Iterable[Result], whole: bool) -> list[str]:
+    tests = defaultdict(list)
+    for result in results:
+        if result.doubt:
+            tests[result.doubt].append(result.id)
+    lines = []
+    for doubt, ids in tests.items():
+        is_long = len(ids) > _MOST_SHOWN and not whole
+        shown = [f"{ids[0]} and {len(ids) - 1} more"] if is_long else ids
+        lines += [f"{test}: {doubt}" for test in shown]
+    return lines
+
+
 def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
     tests = defaultdict(list)
     for r in results:
         title = f"{r.excuse.kind}: {r.excuse.reason} ({r.excuse.entry})" if r.excuse else ""
-        cause = f" - {r.message}" if r.outcome is Outcome.QUARANTINED else ""
-        tests[title or f"xfail: {r.message or 'no reason given'}"].append(r.id + cause)
+        cause = r.message if r.outcome is Outcome.QUARANTINED else violent_end(r)
+        line = f"{r.id} - {cause}" if cause else r.id
+        tests[title or f"xfail: {r.message or 'no reason given'}"].append(line)
     lines = []
     for title, each in tests.items():
         shown = each if whole else each[:_MOST_SHOWN]

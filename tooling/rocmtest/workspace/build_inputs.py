@@ -17,6 +17,7 @@ class BuildInputs:
     build_dir: str
     source_dir: str
     tool: str
+    generator: str
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.build_dir, name))

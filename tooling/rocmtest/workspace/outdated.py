@@ -26,27 +26,43 @@ def why_unusable(root: Path | None, program: Path) -> str:
     return (why_outdated(root, program) if root else "") or missing
 
 
-def why_outdated(root: Path, program: Path) -> str:
-    """Empty too where nothing can tell: in a prefix, or a tree that has left its sources."""
-    cache = cache_of(root) if names_in(root) else {}
-    ask = _ASKERS.get(cache.get("CMAKE_GENERATOR", ""))
+def inputs_of(root: Path) -> BuildInputs | None:
+    """None where nothing can tell: in a prefix, or a build folder that has left its sources."""
+    cache = cache_of(root)
     made_in, sources = cache.get("CMAKE_CACHEFILE_DIR", ""), cache.get("CMAKE_HOME_DIRECTORY", "")
-    if not (ask and os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):
-        return ""
+    if not (os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):
+        return None
     # A fresh checkout has made every source newer, and any build would first have configured.
     top, configured = Path(sources, "CMakeLists.txt"), root / "CMakeFiles/cmake.check_cache"
     with contextlib.suppress(OSError):
         if top.stat().st_mtime_ns > configured.stat().st_mtime_ns:
-            return ""
-    inputs = BuildInputs(made_in, sources, cache.get("CMAKE_MAKE_PROGRAM", ""))
+            return None
+    tool, generator = cache.get("CMAKE_MAKE_PROGRAM", ""), cache.get("CMAKE_GENERATOR", "")
+    return BuildInputs(made_in, sources, tool, generator)
+
+
+def outdated_words(program: object, cause: str) -> str:
+    return (
+        f"{program} was not built from its current sources: {cause}. "
+        "A build failed or has not got to it; build again"
+    )
+
+
+def why_outdated(root: Path, program: Path) -> str:
+    """For a tree of ours."""
+    inputs = inputs_of(root) if names_in(root) else None
+    return why_outdated_in(inputs, root, program) if inputs else ""
+
+
+def why_outdated_in(inputs: BuildInputs, root: Path, program: Path) -> str:
+    """`root` is the build folder, as the program's path names it."""
+    if not (ask := _ASKERS.get(inputs.generator)):
+        return ""
     as_named = os.path.relpath(program, root)
     past_links = os.path.relpath(program.resolve(), root.resolve())
     for name in dict.fromkeys([as_named, past_links]):
         if cause := ask(inputs, inputs.path(name) if name.startswith("../") else name):
-            return (
-                f"{program} was not built from its current sources: {cause}. "
-                "A build failed or has not got to it; build again"
-            )
+            return outdated_words(program, cause)
     return ""
 
 

@@ -224,6 +224,10 @@ def _why_not_found(
         else:
             remedy = "run `rocmtest build`" if project else "run them from that project's folder"
         return f"{nothing} in {other.root}, which has those of {other.name}; {remedy}"
+    if project and project == Project.shipped() and not build_dir:
+        return (
+            f"{nothing} around this file; it runs from its place in a prefix, so copy all of that"
+        )
     if build_dir and (build_dir / "CTestTestfile.cmake").is_file():
         return (
             f"no test binaries of rocmtest's in {build_dir}; "

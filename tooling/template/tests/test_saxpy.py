@@ -11,7 +11,7 @@ PAIRS = Path(__file__).parent / "data/pairs.txt"
 def test_it_prints_each_result(run_program, built_program):
     pairs = [map(float, line.split()) for line in PAIRS.read_text().splitlines()]
     finished = run_program([built_program("saxpy"), "2", PAIRS])
-    printed = [float(line) for line in finished.log.excerpt().splitlines()]
+    printed = [float(line) for line in finished.log.text().splitlines()]
     assert printed == pytest.approx([2 * x + y for x, y in pairs])
 
 

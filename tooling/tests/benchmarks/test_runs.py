@@ -149,7 +149,7 @@ def test_own_benchmarks_under_xdist(extended, pytester, here, monkeypatch):
     """
     write_files(here, {"adapter.py": adapter, "conftest.py": conftest})
     many = {**TIMED, "pattern": r"(?P<name>\w+)=(\d+)", "threshold": 50}
-    override = {"gfx90a": {"command": "echo took 2 ms"}}
+    override = {"gfx9X": {"command": "echo took 2 ms"}}
     configure(
         here,
         Benchmarks=[

@@ -26,6 +26,11 @@ FAULT = "Memory access fault by GPU node-2 (Agent handle: 0x55d0c8a1) on address
             "p exited with 1",
             "a.cpp:9: Failure Value of: ok",
         ),
+        (
+            "/s/a.c:62:zero:FAIL: Was 1\n9 Tests\nFAIL\n",
+            "p exited with 1",
+            "a.c:62:zero:FAIL: Was 1",
+        ),
         ("Traceback:\n  File x\nKeyError: 'gpu'\n", "p exited with 1", "KeyError: 'gpu'"),
         ("a.cpp:7 got hipErrorOutOfMemory\n", "p exited with 1", "a.cpp:7 got hipErrorOutOfMemory"),
         ("0 errors, max error 1e-9\nFAILED\n", "p exited with 1", ""),

@@ -73,6 +73,14 @@ def test_properties_on_our_own_tests_are_applied_or_named(build):
     assert "ENVIRONMENT on a test that rocmtest registered" in shown
 
 
+def test_a_list_that_fails_is_left_out_by_no_label(build):
+    tree = build("set_tests_properties(directed_tests/a.tst PROPERTIES LABELS quick)\n")
+    with (tree / "CTestTestfile.cmake").open("a") as tests:
+        tests.write("add_test(x true)\nmessage(FATAL_ERROR planted)\n")
+    shown, found = run_tree(tree, "--label=quick", expect=1)
+    assert found == {"cases": "failed"} and "planted" in shown
+
+
 def test_ctest_is_asked_only_if_there_may_be_foreign_tests(build):
     tree = build("")
     assert not may_have_foreign_tests(tree)
@@ -80,7 +88,7 @@ def test_ctest_is_asked_only_if_there_may_be_foreign_tests(build):
         file.write('include("absent.cmake")\n')
     assert may_have_foreign_tests(tree)
     _, found = run_tree(tree, *CHOSEN, expect=1)
-    assert found["tests"] == "failed" and found["directed_tests/a.tst"] == "passed"
+    assert found["cases"] == "failed" and found["directed_tests/a.tst"] == "passed"
 
 
 def test_ctests_way_to_a_hit_test_stays_light(build):

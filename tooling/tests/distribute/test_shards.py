@@ -46,6 +46,13 @@ def shard(number, tests, outcome=Outcome.PASSED, **changes):
         ([shard(1, "ab")], 1, "shard 2/2 is missing"),
         ([shard(1, "a"), shard(2, "")], 1, "never ran: b"),
         ([shard(1, "ab"), shard(2, "b")], 1, "ran more than once: b"),
+        (
+            [shard(1, "a"), shard(2, "a")],
+            1,
+            "never ran: b"
+            "ran more than once: a"
+            "the shards were dealt differently; give all the same --durations-file",
+        ),
         ([shard(1, "a"), shard(2, "b", exit_status=2)], 1, "shard 2/2 ended with status 2"),
         ([shard(1, "a"), shard(2, "b", exit_status=1)], 1, "shard 2/2 ended with status 1"),
         (

@@ -21,6 +21,7 @@ USES_THE_RUNNER = """
 TEST(Theirs, Isolated) {
   RUN_ISOLATED_TEST("case", [] { EXPECT_EQ(getenv("BREAK"), nullptr) << "broken as asked"; });
 }
+TEST(Theirs, DISABLED_Later) { FAIL() << "ran as asked"; }
 """
 
 
@@ -63,6 +64,8 @@ def test_registered_programs_run_from_the_tree_and_from_the_pyz(sample, tmp_path
     ctest = ("ctest", "--test-dir", folder / "build", "--output-on-failure", "--no-tests=error")
     run(*ctest, "-R", "^unit$")
     assert "broken as asked" in run(*ctest, "-R", "^unit$", env={"BREAK": 1}, expect=8).stdout
+    with_disabled = {"env": {"GTEST_ALSO_RUN_DISABLED_TESTS": 1}, "expect": 8}
+    assert "ran as asked" in run(*ctest, "-R", "^unit$", **with_disabled).stdout
     assert "absent is missing" in run(*ctest, "-R", "unbuilt", expect=8).stdout
 
     run("cmake", "--install", folder / "build", "--prefix", tmp_path / "prefix")

@@ -14,7 +14,7 @@ def test_sysfs_before_amd_smi(tmp_path, monkeypatch):
     monkeypatch.setattr(counters, "PCI_DEVICES", tmp_path)
     metrics = {"ecc": {"total_correctable_count": 3, "total_deferred_count": "N/A"}}
     metrics["pcie"] = {"width": 16, "replay_count": 4}
-    script = f"#!/bin/sh\necho 'WARNING: old driver'\necho '{json.dumps({'gpu_data': [metrics]})}'"
+    script = f"#!/bin/sh\necho '[WARNING] old driver'\necho '{json.dumps({'gpu_data': [metrics]})}'"
     write_files(tmp_path, {"bin/amd-smi": script})
     settings = Settings.read({"PATH": f"{tmp_path}/bin"})
     assert counters.read_counters(GPU, settings) == {

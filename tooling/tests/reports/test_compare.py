@@ -10,6 +10,7 @@ from rocmtest.cli import cli
 from rocmtest.model import NO_SHARD_RAN_IT, Attempt, Origin, Outcome, Result, Run
 from rocmtest.reports.compare import compare, is_worse
 from rocmtest.reports.run_file import write_run
+from rocmtest.reports.summary import findings
 
 
 def run_of(outcomes, **more):
@@ -47,6 +48,15 @@ def report(*words, **options):
 def test_each_change_of_outcome(before, now, kinds, worse):
     found = compare(run_of({"t": before}), run_of({"t": now}))
     assert ([change.kind for change in found.changes], is_worse(found)) == (kinds, worse)
+
+
+def test_a_known_failure_that_has_become_a_crash():
+    wrong = run_of({"t": "xfailed"})
+    crashing = replace(wrong, results=(replace(wrong.results[0], signal="SIGILL"),))
+    note = "xfailed as before, but now it ended with SIGILL"
+    assert changes(wrong, crashing) == [("excused", "t", note)]
+    assert changes(crashing, crashing) == changes(crashing, wrong) == []
+    assert "t - it ended with SIGILL" in "".join(findings(crashing.results))
 
 
 def test_a_module_stands_for_its_tests():
@@ -107,7 +117,7 @@ def test_the_commands_and_the_step_summary(tmp_path, monkeypatch):
     for wrong, cause in [
         (".", "not the output folder"),
         ("merged.md", "damaged"),
-        ("x", "No such"),
+        ("x", "x does not exist"),
     ]:
         refused = report("compare", wrong, "old")
         assert refused.exit_code == 2 and cause in refused.output

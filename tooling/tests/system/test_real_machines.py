@@ -134,6 +134,7 @@ def test_mig_slices_are_the_devices(machine):
     found = machine({"bin/nvidia-smi": nvidia_smi(*rows, listing=listing)})
     assert [(gpu.uuid, gpu.vram_bytes >> 30) for gpu in found.gpus] == [("MIG-b", 20), ("MIG-c", 5)]
     assert len({device.lock for device in pool_devices(found.gpus, None)}) == 2
+    assert [device.label for device in pool_devices(found.gpus, "MIG-c")] == ["MIG-c"]
     one = machine({}, CUDA_VISIBLE_DEVICES="MIG-c")
     assert ([gpu.uuid for gpu in one.gpus], len(one.hidden)) == (["MIG-c"], 1)
     assert "no slices" in str(machine({"bin/nvidia-smi": nvidia_smi(*rows)}))

@@ -57,6 +57,7 @@ def test_a_tier_of_cases(scripted, tmp_path, tier, family, names):
 def test_timeouts_and_a_file_as_windows_saves_it(tmp_path):
     known = tier_in(tmp_path, FILE).known
     assert [each.timeout for each in known] == [150, 450]
+    assert tier_in(tmp_path, FILE.replace("quick: 100", "quick: 0")).known[0].timeout is None
     for encoding in ("utf-8-sig", "utf-16"):
         assert tier_in(tmp_path, FILE.replace("\n", "\r\n").encode(encoding)).known == known
 

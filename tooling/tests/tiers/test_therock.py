@@ -77,6 +77,8 @@ def test_disabled_cases(job, tmp_path):
     shards = {"AMDGPU_FAMILIES": "gfx1100", "TOTAL_SHARDS": 2, "CASES": cases}
     outcomes = [job(SHARD_INDEX=index, **shards, expect=0).outcomes for index in (1, 2)]
     assert {"Quick.DISABLED_B": "skipped"} in outcomes
+    for index in (1, 2):  # then no shard checks anything
+        job(SHARD_INDEX=index, **shards | {"CASES": "Quick.DISABLED_B=fail"}, expect=5)
     tests = TESTS.replace("SHOW=ROCM_PATH", "GTEST_ALSO_RUN_DISABLED_TESTS=1")
     write_files(tmp_path, {"rocm/bin/rocBLAS/CTestTestfile.cmake": tests})
     assert job(CASES=cases, expect=1).outcomes["Quick.DISABLED_B"] == "failed"

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rocmtest.config.settings import Settings
+from rocmtest.errors import RocmtestError
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.vendors import VENDORS
@@ -12,7 +13,7 @@ from rocmtest.workspace import sources
 from rocmtest.workspace.compilers import Wanted
 from rocmtest.workspace.platforms import TARGETS, choose_archs, runnable_gpus
 from rocmtest.workspace.toolchain import write_toolchain
-from rocmtest.workspace.tree import WorkspaceError, find_under_test
+from rocmtest.workspace.tree import Tree, WorkspaceError, find_under_test
 from support import rocmtest, write_files
 
 
@@ -86,3 +87,10 @@ def test_a_prefix_without_our_binaries_borrows_those_of_our_build(tree, tmp_path
     named = {"ROCPROFSYS_INSTALL_DIR": str(tmp_path), "ROCPROFSYS_BUILD_DIR": str(tree.root)}
     subject = find_under_test(Settings.read(named))
     assert (subject.root, subject.install_mode, subject.tree) == (tmp_path, True, tree)
+
+
+@pytest.mark.parametrize("fields", ['{"format": 1}', '{"format": 1, "platform": "host", "x": 1}'])
+def test_a_damaged_manifest_is_named(tree, fields):
+    tree.manifest.write_text(fields)
+    with pytest.raises(RocmtestError, match=r"rocmtest\.json is damaged"):
+        Tree.at(tree.root)

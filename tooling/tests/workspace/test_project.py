@@ -33,7 +33,7 @@ MORE_FILES = {
         int main(void) { char word[9]; return puts(fgets(word, 9, fopen("word.txt", "r"))) < 0; }
         """,
     "tests/hip/word.txt": "PASSED",
-    "tests/conftest.py": "import pytest\n@pytest.fixture\ndef greeting(): return 'hello'",
+    "tests/more/conftest.py": "import pytest\n@pytest.fixture\ndef greeting(): return 'hello'",
     "tests/helper.py": "from pathlib import Path\nSCRIPT = Path(__file__).parent / 'linked/é.sh'",
     "elsewhere/é.sh": "#!/bin/sh\necho hello",
     "tests/more/test_more.py": """
@@ -87,6 +87,8 @@ def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
 
     with subtests.test("its tests are found from outside, and by CTest"):
         assert "1 passed" in rocmtest("run", f"{root.name}/tests/more", cwd=root.parent).stdout
+        plain = run(sys.executable, "-m", "pytest", ".", "-k", "data", cwd=root).stdout
+        assert "2 passed" in plain
         assert "out of 1" in run("ctest", "-R", "data", cwd=root / "build").stdout
 
     # Our own tests are in that prefix too.

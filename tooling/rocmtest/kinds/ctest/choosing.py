@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from rocmtest.config.tiers import Labels
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.base import Group, Inputs
+from rocmtest.kinds.base import Group, Inputs, stand_in
 from rocmtest.kinds.ctest.cases import has_many_cases, only_case_of, program_of
 from rocmtest.kinds.ctest.categories import is_in_tier
 from rocmtest.kinds.gtest.filters import selector
 from rocmtest.kinds.gtest.kind import specs_of
-from rocmtest.model import TestSpec, first_line
+from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 
 _MOST_REMARKS = 10
 
@@ -20,7 +20,7 @@ class Chooser:
         """`labels` are all those of the trees."""
         self._inputs, tier = inputs, inputs.tier
         self._labels = tier.labels_among(labels) if tier else Labels((), frozenset())
-        #: On GoogleTest programs that run whole.
+        #: On GoogleTest programs that run whole, or are out of date.
         self.remarks: list[str] = []
 
     def choose(self, spec: TestSpec) -> TestSpec | Group:
@@ -46,11 +46,20 @@ class Chooser:
             and not has_followers
             and (program := program_of(tree, entry))
         ):
+            if outdated := tree.outdated.in_command(entry.command):
+                if self._inputs.options.strict_ctest:
+                    verdict = Verdict(Outcome.FAILED, f"--strict-ctest: {outdated}")
+                    return [stand_in("ctest", spec.markers, verdict)]
+                self._remark(outdated)
             try:
                 like = replace(spec, markers=("ctest", "gtest"))
                 return specs_of(program, self._inputs, like, own_filter=True)
             except (RocmtestError, OSError) as error:
                 why = first_line(str(error))
-        if why and len(self.remarks) < _MOST_REMARKS:
-            self.remarks.append(f"{entry.name} runs whole: {why}")
+        if why:
+            self._remark(f"{entry.name} runs whole: {why}")
         return []
+
+    def _remark(self, line: str) -> None:
+        if len(self.remarks) < _MOST_REMARKS and line not in self.remarks:
+            self.remarks.append(line)

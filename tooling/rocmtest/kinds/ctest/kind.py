@@ -92,6 +92,9 @@ class CTestKind(Kind):
         except (ValueError, CannotStart) as error:
             return Verdict(Outcome.ERROR, str(error))
         verdict = with_failed_cases(judge(entry, finished), finished)
+        if self._named and verdict.outcome is Outcome.PASSED and not verdict.doubt:
+            outdated = tree.outdated.in_command(command)
+            verdict = replace(verdict, doubt=outdated) if outdated else verdict
         if verdict.doubt and self.inputs.options.strict_ctest:
             return Verdict(Outcome.FAILED, f"--strict-ctest: {verdict.doubt}")
         return verdict

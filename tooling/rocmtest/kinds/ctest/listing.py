@@ -15,6 +15,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.ctest import regex
 from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.outdated import OutdatedPrograms
 from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_stand_in
 from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import texts_of
@@ -37,6 +38,9 @@ class CTestTree:
     named_config: str | None = None
     #: Known once `entries` has been called.
     effects: ScriptEffects = field(default_factory=ScriptEffects)
+
+    def __post_init__(self) -> None:
+        self.outdated = OutdatedPrograms(self.root)
 
     def entries(self, sandbox: Sandbox) -> list[Entry]:
         if "\N{REPLACEMENT CHARACTER}" in os.fsencode(self.root).decode(errors="replace"):

@@ -17,6 +17,8 @@ from rocmtest.kinds.hit.launch import data_in
 from rocmtest.workspace.tree import Tree, tests_folder
 
 _FORMAT = 1
+#: In the scratch folder: the paths of the roots, written anew each time that they are scanned.
+ROOTS_RECORD = "roots"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,13 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.hit import cmake
-from rocmtest.kinds.hit.catalog import Catalog, HitTest, failures_folder, scratch_folder
+from rocmtest.kinds.hit.catalog import (
+    ROOTS_RECORD,
+    Catalog,
+    HitTest,
+    failures_folder,
+    scratch_folder,
+)
 from rocmtest.kinds.hit.check import Problem, check
 from rocmtest.kinds.hit.plan import Plan, expand, plan
 from rocmtest.kinds.hit.scan import HitError, Root, SourceFile, scan
@@ -53,6 +59,7 @@ def generate(
     for folder in (places.scratch, places.failures):
         folder.mkdir(parents=True, exist_ok=True)
 
+    (scratch / ROOTS_RECORD).write_bytes(b"\0".join(os.fsencode(root.path) for root in roots))
     planned = plan(files, selection)
     commands = _run_cmake_commands(planned, project.cmake, places)
     steps = build_steps(planned, roots, selection, project.toolchain, places)

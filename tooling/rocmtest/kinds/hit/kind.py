@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.base import Kind
+from rocmtest.kinds.base import Kind, stand_in
 from rocmtest.kinds.hit.catalog import Catalog, failures_folder
+from rocmtest.kinds.hit.edits import Edits
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch
 from rocmtest.kinds.hit.verdict import build_failure, judge
-from rocmtest.model import Needs, TestSpec, Verdict
+from rocmtest.model import Needs, Outcome, TestSpec, Verdict, naming
+from rocmtest.workspace.outdated import outdated_words
 
 _ONE_GPU, _NOTHING = Needs(gpus=1), Needs()
 
@@ -20,6 +22,8 @@ class _Launch(NamedTuple):
     args: Sequence[str]
     data: Sequence[str]
     hip_path: str | None
+    steps: Sequence[str]
+    edits: Edits
 
 
 class HitKind(Kind):
@@ -37,13 +41,17 @@ class HitKind(Kind):
             failures = str(failures_folder(self.inputs.tree.tests_dir, catalog.group))
             build_root = str(root / catalog.build_root)
             data, failure_of = data_in(build_root), functools.cache(build_failure)
+            edits = Edits(root, catalog)
+            if new := edits.new_sources():
+                (unbuilt,) = naming("these sources are newer than the build; build again", new)
+                yield stand_in("hit", ("hit",), Verdict(Outcome.ERROR, unbuilt))
             for test in catalog.tests:
                 failure = failure_of(build_root, test.executable, failures, tuple(test.steps))
                 program = os.path.join(build_root, test.executable)
                 yield TestSpec(
                     test.name,
                     "hit",
-                    _Launch(program, test.args, data, catalog.hip_path),
+                    _Launch(program, test.args, data, catalog.hip_path, test.steps, edits),
                     # A program that did not build fails whether or not there is a GPU for it.
                     needs=_NOTHING if failure else _ONE_GPU,
                     markers=("hit", "performance") if test.performance else ("hit",),
@@ -63,4 +71,7 @@ class HitKind(Kind):
         return [Catalog.load(self.inputs.tree.tests_dir, group) for group in self.inputs.tree.hit]
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        return judge(launch(sandbox, *spec.payload))
+        own: _Launch = spec.payload
+        if cause := own.edits.to_any(own.steps):
+            return Verdict(Outcome.FAILED, outdated_words(own.program, cause))
+        return judge(launch(sandbox, own.program, own.args, own.data, own.hip_path))

@@ -58,21 +58,34 @@ class SourceFile(NamedTuple):
 
 
 def scan(roots: Sequence[Root], skip: Collection[str] = ()) -> list[SourceFile]:
-    files = [file for root in roots for file in _walk(root, str(root.path), root.label, (*skip,))]
+    files = [_read(root, *place) for root in roots for place in _walk_from(root, skip)]
     if not any(file.directives for file in files):
         where = " or ".join(str(root.path) for root in roots)
         raise HitError(f"no file under {where} has a HIT directive such as ` * BUILD: %t %s`")
     return files
 
 
-def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator[SourceFile]:
+def newer_files(root: Root, skip: Collection[str], than: int) -> list[SourceFile]:
+    """`than` is in nanoseconds since the epoch."""
+    places = _walk_from(root, skip)
+    return [
+        _read(root, path, folder) for path, folder in places if os.stat(path).st_mtime_ns > than
+    ]
+
+
+def _walk_from(root: Root, skip: Collection[str]) -> Iterator[tuple[str, str]]:
+    return _walk(root, str(root.path), root.label, (*skip,))
+
+
+def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """The path of each file, with its `SourceFile.folder`."""
     entries = sorted(os.scandir(path), key=lambda entry: entry.name)
     if folder != root.label and any(entry.name == "CMakeCache.txt" for entry in entries):
         return  # a build folder inside the sources
     subfolders = []
     for entry in entries:
         if entry.is_file():
-            yield _read(root, entry.path, folder)
+            yield entry.path, folder
         elif entry.is_dir() and entry.name != ".git":
             subfolders.append(entry)
         elif _SOURCE_NAME.fullmatch(entry.name):

@@ -1,0 +1,57 @@
+"""Finds the edits to HIT sources that no build has followed. `staleness` is for one that has."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from rocmtest.kinds.hit.catalog import ROOTS_RECORD, Catalog, scratch_folder
+from rocmtest.kinds.hit.scan import HitError, Root, newer_files
+from rocmtest.workspace.makefiles import prerequisites_in
+from rocmtest.workspace.outdated import inputs_of
+
+
+class Edits:
+    """Those of one group of roots. A prefix has none."""
+
+    def __init__(self, tree_root: Path, catalog: Catalog) -> None:
+        self._tree_root, self._catalog = tree_root, catalog
+        self._scratch = scratch_folder(tree_root, catalog.group)
+        self._inputs = inputs_of(tree_root) if self._scratch.is_dir() else None
+        # Many tests share a step, and many steps a header.
+        self.to_step = functools.cache(self._to_step)
+        self._counted = functools.cache(self._counted_path)
+
+    def to_any(self, steps: Sequence[str]) -> str:
+        return next(filter(None, map(self.to_step, steps)), "")
+
+    def mark_in(self, failures: Path) -> None:
+        """Gives each edited step the record of one that is due, so that its tests fail there."""
+        for step in filter(self.to_step, {s for test in self._catalog.tests for s in test.steps}):
+            failures.mkdir(parents=True, exist_ok=True)
+            (failures / step).touch()
+
+    def new_sources(self) -> list[str]:
+        """Files with directives that the last configuring has not seen."""
+        record = self._scratch / ROOTS_RECORD
+        if not (self._inputs and record.is_file()):
+            return []
+        roots = [Root("", Path(os.fsdecode(path))) for path in record.read_bytes().split(b"\0")]
+        known = {test.source for test in self._catalog.tests}
+        skip, since = [os.path.realpath(self._tree_root)], record.stat().st_mtime_ns
+        with contextlib.suppress(HitError, OSError):  # the next build says what is wrong
+            files = [file for root in roots for file in newer_files(root, skip, since)]
+            return [file.path for file in files if file.directives and file.path not in known]
+        return []
+
+    def _to_step(self, step: str) -> str:
+        """Only a step that compiles has a list of what it read."""
+        if not (self._inputs and (made := self._scratch / f"{step}.o").is_file()):
+            return ""
+        read = filter(None, map(self._counted, prerequisites_in(made.with_suffix(".d"))))
+        return self._inputs.change_since(str(made), read)
+
+    def _counted_path(self, name: str) -> str:
+        path = os.path.join(self._tree_root, self._catalog.build_root, name)
+        return path if self._inputs and self._inputs.counts(path) else ""
