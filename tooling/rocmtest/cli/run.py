@@ -21,16 +21,16 @@ from rocmtest.workspace.project import Project, ProjectError
 from rocmtest.workspace.sources import suites_folder
 from rocmtest.workspace.tree import project_under_test
 
-#: Those of the plugin, which is not yet loaded when this is needed. A selftest compares the two.
-OPTIONS_WITH_A_VALUE = {
+#: Those whose value might be taken for a path. The plugin is not yet loaded when this is needed,
+#: so a selftest compares the two.
+OPTIONS_WITH_TEXT = {
     *("--output-dir", "--output-log", "--build-dir", "--test-config", "--durations-file"),
-    *("--gtest", "--gtest-arg", "--gtest-filter", "--gtest-batch", "--catch2", "--catch2-arg"),
-    *("--ctest", "--ctest-config", "--ctest-timeout", "--label", "--exclude-label"),
-    *("--tier", "--categories", "--shard", "--compare-with", "--rerun-from", "--require"),
-    *("--gpus", "--gpu-pool", "--gpu-probe", "--tests-per-gpu", "--heavy-slots", "--expect-gpus"),
-    *("--emulate", "--wrapper", "--timeout-scale", "--repeat", "--repeat-for", "--load-minutes"),
-    *("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch"),
-    *("--extended-config", "--python-versions", "--python-root-dirs"),
+    *("--gtest", "--gtest-arg", "--gtest-filter", "--catch2", "--catch2-arg"),
+    *("--ctest", "--ctest-config", "--label", "--exclude-label", "--tier", "--categories"),
+    *("--shard", "--compare-with", "--rerun-from", "--require", "--emulate", "--wrapper"),
+    *("--gpu-pool", "--gpu-probe", "--expect-gpus", "--extended-config"),
+    *("--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch"),
+    *("--python-versions", "--python-root-dirs"),
 }
 _FOR_CTESTS_FLAGS = {
     "-j": "-n N",
@@ -117,7 +117,7 @@ def _with_paths_attached(arguments: Sequence[str]) -> Iterator[str]:
         if word == "--debug":  # pytest's own is still there as --debug=FILE
             yield from ("--debug-program", "--capture=no")
             continue
-        value = next(words, None) if word in OPTIONS_WITH_A_VALUE else None
+        value = next(words, None) if word in OPTIONS_WITH_TEXT else None
         yield word if value is None else f"{word}={value}"
 
 

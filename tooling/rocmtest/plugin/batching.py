@@ -130,7 +130,7 @@ class Batches(Executor):
         item = job.test
         if not isinstance(item, NativeItem) or item.spec.batch_key is None or item.spec.verdict:
             return None
-        size = item.stash.get(BATCH, self._config.option.gtest_batch)
+        size = item.stash.get(BATCH, self._config.option.rocmtest_gtest_batch)
         size = sys.maxsize if job.id in self._together else size
         if size in (None, 1) or job.id in excuses_of(self._config):
             return None

@@ -9,13 +9,15 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import typed_path
 from rocmtest.model import Comparison, Run
 from rocmtest.plugin.context import context_of
+from rocmtest.plugin.option_names import add_option
 
 _OLD = pytest.StashKey[Run | None]()
 _COMPARISON = pytest.StashKey[Comparison]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("rocmtest").addoption(
+    add_option(
+        parser,
         "--compare-with",
         type=Path,
         metavar="OLD",
@@ -25,7 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def old_run(config: pytest.Config) -> Run | None:
     """Call it before the output folder is cleared, since that may be the folder it names."""
-    if _OLD not in config.stash and (path := config.option.compare_with):
+    if _OLD not in config.stash and (path := config.option.rocmtest_compare_with):
         from rocmtest.distribute.joining import read_output
 
         try:

@@ -76,7 +76,7 @@ def set_context(config: pytest.Config, context: Context) -> None:
 
 
 def emulation_request(config: pytest.Config) -> Request:
-    return Request.parse(config.option.emulate, config.invocation_params.dir)
+    return Request.parse(config.option.rocmtest_emulate, config.invocation_params.dir)
 
 
 def from_controller(config: pytest.Config, key: str) -> Any:
@@ -95,7 +95,10 @@ def _discover(config: pytest.Config) -> Context:
         return Context(with_rocm_of(subject.tree, settings), subject, machine)
     no_tree = Tree.none(config.invocation_params.dir)  # it gets its platform below
     subject = _find_subject(config, settings, no_tree)
-    settings, emulated = with_rocm_of(subject.tree, settings), config.option.emulate is not None
+    settings, emulated = (
+        with_rocm_of(subject.tree, settings),
+        config.option.rocmtest_emulate is not None,
+    )
     machine = Machine() if emulated or _RUNS_ELSEWHERE in config.stash else detect(settings)
     if subject.tree is no_tree:
         # Those programs were presumably built for the GPUs that are here.

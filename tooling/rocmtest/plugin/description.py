@@ -26,7 +26,7 @@ def system_of(config: pytest.Config) -> dict[str, str]:
         "Machine": f"{platform.node()}, {platform.system()} {platform.release()}",
         "GPUs": str(context.machine),
         "Built for": context.tree.built_for,
-        "Under test": ", ".join(config.option.ctest) or str(context.subject.root),
+        "Under test": ", ".join(config.option.rocmtest_ctest) or str(context.subject.root),
         "Python": platform.python_version(),
     }
     if runs_only_ctest_trees(config):  # what they were built for is not known
@@ -54,7 +54,7 @@ def _checked_out(config: pytest.Config) -> Origin:
     context, here = context_of(config), config.invocation_params.dir
     if context.tree.installed:  # it is run from anywhere, which says nothing about it
         return Origin(context.tree.commit, context.tree.branch)
-    trees = [*(typed_path(here, tree) for tree in config.option.ctest), context.tree.root]
+    trees = [*(typed_path(here, tree) for tree in config.option.rocmtest_ctest), context.tree.root]
     *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)
     named = ((here / path_in(word)).resolve() for word in config.args)
     own = [path for path in named if not path.is_relative_to(suites_folder(context.settings))]

@@ -30,7 +30,7 @@ def check_options(config: pytest.Config) -> None:
 def take_devices_from_ids(config: pytest.Config) -> None:
     """pytest collects the test itself, and `is_unnamed` then leaves out its other devices."""
     named = [split_pinned(argument) for argument in config.args]
-    if not config.option.each_gpu and any(devices for _, devices in named):
+    if not config.option.rocmtest_each_gpu and any(devices for _, devices in named):
         raise pytest.UsageError("a test's name has @gpu only with --each-gpu")
     config.args = list(dict.fromkeys(test for test, _ in named))
     config.stash[_NAMED] = {(test.partition("::")[2], own) for test, own in named if own}
@@ -44,7 +44,7 @@ def is_unnamed(item: pytest.Item) -> bool:
 
 def on_each_gpu(config: pytest.Config, items: Iterable[pytest.Item]) -> list[pytest.Item]:
     """A test has the same copies however often it is asked about."""
-    if not config.option.each_gpu:
+    if not config.option.rocmtest_each_gpu:
         return list(items)
     support, made = gpu_support_of(config), config.stash.setdefault(_COPIES, {})
     labels, expanded = [device.label for device in support.devices], []

@@ -23,7 +23,7 @@ _NOTE = pytest.StashKey[str]()
 def prepare(config: pytest.Config) -> None:
     if is_worker(config):
         return
-    if config.option.emulate is not None:
+    if config.option.rocmtest_emulate is not None:
         _start(config)
     if (emulator := context_of(config).machine.emulator) and SLOTS in config.stash:
         each, asked = emulator.bytes_per_program + _ROOM_FOR_DATA, config.stash[SLOTS]

@@ -43,13 +43,13 @@ class ExtendedRun:
         )
         suites = list(list_suites(self._inputs))
         self._baselines = Baselines("", {}, "", {})
-        if (recorder := recorder_of(config)) and config.option.each_gpu:
+        if (recorder := recorder_of(config)) and config.option.rocmtest_each_gpu:
             from rocmtest.plugin.outliers import Outliers
 
             config.pluginmanager.register(Outliers(config, recorder), "rocmtest-outliers")
         elif recorder:
             command = shlex.join(["pytest", *config.invocation_params.args])
-            branch, record = origin_of(config).branch, not config.option.no_record
+            branch, record = origin_of(config).branch, not config.option.rocmtest_no_record
             self._session = Session(self._inputs, suites, command, branch=branch, record=record)
             self._baselines = self._session.baselines
             config.add_cleanup(self._session.close)
@@ -69,7 +69,7 @@ class ExtendedRun:
 
     def pytest_report_header(self) -> str:
         options = self._inputs.config
-        if self._config.option.each_gpu:
+        if self._config.option.rocmtest_each_gpu:
             return "extended tests: each device is judged by its peers, with no history"
         shared = f" and at {options.api.urls[0]}" if options.api else ""
         source = options.path or "no config.yml"

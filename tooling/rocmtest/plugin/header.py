@@ -15,7 +15,7 @@ from rocmtest.workspace import sources
 
 def cautions(config: pytest.Config) -> list[str]:
     """For both the header and the summary."""
-    tree, named = context_of(config).tree, config.option.ctest
+    tree, named = context_of(config).tree, config.option.rocmtest_ctest
     roots = [
         typed_path(config.invocation_params.dir, root).resolve() for root in named or [tree.root]
     ]
@@ -52,7 +52,7 @@ def header(config: pytest.Config) -> list[str]:
     subject, settings = context.subject, context.settings
     lines = [f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"]
     if runs_only_ctest_trees(config):
-        lines = [f"rocmtest: the CTest tests of {', '.join(config.option.ctest)}"]
+        lines = [f"rocmtest: the CTest tests of {', '.join(config.option.rocmtest_ctest)}"]
     lines += cautions(config)
     if subject.project:
         lines.append(f"project: {subject.project.name}")

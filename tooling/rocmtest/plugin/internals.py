@@ -19,6 +19,28 @@ from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 LAST_FAILED = "cache/lastfailed"
 
 
+def has_option(parser: pytest.Parser, flag: str) -> bool:
+    return flag in parser.optparser._option_string_actions
+
+
+def let_a_later_option_take(parser: pytest.Parser, flag: str) -> None:
+    """pytest looks at the arguments before it loads a conftest.py, whose option may take others."""
+    for container in (parser.optparser, *parser.optparser._action_groups):
+        container.conflict_handler = "resolve"
+    action, look = parser.optparser._option_string_actions[flag], parser.parse_known_args
+
+    def look_leniently(*arguments: Any, **keywords: Any) -> Any:
+        strict = action.type, action.nargs
+        action.type, action.nargs = None, "?"
+        try:
+            return look(*arguments, **keywords)
+        finally:
+            action.type, action.nargs = strict
+
+    if action.nargs is None:
+        vars(parser)["parse_known_args"] = look_leniently
+
+
 def skip_reason(item: pytest.Item) -> str | None:
     """By its `skip` and `skipif` marks."""
     skip = evaluate_skip_marks(item)

@@ -55,7 +55,7 @@ def _by_its_tests(
 def _is_spare_shard(session: pytest.Session) -> bool:
     """TheRock splits a job in the same number of shards, however few tests its tier has."""
     criteria = session.config.stash[CRITERIA]
-    if not (session.config.option.therock and criteria.shard) or criteria.all_skip:
+    if not (session.config.option.rocmtest_therock and criteria.shard) or criteria.all_skip:
         return False
     # If the machine made a test skip, the other shards may have checked nothing either.
     return all(map(is_never_run, session.items))

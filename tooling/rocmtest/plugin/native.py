@@ -13,6 +13,7 @@ from rocmtest.model import Needs, TestSpec, path_in
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.needs import markers_for
+from rocmtest.plugin.option_names import without_prefixes
 from rocmtest.plugin.requirements import NAMES, is_required
 from rocmtest.plugin.tiers import tier_of
 
@@ -75,7 +76,7 @@ class NativeGroup(pytest.Collector):
 def open_kinds(config: pytest.Config) -> None:
     context, devices = context_of(config), gpu_support_of(config).most_at_once
     required = [name for name in NAMES if is_required(config, name)]
-    given = (required, config.invocation_params.dir, config.option, tier_of(config))
+    given = (required, config.invocation_params.dir, without_prefixes(config), tier_of(config))
     inputs = Inputs(context.tree, context.settings, context.machine, devices, *given)
     config.stash[KINDS] = Kinds(inputs)
     config.stash[FIXTURE_TESTS], config.stash[_MARKS] = {}, {}

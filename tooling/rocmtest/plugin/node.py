@@ -8,15 +8,15 @@ from rocmtest.engine.devices import pool_devices
 from rocmtest.model import Outcome, Result, naming, split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.option_names import add_option
 from rocmtest.system.gpu import Gpu
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest")
     text = "run each test of one GPU on every device, and each of two on every pair"
-    group.addoption("--each-gpu", action="store_true", help=text)
+    add_option(parser, "--each-gpu", action="store_true", help=text)
     text = "fail unless the machine has just these, as in 8xgfx942"
-    group.addoption("--expect-gpus", metavar="GPUS", help=text)
+    add_option(parser, "--expect-gpus", metavar="GPUS", help=text)
 
 
 def labels_here(config: pytest.Config) -> tuple[str, ...]:
@@ -37,18 +37,20 @@ class NodeWatch:
         self._faults: list[str] = []
         #: The counters that cannot be read.
         self.warnings: list[str] = []
-        if config.option.expect_gpus is not None:
+        if config.option.rocmtest_expect_gpus is not None:
             from rocmtest.system.expectation import difference
 
-            self._faults += filter(None, [difference(config.option.expect_gpus, _visible(config))])
-        if config.option.each_gpu:
+            self._faults += filter(
+                None, [difference(config.option.rocmtest_expect_gpus, _visible(config))]
+            )
+        if config.option.rocmtest_each_gpu:
             self._note_counters()
             self._note_gpus_left_out()
 
     def faults(self, results: Sequence[Result]) -> Iterator[str]:
         """After the last test."""
         yield from self._faults
-        if self._config.option.each_gpu:
+        if self._config.option.rocmtest_each_gpu:
             from rocmtest.system.counters import read_counters, rises
 
             yield from self._untested(results)

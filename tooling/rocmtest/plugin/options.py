@@ -11,6 +11,7 @@ import pytest
 from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.engine.pool import CORES_PER_HEAVY_TEST
 from rocmtest.kinds.registry import KINDS
+from rocmtest.plugin.option_names import add_option, without_prefixes
 from rocmtest.process.account import usable_cores
 from rocmtest.process.conventions import LinuxOnly, require_linux, split_words
 from rocmtest.system.emulator import emulator_in
@@ -111,15 +112,14 @@ _MARKERS = {
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest", "GPU tests")
     for usage, (text, keywords) in _VALUES.items():
         flag, metavar = usage.split()
-        group.addoption(flag, metavar=metavar, help=text, **keywords)
+        add_option(parser, flag, metavar=metavar, help=text, **keywords)
     for flag, text in _SWITCHES.items():
-        group.addoption(flag, action="store_true", help=text)
+        add_option(parser, flag, action="store_true", help=text)
     for kind in KINDS.values():
         for flag, declaration in kind.OPTIONS.items():
-            group.addoption(flag, **declaration)
+            add_option(parser, flag, **declaration)
     for name in ("rocmtest_suites", "rocmtest_launcher", "rocmtest_pyz"):
         parser.addini(name, "set by `rocmtest run` or the .pyz itself", default="")
     parser.addini("rocmtest_run", "likewise, unless it runs a user's tests", "bool", default=False)
@@ -133,7 +133,11 @@ def declare_markers(config: pytest.Config) -> None:
 
 def refuse_what_needs_linux(config: pytest.Config) -> None:
     option = config.option
-    wanted = {"--slurm": option.slurm, "--emulate": option.emulate, "--debug": option.debug_program}
+    wanted = {
+        "--slurm": option.slurm,
+        "--emulate": option.rocmtest_emulate,
+        "--debug": option.rocmtest_debug_program,
+    }
     wanted["TEST_EMULATOR"] = os.environ.get("TEST_EMULATOR")
     try:
         for name in filter(wanted.get, wanted):
@@ -145,14 +149,14 @@ def refuse_what_needs_linux(config: pytest.Config) -> None:
 def apply_modes(config: pytest.Config) -> None:
     option = config.option
     if option.timeout_scale is None:
-        emulated = option.emulate or emulator_in(os.environ)
+        emulated = option.rocmtest_emulate or emulator_in(os.environ)
         option.timeout_scale = _EMULATED_SCALE if emulated else 1.0
     if option.tests_per_gpu is None:
         # Every program builds emulated devices of its own.
-        option.tests_per_gpu = _MOST_TESTS if option.emulate else 1
+        option.tests_per_gpu = _MOST_TESTS if option.rocmtest_emulate else 1
     if option.monochrome:
         option.color = "no"
-    if option.show_config_only:
+    if option.rocmtest_show_config_only:
         option.show_config = option.collectonly = True
         option.verbose, option.no_header = max(option.verbose, 0), False
     if option.ci_mode:
@@ -166,15 +170,19 @@ def apply_modes(config: pytest.Config) -> None:
 def check_values(config: pytest.Config) -> None:
     if not 0 < config.option.timeout_scale <= 1000:
         raise pytest.UsageError("--timeout-scale must be above 0 and at most 1000")
-    if not 0 <= (config.option.ctest_timeout or 0) < math.inf:
+    if not 0 <= (config.option.rocmtest_ctest_timeout or 0) < math.inf:
         raise pytest.UsageError("--ctest-timeout must be a number of seconds, or 0 for no limit")
     for flag in ("--tests-per-gpu", "--heavy-slots", "--gpus"):
-        if (value := config.getoption(flag)) is not None and not 1 <= value <= _MOST_TESTS:
+        if (value := _value_of(config, flag)) is not None and not 1 <= value <= _MOST_TESTS:
             raise pytest.UsageError(f"{flag} must be from 1 to {_MOST_TESTS}")
     words_of("--gpu-probe", config.option.gpu_probe or "")
-    words_of("--wrapper", config.option.wrapper)
+    words_of("--wrapper", config.option.rocmtest_wrapper)
     for flag in ("--label", "--exclude-label"):
         label_expressions(config, flag)
+
+
+def _value_of(config: pytest.Config, flag: str) -> Any:
+    return getattr(without_prefixes(config), flag.removeprefix("--").replace("-", "_"))
 
 
 def words_of(flag: str, text: str) -> list[str]:
@@ -188,7 +196,7 @@ def label_expressions(config: pytest.Config, flag: str) -> list[re.Pattern[bytes
     from rocmtest.kinds.ctest.regex import compile_regex
 
     try:
-        return [compile_regex(pattern) for pattern in config.getoption(flag) if pattern]
+        return [compile_regex(pattern) for pattern in _value_of(config, flag) if pattern]
     except ValueError as error:
         raise pytest.UsageError(f"{flag} takes one of CMake's expressions, but {error}") from error
 

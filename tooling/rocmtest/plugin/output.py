@@ -58,7 +58,7 @@ def claim(config: pytest.Config, default: Path | None = None) -> Path:
         root = context_of(config).subject.output_folder(context_of(config).settings)
     if config.option.collectonly:
         return root
-    if config.option.debug_program:  # the reports of the failure are still wanted
+    if config.option.rocmtest_debug_program:  # the reports of the failure are still wanted
         root /= "debugging"
     elif root.resolve() in {(p if p.is_dir() else p.parent).resolve() for p in sources_of(config)}:
         root /= "rerun"

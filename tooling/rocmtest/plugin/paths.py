@@ -11,6 +11,7 @@ from rocmtest.kinds.registry import KINDS
 from rocmtest.model import path_in
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, run_only_ctest_trees, run_without_tree
+from rocmtest.plugin.option_names import without_prefixes
 from rocmtest.process.conventions import WINDOWS, way_to
 from rocmtest.workspace import sources
 from rocmtest.workspace.project import Project
@@ -48,7 +49,8 @@ def resolve_arguments(config: pytest.Config) -> None:
     if config.getini("rocmtest_run"):
         # Ids work from any folder as they are; a path into the unpacked .pyz would fill the line.
         internals.show_ids_as_they_are(config)
-    named = [name for name, kind in KINDS.items() if kind.NAMED_BY and vars(option)[kind.NAMED_BY]]
+    given = vars(without_prefixes(config))
+    named = [name for name, kind in KINDS.items() if kind.NAMED_BY and given[kind.NAMED_BY]]
     if anchors := [f"test_{name}.py" for name in named]:
         config.args = _with_anchors(config.args if option.file_or_dir else [], anchors, here)
     paths = [(here / path_in(argument)).resolve() for argument in config.args]
@@ -57,7 +59,11 @@ def resolve_arguments(config: pytest.Config) -> None:
         _refuse_profiler_suites(bundled, config)
     if anchors or not bundled or _names_trace_files(config):
         run_without_tree(config)
-    if option.ctest and not option.build_dir and all(path.name in anchors for path in paths):
+    if (
+        option.rocmtest_ctest
+        and not option.build_dir
+        and all(path.name in anchors for path in paths)
+    ):
         run_only_ctest_trees(config)
 
 

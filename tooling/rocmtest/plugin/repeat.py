@@ -76,13 +76,13 @@ def repeat_command(
     test = nodeid if bundled else f"{path}::{nodeid.partition('::')[2]}"
     environ = context_of(config).settings.environ
     secrets = secrets_in(environ)
-    telling = (*TELLING_VARIABLES, *(therock.VARIABLES if config.option.therock else ()))
+    telling = (*TELLING_VARIABLES, *(therock.VARIABLES if config.option.rocmtest_therock else ()))
     variables = {
         name: value
         for name, value in sorted(environ.items())
         if name.startswith(telling) and name.isidentifier() and name not in secrets
     }
-    if config.option.therock:
+    if config.option.rocmtest_therock:
         variables |= {"SHARD_INDEX": "1", "TOTAL_SHARDS": "1"}
     earlier = [f"{test.rpartition('::')[0]}::{name}" for name in after]
     together = [f"--gtest-batch={len(after) + 1}"] if after else []

@@ -19,7 +19,9 @@ _CACHE_KEY = "rocmtest/together"
 
 
 def sources_of(config: pytest.Config) -> list[Path]:
-    return [typed_path(config.invocation_params.dir, path) for path in config.option.rerun_from]
+    return [
+        typed_path(config.invocation_params.dir, path) for path in config.option.rocmtest_rerun_from
+    ]
 
 
 def read_tests(config: pytest.Config) -> None:
@@ -32,7 +34,7 @@ def read_tests(config: pytest.Config) -> None:
         raise pytest.UsageError(f"--rerun-from: {error}") from error
     config.stash[TESTS] = list(dict.fromkeys(tests))
     config.stash[_FAILED] = {r.id for run in runs.values() for r in run.results if r.outcome.is_bad}
-    if not config.option.each_gpu and any(split_pinned(test)[1] for test in tests):
+    if not config.option.rocmtest_each_gpu and any(split_pinned(test)[1] for test in tests):
         raise pytest.UsageError("--rerun-from: those tests were of single GPUs; add --each-gpu")
     config.stash[_TOGETHER] = {t for run in runs.values() for t in _entangled(run.results)}
 

@@ -12,6 +12,7 @@ import pytest
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.model import INTERRUPTED, Outcome, Result
 from rocmtest.plugin.internals import terminal_counts
+from rocmtest.plugin.option_names import add_option
 
 _UNITS = {"s": 1, "m": 60, "h": 3600}
 _MOST_ROUNDS = 10**9
@@ -27,32 +28,33 @@ def _seconds(text: str) -> float:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rocmtest")
     text = "run the tests N times, and give each one's failure rate"
-    group.addoption("--repeat", type=int, metavar="N", help=text)
+    add_option(parser, "--repeat", type=int, metavar="N", help=text)
     text = "likewise, until this time has passed, as in 10m"
-    group.addoption("--repeat-for", type=_seconds, metavar="TIME", help=text)
+    add_option(parser, "--repeat-for", type=_seconds, metavar="TIME", help=text)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     option = config.option
-    if option.repeat is not None and not 1 <= option.repeat <= _MOST_ROUNDS:
+    if option.rocmtest_repeat is not None and not 1 <= option.rocmtest_repeat <= _MOST_ROUNDS:
         raise pytest.UsageError(f"--repeat must be from 1 to {_MOST_ROUNDS}")
     if is_repeating(config) and getattr(option, "dist", "no") not in ("no", "load"):
         raise pytest.UsageError(f"--repeat and --repeat-for do not work with --dist {option.dist}")
 
 
 def is_repeating(config: pytest.Config) -> bool:
-    return config.option.repeat is not None or config.option.repeat_for is not None
+    return (
+        config.option.rocmtest_repeat is not None or config.option.rocmtest_repeat_for is not None
+    )
 
 
 class Rounds:
     def __init__(self, config: pytest.Config, dispatcher: Dispatcher) -> None:
         self._config, self._dispatcher, option = config, dispatcher, config.option
         self._deadline = time.monotonic() + (
-            math.inf if option.repeat_for is None else option.repeat_for
+            math.inf if option.rocmtest_repeat_for is None else option.rocmtest_repeat_for
         )
-        self._last = option.repeat or _MOST_ROUNDS
+        self._last = option.rocmtest_repeat or _MOST_ROUNDS
         self.may_go_on = is_repeating(config)
 
     def go_on(self, start_round: Callable[[], None]) -> None:

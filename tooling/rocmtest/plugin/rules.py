@@ -90,7 +90,7 @@ def _rule_files(config: pytest.Config) -> tuple[list[Path], list[Path]]:
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    gpus = item.config.option.gpus
+    gpus = item.config.option.rocmtest_gpus
     if gpus and hides_gpu_use(item) and not asks_for_gpus(item):
         item.add_marker(pytest.mark.multi_gpu(gpus))
     apply_rules(item)

@@ -78,7 +78,7 @@ def pytest_collection_modifyitems(
         _deselect(config, items, unwanted)
     yield
     items[:] = on_each_gpu(config, items)  # a conftest.py may have marked more
-    if config.option.debug_program:
+    if config.option.rocmtest_debug_program:
         choose_test_to_debug(
             config, [i for i in items if i not in on_each_gpu(config, brought_along)]
         )
@@ -125,11 +125,11 @@ def _filters(
             names = " and ".join(needed.wanted)
             config.stash[CRITERIA].warnings.append(f"No test is left in the tier {names}")
     yield _is_left_out
-    if option.gtest_filter is not None:
+    if option.rocmtest_gtest_filter is not None:
         yield lambda item: not (isinstance(item, NativeItem) and item.kind.OBEYS_GTEST_FILTER)
         if not items:
             config.stash[CRITERIA].warnings.append("--gtest-filter selects no GoogleTest case")
-    if option.each_gpu:
+    if option.rocmtest_each_gpu:
         yield is_unnamed
     if option.ci_mode:
         yield lambda item: "all" in disabled_checks(item)
@@ -143,7 +143,7 @@ def _filters(
         if not tests:
             config.stash[CRITERIA].warnings.append("--rerun-from: no test failed in that run")
         yield lambda item: item not in chosen
-    if option.label or option.exclude_label:
+    if option.rocmtest_label or option.rocmtest_exclude_label:
         labels = {label for item in items for label in _labels(item)}
         config.stash[CRITERIA].known_labels = sorted(labels)
     if wanted := label_expressions(config, "--label"):

@@ -41,12 +41,12 @@ def pytest_configure(config: pytest.Config) -> None:
     options.refuse_what_needs_linux(config)
     options.apply_modes(config)
     options.check_values(config)
-    if config.option.therock:
+    if config.option.rocmtest_therock:
         tiers.take_job_from_therock(config)
     paths.resolve_arguments(config)
     each_gpu.take_devices_from_ids(config)
     extended.decide_whether_wanted(config)
-    if config.option.rerun_from and not is_worker(config):
+    if config.option.rocmtest_rerun_from and not is_worker(config):
         rerun_from.read_tests(config)  # before this run removes old reports
     worker.take_selection_from_controller(config)
     if options.runs_tests(config) and not is_worker(config):
@@ -66,7 +66,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         gpu_support_of(config)
         if debugger.VARIABLE in context.context_of(config).settings.environ:
             debugging.debugger_of(config)
-        if config.option.each_gpu:
+        if config.option.rocmtest_each_gpu:
             each_gpu.check_options(config)
         if recorder := results.recorder_of(config):
             recorder.node = NodeWatch(config)
@@ -85,11 +85,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection(session: pytest.Session) -> bool | None:
-    return True if session.config.option.show_config_only else None
+    return True if session.config.option.rocmtest_show_config_only else None
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
-    if session.config.option.show_config_only and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+    if (
+        session.config.option.rocmtest_show_config_only
+        and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+    ):
         session.exitstatus = pytest.ExitCode.OK
 
 

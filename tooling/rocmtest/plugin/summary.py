@@ -44,7 +44,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         )
     for line in unfinished(results, recorder.not_started):
         write(line, yellow=True)
-    if config.option.label and not results:
+    if config.option.rocmtest_label and not results:
         known = ", ".join(config.stash[CRITERIA].known_labels) or "none"
         write(f"No test was selected. The labels are: {known}", yellow=True)
     if any(result.tested_gpu for result in results):

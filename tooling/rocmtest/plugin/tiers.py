@@ -23,11 +23,11 @@ def take_job_from_therock(config: pytest.Config) -> None:
     option = config.option
     try:
         job = config.stash[_JOB] = TheRockJob.read(os.environ)
-        option.ctest = option.ctest or [str(job.tests_folder())]
+        option.rocmtest_ctest = option.rocmtest_ctest or [str(job.tests_folder())]
     except SettingError as error:
         raise pytest.UsageError(str(error)) from error
-    given = {"tier": job.label, "shard": job.shard, "ctest_timeout": job.timeout}
-    for name, value in (given | {"gtest_batch": AUTO}).items():
+    given = {"shard": job.shard, "rocmtest_tier": job.label, "rocmtest_gtest_batch": AUTO}
+    for name, value in (given | {"rocmtest_ctest_timeout": job.timeout}).items():
         vars(option)[name] = value if vars(option)[name] is None else vars(option)[name]
     patch = pytest.MonkeyPatch()
     config.add_cleanup(patch.undo)
@@ -40,7 +40,7 @@ def take_job_from_therock(config: pytest.Config) -> None:
 
 def tier_of(config: pytest.Config) -> Tier | None:
     if _TIER not in config.stash:
-        name, file = config.option.tier, config.option.categories
+        name, file = config.option.rocmtest_tier, config.option.rocmtest_categories
         if name == "" and _JOB not in config.stash:
             raise pytest.UsageError("--tier needs a name")
         tier = None if name is None else Tier(name, _arch(config))

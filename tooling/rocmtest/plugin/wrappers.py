@@ -15,7 +15,7 @@ _FOR_ALL = pytest.StashKey[tuple[str, ...]]()
 
 def wrapper_for_all(config: pytest.Config) -> tuple[str, ...]:
     if _FOR_ALL not in config.stash:
-        if words := wrapper_words(config.option.wrapper, config.invocation_params.dir):
+        if words := wrapper_words(config.option.rocmtest_wrapper, config.invocation_params.dir):
             # By its path, since some tests run with a PATH of their own.
             program = shutil.which(words[0], path=context_of(config).settings.search_path())
             if not program:

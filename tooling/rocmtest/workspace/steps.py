@@ -140,11 +140,19 @@ def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
     require_linux("installing tests")
     if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
+    if not _is_this_python(python := cache.get("ROCMTEST_PYTHON", sys.executable)):
+        advice = "to ship this one, run `rocmtest build` first"
+        print(f"-- Warning: the .pyz gets the rocmtest of {python}; {advice}", flush=True)
     # `cmake --install` takes the script's name from a JSON file, which spoils one not in UTF-8.
     command = [_program("cmake", cache, settings), f"-DCMAKE_INSTALL_PREFIX={prefix}"]
     command += ["-P", str(build_dir / "cmake_install.cmake")]
     if process.run_in_view(command, env=settings.environ):
         raise WorkspaceError(f"installing into {prefix} failed; the cause is above")
+
+
+def _is_this_python(python: str) -> bool:
+    """A virtual environment has it under several names, all of them links to another's."""
+    return os.path.realpath(Path(python).parent) == os.path.realpath(Path(sys.executable).parent)
 
 
 def note_if_new(build_dir: Path) -> None:

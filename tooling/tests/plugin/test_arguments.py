@@ -1,22 +1,54 @@
 """What people type on the command line."""
 
+from pathlib import Path
+
 import pytest
 from _pytest.config import get_config
 from click.testing import CliRunner
 
 from rocmtest.cli import cli
-from rocmtest.cli.run import OPTIONS_WITH_A_VALUE
+from rocmtest.cli.run import OPTIONS_WITH_TEXT
 from support import rocmtest, write_files
 
 TEST = {"test_it.py": "def test_it(): pass"}
 
 
-def test_the_command_knows_each_option_that_has_a_value():
-    """Or it would take a value that is a path for tests to run."""
+def our_options():
     config = get_config()
     config.pluginmanager.import_plugin("rocmtest.plugin")
     options = config._parser.getgroup("rocmtest").options
-    assert {o.names()[0] for o in options if o.attrs().get("nargs") != 0} == OPTIONS_WITH_A_VALUE
+    return [each for each in options if not each.names()[0].startswith("--rocmtest-")]
+
+
+def test_the_command_knows_each_option_that_takes_text():
+    """Or it would take a value that is a path for tests to run."""
+    with_values = (each for each in our_options() if each.attrs().get("nargs") != 0)
+    assert {
+        o.names()[0] for o in with_values if o.attrs().get("type") in (None, Path)
+    } == OPTIONS_WITH_TEXT
+
+
+@pytest.mark.parametrize("place", ["conftest.py", "early.py"])
+@pytest.mark.parametrize("slots", ["-n0", "-n2"])
+def test_a_users_option_keeps_a_name_that_we_came_to_use(tmp_path, tree, place, slots):
+    flags = [each.names()[0] for each in our_options() if each.dest.startswith("rocmtest_")]
+    assert {"--gpus", "--repeat", "--label"} < set(flags)
+    theirs = f"""
+        def pytest_addoption(parser):
+            for flag in {flags}:
+                parser.addoption(flag, default="theirs", nargs="?")
+        """
+    test = """
+        def test_it(pytestconfig):
+            assert pytestconfig.getoption("--gpus") == pytestconfig.option.gpus == "many"
+            assert pytestconfig.getoption("label") == "theirs"
+        def test_fails(): assert 0
+        """
+    write_files(tmp_path, {place: theirs, "test_it.py": test})
+    env = {"PYTEST_ADDOPTS": "-p early" if place == "early.py" else None}
+    words = ("test_it.py", "--gpus", "many", "--rocmtest-repeat=3", slots, "--repeat")
+    shown = rocmtest("run", *words, cwd=tmp_path, env=env, expect=1).stdout
+    assert "1 failed, 1 passed" in shown and "0 of 3  test_it.py::test_it" in shown
 
 
 def test_a_tilde_after_an_equals_sign_is_the_home(tmp_path, tree, monkeypatch):
@@ -38,6 +70,8 @@ def test_a_tilde_after_an_equals_sign_is_the_home(tmp_path, tree, monkeypatch):
     ("words", "message"),
     [
         (["-j4", "-R", "gemm"], "For ctest's -j, give -n N\nFor ctest's -R, give -k WORDS"),
+        (["--gpus=many"], "--gpus: invalid int value"),
+        (["--repeat"], "--repeat: expected one argument"),
         (["kernel_test.cpp"], "try -k kernel_test"),
         (["--compare-with=last-run"], "last-run does not exist"),
         (["--wrapper=it's \""], "--wrapper cannot be split"),

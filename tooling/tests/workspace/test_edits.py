@@ -38,6 +38,11 @@ def test_hit_sources(tmp_path):
     said = messages("prefix/share/rocprofiler-systems/tests/rocprofsys-tests.pyz", expect=1)
     assert "was not built from its current sources" in said["a.tst"] and said["b.tst"] == ""
 
+    assert "the .pyz gets" not in installed
+    other = write_files(tmp_path, {"old/python": f'#!/bin/sh\nexec {sys.executable} "$@"'})
+    run("cmake", "build", f"-DROCMTEST_PYTHON={other}/old/python", cwd=tmp_path)
+    assert "the .pyz gets" in rocmtest("install", "--prefix=prefix", cwd=tmp_path).stdout
+
     rocmtest("build", cwd=tmp_path)
     assert messages("-m", "rocmtest", "run", expect=0).keys() == {"a.tst", "b.tst", "c.tst"}
 

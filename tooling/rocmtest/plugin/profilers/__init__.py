@@ -96,7 +96,10 @@ def installation_of(config: pytest.Config) -> "Installation":
 
 
 def python_roots(config: pytest.Config) -> list[Path]:
-    named = [*split_list(config.option.python_root_dirs), *context_of(config).settings.python_hints]
+    named = [
+        *split_list(config.option.rocmtest_python_root_dirs),
+        *context_of(config).settings.python_hints,
+    ]
     return [typed_path(config.invocation_params.dir, folder) for folder in named]
 
 

@@ -84,7 +84,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from rocmtest.profilers.bindings import usable_versions
 
         try:
-            versions = split_list(config.option.python_versions) or usable_versions(
+            versions = split_list(config.option.rocmtest_python_versions) or usable_versions(
                 installs_of(config).rocprofsys, python_roots(config)
             )
         except RocmtestError:  # the test says so when it runs
