@@ -16,17 +16,20 @@ from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Outcome, path_in
 from rocmtest.plugin import internals
-from rocmtest.plugin.cutting import cut_to_size
+from rocmtest.plugin.choosing.excuses import excuses_of, is_known_to_fail, take_back_xfail
 from rocmtest.plugin.debugging import DEBUGGED, was_debugged
-from rocmtest.plugin.evidence import (
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.leases import LEASE, RETIRED
+from rocmtest.plugin.needs import marks_of, needs_of, timeout_of
+from rocmtest.plugin.recording.cutting import cut_to_size
+from rocmtest.plugin.recording.evidence import (
     endings_of,
     examine_failure,
     is_folder_kept,
     new_sandbox,
     output_of,
 )
-from rocmtest.plugin.excuses import excuses_of, is_known_to_fail, take_back_xfail
-from rocmtest.plugin.folding import (
+from rocmtest.plugin.recording.folding import (
     REPEAT_SECTION,
     SKIPPED_ON_RERUN,
     fold_subtests,
@@ -35,9 +38,6 @@ from rocmtest.plugin.folding import (
     notes_of,
     outcome_of,
 )
-from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.leases import LEASE, RETIRED
-from rocmtest.plugin.needs import marks_of, needs_of, timeout_of
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.requirements import skip_missing
 from rocmtest.process import CannotStart

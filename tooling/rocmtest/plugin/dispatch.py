@@ -19,16 +19,16 @@ from rocmtest.engine.planning import plan
 from rocmtest.engine.pool import Lease
 from rocmtest.errors import SchedulingError
 from rocmtest.model import Needs, Relations, split_pinned
-from rocmtest.plugin.batching import Batches
 from rocmtest.plugin.durations import known_durations
-from rocmtest.plugin.folding import notes_of
 from rocmtest.plugin.internals import has_shared_fixtures, is_worker
 from rocmtest.plugin.leases import SLOTS, holding, needs_here, pool_of
 from rocmtest.plugin.native import NativeItem
-from rocmtest.plugin.native_executor import NativeExecutor
+from rocmtest.plugin.native.batching import Batches
+from rocmtest.plugin.native.executor import NativeExecutor
 from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.options import runs_tests
 from rocmtest.plugin.progress import Progress
+from rocmtest.plugin.recording.folding import notes_of
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.rounds import Rounds
 from rocmtest.plugin.selection import relations_of
@@ -105,7 +105,7 @@ def run_tests(session: pytest.Session, items: Sequence[pytest.Item]) -> None:
         python: Executor | None = here
         workers = None
         if dsession and python_tests:
-            from rocmtest.plugin.workers import Workers
+            from rocmtest.plugin.parallel.workers import Workers
 
             workers = Workers(session, dsession, dispatcher, python_tests)
             stack.callback(workers.close)

@@ -18,12 +18,12 @@ from rocmtest.kinds.benchmarks.suites import list_suites
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome, Trend
 from rocmtest.plugin.context import context_of, from_controller, send_to_worker
-from rocmtest.plugin.description import origin_of
 from rocmtest.plugin.extended import MARKERS
-from rocmtest.plugin.folding import native_result
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.internals import is_worker
 from rocmtest.plugin.native import KINDS, NativeItem
+from rocmtest.plugin.recording.description import origin_of
+from rocmtest.plugin.recording.folding import native_result
 from rocmtest.plugin.results import TRENDS, recorder_of
 from rocmtest.reports.step_summary import add_to_step_summary
 
@@ -44,7 +44,7 @@ class ExtendedRun:
         suites = list(list_suites(self._inputs))
         self._baselines = Baselines("", {}, "", {})
         if (recorder := recorder_of(config)) and config.option.rocmtest_each_gpu:
-            from rocmtest.plugin.outliers import Outliers
+            from rocmtest.plugin.recording.outliers import Outliers
 
             config.pluginmanager.register(Outliers(config, recorder), "rocmtest-outliers")
         elif recorder:

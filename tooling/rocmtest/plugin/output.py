@@ -15,9 +15,9 @@ from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.engine.locks import lock_folder
 from rocmtest.files import typed_path
 from rocmtest.plugin import guarding, internals
+from rocmtest.plugin.choosing.rerun_from import sources_of
 from rocmtest.plugin.context import context_of, from_controller
 from rocmtest.plugin.internals import is_worker
-from rocmtest.plugin.rerun_from import sources_of
 from rocmtest.process import strip_colour
 from rocmtest.process.conventions import WINDOWS
 

@@ -15,12 +15,15 @@ from rocmtest.engine.pool import Lease
 from rocmtest.files import StoredFileError
 from rocmtest.model import NOTHING_CHECKED, Outcome, Result, Run, Trend
 from rocmtest.plugin import guarding
-from rocmtest.plugin.comparison import compared, old_run
+from rocmtest.plugin.choosing.excuses import excuses_of
+from rocmtest.plugin.choosing.rerun_from import remember_polluters
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.description import origin_of, system_of
 from rocmtest.plugin.durations import cached_durations_file, durations_file
-from rocmtest.plugin.excuses import excuses_of
-from rocmtest.plugin.folding import (
+from rocmtest.plugin.gpu import gpu_support_of
+from rocmtest.plugin.output import output_root
+from rocmtest.plugin.recording.comparison import compared, old_run
+from rocmtest.plugin.recording.description import origin_of, system_of
+from rocmtest.plugin.recording.folding import (
     CRASH,
     OUTPUT_SECTION,
     Report,
@@ -30,13 +33,10 @@ from rocmtest.plugin.folding import (
     time_crash,
     with_xpass,
 )
-from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.judging import CUT_SHORT, judge_session
-from rocmtest.plugin.kernel_log import KernelWatch
-from rocmtest.plugin.node import NodeWatch, labels_here
-from rocmtest.plugin.output import output_root
+from rocmtest.plugin.recording.judging import CUT_SHORT, judge_session
+from rocmtest.plugin.recording.kernel_log import KernelWatch
+from rocmtest.plugin.recording.node import NodeWatch, labels_here
 from rocmtest.plugin.requirements import is_required
-from rocmtest.plugin.rerun_from import remember_polluters
 from rocmtest.plugin.rounds import Tally, is_repeating
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.process.interrupts import ignore_interrupts

@@ -10,17 +10,18 @@ import pytest
 from rocmtest.distribute.shards import parse_shard, split
 from rocmtest.engine.ordering import families, fixture_tests
 from rocmtest.model import Relations
-from rocmtest.plugin import extended, rerun_from
+from rocmtest.plugin import extended
+from rocmtest.plugin.choosing import rerun_from
+from rocmtest.plugin.choosing.each_gpu import is_unnamed, on_each_gpu
+from rocmtest.plugin.choosing.rules import is_never_run, rules_of
+from rocmtest.plugin.choosing.tiers import labels_of_tier, tier_of
 from rocmtest.plugin.debugging import choose_test_to_debug
 from rocmtest.plugin.durations import durations_file, known_durations
-from rocmtest.plugin.each_gpu import is_unnamed, on_each_gpu
 from rocmtest.plugin.internals import is_worker, terminal_counts, worker_output
 from rocmtest.plugin.native import FIXTURE_TESTS, NativeItem
 from rocmtest.plugin.options import disabled_checks, label_expressions
 from rocmtest.plugin.output import name_folders
-from rocmtest.plugin.rules import is_never_run, rules_of
-from rocmtest.plugin.tiers import labels_of_tier, tier_of
-from rocmtest.plugin.worker import has_only_python_tests
+from rocmtest.plugin.parallel.worker import has_only_python_tests
 
 
 @dataclass

@@ -11,27 +11,23 @@ from rocmtest.errors import RocmtestError
 from rocmtest.plugin import (
     context,
     debugging,
-    each_gpu,
     emulation,
     extended,
     leases,
     native,
     options,
     output,
-    paths,
-    rerun_from,
     results,
-    rules,
     selection,
-    tiers,
-    worker,
     wrappers,
 )
+from rocmtest.plugin.choosing import each_gpu, paths, rerun_from, rules, tiers
 from rocmtest.plugin.durations import known_durations
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.header import header
 from rocmtest.plugin.internals import is_worker
-from rocmtest.plugin.node import NodeWatch
+from rocmtest.plugin.parallel import worker
+from rocmtest.plugin.recording.node import NodeWatch
 from rocmtest.process.secrets import shell_words
 
 

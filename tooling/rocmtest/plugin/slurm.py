@@ -7,11 +7,11 @@ from rocmtest.distribute.durations import remember, write_durations
 from rocmtest.distribute.old_reports import junit_path, remove_junit
 from rocmtest.distribute.shards import MOST_SHARDS
 from rocmtest.errors import RocmtestError
-from rocmtest.plugin.comparison import old_run
 from rocmtest.plugin.context import context_of, run_elsewhere
 from rocmtest.plugin.durations import durations_file, known_durations
 from rocmtest.plugin.options import refuse_what_needs_linux, words_of
 from rocmtest.plugin.output import claim
+from rocmtest.plugin.recording.comparison import old_run
 from rocmtest.plugin.repeat import REPORT_OPTIONS, SLURM_OPTIONS, invocation, without_options
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.run_file import RUN_FILE, read_run

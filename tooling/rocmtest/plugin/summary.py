@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 import pytest
 
+from rocmtest.plugin.choosing.rules import asks_for_gpus, hides_gpu_use
 from rocmtest.plugin.context import runs_only_ctest_trees
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.header import cautions
 from rocmtest.plugin.leases import SLOTS
 from rocmtest.plugin.native import KINDS
-from rocmtest.plugin.node import labels_here
 from rocmtest.plugin.output import output_root
+from rocmtest.plugin.recording.node import labels_here
 from rocmtest.plugin.results import recorder_of
-from rocmtest.plugin.rules import asks_for_gpus, hides_gpu_use
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.reports.summary import findings, gpu_use, unfinished, unused_gpus
 

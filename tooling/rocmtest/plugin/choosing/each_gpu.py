@@ -7,11 +7,11 @@ import pytest
 
 from rocmtest.model import pinned_id, split_pinned
 from rocmtest.plugin import internals
-from rocmtest.plugin.excuses import excuses_of
+from rocmtest.plugin.choosing.excuses import excuses_of
+from rocmtest.plugin.choosing.rules import apply_rules
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import PINNED
 from rocmtest.plugin.needs import marks_of, needs_of
-from rocmtest.plugin.rules import apply_rules
 
 _COPIES = pytest.StashKey[dict[pytest.Item, list[pytest.Item]]]()
 _NAMED = pytest.StashKey[set[tuple[str, tuple[str, ...]]]]()

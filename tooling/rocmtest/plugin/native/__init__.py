@@ -10,12 +10,12 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind
 from rocmtest.kinds.registry import Kinds
 from rocmtest.model import Needs, TestSpec, path_in
+from rocmtest.plugin.choosing.tiers import tier_of
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.needs import markers_for
 from rocmtest.plugin.option_names import without_prefixes
 from rocmtest.plugin.requirements import NAMES, is_required
-from rocmtest.plugin.tiers import tier_of
 
 __all__ = ["NativeTests"]
 

@@ -5,7 +5,7 @@ from collections.abc import Generator
 import pytest
 
 from rocmtest.model import Excuse
-from rocmtest.plugin.folding import notes_of
+from rocmtest.plugin.recording.folding import notes_of
 
 _XPASS = "[XPASS(strict)]"
 _EXCUSES = pytest.StashKey[dict[str, Excuse]]()

@@ -8,7 +8,7 @@ import pytest
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.plugin import internals
-from rocmtest.plugin.folding import Report, message_of
+from rocmtest.plugin.recording.folding import Report, message_of
 from rocmtest.process.log import EXCERPT_SIZE, shortened
 
 

@@ -11,9 +11,9 @@ from rocmtest.kinds.benchmarks.history.records import Record
 from rocmtest.model import Outcome, Result, naming, split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.dispatch import run_tests
-from rocmtest.plugin.folding import native_result, notes_of
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.native import NativeItem
+from rocmtest.plugin.recording.folding import native_result, notes_of
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.results import Recorder
 from rocmtest.plugin.rounds import keep_one_report_each

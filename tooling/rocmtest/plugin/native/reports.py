@@ -6,9 +6,9 @@ from typing import Literal
 import pytest
 
 from rocmtest.model import Outcome
-from rocmtest.plugin.folding import NOT_RUN, Notes, message_of, outcome_of
-from rocmtest.plugin.foreign_hooks import Hooks
-from rocmtest.plugin.native_attempt import NativeAttempt, verdict_of_error
+from rocmtest.plugin.native.attempt import NativeAttempt, verdict_of_error
+from rocmtest.plugin.native.foreign_hooks import Hooks
+from rocmtest.plugin.recording.folding import NOT_RUN, Notes, message_of, outcome_of
 from rocmtest.process.log import shortened
 
 When = Literal["setup", "call", "teardown"]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pytest
 
 from rocmtest.model import Result, judge_run, naming
+from rocmtest.plugin.choosing.rerun_from import unchecked
+from rocmtest.plugin.choosing.rules import is_never_run
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.requirements import is_required
-from rocmtest.plugin.rerun_from import unchecked
-from rocmtest.plugin.rules import is_never_run
 from rocmtest.plugin.selection import CRITERIA
 
 CUT_SHORT: dict[int, str] = {

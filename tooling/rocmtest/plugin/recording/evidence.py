@@ -10,9 +10,9 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Ending, first_line
 from rocmtest.plugin import debugging
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.folding import OUTPUT_SECTION, REPEAT_SECTION, STACK_SECTION, Notes
 from rocmtest.plugin.leases import VARIABLES, variables_of
 from rocmtest.plugin.output import folder_of
+from rocmtest.plugin.recording.folding import OUTPUT_SECTION, REPEAT_SECTION, STACK_SECTION, Notes
 from rocmtest.plugin.repeat import repeat_command
 from rocmtest.plugin.wrappers import wrapper_of
 from rocmtest.process import Finished

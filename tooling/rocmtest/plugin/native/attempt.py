@@ -14,16 +14,16 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Kind, Settled
 from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin import internals
+from rocmtest.plugin.choosing.excuses import is_known_to_fail, unexpected_pass
 from rocmtest.plugin.debugging import DEBUGGED, was_debugged
-from rocmtest.plugin.evidence import examine_failure, is_folder_kept, output_of
-from rocmtest.plugin.excuses import is_known_to_fail, unexpected_pass
-from rocmtest.plugin.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
-from rocmtest.plugin.foreign_hooks import Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import RETIRED
 from rocmtest.plugin.native import NativeItem
+from rocmtest.plugin.native.foreign_hooks import Hooks
 from rocmtest.plugin.needs import Marks, needs_of
 from rocmtest.plugin.profilers import markers as profiler_markers
+from rocmtest.plugin.recording.evidence import examine_failure, is_folder_kept, output_of
+from rocmtest.plugin.recording.folding import NOT_RUN, SKIPPED_ON_RERUN, Notes, not_run
 from rocmtest.plugin.requirements import is_required
 
 

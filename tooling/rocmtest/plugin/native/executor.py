@@ -16,15 +16,15 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.engine.threads import Threads
 from rocmtest.model import INTERRUPTED, Attempt, Outcome, Result, Verdict, first_line, pinned_id
 from rocmtest.plugin import internals
-from rocmtest.plugin.evidence import endings_of, new_sandbox
-from rocmtest.plugin.folding import notes_of
-from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import PINNED
 from rocmtest.plugin.native import NativeItem
-from rocmtest.plugin.native_attempt import NativeAttempt, forestalling_verdict
-from rocmtest.plugin.native_reports import details_of, report_of, reports_of
+from rocmtest.plugin.native.attempt import NativeAttempt, forestalling_verdict
+from rocmtest.plugin.native.foreign_hooks import ForeignHooks, Hooks
+from rocmtest.plugin.native.reports import details_of, report_of, reports_of
 from rocmtest.plugin.needs import Marks, marks_of, timeout_of
+from rocmtest.plugin.recording.evidence import endings_of, new_sandbox
+from rocmtest.plugin.recording.folding import notes_of
 from rocmtest.plugin.results import recorder_of
 from rocmtest.reports.run_file import line_of
 

@@ -20,17 +20,17 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Batch
 from rocmtest.model import TestSpec
-from rocmtest.plugin.evidence import is_folder_kept, probe_devices
-from rocmtest.plugin.excuses import excuses_of
+from rocmtest.plugin.choosing.excuses import excuses_of
+from rocmtest.plugin.choosing.rerun_from import must_run_together
+from rocmtest.plugin.choosing.rules import BATCH
 from rocmtest.plugin.leases import VARIABLES
 from rocmtest.plugin.native import NativeItem
-from rocmtest.plugin.native_attempt import NativeAttempt
-from rocmtest.plugin.native_executor import NativeExecutor
+from rocmtest.plugin.native.attempt import NativeAttempt
+from rocmtest.plugin.native.executor import NativeExecutor
 from rocmtest.plugin.needs import marks_of, timeout_of
 from rocmtest.plugin.output import output_root
-from rocmtest.plugin.rerun_from import must_run_together
+from rocmtest.plugin.recording.evidence import is_folder_kept, probe_devices
 from rocmtest.plugin.results import recorder_of
-from rocmtest.plugin.rules import BATCH
 from rocmtest.plugin.wrappers import wrapper_of
 
 #: A test that is known to fail may well harm the others.

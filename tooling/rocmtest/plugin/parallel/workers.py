@@ -21,9 +21,9 @@ from rocmtest.plugin.context import send_to_worker
 from rocmtest.plugin.leases import needs_here
 from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.output import folder_of
+from rocmtest.plugin.parallel.scheduler import Scheduler, Worker
+from rocmtest.plugin.parallel.worker import CHANNEL, Selection
 from rocmtest.plugin.results import recorder_of
-from rocmtest.plugin.scheduler import Scheduler, Worker
-from rocmtest.plugin.worker import CHANNEL, Selection
 from rocmtest.process.interrupts import interrupt
 from rocmtest.process.this_system import PROGRAMS
 

@@ -14,13 +14,13 @@ from rocmtest.engine.dispatcher import TICK_SECONDS
 from rocmtest.engine.pool import Lease
 from rocmtest.model import path_in
 from rocmtest.plugin import internals
+from rocmtest.plugin.choosing.each_gpu import copy_for
 from rocmtest.plugin.context import from_controller
-from rocmtest.plugin.each_gpu import copy_for
-from rocmtest.plugin.folding import notes_of
 from rocmtest.plugin.leases import LEASE, holding, needs_here, pool_of
 from rocmtest.plugin.native import NativeItem
 from rocmtest.plugin.needs import marks_of
 from rocmtest.plugin.output import FOLDER
+from rocmtest.plugin.recording.folding import notes_of
 
 CHANNEL = "rocmtest.channel"
 

@@ -13,8 +13,8 @@ from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.files import typed_path
 from rocmtest.model import Outcome
 from rocmtest.plugin import wrappers
+from rocmtest.plugin.choosing.excuses import excuse
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.excuses import excuse
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.leases import VARIABLES
 from rocmtest.plugin.native import NativeItem, mark_named

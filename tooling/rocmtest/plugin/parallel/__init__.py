@@ -1,0 +1,1 @@
+"""Python tests in xdist's workers: both ends of our channel, and the scheduler."""

@@ -1,0 +1,1 @@
+"""What goes into a result and a run. `results` gathers it."""
