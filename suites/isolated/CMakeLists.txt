@@ -59,4 +59,5 @@ rocmtest_add_hip_executable(
   SOURCES devices_test.cpp
   COMPILE_OPTIONS "-I${ROCMTEST_INCLUDE_DIR}" "-I${alone}" ${unoptimised}
   LINK_OPTIONS ${linking})
-rocmtest_add_gtest(isolated_devices PROGRAM "${programs}/isolated_devices" MARKERS gpu)
+# A case starts up to three more processes, each with a runtime of its own.
+rocmtest_add_gtest(isolated_devices PROGRAM "${programs}/isolated_devices" MARKERS gpu heavy)

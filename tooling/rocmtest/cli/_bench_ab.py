@@ -16,7 +16,7 @@ from rocmtest.files import write_if_changed
 from rocmtest.kinds.benchmarks.ab import report
 from rocmtest.kinds.benchmarks.ab.contest import Contest, Report
 from rocmtest.kinds.benchmarks.ab.keywords import matcher
-from rocmtest.kinds.benchmarks.ab.sides import open_side
+from rocmtest.kinds.benchmarks.ab.sides import open_sides
 from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome
@@ -74,7 +74,7 @@ def command(
         settings, wanted = Settings.read(), matcher(keywords)
         project = Project.shipped() or Project.around(Path.cwd())
         shared = functools.cache(lambda: load_config(settings, config, project))
-        old, new = (open_side(folder, settings, shared) for folder in (base, head))
+        old, new = open_sides(base, head, settings, shared)
         contest = Contest(old, new, settings, gpu_pool, "gpu" in require)
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
             contest.run(wanted, output_dir or Path(scratch), _say)

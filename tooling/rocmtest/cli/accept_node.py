@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from rocmtest.cli import run
+from rocmtest.model import ExitStatus
 from rocmtest.process.conventions import require_linux
 
 #: They test ROCm's libraries and profilers, and would take hours on every device.
@@ -32,8 +33,18 @@ def command(
 ) -> None:
     """Test every GPU of this machine, and every link between two. Also takes a run's options."""
     require_linux("accept-node, which needs the built suites,")
-    words = ["--each-gpu", "--extended", "-m", "gpu", f"--load-minutes={minutes}"]
+    run_args, marks = list(run_args), "gpu"
+    while "-m" in run_args[:-1]:  # it would take the place of ours
+        at = run_args.index("-m")
+        marks = f"gpu and ({run_args[at + 1]})" if run_args[at + 1] else "gpu"
+        del run_args[at : at + 2]
+    words = ["--each-gpu", "--extended", "-m", marks, f"--load-minutes={minutes}"]
     words += ["--require=hardware"] if emulate is None else [f"--emulate={emulate}"]
     words += [] if expect_gpus is None else [f"--expect-gpus={expect_gpus}"]
     words += [f"--deselect={prefix}" for prefix in _NOT_OF_THE_NODE]
-    context.invoke(run.command, pytest_args=[*words, *run_args])
+    try:
+        context.invoke(run.command, pytest_args=[*words, *run_args])
+    except SystemExit as end:
+        if end.code == ExitStatus.FAILED:  # though pytest's last line may count only passes
+            click.echo("The node is not accepted; the reasons are above", err=True)
+        raise

@@ -81,6 +81,10 @@ def _of_its_end(finished: Finished, fault: str, text: str) -> str:
     if finished.timed_out:
         frame = _top_frame(finished.stack.split("\n\nProcess "), program)
         return frame and f"{finished.ending} in {frame}"
+    if finished.signal == "SIGKILL":
+        return (
+            f"{program} {finished.ending}, but not by rocmtest; did the machine run out of memory?"
+        )
     if not fault:
         return _first(_CHECKS, text) or _complaint(text)
     if fault in _ABORTS and (words := _first((*_LAST_WORDS, *_CHECKS), text) or _complaint(text)):

@@ -17,6 +17,8 @@ from rocmtest.workspace.platforms import runnable_gpus
 
 #: For a test's own data, which on an emulator is all in the host's memory.
 _ROOM_FOR_DATA = 512 << 20
+#: Each process builds the devices anew, and an isolated test may start several at once.
+_MORE_PROGRAMS_OF_A_HEAVY_TEST = 3
 _NOTE = pytest.StashKey[str]()
 
 
@@ -27,7 +29,9 @@ def prepare(config: pytest.Config) -> None:
         _start(config)
     if (emulator := context_of(config).machine.emulator) and SLOTS in config.stash:
         each, asked = emulator.bytes_per_program + _ROOM_FOR_DATA, config.stash[SLOTS]
-        if (fitting := max(1, available_memory() // each)) < asked:
+        room = available_memory() - _MORE_PROGRAMS_OF_A_HEAVY_TEST * emulator.bytes_per_program
+        if (fitting := max(1, room // each)) < asked:
+            config.option.heavy_slots = 1
             config.stash[SLOTS], config.option.tx = fitting, config.option.tx[:fitting]
             config.stash[_NOTE] = (
                 f"; {fitting} at once, not {asked}, since each takes {each / 2**30:.1f} GiB"

@@ -101,9 +101,11 @@ def pytest_configure_node(node: Any) -> None:
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
     support, wrapper = gpu_support_of(config), wrappers.wrapper_for_all(config)
+    faults = recorder.node.known_faults if (recorder := results.recorder_of(config)) else []
     return [
         *header(config),
         f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
+        *(f"this run will not pass: {fault}" for fault in faults),
         *emulation.header(config),
         *([f"wrapper: {shell_words(wrapper, {})}"] if wrapper else []),
         *tiers.header(config),

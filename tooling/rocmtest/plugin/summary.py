@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import pytest
 
 from rocmtest.plugin.choosing.rules import asks_for_gpus, hides_gpu_use
-from rocmtest.plugin.context import runs_only_ctest_trees
+from rocmtest.plugin.context import context_of, runs_only_ctest_trees
 from rocmtest.plugin.gpu import gpu_support_of
 from rocmtest.plugin.header import cautions
 from rocmtest.plugin.leases import SLOTS
@@ -17,6 +17,7 @@ from rocmtest.plugin.recording.node import labels_here
 from rocmtest.plugin.results import recorder_of
 from rocmtest.plugin.selection import CRITERIA
 from rocmtest.reports.summary import findings, gpu_use, unfinished, unused_gpus
+from rocmtest.system.gpu import Platform
 
 _HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
 
@@ -51,6 +52,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
         write(f"{gpu_use(results)}: {support.description}")
     else:
         advice = f". {_HOW_TO_ASK}" if support.gpus and runs_only_ctest_trees(config) else ""
+        if context_of(config).tree.platform is Platform.AMD and not context_of(config).machine.gpus:
+            advice = ". --emulate runs them on AMD's emulator"
         write(f"{gpu_use(results)}: {support.description}{advice}", yellow=True, bold=True)
     for line in unused_gpus([(socket.gethostname(), e) for e in labels_here(config)], results):
         write(line, yellow=True)

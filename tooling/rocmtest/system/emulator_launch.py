@@ -42,16 +42,20 @@ class Request:
 
     @classmethod
     def parse(cls, text: str, here: Path) -> "Request":
-        form = re.fullmatch(r"(gfx[0-9a-f]+|mi\d+x)(?::(\d{1,9}))?", text.strip().lower())
-        if form:
-            request = cls(_PROFILES.get(form[1], form[1]), int(form[2] or 1))
-        elif (path := typed_path(here, text)).is_file():
+        # As --expect-gpus has it, too.
+        usual = re.sub(r"(?i)^(\d{1,9})x(gfx[0-9a-f]+|mi\d+x)$", r"\2:\1", text.strip())
+        form = re.fullmatch(r"(?s)(.*):(\d{1,9})", usual)
+        name, count = (form[1], int(form[2])) if form else (usual, None)
+        if re.fullmatch(r"gfx[0-9a-f]+|mi\d+x", arch := name.lower()):
+            request = cls(_PROFILES.get(arch, arch), 1)
+        elif (path := typed_path(here, name)).is_file():
             request = _described_by(path)
         else:
             raise EmulatorError(
                 f"--emulate is {text!r}, which is neither an architecture with an optional count, "
-                "such as gfx942:2, nor a configuration file"
+                "such as gfx942:2, nor a configuration file that exists"
             )
+        request = request if count is None else replace(request, count=count)
         if not 1 <= request.count <= _MOST_GPUS:
             raise EmulatorError(f"--emulate takes from 1 to {_MOST_GPUS} GPUs, not {request.count}")
         return request
@@ -67,7 +71,7 @@ def start_emulator(request: Request, settings: Settings, folder: Path) -> Emulat
     if not (launcher := next(filter(None, launchers), None)):
         raise EmulatorError(
             "--emulate needs AMD's GPU emulator, but neither rocjitsu nor mirage is in "
-            f"{settings.rocm.bin} or on PATH"
+            f"{settings.rocm.bin} or on PATH; their source is in emulation/ of ROCm/rocm-systems"
         )
     emulator, configuration = _ask_launcher(Path(launcher), request, settings)
     configuration["vm"]["gpu"]["num_gpus"] = request.count

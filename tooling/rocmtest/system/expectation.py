@@ -13,7 +13,8 @@ _PART = re.compile(r"(\d{1,4})(?: *[x*\N{MULTIPLICATION SIGN}] *(\w[\w .+-]*))?"
 
 def difference(expected: str, gpus: Sequence[Gpu]) -> str:
     """Empty if they are just those. Each part is a count, and perhaps an architecture or model."""
-    parts = [_PART.fullmatch(part.strip()) for part in expected.split(",")]
+    usual = re.sub(r"\b(\w+):(\d{1,4})\b", r"\2x\1", expected)  # as --emulate has it
+    parts = [_PART.fullmatch(part.strip()) for part in usual.split(",")]
     if not all(parts):
         raise SettingError(
             f"--expect-gpus is {expected[:80]!r}; give a count, as in 8, 8xgfx942, 4xH100 "

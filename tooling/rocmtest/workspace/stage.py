@@ -9,6 +9,9 @@ from rocmtest.workspace.tree import tests_folder
 
 #: What CTest runs a HIT test with, in the tree's tests folder.
 RUN_HIT = "python/rocmtest/shipped/tooling/cmake/run_hit.py"
+#: Where a folder may have its benchmarks' configuration.
+CONFIG_PLACES = ("config.yml", "configs/config.yml")
+CONFIG_AS_BUILT = "CMakeFiles/rocmtest/config.yml"
 _NEEDED_ONLY_TO_BUILD = (".c", ".cpp", ".h", ".hpp", ".hip", ".cmake")
 _CONFTEST = '''"""Loads the copy of rocmtest that was staged beside these tests."""
 
@@ -26,7 +29,15 @@ def stage(build_dir: Path, suites: Path, name: str = OUR_NAME) -> list[Path]:
     mirror(package, tests_dir / "python")
     if name == OUR_NAME:  # pytest runs a project's tests where they are
         _stage_suites(build_dir, suites, tests_dir)
-    return list(package.values())
+        return list(package.values())
+    return [*package.values(), *_keep_config(build_dir, suites)]
+
+
+def _keep_config(build_dir: Path, suites: Path) -> list[Path]:
+    """For `bench ab`, when this build's checkout has moved on. Returns the file that was copied."""
+    found = [path for place in CONFIG_PLACES if (path := suites / place).is_file()][:1]
+    write_if_changed(build_dir / CONFIG_AS_BUILT, found[0].read_bytes() if found else b"")
+    return found
 
 
 def _stage_suites(build_dir: Path, suites: Path, tests_dir: Path) -> None:

@@ -44,6 +44,11 @@ def test_what_was_printed(tmp_path, printed, said, headline):
     assert headline_for(process.run(command, log=tmp_path / "log", timeout=60), said) == headline
 
 
+def test_a_kill_from_outside_suggests_the_lack_of_memory(tmp_path):
+    finished = process.run(["sh", "-c", "kill -9 $$"], log=tmp_path / "log", timeout=60)
+    assert "run out of memory?" in headline_for(finished, f"sh {finished.ending}")
+
+
 def test_a_real_sanitizers_report(tmp_path, tmp_path_factory):
     source = "int main(int n, char**) {\n  int* values = new int[4];\n  return values[n + 3];\n}"
     write_files(tmp_path, {"past.cpp": source})

@@ -1,6 +1,7 @@
 """--emulate, and runs inside an emulator, on a stand-in for rocjitsu and mirage."""
 
 import json
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -110,6 +111,12 @@ def test_a_configuration_file_as_notepad_saves_it(rocm, tmp_path):
     config["vm"]["gpu"]["num_gpus"] = 2
     (tmp_path / "my gpu.json").write_text(json.dumps(config, indent=1), "utf-16", newline="\r\n")
     ours(tree_of(tmp_path / "t", test("a", SEES.format(2))), "--emulate", "my gpu.json", expect=0)
+
+
+@pytest.mark.parametrize("value", ["own.json:2", "2xgfx942"])
+def test_other_ways_to_give_a_count(rocm, tmp_path, value):
+    shutil.copy(rocm / "share/rocjitsu/configs/gfx942_kmd.json", tmp_path / "own.json")
+    ours(tree_of(tmp_path / "t", test("a", SEES.format(2))), "--emulate", value, expect=0)
 
 
 def test_tests_share_a_device_and_take_no_real_gpus_lock(rocm, tmp_path):

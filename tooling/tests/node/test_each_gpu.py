@@ -138,6 +138,17 @@ def test_a_slow_device_or_link_is_an_outlier_among_its_like(node):
     ]
 
 
+def test_accepting_says_early_and_last_that_it_refuses(node):
+    python = "import pytest\ndef test_cpu(): pass\n@pytest.mark.gpu\ndef test_gpu(): pass"
+    write_files(node, {"test_it.py": python})
+    words = ("accept-node", "test_it.py", "--minutes=0", "-n0", "-m", "not slow")
+    shown = rocmtest(*words, "--expect-gpus=sm_90:8", cwd=node, expect=1).stdout
+    assert shown.index("will not pass: --expect-gpus sm_90:8") < shown.index("collected")
+    assert "4 passed, 1 deselected" in shown
+    assert shown.endswith("The node is not accepted; the reasons are above\n")
+    assert "not accepted" not in rocmtest(*words, "--expect-gpus=sm_90:4", cwd=node).stdout
+
+
 def test_refusals(node):
     tree_of(node, test("a", "true"))
     words = ("run", "--ctest=.", "--each-gpu")

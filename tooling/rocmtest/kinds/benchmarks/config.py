@@ -14,6 +14,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.kinds.benchmarks.verdict import CONFIRMATIONS, Rule
 from rocmtest.workspace.project import Project
+from rocmtest.workspace.stage import CONFIG_PLACES
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 FILE_NAME = "config.yml"
 VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
 URL_FORM = "must look like http://host:port, without a password"
-_PLACES = (FILE_NAME, f"configs/{FILE_NAME}")
 _OURS = re.compile(rb"""(?:^|[\r\n])[^\w\r\n]*Config["']?\s*:""")
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
@@ -83,15 +83,22 @@ class Config:
 
 
 def load_config(
-    settings: Settings, named: Path | None = None, project: Project | None = None
+    settings: Settings,
+    named: Path | None = None,
+    project: Project | None = None,
+    earlier_copy: Path | None = None,
 ) -> Config:
-    """`named` is a file or a folder. With no config.yml at all, every key has its default."""
+    """`named` is a file or a folder. With no config.yml at all, every key has its default.
+
+    An `earlier_copy` is read as if it were in that file's place.
+    """
     if not named and settings.environ.get(VARIABLE):
         named = Path(settings.environ[VARIABLE])
     found, remarks = (named, ()) if named else _find_in(project) if project else _find()
     path, folder = _locate(found) if found else (None, Path.cwd())
-    data = read_at_most(path, LARGEST_MIB) if path and not path.is_dir() else b""
-    source = str(path or "the default configuration")
+    file = earlier_copy or path
+    data = read_at_most(file, LARGEST_MIB) if file and not file.is_dir() else b""
+    source = str(file or "the default configuration")
     document = Field(read_yaml(data, source), source)
     expand = partial(_expand, settings.environ)
     sections = replace(document.only(["Config"])["Config"], expand=expand).only(_SECTIONS)
@@ -138,7 +145,7 @@ def load_config(
 def _find() -> tuple[Path | None, tuple[str, ...]]:
     """The file in the current folder, and a remark on each that was passed over."""
     remarks: tuple[str, ...] = ()
-    for path in (Path(place).absolute() for place in _PLACES if os.path.lexists(place)):
+    for path in (Path(place).absolute() for place in CONFIG_PLACES if os.path.lexists(place)):
         # A file of so common a name may be another program's. Zeros are padding in UTF-16.
         if _OURS.search(read_at_most(path, LARGEST_MIB).replace(b"\0", b"")):
             return path, remarks
@@ -163,7 +170,7 @@ def _locate(named: Path) -> tuple[Path, Path]:
 
 
 def config_in(folder: Path) -> Path | None:
-    return next((folder / place for place in _PLACES if (folder / place).is_file()), None)
+    return next((folder / place for place in CONFIG_PLACES if (folder / place).is_file()), None)
 
 
 def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:

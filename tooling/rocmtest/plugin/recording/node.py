@@ -34,13 +34,14 @@ class NodeWatch:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._settings = config, context_of(config).settings
-        self._faults: list[str] = []
+        #: What fails the run before any test has.
+        self.known_faults: list[str] = []
         #: The counters that cannot be read.
         self.warnings: list[str] = []
         if config.option.rocmtest_expect_gpus is not None:
             from rocmtest.system.expectation import difference
 
-            self._faults += filter(
+            self.known_faults += filter(
                 None, [difference(config.option.rocmtest_expect_gpus, _visible(config))]
             )
         if config.option.rocmtest_each_gpu:
@@ -49,7 +50,7 @@ class NodeWatch:
 
     def faults(self, results: Sequence[Result]) -> Iterator[str]:
         """After the last test."""
-        yield from self._faults
+        yield from self.known_faults
         if self._config.option.rocmtest_each_gpu:
             from rocmtest.system.counters import read_counters, rises
 
@@ -89,4 +90,6 @@ class NodeWatch:
         tested = {device.label for device in gpu_support_of(self._config).devices}
         others = [label for label in labels_here(self._config) if label not in tested]
         if others and tested and self._config.option.gpu_pool is None:
-            self._faults.append(f"--each-gpu: the binaries do not suit GPU {', '.join(others)}")
+            self.known_faults.append(
+                f"--each-gpu: the binaries do not suit GPU {', '.join(others)}"
+            )

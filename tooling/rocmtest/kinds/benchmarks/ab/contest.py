@@ -118,7 +118,7 @@ class Contest:
         case = entry.case
         # One checkout is often built twice, which leaves the first build behind its sources.
         if side is self._base and case.fault and Path(case.command[0]).is_file():
-            remark = "BASE is older than its sources, and is measured as it was built"
+            remark = "BASE is measured as it was built, before its sources changed"
             self.report.remarks += [] if remark in self.report.remarks else [remark]
         elif fault := entry.missing or case.fault:
             return functools.partial(_refuse, fault)

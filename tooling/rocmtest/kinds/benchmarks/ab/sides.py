@@ -14,6 +14,7 @@ from rocmtest.kinds.benchmarks.suites import has_own_file, list_suites
 from rocmtest.process.conventions import is_path, program_at
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.project import Project
+from rocmtest.workspace.stage import CONFIG_AS_BUILT
 from rocmtest.workspace.tree import (
     Tree,
     WorkspaceError,
@@ -76,7 +77,18 @@ class Side:
         return case.platform is not None or (is_here and not os.path.isabs(case.command[0]))
 
 
-def open_side(folder: Path, settings: Settings, shared: Callable[[], Config]) -> Side:
+def open_sides(
+    base: Path, head: Path, settings: Settings, shared: Callable[[], Config]
+) -> tuple[Side, Side]:
+    """Two builds of one checkout would both have HEAD's config.yml, and so HEAD's gate."""
+    old, new = (_open_side(folder, settings, shared) for folder in (base, head))
+    project, as_built = old.config.project, old.tree.root / CONFIG_AS_BUILT
+    if project and project == new.config.project and as_built.is_file():
+        old = replace(old, config=load_config(old.settings, project.tests, project, as_built))
+    return old, new
+
+
+def _open_side(folder: Path, settings: Settings, shared: Callable[[], Config]) -> Side:
     """`shared` gives the configuration for a folder that has none of its own."""
     project = Project.at(folder)
     tree = Tree.at(folder) or Tree.at(folder / "build")
