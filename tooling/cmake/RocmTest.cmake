@@ -136,7 +136,7 @@ function(_rocmtest_finish)
     "--set=platform=${ROCMTEST_HIP_PLATFORM}" "--set=asked-for=${ROCMTEST_PLATFORM}"
     "--set=archs=${ROCMTEST_HIP_ARCHS}" "--set=rocm=${ROCMTEST_HIP_ROCM_PATH}"
     "--set=name=${_ROCMTEST_NAME}" "--set=programs=${programs}"
-    "--set=sanitizers=${_ROCMTEST_SANITIZERS}")
+    "--set=sanitizers=${_ROCMTEST_SANITIZERS}" "--set=source-dir=${CMAKE_SOURCE_DIR}")
   if(ROCPROFSYS_INSTALL_TESTING)
     _rocmtest_when_installing(install "[==[--set=suites=${suites}]==]")
   endif()

@@ -38,7 +38,7 @@ from rocmtest.workspace.package import build_pyz
 from rocmtest.workspace.platforms import choose_archs, default_platform, left_out, platform_named
 from rocmtest.workspace.project import OUR_NAME, Project
 from rocmtest.workspace.sanitizers import parse_sanitizers
-from rocmtest.workspace.stage import stage
+from rocmtest.workspace.stage import keep_config, stage
 from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
 from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError, project_built_in, with_rocm_of
@@ -105,6 +105,8 @@ def finish(root: Path, given: Given, groups: Sequence[str]) -> str:
         raise WorkspaceError("two calls of rocmtest_add_hit share a label; write LABEL=ROOT")
     suites = Path(given["suites"])
     staged = stage(root, suites, given["name"])
+    if project := Project.at(Path(given["source-dir"])):
+        staged += keep_config(root, project)
     if (before := Tree.at(root)) and before.name != given["name"]:
         before.manifest.unlink()  # the project has been renamed
     Tree(

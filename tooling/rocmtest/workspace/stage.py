@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rocmtest.files import files_under, mirror, write_if_changed
 from rocmtest.workspace import sources
-from rocmtest.workspace.project import OUR_NAME
+from rocmtest.workspace.project import OUR_NAME, Project
 from rocmtest.workspace.tree import tests_folder
 
 #: What CTest runs a HIT test with, in the tree's tests folder.
@@ -29,13 +29,12 @@ def stage(build_dir: Path, suites: Path, name: str = OUR_NAME) -> list[Path]:
     mirror(package, tests_dir / "python")
     if name == OUR_NAME:  # pytest runs a project's tests where they are
         _stage_suites(build_dir, suites, tests_dir)
-        return list(package.values())
-    return [*package.values(), *_keep_config(build_dir, suites)]
+    return list(package.values())
 
 
-def _keep_config(build_dir: Path, suites: Path) -> list[Path]:
+def keep_config(build_dir: Path, project: Project) -> list[Path]:
     """For `bench ab`, when this build's checkout has moved on. Returns the file that was copied."""
-    found = [path for place in CONFIG_PLACES if (path := suites / place).is_file()][:1]
+    found = [path for place in CONFIG_PLACES if (path := project.tests / place).is_file()][:1]
     write_if_changed(build_dir / CONFIG_AS_BUILT, found[0].read_bytes() if found else b"")
     return found
 

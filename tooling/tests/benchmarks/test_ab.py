@@ -17,7 +17,7 @@ from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.project import Project
-from rocmtest.workspace.stage import stage
+from rocmtest.workspace.stage import keep_config
 from support import write_files
 
 TIMED = {"pattern": r"(?:(?P<name>\w+) )?took (\S+)", "unit": "ms", "direction": "lower"}
@@ -204,7 +204,7 @@ def test_two_builds_of_one_project(here, ab, tree):
         "custom/b runs the very same program on both sides"
     ]
 
-    stage(here / "base", project.tests, project.name)
+    keep_config(here / "base", project)
     widened = {"Benchmarks": [entries[0] | {"threshold": 500}]}
     write_files(project.tests, {"config.yml": "Config: " + json.dumps(widened)})
     assert ab(expect=1).statuses == {"a": "FAIL", "b": "UNKNOWN"}

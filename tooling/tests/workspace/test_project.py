@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from rocmtest.workspace.stage import CONFIG_AS_BUILT
 from rocmtest.workspace.tree import Tree
 from support import rocmtest, run, write_files
 
@@ -73,7 +74,13 @@ def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
         tool = Tree.at(root / "build").program("tool")
         assert "signed integer overflow" in run(tool, "overflow", expect=1).stdout
 
-    with subtests.test("so do HIP programs"):
+    with subtests.test(
+        "it keeps the benchmarks' configuration, for when it is a comparison's BASE"
+    ):
+        kept = (root / "build" / CONFIG_AS_BUILT).read_bytes()
+        assert kept == (root / "tests/config.yml").read_bytes()
+
+    with subtests.test("HIP programs get the sanitizers too"):
         hit = root / "build/directed_tests/saxpy_test"
         for program in (hit, Tree.at(root / "build").program("saxpy")):
             assert b"__ubsan_handle" in program.read_bytes()
