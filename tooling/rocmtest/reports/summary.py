@@ -71,6 +71,7 @@ def reasons(run: Run) -> list[str]:
 
 def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
     """Titled lists, leaving out the empty ones. Unless `whole`, long ones are cut short."""
+    results = list(filter(_is_remarkable, results))
     excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     lists = {
@@ -95,6 +96,15 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
         ],
     }
     return ((title, lines) for title, lines in lists.items() if lines)
+
+
+def _is_remarkable(result: Result) -> bool:
+    """Most are plain passes, which each of the lists would otherwise have to go through."""
+    if result.outcome is not Outcome.PASSED or len(result.attempts) > 1:
+        return True
+    has_notes = result.checks or result.doubt or result.unsupported or result.kernel_log
+    is_marked = result.excuse or result.xpassed or result.runs
+    return bool(has_notes or is_marked) or result.timeout_share >= _NEAR_TIMEOUT
 
 
 def origin_facts(run: Run) -> dict[str, str]:
@@ -192,16 +202,9 @@ def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> 
 
 
 def _doubts(results: Iterable[Result], whole: bool) -> list[str]:
-    tests = defaultdict(list)
-    for result in results:
-        if result.doubt:
-            tests[result.doubt].append(result.id)
-    lines = []
-    for doubt, ids in tests.items():
-        is_long = len(ids) > _MOST_SHOWN and not whole
-        shown = [f"{ids[0]} and {len(ids) - 1} more"] if is_long else ids
-        lines += [f"{test}: {doubt}" for test in shown]
-    return lines
+    lines = [f"{result.id}: {result.doubt}" for result in results if result.doubt]
+    shown = lines if whole else lines[: 3 * _MOST_SHOWN]
+    return shown + ([f"and {len(lines) - len(shown)} more"] if len(shown) < len(lines) else [])
 
 
 def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:

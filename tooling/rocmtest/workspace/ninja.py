@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from rocmtest import process
@@ -22,7 +22,17 @@ _WORD = r"(?:\$.|[^\s$:])+"
 _CUSTOM_COMMAND = re.compile(rf"(?m)^build((?: {_WORD})+): CUSTOM_COMMAND.*\n(?:  .*\n)*")
 
 
-def why_due(inputs: BuildInputs, target: str) -> str:
+def why_any_is_due(inputs: BuildInputs, targets: Collection[str]) -> str:
+    """One that Ninja does not know would keep it from answering for the others."""
+    if not shutil.which(inputs.tool):
+        return ""
+    command = [inputs.tool, "-t", "targets", "all"]
+    _, listed = process.capture(command, timeout=_SECONDS, cwd=inputs.build_dir)
+    known = {line.rpartition(": ")[0] for line in listed.splitlines()}.intersection(targets)
+    return why_due(inputs, *sorted(known)) if known else ""
+
+
+def why_due(inputs: BuildInputs, *targets: str) -> str:
     """That Ninja has work to do is not enough: some commands run in every build."""
     if not shutil.which(inputs.tool):
         return ""
@@ -30,7 +40,7 @@ def why_due(inputs: BuildInputs, target: str) -> str:
         # By its full name Ninja does not know it for an output, and does not stop to remake it.
         manifest = Path(inputs.path("build.ninja"))
         while True:
-            said = _explanation(inputs, manifest, target, Path(scratch, "log"))
+            said = _explanation(inputs, manifest, targets, Path(scratch, "log"))
             if cause := _cause(inputs, said):
                 return cause
             # Ninja gives one cause for each output, so such a command hides the others.
@@ -41,13 +51,15 @@ def why_due(inputs: BuildInputs, target: str) -> str:
             manifest.write_bytes(os.fsencode(without))
 
 
-def _explanation(inputs: BuildInputs, manifest: Path, target: str, log: Path) -> str:
-    command = [inputs.tool, "-f", str(manifest), "-n", "-d", "explain", "--", target]
+def _explanation(inputs: BuildInputs, manifest: Path, targets: Sequence[str], log: Path) -> str:
+    command = [inputs.tool, "-f", str(manifest), "-n", "-d", "explain", "--", *targets]
     finished = process.run(command, log=log, timeout=_SECONDS, cwd=inputs.build_dir)
     said = os.fsdecode(log.read_bytes())
     log.unlink()
     if not (finished.ok or "unknown target" in said or _NO_RULE.search(said)):
-        raise WorkspaceError(f"ninja {finished.ending} when asked about {target}:\n{said[-2000:]}")
+        raise WorkspaceError(
+            f"ninja {finished.ending} when asked about {targets[0]}:\n{said[-2000:]}"
+        )
     return said
 
 

@@ -6,6 +6,7 @@ show that, whoever ran the build and however far it got.
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from rocmtest.workspace import makefiles, ninja
@@ -13,7 +14,7 @@ from rocmtest.workspace.build_inputs import BuildInputs
 from rocmtest.workspace.cmake import cache_of
 from rocmtest.workspace.tree import names_in
 
-_ASKERS = {
+_ASKERS: dict[str, Callable[[BuildInputs, str], str]] = {
     "Ninja": ninja.why_due,
     "Ninja Multi-Config": ninja.why_due,
     "Unix Makefiles": makefiles.why_due,

@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ctest.trees import ctest_verdicts, ours, test, tree_of, verdicts
+from rocmtest.model import Outcome, Result
+from rocmtest.reports.summary import remarks
 from support import rocmtest, run
 
 PASS, FAIL, SKIP = (f"{word}_REGULAR_EXPRESSION" for word in ("PASS", "FAIL", "SKIP"))
@@ -127,6 +129,12 @@ def test_doubtful_passes_are_listed_and_can_be_failed(tmp_path, sample):
     strict = ours(tree, "--strict-ctest", expect=1).results
     assert {name for name, result in strict.items() if result["outcome"] == "failed"} == {*doubtful}
     assert all(cause in strict[name]["message"] for name, cause in doubtful.items())
+
+
+def test_the_terminal_shows_the_first_of_many_doubts():
+    results = [Result(f"t{n}", Outcome.PASSED, doubt="why") for n in range(100)]
+    ((_, shown),), ((_, whole),) = remarks(results), remarks(results, whole=True)
+    assert (shown[-2:], len(whole)) == (["t29: why", "and 70 more"], 100)
 
 
 def test_what_is_not_supported_is_named(tmp_path):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ctest.trees import ours, results_in
+from rocmtest.kinds.ctest import outdated
 from support import rocmtest, run, write_files
 
 pytestmark = pytest.mark.slow
@@ -48,7 +49,7 @@ def test_hit_sources(tmp_path):
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_a_ctest_project(tmp_path, generator):
+def test_a_ctest_project(tmp_path, generator, monkeypatch):
     if generator != "Ninja" and not shutil.which("make"):
         pytest.skip("needs make")
     top = "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nenable_testing()\n"
@@ -58,9 +59,13 @@ def test_a_ctest_project(tmp_path, generator):
         add_test(NAME direct COMMAND a)
         add_test(NAME launched COMMAND env $<TARGET_FILE:a>)
         add_test(NAME other COMMAND b)
+        configure_file(script script COPYONLY)
+        add_test(NAME no_target COMMAND "${CMAKE_CURRENT_BINARY_DIR}/script")
         """
     files = {"CMakeLists.txt": f"{top}add_subdirectory(t)", "t/CMakeLists.txt": tests}
-    write_files(tmp_path, files | {"t/a.c": PRINTS, "t/b.c": PASSES} | WORD)
+    write_files(
+        tmp_path, files | {"t/a.c": PRINTS, "t/b.c": PASSES, "t/script": "#!/bin/sh"} | WORD
+    )
     build = tmp_path / "build"
     run("cmake", "-S", tmp_path, "-B", build, "-G", generator)
     run("cmake", "--build", build)
@@ -73,7 +78,11 @@ def test_a_ctest_project(tmp_path, generator):
         "launched",
     }
     assert f"direct: {build}/t/a was not built from its current sources" in finished.stdout
-    assert "2 failed, 1 passed" in ours(build, "--strict-ctest", expect=1).stdout
+    assert "2 failed, 2 passed" in ours(build, "--strict-ctest", expect=1).stdout
+    if generator == "Ninja":  # with no time for single questions, none is taken for current
+        monkeypatch.setattr(outdated, "_SECONDS_FOR_SINGLE_QUESTIONS", 0)
+        commands = [[f"{build}/t/{name}"] for name in "ab"]
+        assert "may be one of" in outdated.OutdatedPrograms(build, commands).in_command(commands[1])
     run("cmake", "--build", build)
     ours(build, "--strict-ctest", expect=0)
 

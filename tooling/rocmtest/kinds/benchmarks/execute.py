@@ -41,13 +41,13 @@ class Baselines:
     run_id: str
     software: Mapping[str, str]
     cpu: str
-    baselines: Mapping[Series, Baseline]
+    by_series: Mapping[Series, Baseline]
     #: The one that the run is uploaded to, if any.
     server: str = ""
 
     def baseline(self, series: Series, therock_name: str = "") -> Baseline | None:
         bare = (Series(series.test, name, "", "") for name in (series.subtest, therock_name))
-        return next(filter(None, map(self.baselines.get, (series, *bare))), None)
+        return next(filter(None, map(self.by_series.get, (series, *bare))), None)
 
 
 @dataclass
@@ -117,7 +117,7 @@ class Trial:
         own = self.blank.series
         known = dict.fromkeys(
             own._replace(subtest=each.subtest)
-            for each in self.baselines.baselines
+            for each in self.baselines.by_series
             if (each.test, each.case, each.hardware) == (own.test, own.case, own.hardware)
             and each.subtest.startswith(f"{own.subtest}/")
         )

@@ -36,11 +36,9 @@ class CTestTree:
     settings: Settings
     #: What ctest takes as -C.
     named_config: str | None = None
-    #: Known once `entries` has been called.
+    #: These two are known once `entries` has been called.
     effects: ScriptEffects = field(default_factory=ScriptEffects)
-
-    def __post_init__(self) -> None:
-        self.outdated = OutdatedPrograms(self.root)
+    outdated: OutdatedPrograms = field(init=False, repr=False, compare=False)
 
     def entries(self, sandbox: Sandbox) -> list[Entry]:
         if "\N{REPLACEMENT CHARACTER}" in os.fsencode(self.root).decode(errors="replace"):
@@ -50,6 +48,7 @@ class CTestTree:
             )
         entries = self._parse(self._ask(sandbox, "--show-only=json-v1"))
         self.effects = effects_in(sandbox.folder)
+        self.outdated = OutdatedPrograms(self.root, [entry.command for entry in entries])
         # Those of another configuration would fail in CTest, but are left out of its JSON.
         if any(b"NOT_AVAILABLE" in text for text in texts_of(self.root)):
             total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
