@@ -46,5 +46,5 @@ def command(
         context.invoke(run.command, pytest_args=[*words, *run_args])
     except SystemExit as end:
         if end.code == ExitStatus.FAILED:  # though pytest's last line may count only passes
-            click.echo("The node is not accepted; the reasons are above", err=True)
+            click.echo("The node is not accepted; the reasons are above")
         raise

@@ -11,7 +11,8 @@ import pytest
 
 from rocmtest.kinds.benchmarks.history.records import Series
 from rocmtest.kinds.benchmarks.history.result_file import write_result_files
-from rocmtest.kinds.benchmarks.history.store import HistoryError, open_history
+from rocmtest.kinds.benchmarks.history.schema import HistoryError
+from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.model import Outcome
 
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history import store
+from rocmtest.kinds.benchmarks.history import schema
 from rocmtest.kinds.benchmarks.history.payload import filled, read_payload
-from rocmtest.kinds.benchmarks.history.store import HistoryError, open_history
+from rocmtest.kinds.benchmarks.history.schema import HistoryError
+from rocmtest.kinds.benchmarks.history.store import open_history
 from rocmtest.model import Origin
 
 
@@ -55,8 +56,8 @@ def test_several_runs_may_migrate_it_at_once(folder):
 
 def test_a_migration_that_fails_changes_nothing(folder, monkeypatch):
     before = (folder / "history.sqlite").read_bytes()
-    *earlier, last = store._MIGRATIONS
-    monkeypatch.setattr(store, "_MIGRATIONS", (*earlier, f"{last}; nonsense"))
+    *earlier, last = schema._MIGRATIONS
+    monkeypatch.setattr(schema, "_MIGRATIONS", (*earlier, f"{last}; nonsense"))
     with pytest.raises(HistoryError, match="nonsense"), open_history(folder, write=True):
         pass
     assert (folder / "history.sqlite").read_bytes() == before

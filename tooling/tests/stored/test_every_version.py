@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history import store
+from rocmtest.kinds.benchmarks.history import schema
 from rocmtest.reports import run_file
 from rocmtest.workspace import tree
 from support import rocmtest, write_files
@@ -36,7 +36,7 @@ def test_no_version_lacks_a_sample(tmp_path):
     for name, newest in (("results.json", run_file.FORMAT), ("rocmtest.json", tree._FORMAT)):
         assert {read(each / name)["format"] for each in VERSIONS} == set(range(1, newest + 1))
     schemas = {history_from(each, tmp_path / each.name)[0] for each in VERSIONS}
-    assert schemas == set(range(1, len(store._MIGRATIONS) + 1))
+    assert schemas == set(range(1, len(schema._MIGRATIONS) + 1))
 
 
 @every_version
