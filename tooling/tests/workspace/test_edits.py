@@ -34,6 +34,9 @@ def test_hit_sources(tmp_path):
     assert said["b.tst"] == ""
     assert said["cases"].endswith(f"build again: {tmp_path}/src/new/c.c")
 
+    write_files(tmp_path, {"known.toml": '[[tests]]\nmatch = "a.tst"\nxfail = "why"'})
+    rocmtest("run", "--test-config=known.toml", "-k", "a.tst", cwd=tmp_path, expect=1)
+
     installed = rocmtest("install", "--prefix=prefix", cwd=tmp_path).stdout
     assert "c.c is newer than the build" in installed and "those tests will fail" in installed
     said = messages("prefix/share/rocprofiler-systems/tests/rocprofsys-tests.pyz", expect=1)
