@@ -20,7 +20,6 @@ from rocmtest.workspace.tree import Tree
 if TYPE_CHECKING:
     from rocmtest.kinds.benchmarks.history.client import Api
 
-FILE_NAME = "config.yml"
 VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
 URL_FORM = "must look like http://host:port, without a password"
 _OURS = re.compile(rb"""(?:^|[\r\n])[^\w\r\n]*Config["']?\s*:""")
@@ -157,7 +156,7 @@ def _find_in(project: Project) -> tuple[Path, tuple[str, ...]]:
     """Only what is among its tests is shipped with them."""
     other = _find()[0]
     unused = other and other.resolve() != _locate(project.tests)[0].resolve()
-    remark = f"{other} is not used, because a project's is tests/{FILE_NAME}"
+    remark = f"{other} is not used, because a project's is tests/{CONFIG_PLACES[0]}"
     return project.tests, (remark,) if unused else ()
 
 

@@ -14,7 +14,7 @@ from rocmtest.kinds.hit.directives import Directive, parse
 LARGEST_SOURCE = 16 << 20
 _LABEL = r"[A-Za-z]\w*"
 #: Editors keep their locks as hidden links to nothing.
-_SOURCE_NAME = re.compile(r"[^.].*\.(c|cc|cpp|cxx|cu|hip)")
+SOURCE_NAME = re.compile(r"[^.].*\.(c|cc|cpp|cxx|cu|hip)")
 _USUAL_LABELS = {"unit": "unit_tests", "performance": "performance_tests"}
 
 
@@ -88,7 +88,7 @@ def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator
             yield entry.path, folder
         elif entry.is_dir() and entry.name != ".git":
             subfolders.append(entry)
-        elif _SOURCE_NAME.fullmatch(entry.name):
+        elif SOURCE_NAME.fullmatch(entry.name):
             raise HitError(f"{entry.path} is a broken link, or not a file; mend it or remove it")
     # Skipping the folders we are inside stops a link that points back up.
     skip = (*skip, os.path.realpath(path))
@@ -102,7 +102,7 @@ def _read(root: Root, path: str, folder: str) -> SourceFile:
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > LARGEST_SOURCE
         content = b"" if too_large else file.read()
-    if too_large and _SOURCE_NAME.fullmatch(os.path.basename(path)):
+    if too_large and SOURCE_NAME.fullmatch(os.path.basename(path)):
         raise HitError(f"{path} is over {LARGEST_SOURCE >> 20} MB, too large to be a HIT source")
     directives = parse(content)
     if b"\0" in content and parse(content.translate(None, b"\0\xfe\xff")) != directives:

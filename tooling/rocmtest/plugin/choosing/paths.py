@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rocmtest.config.settings import Settings
+from rocmtest.kinds.hit.scan import SOURCE_NAME
 from rocmtest.kinds.registry import KINDS
 from rocmtest.model import path_in
 from rocmtest.plugin import internals
@@ -17,7 +18,6 @@ from rocmtest.workspace import sources
 from rocmtest.workspace.project import Project
 
 _HIT_MODULE = "test_hit.py"
-_SOURCE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
 _TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input")
 
 
@@ -110,7 +110,7 @@ def _resolve(names: list[str], config: pytest.Config) -> list[str]:
         path, colons, inside = name.partition("::")
         if not colons and name.endswith(".tst"):
             paths.append(f"{suites / _HIT_MODULE}::{name}")
-        elif path.endswith(_SOURCE_ENDINGS) and (here / path).is_file():
+        elif SOURCE_NAME.fullmatch(Path(path).name) and (here / path).is_file():
             raise pytest.UsageError(
                 f"{path} is a source, and tests are chosen by name; try -k {Path(path).stem}"
             )
