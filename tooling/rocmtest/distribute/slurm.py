@@ -1,5 +1,6 @@
 """Runs shards as one Slurm job array, and waits for them."""
 
+import os
 import re
 import shlex
 import time
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocmtest import process
+from rocmtest.config.fields import Field
 from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.errors import SchedulingError
 from rocmtest.files import write_if_changed
@@ -18,6 +20,8 @@ _COMMAND_SECONDS = 120
 _FIRST_POLL, _SLOWEST_POLL = 0.5, 10.0
 #: Long enough for slurmctld to restart or fail over.
 _PATIENCE_SECONDS = 300
+#: How long a shared file system may take to show a file that another node wrote.
+_LATENCY_VARIABLE, _LATENCY_SECONDS = "ROCMTEST_SLURM_LATENCY", 60
 _ENDED = re.compile(
     "BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED|TIMEOUT"
 )
@@ -42,6 +46,8 @@ class Array:
 
     def run(self, say: Callable[[str], None]) -> list[str]:
         """Returns a line on each shard that left no result. However we stop, the job stops too."""
+        given = Field(self.env.get(_LATENCY_VARIABLE) or None, "the environment", _LATENCY_VARIABLE)
+        latency = given.number(_LATENCY_SECONDS, low=0)
         job, cluster = self._submit()
         say(f"Submitted Slurm job {job}: {self.count} shards, with output in {self.folder}")
         try:
@@ -52,12 +58,33 @@ class Array:
             raise
         if len(states) < self.count:  # tasks that squeue never showed may still be running
             self._slurm("scancel", *cluster, job)
+        self._wait_for_results(list(states), latency, say)
         return [
             f"shard {number}/{self.count} was lost (Slurm last said "
             f"{states.get(number, 'nothing')}); see {self.log(number)}"
             for number in range(1, self.count + 1)
-            if not (self.shard_folder(number) / RUN_FILE).is_file()
+            if not self._has_result(number)
         ]
+
+    def _has_result(self, number: int) -> bool:
+        folder = self.shard_folder(number)
+        try:
+            # An NFS client remembers that a name is absent until it reads the folder again.
+            is_listed = folder.name in os.listdir(self.folder) and RUN_FILE in os.listdir(folder)
+            return is_listed and (folder / RUN_FILE).stat().st_size > 0
+        except OSError:
+            return False
+
+    def _wait_for_results(
+        self, ended: list[int], seconds: float, say: Callable[[str], None]
+    ) -> None:
+        deadline = time.monotonic() + seconds
+        late = [number for number in ended if not self._has_result(number)]
+        if late and seconds:
+            say(f"Waiting up to {seconds:g} s for the results of {len(late)} of the shards")
+        while late and time.monotonic() < deadline:
+            time.sleep(_FIRST_POLL)
+            late = [number for number in late if not self._has_result(number)]
 
     def _submit(self) -> tuple[str, list[str]]:
         """The job's id, and the option that names its cluster if that is not ours."""
@@ -72,10 +99,15 @@ class Array:
             executable=True,
         )
         logs = f"{str(self.folder).replace('%', '%%')}/shard-%a.log"
-        finished, output = self._slurm(
-            *("sbatch", "--parsable", "--job-name=rocmtest", f"--array=1-{self.count}"),
-            *(f"--chdir={self.cwd}", f"--output={logs}", *self.sbatch_options, str(script)),
-        )
+        try:
+            finished, output = self._slurm(
+                *("sbatch", "--parsable", "--job-name=rocmtest", f"--array=1-{self.count}"),
+                "--export=ALL",  # A site may set SBATCH_EXPORT=NONE. The user's own option wins.
+                *(f"--chdir={self.cwd}", f"--output={logs}", *self.sbatch_options, str(script)),
+            )
+        finally:
+            # Slurm has its own copy. The command may hold a secret, and this folder gets published.
+            script.unlink(missing_ok=True)
         job = re.search(r"(?m)^(\d+)(?:;(\S+))?$", output)
         if not (finished.ok and job):
             raise SchedulingError(f"sbatch {finished.ending}: {output.strip()}")
@@ -87,15 +119,18 @@ class Array:
         while True:
             finished, output = self._slurm(
                 *("squeue", *cluster, "--noheader", "--array", "--states=all", f"--jobs={job}"),
-                "--format=%K %T",
+                "--format=%K %T %r",
             )
             # Slurm forgets a job some minutes after it ends.
             if finished.ok or "Invalid job id" in output:
                 last_answer = time.monotonic()
-                now = {int(task): state for task, state in re.findall(r"(?m)^(\d+) (\w+)", output)}
+                rows = re.findall(r"(?m)^(\d+) (\w+) *(.*)", output)
+                now = {int(task): state for task, state, _ in rows}
                 states |= now
-                counts = sorted(Counter(state.lower() for state in states.values()).items())
-                if (line := ", ".join(f"{count} {state}" for state, count in counts)) != shown:
+                reasons = {
+                    int(task): why.strip() for task, state, why in rows if state == "PENDING"
+                }
+                if (line := _progress(states, reasons)) != shown:
                     say(f"Shards: {(shown := line)}")
                 if all(map(_ENDED.match, now.values())):
                     return states
@@ -111,3 +146,12 @@ class Array:
             return process.capture(command, timeout=_COMMAND_SECONDS, env=env)
         except process.CannotStart as error:
             raise SchedulingError(f"{error}; --slurm needs Slurm's commands on PATH") from error
+
+
+def _progress(states: Mapping[int, str], reasons: Mapping[int, str]) -> str:
+    """Slurm accepts a job that can never start, and only the reason for its waiting shows that."""
+    counts = Counter(
+        state.lower() + ("" if reasons.get(task, "") in ("", "None") else f" ({reasons[task]})")
+        for task, state in states.items()
+    )
+    return ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))

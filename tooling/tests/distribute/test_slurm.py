@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from rocmtest.distribute import slurm
+from rocmtest.distribute.slurm import Array
 from support import is_running, rocmtest, run, wait_until, write_files
 
 needs_slurm = pytest.mark.skipif(
@@ -45,7 +48,8 @@ def test_an_array_runs_and_a_lost_shard_is_reported(folder):
     assert [result["properties"] for result in stored["results"]] == [[["job", "a btests"]]] * 4
     assert (folder / "j.xml").is_file()
 
-    shown = rocmtest("run", "test_it.py", "--slurm=2", env={"DOOMED": 2}, expect=1).stdout
+    doomed = {"DOOMED": 2, "SBATCH_EXPORT": "NONE", "ROCMTEST_SLURM_LATENCY": 0.5}
+    shown = rocmtest("run", "test_it.py", "--slurm=2", env=doomed, expect=1).stdout
     assert "shard 2/2 was lost (Slurm last said FAILED)" in shown and "2 passed, 2 error" in shown
     assert "it was running: test_it.py::test_it[" in shown  # which one follows from the durations
 
@@ -89,3 +93,29 @@ def test_a_job_on_another_cluster_is_followed_there_and_cancelled_if_unseen(fold
 def test_without_slurm(folder):
     shown = rocmtest("run", "test_it.py", "--slurm=2", env={"PATH": "/nowhere"}, expect=4).stdout
     assert "needs Slurm's commands on PATH" in shown
+
+
+@needs_slurm
+def test_a_shard_that_cannot_start_is_shown_with_the_reason(folder):
+    run("scontrol", "create", "PartitionName=short", "Nodes=node", "MaxTime=1")
+    command = ["run", "test_it.py", "--slurm=2", "--slurm-partition=short", "--slurm-time=600"]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen([sys.executable, "-m", "rocmtest", *command], stdout=log) as submitter,
+    ):
+        try:
+            wait_until(lambda: "2 pending (PartitionTimeLimit)" in (folder / "log").read_text())
+        finally:
+            submitter.terminate()
+
+
+@pytest.mark.parametrize("state", ["COMPLETED None", "FAILED NonZeroExitCode"])
+def test_results_that_the_file_system_shows_late_are_waited_for(folder, monkeypatch, state):
+    stand_ins = {"sbatch": "#!/bin/sh\necho 7\n", "squeue": f"#!/bin/sh\necho 1 {state}\n"}
+    write_files(folder / "bin", stand_ins)
+    sights = [{"shard-1/other": ""}, {"shard-1/results.json": ""}, {"shard-1/results.json": "{}"}]
+    clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: write_files(folder, sights.pop(0)))
+    monkeypatch.setattr(slurm, "time", clock)
+    array = Array(["run", "--token=hunter2"], 1, folder, folder, [], {"PATH": str(folder / "bin")})
+    assert array.run(print) == [] == sights
+    assert not any("hunter2" in path.read_text() for path in folder.glob("*.*"))
