@@ -16,7 +16,11 @@ from rocmtest.model import (
 )
 from rocmtest.reports.journal import one_for_each_test
 
-_ADVICE = {"builds": "; build once for all shards, or give equal builds one ROCMTEST_BUILD_ID"}
+_ADVICE = {
+    "commits": "test one commit, and name it in ROCMTEST_COMMIT where git does not know it",
+    "builds": "build once for all shards, or give equal builds one ROCMTEST_BUILD_ID",
+    "CI runs": "remove the earlier run's shards, or give those of one run one ROCMTEST_CI_RUN",
+}
 
 
 def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
@@ -65,17 +69,18 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
     """A fault if these named runs did not all test the same thing.
 
     Whole runs of different builds, such as one for each platform, may be reported together.
+    A shard that is left from an earlier CI run may have tested a file that no digest covers.
     """
     commits = [(name, run.origin.commit) for name, run in runs]
     builds = [(name, run.origin.build) for name, run in runs if run.shard]
-    for what, values in (("commits", commits), ("builds", builds)):
+    ci_runs = [(name, run.origin.ci_run) for name, run in runs if run.shard]
+    for what, values in (("commits", commits), ("builds", builds), ("CI runs", ci_runs)):
         names = defaultdict(list)
         for name, value in values:
-            if value:
-                names[value].append(name)
+            names[value or "unknown"].append(name)
         if len(names) > 1:
             each = (naming(value, its, most=3)[0] for value, its in names.items())
-            yield f"the runs are of different {what} ({'; '.join(each)}){_ADVICE.get(what, '')}"
+            yield f"the runs are of different {what} ({'; '.join(each)}); {_ADVICE[what]}"
 
 
 def _with_parts(runs: Sequence[Run]) -> Iterator[Result]:

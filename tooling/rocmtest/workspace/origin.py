@@ -1,14 +1,15 @@
 """Which commit, CI run and build a run is of. Shards must agree on them, and history keeps them."""
 
 import contextlib
-import hashlib
 import re
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rocmtest import process
 from rocmtest.model import Origin
+from rocmtest.workspace.build_identity import build_of
+
+__all__ = ["build_of", "checked_out", "first_known", "named_by_user", "named_in_ci"]
 
 #: GitHub Actions', GitLab's, Buildkite's, Azure Pipelines' and Jenkins'.
 _IN_CI = {
@@ -23,9 +24,6 @@ _OURS = {
     "ci_run": "ROCMTEST_CI_RUN",
     "build": "ROCMTEST_BUILD_ID",
 }
-#: The ELF note in which a linker puts a digest of its output. Installing leaves it as it is.
-_BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x20])\0\0\0\x03\0\0\0GNU\0")
-_FIRST_PAGE, _MOST_READ = 4096, 16 << 20
 _GIT_SECONDS = 30.0
 
 
@@ -55,23 +53,6 @@ def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
 def first_known(*origins: Origin) -> Origin:
     columns = zip(*(vars(origin).values() for origin in origins), strict=True)
     return Origin(*(next(filter(None, values), "") for values in columns))
-
-
-def build_of(programs: Iterable[str | Path]) -> str:
-    """It follows their contents alone, so a copy of a build is the same build."""
-    digests = set()
-    for program in set(programs):
-        with contextlib.suppress(OSError):  # one that is not built has a failure of its own
-            digests.add(_digest(program))
-    return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()[:16] if digests else ""
-
-
-def _digest(program: str | Path) -> str:
-    with open(program, "rb") as file:
-        start = file.read(_FIRST_PAGE)
-        if note := _BUILD_ID.search(start):
-            return start[note.end() : note.end() + note[1][0]].hex()
-        return f"{zlib.crc32(start + file.read(_MOST_READ))} of {file.seek(0, 2)}"
 
 
 def _read(variables: Mapping[str, str], environ: Mapping[str, str]) -> Origin:

@@ -1,0 +1,98 @@
+"""Reads an ELF file's build id and the libraries that it needs, without running it."""
+
+import os
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
+
+#: Every GPU runtime is for 64-bit, little-endian machines, so no other form is read.
+_MAGIC = b"\x7fELF\x02\x01"
+_HEADER = struct.Struct("<32xQ16xH6x")
+_SEGMENT = struct.Struct("<I4xQQ8xQ16x")
+_ENTRY = struct.Struct("<qQ")
+_LOAD, _DYNAMIC, _NOTE = 1, 2, 4
+_END, _NEEDED, _STRINGS, _RPATH, _RUNPATH = 0, 1, 5, 15, 29
+#: The note in which a linker puts a digest of its output. Installing leaves it as it is.
+_BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x20])\0\0\0\x03\0\0\0GNU\0")
+#: No table or string is read beyond this, whatever a damaged file says of its size.
+_MOST_READ = 1 << 16
+
+
+@dataclass(frozen=True)
+class Elf:
+    build_id: str = ""
+    #: The names of the libraries that are loaded with it.
+    needed: tuple[str, ...] = ()
+    #: Folders, with $ORIGIN written out. The loader ignores `rpath` where there is a `runpath`.
+    rpath: tuple[str, ...] = ()
+    runpath: tuple[str, ...] = ()
+
+
+class _Segment(NamedTuple):
+    kind: int
+    offset: int
+    address: int
+    size: int
+
+
+def read_elf(path: str) -> Elf:
+    """A file of another kind, or a damaged one, has no build id and needs nothing."""
+    with open(path, "rb") as file:
+        if not (header := file.read(_HEADER.size)).startswith(_MAGIC):
+            return Elf()
+        try:
+            start, count = _HEADER.unpack(header)
+            table = _read(file, start, count * _SEGMENT.size)
+            segments = list(map(_Segment._make, _SEGMENT.iter_unpack(table)))
+            named = list(_dynamic_strings(file, segments))
+            build_id = _build_id(file, segments)
+        except (struct.error, LookupError, ValueError, OverflowError, OSError):
+            return Elf()
+    needed = tuple(text for tag, text in named if tag == _NEEDED)
+    rpath, runpath = (
+        tuple(folder for tag, text in named if tag == wanted for folder in _folders(text, path))
+        for wanted in (_RPATH, _RUNPATH)
+    )
+    return Elf(build_id, needed, rpath, runpath)
+
+
+def _read(file: BinaryIO, offset: int, size: int) -> bytes:
+    file.seek(offset)
+    return file.read(min(size, _MOST_READ))
+
+
+def _build_id(file: BinaryIO, segments: Sequence[_Segment]) -> str:
+    notes = b"".join(_read(file, each.offset, each.size) for each in segments if each.kind == _NOTE)
+    found = _BUILD_ID.search(notes)
+    return notes[found.end() : found.end() + found[1][0]].hex() if found else ""
+
+
+def _dynamic_strings(file: BinaryIO, segments: Sequence[_Segment]) -> Iterator[tuple[int, str]]:
+    dynamic = next((each for each in segments if each.kind == _DYNAMIC), None)
+    if not dynamic:
+        return
+    entries = list(_ENTRY.iter_unpack(_read(file, dynamic.offset, dynamic.size)))
+    # The table of strings is named by its address in memory.
+    address = dict(entries)[_STRINGS]
+    (start,) = (
+        each.offset + address - each.address
+        for each in segments
+        if each.kind == _LOAD and 0 <= address - each.address < each.size
+    )
+    for tag, value in entries:
+        if tag == _END:
+            return
+        if tag in (_NEEDED, _RPATH, _RUNPATH):
+            text = _read(file, start + value, 256)
+            text = text if b"\0" in text else _read(file, start + value, _MOST_READ)
+            yield tag, os.fsdecode(text.partition(b"\0")[0])
+
+
+def _folders(listed: str, path: str) -> list[str]:
+    folders = list(filter(None, listed.split(":")))
+    if "ORIGIN" not in listed:
+        return folders
+    origin = os.path.dirname(os.path.realpath(path))
+    return [each.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", origin) for each in folders]
