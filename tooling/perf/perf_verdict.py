@@ -41,7 +41,8 @@ class Case:
             watch.add(self.machine.sample(slowdown))
             count += 1
         if verdict.outcome is not Outcome.FAILED:
-            self.good.append(GoodRun(statistics.median(watch.samples), watch.samples))
+            score, judged = statistics.median(watch.samples), verdict.outcome is Outcome.PASSED
+            self.good.append(GoodRun(score, watch.samples, judged=judged))
         return verdict.outcome, count
 
     def original_fails(self, slowdown: float) -> bool:
@@ -109,6 +110,29 @@ def simulate() -> Iterator[Figure]:
             alarms,
             detail=f"10% slowdowns caught: {caught:.1f}%",
         )
+
+
+def simulate_lasting() -> Iterator[Figure]:
+    """One healthy night, and then ten that are all slower."""
+    for slowdown, target in ((0.2, {"at_most": 0.1}), (0.1, {})):
+        nights = [[case.night(slowdown)[0] for _ in range(10)] for case in cases(11, CASES // 4, 1)]
+        first, by_third = (
+            100 * statistics.fmean(Outcome.FAILED in each[:count] for each in nights)
+            for count in (1, 3)
+        )
+        yield Figure(
+            f"lasting {slowdown:.0%} slowdowns after one run that pass in the end, %",
+            100 * statistics.fmean(each[-1] is Outcome.PASSED for each in nights),
+            **target,
+            detail=f"caught on the first night: {first:.1f}%, by the third: {by_third:.1f}%",
+        )
+    # Unjudged losses cannot lower a noisy case's baseline, so luck must not lift it far.
+    for noise in (0.05, 0.1):
+        chance = random.Random(12)
+        noisy = [Case(NoisyMachine(chance, "HL"[n % 2], noise), []) for n in range(CASES // 10)]
+        alarms = [case.night()[0] is Outcome.FAILED for case in noisy for _ in range(60)]
+        what = f"false alarms in 60 nights with {noise:.0%} noise, %"
+        yield Figure(what, 100 * statistics.fmean(alarms), at_most=1)
 
 
 def simulate_spells() -> Iterator[Figure]:
@@ -197,6 +221,7 @@ def lose_the_server(scratch: Path) -> Iterator[Figure]:
 
 def measure(scratch: Path) -> Iterator[Figure]:
     yield from simulate()
+    yield from simulate_lasting()
     yield from simulate_spells()
     yield from slow_down_for_real(scratch)
     yield from lose_the_server(scratch)

@@ -55,3 +55,18 @@ def test_in_a_run(extended, here, monkeypatch):
     assert night(spell) == ("PASS", 100, 15)
     assert len(pauses) == 12 and all(0 < pause < 1000 for pause in pauses)
     assert night([125]) == ("FAIL", 125, 33)
+
+
+def test_a_lasting_slowdown_after_one_night_keeps_failing(extended, here):
+    entry = {"name": "a", "command": ["sh", "-c", SCRIPT], "pattern": r"took (\S+)"}
+    entries = [entry | {"unit": "GB/s", "direction": "H"}]
+    (here / "config.yml").write_text("Config: " + json.dumps({"Benchmarks": entries}))
+
+    def night(level):
+        scores = [level * factor for factor in (1, 1.04, 0.98, 1.02, 0.97)] * 20
+        (here / "times").write_text("".join(f"{score}\n" for score in scores))
+        (here / "calls").write_text("")
+        record = extended("custom").records["a"]
+        return record["status"], record["lkg_score"]
+
+    assert list(map(night, [1000, 800, 800])) == [("UNKNOWN", None), *[("FAIL", 1000)] * 2]

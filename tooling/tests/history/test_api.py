@@ -122,6 +122,17 @@ def test_final_verdicts_make_the_shared_baseline(server, send, make_run):
     assert [entry["test_result"] for entry in latest] == ["FAIL", "FAIL", "PASS"]
 
 
+def test_an_unjudged_loss_is_no_pass_for_any_server(server, send, make_run, machine):
+    first, slow = make_run(100, Outcome.UNKNOWN), make_run(80, Outcome.UNKNOWN)
+    slow = replace(slow, records=(replace(slow.records[0], lkg=100),))
+    sent = [json.loads(payload_of(run, machine, {}))["results"][0] for run in (first, slow)]
+    assert [each["test_result"] for each in sent] == ["PASS", "FAIL"]
+    send(api_of(server), first, slow)
+    assert api_of(server).baselines("t", ["gpu"])[A].score == 100
+    with open_history(server.folder) as history:
+        assert history.current(A).record.status is Outcome.UNKNOWN
+
+
 def test_the_servers_refusal_is_told_in_words(server, send, make_run):
     send(api_of(server), make_run(100), make_run(None, Outcome.FAILED))
     with pytest.raises(Refused, match="answered 400 t/a has no score to accept"):

@@ -113,3 +113,14 @@ def test_a_newer_schema_is_refused(tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(HistoryError, match="schema 99"):
         baseline(tmp_path)
+
+
+@pytest.mark.parametrize("before", [[1000], [1000, 1010, 990], [900] * 30 + [1000] * 15])
+def test_a_loss_that_was_not_judged_never_moves_the_baseline(tmp_path, make_run, before):
+    add(tmp_path, make_run(before[0], Outcome.UNKNOWN), *map(make_run, before[1:]))
+    for night in range(45):
+        add(tmp_path, make_run((800, 990)[night % 2], Outcome.UNKNOWN))
+        assert baseline(tmp_path).score == 1000
+    with open_history(tmp_path, write=True) as history:
+        history.accept(["t/a"], None)
+    assert baseline(tmp_path).score == 800

@@ -5,9 +5,10 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.history.baseline import Baseline, noise_of
 from rocmtest.kinds.benchmarks.history.records import percent_better
-from rocmtest.model import Outcome, Verdict
+from rocmtest.model import Bounds, Outcome, Verdict
 
 NO_BASELINE = "no baseline yet"
 TOO_NOISY = "too noisy to tell"
@@ -21,6 +22,12 @@ BEYOND_NOISE = 2.5
 _MEDIAN_VARIANCE = 1.4
 
 
+class CannotTell(RocmtestError):
+    """A gate found no regression, and could not rule one out."""
+
+    exit_code = 3
+
+
 @dataclass(frozen=True)
 class Rule:
     #: In percent.
@@ -31,9 +38,14 @@ class Rule:
 
 
 def judge(
-    samples: Sequence[float], flag: str, baseline: Baseline | None, rule: Rule
+    samples: Sequence[float],
+    flag: str,
+    baseline: Baseline | None,
+    rule: Rule,
+    *,
+    watched: bool = False,
 ) -> Verdict | None:
-    """None means: measure it again. The samples are positive."""
+    """None means: measure it again. The samples are positive, and may be those of a whole watch."""
     count = len(samples)
     if baseline is None:
         return Verdict(Outcome.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None
@@ -50,7 +62,11 @@ def judge(
     # Noise is a ratio, and a throughput cannot lose more than 100% however bad it gets.
     distance = 100 * abs(math.log(score) - math.log(baseline.score))
     # The first few runs have not yet shown how much one run differs from the next.
-    noise = BEYOND_NOISE * error * (1 + 4 / baseline.runs**2)
+    # A watch has shown part of that, since it outlasts a machine's slow spells.
+    noise = BEYOND_NOISE * error * (1 + (1 if watched else 4) / baseline.runs**2)
+    if watched:
+        # So many samples would also show the luck in a baseline, which the threshold allows for.
+        noise += rule.threshold
     regressed = loss > rule.threshold and distance > noise
     if count < rule.most_samples and not (
         regressed and distance > rule.threshold + _CLEARLY_WORSE * error
@@ -62,6 +78,16 @@ def judge(
     if loss > rule.threshold or BEYOND_NOISE * error > 2 * rule.threshold:
         return Verdict(Outcome.UNKNOWN, f"{TOO_NOISY}: {-loss:+.1f}% ({limits})")
     return Verdict(Outcome.PASSED)
+
+
+def outside(bounds: Bounds, score: float, unit: str) -> str:
+    """Says which of its minimum and maximum a score breaks, if any."""
+    least, most = bounds
+    if least is not None and score < least:
+        return f"{score:g} {unit} is below its minimum of {least:g}"
+    if most is not None and score > most:
+        return f"{score:g} {unit} is above its maximum of {most:g}"
+    return ""
 
 
 def _standard_error(samples: Sequence[float], baseline: Baseline) -> float:

@@ -17,6 +17,8 @@ class GoodRun:
     score: float
     samples: Sequence[float]
     software: Mapping[str, str] = field(default_factory=dict)
+    #: False if its verdict was UNKNOWN, and nobody accepted it.
+    judged: bool = True
 
 
 @dataclass(frozen=True)
@@ -39,19 +41,50 @@ def baseline_of(runs: Sequence[GoodRun], flag: str) -> Baseline | None:
     if not runs:
         return None
     sign = 1 if flag == "H" else -1
-
-    def level(window: Sequence[GoodRun]) -> float:
-        # Of two middle scores the worse, so that one freak result cannot raise the bar.
-        return sign * statistics.median_low(sign * run.score for run in window)
-
-    # The latest runs follow an improvement. The earliest stay put, so a slow drift shows.
-    latest, earliest = runs[-WINDOW:], runs[: max(3, min(WINDOW, len(runs) // 2))]
-    window = max(latest, earliest, key=lambda window: sign * level(window))
+    window, latest = _resting_window(runs, sign), runs[-WINDOW:]
     # Only suspects are measured again, so later samples would count bad nights several times.
     kept = None if len(latest) < _FEW_RUNS else 1
     samples = [sample for run in latest for sample in run.samples[:kept]]
-    weight = sum(len(run.samples[:3]) for run in window) if len(window) < 3 else len(window)
-    return Baseline(level(window), weight, noise_of(samples), window[-1].software, len(latest))
+    # A stand-in has no samples, and adds nothing to the baseline's certainty.
+    own = [run for run in window if run.samples]
+    weight = max(1, sum(len(run.samples[:3]) for run in own) if len(own) < 3 else len(own))
+    level = _level(window, sign)
+    return Baseline(level, weight, noise_of(samples), window[-1].software, len(latest))
+
+
+def _resting_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
+    """A worse run that was not judged moves nothing, or a regression would become the new normal.
+
+    It cannot just be left out: only the lucky runs of a noisy case would remain, and raise the bar
+    until healthy ones failed. So it stands in as the baseline of its time, or as the worst score
+    that has passed since.
+    """
+    counted = list(runs[:1])
+    window: Sequence[GoodRun] | None = None
+    for place, run in enumerate(runs[1:], 1):
+        if not run.judged:
+            window = window or _best_window(counted, sign)
+            if sign * run.score < (level := sign * _level(window, sign)):
+                floor = min(
+                    [level, *(sign * later.score for later in runs[place:] if later.judged)]
+                )
+                stand_in = GoodRun(sign * floor, (), window[-1].software)
+                counted.append(run if sign * run.score >= floor else stand_in)
+                continue
+        counted.append(run)
+        window = None
+    return window or _best_window(counted, sign)
+
+
+def _best_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
+    """The latest runs follow an improvement. The earliest stay put, so a slow drift shows."""
+    latest, earliest = runs[-WINDOW:], runs[: max(3, min(WINDOW, len(runs) // 2))]
+    return max(latest, earliest, key=lambda window: sign * _level(window, sign))
+
+
+def _level(window: Sequence[GoodRun], sign: int) -> float:
+    """Of two middle scores it takes the worse, so that one freak result cannot raise the bar."""
+    return sign * statistics.median_low(sign * run.score for run in window)
 
 
 def noise_of(scores: Sequence[float]) -> float | None:

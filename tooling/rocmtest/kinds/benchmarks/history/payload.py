@@ -25,8 +25,9 @@ ROUTE = "/api/v1/rock-ci-results"
 ACCEPT_ROUTE = "/api/v1/accept"
 #: A server refuses a later format, so it stays while uploads only gain keys.
 _FORMAT = 1
-#: Revision 1, which does not name itself, has no `origin` or `complete`.
-_REVISION = 2
+#: Revision 2 has no `unjudged`. Revision 1, which does not name itself, also has no `origin` or
+#: `complete`.
+_REVISION = 3
 
 
 def machine_fields(machine: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,13 +122,16 @@ def result_of(record: Record) -> dict[str, Any]:
             "metric_name": "execution_time",
         }
     measured = record.score is not None or not record.status.is_bad
+    # Other servers take every PASS for a baseline, and refuse a FAIL with another verdict.
+    is_unjudged_loss = record.status is Outcome.UNKNOWN and (record.change or 0) < 0
+    held_back = {"verdict": "FAIL", "unjudged": True} if is_unjudged_loss else {}
     return {
-        "test_result": "FAIL" if record.status.is_bad else "PASS",
+        "test_result": "FAIL" if record.status.is_bad or held_back else "PASS",
         "test_start_time": _iso(record.started),
         "test_execution_time": record.seconds,
         "test_log": record.log,
         "test_metrics": [{**metric, "primary": True}] if measured else [],
-        "test_config": config_of(record),
+        "test_config": config_of(record) | held_back,
     }
 
 
@@ -165,6 +169,8 @@ def _record(result: Field, hardware: str) -> Record:
     status = OUTCOMES[config["verdict"].choice(OUTCOMES, word)]
     if status.is_bad != (word == "FAIL"):
         config["verdict"].refuse(f"contradicts the test_result {word}")
+    if config["unjudged"].switch(False):
+        status = Outcome.UNKNOWN
     metrics = list(result["test_metrics"].required() if word == "PASS" else result["test_metrics"])
     metrics = [each for each in metrics if each["metric_name"].text("") != "execution_time"]
     metric = next((each for each in metrics if each["primary"].switch(False)), None)

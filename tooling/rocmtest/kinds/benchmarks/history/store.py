@@ -25,6 +25,7 @@ _SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
 _IN_ANY_UNIT = """series IN (
     SELECT id FROM series WHERE (test, subtest, arguments, hardware) = (?, ?, ?, ?))"""
 _ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
+_JUDGED = """(accepted OR NOT instr(record, '"status": "UNKNOWN"'))"""
 _WITH_RUNS = "results JOIN runs ON runs.id = run"
 _BY_AGE = "results.started DESC, results.id DESC"
 _NEWEST_FIRST = f"ORDER BY {_BY_AGE}"
@@ -51,6 +52,11 @@ class Entry:
     #: Whether its run is.
     complete: bool
     aside: bool
+
+    def as_good_run(self) -> GoodRun:
+        record = self.record
+        judged = self.accepted or record.status is not Outcome.UNKNOWN
+        return GoodRun(record.score or 0, record.samples, self.software, judged)
 
     def __str__(self) -> str:
         series, score = self.record.series, self.record.score
@@ -163,8 +169,15 @@ class History:
         good = f"{scored} AND results.started >= ? AND (accepted OR NOT failed)"
         first = self._entries(f"{good} ORDER BY results.started LIMIT ?", *values, since, WINDOW)
         last = self._entries(f"{good} {_NEWEST_FIRST} LIMIT ?", *values, since, WINDOW)
+        # However many runs without a verdict follow, those that made the baseline are still read.
+        for judged in self._entries(
+            f"{good} AND {_JUDGED} {_NEWEST_FIRST} LIMIT 1", *values, since
+        ):
+            if judged.run != last[0].run:
+                earlier = f"{good} AND results.started <= ? {_NEWEST_FIRST} LIMIT ?"
+                last += self._entries(earlier, *values, since, judged.started, WINDOW)
         entries = {entry.run: entry for entry in (*first, *reversed(last))}.values()
-        runs = [GoodRun(e.record.score or 0, e.record.samples, e.software) for e in entries]
+        runs = [entry.as_good_run() for entry in sorted(entries, key=lambda entry: entry.started)]
         query = f"SELECT score FROM {_WITH_RUNS} WHERE {scored} {_NEWEST_FIRST} LIMIT ?"
         scores = self._ask(query, (*values, TREND_LENGTH))
         found = baseline_of(runs, series.flag)
