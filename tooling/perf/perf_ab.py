@@ -12,7 +12,7 @@ from pathlib import Path
 from measure import Figure, own_environment
 from noisy import NoisyMachine
 
-from rocmtest.kinds.benchmarks.ab.duel import Measure, Row, duel
+from rocmtest.kinds.benchmarks.ab.turns import Row, Runner, measure_in_turns
 from rocmtest.kinds.benchmarks.output import Measurement
 from rocmtest.model import Outcome
 from rocmtest.workspace import sources
@@ -39,10 +39,10 @@ def simulated(seed: int, count: int, slowdown: float, noise: float = 0.05) -> li
         machine = NoisyMachine(chance, flag, noise, spells=True)
         machine.wait()
 
-        def side(loss: float) -> Measure:
-            return lambda _: {"a": Measurement("a", machine.sample(loss), "", flag)}
+        def side(loss: float) -> Runner:
+            return Runner(lambda _: {"a": Measurement("a", machine.sample(loss), "", flag)})
 
-        return duel("t", "a", side(0), side(slowdown), threshold=5)[0]
+        return measure_in_turns("a", side(0), side(slowdown), threshold=5)[0]
 
     return [compared("HL"[number % 2]) for number in range(count)]
 
@@ -90,7 +90,7 @@ def beside_a_busy_process(scratch: Path) -> Iterator[Figure]:
         env = own_environment(scratch)
         ended = subprocess.run([*command, "--json"], cwd=scratch, env=env, capture_output=True)
         (result,) = json.loads(ended.stdout)["results"]
-        assert ended.returncode == (result["status"] == "FAIL")
+        assert ended.returncode == {"PASS": 0, "FAIL": 1, "UNKNOWN": 3}[result["status"]]
         return result
 
     def figure(what: str, results: list[dict], **target: float) -> Figure:

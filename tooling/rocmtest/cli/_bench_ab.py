@@ -14,18 +14,19 @@ from rocmtest.config.settings import Settings, listed_in
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.benchmarks.ab import report
-from rocmtest.kinds.benchmarks.ab.contest import Contest, Report
+from rocmtest.kinds.benchmarks.ab.comparison import BuildComparison, Report
 from rocmtest.kinds.benchmarks.ab.keywords import matcher
 from rocmtest.kinds.benchmarks.ab.sides import open_sides
 from rocmtest.kinds.benchmarks.config import load_config
 from rocmtest.kinds.benchmarks.text import readable
+from rocmtest.kinds.benchmarks.verdict import CannotTell
 from rocmtest.model import Outcome
 from rocmtest.reports.step_summary import add_to_step_summary
 from rocmtest.workspace.project import Project
 
 _SIDE = TypedPath(exists=True, file_okay=False, resolve_path=True)
 _REQUIREMENTS = ("gpu", "lkg", "tools")
-_NO_VERDICT = 2
+_MISTAKE = 2
 
 
 def _required(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> set[str]:
@@ -68,24 +69,22 @@ def command(
     """Measure two builds in turns, and exit with 1 if HEAD is slower than BASE.
 
     Each is a folder with a config.yml, a project, a build tree, or a ROCm's bin. No history is read
-    or written. The exit status is 2 if nothing could be compared.
+    or written. The exit status is 3 if it could not tell, and 2 after a mistake or an interrupt.
     """
     try:
         settings, wanted = Settings.read(), matcher(keywords)
         project = Project.shipped() or Project.around(Path.cwd())
         shared = functools.cache(lambda: load_config(settings, config, project))
         old, new = open_sides(base, head, settings, shared)
-        contest = Contest(old, new, settings, gpu_pool, "gpu" in require)
+        comparison = BuildComparison(old, new, settings, gpu_pool, "gpu" in require)
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
-            contest.run(wanted, output_dir or Path(scratch), _say)
-        _show(contest.report, form, output_dir, settings)
-        failure = _failure(contest.report, require)
+            comparison.run(wanted, output_dir or Path(scratch), _say)
+        _show(comparison.report, form, output_dir, settings)
     except (RocmtestError, OSError, KeyboardInterrupt) as error:
         refusal = RocmtestError(str(error) or "interrupted")
-        refusal.exit_code = _NO_VERDICT  # so that CI can tell it from a regression
+        refusal.exit_code = _MISTAKE  # so that CI can tell it from a regression
         raise refusal from error
-    if failure:
-        raise RocmtestError(failure)
+    _raise_unless_passed(comparison.report, require)
 
 
 def _say(line: str) -> None:
@@ -101,7 +100,7 @@ def _show(found: Report, form: str | None, folder: Path | None, settings: Settin
     add_to_step_summary(settings.environ, f"{markdown}\n")
 
 
-def _failure(found: Report, required: Collection[str]) -> str:
+def _raise_unless_passed(found: Report, required: Collection[str]) -> None:
     for status, requirement, words in [
         (Outcome.FAILED, "", "HEAD is slower or broken in"),
         (Outcome.UNKNOWN, "lkg", "--require lkg: there is no verdict on"),
@@ -109,7 +108,8 @@ def _failure(found: Report, required: Collection[str]) -> str:
     ]:
         count = sum(row.status is status for row in found.rows)
         if count and (not requirement or requirement in required):
-            return f"{words} {count} of {len(found.rows)}"
+            raise RocmtestError(f"{words} {count} of {len(found.rows)}")
     if not any(row.change for row in found.rows):
-        raise RocmtestError("no score could be measured on both sides")
-    return ""
+        raise CannotTell("no score could be measured on both sides")
+    if count := sum(row.status is Outcome.UNKNOWN and not row.is_new for row in found.rows):
+        raise CannotTell(f"there is no verdict on {count} of {len(found.rows)}")

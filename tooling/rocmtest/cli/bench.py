@@ -29,6 +29,7 @@ from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, NothingToA
 from rocmtest.kinds.benchmarks.tables import aligned, number
 from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.kinds.benchmarks.tools import parsers
+from rocmtest.kinds.benchmarks.verdict import CannotTell
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
 from rocmtest.workspace.project import Project
@@ -122,7 +123,7 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
 @command.command()
 @click.argument("before", metavar="RUN")
 @click.argument("after", metavar="RUN")
-@click.option("--check", is_flag=True, help="Exit with 1 if the second has a regression.")
+@click.option("--check", is_flag=True, help="Exit with 1 on a regression, or 3 if it cannot tell.")
 @_as_json
 @config_option
 def compare(before: str, after: str, check: bool, as_json: bool, config: Config) -> None:
@@ -184,6 +185,10 @@ def compare(before: str, after: str, check: bool, as_json: bool, config: Config)
         raise RocmtestError(f"{failed} of {len(rows)} got worse")
     if check and not any(row["check"] == "PASS" or row["change"] is not None for row in rows):
         raise RocmtestError("the two runs have no result in common, so nothing was checked")
+    worked = (case for case, r in old.items() if r.score is not None or r.status is Outcome.PASSED)
+    untold = [c for c in worked if c not in verdicts or verdicts[c].outcome is Outcome.UNKNOWN]
+    if check and untold:
+        raise CannotTell(f"there is no verdict on {len(untold)} of {len(rows)}")
 
 
 @command.command()

@@ -10,7 +10,7 @@ import pytest
 
 from rocmtest.engine.locks import Locks
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.ab import contest
+from rocmtest.kinds.benchmarks.ab import comparison
 from rocmtest.kinds.benchmarks.ab.keywords import matcher
 from rocmtest.kinds.benchmarks.ab.paired import judge_pairs
 from rocmtest.model import Outcome
@@ -36,7 +36,7 @@ def script(text):
 @pytest.fixture(autouse=True)
 def machine(monkeypatch, tree):
     def has(*gpus):
-        monkeypatch.setattr(contest, "detect", lambda _: Machine(gpus))
+        monkeypatch.setattr(comparison, "detect", lambda _: Machine(gpus))
 
     has()
     return has
@@ -111,10 +111,10 @@ def test_a_regression_in_every_form(here, ab, command, monkeypatch):
     assert markdown.strip() == (here / "out/ab.md").read_text().strip()
 
 
-def test_too_noisy_fails_only_when_required(here, ab):
+def test_too_noisy_is_no_pass(here, ab):
     configure(here / "base", {"a": "echo took 100"})
     configure(here / "head", {"a": "rm odd && echo took 70 || (touch odd; echo took 140)"})
-    assert ab().rows["custom/a"]["reason"] == "too noisy to tell in 30 pairs"
+    assert ab(expect=3).rows["custom/a"]["reason"] == "too noisy to tell in 30 pairs"
     assert "--require lkg" in ab("--require=tools,lkg", expect=1).stderr
 
 
@@ -126,12 +126,63 @@ def test_what_only_one_side_can_do(here, ab):
     configure(here / "head", {**head, "many": "echo a took 1; echo c took 1"})
     result = ab(expect=1)
     assert result.statuses == {
-        **dict.fromkeys(["breaks", "later", "bad", "many/b"], "FAIL"),
-        **dict.fromkeys(["mended", "removed", "new", "many/c"], "UNKNOWN"),
+        **dict.fromkeys(["breaks", "later", "bad", "many/b", "removed"], "FAIL"),
+        **dict.fromkeys(["mended", "new", "many/c"], "UNKNOWN"),
         "many/a": "PASS",
     }
     assert result.rows["custom/breaks"]["reason"].startswith("in HEAD: sh exited with 3")
-    assert "no score could be measured" in ab("-k", "mended or new", expect=2).stderr
+    assert "no score could be measured" in ab("-k", "mended or new", expect=3).stderr
+
+
+def test_a_new_benchmark_passes_the_gate_and_a_lost_one_does_not(here, ab):
+    fine = "echo took 1"
+    configure(here / "base", {"a": fine})
+    configure(here / "head", {"a": fine, "b": fine})
+    assert ab().statuses == {"a": "PASS", "b": "UNKNOWN"}
+    configure(here / "base", {"a": fine, "b": "exit 1"})
+    assert ab(expect=3).statuses == {"a": "PASS", "b": "UNKNOWN"}
+    configure(here / "head", {"b": fine})
+    assert ab(expect=1).statuses["a"] == "FAIL"
+    configure(here / "head", {})
+    assert set(ab(expect=1).statuses.values()) == {"FAIL"}
+
+
+@pytest.mark.parametrize(
+    ("of_base", "of_head", "status"),
+    [
+        ({"maximum": 101}, {}, 1),
+        ({}, {"maximum": 101}, 1),
+        ({}, {"minimum": 103}, 1),
+        ({"maximum": 102}, {"minimum": 102}, 0),
+        ({"name": "other"}, {"maximum": 101}, 1),
+        ({"command": "false"}, {"maximum": 101}, 1),
+    ],
+)
+def test_head_is_held_to_the_bounds_of_both_sides(here, ab, of_base, of_head, status):
+    configure(here / "base", {"a": "echo took 100"}, **of_base)
+    configure(here / "head", {"a": "echo took 102"}, **of_head)
+    assert ab(expect=status).statuses["a"] == ("FAIL" if status else "PASS")
+
+
+@pytest.mark.parametrize(
+    ("score", "unit", "status", "change"),
+    [(0.2, "s", 1, -100), (100_000, "us", 0, 0), (5e7, "ns", 0, 50), (100, "cycles", 3, None)],
+)
+def test_units_of_time_are_converted(here, ab, score, unit, status, change):
+    configure(here / "base", {"a": "echo took 100"}, maximum=300)
+    configure(here / "head", {"a": f"echo took {score}"}, unit=unit, minimum=score)
+    assert ab(expect=status).rows["custom/a"]["change"] == change
+
+
+def test_a_unit_may_change_between_measurements(here, ab):
+    adapter = "from rocmtest.benchmarks import Measurement\n"
+    adapter += "def parse(text): return [Measurement('t', *text.split(), 'L')]"
+    for side in ("base", "head"):
+        write_files(here / side, {"adapter.py": adapter})
+        varying = {"a": "rm odd 2>&- && echo 1000 ms || (touch odd; echo 1 s)"}
+        scripts = varying if side == "head" else {"a": "echo 1 s"}
+        configure(here / side, scripts, pattern=None, parser="adapter.py:parse")
+    assert ab().rows["custom/a/t"]["pairs"] == [[1, 1]] * 8
 
 
 def test_head_cannot_change_the_rules(here, ab):
@@ -139,7 +190,7 @@ def test_head_cannot_change_the_rules(here, ab):
     configure(here / "head", {"a": "echo took 104"}, threshold=50)
     assert ab(expect=1).statuses == {"a": "FAIL"}
     configure(here / "head", {"a": "echo took 104"}, direction="higher")
-    assert "direction" in ab(expect=2).rows["custom/a"]["reason"]
+    assert "direction" in ab(expect=3).rows["custom/a"]["reason"]
 
 
 def test_two_rocms(here, ab):
@@ -207,7 +258,7 @@ def test_two_builds_of_one_project(here, ab, tree):
     keep_config(here / "base", project)
     widened = {"Benchmarks": [entries[0] | {"threshold": 500}]}
     write_files(project.tests, {"config.yml": "Config: " + json.dumps(widened)})
-    assert ab(expect=1).statuses == {"a": "FAIL", "b": "UNKNOWN"}
+    assert ab(expect=1).statuses == {"a": "FAIL", "b": "FAIL"}
 
 
 def test_it_waits_for_other_runs(here, ab, tmp_path, monkeypatch):
@@ -215,7 +266,7 @@ def test_it_waits_for_other_runs(here, ab, tmp_path, monkeypatch):
         configure(here / side, {"a": "test -e ../free && echo took 1"})
     with closing(Locks(tmp_path / "locks")) as other:
         assert other.take("machine", shared=True)
-        monkeypatch.setattr(contest, "sleep", lambda _: (other.close(), (here / "free").touch()))
+        monkeypatch.setattr(comparison, "sleep", lambda _: (other.close(), (here / "free").touch()))
         assert "Waiting for" in ab().stderr
 
 
@@ -244,7 +295,7 @@ def test_nor_is_an_interrupt(here, ab, monkeypatch):
 
     configure(here / "base", {"a": "echo took 1"})
     configure(here / "head", {"a": "echo took 2"})
-    monkeypatch.setattr(contest, "duel", interrupt)
+    monkeypatch.setattr(comparison, "measure_in_turns", interrupt)
     assert "interrupted" in ab(expect=2).stderr
 
 

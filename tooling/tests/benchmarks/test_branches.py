@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from history.nights import add_nights
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.branches import why_aside
 from rocmtest.kinds.benchmarks.history.change import judge_change
@@ -112,10 +113,18 @@ def test_compare_with_check(night, command):
     assert check("latest", "previous")[0] == ["PASS"]
     night(125, own={"threshold": 30})
     assert check("previous", "latest")[0] == ["PASS"]
+    night(100, own={"unit": "cycles"})
+    assert check("previous", "latest", expect=1)[0] == ["UNKNOWN"]
     night(100, own={"name": "b"})
     assert "nothing was checked" in check("previous", "latest", expect=1)[1]
     night("nonsense", own={"name": "c"})
     assert sorted(check("previous", "latest", expect=1)[0]) == ["FAIL", "UNKNOWN"]
+
+
+def test_compare_cannot_tell_of_what_the_second_run_lacks(here, command):
+    add_nights(here / "results", {"a": [100, 100], "b": [100, ...]})
+    command("bench", "compare", "night1", "night2", "--check", expect=3)
+    command("bench", "compare", "night2", "night1", "--check")
 
 
 @pytest.mark.parametrize(

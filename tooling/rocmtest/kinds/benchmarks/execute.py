@@ -101,7 +101,8 @@ class Trial:
             now = monotonic()
             in_haste = now - (watched_since or now) >= rule.longest_watch
             for name, watch in list(pending.items()):
-                if record := self._judge(first[name], scores[name].score or 0, watch, in_haste):
+                latest = scores[name].score_like(first[name])
+                if record := self._judge(first[name], latest, watch, in_haste):
                     records[name] = record
                     del pending[name]
             if not pending:

@@ -140,14 +140,10 @@ class FunctionalKind(BenchmarkKind):
 
 
 def _within(bounds: Bounds, record: "Record") -> "Record":
-    (least, most), score, unit = bounds, record.score, record.series.unit
-    if score is not None and least is not None and score < least:
-        fault = f"below its minimum of {least:g}"
-    elif score is not None and most is not None and score > most:
-        fault = f"above its maximum of {most:g}"
-    else:
-        return record
-    return replace(record, status=Outcome.FAILED, reason=f"{score:g} {unit} is {fault}")
+    from rocmtest.kinds.benchmarks.verdict import outside
+
+    fault = "" if record.score is None else outside(bounds, record.score, record.series.unit)
+    return replace(record, status=Outcome.FAILED, reason=fault) if fault else record
 
 
 def _as_yet_passed(record: "Record") -> "Record":

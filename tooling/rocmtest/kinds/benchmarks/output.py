@@ -14,6 +14,19 @@ from rocmtest.kinds.benchmarks.history.records import LARGEST_SCORE
 
 _COMPLAINT = re.compile(r"(?i)error|fail|what\(\)|abort|fault|not found|cannot|invalid|exception")
 
+_NANOSECONDS_IN = {
+    name: nanoseconds
+    for nanoseconds, names in {
+        1: "ns nsec nanosecond nanoseconds",
+        10**3: "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s usec microsecond microseconds",
+        10**6: "ms msec millisecond milliseconds",
+        10**9: "s sec secs second seconds",
+        60 * 10**9: "min minute minutes",
+        3600 * 10**9: "h hour hours",
+    }.items()
+    for name in names.split()
+}
+
 
 class ExecutionError(RocmtestError):
     """The tool could not run, or ended without a result."""
@@ -39,6 +52,19 @@ class Measurement:
     aggregate: str | None = None
     #: What TheRock's scripts call it, and so what its baselines there are stored under.
     therock_name: str = field(default="", compare=False)
+
+    def score_in(self, unit: str) -> float | None:
+        """None if its own unit is another one, unless both are units of time."""
+        if unit == self.unit:
+            return self.score
+        own, other = (_NANOSECONDS_IN.get(name.strip().lower()) for name in (self.unit, unit))
+        return self.score * own / other if own and other and self.score is not None else None
+
+    def score_like(self, first: "Measurement") -> float:
+        """A program may choose its unit anew for each measurement."""
+        if (score := self.score_in(first.unit)) is None:
+            raise ExecutionError(f"{self.name} is in {first.unit}, and then in {self.unit}")
+        return score
 
 
 def finite(value: object, what: str) -> float:

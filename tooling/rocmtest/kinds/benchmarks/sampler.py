@@ -69,7 +69,9 @@ def _one_score_each(found: Sequence[Measurement]) -> dict[str, Measurement]:
         if each.aggregate == "median":
             by_name.setdefault(each.name.removesuffix("_median"), [each])
     return {
-        name: replace(same[0], name=name, score=statistics.median(m.score or 0 for m in same))
+        name: replace(
+            same[0], name=name, score=statistics.median(m.score_like(same[0]) for m in same)
+        )
         for name, same in by_name.items()
     }
 

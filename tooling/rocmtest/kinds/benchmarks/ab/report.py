@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from rocmtest.kinds.benchmarks import tables
-from rocmtest.kinds.benchmarks.ab.contest import Report
-from rocmtest.kinds.benchmarks.ab.duel import Row
+from rocmtest.kinds.benchmarks.ab.comparison import Report
 from rocmtest.kinds.benchmarks.ab.paired import CONFIDENCE
+from rocmtest.kinds.benchmarks.ab.turns import Row
 from rocmtest.kinds.benchmarks.history.records import WORDS, worst_first
 from rocmtest.kinds.benchmarks.tables import number
 from rocmtest.model import Outcome

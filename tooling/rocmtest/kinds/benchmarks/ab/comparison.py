@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import sleep
 
@@ -15,8 +15,8 @@ from rocmtest.engine.pool import Pool
 from rocmtest.engine.runtime import runtime_for
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.ab.duel import Measure, Row, Scores, duel
 from rocmtest.kinds.benchmarks.ab.sides import Entry, Side
+from rocmtest.kinds.benchmarks.ab.turns import Measure, Row, Runner, Scores, measure_in_turns
 from rocmtest.kinds.benchmarks.case import Case
 from rocmtest.kinds.benchmarks.kind import TIMEOUT_SECONDS
 from rocmtest.kinds.benchmarks.output import ExecutionError
@@ -40,7 +40,7 @@ class Report:
     remarks: list[str] = field(default_factory=list)
 
 
-class Contest:
+class BuildComparison:
     def __init__(
         self, base: Side, head: Side, settings: Settings, declared: str | None, need_gpu: bool
     ) -> None:
@@ -62,8 +62,9 @@ class Contest:
         """The programs' output goes into `folder`, and the verdicts into the report."""
         pairs = {}
         for name, (old, new) in self._pairs(wanted).items():
-            if new and new.missing and (not old or old.missing):
-                self.report.rows.append(Row(name, Outcome.SKIPPED, new.missing))
+            present = [entry for entry in (new, old) if entry]
+            if all(entry.missing for entry in present):
+                self.report.rows.append(Row(name, Outcome.SKIPPED, present[0].missing))
             else:
                 pairs[name] = (old, new)
         sizes = (entry.case.gpus for pair in pairs.values() for entry in pair if entry)
@@ -93,7 +94,7 @@ class Contest:
     def _compare(self, name: str, pair: Pair, devices: Sequence[Device], place: Path) -> list[Row]:
         old, new = pair
         if not new:
-            return [Row(name, Outcome.UNKNOWN, "HEAD does not have it")]
+            return [Row(name, Outcome.FAILED, "HEAD does not have it")]
         if (count := max(e.case.gpus for e in pair if e)) > max(len(devices), 1):
             return [Row(name, Outcome.UNKNOWN, f"it needs {count} GPUs")]
         if old and old.case.arguments != new.case.arguments:
@@ -102,19 +103,18 @@ class Contest:
             self.report.remarks.append(f"{name} runs the very same program on both sides")
         # A pull request must not be able to widen its own gate.
         threshold = (old or new).case.threshold or self._base.config.rule.threshold
-        base = self._measure(self._base, old, devices, place / "base")
-        head = self._measure(self._head, new, devices, place / "head")
-        return duel(name.partition("/")[0], new.case.name, base, head, threshold)
+        base = old and Runner(
+            self._measure(self._base, old, devices, place / "base"), old.case.bounds
+        )
+        head = Runner(self._measure(self._head, new, devices, place / "head"), new.case.bounds)
+        rows = measure_in_turns(new.case.name, base, head, threshold)
+        return [replace(row, name=f"{name.partition('/')[0]}/{row.name}") for row in rows]
 
     @property
     def _has_one_rocm(self) -> bool:
         return self._base.settings.rocm_path == self._head.settings.rocm_path
 
-    def _measure(
-        self, side: Side, entry: Entry | None, devices: Sequence[Device], place: Path
-    ) -> Measure:
-        if entry is None:
-            return functools.partial(_refuse, "there is no such benchmark")
+    def _measure(self, side: Side, entry: Entry, devices: Sequence[Device], place: Path) -> Measure:
         case = entry.case
         # One checkout is often built twice, which leaves the first build behind its sources.
         if side is self._base and case.fault and Path(case.command[0]).is_file():
