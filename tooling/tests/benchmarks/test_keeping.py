@@ -9,7 +9,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+import urllib3
 
+from rocmtest.kinds.benchmarks.credentials import public_arguments
 from rocmtest.kinds.benchmarks.history.store import open_history
 from support import rocmtest, wait_until, write_files
 
@@ -148,3 +150,37 @@ def test_names_that_the_locale_cannot_decode(here, tree, name, locale):
     assert "nothing in" in said("bench", "history", name, expect=1)
     assert "custom_bench" in said("matrix", "--extended", "--benchmark-runs-on", name)
     assert runs_in(folder / "shared") == [(1, True)] * 2 and (folder / "journées").is_dir()
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["http://me:hunter2@127.0.0.1:1", "http://me:1/hunter2@127.0.0.1", "http://[::1]?t=hunter2"],
+)
+def test_a_servers_url_with_a_credential_is_refused_and_not_shown(command, monkeypatch, url):
+    said = command("bench", "accept", "a", "--server", url, expect=2).output
+    monkeypatch.setenv("BENCHMARK_DB_URL", url)
+    said += command("bench", "accept", "a", expect=1).output
+    assert said.count("must look like") == 2 and "hunter2" not in said
+
+
+def test_no_credential_in_a_url_is_stored_or_uploaded(here, tree):
+    url = "https://me:hunter2@data.invalid/set?token=hunter2"
+    scripts = {"typed": f"echo took 1 ms # {url}", "echoed": "echo cannot fetch $DATA; exit 1"}
+    configure(here, {name: ["sh", "-c", script] for name, script in scripts.items()})
+    with serving(here) as env:
+        rocmtest(*RUN, "--gpu-probe=true hunter2", env=env | {"DATA": url}, cwd=here, expect=1)
+        page = urllib3.request("GET", env["BENCHMARK_DB_URL"]).data
+    # With the server gone, the whole upload waits in the history.
+    rocmtest(*RUN, "--gpu-probe", "true hunter2", env=env | {"DATA": url}, cwd=here, expect=1)
+    files = [path for name in ("results", "shared", "logs") for path in (here / name).iterdir()]
+    assert page.count(b"data.invalid") == 2 and b"hunter2" not in page
+    assert [path.name for path in files if b"hunter2" in path.read_bytes()] == []
+
+
+def test_what_identifies_a_command_with_a_url():
+    with_variables = "curl https://${USER}:${PSW}@host/set?token=${TOKEN} -s"
+    assert public_arguments(with_variables) == with_variables
+    assert public_arguments("curl http://host/?size=1") != public_arguments(
+        "curl http://host/?size=2"
+    )
+    assert "hunter2" not in public_arguments("curl http://host/?a=${A}&token=hunter2")

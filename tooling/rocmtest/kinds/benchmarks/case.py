@@ -13,6 +13,7 @@ from rocmtest.config.conditions import arch_fits
 from rocmtest.config.fields import Field
 from rocmtest.config.settings import Settings
 from rocmtest.kinds.benchmarks.config import Config
+from rocmtest.kinds.benchmarks.credentials import public_arguments
 from rocmtest.kinds.benchmarks.output import Measurement
 from rocmtest.model import Bounds
 from rocmtest.process.conventions import LIBRARY_PATH, path_argument, split_words
@@ -56,7 +57,7 @@ class Case:
 
     @property
     def arguments(self) -> str:
-        return self.identity or shlex.join(self.command[1:])
+        return public_arguments(self.identity or shlex.join(self.command[1:]))
 
     def command_for(self, names: Collection[str], output_file: Path) -> list[str]:
         """With `names`, measuring again needs only those scores."""

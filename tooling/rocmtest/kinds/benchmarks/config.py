@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rocmtest.kinds.benchmarks.history.client import Api
 
 VARIABLE = "ROCMTEST_EXTENDED_CONFIG"
-URL_FORM = "must look like http://host:port, without a password"
+URL_FORM = "must look like http://host:port, without a user, a password or a query"
 _OURS = re.compile(rb"""(?:^|[\r\n])[^\w\r\n]*Config["']?\s*:""")
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
@@ -187,7 +187,7 @@ def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> 
 
 def server_url(text: str) -> str | None:
     """Without the route, if it has one. None if it is not of URL_FORM."""
-    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", text):
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s@?#]*)?", text):
         return None
     return re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", text, count=1)
 

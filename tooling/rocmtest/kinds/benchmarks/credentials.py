@@ -1,11 +1,14 @@
 """Keeps credentials out of what is stored and uploaded, which anyone may read on the server."""
 
+import hashlib
 import re
 import shlex
+from itertools import pairwise
 
 _USER_IN_URL = re.compile(r"""(?<=://)[^\s/'"]+@""")
 #: The lengths are bounded, so that a line of nothing but `://` takes no quadratic time.
 _QUERY_IN_URL = re.compile(r"""(://[^\s?'"]{0,2000}\?)[^\s'"]+""")
+_VARIABLES_IN_URL = r"""(?<=://)(\$\{\w+\}:?)+@|\?(\w+=\$\{\w+\}&?)+(?=[\s'"]|$)"""
 _SELECTORS = ("-k", "-m")
 
 
@@ -14,11 +17,21 @@ def without_credentials(text: str) -> str:
     return _QUERY_IN_URL.sub(r"\1...", _USER_IN_URL.sub("...@", text))
 
 
+def public_arguments(arguments: str) -> str:
+    """A digest stands for what is left out, so that editing that part still starts a new history."""
+    # A variable's name is no secret, and the entry is recorded as it was written.
+    literal = re.sub(_VARIABLES_IN_URL, "", arguments)
+    if without_credentials(literal) == literal:
+        return arguments
+    digest = hashlib.sha256(arguments.encode(errors="replace")).hexdigest()[:4]
+    return f"{without_credentials(arguments)} #{digest}"
+
+
 def outline_of(command: str) -> str:
     """Only the program, the options' names and the selection. Any other value may be a secret."""
     words = shlex.split(command)
     kept = words[:1]
-    for before, word in zip(words, words[1:], strict=False):
+    for before, word in pairwise(words):
         if before in _SELECTORS or re.fullmatch(r"-[km].*|--[\w-]+|-\w", word):
             kept.append(word)
         else:

@@ -61,7 +61,7 @@ def functional_tests(inputs: AdapterInputs, entries: Field) -> Iterator[Case]:
             case,
             check=partial(_check, expected, [_expression(each) for each in entry["reject"]]),
             exit_code=entry["exit_code"].whole(0, 0, 255),
-            extras={"suite": "custom", "command": case.identity, "command_index": 1},
+            extras={"suite": "custom", "command": case.arguments, "command_index": 1},
         )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from time import monotonic, sleep, time
 
 from rocmtest.kinds.benchmarks.case import Case
+from rocmtest.kinds.benchmarks.credentials import without_credentials
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.records import (
     IF_INTENDED,
@@ -78,7 +79,13 @@ class Trial:
             records = [replace(self.blank, status=status, reason=f"could not run: {error}")]
         log = str(self._sampler.runs[-1].log.path) if self._sampler.runs else ""
         seconds = round((time() - began) / len(records), 6)
-        return [replace(record, started=began, seconds=seconds, log=log) for record in records]
+        # A reason may quote the program's output.
+        return [
+            replace(
+                r, reason=without_credentials(r.reason), started=began, seconds=seconds, log=log
+            )
+            for r in records
+        ]
 
     def _check(self, case: Case) -> Record:
         assert case.check

@@ -10,6 +10,7 @@ from typing import Any
 
 from rocmtest.config.limits import TOO_DEEP, shallow
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.benchmarks.credentials import without_credentials
 from rocmtest.kinds.benchmarks.history.records import LARGEST_SCORE
 
 _COMPLAINT = re.compile(r"(?i)error|fail|what\(\)|abort|fault|not found|cannot|invalid|exception")
@@ -81,12 +82,17 @@ def finite(value: object, what: str) -> float:
 
 def complaint(text: str) -> str:
     """The lines that best say what went wrong."""
-    lines = [line.strip()[:200] for line in text.splitlines() if line.strip()]
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
         return "it printed nothing"
-    if errors := [line for line in lines if _COMPLAINT.search(line)]:
-        return "it said: " + " | ".join(errors[-3:])
-    return f"its last line is: {lines[-1]}"
+    if errors := [line for line in lines if _COMPLAINT.search(line[:200])]:
+        return "it said: " + " | ".join(map(_quoted, errors[-3:]))
+    return f"its last line is: {_quoted(lines[-1])}"
+
+
+def _quoted(line: str) -> str:
+    """It is cut last, since a password that has lost its @ could no longer be recognised."""
+    return without_credentials(line[:10_000])[:200]
 
 
 def no_result(wanted: str, text: str) -> ExecutionError:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from rocmtest.config.fields import Field
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.benchmarks.case import AdapterInputs
+from rocmtest.kinds.benchmarks.credentials import outline_of
 from rocmtest.kinds.benchmarks.execute import Baselines
 from rocmtest.kinds.benchmarks.history.baseline import Baseline
 from rocmtest.kinds.benchmarks.history.branches import why_aside
@@ -213,7 +214,7 @@ class Session:
         if not self._is_queued:
             self._running.enter_context(run_lock(self._config.results_dir, run.id))
             self._is_queued = True
-        deployment = {**self._config.labels, "testcase_command": self._command}
+        deployment = {**self._config.labels, "testcase_command": outline_of(self._command)}
         history.queue(run.id, envelope_of(run, self._machine, deployment))
 
     def close(self) -> None:
