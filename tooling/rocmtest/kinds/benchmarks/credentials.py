@@ -18,7 +18,7 @@ def without_credentials(text: str) -> str:
 
 
 def public_arguments(arguments: str) -> str:
-    """A digest stands for what is left out, so that editing that part still starts a new history."""
+    """A digest stands for what is left out, so that editing it still starts a new history."""
     # A variable's name is no secret, and the entry is recorded as it was written.
     literal = re.sub(_VARIABLES_IN_URL, "", arguments)
     if without_credentials(literal) == literal:

@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Thread
@@ -61,10 +61,7 @@ class Api:
         deadline = time.monotonic() + self.connect_timeout
         causes = dict.fromkeys(self.urls, f"no answer in {self.connect_timeout:g} s")
         # Threads, so that all are tried at once, and since no timeout covers looking up a name.
-        probes = [
-            Thread(target=self._probe, args=(url, deadline, causes), daemon=True)
-            for url in self.urls
-        ]
+        probes = [Thread(target=self._probe, args=(url, causes), daemon=True) for url in self.urls]
         for probe in probes:
             probe.start()
         for number, probe in enumerate(probes):
@@ -74,20 +71,28 @@ class Api:
         said = "; ".join(f"{url} cannot be reached: {cause}" for url, cause in causes.items())
         raise ApiError(self._hide_key(said))
 
-    def _probe(self, url: str, deadline: float, causes: dict[str, str]) -> None:
+    def _probe(self, url: str, causes: dict[str, str]) -> None:
         """Any status will do, other than a proxy's for a server that is gone."""
-        for attempt in range(self.retries + 1):
-            left = min(self.timeout, max(0.001, deadline - time.monotonic()))
-            try:
-                with urllib3.PoolManager(retries=False, timeout=left) as pool:
-                    status = pool.request("OPTIONS", url + ROUTE, preload_content=False).status
-                causes[url] = f"it answered {status}" if status in _GONE else ""
-            except urllib3.exceptions.HTTPError as error:
-                causes[url] = str(error)
-            pause = self.retry_delay * 2**attempt
-            if not causes[url] or attempt == self.retries or time.monotonic() + pause >= deadline:
-                return
-            time.sleep(pause)
+        # Only those retries are made whose pauses end within the time that the servers have.
+        waited = (self.retry_delay * (2**count - 1) for count in range(1, self.retries + 1))
+        retry = self._retry(sum(seconds < self.connect_timeout for seconds in waited), _GONE)
+        timeout = min(self.timeout, self.connect_timeout)
+        try:
+            with urllib3.PoolManager(retries=retry, timeout=timeout) as pool:
+                reply = pool.request("OPTIONS", url + ROUTE, preload_content=False, redirect=False)
+            causes[url] = f"it answered {reply.status}" if reply.status in _GONE else ""
+        except urllib3.exceptions.HTTPError as error:
+            causes[url] = str(getattr(error, "reason", error))
+
+    def _retry(self, times: int, statuses: Collection[int]) -> urllib3.Retry:
+        return _Retry(
+            total=times,
+            allowed_methods=None,  # uploads too: each names its run, so a repeat is harmless
+            status_forcelist=statuses,
+            backoff_factor=self.retry_delay,
+            respect_retry_after_header=False,  # it could hold the run for hours
+            raise_on_status=False,
+        )
 
     def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline]:
         """A server of another make gives bare scores, whose series have only their two names."""
@@ -161,14 +166,7 @@ class Api:
         headers = {"Accept": "application/json", **more}
         headers |= {"Content-Type": "application/json"} if body else {}
         headers |= {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        retry = _Retry(
-            total=self.retries,
-            allowed_methods=None,  # uploads too: each names its run, so a repeat is harmless
-            status_forcelist=_WORTH_RETRYING,
-            backoff_factor=self.retry_delay,
-            respect_retry_after_header=False,  # it could hold the run for hours
-            raise_on_status=False,
-        )
+        retry = self._retry(self.retries, _WORTH_RETRYING)
         causes, refused = [], False
         for url in self.urls:
             _log.debug("%s %s%s", method, url, route)
