@@ -111,5 +111,5 @@ def _raise_unless_passed(found: Report, required: Collection[str]) -> None:
             raise RocmtestError(f"{words} {count} of {len(found.rows)}")
     if not any(row.change for row in found.rows):
         raise CannotTell("no score could be measured on both sides")
-    if count := sum(row.status is Outcome.UNKNOWN and not row.is_new for row in found.rows):
+    if count := sum(row.status is Outcome.UNKNOWN and not row.is_unpaired for row in found.rows):
         raise CannotTell(f"there is no verdict on {count} of {len(found.rows)}")

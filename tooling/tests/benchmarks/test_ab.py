@@ -238,7 +238,7 @@ def test_two_trees_share_a_config_and_one_gpu(here, ab, tree, machine):
     assert "not built for one platform" in ab(expect=2).stderr
 
 
-def test_two_builds_of_one_project(here, ab, tree):
+def test_two_builds_of_one_project(here, ab, command, tree):
     project = Project(here / "sources", "mine")
     project.save()
     entries = [{"name": "a", "command": "fast"}, {"name": "b", "command": "echo took 1"}]
@@ -250,10 +250,9 @@ def test_two_builds_of_one_project(here, ab, tree):
         write_files(built.root, {"CMakeCache.txt": f"CMAKE_HOME_DIRECTORY:INTERNAL={project.root}"})
         write_files(built.tests_dir, {"test-programs/fast": script(f"echo took {time}")})
     result = ab(expect=1)
-    assert result.statuses == {"a": "FAIL", "b": "PASS"}
-    assert json.loads(result.stdout)["remarks"] == [
-        "custom/b runs the very same program on both sides"
-    ]
+    assert result.statuses == {"a": "FAIL", "b": "UNKNOWN"}
+    assert "very same program" in ab("-k", "custom/b", expect=3).rows["custom/b"]["reason"]
+    assert "2 PASS" in command("bench", "ab", "base", "base").stdout
 
     keep_config(here / "base", project)
     widened = {"Benchmarks": [entries[0] | {"threshold": 500}]}

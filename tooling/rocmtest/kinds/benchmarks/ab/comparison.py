@@ -27,6 +27,7 @@ from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.platforms import refuse_broken_gpu, runnable_gpus
 
 _POLL_SECONDS = 0.1
+_ONE_PROGRAM = "both sides would run the very same program"
 Pair = tuple[Entry | None, Entry | None]
 
 
@@ -99,20 +100,25 @@ class BuildComparison:
             return [Row(name, Outcome.UNKNOWN, f"it needs {count} GPUs")]
         if old and old.case.arguments != new.case.arguments:
             self.report.remarks.append(f"{name} does not have the same command on both sides")
-        elif old and _start_of(old.case) == _start_of(new.case) and self._has_one_rocm:
-            self.report.remarks.append(f"{name} runs the very same program on both sides")
         # A pull request must not be able to widen its own gate.
         threshold = (old or new).case.threshold or self._base.config.rule.threshold
         base = old and Runner(
             self._measure(self._base, old, devices, place / "base"), old.case.bounds
         )
         head = Runner(self._measure(self._head, new, devices, place / "head"), new.case.bounds)
-        rows = measure_in_turns(new.case.name, base, head, threshold)
+        if old and self._is_one_program(old.case, new.case):
+            # Its pass would say nothing about HEAD. It must still run, and keep to its bounds.
+            rows = measure_in_turns(new.case.name, None, head, threshold)
+            rows = [replace(row, reason=_ONE_PROGRAM) if row.is_unpaired else row for row in rows]
+        else:
+            rows = measure_in_turns(new.case.name, base, head, threshold)
         return [replace(row, name=f"{name.partition('/')[0]}/{row.name}") for row in rows]
 
-    @property
-    def _has_one_rocm(self) -> bool:
-        return self._base.settings.rocm_path == self._head.settings.rocm_path
+    def _is_one_program(self, old: Case, new: Case) -> bool:
+        """Whoever names one folder twice wants to see the machine's noise."""
+        base, head = self._base, self._head
+        has_one_rocm = base.settings.rocm_path == head.settings.rocm_path
+        return base.folder != head.folder and has_one_rocm and _start_of(old) == _start_of(new)
 
     def _measure(self, side: Side, entry: Entry, devices: Sequence[Device], place: Path) -> Measure:
         case = entry.case

@@ -28,8 +28,8 @@ class Row:
     base: tuple[float, ...] = ()
     head: tuple[float, ...] = ()
     change: Change | None = None
-    #: Whether only HEAD has it, so that there is nothing which it could be slower than.
-    is_new: bool = False
+    #: Whether BASE has no version of its own, so that HEAD has nothing to be slower than.
+    is_unpaired: bool = False
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Runner:
 
 
 def measure_in_turns(case: str, base: Runner | None, head: Runner, threshold: float) -> list[Row]:
-    """`base` is None for a case that only HEAD has."""
+    """`base` is None for a case of which only HEAD has a version."""
     rows: dict[str, Row] = {}
     pending: list[str] = []
     pair = 0
@@ -87,7 +87,7 @@ def _first_rows(old: Scores, new: Scores, threshold: float) -> Iterator[Row]:
         if name not in new:
             yield replace(row, status=Outcome.FAILED, reason="HEAD does not print this score")
         elif name not in old:
-            yield replace(row, reason="it is new in HEAD", is_new=True)
+            yield replace(row, reason="it is new in HEAD", is_unpaired=True)
         elif new[name].flag != score.flag or new[name].score_in(score.unit) is None:
             yield replace(row, reason="its unit or direction is not the same on both sides")
         else:
