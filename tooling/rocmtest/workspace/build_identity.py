@@ -24,7 +24,7 @@ def build_of(programs: Iterable[str | Path], environ: Mapping[str, str] = os.env
     """It follows the files' contents alone, so a copy of a build is the same build."""
     library_path = tuple(filter(None, environ.get("LD_LIBRARY_PATH", "").split(":")))
     digests = set()
-    for path, elf in _with_libraries(set(map(os.fspath, programs)), library_path):
+    for path, elf in _with_libraries(set(map(str, programs)), library_path):
         with contextlib.suppress(OSError):
             digests.add(elf.build_id or _checksum(path, environ))
     return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()[:16] if digests else ""
