@@ -12,8 +12,8 @@ from pathlib import Path
 from measure import Figure, own_environment
 from noisy import NoisyMachine
 
-from rocmtest.kinds.benchmarks.ab.turns import Row, Runner, measure_in_turns
-from rocmtest.kinds.benchmarks.output import Measurement
+from rocmtest.bench.ab.turns import Row, Runner, measure_in_turns
+from rocmtest.bench.output import Measurement
 from rocmtest.model import Outcome
 from rocmtest.workspace import sources
 

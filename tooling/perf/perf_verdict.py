@@ -14,10 +14,10 @@ from pathlib import Path
 from measure import Figure, own_environment
 from noisy import NoisyMachine
 
-from rocmtest.kinds.benchmarks.history.baseline import GoodRun, baseline_of
-from rocmtest.kinds.benchmarks.history.records import percent_better
-from rocmtest.kinds.benchmarks.verdict import Rule
-from rocmtest.kinds.benchmarks.watch import Watch
+from rocmtest.bench.verdict import Rule
+from rocmtest.bench.watch import Watch
+from rocmtest.history.baseline import GoodRun, baseline_of
+from rocmtest.history.records import percent_better
 from rocmtest.model import Outcome
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import click
 
+from rocmtest.bench.ab import report
+from rocmtest.bench.ab.comparison import BuildComparison, Report
+from rocmtest.bench.ab.keywords import matcher
+from rocmtest.bench.ab.sides import open_sides
+from rocmtest.bench.config import load_config
+from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _options
 from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings, listed_in
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
-from rocmtest.kinds.benchmarks.ab import report
-from rocmtest.kinds.benchmarks.ab.comparison import BuildComparison, Report
-from rocmtest.kinds.benchmarks.ab.keywords import matcher
-from rocmtest.kinds.benchmarks.ab.sides import open_sides
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.text import readable
-from rocmtest.kinds.benchmarks.verdict import CannotTell
+from rocmtest.history.text import readable
 from rocmtest.model import Outcome
 from rocmtest.reports.step_summary import add_to_step_summary
 from rocmtest.workspace.project import Project

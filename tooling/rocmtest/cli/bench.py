@@ -11,13 +11,16 @@ from typing import IO, Any
 
 import click
 
+from rocmtest.bench.adapters.parsers import parsers
+from rocmtest.bench.change import judge_change
+from rocmtest.bench.config import URL_FORM, Config, load_config, server_url
+from rocmtest.bench.tables import aligned, number
+from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _bench_ab
 from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.config import URL_FORM, Config, load_config, server_url
-from rocmtest.kinds.benchmarks.history.change import judge_change
-from rocmtest.kinds.benchmarks.history.records import (
+from rocmtest.history.records import (
     SHORT_COMMIT,
     WORDS,
     Scorecard,
@@ -25,11 +28,8 @@ from rocmtest.kinds.benchmarks.history.records import (
     percent_better,
     software_changes,
 )
-from rocmtest.kinds.benchmarks.history.store import Entry, NoSuchRun, NothingToAccept, open_history
-from rocmtest.kinds.benchmarks.tables import aligned, number
-from rocmtest.kinds.benchmarks.text import readable
-from rocmtest.kinds.benchmarks.tools import parsers
-from rocmtest.kinds.benchmarks.verdict import CannotTell
+from rocmtest.history.store import Entry, NoSuchRun, NothingToAccept, open_history
+from rocmtest.history.text import readable
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
 from rocmtest.workspace.project import Project
@@ -203,7 +203,7 @@ def accept(patterns: Sequence[str], run: str | None, server: str | None, config:
     """
     folder, api = config.results_dir, config.api if config.upload else None
     if server is not None:
-        from rocmtest.kinds.benchmarks.history.client import Api
+        from rocmtest.history.client import Api
 
         if not (url := server_url(server)):
             raise click.BadParameter(URL_FORM, param_hint="--server")

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import click
 
-from rocmtest.cli.bench import config_option
-from rocmtest.config.settings import Settings, parse_switch
-from rocmtest.kinds.benchmarks.config import Config
-from rocmtest.kinds.benchmarks.matrix import (
+from rocmtest.bench.config import Config
+from rocmtest.bench.matrix import (
     CUSTOM_JOBS,
     JOBS,
     Runners,
@@ -18,7 +16,9 @@ from rocmtest.kinds.benchmarks.matrix import (
     is_quick,
     labelled,
 )
-from rocmtest.kinds.benchmarks.suites import is_wanted
+from rocmtest.bench.suites import is_wanted
+from rocmtest.cli.bench import config_option
+from rocmtest.config.settings import Settings, parse_switch
 
 
 def _words(text: str) -> list[str]:

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
+from rocmtest.bench.config import Config
 from rocmtest.cli.bench import config_option
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.config import Config
-from rocmtest.kinds.benchmarks.history.store import open_history
-from rocmtest.kinds.benchmarks.text import readable
+from rocmtest.history.store import open_history
+from rocmtest.history.text import readable
 
 
 @click.command("serve")
@@ -29,7 +29,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
     try:
         from waitress.server import create_server  # type: ignore[import-untyped,unused-ignore]
 
-        from rocmtest.kinds.benchmarks.history.server import create_app
+        from rocmtest.history.server import create_app
     except ModuleNotFoundError as error:
         raise RocmtestError(
             f"{error.name} is missing; the server needs `pip install flask waitress` in this Python"

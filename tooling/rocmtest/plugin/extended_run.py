@@ -6,16 +6,16 @@ from typing import Any
 
 import pytest
 
+from rocmtest.bench import tables
+from rocmtest.bench.case import AdapterInputs
+from rocmtest.bench.config import load_config
+from rocmtest.bench.execute import Baselines
+from rocmtest.bench.session import Session, in_order
+from rocmtest.bench.suites import list_suites
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks import tables
-from rocmtest.kinds.benchmarks.case import AdapterInputs
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.execute import Baselines
-from rocmtest.kinds.benchmarks.history.records import Record
+from rocmtest.history.records import Record
+from rocmtest.history.text import readable
 from rocmtest.kinds.benchmarks.kind import BenchmarkKind, Extended
-from rocmtest.kinds.benchmarks.session import Session, in_order
-from rocmtest.kinds.benchmarks.suites import list_suites
-from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Outcome, Trend
 from rocmtest.plugin.context import context_of, from_controller, send_to_worker
 from rocmtest.plugin.extended import MARKERS

@@ -3,9 +3,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-import rocmtest.kinds.benchmarks.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
+import rocmtest.bench.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
+from rocmtest.bench import execute
 from rocmtest.cli import cli
-from rocmtest.kinds.benchmarks import execute
 from support import write_files
 
 _VARIABLES = (

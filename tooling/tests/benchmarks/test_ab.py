@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
+from rocmtest.bench.ab import comparison
+from rocmtest.bench.ab.keywords import matcher
+from rocmtest.bench.ab.paired import judge_pairs
 from rocmtest.engine.locks import Locks
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.ab import comparison
-from rocmtest.kinds.benchmarks.ab.keywords import matcher
-from rocmtest.kinds.benchmarks.ab.paired import judge_pairs
 from rocmtest.model import Outcome
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform

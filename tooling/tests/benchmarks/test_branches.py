@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 
 from history.nights import add_nights
-from rocmtest.kinds.benchmarks.history.baseline import Baseline
-from rocmtest.kinds.benchmarks.history.branches import why_aside
-from rocmtest.kinds.benchmarks.history.change import judge_change
-from rocmtest.kinds.benchmarks.history.client import Api, ApiError
-from rocmtest.kinds.benchmarks.history.records import Record, Series
-from rocmtest.kinds.benchmarks.verdict import Rule
+from rocmtest.bench.change import judge_change
+from rocmtest.bench.verdict import Rule
+from rocmtest.history.baseline import Baseline
+from rocmtest.history.branches import why_aside
+from rocmtest.history.client import Api, ApiError
+from rocmtest.history.records import Record, Series
 from rocmtest.model import Outcome
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from rocmtest.bench.case import AdapterInputs
+from rocmtest.bench.config import load_config
+from rocmtest.bench.suites import list_suites
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.case import AdapterInputs
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.suites import list_suites
 from rocmtest.system.gpu import Gpu, Platform
 from support import write_files
 

@@ -7,17 +7,18 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.mutation import mutations
+from rocmtest.bench import custom
+from rocmtest.bench.adapters import hip
+from rocmtest.bench.adapters.parsers import parsers
+from rocmtest.bench.case import AdapterInputs, Case
+from rocmtest.bench.config import load_config
+from rocmtest.bench.execute import Baselines, Trial
+from rocmtest.bench.output import ExecutionError, ResultError
+from rocmtest.bench.verdict import Rule
 from rocmtest.config.fields import Field
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks import custom
-from rocmtest.kinds.benchmarks.case import AdapterInputs, Case
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.execute import Baselines, Trial
-from rocmtest.kinds.benchmarks.history.baseline import Baseline
-from rocmtest.kinds.benchmarks.history.records import Record, Series
-from rocmtest.kinds.benchmarks.output import ExecutionError, ResultError
-from rocmtest.kinds.benchmarks.tools import hip, parsers
-from rocmtest.kinds.benchmarks.verdict import Rule
+from rocmtest.history.baseline import Baseline
+from rocmtest.history.records import Record, Series
 from rocmtest.model import Outcome
 from rocmtest.process import Log
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 import urllib3
 
-from rocmtest.kinds.benchmarks.credentials import public_arguments
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.bench.credentials import public_arguments
+from rocmtest.history.store import open_history
 from support import rocmtest, wait_until, write_files
 
 TIMED = {"pattern": r"took (\S+) ms", "unit": "ms", "direction": "lower"}

@@ -8,11 +8,11 @@ import sys
 
 import pytest
 
+from rocmtest.bench.case import AdapterInputs
+from rocmtest.bench.config import load_config
+from rocmtest.bench.session import Session, hardware_name
+from rocmtest.bench.suites import list_suites
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.case import AdapterInputs
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.session import Session, hardware_name
-from rocmtest.kinds.benchmarks.suites import list_suites
 from rocmtest.plugin import context
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
@@ -32,7 +32,7 @@ def test_ordinary_runs_leave_them_out_and_load_nothing(extended, run_suite, pyte
         test_other="""
         import sys, pytest
         def test_plain():
-            assert not {"yaml", "rocmtest.kinds.benchmarks.case", "urllib3"} & set(sys.modules)
+            assert not {"yaml", "rocmtest.bench.case", "urllib3"} & set(sys.modules)
         @pytest.mark.benchmark
         def test_marked(): pass
         """

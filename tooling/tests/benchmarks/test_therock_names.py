@@ -2,13 +2,13 @@
 
 import pytest
 
+from rocmtest.bench.adapters import rocblas, rocrand
+from rocmtest.bench.case import AdapterInputs
+from rocmtest.bench.config import load_config
+from rocmtest.bench.execute import Baselines
+from rocmtest.bench.suites import list_suites
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.case import AdapterInputs
-from rocmtest.kinds.benchmarks.config import load_config
-from rocmtest.kinds.benchmarks.execute import Baselines
-from rocmtest.kinds.benchmarks.history.records import Series
-from rocmtest.kinds.benchmarks.suites import list_suites
-from rocmtest.kinds.benchmarks.tools import rocblas, rocrand
+from rocmtest.history.records import Series
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.mutation import mutations
+from rocmtest.bench.config import load_config
 from rocmtest.cli import cli
 from rocmtest.config.fields import FieldError
 from rocmtest.config.limits import read_json
@@ -14,7 +15,6 @@ from rocmtest.config.settings import Settings
 from rocmtest.config.yaml_file import read_yaml
 from rocmtest.distribute.durations import read_durations
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.benchmarks.config import load_config
 
 YAML = "# Réglages\nConfig:\n  Verdict:\n    ThresholdPercent: 7\n"
 TOML = '# Réglages\n[[tests]]\nmatch = "*a.b"\ngpus = 2\n'

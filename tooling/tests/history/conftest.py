@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.history.records import Record, Scorecard, Series
+from rocmtest.history.records import Record, Scorecard, Series
 from rocmtest.model import Outcome
 from rocmtest.system.inventory import take_inventory
 

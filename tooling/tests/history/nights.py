@@ -1,7 +1,7 @@
 """A history from a table of scores."""
 
-from rocmtest.kinds.benchmarks.history.records import IF_INTENDED, Record, Scorecard, Series
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history.records import IF_INTENDED, Record, Scorecard, Series
+from rocmtest.history.store import open_history
 from rocmtest.model import Origin, Outcome
 
 

@@ -12,17 +12,17 @@ import pytest
 import urllib3
 
 from benchmarks.mutation import mutations
-from rocmtest.kinds.benchmarks.history import client
-from rocmtest.kinds.benchmarks.history.client import Api, ApiError, Refused, run_lock
-from rocmtest.kinds.benchmarks.history.payload import ROUTE, envelope_of, filled
-from rocmtest.kinds.benchmarks.history.records import Series
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history import client
+from rocmtest.history.client import Api, ApiError, Refused, run_lock
+from rocmtest.history.payload import ROUTE, envelope_of, filled
+from rocmtest.history.records import Series
+from rocmtest.history.store import open_history
 from rocmtest.model import Origin, Outcome
 
 pytest.importorskip("flask")
 from werkzeug.serving import make_server
 
-from rocmtest.kinds.benchmarks.history.server import create_app
+from rocmtest.history.server import create_app
 
 KEY = "very-secret"
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")

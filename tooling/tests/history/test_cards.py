@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from history.nights import add_nights
 from rocmtest.cli import cli
-from rocmtest.kinds.benchmarks.history.charts import cards_of
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history.charts import cards_of
+from rocmtest.history.store import open_history
 
 
 def cards(folder):

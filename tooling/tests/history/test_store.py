@@ -9,17 +9,17 @@ from contextlib import closing
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history.records import Series
-from rocmtest.kinds.benchmarks.history.result_file import write_result_files
-from rocmtest.kinds.benchmarks.history.schema import HistoryError
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history.records import Series
+from rocmtest.history.result_file import write_result_files
+from rocmtest.history.schema import HistoryError
+from rocmtest.history.store import open_history
 from rocmtest.model import Outcome
 
 A = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 KILLED = """
 import os, pathlib, sys
-from rocmtest.kinds.benchmarks.history.records import *
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history.records import *
+from rocmtest.history.store import open_history
 from rocmtest.model import Outcome
 series = Series("t", "a", "-n 1", "gpu", "GB/s", "H")
 record = Record(series, "benchmark", Outcome.PASSED, "x" * 9999, 1)

@@ -15,7 +15,7 @@ from werkzeug.serving import make_server
 from history.nights import add_nights
 from pages.reader import PHONE
 from rocmtest.cli import cli
-from rocmtest.kinds.benchmarks.history.server import create_app
+from rocmtest.history.server import create_app
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history import schema
-from rocmtest.kinds.benchmarks.history.payload import filled, read_payload
-from rocmtest.kinds.benchmarks.history.schema import HistoryError
-from rocmtest.kinds.benchmarks.history.store import open_history
+from rocmtest.history import schema
+from rocmtest.history.payload import filled, read_payload
+from rocmtest.history.schema import HistoryError
+from rocmtest.history.store import open_history
 from rocmtest.model import Origin
 
 

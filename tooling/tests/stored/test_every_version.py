@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.kinds.benchmarks.history import schema
+from rocmtest.history import schema
 from rocmtest.reports import run_file
 from rocmtest.workspace import tree
 from support import rocmtest, write_files

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from rocmtest.config.settings import Settings
-from rocmtest.kinds.benchmarks.history.payload import machine_fields
+from rocmtest.history.payload import machine_fields
 from rocmtest.profilers.gpus import rocm_version
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Platform

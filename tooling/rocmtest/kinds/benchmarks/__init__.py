@@ -1,1 +1,1 @@
-"""Extended tests: benchmarks judged against their history, and functional tests."""
+"""The kind through which a run starts the benchmarks and functional tests of `rocmtest.bench`."""

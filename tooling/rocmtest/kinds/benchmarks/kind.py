@@ -9,17 +9,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.history.text import readable
 from rocmtest.kinds.base import Group, Kind
-from rocmtest.kinds.benchmarks.text import readable
 from rocmtest.model import Bounds, Check, Needs, Outcome, TestSpec, Verdict
 
 if TYPE_CHECKING:
-    from rocmtest.kinds.benchmarks.case import AdapterInputs
-    from rocmtest.kinds.benchmarks.execute import Baselines
-    from rocmtest.kinds.benchmarks.history.records import Record
-    from rocmtest.kinds.benchmarks.suites import Suite
-
-TIMEOUT_SECONDS = 1800
+    from rocmtest.bench.case import AdapterInputs
+    from rocmtest.bench.execute import Baselines
+    from rocmtest.bench.suites import Suite
+    from rocmtest.history.records import Record
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class BenchmarkKind(Kind):
                 yield Group(suite.name, functools.partial(self._specs, suite))
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        from rocmtest.kinds.benchmarks.execute import Trial
+        from rocmtest.bench.execute import Trial
 
         assert self.extended
         (_, case), rule = spec.payload, self.extended.inputs.config.rule
@@ -88,8 +86,8 @@ class BenchmarkKind(Kind):
 
     def _blank_record(self, spec: TestSpec, sandbox: Sandbox) -> "Record":
         """It names the first GPU that its program sees."""
-        from rocmtest.kinds.benchmarks.history.records import Record, Series
-        from rocmtest.kinds.benchmarks.session import hardware_name
+        from rocmtest.bench.session import hardware_name
+        from rocmtest.history.records import Record, Series
         from rocmtest.system.vendors import vendor_of
         from rocmtest.system.visibility import visible
 
@@ -126,7 +124,7 @@ class BenchmarkKind(Kind):
                 (suite, case),
                 needs=Needs(gpus=1) if verdict else needs,
                 markers=(self.NAME,),
-                timeout=case.timeout or TIMEOUT_SECONDS,
+                timeout=case.timeout,
                 verdict=verdict,
                 bounds=case.bounds,
                 threshold=case.threshold,
@@ -140,7 +138,7 @@ class FunctionalKind(BenchmarkKind):
 
 
 def _within(bounds: Bounds, record: "Record") -> "Record":
-    from rocmtest.kinds.benchmarks.verdict import outside
+    from rocmtest.bench.verdict import outside
 
     fault = "" if record.score is None else outside(bounds, record.score, record.series.unit)
     return replace(record, status=Outcome.FAILED, reason=fault) if fault else record

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.kinds.benchmarks import peers
-from rocmtest.kinds.benchmarks.history.records import Record
+from rocmtest.bench import peers
+from rocmtest.history.records import Record
 from rocmtest.model import Outcome, Result, naming, split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.dispatch import run_tests

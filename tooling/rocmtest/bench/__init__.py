@@ -1,0 +1,1 @@
+"""Benchmarks and functional tests: the tools' adapters, the verdicts, and `bench ab`."""

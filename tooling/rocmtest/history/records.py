@@ -1,0 +1,145 @@
+"""What an extended run leaves: a record for each score or check, on the run's scorecard."""
+
+import glob
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from rocmtest.model import Origin, Outcome
+from rocmtest.process.secrets import shell_word
+
+#: Starts the reason of a record for a score that has a baseline and was not printed.
+VANISHED = "vanished"
+#: In a reason, it comes before the command that accepts the result.
+IF_INTENDED = "If it is intended: "
+SHORT_COMMIT = 12
+#: The loss that a benchmark may have, in percent.
+DEFAULT_THRESHOLD = 5.0
+#: Between these, the sum and the ratio of two scores are finite too.
+SMALLEST_SCORE, LARGEST_SCORE = 1e-30, 1e30
+#: How the history, the result files, the uploads and the tables spell an outcome. Worst first.
+WORDS = {
+    Outcome.FAILED: "FAIL",
+    Outcome.ERROR: "ERROR",
+    Outcome.UNKNOWN: "UNKNOWN",
+    Outcome.PASSED: "PASS",
+    Outcome.SKIPPED: "SKIP",
+}
+OUTCOMES = {word: outcome for outcome, word in WORDS.items()}
+
+
+def worst_first(outcome: Outcome) -> int:
+    """A key for sorting."""
+    return list(WORDS).index(outcome)
+
+
+class Series(NamedTuple):
+    """Scores are compared only when all of this is equal."""
+
+    test: str
+    subtest: str
+    #: The arguments that define the case.
+    case: str
+    hardware: str
+    unit: str = ""
+    #: H when higher is better, L when lower is.
+    flag: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.test}/{self.subtest}"
+
+
+@dataclass(frozen=True)
+class Record:
+    series: Series
+    #: "benchmark" or "functional".
+    kind: str
+    status: Outcome
+    reason: str = ""
+    #: The median of the samples. None for a functional test, or a tool that gave no result.
+    score: float | None = None
+    samples: tuple[float, ...] = ()
+    lkg: float | None = None
+    started: float = 0.0
+    seconds: float = 0.0
+    log: str = ""
+    #: Such as `ngpu` or `command`, for the result file.
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def word(self) -> str:
+        """Its status as it is stored and printed."""
+        return WORDS[self.status]
+
+    @property
+    def change(self) -> float | None:
+        if self.score is None or not self.lkg:
+            return None
+        return percent_better(self.score, self.lkg, self.series.flag)
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """A score can, and so can its absence from the output of a program that ran."""
+        return bool(self.score) or self.reason.startswith(f"{VANISHED}:")
+
+    def to_plain(self) -> dict[str, Any]:
+        """Built-in types only, for JSON and for xdist."""
+        plain = {"series": list(self.series), "status": self.word}
+        return {**vars(self), **plain, "extras": dict(self.extras)}
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Record":
+        typed: dict[str, Any] = {
+            "series": Series(*plain["series"]),
+            "status": OUTCOMES[plain["status"]],
+            "samples": tuple(plain["samples"]),
+        }
+        return cls(**{**plain, **typed})
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """The records of one run."""
+
+    #: The run's id.
+    id: str
+    started: float
+    #: ARTIFACT_RUN_ID: the CI run that made what it tested.
+    artifact_run_id: str
+    #: The versions of ROCm, the driver, the firmware and so on, by name.
+    software: Mapping[str, str]
+    records: tuple[Record, ...]
+    origin: Origin = field(default_factory=Origin)
+    #: False while some of its tests have no result: it is running, or was killed or stopped.
+    complete: bool = True
+    #: Whether it is of a pull request or another branch, and so moves no baseline.
+    aside: bool = False
+
+
+def accept_arguments(series: Series, run: str) -> str:
+    """For `bench accept`, whose names are globs."""
+    name = glob.escape(series.name)
+    words = ["--run", run, "--", name] if name.startswith("-") else [name, "--run", run]
+    return " ".join(map(shell_word, words))
+
+
+def origin_words(origin: Origin) -> str:
+    """Such as `commit 1a2b3c4d5e6f, branch main`."""
+    labels = ("commit", "branch", "CI run", "build")
+    values = (origin.commit[:SHORT_COMMIT], origin.branch, origin.ci_run, origin.build)
+    return ", ".join(f"{label} {v}" for label, v in zip(labels, values, strict=True) if v)
+
+
+def percent_better(score: float, baseline: float, flag: str) -> float:
+    gain = score - baseline if flag == "H" else baseline - score
+    # Rounded, so that a loss of exactly the threshold is not pushed over it by binary fractions.
+    return round(100 * gain / baseline, 9)
+
+
+def software_changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [
+        f"{name} {before.get(name, 'unknown')} -> {now.get(name, 'unknown')}"
+        for name in {**before, **now}
+        if before.get(name) != now.get(name)
+    ]
