@@ -41,7 +41,8 @@ def sick_devices(
     for device in devices:
         try:
             aside = sandbox.aside(f"probe-{device.label}", _PROBE_SECONDS)
-            finished = aside.run(probe, env=confining_variables(platform, [device]))
+            aside.variables |= confining_variables(platform, [device])
+            finished = aside.run(probe)
         except (process.CannotStart, OSError) as error:
             _warn(f"GPU {device.label} could not be probed: {error}")
             continue

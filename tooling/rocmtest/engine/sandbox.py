@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from rocmtest import process
 from rocmtest.engine.folders import TEMPORARY, emptied, remove
 from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS, is_path, merged, program_at
+from rocmtest.process.environment import Environment
 from rocmtest.process.runner import Command, StrPath
 from rocmtest.process.this_system import Stop
 
@@ -37,16 +38,20 @@ class Sandbox:
     ) -> None:
         """Nothing is made at `place` until it is needed."""
         self.environ = environ
+        # A Python test may go on to change os.environ, and those changes are its own.
+        self._at_start = dict(environ) if environ is os.environ else environ
         self.timeout = timeout
         self.timeout_scale = timeout_scale
         #: The command that goes before every program.
         self.wrapper: Sequence[str] = ()
         #: Set for every program, even one that inherits nothing.
         self.variables = dict(runtime.variables if runtime else {})
-        #: The user's own, which go on top of all others.
+        #: The user's own, which go on top of all others. They can choose only among leased GPUs.
         self.overrides: Mapping[str, str] = {}
         #: How many GPUs `variables` let it see.
         self.gpu_count = 0
+        #: The labels of those, in the same order.
+        self.gpu_labels: Sequence[str] = ()
         self.finished: list[process.Finished] = []
         #: What was linked into the folder while its programs ran.
         self.links: Sequence[str] = ()
@@ -88,6 +93,14 @@ class Sandbox:
         """Although it was asked to."""
         return self.was_used and all(finished.never_started for finished in self.finished)
 
+    @property
+    def hid_its_gpus(self) -> bool:
+        """Whether its test's own variables kept every program that ran from the leased devices."""
+        from rocmtest.engine.confinement import hides_all
+
+        ran = self.finished
+        return bool(ran) and all(hides_all(each.env or {}, self.variables) for each in ran)
+
     def run(
         self,
         command: Command,
@@ -110,16 +123,17 @@ class Sandbox:
         private = {"PWD": cwd}
         if not like_ctest:
             private |= dict.fromkeys(TEMPORARY_VARIABLES, f"{self.path}{os.sep}{TEMPORARY}")
-        runtime, program = self._runtime, os.fspath(command[0])
-        inherited = self.environ if inherit else {}
-        env = merged(inherited, private, self.variables, env or {}, self.overrides)
+        program = os.fspath(command[0])
+        env = self._environment(self.environ if inherit else {}, private, env or {})
         # Not every wrapper fails for this, and a test that is expected to fail would pass.
         if self.wrapper and is_path(program) and not _is_there(os.path.join(cwd, program)):
             raise process.CannotStart(f"cannot start {program}: there is no such file")
-        words, log = [*self.wrapper, *command], self.next_log
-        env, at_timeout = env | runtime.search_lists(env) if runtime else env, self.at_timeout
+        words, log = [os.fspath(word) for word in (*self.wrapper, *command)], self.next_log
+        if self.variables:
+            words = self._keep_on_lease(words, cwd, env)
+        at_timeout = self.at_timeout
         if self.attended:
-            texts = tuple(os.fspath(word) for word in words)
+            texts = tuple(words)
             process.Log(log).append(b"")
             status = self.attended(texts, cwd, env)
             finished = process.Finished(texts, status, 0.0, None, False, process.Log(log), cwd, env)
@@ -140,10 +154,30 @@ class Sandbox:
         self.finished.append(finished)
         return finished
 
-    def aside(self, name: str, timeout: float | None) -> Sandbox:
+    def _environment(
+        self, inherited: Mapping[str, str], private: Mapping[str, str], own: Mapping[str, str]
+    ) -> Environment:
+        env = merged(inherited, private, self.variables, own, self.overrides)
+        if self._runtime:
+            env.update(self._runtime.search_lists(env))
+        env.inherited = self._at_start
+        # For a Python test, these were put into os.environ before it started.
+        if given := self._at_start.keys() & {*self.variables, *self.overrides}:
+            env.inherited = {k: v for k, v in self._at_start.items() if k not in given}
+        return env
+
+    def _keep_on_lease(self, words: list[str], cwd: str, env: Environment) -> list[str]:
+        from rocmtest.engine import confinement
+
+        confinement.confine(env, self.variables)
+        confinement.fit_resource_ids(env, self.variables, self.gpu_labels, words, cwd)
+        return confinement.confined_words(words, self.variables)
+
+    def aside(self, name: str, timeout: float | None, *, with_runtime: bool = True) -> Sandbox:
         """For a program that serves the test without being part of it, such as a probe."""
         scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
-        place, stop, runtime = f"{self.path}{os.sep}{name}", self._stop, self._runtime
+        place, stop = f"{self.path}{os.sep}{name}", self._stop
+        runtime = self._runtime if with_runtime else None
         return Sandbox(
             place, self.environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
         )
@@ -153,7 +187,7 @@ class Sandbox:
         twin = self.aside(name, self.timeout)
         twin.timeout_scale, twin.wrapper = self.timeout_scale, self.wrapper
         twin.variables, twin.overrides = self.variables, self.overrides
-        twin.gpu_count = self.gpu_count
+        twin.gpu_count, twin.gpu_labels = self.gpu_count, self.gpu_labels
         return twin
 
     @contextlib.contextmanager
@@ -170,7 +204,7 @@ class Sandbox:
                 os.unlink(link)
 
     def transcript(self, ambient: Mapping[str, str]) -> str:
-        """Each command, with the variables that differ from `ambient`, and what it printed."""
+        """Each command, with the test's own variables, and what it printed."""
         from rocmtest.process.replay import transcript
 
         return transcript(self.finished, ambient)

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from rocmtest.config import therock
 from rocmtest.model import split_pinned
 from rocmtest.plugin.context import context_of
 from rocmtest.plugin.output import output_root
-from rocmtest.process.replay import TELLING_VARIABLES, line_to_paste
+from rocmtest.process.replay import line_to_paste
 from rocmtest.process.secrets import secrets_in
 
 SLURM_OPTIONS = ("--slurm", "--slurm-partition", "--slurm-gpus", "--slurm-time", "--sbatch")
@@ -76,12 +75,7 @@ def repeat_command(
     test = nodeid if bundled else f"{path}::{nodeid.partition('::')[2]}"
     environ = context_of(config).settings.environ
     secrets = secrets_in(environ)
-    telling = (*TELLING_VARIABLES, *(therock.VARIABLES if config.option.rocmtest_therock else ()))
-    variables = {
-        name: value
-        for name, value in sorted(environ.items())
-        if name.startswith(telling) and name.isidentifier() and name not in secrets
-    }
+    variables = {name: value for name, value in sorted(environ.items()) if name not in secrets}
     if config.option.rocmtest_therock:
         variables |= {"SHARD_INDEX": "1", "TOTAL_SHARDS": "1"}
     earlier = [f"{test.rpartition('::')[0]}::{name}" for name in after]

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from rocmtest.errors import RocmtestError
+from rocmtest.process.environment import Environment
 
 WINDOWS = sys.platform == "win32"
 #: The variable that lists the folders of shared libraries.
@@ -30,9 +31,9 @@ def variable_name(name: str) -> str:
     return name.upper() if WINDOWS else name
 
 
-def merged(*environments: Mapping[str, str]) -> dict[str, str]:
+def merged(*environments: Mapping[str, str]) -> Environment:
     """Each on top of those before it."""
-    env: dict[str, str] = {}
+    env = Environment()
     for each in environments:
         env.update({name.upper(): value for name, value in each.items()} if WINDOWS else each)
     return env

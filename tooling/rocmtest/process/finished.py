@@ -92,7 +92,7 @@ class Finished:
     def command_line(self) -> str:
         from rocmtest.process.secrets import secrets_in, shell_words
 
-        return shell_words(self.command, secrets_in(self.env or {}))
+        return shell_words(self.command, secrets_in(self.env or os.environ))
 
     @property
     def ending(self) -> str:

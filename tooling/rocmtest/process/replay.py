@@ -5,31 +5,44 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS
+from rocmtest.process.environment import RUNTIME_VARIABLES, Environment
 from rocmtest.process.finished import Finished
-from rocmtest.process.secrets import secrets_in, shell_words, variables_by_value
+from rocmtest.process.secrets import looks_secret, secrets_in, shell_words, variables_by_value
 from rocmtest.process.windows import cmd
 
 SCRIPT_NAME = "repeat.cmd" if WINDOWS else "repeat.sh"
-#: Inherited variables that change how GPU programs behave, and so belong to a repeat.
-TELLING_VARIABLES = (
-    *("ROC", "HSA_", "HIP_", "AMD", "GPU_", "CUDA_", "NCCL_", "RCCL_", "MIOPEN_", "OMP_"),
-    *("THEROCK_", "BENCHMARK_DB_", "LD_LIBRARY_PATH", "LD_PRELOAD"),
-)
+
+
+class _Changes(NamedTuple):
+    """What turns the environment of a run into that of one program."""
+
+    values: dict[str, str]
+    #: The names of the variables that the program did not get.
+    removed: list[str]
+    #: The names of those that it got, and whose values are left out.
+    unrecorded: list[str]
+    secrets: dict[str, str]
 
 
 def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool = False) -> str:
-    """With what differs from `ambient`. `brief` is for reading, not for running."""
-    variables, starts_clean, secrets = _environment(finished, ambient, brief)
+    """`ambient` is the environment of the run. `brief` is for reading, not for running."""
+    changes = _changes(finished, ambient, brief)
     if WINDOWS:
-        return _after_settings(variables, finished.command, secrets)
-    settings = [f"{name}={value}" for name, value in variables.items()]
-    clean = ["-i"] if starts_clean else []
-    prefix = ["env", *clean, *settings] if settings or clean else []
+        return _after_settings(changes.values, finished.command, changes.secrets)
+    if len(changes.removed) <= len(changes.unrecorded):
+        options = [f"-u {shlex.quote(name)}" for name in changes.removed]
+    else:  # it inherited only a few, as under a profiler
+        passed = filter(str.isidentifier, [] if brief else changes.unrecorded)
+        options = ["-i", *(f'${{{name}+"{name}=${name}"}}' for name in passed)]
+    settings = [f"{name}={value}" for name, value in changes.values.items()]
+    prefix = ["env", *options] if settings or options else []
     # env would take a program with = in its path for one more variable.
     launcher = ["nice", "-n0"] if prefix and "=" in finished.command[0] else []
-    return shell_words([*prefix, *launcher, *finished.command], secrets)
+    words = [*settings, *launcher, *finished.command]
+    return " ".join([*prefix, shell_words(words, changes.secrets)])
 
 
 def line_to_paste(
@@ -38,7 +51,7 @@ def line_to_paste(
     """It enters the folder, and runs the command with those variables."""
     if WINDOWS:
         return f"{_entering(folder)} && {_after_settings(variables, words, secrets)}"
-    settings = (f"{name}={shlex.quote(value)}" for name, value in variables.items())
+    settings = (f"{name}={shell_words([value], secrets)}" for name, value in variables.items())
     return " ".join([_entering(folder), "&&", *settings, shell_words(words, secrets)])
 
 
@@ -57,23 +70,31 @@ def replay_script(
     runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[str], folder: str
 ) -> str | bytes:
     """`links` were linked into `folder` while the programs ran. May raise ValueError."""
-    secrets = {name for finished in runs for name in secrets_in(finished.env or {})}
-    remarks = ["Runs this test's programs again, and fails if any of them does."]
-    if names := sorted(filter(str.isidentifier, secrets)):
-        remarks.append(f"Left out as secrets: {' '.join(names)}")
+    changes = [_changes(finished, ambient, False) for finished in runs]
+    remarks = [
+        "Runs this test's programs again, and fails if any of them does.",
+        "Variables that are not set here come from your own environment.",
+    ]
+    set_in_the_run = {
+        name
+        for finished, each in zip(runs, changes, strict=True)
+        for name in filter(str.isidentifier, each.unrecorded)
+        if ambient.get(name) != (finished.env or ambient)[name]
+    }
+    if set_in_the_run:
+        remarks.append(f"These were set too, and may be secret: {' '.join(sorted(set_in_the_run))}")
     if sys.platform == "win32":
         from rocmtest.process.windows import repeating
         from rocmtest.process.windows.family import find_program
 
         body: list[str] = []
-        for finished in runs:
-            variables, _, hidden = _environment(finished, ambient, False)
-            unset = dict.fromkeys(sorted(ambient.keys() - (finished.env or ambient).keys()), "")
+        for finished, each in zip(runs, changes, strict=True):
             (name, *words), cwd = finished.command, str(finished.cwd)
             with contextlib.suppress(OSError):  # the test may have removed it
                 name = find_program(name, cwd, finished.env or ambient)
             words = [name, *words]
-            body += repeating.steps(words, cwd, unset | variables, variables_by_value(hidden))
+            names = variables_by_value(each.secrets, [*words, *each.values.values()])
+            body += repeating.steps(words, cwd, each.values, each.removed, names)
         return repeating.script(remarks, body)
     lines = ["#!/bin/sh", *(f"# {each}" for each in remarks), "status=0"]
     lines += [shlex.join(["ln", "-sfn", p, f"{folder}/{os.path.basename(p)}"]) for p in links]
@@ -83,26 +104,24 @@ def replay_script(
     return "\n".join([*lines, "exit $status", ""])
 
 
-def _environment(
-    finished: Finished, ambient: Mapping[str, str], brief: bool
-) -> tuple[dict[str, str], bool, dict[str, str]]:
-    """The variables to set, whether all others are to go first, and the secrets."""
-    env = dict(ambient if finished.env is None else finished.env)
-    secrets = secrets_in({**ambient, **env})
-    starts_clean = not (WINDOWS or ambient.keys() <= env.keys())  # cmd has no `env -i`
-    hidden = {*secrets, *(("PWD", *TEMPORARY_VARIABLES) if brief else ())}
-    variables = {
-        name: value
-        for name, value in sorted(env.items())
-        if name not in hidden
-        and not name.startswith("PYTEST_")
-        and (
-            starts_clean
-            or ambient.get(name) != value
-            or (not brief and name.startswith(TELLING_VARIABLES))
-        )
-    }
-    return variables, starts_clean, secrets
+def _changes(finished: Finished, ambient: Mapping[str, str], brief: bool) -> _Changes:
+    env = ambient if finished.env is None else finished.env
+    inherited = env.inherited if isinstance(env, Environment) else ambient
+    left_out = ("PWD", *TEMPORARY_VARIABLES) if brief else ()
+    values, unrecorded = {}, []
+    for name, value in sorted(env.items()):
+        if name in left_out or name.startswith("PYTEST_"):
+            continue
+        # What the run has put on PATH is needed to find the program.
+        is_own = value != ambient.get(name) and (name == "PATH" or value != inherited.get(name))
+        is_telling = name in RUNTIME_VARIABLES and not (brief and value == ambient.get(name))
+        if (is_own or is_telling) and not looks_secret(name, value):
+            values[name] = value
+        else:
+            unrecorded.append(name)
+    removed = [name for name in sorted({*ambient, *inherited} - {*env}) if name[:7] != "PYTEST_"]
+    secrets = secrets_in(ambient) | (secrets_in(env) if isinstance(env, Environment) else {})
+    return _Changes(values, removed, unrecorded, secrets)
 
 
 def _entering(folder: object) -> str:
@@ -112,5 +131,6 @@ def _entering(folder: object) -> str:
 def _after_settings(
     variables: Mapping[str, str], words: Sequence[str], secrets: Mapping[str, str]
 ) -> str:
-    settings = (cmd.setting(*each, variables_by_value(secrets)) for each in variables.items())
+    names = variables_by_value(secrets, list(variables.values()))
+    settings = (cmd.setting(*each, names) for each in variables.items())
     return " && ".join([*settings, shell_words(words, secrets)])

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.errors import RocmtestError
-from rocmtest.process.conventions import BINARY
+from rocmtest.process.conventions import BINARY, merged
 from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log
 from rocmtest.process.this_system import Family, Pump, Stop
@@ -118,7 +118,7 @@ class _Program:
         env: Mapping[str, str] | None,
     ) -> None:
         try:
-            self.family = Family(words, output, cwd, os.environ if env is None else env)
+            self.family = Family(words, output, cwd, merged(os.environ) if env is None else env)
         except (OSError, ValueError) as error:
             raise CannotStart(f"cannot start {words[0]}: {error}") from error
 

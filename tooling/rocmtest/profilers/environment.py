@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from rocmtest.process.secrets import looks_secret
 from rocmtest.profilers.commands import Mode
 from rocmtest.profilers.installation import Installation
 
@@ -12,8 +13,12 @@ _INHERITED = (
     *("HOME", "USER", "SHELL", "TERM", "LANG", "ROCM_PATH"),
     *("GPU_DEVICE_ORDINAL", "HSA_XNACK", "HSA_ENABLE_SDMA", "HSA_ENABLE_DXG_DETECTION"),
 )
-# A relocated MPI cannot find its own files without these.
-_MPI_PREFIXES = ("OMPI_", "OPAL_", "PMIX_", "PRTE_", "MPI_", "MPICH_", "HYDRA_", "I_MPI_")
+# A relocated MPI cannot find its own files without these. The profiler copies its environment
+# into its output, so a prefix that a site's own variables may have, such as MPI_, will not do.
+_MPI_VARIABLES = re.compile(
+    r"(OMPI|OPAL|PMIX|PRTE)_(MCA_\w+|ALLOW_RUN_AS_ROOT\w*|(\w+_)?PREFIX|[A-Z]+DIR)"
+    r"|(I_MPI|MPICH|HYDRA)_\w+|MPI_(HOME|ROOT|DIR)"
+)
 #: The profiler's own tests count on these being left out of a configuration file.
 _ONLY_VARIABLES = re.compile(
     "CI|CI_TIMEOUT|DEBUG_.*|DEFAULT_MIN_INSTRUCTIONS|FORCE_ROCPROFILER_INIT|MODE|MONOCHROME"
@@ -102,7 +107,8 @@ def passed_through(environ: Mapping[str, str]) -> dict[str, str]:
         for name, value in environ.items()
         if name in _INHERITED
         or name.endswith("_VISIBLE_DEVICES")
-        or name.startswith(("HSA_OVERRIDE_GFX_VERSION", *_MPI_PREFIXES))
+        or name.startswith("HSA_OVERRIDE_GFX_VERSION")
+        or (_MPI_VARIABLES.fullmatch(name) and not looks_secret(name, value))
     }
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Mapping, Sequence
 
+from rocmtest.process.conventions import merged
 from rocmtest.process.linux.descendants import DYING_SECONDS, MARK, PROGRAMS, family_of, undying
 from rocmtest.process.linux.spawning import spawn
 from rocmtest.process.linux.waiting import Pump, Stop, wait
@@ -20,7 +21,7 @@ class Family:
     ) -> None:
         self._mark = PROGRAMS.expect_one()
         try:
-            self.pid = spawn(words, output, cwd, {**env, MARK: self._mark})
+            self.pid = spawn(words, output, cwd, merged(env, {MARK: self._mark}))
         except BaseException:  # an interrupt may have come just after the fork
             PROGRAMS.ended(self._mark)
             raise

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 assert sys.platform == "win32"
 
-from rocmtest.process.conventions import program_at
+from rocmtest.process.conventions import merged, program_at
 from rocmtest.process.windows import api, cmd
 from rocmtest.process.windows.jobs import Job
 from rocmtest.process.windows.statuses import return_code
@@ -32,7 +32,7 @@ class Family:
         # Or a crash or a missing DLL would wait for someone to click on it.
         api.SetErrorMode(api.GetErrorMode() | _NO_DIALOGS)
         # Sockets and random numbers do not work without SYSTEMROOT.
-        env = {"SYSTEMROOT": os.environ["SYSTEMROOT"], **env}
+        env = merged({"SYSTEMROOT": os.environ["SYSTEMROOT"]}, env)
         program = find_program(words[0], cwd, env)
         command: str | list[str] = [program, *words[1:]]
         if cmd.is_batch_file(program):

@@ -11,14 +11,19 @@ _UTF8 = 65001
 
 
 def steps(
-    words: Sequence[str], cwd: str, variables: Mapping[str, str], secrets: Mapping[str, str]
+    words: Sequence[str],
+    cwd: str,
+    variables: Mapping[str, str],
+    removed: Sequence[str],
+    secrets: Mapping[str, str],
 ) -> Iterator[str]:
-    """The lines that run one program. An empty value takes its variable away."""
+    """The lines that run one program."""
     yield "setlocal"
     # Wine's cmd has no working `||`, and its cd leaves an earlier errorlevel standing.
     yield from ("cmd /d /c exit 0", cmd.change_folder(cwd, in_file=True))
     yield "if errorlevel 1 exit /b 1"
     yield from (cmd.setting(*each, secrets, in_file=True) for each in variables.items())
+    yield from (cmd.setting(name, "", {}, in_file=True) for name in removed)
     # A batch file would not come back, and `call` would expand its arguments again.
     if cmd.is_batch_file(words[0]):
         yield cmd.setting(cmd.LINE, cmd.batch_file_line(words), secrets, in_file=True)
