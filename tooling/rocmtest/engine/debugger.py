@@ -1,6 +1,7 @@
 """Finds gdb, or a GPU vendor's build of it, and words the commands that start it."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,10 @@ from rocmtest.system.gpu import Platform
 from rocmtest.workspace.platforms import TARGETS
 
 VARIABLE = "ROCMTEST_DEBUGGER"
+NO_DEBUGGER = "there is no rocgdb, cuda-gdb or gdb here"
+BACKTRACE = "backtrace 64"
+LARGEST_ANSWER = 1 << 22
+_OF_A_STACK = re.compile(r"(?m)^(?:#\d+ .*|Thread \d+(?:\.\d+)? \(.*|\(More stack frames.*)$")
 #: A program needs these as they were, but they could break the debugger itself.
 _NOT_FOR_THE_DEBUGGER = ("LD_", "PYTHON", "SHELL", "DEBUGINFOD_")
 #: Or the program's environment and addresses would differ from those of a plain run.
@@ -85,6 +90,10 @@ def is_compiled(program: str, cwd: str | os.PathLike[str] | None) -> bool:
             return file.read(4) == b"\x7fELF"
     except OSError:
         return False
+
+
+def stack_lines(said: str) -> str:
+    return "\n".join(_OF_A_STACK.findall(said))
 
 
 def _each_as_option(commands: Sequence[str]) -> list[str]:

@@ -1,8 +1,6 @@
 """Makes, keeps and removes the folders in which tests run. Like the sandbox, it imports little."""
 
-import contextlib
 import os
-from collections.abc import Iterator, Sequence
 
 from rocmtest.process.conventions import WINDOWS
 
@@ -57,25 +55,3 @@ def remove(path: str) -> None:
             os.unlink(path)
     except FileNotFoundError:
         pass
-
-
-@contextlib.contextmanager
-def kept_as_it_is(folder: str, *, apart_from: str) -> Iterator[None]:
-    """Whatever is done to the folder meanwhile is undone."""
-    import shutil
-
-    copy = f"{folder}/{apart_from}/.kept"
-
-    def left_out(inner: str, names: Sequence[str]) -> list[str]:
-        special = (e.name for e in os.scandir(inner) if not (e.is_dir() or e.is_file()))
-        return [*special, *([apart_from] if inner == folder else [])]
-
-    shutil.copytree(folder, copy, symlinks=True, ignore=left_out)
-    try:
-        yield
-    finally:
-        for name in set(os.listdir(folder)) - {apart_from}:
-            remove(f"{folder}/{name}")
-        for name in os.listdir(copy):
-            os.rename(f"{copy}/{name}", f"{folder}/{name}")
-        os.rmdir(copy)

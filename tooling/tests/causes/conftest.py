@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from gtest.compiled import built_once
+from support import run
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +18,11 @@ def gdb(monkeypatch):
     if not shutil.which("gdb"):
         pytest.skip("gdb is not installed")
     monkeypatch.delenv("ROCMTEST_DEBUGGER")
+
+
+@pytest.fixture
+def second_runs(gdb):
+    namespaces = ("unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc")
+    ways = ((*namespaces, *more, "true") for more in ((), ("--user", "--map-root-user")))
+    if all(run(*way, expect=None).returncode for way in ways):
+        pytest.skip("namespaces cannot be made here, so no crash is run again")

@@ -18,7 +18,7 @@ def entries(faulty, *ways):
     return "".join(lines) + "set_tests_properties(hang PROPERTIES TIMEOUT 1)\n"
 
 
-def test_the_cause_the_stacks_and_the_last_line(gdb, faulty, tmp_path):
+def test_the_cause_the_stacks_and_the_last_line(second_runs, faulty, tmp_path):
     lines = entries(faulty, "fine", "crash", "assert", "throw", "hang")
     script = test("script", f'ls; "{faulty}" crash; exit $?')
     script += f"add_test(wrapped timeout 100 [[{faulty}]] crash)"
@@ -40,7 +40,9 @@ def test_the_cause_the_stacks_and_the_last_line(gdb, faulty, tmp_path):
     assert [runs.read_text().split().count(way) for way in ("fine", "hang")] == [1, 1]
 
 
-def test_a_crash_that_does_not_come_again_leaves_its_folder_as_it_was(gdb, faulty, tmp_path):
+def test_a_crash_that_does_not_come_again_leaves_its_folder_as_it_was(
+    second_runs, faulty, tmp_path
+):
     tests = f"""
         def test_once(run_program): run_program(["{faulty}", "once", "{tmp_path}/crashed"])
         def test_crash(run_program): run_program(["{faulty}", "crash"])
@@ -64,9 +66,10 @@ def test_a_core_file_takes_the_place_of_the_second_run(gdb, faulty, tmp_path):
     assert result["message"] == "SIGSEGV in fill at faulty.cpp:11"
     assert LINE in result["output"]
     assert not (tmp_path / "result.txt").exists()
+    assert (tmp_path / "core").exists() and not list(tmp_path.glob("out/**/core"))
 
 
-def test_without_a_debugger_the_lines_are_kept_and_the_lack_is_said(faulty, tmp_path):
+def test_without_a_debugger_the_lines_are_kept_and_the_lack_is_said(second_runs, faulty, tmp_path):
     (tmp_path / "bin").mkdir()
     for name in ("ctest", "stdbuf"):
         (tmp_path / "bin" / name).symlink_to(shutil.which(name))
@@ -78,7 +81,7 @@ def test_without_a_debugger_the_lines_are_kept_and_the_lack_is_said(faulty, tmp_
     assert results["hang"]["stack"].count("\nthread ") == 2
 
 
-def test_a_debugger_that_may_not_attach_or_is_not_there(faulty, tmp_path):
+def test_a_debugger_that_may_not_attach_or_is_not_there(second_runs, faulty, tmp_path):
     write_files(tmp_path, {"gdb": "#!/bin/sh\necho 'ptrace: Operation not permitted.'\n"})
     tree = tree_of(tmp_path / "ct", entries(faulty, "crash", "hang"))
     results = ours(tree, env={"ROCMTEST_DEBUGGER": tmp_path / "gdb"}, expect=1).results

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pytest
 
+from rocmtest.engine.headline import SECOND_RUN, headline_for
 from rocmtest.engine.health import probe_command, sick_devices
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
@@ -41,6 +42,7 @@ def new_sandbox(
     sandbox.wrapper, sandbox.overrides = wrapper_of(item), item.stash.get(VARIABLES, {})
     sandbox.variables |= variables_of(item.config, lease)
     sandbox.gpu_count = len(lease.devices)
+    sandbox.gpu_labels = [device.label for device in lease.devices]
     debugging.watch(item, sandbox)
     if option.monochrome:
         sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
@@ -75,6 +77,9 @@ def examine_failure(
         notes["retired"] = sick
     if culprit := next((each for each in reversed(sandbox.finished) if not each.ok), None):
         notes.update(_cause(config, sandbox, culprit, first_line(reason), can_run=not sick))
+        # The crash's second run may have harmed a device that the first did not.
+        if SECOND_RUN in culprit.stack and (sick := probe_devices(config, sandbox, lease)):
+            notes["retired"] = sick
     if "stack" in notes:
         sections.append((STACK_SECTION, notes["stack"]))
     if sandbox.finished:
@@ -92,8 +97,6 @@ def examine_failure(
 def _cause(
     config: pytest.Config, sandbox: Sandbox, culprit: Finished, said: str, *, can_run: bool
 ) -> Notes:
-    from rocmtest.engine.headline import headline_for
-
     if can_run and (stacks := debugging.stacks_of(config)):
         stacks.add_to_crash(sandbox, culprit)
     notes = Notes(stack=culprit.stack) if culprit.stack else Notes()
