@@ -3,14 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 
-#: As in ROCr's isa.cpp. gfx908 and gfx90a belong to no family.
+#: As in LLVM's table of generic processors. gfx908 and gfx90a belong to no family.
 _GENERIC = {
     "gfx9-generic": r"gfx90[02469c]",
     "gfx9-4-generic": r"gfx94[012]|gfx950",
     "gfx10-1-generic": r"gfx101[0-3]",
     "gfx10-3-generic": r"gfx103[0-6]",
     "gfx11-generic": r"gfx11[05][0-3]",
-    "gfx12-generic": r"gfx120[01]|gfx1250",
+    "gfx11-7-generic": r"gfx117[0-2]",
+    "gfx12-generic": r"gfx120[01]",
+    "gfx12-5-generic": r"gfx125[01]",
+    # The runtime compiles SPIR-V for whichever GPU it finds.
+    "amdgcnspirv": r"gfx.*",
 }
 _INTEGRATED = re.compile(r"gfx(90[29c]|103[3567]|1103|115.)")
 

@@ -31,7 +31,6 @@ class Inventory:
         build = {f"rocm_{name}": value or UNKNOWN for name, value in asdict(rocm).items()}
         theirs = {"rocm_install_type": "install_type", "rocm_lib_type": "rocm_build_lib_type"}
         build = {theirs.get(name, name): value for name, value in build.items()}
-        build["rocm_lib_type"] = build["rocm_build_lib_type"]  # its name in release 0.1.0
         del build["rocm_folder"], build["rocm_chosen_because"]
         return {
             "system_info": {

@@ -68,14 +68,23 @@ def read_rocm(settings: Settings) -> Rocm:
     names = [each.name for each in settings.rocm.lib.glob("*")]
     shared = any(".so" in n or n.endswith(".dll") for n in names)
     static = any(n.endswith(".a") for n in names)
-    build_type = "Debug" if any(map(_DEBUG_FILE.search, names)) else "TheRock"
+    in_conda = any(root.glob("conda-meta/hip-runtime-amd-*.json"))
+    of_therock = settings.rocm.exclusive or (root / "share/therock").is_dir()
+    build_type = "TheRock" if of_therock else "conda" if in_conda else "Release"
+    # The libraries of conda and of a distribution lie among those of everything else.
+    if not (in_conda or settings.rocm.is_system) and any(map(_DEBUG_FILE.search, names)):
+        build_type = "Debug"
     managers = (name for name in _INSTALLED if shutil.which(name, path=path))
-    manager = next(managers, None)
+    manager = "conda" if in_conda else next(managers, None)
     # Packages do not own a TheRock tree, even on a machine that has them.
-    packaged = settings.rocm.is_system or (
-        manager
-        and not settings.rocm.exclusive
-        and ask(settings, *_INSTALLED[manager], path=path) == "installed"
+    packaged = (
+        in_conda
+        or settings.rocm.is_system
+        or (
+            manager
+            and not settings.rocm.exclusive
+            and ask(settings, *_INSTALLED[manager], path=path) == "installed"
+        )
     )
     return Rocm(
         folder=str(root),

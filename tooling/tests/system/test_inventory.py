@@ -81,9 +81,9 @@ def test_the_fields_of_an_upload(tmp_path):
         "gpu_firmwares": [{"name": "mec", "version": "0x000000b1"}],
     }
     assert {name: fields["bm_config"][name] for name in expected} == expected
-    assert fields["build_info"]["rocm_lib_type"] == fields["build_info"]["rocm_build_lib_type"]
+    assert fields["build_info"]["rocm_build_lib_type"] == "shared"
     assert list(fields["build_info"].values()) == [
-        *["7.0.1", "TheRock", "shared", "Unknown", "Unknown", "source", "shared"]
+        *["7.0.1", "TheRock", "shared", "Unknown", "Unknown", "source"]
     ]
     write_files(tmp_path, {"rocm/.info/version": "7.2.0\n", "rocm/lib/libdebug.a": ""})
     assert list(report(tmp_path)["build_info"].values())[:3] == ["7.2.0", "Debug", "both"]

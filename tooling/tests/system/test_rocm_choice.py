@@ -80,11 +80,16 @@ def test_nothing_is_taken_from_beside_a_therock_tree(root, tree):
 
 
 @pytest.mark.parametrize(
-    ("name", "build_type"),
-    [("libdebuginfod.so", "TheRock"), ("librocm-debug-agent.so", "TheRock"), ("a.debug", "Debug")],
+    ("names", "build_type"),
+    [
+        ("lib/libdebuginfod.so lib/librocm-debug-agent.so", "Release"),
+        ("lib/a.debug", "Debug"),
+        ("share/therock/therock_manifest.json", "TheRock"),
+        ("conda-meta/hip-runtime-amd-6.3.3-h1_0.json lib/libLLVMDebugInfoPDB.a", "conda"),
+    ],
 )
-def test_the_build_type(root, name, build_type):
-    write_files(root, {f"named/lib/{name}": ""})
+def test_the_build_type(root, names, build_type):
+    write_files(root / "named", dict.fromkeys(["lib/libhiprtc.so", *names.split()], ""))
     assert read_rocm(Settings.read({"ROCM_PATH": f"{root}/named"})).build_type == build_type
 
 
