@@ -7,6 +7,7 @@ import click
 from rocmtest.cli import run
 from rocmtest.model import ExitStatus
 from rocmtest.process.conventions import require_linux
+from rocmtest.system.node_check import ALLOW_UNREAD_COUNTERS, ALLOW_UNREAD_LOG
 
 #: They test ROCm's libraries and profilers, and would take hours on every device.
 _NOT_OF_THE_NODE = (
@@ -22,6 +23,8 @@ _NOT_OF_THE_NODE = (
 @click.option("--expect-gpus", metavar="GPUS", help="What the machine must have, as in 8xgfx942.")
 @click.option("--minutes", default="5", metavar="N", help="Of sustained load; 5 by default.")
 @click.option("--emulate", metavar="ARCH[:COUNT]", help="Try it on emulated GPUs.")
+@click.option(ALLOW_UNREAD_COUNTERS, is_flag=True, help="Do without some error counters.")
+@click.option(ALLOW_UNREAD_LOG, is_flag=True, help="Do without the kernel's log.")
 @click.argument("run_args", nargs=-1, type=click.UNPROCESSED)
 @click.pass_context
 def command(
@@ -29,6 +32,8 @@ def command(
     expect_gpus: str | None,
     minutes: str,
     emulate: str | None,
+    allow_unread_counters: bool,
+    allow_unread_kernel_log: bool,
     run_args: Sequence[str],
 ) -> None:
     """Test every GPU of this machine, and every link between two. Also takes a run's options."""
@@ -41,6 +46,8 @@ def command(
     words = ["--each-gpu", "--extended", "-m", marks, f"--load-minutes={minutes}"]
     words += ["--require=hardware"] if emulate is None else [f"--emulate={emulate}"]
     words += [] if expect_gpus is None else [f"--expect-gpus={expect_gpus}"]
+    words += [ALLOW_UNREAD_COUNTERS] if allow_unread_counters else []
+    words += [ALLOW_UNREAD_LOG] if allow_unread_kernel_log else []
     words += [f"--deselect={prefix}" for prefix in _NOT_OF_THE_NODE]
     try:
         context.invoke(run.command, pytest_args=[*words, *run_args])

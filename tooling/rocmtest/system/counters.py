@@ -13,7 +13,13 @@ from rocmtest.system.probing import ask
 from rocmtest.system.tools import json_after_warnings
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
-ECC, LINK = "ECC", "link"
+ECC, LINK, NVLINK = "ECC", "link", "NVLink"
+#: AMD defers an error that it cannot correct until the data is used.
+_UNCORRECTED = re.compile(r"(?i)uncorrect|deferred|fatal|recovery failed")
+#: NVLink 5 lists its traffic and the bins of its error correction too, which grow on a good link.
+_NVLINK_COUNT = re.compile(
+    r"(?mi)^\s*Link (\d+): ([^:\n]*(?:errors|discards|recovery[^:\n]* events)): *(\d+)\s*$"
+)
 _RAS_WORDS = {"ue": "uncorrectable", "ce": "correctable", "de": "deferred"}
 _NVIDIA_FIELDS = [f"ecc.errors.{kind}.volatile.total" for kind in ("corrected", "uncorrected")]
 _AMD_LINK_FIELDS = (
@@ -29,6 +35,10 @@ class Counter(NamedTuple):
     kind: str
     name: str
 
+    @property
+    def is_uncorrected(self) -> bool:
+        return bool(_UNCORRECTED.search(self.name))
+
 
 def read_counters(gpu: Gpu, settings: Settings) -> dict[Counter, int]:
     """Those that cannot be read are left out."""
@@ -37,9 +47,15 @@ def read_counters(gpu: Gpu, settings: Settings) -> dict[Counter, int]:
     counts = dict(_in_sysfs(PCI_DEVICES / gpu.bdf[-12:].lower()))
     if gpu.platform is Platform.NVIDIA:
         counts.update(_from_nvidia_smi(gpu.bdf, settings))
-    elif {counter.kind for counter in counts} != {ECC, LINK}:
+    elif kinds_read(counts) != {ECC, LINK}:
         counts.update(_from_amd_smi(gpu.bdf, settings))
     return counts
+
+
+def kinds_read(counts: Mapping[Counter, int]) -> set[str]:
+    """Of ECC, LINK and NVLINK. A count of corrected errors alone does not vouch for memory."""
+    kinds = {each.kind for each in counts if each.kind == LINK or each.is_uncorrected}
+    return kinds | {NVLINK for each in counts if each.name.startswith(NVLINK)}
 
 
 def rises(before: Mapping[Counter, int], after: Mapping[Counter, int]) -> Iterator[str]:
@@ -83,5 +99,5 @@ def _from_nvidia_smi(bdf: str, settings: Settings) -> Iterator[tuple[Counter, in
         if word.strip().isdecimal():
             yield Counter(ECC, field), int(word)
     links = ask(settings, "nvidia-smi", "nvlink", "-e", "-i", bdf, path=settings.search_path())
-    for link, name, count in re.findall(r"(?mi)^\s*Link (\d+): ([^:\n]*errors): (\d+)\s*$", links):
-        yield Counter(LINK, f"NVLink {link} {name}"), int(count)
+    for link, name, count in _NVLINK_COUNT.findall(links):
+        yield Counter(LINK, f"{NVLINK} {link} {name}"), int(count)

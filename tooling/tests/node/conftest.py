@@ -2,12 +2,13 @@ import pytest
 
 from support import write_files
 
-#: A file in its folder gives a GPU's count of ECC errors, and another those of its NVLink.
+#: Files in its folder give a GPU's ECC errors, its NVLink's CRC errors, and more NVLink counters.
 NVIDIA_SMI = r"""#!/bin/sh
 here=${0%/*}
 case "$1" in
   -i) cat "$here/ecc-$2" 2>/dev/null || echo '[N/A], [N/A]' ;;
-  nvlink) echo "  Link 1: CRC Errors: $(cat "$here/link-$4" 2>/dev/null || echo 0)" ;;
+  nvlink) echo "  Link 1: CRC Errors: $(cat "$here/link-$4" 2>/dev/null || echo 0)"
+          cat "$here/nvlink-$4" 2>/dev/null || true ;;
   topo) printf '\tGPU0\tGPU1\tGPU2\tGPU3\tCPU Affinity\n'
         printf 'GPU0\t X \tNV4\tNV4\tSYS\t0-7\nGPU1\tNV4\t X \tNV4\tSYS\t0-7\n'
         printf 'GPU2\tNV4\tNV4\t X \tPIX\t0-7\nGPU3\tSYS\tSYS\tPIX\t X \t0-7\n' ;;

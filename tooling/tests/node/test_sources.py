@@ -4,7 +4,9 @@ import json
 
 from rocmtest.config.settings import Settings
 from rocmtest.system import counters, links
+from rocmtest.system.driver_watch import DriverWatch
 from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.node_check import NodeCheck, Strictness
 from support import write_files
 
 GPU = Gpu(Platform.AMD, 0, bdf="0000:c1:00.0", node=2)
@@ -29,9 +31,23 @@ def test_sysfs_before_amd_smi(tmp_path, monkeypatch):
         ("ECC", "umc correctable"): 2,
         ("link", "xgmi_wafl uncorrectable"): 1,
     }
+    assert [each.is_uncorrected for each in before] == [True, True, False]
     assert not list(counters.rises(before, before))
     assert "can no longer be read" in next(counters.rises(before, {}))
     assert "as after a reset" in next(counters.rises(before, dict.fromkeys(before, 0)))
+
+
+def test_pcie_counters_do_not_vouch_for_nvlink(node, monkeypatch):
+    monkeypatch.setattr(counters, "PCI_DEVICES", node)
+    script = (node / "bin/nvidia-smi").read_text().replace("nvlink)", "nvlink) exit 3;")
+    files = {"bin/nvidia-smi": script, "bin/ecc-0000:f0:00.0": "0, 0"}
+    write_files(node, files | {"0000:f0:00.0/aer_dev_fatal": "TOTAL_ERR_FATAL 0"})
+    gpus, no_log = (
+        [Gpu(Platform.NVIDIA, 0, bdf="0000:f0:00.0")],
+        DriverWatch([], [], with_past=False),
+    )
+    (fault,) = NodeCheck(gpus, ["0"], Settings.read(), no_log, Strictness(accepting=True)).faults
+    assert "NVLink error counters of GPU 0 cannot be read" in fault
 
 
 def test_kinds_of_link(tmp_path, monkeypatch):
