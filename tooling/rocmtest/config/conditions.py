@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rocmtest.config.fields import Field
 
-KEYS = ("arch", "os", "rocm", "until")
+KEYS = ("arch", "os", "rocm", "emulator", "until")
 Version = tuple[int, ...]
 _ARCH = re.compile(r"(gfx\d[0-9a-f]*x?)(?:-(?:all|[a-z]*gpu))?|(sm_\d+x?|host)")
 _BOUND = re.compile(r"(>=|<=|==|!=|<|>|=|) *(\d{1,9}(?:\.\d{1,9}){0,3})(?:\.[*x])?")
@@ -39,6 +39,8 @@ class Place(NamedTuple):
     archs: Collection[str]
     os: str
     rocm: Version | None
+    #: Its version, which is empty if it is not known. None where the GPUs are not emulated.
+    emulator: Version | None = None
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,28 @@ class Conditions:
     rocm: tuple[tuple[str, Version], ...] = ()
     #: The last day on which it applies.
     until: datetime.date | None = None
+    #: Bounds like those of `rocm`, on the emulator's version.
+    emulator: tuple[tuple[str, Version], ...] = ()
 
     def fit_but_for_rocm(self, place: Place) -> bool:
         on_arch = any(arch_fits(each, arch) for each in self.archs for arch in place.archs)
-        return (on_arch or not self.archs) and (place.os in self.systems or not self.systems)
+        on_system = place.os in self.systems or not self.systems
+        return (on_arch or not self.archs) and on_system and self._fit_emulator(place.emulator)
 
     def fit_rocm(self, version: Version) -> bool:
-        """A bound of 6.4 stands for every 6.4.x."""
-        padded = (*version, 0, 0, 0, 0)
-        return all(_COMPARISONS[sign](padded[: len(bound)], bound) for sign, bound in self.rocm)
+        return _within(version, self.rocm)
+
+    def _fit_emulator(self, version: Version | None) -> bool:
+        if version is None:
+            return not self.emulator
+        # One of unknown version may have any defect, and some of them hang a test for hours.
+        return not version or _within(version, self.emulator)
+
+
+def _within(version: Version, bounds: Collection[tuple[str, Version]]) -> bool:
+    """A bound of 6.4 stands for every 6.4.x."""
+    padded = (*version, 0, 0, 0, 0)
+    return all(_COMPARISONS[sign](padded[: len(bound)], bound) for sign, bound in bounds)
 
 
 def read_conditions(entry: Field) -> Conditions:
@@ -69,6 +84,7 @@ def read_conditions(entry: Field) -> Conditions:
         tuple(each.choice(_SYSTEMS) for each in systems),
         _range(entry["rocm"]),
         _day(entry["until"]),
+        _range(entry["emulator"]),
     )
 
 

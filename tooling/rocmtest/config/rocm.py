@@ -81,7 +81,12 @@ def runtime_folder(root: Path) -> Path | None:
 
 
 def has_runtime(folder: Path) -> bool:
-    return os.access(folder, os.R_OK) and any(folder.glob(_RUNTIME))
+    return runtime_in(folder) is not None
+
+
+def runtime_in(folder: Path) -> Path | None:
+    """The HIP runtime's library there."""
+    return min(folder.glob(_RUNTIME), default=None) if os.access(folder, os.R_OK) else None
 
 
 def _folder_in(environ: Mapping[str, str], name: str) -> Path | None:

@@ -1,5 +1,6 @@
 """--emulate, and what any run on an emulator does differently."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +28,9 @@ def prepare(config: pytest.Config) -> None:
         return
     if config.option.rocmtest_emulate is not None:
         _start(config)
-    if (emulator := context_of(config).machine.emulator) and SLOTS in config.stash:
+    if (emulator := context_of(config).machine.emulator) and not emulator.is_ours:
+        os.environ.update(emulator.variables)  # for a Python test that loads HIP itself
+    if emulator and SLOTS in config.stash:
         each, asked = emulator.bytes_per_program + _ROOM_FOR_DATA, config.stash[SLOTS]
         room = available_memory() - _MORE_PROGRAMS_OF_A_HEAVY_TEST * emulator.bytes_per_program
         if (fitting := max(1, room // each)) < asked:
@@ -43,7 +46,8 @@ def header(config: pytest.Config) -> list[str]:
         return []
     where = "" if emulator.is_ours else ", which this run was started inside"
     scale, note = config.option.timeout_scale, config.stash.get(_NOTE, "")
-    return [f"emulated by {emulator.name}{where}: timeouts are {scale:g} times as long{note}"]
+    lines = [f"emulated by {emulator}{where}: timeouts are {scale:g} times as long{note}"]
+    return [*lines, *filter(None, [emulator.doubt])]
 
 
 def _start(config: pytest.Config) -> None:

@@ -25,6 +25,8 @@ class Machine:
     #: Why there seems to be a GPU that cannot be used, or why we cannot tell.
     faults: tuple[str, ...] = ()
     emulator: Emulator | None = None
+    #: Whether one of the faults is a *_VISIBLE_DEVICES variable that selects no device.
+    has_mistyped_filter: bool = False
 
     @property
     def broken(self) -> bool:
@@ -64,7 +66,7 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
 
 def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:
     """The machine's real GPUs are no part of it."""
-    emulator, probe = probe_emulator(emulator, settings.environ)
+    emulator, probe = probe_emulator(emulator, settings)
     found = amd.as_the_runtime_sees([probe], probe.gpus, settings.environ)
     if emulator.is_ours:  # the user's filters are about real GPUs
         found = found._replace(visible=found.usable)
@@ -77,6 +79,7 @@ def _machine(
     shown: list[Gpu] = []
     hidden: list[Gpu] = []
     faults: list[str] = []
+    mistyped: list[str] = []
     discrete = any(not gpu.integrated for each in found.values() for gpu in each.visible)
     for platform, (probes, usable, seen) in found.items():
         layers = VENDORS[platform].layers
@@ -89,9 +92,10 @@ def _machine(
         if not usable:
             faults += _driver_faults(probes, [card for card in pci if card.platform is platform])
         elif not seen:
-            faults += _mistyped_filters(platform, variables, len(usable))
+            mistyped += _mistyped_filters(platform, variables, len(usable))
     asked = tuple(probe for each in found.values() for probe in each.probes)
-    return Machine(tuple(shown), tuple(hidden), asked, pci, tuple(faults))
+    faults += mistyped
+    return Machine(tuple(shown), tuple(hidden), asked, pci, tuple(faults), None, bool(mistyped))
 
 
 def _driver_faults(probes: Sequence[Probe], cards: Sequence[PciGpu]) -> Iterator[str]:

@@ -18,14 +18,22 @@ from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.files import typed_path, write_if_changed
 from rocmtest.system.architectures import arch_of_version
-from rocmtest.system.emulator import RUNTIME_FOLDER, Emulator, emulator_in
+from rocmtest.system.emulator import (
+    INVOCATION_FOLDER,
+    PATIENCE,
+    RUNTIME_FOLDER,
+    Emulator,
+    emulator_in,
+)
 from rocmtest.system.gpu import ProbeState
 from rocmtest.system.probing import in_a_child, probe_program
+from rocmtest.system.small_device import small_device
 
 #: mirage's own.
 _PROFILES = {"mi300x": "gfx942", "mi350x": "gfx950", "mi450x": "gfx1250"}
+_NAME = r"(?:gfx[0-9a-f]+|mi\d+x)(?:-small)?"
 _MOST_GPUS = 64
-#: In the runtime folder. It holds the path of the configuration.
+#: In the runtime folder, or the invocation's. Its first line is the path of the configuration.
 _POINTER = "config_path"
 
 
@@ -39,21 +47,24 @@ class Request:
     count: int
     #: The user's own, in place of the emulator's for that architecture.
     configuration: dict[str, Any] | None = None
+    #: Whether to cut the emulator's own device down to a few compute units.
+    is_small: bool = False
 
     @classmethod
     def parse(cls, text: str, here: Path) -> "Request":
         # As --expect-gpus has it, too.
-        usual = re.sub(r"(?i)^(\d{1,9})x(gfx[0-9a-f]+|mi\d+x)$", r"\2:\1", text.strip())
+        usual = re.sub(rf"(?i)^(\d{{1,9}})x({_NAME})$", r"\2:\1", text.strip())
         form = re.fullmatch(r"(?s)(.*):(\d{1,9})", usual)
         name, count = (form[1], int(form[2])) if form else (usual, None)
-        if re.fullmatch(r"gfx[0-9a-f]+|mi\d+x", arch := name.lower()):
-            request = cls(_PROFILES.get(arch, arch), 1)
+        if re.fullmatch(_NAME, name.lower()):
+            arch, _, small = name.lower().partition("-")
+            request = cls(_PROFILES.get(arch, arch), 1, is_small=bool(small))
         elif (path := typed_path(here, name)).is_file():
             request = _described_by(path)
         else:
             raise EmulatorError(
                 f"--emulate is {text!r}, which is neither an architecture with an optional count, "
-                "such as gfx942:2, nor a configuration file that exists"
+                "such as gfx942:2 or gfx942-small:2, nor a configuration file that exists"
             )
         request = request if count is None else replace(request, count=count)
         if not 1 <= request.count <= _MOST_GPUS:
@@ -74,10 +85,12 @@ def start_emulator(request: Request, settings: Settings, folder: Path) -> Emulat
             f"{settings.rocm.bin} or on PATH; their source is in emulation/ of ROCm/rocm-systems"
         )
     emulator, configuration = _ask_launcher(Path(launcher), request, settings)
+    if request.is_small:
+        configuration = _cut_down(configuration)
     configuration["vm"]["gpu"]["num_gpus"] = request.count
     write_if_changed(folder / "config.json", json.dumps(configuration, indent=2))
     write_if_changed(folder / _POINTER, f"{folder / 'config.json'}\n")
-    variables = {**emulator.variables, RUNTIME_FOLDER: str(folder)}
+    variables = {**emulator.variables, RUNTIME_FOLDER: str(folder), INVOCATION_FOLDER: str(folder)}
     return replace(emulator, name="rocjitsu", variables=variables, is_ours=True)
 
 
@@ -103,8 +116,9 @@ def _ask_launcher(
         configuration = request.configuration
         if launcher.name == "rocjitsu":
             configuration = configuration or _stock_configuration(launcher, request.arch)
-        if configuration:
-            given.write_text(json.dumps(configuration))
+        if configuration:  # the launcher builds the whole device, only to check it
+            quick = _cut_down(configuration) if request.is_small else configuration
+            given.write_text(json.dumps(quick))
         choice = (
             ["--config", str(given)] if configuration else ["--profile", _profile(request.arch)]
         )
@@ -112,7 +126,8 @@ def _ask_launcher(
         command = [str(launcher), *mode, *choice, "--", *in_a_child(tell_what_is_set, str(answer))]
         own = {RUNTIME_FOLDER: f"{scratch}/rocjitsu", "MIRAGE_RUNTIME": f"{scratch}/mirage"}
         env = {**settings.environ, **own, "LD_PRELOAD": ""}
-        ran = probe_program(launcher.name, command, lambda _: [], env)
+        env.pop(INVOCATION_FOLDER, None)  # that of a launcher around this run
+        ran = probe_program(launcher.name, command, lambda _: [], env, PATIENCE)
         if ran.state is not ProbeState.OK or not answer.exists():
             raise EmulatorError(
                 f"{launcher} did not run a program: {ran.detail or 'it said nothing'}"
@@ -124,8 +139,19 @@ def _ask_launcher(
 
 
 def tell_what_is_set(answer: str) -> None:
-    path = Path(os.environ[RUNTIME_FOLDER], _POINTER).read_text().rstrip("\n")
+    folder = os.environ.get(INVOCATION_FOLDER) or os.environ[RUNTIME_FOLDER]
+    path = Path(folder, _POINTER).read_text().partition("\n")[0]
     Path(answer).write_text(json.dumps([dict(os.environ), json.loads(Path(path).read_bytes())]))
+
+
+def _cut_down(configuration: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return small_device(configuration)
+    except (LookupError, TypeError, ValueError, ZeroDivisionError) as error:
+        raise EmulatorError(
+            f"this emulator describes its device in a way that -small does not know ({error!r}); "
+            "leave that out, or give --emulate a configuration file"
+        ) from error
 
 
 def _profile(arch: str) -> str:

@@ -18,8 +18,9 @@ _NO_DRIVER = re.compile(
     r"|no ROCm-capable device|hipErrorNoDevice",
     re.IGNORECASE,
 )
-# These tools obey them too. We want every device as it is, and apply them once ourselves.
-_APPLIED_BY_US = re.compile(r".*_VISIBLE_DEVICES|HSA_OVERRIDE_GFX_VERSION.*")
+_FILTER = re.compile(r".*_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL")
+#: With it, a tool would not say what the chip really is.
+_OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 
 def probe_tool(
@@ -28,15 +29,25 @@ def probe_tool(
     name = command[0]
     if not (program := shutil.which(name, path=path)):
         return Probe(name, ProbeState.ABSENT)
-    env = {key: value for key, value in environ.items() if not _APPLIED_BY_US.fullmatch(key)}
+    env = {k: v for k, v in without_filters(environ).items() if not k.startswith(_OVERRIDE)}
     return probe_program(name, [program, *command[1:]], parse, env)
 
 
+def without_filters(environ: Mapping[str, str]) -> dict[str, str]:
+    """Tools obey them too. We want every device, and apply the filters once ourselves."""
+    return {name: value for name, value in environ.items() if not _FILTER.fullmatch(name)}
+
+
 def probe_program(
-    name: str, command: Sequence[str], parse: Callable[[str], list[Gpu]], env: Mapping[str, str]
+    name: str,
+    command: Sequence[str],
+    parse: Callable[[str], list[Gpu]],
+    env: Mapping[str, str],
+    patience: float = 1.0,
 ) -> Probe:
+    """`patience` multiplies the time that it may take."""
     try:
-        finished, text = process.capture(command, timeout=PROBE_SECONDS, env=env)
+        finished, text = process.capture(command, timeout=PROBE_SECONDS * patience, env=env)
     except process.CannotStart as error:
         return Probe(name, ProbeState.FAILED, str(error))
     said = " ".join(text.split())[-300:]

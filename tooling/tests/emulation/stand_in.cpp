@@ -26,7 +26,12 @@ std::string textOf(const std::string& path) {
 
 // The configuration names a folder, which holds a machine for each number of GPUs.
 std::string redirected(const char* path) {
-  const char* runtime = getenv("ROCJITSU_RUNTIME_DIR");
+  const char* runtime = getenv("ROCJITSU_INVOCATION_DIR");
+  if (!runtime) runtime = getenv("ROCJITSU_RUNTIME_DIR");
+  // A daemon shows nothing until the driver has been opened.
+  static bool connected = !getenv("RJ_AS_A_DAEMON");
+  if (strcmp(path, "/dev/kfd") == 0) connected = true;
+  if (!connected) return path;
   if (!runtime || !(strstr(path, "/kfd") || strstr(path, "/dev/dri"))) return path;
   if (strncmp(path, "/sys/", 5) != 0 && strncmp(path, "/dev/", 5) != 0) return path;
   const std::string pointer = textOf(runtime + std::string("/config_path"));

@@ -3,72 +3,14 @@
 import json
 import shutil
 import sys
-from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from ctest.trees import ours, test, tree_of
+from emulation.stand_ins import MIRAGE, ON_A_GPU, SEES, inside
 from rocmtest.plugin import emulation
-from rocmtest.system.gpu import Platform
 from rocmtest.system.host import available_memory
 from support import REPOSITORY, rocmtest, run, write_files
-from system.machines import kfd_files
-
-ROCJITSU = """#!/bin/sh
-mkdir -p "$ROCJITSU_RUNTIME_DIR" && echo "$2" >"$ROCJITSU_RUNTIME_DIR/config_path"
-shift 3
-LD_PRELOAD=${0%/bin/*}/lib/librocjitsu.so exec "$@"
-"""
-# The real one also starts the program with none of its caller's variables.
-MIRAGE = """#!/bin/sh
-[ "$1 $4" = 'run --profile' ] && [ "$5" = mi300x ] || exit 2
-shift 6
-home=${0%/bin/*} session=$MIRAGE_RUNTIME/session
-mkdir -p "$session" && echo "$home/share/rocjitsu/configs/gfx942_kmd.json" >"$session/config_path"
-env -i LD_PRELOAD="$home/lib/librocjitsu.so" ROCJITSU_RUNTIME_DIR="$session" HSA_ENABLE_SDMA=1 "$@"
-rm -r "$session"
-"""
-SEES = "cat /sys/class/kfd/kfd/topology/nodes/{}/properties | grep -q 'gfx_target_version 90402'"
-ON_A_GPU = {"RESOURCE_GROUPS": "1,gpus:1"}
-
-
-@pytest.fixture(scope="session")
-def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("emulator") / "librocjitsu.so"
-    run("c++", "-shared", "-fPIC", "-w", Path(__file__).with_name("stand_in.cpp"), "-o", path)
-    return path
-
-
-@pytest.fixture
-def rocm(tmp_path, library, monkeypatch):
-    """A ROCm with the emulator in it, which can show one or two gfx942."""
-    root = tmp_path / "rocm"
-    for count in (1, 2):
-        files = kfd_files(count, versions=[90402] * count)
-        files |= {
-            f"sys/class/kfd/kfd/topology/nodes/{n}/gpu_id": f"{n}\n" for n in range(count + 1)
-        }
-        write_files(root / f"machines/{count}", files)
-    files = {"bin/rocjitsu": ROCJITSU, "lib/librocjitsu.so": library.read_bytes()}
-    files["share/rocjitsu/configs/gfx942.json"] = '{"vm": {}}'
-    for arch, version in {"gfx942": 90402, "gfx950": 90500}.items():
-        gpu = {"device": {"gfx_target_version": version}}
-        config = {"machines": str(root / "machines"), "vm": {"gpu": gpu}}
-        files[f"share/rocjitsu/configs/{arch}_kmd.json"] = json.dumps(config)
-    monkeypatch.setenv("ROCM_PATH", str(root))
-    return write_files(root, files)
-
-
-@pytest.fixture
-def amd_tree(tree):
-    replace(tree, platform=Platform.AMD, archs=("gfx942",)).save()
-
-
-def inside(rocm, *arguments, **options):
-    config = rocm / "share/rocjitsu/configs/gfx942_kmd.json"
-    env = {"ROCJITSU_RUNTIME_DIR": rocm / "runtime"}
-    return run(rocm / "bin/rocjitsu", "--config", config, "--", *arguments, env=env, **options)
 
 
 @pytest.mark.parametrize("launcher", ["rocjitsu", "mirage"])
@@ -145,7 +87,9 @@ def test_jobs_are_capped_by_memory(rocm, amd_tree, pytester, monkeypatch):
     )
     result = pytester.runpytest_inprocess("-p", "rocmtest.plugin", "--emulate=gfx942", "-n3")
     result.assert_outcomes(passed=3)
-    result.stdout.fnmatch_lines(["emulated by rocjitsu:*1 at once, not 3, since each takes 0.*"])
+    result.stdout.fnmatch_lines(
+        ["emulated by rocjitsu 0.2.0:*1 at once, not 3, since each takes 0.*"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -225,7 +169,7 @@ def test_a_run_inside_one_knows_it(rocm, amd_tree, pytester):
     )
     command = (sys.executable, "-m", "rocmtest", "run", "test_it.py", "-n1")
     shown = inside(rocm, *command, "--require=gpu").stdout
-    assert "emulated by rocjitsu, which this run was started inside: timeouts are 10 times" in shown
+    assert "emulated by rocjitsu 0.2.0, which this run was started inside: timeouts are 10" in shown
     assert "1 tests used an emulated GPU" in shown
     inside(rocm, *command, "--require=hardware", expect=1)
     assert "1 x emulated amd gfx942" in inside(rocm, *command[:3], "system").stdout

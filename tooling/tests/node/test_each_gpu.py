@@ -96,7 +96,7 @@ def test_a_rise_in_errors_fails_and_unread_counters_are_named(node):
         "GPU 3: its link errors rose from 0 to 7 (NVLink 1 CRC Errors)",
     ]
     assert "The ECC error counters of GPU 3 cannot be read" in shown
-    run_on(node, "--ctest=.", "--each-gpu", expect=0)
+    assert "GPU 1 had uncorrected errors" in run_on(node, "--ctest=.", "--each-gpu", expect=1)[0]
 
 
 BENCHMARKS = """
@@ -142,6 +142,7 @@ def test_accepting_says_early_and_last_that_it_refuses(node):
     python = "import pytest\ndef test_cpu(): pass\n@pytest.mark.gpu\ndef test_gpu(): pass"
     write_files(node, {"test_it.py": python})
     words = ("accept-node", "test_it.py", "--minutes=0", "-n0", "-m", "not slow")
+    words += ("--allow-unread-counters", "--allow-unread-kernel-log")
     shown = rocmtest(*words, "--expect-gpus=sm_90:8", cwd=node, expect=1).stdout
     assert shown.index("will not pass: --expect-gpus sm_90:8") < shown.index("collected")
     assert "4 passed, 1 deselected" in shown
@@ -159,6 +160,23 @@ def test_refusals(node):
         "--require hardware"
         in rocmtest("accept-node", "--ctest=.", "--minutes=0", cwd=node, expect=1).stdout
     )
+
+
+def test_a_filter_that_selects_no_device_stops_a_run_without_a_tree(node):
+    tree_of(node, test("a", "touch started"))
+    env = {"CUDA_VISIBLE_DEVICES": "9"}
+    assert "selects none" in rocmtest("run", "--ctest=.", cwd=node, env=env, expect=4).stdout
+    assert not (node / "started").exists()
+    run_on(node, "--ctest=.", CUDA_VISIBLE_DEVICES="", expect=0)
+
+
+def test_a_broken_driver_fails_the_tests_that_need_a_gpu(node):
+    write_files(node, {"bin/nvidia-smi": "#!/bin/sh\necho 'version mismatch'; exit 18"})
+    tree_of(node, test("cpu", "true"), test("kernel", "true", **ONE))
+    _, results = run_on(node, "--ctest=.", expect=1)
+    assert failed(results) == ["kernel"] and "version mismatch" in results["kernel"]["message"]
+    run_on(node, "--ctest=.", "-k", "cpu", expect=0)
+    assert "version mismatch" in rocmtest("run", "--ctest=.", "--gpus=1", cwd=node, expect=4).stdout
 
 
 def test_devices_can_be_named_and_none_goes_untested(node):
