@@ -1,5 +1,6 @@
 """Decides which ROCm is used for everything: compiling, detection, profilers and benchmarks."""
 
+import fnmatch
 import os
 import platform
 import re
@@ -86,7 +87,11 @@ def has_runtime(folder: Path) -> bool:
 
 def runtime_in(folder: Path) -> Path | None:
     """The HIP runtime's library there."""
-    return min(folder.glob(_RUNTIME), default=None) if os.access(folder, os.R_OK) else None
+    try:
+        names = fnmatch.filter(os.listdir(folder), _RUNTIME)
+    except OSError:
+        return None
+    return folder / min(names) if names else None
 
 
 def _folder_in(environ: Mapping[str, str], name: str) -> Path | None:

@@ -12,7 +12,7 @@ from rocmtest.system import tools
 from rocmtest.system.architectures import amd_arch, is_integrated
 from rocmtest.system.gpu import Gpu, Probe, ProbeState, VendorGpus, completed
 from rocmtest.system.kfd import probe_kfd
-from rocmtest.system.probing import probe_tool
+from rocmtest.system.probing import ToolProbe
 from rocmtest.system.visibility import Layer, as_hip_does, as_rocr_does, visible
 
 _ROCR = Layer(("ROCR_VISIBLE_DEVICES",), as_rocr_does)
@@ -27,12 +27,12 @@ _LISTINGS = (
 _OVERRIDE = "HSA_OVERRIDE_GFX_VERSION"
 
 
-def find(settings: Settings, thorough: bool, root: Path) -> VendorGpus:
+def find(settings: Settings, thorough: bool, root: Path, ask: ToolProbe) -> VendorGpus:
     """Unless `thorough`, the slow tools are asked only while the answer is incomplete."""
     probes = [] if WINDOWS else [probe_kfd(root)]
     for command, parse in _LISTINGS:
         if thorough or not any(gpu.arch for probe in probes for gpu in probe.gpus):
-            probes.append(probe_tool(command, parse, settings.rocm_search_path, settings.environ))
+            probes.append(ask(command, parse, settings.rocm_search_path, settings.environ))
     return as_the_runtime_sees(probes, _merge(probes), settings.environ)
 
 

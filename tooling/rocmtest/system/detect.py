@@ -7,9 +7,11 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd
-from rocmtest.system.emulator import Emulator, emulator_in, probe_emulator
+from rocmtest.system.driverless import remembering_probe
+from rocmtest.system.emulator import Emulator, emulator_in
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState, VendorGpus
 from rocmtest.system.pci import PciGpu, pci_gpus
+from rocmtest.system.probing import probe_tool
 from rocmtest.system.vendors import VENDORS
 from rocmtest.system.visibility import filters
 
@@ -58,14 +60,16 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
     """Unless `thorough`, a vendor's slow tools are asked only while the answer is incomplete."""
     if emulator := emulator_in(settings.environ):
         return detect_emulated(emulator, settings)
-    found = {
-        platform: vendor.find(settings, thorough, root) for platform, vendor in VENDORS.items()
-    }
-    return _machine(found, () if WINDOWS else pci_gpus(root), settings)
+    pci = () if WINDOWS else pci_gpus(root)
+    ask = probe_tool if thorough or pci else remembering_probe(settings, root)
+    found = {name: vendor.find(settings, thorough, root, ask) for name, vendor in VENDORS.items()}
+    return _machine(found, pci, settings)
 
 
 def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:
     """The machine's real GPUs are no part of it."""
+    from rocmtest.system.emulator_probe import probe_emulator
+
     emulator, probe = probe_emulator(emulator, settings)
     found = amd.as_the_runtime_sees([probe], probe.gpus, settings.environ)
     if emulator.is_ours:  # the user's filters are about real GPUs

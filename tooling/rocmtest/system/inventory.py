@@ -8,10 +8,11 @@ from typing import Any
 
 from rocmtest.config.settings import Settings
 from rocmtest.system import tools
+from rocmtest.system.computer import Cpu, Os, read_cpu, read_os
 from rocmtest.system.gpu import Gpu, Platform, completed
-from rocmtest.system.host import Cpu, Os, read, read_cpu, read_os
+from rocmtest.system.host import read
 from rocmtest.system.probing import ask
-from rocmtest.system.rocm import Rocm, read_rocm
+from rocmtest.system.rocm_build import Rocm, read_rocm
 from rocmtest.system.vendors import vendor_of
 
 UNKNOWN = "Unknown"

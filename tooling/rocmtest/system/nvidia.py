@@ -9,18 +9,18 @@ from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import tools
 from rocmtest.system.gpu import Gpu, Probe, ProbeState, VendorGpus
-from rocmtest.system.probing import in_a_child, probe_program, probe_tool
+from rocmtest.system.probing import ToolProbe, in_a_child, probe_program
 from rocmtest.system.visibility import Layer, as_cuda_does, visible
 
 LAYERS = (Layer(("CUDA_VISIBLE_DEVICES",), as_cuda_does),)
 
 
-def find(settings: Settings, thorough: bool, root: Path) -> VendorGpus:
+def find(settings: Settings, thorough: bool, root: Path, ask: ToolProbe) -> VendorGpus:
     path, environ = settings.search_path(), settings.environ
 
     def query(fields: str) -> Probe:
         command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv"]
-        return probe_tool(command, tools.parse_nvidia_smi, path, environ)
+        return ask(command, tools.parse_nvidia_smi, path, environ)
 
     fields = tools.NVIDIA_QUERY
     probe = query(fields)
@@ -29,7 +29,7 @@ def find(settings: Settings, thorough: bool, root: Path) -> VendorGpus:
             probe = query(fields := fields.replace(f",{newer}", ""))
     probes, gpus = [probe], list(probe.gpus)
     if whole := [gpu for gpu in gpus if gpu.partition == tools.MIG]:
-        listing = probe_tool(["nvidia-smi", "-L"], lambda t: [*_slices(t, whole)], path, environ)
+        listing = ask(["nvidia-smi", "-L"], lambda t: [*_slices(t, whole)], path, environ)
         if listing.state is ProbeState.OK and not listing.gpus:
             listing = replace(listing, state=ProbeState.FAILED, detail="MIG is on, with no slices")
         probes.append(replace(listing, source="nvidia-smi -L"))

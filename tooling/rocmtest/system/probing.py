@@ -11,12 +11,14 @@ from rocmtest import process
 from rocmtest.config.settings import Settings
 from rocmtest.system.gpu import Gpu, Probe, ProbeState
 
+#: A function that is called like `probe_tool`.
+ToolProbe = Callable[[Sequence[str], Callable[[str], list[Gpu]], str, Mapping[str, str]], Probe]
+
 PROBE_SECONDS = 30.0
-_NO_DRIVER = re.compile(
-    r"ROCk module is NOT loaded|driver not (?:loaded|initialized)"
+_NO_DRIVER = (
+    r"(?i)ROCk module is NOT loaded|driver not (?:loaded|initialized)"
     r"|couldn't communicate with the NVIDIA driver|No devices were found"
-    r"|no ROCm-capable device|hipErrorNoDevice",
-    re.IGNORECASE,
+    r"|no ROCm-capable device|hipErrorNoDevice"
 )
 _FILTER = re.compile(r".*_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL")
 #: With it, a tool would not say what the chip really is.
@@ -51,7 +53,7 @@ def probe_program(
     except process.CannotStart as error:
         return Probe(name, ProbeState.FAILED, str(error))
     said = " ".join(text.split())[-300:]
-    state = ProbeState.NO_DRIVER if _NO_DRIVER.search(text) else ProbeState.FAILED
+    state = ProbeState.NO_DRIVER if re.search(_NO_DRIVER, text) else ProbeState.FAILED
     if not finished.ok:
         state = ProbeState.HUNG if finished.timed_out else state
         return Probe(name, state, f"{finished.ending}{said and f': {said}'}")

@@ -1,36 +1,12 @@
-"""The version of the ROCm under test, and how it was built and installed."""
+"""The version of the ROCm under test."""
 
 import re
-import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
-from rocmtest.config.settings import Settings
-from rocmtest.system.host import first_match, read
-from rocmtest.system.probing import ask
+from rocmtest.system.host import read
 
 _VERSION_FILES = (".info/version-rocm", ".info/version", "share/rocm/version")
 _HIP_VERSION_FILES = ("include/hip/hip_version.h", "share/hip/version", "bin/.hipVersion")
-_INSTALLED = {
-    "dpkg": ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "rocm-dev"],
-    "rpm": ["rpm", "--query", "--queryformat=installed", "rocm-dev"],
-}
-
-
-#: libdebuginfod.so and the ROCm Debug Agent are in every build.
-_DEBUG_FILE = re.compile(r"(?i)debug(?!infod|-agent)")
-
-
-@dataclass(frozen=True)
-class Rocm:
-    folder: str
-    chosen_because: str
-    version: str | None
-    build_type: str | None
-    lib_type: str | None
-    package_manager: str | None
-    package_manager_version: str | None
-    install_type: str | None
 
 
 def parse_version(text: str) -> tuple[int, ...] | None:
@@ -41,10 +17,10 @@ def parse_version(text: str) -> tuple[int, ...] | None:
 
 def rocm_version(rocm_path: Path) -> tuple[int, ...] | None:
     """From files alone, so that a marker can ask without starting a program."""
-    return parse_version(_recorded_version(rocm_path))
+    return parse_version(recorded_version(rocm_path))
 
 
-def _recorded_version(root: Path) -> str:
+def recorded_version(root: Path) -> str:
     """As it is written, such as 7.0.2-41. One that starts with a number is preferred."""
     texts = [text for name in _VERSION_FILES if (text := read(root / name))]
     recorded = next(filter(parse_version, texts), texts[0] if texts else "")
@@ -57,49 +33,3 @@ def hip_version(root: Path) -> list[str]:
     texts = (read(root / name) for name in _HIP_VERSION_FILES)
     found = (re.findall(r"HIP_VERSION_(?:MAJOR|MINOR|PATCH)[ =](\d+)", text) for text in texts)
     return next(filter(None, found), [])
-
-
-def read_rocm(settings: Settings) -> Rocm:
-    root, path = settings.rocm_path, settings.search_path()
-    # rocminfo and rocm-smi give only their own versions, which are not ROCm's.
-    version = _recorded_version(root) or first_match(
-        r"ROCm version:\s*(\d[^\s|]*)", ask(settings, "amd-smi", "version")
-    )
-    names = [each.name for each in settings.rocm.lib.glob("*")]
-    shared = any(".so" in n or n.endswith(".dll") for n in names)
-    static = any(n.endswith(".a") for n in names)
-    in_conda = any(root.glob("conda-meta/hip-runtime-amd-*.json"))
-    of_therock = settings.rocm.exclusive or (root / "share/therock").is_dir()
-    build_type = "TheRock" if of_therock else "conda" if in_conda else "Release"
-    # The libraries of conda and of a distribution lie among those of everything else.
-    if not (in_conda or settings.rocm.is_system) and any(map(_DEBUG_FILE.search, names)):
-        build_type = "Debug"
-    managers = (name for name in _INSTALLED if shutil.which(name, path=path))
-    manager = "conda" if in_conda else next(managers, None)
-    # Packages do not own a TheRock tree, even on a machine that has them.
-    packaged = (
-        in_conda
-        or settings.rocm.is_system
-        or (
-            manager
-            and not settings.rocm.exclusive
-            and ask(settings, *_INSTALLED[manager], path=path) == "installed"
-        )
-    )
-    return Rocm(
-        folder=str(root),
-        chosen_because=settings.rocm.reason,
-        version=version,
-        build_type=build_type if names else None,
-        lib_type="both"
-        if shared and static
-        else "shared"
-        if shared
-        else "static"
-        if static
-        else None,
-        package_manager=manager,
-        package_manager_version=manager
-        and first_match(r"(\d+(?:\.\d+)+)", ask(settings, manager, "--version", path=path)),
-        install_type="package" if packaged else "source" if names or version else None,
-    )

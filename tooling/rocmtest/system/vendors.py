@@ -1,22 +1,22 @@
 """One row for each maker of GPUs: how its devices are found, named and hidden."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd, nvidia
 from rocmtest.system.gpu import Gpu, Platform, VendorGpus
+from rocmtest.system.probing import ToolProbe
 from rocmtest.system.visibility import Layer
 
 
-@dataclass(frozen=True)
-class Vendor:
+class Vendor(NamedTuple):
     pci_id: str
     kernel_module: str
-    #: Takes whether to ask even the slow tools, and the root of the file system.
-    find: Callable[[Settings, bool, Path], VendorGpus]
+    #: Takes whether to ask even the slow tools, the root of the file system, and how to ask.
+    find: Callable[[Settings, bool, Path, ToolProbe], VendorGpus]
     #: The parts of its runtime that can hide devices, lowest first.
     layers: tuple[Layer, ...]
     #: Whether to select a device by its UUID instead of its number.

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from rocmtest.process.windows import api
-from rocmtest.system.host import Cpu, Os
+from rocmtest.system.computer import Cpu, Os
 
 assert sys.platform == "win32"
 

@@ -12,7 +12,7 @@ from rocmtest.profilers.errors import Absent
 from rocmtest.profilers.installation import ROCPROFV3, find_installation
 from rocmtest.system.detect import detect
 from rocmtest.system.gpu import Platform
-from rocmtest.system.rocm import read_rocm
+from rocmtest.system.rocm_build import read_rocm
 from rocmtest.workspace.tree import UnderTest
 from support import write_files
 
