@@ -1,5 +1,6 @@
 """Decides which ROCm is used for everything: compiling, detection, profilers and benchmarks."""
 
+import fnmatch
 import os
 import platform
 import re
@@ -81,7 +82,16 @@ def runtime_folder(root: Path) -> Path | None:
 
 
 def has_runtime(folder: Path) -> bool:
-    return os.access(folder, os.R_OK) and any(folder.glob(_RUNTIME))
+    return runtime_in(folder) is not None
+
+
+def runtime_in(folder: Path) -> Path | None:
+    """The HIP runtime's library there."""
+    try:
+        names = fnmatch.filter(os.listdir(folder), _RUNTIME)
+    except OSError:
+        return None
+    return folder / min(names) if names else None
 
 
 def _folder_in(environ: Mapping[str, str], name: str) -> Path | None:

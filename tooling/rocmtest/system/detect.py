@@ -7,9 +7,11 @@ from pathlib import Path
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system import amd
-from rocmtest.system.emulator import Emulator, emulator_in, probe_emulator
+from rocmtest.system.driverless import remembering_probe
+from rocmtest.system.emulator import Emulator, emulator_in
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState, VendorGpus
 from rocmtest.system.pci import PciGpu, pci_gpus
+from rocmtest.system.probing import probe_tool
 from rocmtest.system.vendors import VENDORS
 from rocmtest.system.visibility import filters
 
@@ -25,6 +27,8 @@ class Machine:
     #: Why there seems to be a GPU that cannot be used, or why we cannot tell.
     faults: tuple[str, ...] = ()
     emulator: Emulator | None = None
+    #: Whether one of the faults is a *_VISIBLE_DEVICES variable that selects no device.
+    has_mistyped_filter: bool = False
 
     @property
     def broken(self) -> bool:
@@ -56,15 +60,17 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
     """Unless `thorough`, a vendor's slow tools are asked only while the answer is incomplete."""
     if emulator := emulator_in(settings.environ):
         return detect_emulated(emulator, settings)
-    found = {
-        platform: vendor.find(settings, thorough, root) for platform, vendor in VENDORS.items()
-    }
-    return _machine(found, () if WINDOWS else pci_gpus(root), settings)
+    pci = () if WINDOWS else pci_gpus(root)
+    ask = probe_tool if thorough or pci else remembering_probe(settings, root)
+    found = {name: vendor.find(settings, thorough, root, ask) for name, vendor in VENDORS.items()}
+    return _machine(found, pci, settings)
 
 
 def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:
     """The machine's real GPUs are no part of it."""
-    emulator, probe = probe_emulator(emulator, settings.environ)
+    from rocmtest.system.emulator_probe import probe_emulator
+
+    emulator, probe = probe_emulator(emulator, settings)
     found = amd.as_the_runtime_sees([probe], probe.gpus, settings.environ)
     if emulator.is_ours:  # the user's filters are about real GPUs
         found = found._replace(visible=found.usable)
@@ -77,6 +83,7 @@ def _machine(
     shown: list[Gpu] = []
     hidden: list[Gpu] = []
     faults: list[str] = []
+    mistyped: list[str] = []
     discrete = any(not gpu.integrated for each in found.values() for gpu in each.visible)
     for platform, (probes, usable, seen) in found.items():
         layers = VENDORS[platform].layers
@@ -89,9 +96,10 @@ def _machine(
         if not usable:
             faults += _driver_faults(probes, [card for card in pci if card.platform is platform])
         elif not seen:
-            faults += _mistyped_filters(platform, variables, len(usable))
+            mistyped += _mistyped_filters(platform, variables, len(usable))
     asked = tuple(probe for each in found.values() for probe in each.probes)
-    return Machine(tuple(shown), tuple(hidden), asked, pci, tuple(faults))
+    faults += mistyped
+    return Machine(tuple(shown), tuple(hidden), asked, pci, tuple(faults), None, bool(mistyped))
 
 
 def _driver_faults(probes: Sequence[Probe], cards: Sequence[PciGpu]) -> Iterator[str]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from rocmtest.config.settings import Settings
 from rocmtest.system import tools
+from rocmtest.system.computer import Cpu, Os, read_cpu, read_os
 from rocmtest.system.gpu import Gpu, Platform, completed
-from rocmtest.system.host import Cpu, Os, read, read_cpu, read_os
+from rocmtest.system.host import read
 from rocmtest.system.probing import ask
-from rocmtest.system.rocm import Rocm, read_rocm
+from rocmtest.system.rocm_build import Rocm, read_rocm
 from rocmtest.system.vendors import vendor_of
 
 UNKNOWN = "Unknown"
@@ -31,7 +32,6 @@ class Inventory:
         build = {f"rocm_{name}": value or UNKNOWN for name, value in asdict(rocm).items()}
         theirs = {"rocm_install_type": "install_type", "rocm_lib_type": "rocm_build_lib_type"}
         build = {theirs.get(name, name): value for name, value in build.items()}
-        build["rocm_lib_type"] = build["rocm_build_lib_type"]  # its name in release 0.1.0
         del build["rocm_folder"], build["rocm_chosen_because"]
         return {
             "system_info": {
