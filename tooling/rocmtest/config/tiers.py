@@ -1,8 +1,8 @@
 """Which tests a tier has: those with its CTest labels, or those of its categories."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ _EXCLUSIONS = ("_exclude", "_therock_ci_exclude")
 _NESTED = ("quick", "standard", "comprehensive", "full")
 #: As in gfx11X.
 _SHORTEST_FAMILY = len("gfx11")
+#: Gives each pattern that one kind of test reads: its category, itself, and whether it selects any.
+PatternCheck = Callable[[], Iterable[tuple[str, str, bool]]]
 
 
 class Labels(NamedTuple):
@@ -36,6 +38,8 @@ class Tier:
     file: Path | None = None
     #: All those of that file.
     known: Sequence[Category] = ()
+    #: Each kind that has tests adds one, since a pattern may be meant for another kind.
+    checks: list[PatternCheck] = field(default_factory=list, compare=False)
 
     @classmethod
     def from_file(cls, name: str | None, path: Path, arch: str, system: str) -> "Tier":

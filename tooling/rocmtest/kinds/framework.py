@@ -10,6 +10,7 @@ from typing import ClassVar
 from rocmtest.config.categories import Category
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind, stand_in
+from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.kinds.programs import (
     NO_GOOGLETEST,
     Program,
@@ -32,6 +33,10 @@ class FrameworkKind(Kind):
         if args and not paths:
             raise ProgramError(f"{flag}-arg needs {flag}")
         self._named = named_by_user(flag, paths, args, inputs.here)
+        #: A program's cases as a category starts it, by the program's and the category's names.
+        self._listed: dict[tuple[str, str], list[TestSpec]] = {}
+        if inputs.tier and inputs.tier.file and self._all():
+            inputs.tier.checks.append(self._patterns_met)
 
     @abstractmethod
     def cases_of(self, program: Program) -> list[TestSpec]: ...
@@ -40,9 +45,15 @@ class FrameworkKind(Kind):
     def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
         """Tells the cases that are in a category."""
 
+    @abstractmethod
+    def patterns_of(self, category: Category) -> Iterator[tuple[str, Category]]:
+        """Each pattern with which it selects cases, and a category that has only that one."""
+
     def discover(self) -> Iterator[Group]:
         for program in self._all():
             yield Group(program.name, functools.partial(self._tests_of, program))
+        kind = self.NAMED_BY
+        yield from idle_patterns(self.inputs.tier, self._patterns_met, kind, (kind,))
 
     def programs(self) -> Iterator[Path]:
         return (each.path for each in self._all() if each.path)
@@ -70,18 +81,37 @@ class FrameworkKind(Kind):
     def _in_categories(
         self, program: Program, tier: str, categories: Sequence[Category]
     ) -> list[TestSpec]:
-        """Each is listed anew, since its arguments may change which cases there are."""
         tests: dict[str, TestSpec] = {}
         for category in categories:
-            environment = {**program.environment, **category.environment}
-            variant = replace(program, args=program.args + category.args, environment=environment)
             has = self.chooser(category)
-            for spec in self.cases_of(variant):
+            for spec in self._cases_in(program, category):
                 if spec.name not in tests or tests[spec.name].left_out:
                     labels, left_out = (*spec.labels, tier), spec.left_out or not has(spec)
                     changes = {"labels": labels, "left_out": left_out, "timeout": category.timeout}
                     tests[spec.name] = replace(spec, **changes)  # type: ignore[arg-type]
         return list(tests.values())
+
+    def _cases_in(self, program: Program, category: Category) -> list[TestSpec]:
+        """Each category is listed anew, since its arguments may change which cases there are."""
+        if (key := (program.name, category.name)) not in self._listed:
+            environment = {**program.environment, **category.environment}
+            variant = replace(program, args=program.args + category.args, environment=environment)
+            self._listed[key] = self.cases_of(variant)
+        return self._listed[key]
+
+    def _patterns_met(self) -> Iterator[tuple[str, str, bool]]:
+        """A program that cannot be listed has a result of its own, and may have any case."""
+        assert self.inputs.tier
+        for category in self.inputs.tier.categories:
+            cases, is_known = [], True
+            for program in self._all():
+                try:
+                    cases += self._cases_in(program, category) if program.path else []
+                    is_known &= program.path is not None
+                except RocmtestError:
+                    is_known = False
+            for pattern, alone in self.patterns_of(category):
+                yield category.name, pattern, not is_known or any(map(self.chooser(alone), cases))
 
     def _unlisted(self, program: Program, verdict: Verdict) -> list[TestSpec]:
         return [stand_in(self.NAMED_BY, self.markers_of(program), verdict)]

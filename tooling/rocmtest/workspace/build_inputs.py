@@ -1,8 +1,7 @@
-"""Which changes to the files of a build make its outputs out of date."""
+"""Which files of a build count as its inputs, and what their times are."""
 
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 #: An object or a library. Other outputs may be names that a command never creates.
@@ -18,25 +17,34 @@ class BuildInputs:
     source_dir: str
     tool: str
     generator: str
+    #: The configuration under test, if the build has several.
+    config: str = ""
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.build_dir, name))
 
+    def is_built(self, path: str) -> bool:
+        return path.startswith(self.path(".") + os.sep)
+
     def counts(self, name: str) -> bool:
         """A node or container that runs the tests need not have the compiler's files."""
         path = self.path(name)
-        if path.startswith((f"{self.build_dir}/", f"{self.source_dir}/")):
+        if self.is_built(path) or path.startswith(f"{self.source_dir}/"):
             return True
         return not path.startswith(_SYSTEM) and os.path.isdir(os.path.dirname(path))
 
-    def change_since(self, output: str, names: Iterable[str]) -> str:
-        """Describes the first of `names` that is gone, or newer than `output`."""
-        if not os.path.exists(self.path(output)):
-            return f"{output} is missing"
-        made = os.stat(self.path(output)).st_mtime_ns
-        for path in map(self.path, filter(self.counts, names)):
-            if not os.path.exists(path):
-                return f"{path} is missing"
-            if os.stat(path).st_mtime_ns > made:
-                return f"{path} has changed"
+
+def modified_at(path: str) -> int | None:
+    """In nanoseconds, or None if there is no such file."""
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
+def text_of(path: str | os.PathLike[str]) -> str:
+    """Empty if there is no such file."""
+    if not os.path.isfile(path):
         return ""
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read()).replace("\r\n", "\n")

@@ -1,95 +1,149 @@
-"""Asks Ninja why it would build a file again."""
+"""Reads from Ninja's manifest and logs what each file is built from, and when it was built.
+
+Ninja's own explanation names one cause for each output, so a harmless one would hide the others.
+It is asked only about changed commands, whose hashes differ between its versions.
+"""
 
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from rocmtest import process
-from rocmtest.workspace.build_inputs import BINARY, BuildInputs
+from rocmtest.process.conventions import WINDOWS
+from rocmtest.workspace.build_graph import BuildGraph
+from rocmtest.workspace.build_inputs import BINARY, BuildInputs, text_of
+from rocmtest.workspace.makefiles import prerequisites_in
 from rocmtest.workspace.tree import WorkspaceError
 
 _SECONDS = 300
-_CHANGED = re.compile(r"older than most recent input (.+) \(-?\d+ vs -?\d+\)")
-_COMMAND = re.compile(r"explain: command line (?:changed|not found in log) for (.+)")
-_UNMADE = re.compile(r"explain: (?:output |deps for ')(.+?)(?: doesn't exist|' are missing)")
-_DIRTY = re.compile(r"(?m)explain: (.+) is dirty$")
-_NO_RULE = re.compile(r"error: '(.+)', needed by '.+', missing and no known rule")
+_NEW_COMMAND = re.compile(r"explain: command line (?:changed|not found in log) for (.+)")
 _SOURCE = re.compile(r"\.([ch](c|h|pp|xx)?|cuh?|hip|inc)$")
-_WORD = r"(?:\$.|[^\s$:])+"
-_CUSTOM_COMMAND = re.compile(rf"(?m)^build((?: {_WORD})+): CUSTOM_COMMAND.*\n(?:  .*\n)*")
+_WORD = re.compile(r"(?:\$.|[^\s$:])+")
+_STATEMENT = re.compile(r"(?m)^build ((?:\$.|[^$:\n])+): (\S+)(.*)\n((?:  .*\n)*)")
+_EVERYTHING = "rocmtest-everything"
+#: From 1970 to the start of Ninja's clock on Windows, which counts in steps of 100 ns.
+_WINDOWS_EPOCH = (12_622_770_400 - 11_644_473_600) * 10**9
 
 
-def why_any_is_due(inputs: BuildInputs, targets: Collection[str]) -> str:
-    """One that Ninja does not know would keep it from answering for the others."""
-    if not shutil.which(inputs.tool):
-        return ""
-    command = [inputs.tool, "-t", "targets", "all"]
-    _, listed = process.capture(command, timeout=_SECONDS, cwd=inputs.build_dir)
-    known = {line.rpartition(": ")[0] for line in listed.splitlines()}.intersection(targets)
-    return why_due(inputs, *sorted(known)) if known else ""
+class _Statement(NamedTuple):
+    """Its parts are as the manifest spells them."""
+
+    outputs: str
+    rule: str
+    inputs: str
+    variables: str
 
 
-def why_due(inputs: BuildInputs, *targets: str) -> str:
-    """That Ninja has work to do is not enough: some commands run in every build."""
-    if not shutil.which(inputs.tool):
-        return ""
-    with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
-        # By its full name Ninja does not know it for an output, and does not stop to remake it.
-        manifest = Path(inputs.path("build.ninja"))
-        while True:
-            said = _explanation(inputs, manifest, targets, Path(scratch, "log"))
-            if cause := _cause(inputs, said):
-                return cause
-            # Ninja gives one cause for each output, so such a command hides the others.
-            text = _whole(inputs, manifest) if (never_made := _UNMADE.findall(said)) else ""
-            if (without := _without_commands(text, never_made)) == text:
-                return _missing(inputs, list(filter(os.path.isabs, _DIRTY.findall(said))))
+class Ninja(BuildGraph):
+    def __init__(self, inputs: BuildInputs) -> None:
+        super().__init__(inputs)
+        own = inputs.path(f"build-{inputs.config}.ninja")
+        self._manifest = own if os.path.isfile(own) else inputs.path("build.ninja")
+        self._text = self._with_includes(self._manifest)
+        statements = map(_Statement._make, _STATEMENT.findall(self._text))
+        self._statements = {
+            output: each for each in statements for output in self._paths(each.outputs)
+        }
+        rows = (line.split("\t") for line in text_of(inputs.path(".ninja_log")).splitlines())
+        self._log = {inputs.path(r[3]): int(r[2]) for r in rows if len(r) == 5 and r[2].isdecimal()}
+
+    def makes(self, path: str) -> bool:
+        return path in self._statements and self._statements[path].rule != "phony"
+
+    def needs(self, output: str) -> list[str]:
+        statement = self._statements[output]
+        read = [line.strip() for line in self._headers.get(output, "").splitlines()]
+        if depfile := re.search(r"(?m)^  depfile = (.+)", statement.variables):
+            read = read or prerequisites_in(Path(self.inputs.path(_plain(depfile[1]))))
+        return [*self._declared(statement), *map(self.inputs.path, read)]
+
+    def is_certain(self, output: str) -> bool:
+        if BINARY.search(output) or (_SOURCE.search(output) and not os.path.exists(output)):
+            return True
+        return output in self._log and not self._always_runs(self._statements[output])
+
+    def compile_command(self, output: str) -> str:
+        name = _plain(_WORD.findall(self._statements[output].outputs)[0])
+        return self._ask("-f", self._manifest, "-t", "commands", "-s", name).strip()
+
+    def recorded_time(self, output: str) -> int | None:
+        if not (time := self._log.get(output)):
+            return None
+        if time < 1 << 32:  # before version 1.9 it counts seconds
+            return time * 10**9
+        return time * 100 + _WINDOWS_EPOCH if WINDOWS else time
+
+    def has_new_command(self, output: str) -> bool:
+        return output in self._new_commands
+
+    def _paths(self, words: str) -> list[str]:
+        names = _WORD.findall(words.replace("${cmake_ninja_workdir}", ""))
+        return [self.inputs.path(_plain(name)) for name in names if name != "|"]
+
+    def _declared(self, statement: _Statement) -> list[str]:
+        """What only has to be built first is no input, and an alias stands for its own inputs."""
+        declared = []
+        for path in self._paths(statement.inputs.partition(" || ")[0]):
+            alias = None if self.makes(path) else self._statements.get(path)
+            declared += self._declared(alias) if alias else []
+            declared += [] if alias and not os.path.isfile(path) else [path]
+        return declared
+
+    def _always_runs(self, statement: _Statement) -> bool:
+        is_custom = statement.rule == "CUSTOM_COMMAND"
+        return is_custom and not all(map(os.path.exists, self._paths(statement.outputs)))
+
+    @cached_property
+    def _headers(self) -> dict[str, str]:
+        """For each output, a line for each file that its compiler read."""
+        blocks = self._ask("-f", self._manifest, "-t", "deps").split("\n\n")
+        parts = (block.partition(": #deps ") for block in blocks)
+        return {self.inputs.path(name): rest.partition("\n")[2] for name, _, rest in parts if rest}
+
+    @cached_property
+    def _new_commands(self) -> set[str]:
+        if not self._log:  # an archive may have left out the hidden files
+            return set()
+
+        def emptied(found: re.Match[str]) -> str:
+            """A command that runs in every build would hide the changes to all that follow it."""
+            is_idle = self._always_runs(_Statement._make(found.groups()))
+            return f"build {found[1]}: phony || .\n" if is_idle else found[0]
+
+        made = {each.outputs for each in self._statements.values() if each.rule != "phony"}
+        wanted = " ".join(sorted(_WORD.findall(outputs)[0] for outputs in made))
+        text = _STATEMENT.sub(emptied, self._text)
+        with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+            # Under another name, Ninja does not stop to remake the manifest.
             manifest = Path(scratch, "build.ninja")
-            manifest.write_bytes(os.fsencode(without))
+            manifest.write_bytes(os.fsencode(f"{text}\nbuild {_EVERYTHING}: phony {wanted}\n"))
+            said = self._ask("-f", str(manifest), "-n", "-d", "explain", _EVERYTHING)
+        return set(map(self.inputs.path, _NEW_COMMAND.findall(said)))
+
+    def _with_includes(self, manifest: str) -> str:
+        def included(line: re.Match[str]) -> str:
+            return self._with_includes(self.inputs.path(_plain(line[1])))
+
+        return re.sub(r"(?m)^include (.+)", included, text_of(manifest))
+
+    def _ask(self, *arguments: str) -> str:
+        """Empty on a machine that has no Ninja."""
+        if not shutil.which(self.inputs.tool):
+            return ""
+        with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
+            command, log = [self.inputs.tool, *arguments], Path(scratch, "log")
+            finished = process.run(command, log=log, timeout=_SECONDS, cwd=self.inputs.build_dir)
+            said = text_of(log)
+        if not (finished.ok or "missing and no known rule" in said):
+            raise WorkspaceError(
+                f"ninja {finished.ending} when asked about {self.inputs.build_dir}:\n{said[-2000:]}"
+            )
+        return said
 
 
-def _explanation(inputs: BuildInputs, manifest: Path, targets: Sequence[str], log: Path) -> str:
-    command = [inputs.tool, "-f", str(manifest), "-n", "-d", "explain", "--", *targets]
-    finished = process.run(command, log=log, timeout=_SECONDS, cwd=inputs.build_dir)
-    said = os.fsdecode(log.read_bytes())
-    log.unlink()
-    if not (finished.ok or "unknown target" in said or _NO_RULE.search(said)):
-        raise WorkspaceError(
-            f"ninja {finished.ending} when asked about {targets[0]}:\n{said[-2000:]}"
-        )
-    return said
-
-
-def _cause(inputs: BuildInputs, said: str) -> str:
-    changed = filter(inputs.counts, _CHANGED.findall(said))
-    # Other files may be missing because the command that names them never creates them.
-    needed = [*_NO_RULE.findall(said), *filter(BINARY.search, _UNMADE.findall(said))]
-    needed += filter(_SOURCE.search, _DIRTY.findall(said))
-    causes = [
-        *(f"{inputs.path(name)} has changed" for name in changed),
-        *(f"the command that makes {name} has changed" for name in _COMMAND.findall(said)),
-    ]
-    return causes[0] if causes else _missing(inputs, needed)
-
-
-def _missing(inputs: BuildInputs, names: Collection[str]) -> str:
-    paths = map(inputs.path, filter(inputs.counts, names))
-    return next((f"{path} is missing" for path in paths if not os.path.exists(path)), "")
-
-
-def _whole(inputs: BuildInputs, manifest: Path) -> str:
-    text = os.fsdecode(manifest.read_bytes())
-    return re.sub(r"(?m)^include (.+)", lambda m: _whole(inputs, Path(inputs.path(m[1]))), text)
-
-
-def _without_commands(manifest: str, outputs: Collection[str]) -> str:
-    """The custom commands that have one of `outputs` become ones with nothing to do."""
-
-    def emptied(rule: re.Match[str]) -> str:
-        own = {re.sub(r"\$(.)", r"\1", word) for word in re.findall(_WORD, rule[1])}
-        return rule[0] if own.isdisjoint(outputs) else f"build{rule[1]}: phony || .\n"
-
-    return _CUSTOM_COMMAND.sub(emptied, manifest)
+def _plain(word: str) -> str:
+    return re.sub(r"\$(.)", r"\1", word) if "$" in word else word

@@ -4,21 +4,112 @@ A build that fails or is stopped leaves the old program in place. Only the build
 show that, whoever ran the build and however far it got.
 """
 
-import contextlib
+import functools
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rocmtest.workspace import makefiles, ninja
-from rocmtest.workspace.build_inputs import BuildInputs
+from rocmtest.workspace.build_graph import BuildGraph
+from rocmtest.workspace.build_inputs import BuildInputs, modified_at
 from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.copies import Copies, change_to
+from rocmtest.workspace.makefiles import Makefiles
+from rocmtest.workspace.ninja import Ninja
+from rocmtest.workspace.recompiling import Recompiler
 from rocmtest.workspace.tree import names_in
 
-_ASKERS: dict[str, Callable[[BuildInputs, str], str]] = {
-    "Ninja": ninja.why_due,
-    "Ninja Multi-Config": ninja.why_due,
-    "Unix Makefiles": makefiles.why_due,
+_GRAPHS: dict[str, Callable[[BuildInputs], BuildGraph]] = {
+    "Ninja": Ninja,
+    "Ninja Multi-Config": Ninja,
+    "Unix Makefiles": Makefiles,
 }
+#: Configuring or building changes one of these.
+_RECORDS = ("CMakeFiles/cmake.check_cache", ".ninja_log", ".ninja_deps")
+_LOCK = threading.Lock()
+
+
+class _Build:
+    """What is slow to learn about a build folder, and holds until its build tool runs again."""
+
+    def __init__(self, inputs: BuildInputs) -> None:
+        self.graph = _GRAPHS[inputs.generator](inputs)
+        self._recompiler = Recompiler(inputs.build_dir)
+        self.is_the_same = functools.cache(self._is_the_same)
+
+    def _is_the_same(self, output: str, times: tuple[int | None, ...]) -> bool | None:
+        """The answer is kept for as long as its own time and its inputs' are `times`."""
+        return self._recompiler.gives_the_same(output, self.graph.compile_command)
+
+
+@functools.lru_cache(maxsize=16)
+def _build_of(inputs: BuildInputs, times_of_records: tuple[int | None, ...]) -> _Build:
+    return _Build(inputs)
+
+
+class Inspection:
+    """A look at a build folder at one moment. Each file is examined once."""
+
+    def __init__(self, inputs: BuildInputs) -> None:
+        with _LOCK:
+            self._build = _build_of(inputs, tuple(modified_at(inputs.path(r)) for r in _RECORDS))
+        self._inputs, self._graph, self._copies = inputs, self._build.graph, Copies(inputs)
+        self._causes: dict[str, str] = {}
+        self._modified_at = functools.cache(modified_at)
+        self._counts = functools.cache(inputs.counts)
+
+    def why_outdated(self, root: Path, program: Path) -> str:
+        """`root` is the build folder, as the program's path names it."""
+        as_named = os.path.relpath(program, root)
+        past_links = os.path.relpath(program.resolve(), root.resolve())
+        with _LOCK:
+            for path in filter(self._graph.makes, map(self._inputs.path, (as_named, past_links))):
+                if cause := self._cause(path, is_program=True):
+                    return outdated_words(program, cause)
+        return ""
+
+    def _cause(self, output: str, *, is_program: bool = False) -> str:
+        """The cause that lies deepest, as that is the file which someone edited."""
+        if output not in self._causes:
+            needed, self._causes[output] = self._graph.needs(output), ""
+            cause = next(filter(None, map(self._cause, filter(self._graph.makes, needed))), "")
+            if not cause and self._modified_at(output) is None:
+                # The caller has its own words for a program that is simply not there.
+                is_lost = not (is_program or self._copies.is_unpacked)
+                cause = change_to(output) if is_lost and self._graph.is_certain(output) else ""
+            elif not cause and (is_program or self._graph.is_certain(output)):
+                cause = self._change_since(output, needed)
+            self._causes[output] = cause
+        return self._causes[output]
+
+    def _change_since(self, output: str, needed: Sequence[str]) -> str:
+        made = self._graph.recorded_time(output) or self._modified_at(output) or 0
+        times = {path: self._changed_at(path) for path in needed}
+        newer = [path for path, time in times.items() if time is None or time > made]
+        newer = [path for path in newer if times[path] or not self._graph.makes(path)]
+        suspects = list(filter(self._counts, newer))
+        edits = [path for path in suspects if not self._copies.explain(path, times[path], made)]
+        if suspects and (not edits or self._copies.may_be_checkout(made)):
+            # A difference says nothing if the compiler would read other system headers.
+            is_same = self._build.is_the_same(output, (self._modified_at(output), *times.values()))
+            if is_same:
+                return ""
+            if is_same is False and not edits and suspects == newer:
+                return f"{' or '.join(self._likeliest(suspects))} has changed"
+        if edits:
+            return change_to(edits[0])
+        if self._graph.has_new_command(output):
+            name = os.path.relpath(output, self._inputs.build_dir)
+            return f"the command that makes {name} has changed"
+        return ""
+
+    def _likeliest(self, suspects: Sequence[str]) -> list[str]:
+        source, *headers = sorted(dict.fromkeys(suspects), key=self._inputs.is_built)
+        return [source, "a file that it is compiled with"] if headers else [source]
+
+    def _changed_at(self, path: str) -> int | None:
+        modified, recorded = self._modified_at(path), self._graph.recorded_time(path)
+        return min(modified, recorded) if modified and recorded else modified
 
 
 def why_unusable(root: Path | None, program: Path) -> str:
@@ -27,19 +118,18 @@ def why_unusable(root: Path | None, program: Path) -> str:
     return (why_outdated(root, program) if root else "") or missing
 
 
-def inputs_of(root: Path) -> BuildInputs | None:
+def inputs_of(root: Path, config: str = "") -> BuildInputs | None:
     """None where nothing can tell: in a prefix, or a build folder that has left its sources."""
     cache = cache_of(root)
     made_in, sources = cache.get("CMAKE_CACHEFILE_DIR", ""), cache.get("CMAKE_HOME_DIRECTORY", "")
     if not (os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):
         return None
-    # A fresh checkout has made every source newer, and any build would first have configured.
-    top, configured = Path(sources, "CMakeLists.txt"), root / "CMakeFiles/cmake.check_cache"
-    with contextlib.suppress(OSError):
-        if top.stat().st_mtime_ns > configured.stat().st_mtime_ns:
-            return None
     tool, generator = cache.get("CMAKE_MAKE_PROGRAM", ""), cache.get("CMAKE_GENERATOR", "")
-    return BuildInputs(made_in, sources, tool, generator)
+    return BuildInputs(made_in, sources, tool, generator, config)
+
+
+def inspection_of(inputs: BuildInputs | None) -> Inspection | None:
+    return Inspection(inputs) if inputs and inputs.generator in _GRAPHS else None
 
 
 def outdated_words(program: object, cause: str) -> str:
@@ -51,20 +141,8 @@ def outdated_words(program: object, cause: str) -> str:
 
 def why_outdated(root: Path, program: Path) -> str:
     """For a tree of ours."""
-    inputs = inputs_of(root) if names_in(root) else None
-    return why_outdated_in(inputs, root, program) if inputs else ""
-
-
-def why_outdated_in(inputs: BuildInputs, root: Path, program: Path) -> str:
-    """`root` is the build folder, as the program's path names it."""
-    if not (ask := _ASKERS.get(inputs.generator)):
-        return ""
-    as_named = os.path.relpath(program, root)
-    past_links = os.path.relpath(program.resolve(), root.resolve())
-    for name in dict.fromkeys([as_named, past_links]):
-        if cause := ask(inputs, inputs.path(name) if name.startswith("../") else name):
-            return outdated_words(program, cause)
-    return ""
+    inspection = inspection_of(inputs_of(root) if names_in(root) else None)
+    return inspection.why_outdated(root, program) if inspection else ""
 
 
 def why_command_is_outdated(root: Path, program: str | os.PathLike[str]) -> str:

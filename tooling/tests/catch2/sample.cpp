@@ -46,6 +46,7 @@ TEST_CASE("should fail", "[end][!shouldfail]") { CHECK(false); }
 TEST_CASE("should have failed", "[end][!shouldfail]") { CHECK(true); }
 
 TEST_CASE("exits", "[end]") {
+  if (getenv("SILENTLY")) exit(0);
   puts("===============================\nAll tests passed (1 assertion in 1 test case)\n");
   exit(0);
 }

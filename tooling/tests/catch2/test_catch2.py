@@ -1,6 +1,5 @@
 """The real Catch2, in versions 2 and 3."""
 
-import os
 import platform
 import re
 import shutil
@@ -9,12 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from catch2.compiled import SOURCE, VERSIONS, catch2_sample
 from ctest.trees import results_in
-from gtest.compiled import built_once
 from gtest.test_cmake import START, configure
-from support import ABORTED, REPOSITORY, WINDOWS, rocmtest, run, windows_program, write_files
+from support import ABORTED, rocmtest, run, write_files
 
-SOURCE = Path(__file__).with_name("sample.cpp")
 ENDS = {
     "passes": ("passed", ""),
     "fails": ("failed", "CHECK( 1 + 1 == 3 ) with expansion: 2 == 3"),
@@ -33,20 +31,9 @@ ENDS = {
 }
 
 
-@pytest.fixture(scope="session", params=[2] if WINDOWS else [2, 3])
+@pytest.fixture(scope="session", params=VERSIONS)
 def program(request, tmp_path_factory):
-    if WINDOWS:
-        return windows_program("catch2-2.exe")
-    prefix = REPOSITORY / ".venv/catch2-3"
-    if request.param == 2:
-        flags = ["-lCatch2WithMain"]
-        present = os.path.isabs(run("g++", "-print-file-name=libCatch2WithMain.a").stdout)
-    else:
-        flags = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
-        flags, present = [*flags, "-lCatch2Main", "-lCatch2"], prefix.is_dir()
-    if not present:
-        pytest.skip(f"Catch2 {request.param} is not installed; see ci/set-up")
-    return built_once(tmp_path_factory, f"catch2-{request.param}", "g++", SOURCE, *flags)
+    return catch2_sample(request.param, tmp_path_factory)
 
 
 def run_it(program, folder, *arguments, expect):

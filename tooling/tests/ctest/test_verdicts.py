@@ -99,38 +99,6 @@ def test_expressions_are_in_cmakes_dialect(tmp_path, seed):
     assert verdicts(ours(tree, "-n4", "--tb=no").results) == expected
 
 
-def test_doubtful_passes_are_listed_and_can_be_failed(tmp_path, sample):
-    def gtest(name, flag):
-        return f'add_test({name} "{sample}" --gtest_filter={flag})\n'
-
-    doubtful = {
-        "exits badly": "exited with 3",
-        "no_case": "ran no case",
-        "only_skips": "skipped every case",
-        "hides": "reported failed cases",
-        "never ran": "could not run",
-        "blind": "nothing can match",
-    }
-    tree = tree_of(
-        tmp_path / "tree",
-        test("exits badly", "echo fine; exit 3", **{PASS: "fine"}),
-        gtest("no_case", "Renamed.*"),
-        gtest("only_skips", "Good.Skips"),
-        test("hides", f"{sample} --gtest_filter=Bad.Asserts; true"),
-        test("never ran", "no-such-command", WILL_FAIL="ON"),
-        test("blind", "true", **{FAIL: "*error*"}),
-        gtest("sound", "Good.First"),
-        test("sound failure", "exit 1", WILL_FAIL="ON"),
-    )
-    assert set(ctest_verdicts(tree).values()) == {"passed"}
-    lenient = ours(tree, expect=0)
-    listed = lenient.stdout.partition("but doubtful")[2]
-    assert all(f"::{name}: " in listed for name in doubtful) and "sound" not in listed
-    strict = ours(tree, "--strict-ctest", expect=1).results
-    assert {name for name, result in strict.items() if result["outcome"] == "failed"} == {*doubtful}
-    assert all(cause in strict[name]["message"] for name, cause in doubtful.items())
-
-
 def test_the_terminal_shows_the_first_of_many_doubts():
     results = [Result(f"t{n}", Outcome.PASSED, doubt="why") for n in range(100)]
     ((_, shown),), ((_, whole),) = remarks(results), remarks(results, whole=True)

@@ -19,6 +19,12 @@ def test(name, script, **properties):
 test.__test__ = False
 
 
+def direct(name, *command, **properties):
+    """A test that starts its program itself."""
+    words = " ".join(f"[==[{word}]==]" for word in (name, *command))
+    return f"add_test({words})\n" + test(name, "", **properties).partition("\n")[2]
+
+
 def tree_of(folder, *tests):
     return write_files(folder, {"CTestTestfile.cmake": "".join(tests).encode()})
 

@@ -94,7 +94,7 @@ def googletest_outcomes(folder, seeds):
 def ctest_outcomes(folder, seeds, monkeypatch):
     write_files(folder, {"CTestTestfile.cmake": "", "passes": "#!/bin/sh\n"})
     options = argparse.Namespace(
-        ctest=[folder], ctest_config=None, strict_ctest=False, timeout_scale=1
+        ctest=[folder], ctest_config=None, strict_ctest=False, timeout_scale=1, ctest_verdicts=False
     )
     options.ctest_timeout = options.gtest_batch = options.gtest_filter = None
     inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, (), folder, options)

@@ -131,7 +131,8 @@ def test_each_way_for_a_build_to_fail(project, subtests):
 def test_a_fresh_checkout_is_no_failed_build_but_a_failed_configure_is(project):
     write_files(project.source, PROJECT)
     assert project.faults() == {}
-    write_files(project.source, {"CMakeLists.txt": PROJECT["CMakeLists.txt"] + "no_such_command()"})
+    broken = PROJECT["CMakeLists.txt"] + "no_such_command()"
+    write_files(project.source, {"CMakeLists.txt": broken, "helper.cpp": "int changed;"})
     project.make(fails=True)
     assert project.faults().keys() == PROGRAMS.keys()
 

@@ -1,7 +1,7 @@
 """Each case of a Catch2 program, in a process of its own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rocmtest.config.categories import Category
 from rocmtest.engine.sandbox import Sandbox
@@ -62,6 +62,10 @@ class Catch2Kind(FrameworkKind):
             return wanted and not (_has_any(spec, category.excluded_tags) or unwanted(spec.title))
 
         return has
+
+    def patterns_of(self, category: Category) -> Iterator[tuple[str, Category]]:
+        yield from ((name, Category(category.name, patterns=(name,))) for name in category.patterns)
+        yield from ((tags, Category(category.name, tags=(tags,))) for tags in category.tags)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         from rocmtest.kinds.catch2.cases import run_case

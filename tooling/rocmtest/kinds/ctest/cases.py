@@ -1,7 +1,5 @@
 """Takes a CTest test that is a GoogleTest program for that program's cases."""
 
-import functools
-import mmap
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +9,7 @@ from pathlib import Path
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.environment import environment
+from rocmtest.kinds.ctest.frameworks import is_googletest
 from rocmtest.kinds.ctest.listing import CTestTree
 from rocmtest.kinds.gtest.filters import filter_in, is_plain
 from rocmtest.kinds.programs import Program, ProgramError
@@ -65,27 +64,17 @@ def only_case_of(entry: Entry) -> str | None:
 
 
 def has_many_cases(entry: Entry) -> bool:
-    is_found = bool(entry.command) and _is_googletest(Path(entry.cwd, entry.command[0]))
+    is_found = bool(entry.command) and is_googletest(os.path.join(entry.cwd, entry.command[0]))
     return is_found and not only_case_of(entry)
 
 
-def program_of(tree: CTestTree, entry: Entry) -> CTestProgram | None:
-    """None unless running its cases in parts comes to the same as running it whole."""
+def can_be_split(entry: Entry) -> bool:
+    """Whether running its cases in parts comes to the same as running it whole."""
     if any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *entry.words("ENVIRONMENT")))):
-        return None
-    is_plain_test = _OF_THE_WHOLE.isdisjoint(entry.properties) and os.path.isdir(entry.cwd)
-    if not (is_plain_test and has_many_cases(entry)):
-        return None
+        return False
+    return _OF_THE_WHOLE.isdisjoint(entry.properties) and os.path.isdir(entry.cwd)
+
+
+def program_of(tree: CTestTree, entry: Entry) -> CTestProgram:
     path = Path(entry.cwd, entry.command[0])
     return CTestProgram(entry.name, path, tuple(entry.command[1:]), ctest_tree=tree, entry=entry)
-
-
-@functools.cache
-def _is_googletest(path: Path) -> bool:
-    """Asking it would run any other program for a second time."""
-    try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            signs = (b"gtest_list_tests", b"libgtest.", b"libgtest_main.", b"gtest.dll")
-            return data[:2] != b"#!" and any(data.find(sign) >= 0 for sign in signs)
-    except (OSError, ValueError):  # the latter if it is empty
-        return False

@@ -1,7 +1,7 @@
 """Which of CTest's own tests the categories of a tier have."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rocmtest.config.categories import Category
 from rocmtest.config.tiers import Tier
@@ -16,6 +16,14 @@ def is_in_tier(entry: Entry, tier: Tier) -> bool:
         and not _fits(category.excluded, entry, tier)
         for category in tier.categories
     )
+
+
+def patterns_met(entries: Sequence[Entry], tier: Tier) -> Iterator[tuple[str, str, bool]]:
+    labels = {label for entry in entries for label in entry.words("LABELS")}
+    for category in (each for own in tier.categories for each in tier.within(own)):
+        for pattern in category.patterns:
+            yield category.name, pattern, any(_fits([pattern], entry, tier) for entry in entries)
+        yield from ((category.name, label, label in labels) for label in category.test_labels)
 
 
 def _has(category: Category, entry: Entry, tier: Tier) -> bool:

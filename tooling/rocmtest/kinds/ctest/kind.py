@@ -11,16 +11,15 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.files import typed_path
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name, stand_in
+from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
-from rocmtest.kinds.ctest.environment import environment
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
+from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
-from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
+from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
-from rocmtest.process import CannotStart
 from rocmtest.process.conventions import program_at
-from rocmtest.workspace.outdated import why_command_is_outdated
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
 #: What CMake and we ourselves set on the tests that we register.
@@ -43,7 +42,11 @@ class CTestKind(Kind):
         },
         "--strict-ctest": {
             "action": "store_true",
-            "help": "fail what CTest passes although it checked nothing or exited badly",
+            "help": "also fail a CTest test that passes with a bad exit, or whose cases all skip",
+        },
+        "--ctest-verdicts": {
+            "action": "store_true",
+            "help": "give exactly CTest's verdicts, even to a test that checked nothing",
         },
     }
     NAMED_BY = "ctest"
@@ -52,9 +55,13 @@ class CTestKind(Kind):
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__(inputs)
+        if inputs.options.ctest_verdicts and inputs.options.strict_ctest:
+            raise CTestError("--ctest-verdicts and --strict-ctest contradict each other")
         words = inputs.options.ctest
         roots = [Path(os.path.abspath(typed_path(inputs.here, word))) for word in words]
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
+        if inputs.tier and inputs.tier.file and self._entries:
+            inputs.tier.checks.append(self._patterns_met)
 
     def discover(self) -> Iterator[TestSpec | Group]:
         if len(self._named) > 1:
@@ -68,36 +75,10 @@ class CTestKind(Kind):
         else:
             tree, entries = listed_here
             yield from self._specs(tree, [e for e in entries if not kind_of_ours(e.command)])
+        yield from idle_patterns(self.inputs.tier, self._patterns_met, "ctest", ("ctest",))
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        tree, entry, has_followers = spec.payload
-        if not os.path.isdir(cwd := entry.cwd):
-            return Verdict(Outcome.ERROR, f"its WORKING_DIRECTORY {cwd} does not exist")
-        for name in entry.words("REQUIRED_FILES"):
-            if not os.access(os.path.join(cwd, name), os.R_OK):
-                return Verdict(Outcome.ERROR, f"{name}, one of its REQUIRED_FILES, is missing")
-        command = entry.command or tree.command_now(
-            entry, sandbox.aside("listing", LISTING_SECONDS)
-        )
-        if not command:
-            return Verdict(Outcome.ERROR, "ctest cannot find its program; has that been built?")
-        if not self._named and (fault := why_command_is_outdated(tree.root, command[0])):
-            return Verdict(Outcome.ERROR, fault)
-        try:
-            inherited = {**tree.environment(sandbox.environ), **sandbox.variables, "PWD": cwd}
-            env = environment(entry, inherited, sandbox.gpu_count)
-            finished = sandbox.run(
-                command, env=env, inherit=False, cwd=cwd, like_ctest=True, linger=has_followers
-            )
-        except (ValueError, CannotStart) as error:
-            return Verdict(Outcome.ERROR, str(error))
-        verdict = with_failed_cases(judge(entry, finished), finished)
-        if self._named and verdict.outcome is Outcome.PASSED and not verdict.doubt:
-            outdated = tree.outdated.in_command(command)
-            verdict = replace(verdict, doubt=outdated) if outdated else verdict
-        if verdict.doubt and self.inputs.options.strict_ctest:
-            return Verdict(Outcome.FAILED, f"--strict-ctest: {verdict.doubt}")
-        return verdict
+        return run_test(spec.payload, sandbox, self.inputs.options)
 
     def advice(self) -> list[str]:
         return self._chooser.remarks
@@ -118,6 +99,20 @@ class CTestKind(Kind):
         if isinstance(found, Group):
             return Group(found.name, lambda: _all_scheduled_as(entry, found))
         return _scheduled_as(entry, found)
+
+    @property
+    def _entries(self) -> list[Entry]:
+        """The tests of this kind, in all trees."""
+        listed = (
+            each for each in (*self._named.values(), self._in_our_tree) if isinstance(each, tuple)
+        )
+        return [
+            entry for _, entries in listed for entry in entries if not kind_of_ours(entry.command)
+        ]
+
+    def _patterns_met(self) -> Iterator[tuple[str, str, bool]]:
+        assert self.inputs.tier
+        return patterns_met(self._entries, self.inputs.tier)
 
     def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
@@ -170,7 +165,7 @@ class CTestKind(Kind):
             spec = TestSpec(
                 f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
                 "ctest",
-                (tree, entry, has_followers),
+                Launch(tree, entry, has_followers),
                 needs=entry.needs(gpus),
                 markers=("ctest",),
                 labels=tuple(entry.words("LABELS")),
@@ -194,7 +189,7 @@ class CTestKind(Kind):
         absent = [
             name for name in entry.gpu_types if name.startswith("gfx") and name not in present
         ]
-        if absent and present:
+        if absent and present and not self.inputs.options.ctest_verdicts:
             return Verdict(Outcome.SKIPPED, f"its RESOURCE_GROUPS ask for a {absent[0]}")
         return None
 

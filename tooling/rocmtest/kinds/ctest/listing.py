@@ -4,8 +4,9 @@ import json
 import os
 import re
 import sys
+import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,32 +14,44 @@ from typing import Any
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.ctest import regex
+from rocmtest.kinds.ctest.declarations import (
+    Declaration,
+    declarations_in,
+    declared_again,
+    noting_commands,
+)
 from rocmtest.kinds.ctest.entry import Entry
-from rocmtest.kinds.ctest.outdated import OutdatedPrograms
-from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_stand_in
+from rocmtest.kinds.ctest.finding import program_for
+from rocmtest.kinds.ctest.parts import with_own_names, with_waits_for_fixtures
+from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_part, write_stand_in
 from rocmtest.kinds.ctest.shapes import is_sound
-from rocmtest.kinds.ctest.testfiles import texts_of
+from rocmtest.kinds.ctest.testfiles import Glance, glance_at
+from rocmtest.kinds.ctest.wrong_programs import WrongPrograms
 from rocmtest.workspace.cmake import cache_of, find_program
 
 #: Some trees run every one of their programs in order to list its cases.
 LISTING_SECONDS = 1800.0
 _LARGEST_LISTING = 1 << 30
+_AS_JSON = "--show-only=json-v1"
+#: A tree that sets properties more often is listed in parts of so many tests.
+_LARGEST_WHOLE, _PART = 2000, 500
 
 
 class CTestError(RocmtestError):
     """The tests of a CTest tree cannot be listed."""
 
 
-@dataclass
 class CTestTree:
-    root: Path
-    settings: Settings
-    #: What ctest takes as -C.
-    named_config: str | None = None
-    #: These two are known once `entries` has been called.
-    effects: ScriptEffects = field(default_factory=ScriptEffects)
-    outdated: OutdatedPrograms = field(init=False, repr=False, compare=False)
+    def __init__(self, root: Path, settings: Settings, named_config: str | None = None) -> None:
+        """`named_config` is what ctest takes as -C."""
+        self.root, self.settings, self.named_config = root, settings, named_config
+        #: These two are known once `entries` has been called.
+        self.effects = ScriptEffects()
+        self.programs: WrongPrograms
+        self._entries: list[Entry] = []
+        self._declared: list[Declaration] = []
+        self._written: dict[int, Sequence[str]] | None = None
+        self._lock = threading.Lock()
 
     def entries(self, sandbox: Sandbox) -> list[Entry]:
         if "\N{REPLACEMENT CHARACTER}" in os.fsencode(self.root).decode(errors="replace"):
@@ -46,26 +59,27 @@ class CTestTree:
                 f"ctest's list of tests garbles a path that is not UTF-8, as {self.root} is; "
                 "build in a folder with another name"
             )
-        entries = self._parse(self._ask(sandbox, "--show-only=json-v1"))
-        self.effects = effects_in(sandbox.folder)
-        self.outdated = OutdatedPrograms(self.root, [entry.command for entry in entries])
-        # Those of another configuration would fail in CTest, but are left out of its JSON.
-        if any(b"NOT_AVAILABLE" in text for text in texts_of(self.root)):
-            total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
-            if total and (absent := int(total[1]) - len(entries)):
-                raise CTestError(
-                    f"{absent} tests in {self.root} are not available in the configuration "
-                    f"{self._config or '(none)'}; name another with --ctest-config"
-                )
+        self.programs = WrongPrograms(self.root, self._config)
+        is_large = self._glance.property_calls > _LARGEST_WHOLE
+        entries, absent = (is_large and self._in_parts(sandbox)) or self._whole(sandbox)
+        if absent:
+            raise CTestError(
+                f"{absent} tests in {self.root} are not available in the configuration "
+                f"{self._config or '(none)'}; name another with --ctest-config"
+            )
+        self._entries = entries
         return entries
 
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
         """For a program that was not there at first: an earlier test may have built it."""
-        only_it = ("--tests-regex", f"^{regex.escape(entry.name)}$", "-FA", ".*")
-        found = self._parse(self._ask(sandbox, "--show-only=json-v1", *only_it))
-        folder = entry.properties.get("WORKING_DIRECTORY")
-        same = (each for each in found if each.properties.get("WORKING_DIRECTORY") == folder)
-        return next((each.command for each in same), ())
+        with self._lock:
+            if self._written is None:
+                self._written = self._commands_as_written(sandbox)
+        if not (command := self._written.get(id(entry))):
+            return ()
+        path = self.environment(sandbox.environ).get("PATH")
+        program = program_for(command[0], entry.cwd, self._config, path)
+        return [program, *command[1:]] if program else ()
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
         """What ctest gives every test."""
@@ -96,6 +110,54 @@ class CTestTree:
         default = self._cache.get("CMAKE_DEFAULT_BUILD_TYPE") or several
         return self.named_config or (default if is_multi else "")
 
+    @cached_property
+    def _glance(self) -> Glance:
+        return glance_at(self.root)
+
+    def _whole(self, sandbox: Sandbox) -> tuple[list[Entry], int]:
+        """The tests, and how many more would fail in CTest as being of another configuration."""
+        write_stand_in(sandbox.folder, self.root, self._glance)
+        entries = self._parse(self._ask(sandbox, _AS_JSON))
+        self.effects = effects_in(sandbox.folder)
+        if not self._glance.may_lack_config:
+            return entries, 0
+        total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
+        return entries, int(total[1]) - len(entries) if total else 0
+
+    def _in_parts(self, sandbox: Sandbox) -> tuple[list[Entry], int] | None:
+        """As `_whole`, or None if the tree declares tests in a way that cannot be noted."""
+        self._declared, has_others = self._declarations(sandbox)
+        if has_others:
+            return None
+        self.effects, entries = effects_in(sandbox.folder), list[Entry]()
+        for start in range(0, len(self._declared), _PART):
+            part = self._declared[start : start + _PART]
+            write_part(sandbox.folder, declared_again(part), self.effects)
+            entries += with_own_names(self._parse(self._ask(sandbox, _AS_JSON)), part)
+        return with_waits_for_fixtures(entries), len(self._declared) - len(entries)
+
+    def _declarations(self, sandbox: Sandbox) -> tuple[list[Declaration], bool]:
+        """Those that were noted, and whether there are others, as `discover_tests` makes."""
+        notes = sandbox.folder / "notes"
+        notes.write_bytes(b"")
+        write_stand_in(sandbox.folder, self.root, self._glance, noting_commands(notes))
+        others = self._parse(self._ask(sandbox, _AS_JSON))
+        try:
+            ignored = set(effects_in(sandbox.folder).ignored)
+            return declarations_in(notes.read_bytes(), ignored), bool(others)
+        except (ValueError, LookupError):
+            return [], True
+
+    def _commands_as_written(self, sandbox: Sandbox) -> dict[int, Sequence[str]]:
+        """By each entry's id. ctest's list leaves out the command whose program it cannot find."""
+        declared = (
+            self._declared or self._declarations(sandbox.aside("listing", LISTING_SECONDS))[0]
+        )
+        commands = defaultdict(list)
+        for each in reversed(declared):
+            commands[each.name].append(each.command)
+        return {id(e): commands[e.name].pop() for e in self._entries if commands[e.name]}
+
     def _ask(self, sandbox: Sandbox, *arguments: str) -> str:
         """From a folder of our own, since even listing overwrites the tree's LastTest.log."""
         if not (ctest := find_program("ctest", self._cache, self.settings)):
@@ -103,7 +165,6 @@ class CTestTree:
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "
                 "install CMake, for instance with `pip install cmake`"
             )
-        write_stand_in(sandbox.folder, self.root)
         finished = sandbox.run([ctest, *arguments, *(["-C", self._config] if self._config else [])])
         if not finished.ok:
             said = finished.log.excerpt(4096).strip()

@@ -98,7 +98,3 @@ def compile_regex(pattern: str) -> re.Pattern[bytes]:
         return re.compile(_Translator(os.fsencode(pattern)).whole(), re.DOTALL)
     except RecursionError:
         raise ValueError("its brackets are nested too deeply") from None
-
-
-def escape(text: str) -> str:
-    return re.sub(r"[][^$.()|?+*\\]", r"\\\g<0>", text)

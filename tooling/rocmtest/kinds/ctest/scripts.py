@@ -2,19 +2,19 @@
 
 import ast
 import os
-import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rocmtest.kinds.ctest.testfiles import TESTFILE, texts_of
+from rocmtest.kinds.ctest.testfiles import TESTFILE, Glance
 from rocmtest.workspace.cmake import quoted
 
 #: ctest reads the first that exists.
 _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
 _COMMANDS = ("CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST")
 _PRINT_ENVIRONMENT = "print(ascii(dict(__import__('os').environ)))"
-_MAY_SET_VARIABLES = re.compile(rb"(?i)ENV\{|include\s*\(")
+_IGNORED = "CTEST_CUSTOM_TESTS_IGNORE"
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,36 @@ class ScriptEffects:
     unset: tuple[str, ...] = ()
     #: The names of the commands that CTest would run around all the tests.
     commands: tuple[str, ...] = ()
+    #: The names of the tests that CTest leaves out.
+    ignored: tuple[str, ...] = ()
 
 
-def write_stand_in(folder: Path, tree: Path) -> None:
+def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[str] = ()) -> None:
+    """`prelude` comes before the tree's tests."""
+
     def note_environment(name: str) -> str:
         command = " ".join(map(quoted, (sys.executable, "-I", "-S", "-c", _PRINT_ENVIRONMENT)))
         return f"execute_process(COMMAND {command} OUTPUT_FILE {quoted(folder / name)})"
 
     custom = next((tree / name for name in _CUSTOM if (tree / name).is_file()), None)
-    first, then = [f"include({quoted(custom)})"] if custom else [], [f"subdirs({quoted(tree)})"]
-    first += [f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in _COMMANDS]
-    if custom or any(map(_MAY_SET_VARIABLES.search, texts_of(tree))):
+    first = [f"include({quoted(custom)})"] if custom else []
+    then = [*prelude, f"subdirs({quoted(tree)})"]
+    first += [
+        f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (*_COMMANDS, _IGNORED)
+    ]
+    if custom or glance.may_set_variables:
         first, then = [note_environment("before"), *first], [*then, note_environment("after")]
-    for name, lines in ((_CUSTOM[0], first), (TESTFILE, then)):
+    _write(folder, first, then)
+
+
+def write_part(folder: Path, tests: str, effects: ScriptEffects) -> None:
+    """ctest looks for programs on the PATH that the tree's scripts leave."""
+    path = effects.variables.get("PATH")
+    _write(folder, [], [f"set(ENV{{PATH}} {quoted(path)})" if path else "", tests])
+
+
+def _write(folder: Path, custom: Sequence[str], tests: Sequence[str]) -> None:
+    for name, lines in ((_CUSTOM[0], custom), (TESTFILE, tests)):
         (folder / name).write_bytes(os.fsencode("\n".join([*lines, ""])))
 
 
@@ -47,6 +64,7 @@ def effects_in(folder: Path) -> ScriptEffects:
         dict(after.items() - before.items()),
         tuple(before.keys() - after.keys()),
         tuple(name for name in _COMMANDS if _text(folder / name).strip(" ;")),
+        tuple(_text(folder / _IGNORED).split(";")),
     )
 
 

@@ -1,15 +1,17 @@
 """What a glance at a tree's CTestTestfile.cmake files shows, without asking ctest.
 
-Asking takes time by the square of the number of tests, and needs ctest to be installed.
+Asking starts a program, and needs ctest to be installed.
 """
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 TESTFILE = "CTestTestfile.cmake"
 _SUBDIRECTORY = re.compile(rb'(?m)^subdirs\("((?:[^"\\]|\\.)*)"\)')
+_INCLUDE = re.compile(rb"(?i)include\s*\(\s*(?:\"([^\"$\\]+)\"\s*\))?")
 _NOT_PLAINLY_OURS = re.compile(
     rb"""(?mx) ^[ ]*(?!
         [ ] | \# | $ | subdirs\(" | if\(CTEST_CONFIGURATION_TYPE | endif\(\)
@@ -29,6 +31,30 @@ def texts_of(tree: Path) -> Iterator[bytes]:
             yield (text := (folder / TESTFILE).read_bytes())
             names = (re.sub(rb"\\(.)", rb"\1", name) for name in _SUBDIRECTORY.findall(text))
             folders += (folder / os.fsdecode(name) for name in names)
+
+
+class Glance(NamedTuple):
+    #: About how often properties are set.
+    property_calls: int
+    may_set_variables: bool
+    #: Whether some test may not be available in the configuration under test.
+    may_lack_config: bool
+
+
+def glance_at(tree: Path) -> Glance:
+    """It follows the includes that name a file outright, as those of discovered cases do."""
+    texts, seen, is_complete = list(texts_of(tree)), set(), True
+    for text in texts:
+        for name in _INCLUDE.findall(text) if b"include" in text.lower() else ():
+            is_complete &= os.path.isabs(name) and os.path.isfile(name)
+            if name not in seen and os.path.isabs(name) and os.path.isfile(name):
+                seen.add(name)
+                texts.append(Path(os.fsdecode(name)).read_bytes())
+    return Glance(
+        sum(text.lower().count(b"set_tests_properties") for text in texts),
+        not is_complete or any(b"ENV{" in text for text in texts),
+        any(b"NOT_AVAILABLE" in text for text in texts),
+    )
 
 
 def may_have_foreign_tests(tree: Path) -> bool:

@@ -44,16 +44,18 @@ def run_cases(
     last_progress: Callable[[], float] | None = None,
 ) -> tuple[Report | None, Finished]:
     """In one process, once each, and in the program's own order."""
-    chosen = f"--gtest_filter={cases[0].among.filter_for([case.name for case in cases])}"
-    if len(chosen) > _LONGEST_FILTER:
-        (sandbox.folder / "gtest-flags.txt").write_bytes(f"{chosen}\n".encode())
-        flag = f"--gtest_flagfile={path_argument(sandbox.folder / 'gtest-flags.txt')}"
-    else:
-        flag = as_argument(chosen)
+    flag = filter_flag(cases[0].among.filter_for([case.name for case in cases]), sandbox)
     enable = ["--gtest_also_run_disabled_tests"] if any(case.disabled for case in cases) else []
     in_order = ["--gtest_shuffle=0"] if len(cases) > 1 else []
     flags = [flag, *enable, "--gtest_repeat=1", *in_order, *flags]
     return _run(program, sandbox, "gtest-report.xml", flags, last_progress)
+
+
+def filter_flag(text: str, sandbox: Sandbox) -> str:
+    if len(flag := f"--gtest_filter={text}") <= _LONGEST_FILTER:
+        return as_argument(flag)
+    (sandbox.folder / "gtest-flags.txt").write_bytes(f"{flag}\n".encode())
+    return f"--gtest_flagfile={path_argument(sandbox.folder / 'gtest-flags.txt')}"
 
 
 def list_cases(program: Program, sandbox: Sandbox, *, own_filter: bool = False) -> list[Case]:

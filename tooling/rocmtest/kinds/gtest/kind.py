@@ -86,6 +86,10 @@ class GTestKind(FrameworkKind):
         kept = selector("-" + ":".join(category.excluded))
         return lambda spec: wanted(spec.name) and kept(spec.name)
 
+    def patterns_of(self, category: Category) -> Iterator[tuple[str, Category]]:
+        positive = ":".join(category.patterns).partition("-")[0]
+        return ((p, Category(category.name, patterns=(p,))) for p in positive.split(":") if p)
+
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         from rocmtest.kinds.gtest.cases import run_cases
         from rocmtest.kinds.gtest.order import Inquiry

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rocmtest.kinds.hit.catalog import ROOTS_RECORD, Catalog, scratch_folder
 from rocmtest.kinds.hit.scan import HitError, Root, newer_files
+from rocmtest.workspace.copies import Copies
 from rocmtest.workspace.makefiles import prerequisites_in
 from rocmtest.workspace.outdated import inputs_of
 
@@ -19,6 +20,7 @@ class Edits:
         self._tree_root, self._catalog = tree_root, catalog
         self._scratch = scratch_folder(tree_root, catalog.group)
         self._inputs = inputs_of(tree_root) if self._scratch.is_dir() else None
+        self._copies = Copies(self._inputs) if self._inputs else None
         # Many tests share a step, and many steps a header.
         self.to_step = functools.cache(self._to_step)
         self._counted = functools.cache(self._counted_path)
@@ -35,11 +37,13 @@ class Edits:
     def new_sources(self) -> list[str]:
         """Files with directives that the last configuring has not seen."""
         record = self._scratch / ROOTS_RECORD
-        if not (self._inputs and record.is_file()):
+        if not (self._copies and record.is_file()):
             return []
         roots = [Root("", Path(os.fsdecode(path))) for path in record.read_bytes().split(b"\0")]
         known = {test.source for test in self._catalog.tests}
         skip, since = [os.path.realpath(self._tree_root)], record.stat().st_mtime_ns
+        if self._copies.is_checkout(since):
+            return []
         with contextlib.suppress(HitError, OSError):  # the next build says what is wrong
             files = [file for root in roots for file in newer_files(root, skip, since)]
             return [file.path for file in files if file.directives and file.path not in known]
@@ -47,11 +51,11 @@ class Edits:
 
     def _to_step(self, step: str) -> str:
         """Only a step that compiles has a list of what it read."""
-        if not (self._inputs and (made := self._scratch / f"{step}.o").is_file()):
+        if not (self._copies and (made := self._scratch / f"{step}.o").is_file()):
             return ""
         read = filter(None, map(self._counted, prerequisites_in(made.with_suffix(".d"))))
-        return self._inputs.change_since(str(made), read)
+        return self._copies.first_edit(made.stat().st_mtime_ns, read)
 
     def _counted_path(self, name: str) -> str:
         path = os.path.join(self._tree_root, self._catalog.build_root, name)
-        return path if self._inputs and self._inputs.counts(path) else ""
+        return self._inputs.path(path) if self._inputs and self._inputs.counts(path) else ""
