@@ -1,4 +1,4 @@
-"""Runs rocmtest.workspace.hostcc from the package that this file came with."""
+"""Runs rocmtest.hostcc from the package that this file came with."""
 
 import os
 import sys
@@ -9,6 +9,6 @@ in_checkout = os.path.isdir(f"{tooling}/rocmtest")
 sys.path.append(tooling if in_checkout else os.path.normpath(f"{tooling}/../../.."))
 sys.dont_write_bytecode = in_checkout
 
-from rocmtest.workspace.hostcc.driver import main  # noqa: E402
+from rocmtest.hostcc.driver import main  # noqa: E402
 
 sys.exit(main(sys.argv[1:]))

@@ -73,7 +73,7 @@ def write_toolchain(
 
 def _rewriter_values(command: list[str]) -> dict[str, str]:
     start = [sys.executable, "-I", "-S", str(sources.CMAKE / "hipcc/host.py"), str(len(command))]
-    code = b"".join(map(Path.read_bytes, sorted(sources.PACKAGE.glob("workspace/hostcc/*.py"))))
+    code = b"".join(map(Path.read_bytes, sorted(sources.PACKAGE.glob("hostcc/*.py"))))
     return {"@REWRITER@": shlex.join(start), "@DIGEST@": f"{zlib.crc32(code):08x}"}
 
 

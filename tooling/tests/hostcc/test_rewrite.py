@@ -2,7 +2,7 @@
 
 import pytest
 
-from rocmtest.workspace.hostcc.rewrite import rewrite
+from rocmtest.hostcc.rewrite import rewrite
 
 MARKER = '# 1 "mine.hip"\n'
 

@@ -85,7 +85,7 @@ auto launcher(const char* name, Probe, Call call, Site site = Site::here()) {
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 
-// workspace/hostcc/launches.py writes the same.
+// hostcc/launches.py writes the same.
 #define HIP_HOST_LAUNCHER(...)                                                              \
   ::hip_host::launcher(                                                                     \
       #__VA_ARGS__,                                                                         \

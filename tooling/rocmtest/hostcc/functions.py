@@ -2,7 +2,7 @@
 
 import re
 
-from rocmtest.workspace.hostcc.source import CLOSING, Source
+from rocmtest.hostcc.source import CLOSING, Source
 
 _NOT_NAMES = ("__attribute__", "decltype", "alignas", "noexcept")
 # An instruction of AMD's, or a suffix of PTX. The CPU's own assembly is left to the compiler.

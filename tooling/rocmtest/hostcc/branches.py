@@ -5,8 +5,8 @@ so each such statement is put in a block with a `Branch`; see hip/host/lanes.h. 
 call a function with a barrier, whose own line cannot tell one caller from another.
 """
 
-from rocmtest.workspace.hostcc.functions import Function
-from rocmtest.workspace.hostcc.source import Source
+from rocmtest.hostcc.functions import Function
+from rocmtest.hostcc.source import Source
 
 _UNMASKED = frozenset(
     f"__{name}"

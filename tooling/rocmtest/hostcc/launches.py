@@ -2,7 +2,7 @@
 
 import re
 
-from rocmtest.workspace.hostcc.source import CLOSING, Source, string_literal
+from rocmtest.hostcc.source import CLOSING, Source, string_literal
 
 _KEYWORDS = frozenset(["if", "else", "for", "while", "do", "switch", "return", "constexpr"])
 _TO_VOID = r"(?:const )?void (?:const )?\*"

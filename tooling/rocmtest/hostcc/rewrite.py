@@ -1,10 +1,10 @@
 """The whole rewrite of one preprocessed source."""
 
-from rocmtest.workspace.hostcc.branches import mark_branches
-from rocmtest.workspace.hostcc.functions import device_functions, refuse_assembly
-from rocmtest.workspace.hostcc.launches import rewrite_launches
-from rocmtest.workspace.hostcc.shared import rewrite_extern_shared
-from rocmtest.workspace.hostcc.source import Source
+from rocmtest.hostcc.branches import mark_branches
+from rocmtest.hostcc.functions import device_functions, refuse_assembly
+from rocmtest.hostcc.launches import rewrite_launches
+from rocmtest.hostcc.shared import rewrite_extern_shared
+from rocmtest.hostcc.source import Source
 
 #: With this defined, hip/host/language.h leaves the qualifiers for us to find.
 DEFINE = "-DHIP_HOST_REWRITING"

@@ -8,9 +8,9 @@ import signal
 import subprocess
 import sys
 
-from rocmtest.workspace.hostcc.command import Argument, Command, CommandError, stem_of
-from rocmtest.workspace.hostcc.rewrite import DEFINE, rewrite
-from rocmtest.workspace.hostcc.source import SourceError
+from rocmtest.hostcc.command import Argument, Command, CommandError, stem_of
+from rocmtest.hostcc.rewrite import DEFINE, rewrite
+from rocmtest.hostcc.source import SourceError
 
 # Without its comments and macros, a sound source would get these warnings.
 _QUIET_GCC = [

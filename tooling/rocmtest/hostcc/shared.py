@@ -1,6 +1,6 @@
 """Rewrites `extern __shared__ T name[];` as a reference to the block's dynamic shared memory."""
 
-from rocmtest.workspace.hostcc.source import Source
+from rocmtest.hostcc.source import Source
 
 _ATTRIBUTES = ("__attribute__", "alignas")
 
