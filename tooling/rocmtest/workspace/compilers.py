@@ -12,6 +12,7 @@ from rocmtest.config.rocm import RocmChoice, linked_from, runtime_folder
 from rocmtest.config.settings import Settings
 from rocmtest.system.probing import ask
 from rocmtest.system.rocm import hip_version
+from rocmtest.workspace import sources
 from rocmtest.workspace.sanitizers import sanitizer_flags
 from rocmtest.workspace.tree import WorkspaceError
 
@@ -150,4 +151,6 @@ def _gencode(arch: str) -> str:
 
 
 def host_compiler(wanted: Wanted, settings: Settings) -> Compiler:
-    return Compiler([*wanted.cxx, "-pthread", *sanitizer_flags(wanted.sanitizers)], "host")
+    prelude = ["-include", str(sources.INCLUDE / "host/hip/host/prelude.h")]
+    command = [*wanted.cxx, "-pthread", *prelude, *sanitizer_flags(wanted.sanitizers)]
+    return Compiler(command, "host")

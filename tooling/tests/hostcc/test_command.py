@@ -66,3 +66,15 @@ def test_rewritten_source_gives_its_object_and_dependencies(hipcc, tmp_path):
     assert (tmp_path / "api.o").is_file()
     rule = (tmp_path / "api.d").read_text()
     assert rule.startswith("api.o: api.cu") and r"my\ header.h" in rule
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [("plain.c", []), ("plain.cpp", ["-flto"]), ("plain.cpp", ["-shared", "-fPIC"])],
+)
+def test_stripped_output_is_marked_as_built_for_host(hipcc, tmp_path, source, flags):
+    (tmp_path / source).write_text("int main(void) { return 0; }\n")
+    result = call(hipcc, source, *flags, "-s", "-Wl,--gc-sections", "-o", "out", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    section = call("readelf", "--string-dump=.rocmtest.host", tmp_path / "out")
+    assert "rocmtest-host-runtime" in section.stdout

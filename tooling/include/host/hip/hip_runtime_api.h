@@ -13,6 +13,7 @@
 #include "host/copies.h"
 #include "host/events.h"
 #include "host/launch_api.h"
+#include "host/mark.h"
 #include "host/pointers.h"
 #include "host/properties.h"
 #include "host/settings.h"
