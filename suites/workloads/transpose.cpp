@@ -8,7 +8,7 @@
 using workload::check;
 
 constexpr int kTile = 16;
-#if defined(__HIPCC__) || defined(__CUDACC__)
+#ifndef __HIP_PLATFORM_HOST__
 constexpr int kSide = 2048;  // ROCm makes a small copy without a record of its own
 #else
 constexpr int kSide = 32;

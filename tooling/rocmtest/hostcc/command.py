@@ -1,6 +1,7 @@
 """Reads hipcc's arguments, and makes the C++ compiler's from them."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from itertools import islice
@@ -14,8 +15,10 @@ _TAKE_A_VALUE = frozenset(
     ]
 )
 # Our headers need C++17, and the rest say how to build for a GPU.
-_DROPPED = ("-std=c++11", "-std=c++14", "--std=c++11", "--std=c++14", "-fgpu-rdc", "-fno-gpu-rdc")
-_DROPPED_PREFIXES = ("--offload-arch=", "--amdgpu-target=", "--hip-link")
+_DROPPED = re.compile(
+    r"--?std=(c|gnu)\+\+1[14]|--(offload-arch|amdgpu-target|rocm-path|hip-path)=.*|--hip-link"
+    r"|--(cuda|offload)-host-only|-f(no-)?gpu-rdc|-m(no-)?unsafe-fp-atomics|--offload-compress"
+)
 # GCC does not know #pragma unroll.
 _FOR_HIP = ("-std=c++17", "-Wno-unknown-pragmas")
 _FOR_MODULES = ("--genco", "--cuda-device-only", "--offload-device-only")
@@ -90,7 +93,7 @@ def _parse(given: list[str]) -> Iterator[Argument]:
     for word in words:
         if word in _FOR_MODULES:
             raise CommandError(f"{word}: modules are out of scope for the host platform")
-        if word in _DROPPED or word.startswith(_DROPPED_PREFIXES):
+        if _DROPPED.fullmatch(word):
             continue
         if word == "-" or not word.startswith("-"):
             by_extension = _BY_EXTENSION.get(os.path.splitext(word)[1], "")

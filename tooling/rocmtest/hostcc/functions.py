@@ -4,7 +4,7 @@ import re
 
 from rocmtest.hostcc.source import CLOSING, Source
 
-_NOT_NAMES = ("__attribute__", "decltype", "alignas", "noexcept")
+_NOT_NAMES = ("__attribute__", "decltype", "alignas", "noexcept", "__launch_bounds__")
 # An instruction of AMD's, or a suffix of PTX. The CPU's own assembly is left to the compiler.
 _GPU_ASSEMBLY = re.compile(
     r"(?<![\w%$.])(?:v|s|ds|flat|global|buffer|scratch)_[a-z]"
@@ -20,9 +20,9 @@ class Function:
         #: The index of its opening brace.
         self.body = body
         self.words = frozenset(source.words[body : source.partner(body)])
-        first = marker
-        while source[first - 1] not in ("", ";", "{", "}"):
-            first -= 1
+        first = source.start_of_statement(marker)
+        #: The index of the first word of its declaration.
+        self.first = first
         self.is_constexpr = "constexpr" in source.words[first:body]
 
 

@@ -1,12 +1,13 @@
 """The whole rewrite of one preprocessed source."""
 
+from rocmtest.hostcc.bounds import enforce_launch_bounds
 from rocmtest.hostcc.branches import mark_branches
 from rocmtest.hostcc.functions import device_functions, refuse_assembly
 from rocmtest.hostcc.launches import rewrite_launches
-from rocmtest.hostcc.shared import rewrite_extern_shared
+from rocmtest.hostcc.shared import rewrite_shared
 from rocmtest.hostcc.source import Source
 
-#: With this defined, hip/host/language.h leaves the qualifiers for us to find.
+#: With this defined, the headers leave the qualifiers for us to find.
 DEFINE = "-DHIP_HOST_REWRITING"
 _QUALIFIERS = {"__global__": "", "__device__": "", "__shared__": "thread_local"}
 
@@ -16,9 +17,10 @@ def rewrite(preprocessed: str) -> str | None:
     source = Source(preprocessed)
     functions = device_functions(source)
     refuse_assembly(source, functions)
+    enforce_launch_bounds(source, functions)
     mark_branches(source, functions)
     rewrite_launches(source)
-    rewrite_extern_shared(source)
+    rewrite_shared(source, functions)
     # It cannot be a macro, because the standard library writes __attribute__((__noinline__)).
     for index in source.find("__noinline__"):
         if source[index - 1] not in ("(", ",", "::", "["):

@@ -1,67 +1,75 @@
-"""Rewrites `extern __shared__ T name[];` as a reference to the block's dynamic shared memory."""
+"""Rewrites __shared__ variables as references to storage that hip/host/shared.h looks after."""
 
+from rocmtest.hostcc.declarations import declarators, is_in_namespace, scope_of
+from rocmtest.hostcc.functions import Function
 from rocmtest.hostcc.source import Source
 
-_ATTRIBUTES = ("__attribute__", "alignas")
+_REFERENCE = "static thread_local auto& {name} __attribute__((unused)) = *static_cast<{type}*>"
 
 
-def rewrite_extern_shared(source: Source) -> None:
-    declared: set[tuple[str, ...]] = set()
+def rewrite_shared(source: Source, functions: list[Function]) -> None:
+    declared: set[tuple[str | int, ...]] = set()
     for marker in source.find("__shared__"):
-        first = end = marker
-        while source[first - 1] not in ("", ";", "{", "}"):
-            first = min(first - 1, source.partner(first - 1))
-        while source[end] not in ("", ";"):
-            end = source.next(end)
-        if "extern" not in source.words[first:end]:
-            continue
-        first = source.words.index("extern", first)
-        source.replace(first, "static")
-        if source[first + 1].startswith('"'):
-            source.replace(first + 1, "")
-        source.replace(marker, "thread_local")
-        for name, last in _declarators(source, max(first, marker) + 1, end):
-            # C++ lets an extern declaration be repeated, but not a definition.
-            key = (*_scope_of(source, marker), source[name])
-            own = f"hip_host_repeated_{name}" if key in declared else source[name]
-            declared.add(key)
-            source.replace(name, f"(&{own})")
-            value = f"::hip_host::dynamic_shared_as<decltype({own})>()"
-            source.insert_after(last, f" __attribute__((unused)) = {value}")
-        # The memory is aligned for anything, and these would now apply to the reference.
-        for index in range(min(first, marker), end):
-            if source[index] == "alignas":
-                for each in range(index, source.next(index + 1)):
-                    source.replace(each, "")
+        first, end = source.start_of_statement(marker), source.end_of_statement(marker)
+        if "extern" in source.words[first:end]:
+            _rewrite_dynamic(source, source.words.index("extern", first), marker, end, declared)
+        elif "template" not in source.words[first:marker]:
+            _rewrite_static(source, first, marker, end, functions)
 
 
-def _declarators(source: Source, index: int, end: int) -> list[tuple[int, int]]:
-    """The name and the last token of each."""
-    found, name, depth = [], 0, 0
-    while index <= end:
-        word = source[index]
-        depth += (word == "<") - (word == ">")
-        if word in _ATTRIBUTES:
-            index += 1
-        elif not depth and word.isidentifier():
-            name = index
-        elif not depth and word in (",", ";"):
-            found.append((name, index - 1))
-        index = source.next(index)
-    if not (found and name):
+def _rewrite_dynamic(
+    source: Source, first: int, marker: int, end: int, declared: set[tuple[str | int, ...]]
+) -> None:
+    source.replace(first, "static")
+    if source[first + 1].startswith('"'):
+        source.replace(first + 1, "")
+    source.replace(marker, "thread_local")
+    if not (names := declarators(source, max(first, marker) + 1, end)):
         raise source.error(end - 1, "expected a name and `;` after extern __shared__")
-    return found
+    for name, last in names:
+        # C++ lets an extern declaration be repeated, but not a definition.
+        key = (*scope_of(source, marker), source[name])
+        own = f"hip_host_repeated_{name}" if key in declared else source[name]
+        declared.add(key)
+        source.replace(name, f"(&{own})")
+        value = f"::hip_host::dynamic_shared_as<decltype({own})>()"
+        source.insert_after(last, f" __attribute__((unused)) = {value}")
+    _drop(source, min(first, marker), end, "alignas")
 
 
-def _scope_of(source: Source, index: int) -> list[str]:
-    """The blocks around a token. A namespace goes by its name, since it can be opened again."""
-    scope = []
-    while index > 0:
-        index -= 1
-        if source[index] != "{":
-            index = min(index, source.partner(index))
-        elif "namespace" in (source[index - 1], source[index - 2]):
-            scope.append(source[index - 1])
-        elif source[index - 2] != "extern":
-            scope.append(str(index))
-    return scope
+def _rewrite_static(
+    source: Source, first: int, marker: int, end: int, functions: list[Function]
+) -> None:
+    """The declaration becomes a typedef. One that cannot is left as a thread_local variable."""
+    around = [each for each in functions if each.body < marker < source.partner(each.body)]
+    names = declarators(source, marker + 1, end)
+    if not (around or is_in_namespace(source, marker)):
+        return
+    if not names or any({"=", "{"} & {*source.words[name:last]} for name, last in names):
+        return
+    source.replace(marker, "typedef")
+    _drop(source, first, end, "alignas", "static")
+    for index, _ in names:
+        name, type, variable = source[index], f"hip_host_type_{index}", f"hip_host_shared_{index}"
+        source.replace(index, type)
+        reference, given = _REFERENCE.format(name=name, type=type), f'sizeof({type}), "{name}"'
+        if not around:
+            text = f"{reference}(::hip_host::shared_outside_functions({given}));"
+        else:
+            text = f"static thread_local ::hip_host::SharedVariable {variable}; "
+            # Only where every thread of the block passes can all of them leave the kernel.
+            if around[0].is_kernel and scope_of(source, marker)[0] == around[0].body:
+                text += f"if (!{variable}.enter({given})) {{ return; }}"
+            else:
+                text += f"{variable}.enter({given});"
+            text += f" {reference}({variable}.data);"
+        source.insert_after(end, f" {text}")
+
+
+def _drop(source: Source, index: int, end: int, *words: str) -> None:
+    """The storage is aligned for anything, and alignas would apply to the reference."""
+    while index < end:
+        if source[index] in words:
+            has_arguments = source[index] == "alignas"
+            source.remove(index, source.next(index + 1) if has_arguments else index + 1)
+        index = source.next(index)

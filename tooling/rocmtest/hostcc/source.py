@@ -60,6 +60,17 @@ class Source:
         """The token after this one, or after the bracket that closes it."""
         return max(index, self.partner(index)) + 1
 
+    def start_of_statement(self, index: int) -> int:
+        while self[index - 1] not in ("", ";", "{", "}"):
+            index = min(index - 1, self.partner(index - 1))
+        return index
+
+    def end_of_statement(self, index: int) -> int:
+        """The index of its semicolon."""
+        while self[index] not in ("", ";"):
+            index = self.next(index)
+        return index
+
     def touches_next(self, index: int) -> bool:
         return self._tokens[index].end() == self._tokens[index + 1].start()
 
@@ -77,6 +88,10 @@ class Source:
 
     def replace(self, index: int, text: str) -> None:
         self._instead[index] = text
+
+    def remove(self, first: int, end: int) -> None:
+        for index in range(first, end):
+            self.replace(index, "")
 
     def insert_before(self, index: int, text: str) -> None:
         self._before[index] = self._before.get(index, "") + text

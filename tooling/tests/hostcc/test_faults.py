@@ -41,6 +41,11 @@ def program(tmp_path_factory):
         ("two_callers", 5, by("two_callers", 5) + "reached the barrier .* through another branch"),
         ("miss_shuffle", 1, by("miss_shuffle", 5) + "does not reach the warp operation"),
         ("shared", 1, by("stage", 7) + "wrote past the end of the launch's 28 bytes"),
+        ("static_shared", 10, ".*wrote past the end of the __shared__ variable few"),
+        ("static_shared", 64, by("overrun_static", 0) + "went outside the __shared__ variable few"),
+        ("too_much_static", 1, LAUNCHED.format("hoard<65538>") + "with second, it has 65538 "),
+        ("unread", 9, LAUNCHED.format("bounded") + ".*hipErrorLaunchFailure.*__launch_bounds__"),
+        ("unread_in_thread", 2048, LAUNCHED.format("fill") + ".*hipErrorInvalidConfiguration"),
         ("pageable", 1, LAUNCHED.format("copy") + "argument 2 points to pageable host memory"),
     ],
 )
@@ -60,6 +65,32 @@ def test_mistake_is_named(program, mistake, count, message):
 def test_sound_or_allowed_program_passes(program, case, allowed):
     result = call(program, case, 10, HIP_HOST_ALLOW=allowed)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("case", "count"), [("fresh_device", 3), ("fresh_device", 500_000_001), ("fresh_shared", 1)]
+)
+def test_fresh_memory_is_poisoned(program, case, count):
+    assert call(program, case, count).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("case", "size", "error"),
+    [
+        *[("try_bounded", 8, "hipSuccess"), ("try_bounded", 9, "hipErrorLaunchFailure")],
+        *[("try_declared", 16, "hipSuccess"), ("try_declared", 17, "hipErrorLaunchFailure")],
+        *[("try_shared", 536, "hipSuccess"), ("try_shared", 537, "hipErrorInvalidValue")],
+        *[("try_deep", 1024, "hipSuccess"), ("try_deep", 1025, "hipErrorInvalidConfiguration")],
+        ("try_suggested", 1, "hipSuccess"),
+    ],
+)
+def test_kernel_runs_only_within_its_limits(program, case, size, error):
+    result = call(program, case, size)
+    assert (result.returncode, result.stdout) == (0, f"{error} {int(error == 'hipSuccess')}")
+
+
+def test_unread_refusal_keeps_a_status_that_is_no_pass(program):
+    assert call(program, "unread_and_skip", 9).returncode == 127
 
 
 def test_misspelt_allowance_is_refused(program):

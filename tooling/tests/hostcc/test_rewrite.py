@@ -13,7 +13,8 @@ MARKER = '# 1 "mine.hip"\n'
         'const char* a = "k<<<1, 1>>>()";',
         'const char* a = R"x(")k<<<1, 1>>>()\n)x";',
         "friend S& operator<<<>(S&, const T&);",
-        "__global__ void k() { __shared__ int a[1'000]; if (a[0]) __syncthreads(); }",
+        "__global__ void k() { int a[1'000]; if (a[0]) __syncthreads(); }",
+        "__global__ void k() { __shared__ union { int a; float b; }; }",
         '__device__ void f() { asm volatile("" ::: "memory"); }',
     ],
 )

@@ -6,7 +6,7 @@
 
 #include "hip_runtime_api.h"
 
-#ifdef __HIP_PLATFORM_HOST__
+#if __cplusplus >= 201703L
 #include "../../portable/features.h"
 #include "../../portable/standard.h"
 #include "host/atomics.h"

@@ -7,8 +7,6 @@
 #error "HIP on the CPU needs C++17; compile this file with hipcc, or with -std=c++17"
 #else
 
-#define __HIP_PLATFORM_HOST__ 1
-
 #include "../../portable/out_of_scope.h"
 #include "host/copies.h"
 #include "host/events.h"

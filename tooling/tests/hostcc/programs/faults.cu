@@ -60,9 +60,52 @@ __global__ void turn(int* values) {
   values[threadIdx.x] = ring[(threadIdx.x + 1) % 8];
 }
 
+__global__ void overrun_static(int at) {
+  __shared__ int few[10];
+  few[at] = 1;
+}
+
+__global__ void __launch_bounds__(8, 2) bounded(int* values) { *values = 1; }
+__launch_bounds__(16) __global__ void declared_bounded(int* values);
+__global__ void declared_bounded(int* values) { *values = 1; }
+
+template <int kBytes>
+__global__ void hoard(int* values) {
+  static __shared__ char first[kBytes / 2], second[kBytes / 2];
+  *values = first[0] = second[0] = 1;
+}
+
+// Each block counts the shared memory that is not NaN, and leaves zeros for the next block.
+__shared__ float outside;
+__global__ void count_numbers(int* numbers) {
+  alignas(16) __shared__ volatile float inside;
+  extern __shared__ float dynamic[];
+  *numbers += !isnan(inside) + !isnan(outside) + !isnan(*dynamic);
+  inside = outside = *dynamic = 0;
+}
+
+bool is_poisoned(size_t count) {
+  float *fresh, value = 0;
+  bool poisoned = !hipMalloc(&fresh, count * sizeof(float));
+  for (const size_t at : {size_t{0}, count / 2, count - 1}) {
+    poisoned &= !hipMemcpy(&value, fresh + at, sizeof value, hipMemcpyDeviceToHost) && isnan(value);
+  }
+  return poisoned;
+}
+
+int first_of(const int* values) {
+  int first = -1;
+  return hipMemcpy(&first, values, sizeof first, hipMemcpyDeviceToHost) ? -1 : first;
+}
+
+#if !defined(__HIPCC__) || !defined(__HIP__)
+#error "code for HIP's compiler would be left out"
+#endif
+
 int main(int, char** words) {
   const auto is = [&](const char* name) { return !strcmp(words[1], name); };
   const int count = atoi(words[2]);
+  if (is("fresh_device")) return !is_poisoned(count);
   int *values, pageable[8] = {};
   if (hipMalloc(&values, count * sizeof(int)) || hipMemset(values, 0, count * sizeof(int)))
     return 2;
@@ -88,6 +131,30 @@ int main(int, char** words) {
   if (is("pageable")) copy<<<1, 1>>>(values, pageable);
   if (is("registered") && !hipHostRegister(pageable, sizeof pageable, 0)) {
     copy<<<1, 1>>>(values, pageable);
+  }
+  if (is("static_shared")) overrun_static<<<1, 1>>>(count);
+  if (is("fresh_shared")) {
+    for (int i = 0; i < 2; ++i) count_numbers<<<3, 1, sizeof(float)>>>(values);
+    return first_of(values);
+  }
+  if (is("too_much_static")) hoard<65538><<<1, 1>>>(values);
+  if (is("unread") || is("unread_and_skip")) {
+    bounded<<<1, count>>>(values);
+    return is("unread") ? 0 : 127;
+  }
+  if (is("unread_in_thread")) {
+    std::thread([=] { fill<<<1, count>>>(values, 0); }).join();
+  }
+  if (!strncmp(words[1], "try_", 4)) {
+    int blocks = 0, threads = 0;
+    if (is("try_bounded")) bounded<<<2, count>>>(values);
+    if (is("try_declared")) declared_bounded<<<2, count>>>(values);
+    if (is("try_shared")) hoard<65000><<<2, 2, count>>>(values);
+    if (is("try_deep")) fill<<<1, dim3(1, 1, count)>>>(values, 0);
+    if (is("try_suggested") && !hipOccupancyMaxPotentialBlockSize(&blocks, &threads, bounded)) {
+      bounded<<<blocks, threads>>>(values);
+    }
+    printf("%s %d", hipGetErrorName(hipGetLastError()), first_of(values));
   }
   if (is("overflow")) add<<<1, 2>>>(values, INT_MAX);
   if (is("race")) {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "pages.h"
+#include "poison.h"
 #include "running.h"
 
 namespace hip_host {
@@ -34,11 +34,8 @@ struct Allocation {
   }
 
   void check_margins(Blame blame, const char* writer) const {
-    const bool before =
-        !margin_intact(pages.data - pages.front_margin, pages.front_margin, pages.pattern);
-    if (before || !margin_intact(pages.end(), pages.back_margin, pages.pattern)) {
-      fault(blame, "%swrote %s of a %s allocation of %zu bytes", writer,
-            before ? "before the start" : "past the end", kind(), pages.bytes);
+    if (const char* const side = pages.damaged_side()) {
+      fault(blame, "%swrote %s of a %s allocation of %zu bytes", writer, side, kind(), pages.bytes);
     }
   }
 };
@@ -53,7 +50,10 @@ class Allocations {
       while (oldest_freed_) forget_oldest();
       pages = make_pages(bytes, false);
     }
-    if (pages.data && insert({pages, owner, flags}).on_device()) device_bytes_ += bytes;
+    if (pages.data && insert({pages, owner, flags}).on_device()) {
+      device_bytes_ += bytes;
+      poison_pages(pages);
+    }
     return pages.data;
   }
 

@@ -14,11 +14,11 @@ using hipDevice_t = int;
 
 namespace hip_host {
 
-// The smaller of AMD's and NVIDIA's limits, so that a launch that fits here fits there.
+// These are the limits of AMD's gfx90a. With warps of 32 they are those of its gfx1100.
 inline constexpr int kMaxThreadsPerBlock = 1024;
-inline constexpr dim3 kMaxBlock{1024, 1024, 64};
+inline constexpr dim3 kMaxBlock{1024, 1024, 1024};
 inline constexpr dim3 kMaxGrid{0x7fffffff, 65535, 65535};
-inline constexpr size_t kMaxSharedBytes = 48 * 1024;
+inline constexpr size_t kMaxSharedBytes = 64 * 1024;
 inline constexpr size_t kMaxResidentThreads = 2048, kMaxResidentBlocks = 32;
 
 // Like the real runtime, reads the variable once and ends the list at its first invalid entry.

@@ -51,6 +51,9 @@ namespace hip_host {
 
 inline thread_local hipError_t last_error = hipSuccess;
 
+// The error of a launch that was refused, until the program asks for the last error.
+inline thread_local hipError_t* unread_launch_error = nullptr;
+
 inline hipError_t fail(hipError_t error) { return last_error = error; }
 
 struct ErrorText {
@@ -79,10 +82,13 @@ inline const char* hipGetErrorString(hipError_t error) {
   return hip_host::describe(error).description;
 }
 
-inline hipError_t hipPeekAtLastError() { return hip_host::last_error; }
+inline hipError_t hipPeekAtLastError() {
+  if (hip_host::unread_launch_error) *hip_host::unread_launch_error = hipSuccess;
+  return hip_host::last_error;
+}
 
 inline hipError_t hipGetLastError() {
-  const hipError_t error = hip_host::last_error;
+  const hipError_t error = hipPeekAtLastError();
   hip_host::last_error = hipSuccess;
   return error;
 }

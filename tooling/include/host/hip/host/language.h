@@ -2,26 +2,20 @@
 #pragma once
 
 #include "../../../portable/indices.h"
+#include "qualifiers.h"
 #include "vectors.h"
 
 #ifdef HIP_HOST_REWRITING
-// Our hipcc looks for these words in the preprocessed source, and then replaces them as below.
-#define __global__ __global__
-#define __device__ __device__
+// Our hipcc looks for these words in the preprocessed source, and replaces them with checks.
 #define __shared__ __shared__
+#define __launch_bounds__(...) __launch_bounds__(__VA_ARGS__)
 #else
-#define __global__
-#define __device__
 // A host thread runs one block at a time, so one copy per host thread is one copy per block.
 #define __shared__ thread_local
+#define __launch_bounds__(...)
 #endif
 
-#define __host__
-#define __constant__
-// The section tells these from the host's variables, which a kernel must not be given.
-#define __managed__ __attribute__((section("hip_host_managed")))
 #define __forceinline__ inline __attribute__((always_inline))
-#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 struct dim3 {

@@ -16,10 +16,19 @@ inline bool fits(dim3 size, dim3 limit) {
 HIP_HOST_OUT_OF_LINE hipError_t check_launch(const Kernel& kernel, hipStream_t stream) {
   if (running) fault(Blame::kThread, "launches %s, but kernels cannot launch kernels", kernel.name);
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
-  HIP_HOST_REQUIRE(fits(kernel.grid, kMaxGrid) && fits(kernel.threads, kMaxBlock) &&
-                       volume(kernel.threads) <= kMaxThreadsPerBlock,
+  const dim3 grid = kernel.grid, threads = kernel.threads;
+  const auto require = [&](bool condition, const char* otherwise) {
+    if (!condition) kernel.why_refused = otherwise;
+    return condition;
+  };
+  HIP_HOST_REQUIRE(require(fits(threads, kMaxBlock) && volume(threads) <= kMaxThreadsPerBlock,
+                           "a block must have from 1 to 1024 threads") &&
+                       require(fits(grid, kMaxGrid) &&
+                                   fits(grid, {~0u / threads.x, ~0u / threads.y, ~0u / threads.z}),
+                               "the grid is empty or too large"),
                    hipErrorInvalidConfiguration);
-  HIP_HOST_REQUIRE(kernel.shared_bytes <= kMaxSharedBytes, hipErrorInvalidValue);
+  HIP_HOST_REQUIRE(require(kernel.shared_bytes <= kMaxSharedBytes, "shared memory exceeds 64 KB"),
+                   hipErrorInvalidValue);
   catch_memory_faults();
   return hipSuccess;
 }
@@ -36,15 +45,16 @@ class Running {
 HIP_HOST_OUT_OF_LINE void run_blocks(const Watched& watched, dim3 first, size_t count) {
   const Kernel& kernel = *running;
   watched.begin();
-  open_shared();
+  begin_launch_in_shared();
   gridDim = kernel.grid;
   blockDim = kernel.threads;
-  for (blockIdx = first; count--; advance(blockIdx, kernel.grid)) {
+  for (blockIdx = first; count-- && !kernel.refusal; advance(blockIdx, kernel.grid)) {
+    begin_block_in_shared();
     kernel.run_block(kernel.closure);
     if (block) block->finish(*block);
     block = nullptr;
   }
-  check_shared();
+  end_launch_in_shared();
 }
 
 inline void run_grid(const Watched& watched) {
@@ -83,7 +93,7 @@ void run_block(const void* closure) {
 
 // Arguments are evaluated once, and each thread gets a copy, as on a GPU.
 template <typename Call, typename... Arguments>
-hipError_t launch(Kernel kernel, hipStream_t stream, RunGrid run, Call call,
+hipError_t launch(Kernel& kernel, hipStream_t stream, RunGrid run, Call call,
                   const Arguments&... arguments) {
   if (const hipError_t refusal = check_launch(kernel, stream)) return refusal;
   const auto thread = [call, arguments...] { call(arguments...); };
@@ -94,7 +104,7 @@ hipError_t launch(Kernel kernel, hipStream_t stream, RunGrid run, Call call,
   Pointers pointers;
   (pointers.add(arguments), ...);
   run_watched(pointers, run);
-  return hipSuccess;
+  return kernel.refusal ? fail(kernel.refusal) : hipSuccess;
 }
 
 }  // namespace hip_host

@@ -22,7 +22,10 @@ struct Configured {
 
   template <typename... Arguments>
   void start(const Arguments&... arguments) const {
-    (void)launch(kernel, stream, run_grid, call, arguments...);
+    Kernel started = kernel;
+    if (const hipError_t refusal = launch(started, stream, run_grid, call, arguments...)) {
+      note_refusal(started, refusal);
+    }
   }
 };
 

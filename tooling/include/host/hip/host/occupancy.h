@@ -1,7 +1,7 @@
 // How many blocks the one multiprocessor holds, which is how many a cooperative launch may have.
 #pragma once
 
-#include "device.h"
+#include "refusals.h"
 
 #define hipOccupancyDefault 0x0
 
@@ -45,9 +45,9 @@ hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function fu
 template <typename Function>
 hipError_t hipOccupancyMaxPotentialBlockSize(int* blocks, int* threads, Function function,
                                              size_t shared_bytes = 0, int most_threads = 0) {
-  using hip_host::kMaxThreadsPerBlock;
+  // Nothing leads from a kernel's address to its __launch_bounds__, so the smallest of all counts.
+  const int bound = static_cast<int>(hip_host::smallest_bound);
   HIP_HOST_REQUIRE(blocks && threads && most_threads >= 0, hipErrorInvalidValue);
-  *threads =
-      most_threads && most_threads < kMaxThreadsPerBlock ? most_threads : kMaxThreadsPerBlock;
+  *threads = most_threads && most_threads < bound ? most_threads : bound;
   return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, *threads, shared_bytes);
 }

@@ -70,6 +70,12 @@ struct Pages {
   unsigned char pattern = kPattern;
 
   char* end() const { return data + bytes; }
+
+  // Null if both margins are intact.
+  const char* damaged_side() const {
+    if (!margin_intact(data - front_margin, front_margin, pattern)) return "before the start";
+    return margin_intact(end(), back_margin, pattern) ? nullptr : "past the end";
+  }
 };
 
 // `data` is null if there is no room. Without guards it takes none of the process's mappings.

@@ -16,7 +16,7 @@
   X(size_t, sharedMemPerBlock, kMaxSharedBytes, hipDeviceAttributeMaxSharedMemoryPerBlock)    \
   X(size_t, maxSharedMemoryPerMultiProcessor, kMaxSharedBytes,                                \
     hipDeviceAttributeMaxSharedMemoryPerMultiprocessor)                                       \
-  X(size_t, totalConstMem, 64 * 1024, hipDeviceAttributeTotalConstantMemory)                  \
+  X(size_t, totalConstMem, INT_MAX, hipDeviceAttributeTotalConstantMemory)                    \
   X(size_t, memPitch, INT_MAX, hipDeviceAttributeMaxPitch)                                    \
   X(int, regsPerBlock, 64 * 1024, hipDeviceAttributeMaxRegistersPerBlock)                     \
   X(int, clockRate, kClockKilohertz, hipDeviceAttributeClockRate)                             \

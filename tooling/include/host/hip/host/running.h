@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "errors.h"
 #include "globals.h"
 #include "language.h"
 
@@ -44,6 +45,8 @@ struct Kernel {
   void (*run_block)(const void* closure) = nullptr;
   // Where the blocks of a cooperative launch meet.
   Rendezvous* rendezvous = nullptr;
+  mutable hipError_t refusal = hipSuccess;
+  mutable const char* why_refused = "";
 };
 
 inline thread_local const Kernel* running = nullptr;

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "allocations.h"
+#include "shared.h"
 
 namespace hip_host {
 
@@ -23,6 +23,13 @@ inline void on_memory_fault(int number, siginfo_t* info, void* context) {
           near.kind(), pages.bytes, near.freed ? " after it was freed" : "", offset);
   }
   if (running && !was_sent) {
+    for (auto* piece = shared_memory ? shared_memory->pieces : nullptr; piece;
+         piece = piece->next) {
+      if (address_of(info->si_addr) - address_of(piece->pages.low) >= piece->pages.extent) continue;
+      fault(Blame::kThread, "went outside %s%s",
+            piece->name ? "the __shared__ variable " : "dynamic shared memory",
+            piece->name ? piece->name : "");
+    }
     name_culprit(Blame::kThread);
     std::fprintf(stderr, "used the invalid address %p\n", info->si_addr);
   }
