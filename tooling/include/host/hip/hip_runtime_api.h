@@ -7,12 +7,11 @@
 #error "HIP on the CPU needs C++17; compile this file with hipcc, or with -std=c++17"
 #else
 
-#define __HIP_PLATFORM_HOST__ 1
-
 #include "../../portable/out_of_scope.h"
 #include "host/copies.h"
 #include "host/events.h"
 #include "host/launch_api.h"
+#include "host/mark.h"
 #include "host/pointers.h"
 #include "host/properties.h"
 #include "host/settings.h"

@@ -22,7 +22,10 @@ struct Configured {
 
   template <typename... Arguments>
   void start(const Arguments&... arguments) const {
-    (void)launch(kernel, stream, run_grid, call, arguments...);
+    Kernel started = kernel;
+    if (const hipError_t refusal = launch(started, stream, run_grid, call, arguments...)) {
+      note_refusal(started, refusal);
+    }
   }
 };
 
@@ -85,7 +88,7 @@ auto launcher(const char* name, Probe, Call call, Site site = Site::here()) {
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 
-// workspace/hostcc/launches.py writes the same.
+// hostcc/launches.py writes the same.
 #define HIP_HOST_LAUNCHER(...)                                                              \
   ::hip_host::launcher(                                                                     \
       #__VA_ARGS__,                                                                         \
