@@ -30,6 +30,15 @@ def emptied(place: str) -> str:
     return place
 
 
+def remove_if_ours(place: str) -> None:
+    """The folder that `emptied` would choose, if an earlier run made it."""
+    while os.access(place, os.F_OK):
+        if os.path.isdir(f"{place}/{TEMPORARY}"):
+            remove(place)
+            return
+        place += "+"
+
+
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     try:
         return {entry.name: entry for entry in os.scandir(folder)}

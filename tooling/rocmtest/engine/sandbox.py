@@ -6,11 +6,12 @@ CTest imports this for every test of ours, so like `process` it leaves heavy imp
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rocmtest import process
-from rocmtest.engine.folders import TEMPORARY, emptied, remove
+from rocmtest.engine.folders import TEMPORARY, emptied, remove, remove_if_ours
 from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS, is_path, merged, program_at
 from rocmtest.process.environment import Environment
 from rocmtest.process.runner import Command, StrPath
@@ -80,8 +81,10 @@ class Sandbox:
     @property
     def next_log(self) -> str:
         """Where the next program's output will go."""
-        number = f"-{len(self.finished) + 1}" if self.finished else ""
-        return f"{self.path}{os.sep}output{number}.log"
+        return self._log_of(len(self.finished) + 1)
+
+    def _log_of(self, number: int) -> str:
+        return f"{self.path}{os.sep}output{f'-{number}' if number > 1 else ''}.log"
 
     @property
     def is_stopped(self) -> bool:
@@ -128,15 +131,18 @@ class Sandbox:
         # Not every wrapper fails for this, and a test that is expected to fail would pass.
         if self.wrapper and is_path(program) and not _is_there(os.path.join(cwd, program)):
             raise process.CannotStart(f"cannot start {program}: there is no such file")
-        words, log = [os.fspath(word) for word in (*self.wrapper, *command)], self.next_log
+        words = [os.fspath(word) for word in (*self.wrapper, *command)]
+        # A silent program that runs elsewhere needs no folder, so none is made before it prints.
+        log = process.Log(functools.partial(self._log_of, len(self.finished) + 1))
+        if not self.has_folder:
+            remove_if_ours(self._place)  # or an earlier run's output would pass for this one's
         if self.variables:
             words = self._keep_on_lease(words, cwd, env)
         at_timeout = self.at_timeout
         if self.attended:
             texts = tuple(words)
-            process.Log(log).append(b"")
             status = self.attended(texts, cwd, env)
-            finished = process.Finished(texts, status, 0.0, None, False, process.Log(log), cwd, env)
+            finished = process.Finished(texts, status, 0.0, None, False, log, cwd, env)
         else:
             finished = process.run(
                 words,
@@ -240,6 +246,9 @@ def scratch_sandbox(
     os.mkdir(place, 0o700)
     try:
         os.mkdir(f"{place}/{TEMPORARY}")
-        yield Sandbox(place, environ, timeout=timeout, timeout_scale=timeout_scale, runtime=runtime)
+        scale = timeout_scale
+        sandbox = Sandbox(place, environ, timeout=timeout, timeout_scale=scale, runtime=runtime)
+        sandbox.has_folder = True
+        yield sandbox
     finally:
         remove(place)

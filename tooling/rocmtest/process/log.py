@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rocmtest.process.conventions import BINARY, WINDOWS
 
@@ -45,8 +45,27 @@ def decoded(data: bytes) -> str:
 class Log:
     """All the text that it returns is free of colour codes."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = path
+    def __init__(self, path: str | os.PathLike[str] | Callable[[], str]) -> None:
+        """With a function that gives the path, the file is made only when it is needed."""
+        self._where = path
+
+    @property
+    def is_unmade(self) -> bool:
+        return callable(self._where)
+
+    @property
+    def _path(self) -> str | os.PathLike[str]:
+        if callable(self._where):
+            os.close(self.open())
+        assert not callable(self._where)
+        return self._where
+
+    def open(self) -> int:
+        """Empties the file, and returns a descriptor for writing to it."""
+        path = self._where() if callable(self._where) else self._where
+        file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
+        self._where = path
+        return file
 
     @property
     def path(self) -> Path:
@@ -56,7 +75,7 @@ class Log:
 
     @property
     def size(self) -> int:
-        return os.stat(self._path).st_size
+        return 0 if self.is_unmade else os.stat(self._path).st_size
 
     def append(self, data: bytes) -> None:
         with open(self._path, "ab") as file:
@@ -64,6 +83,8 @@ class Log:
 
     def tail(self, limit: int) -> bytes:
         """The last bytes, as they are."""
+        if self.is_unmade:
+            return b""
         # A file object costs as much as the reading.
         file = os.open(self._path, os.O_RDONLY | BINARY)
         try:
@@ -97,7 +118,8 @@ class Log:
 
     def excerpt(self, limit: int = EXCERPT_SIZE) -> str:
         """All of a short log; the start and the end of a long one."""
-        size = self.size
+        if not (size := self.size):
+            return ""
         with open(self._path, "rb") as file:
             if size <= limit:
                 return decoded(file.read(limit))

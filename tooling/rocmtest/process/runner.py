@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.errors import RocmtestError
-from rocmtest.process.conventions import BINARY, merged
+from rocmtest.process.conventions import merged
 from rocmtest.process.finished import Finished
 from rocmtest.process.log import Log
 from rocmtest.process.this_system import Family, Pump, Stop
@@ -31,7 +31,7 @@ class CannotStart(RocmtestError):
 def run(
     command: Command,
     *,
-    log: StrPath,
+    log: StrPath | Log,
     timeout: float | None,
     cwd: StrPath | None = None,
     env: Mapping[str, str] | None = None,
@@ -51,23 +51,24 @@ def run(
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
-    file = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
-    pump = None
+    log = log if isinstance(log, Log) else Log(log)
+    pump = Pump(log) if piped else None
+    output = pump.writable if pump else log.open()
     try:
-        pump = Pump(file) if piped else None
         try:
-            program = _Program(words, pump.writable if pump else file, cwd, env)
+            program = _Program(words, output, cwd, env)
         finally:
             if pump:
-                os.close(pump.writable)
-        program.at_timeout, program.stream = at_timeout, pump.readable if pump else file
+                os.close(output)
+        program.at_timeout, program.stream = at_timeout, pump.readable if pump else output
         returncode, timed_out = program.supervise(timeout, stop, pump, linger, last_progress)
     finally:
-        os.close(file)
         if pump:
             pump.close()
+        else:
+            os.close(output)
     seconds = time.monotonic() - start - program.seconds_examined
-    finished = Finished(words, returncode, seconds, timeout, timed_out, Log(log), cwd, env)
+    finished = Finished(words, returncode, seconds, timeout, timed_out, log, cwd, env)
     finished.pid, finished.stack = program.family.pid, program.stack
     # It may have written that after all, when it was told to end.
     if program.unflushed and program.unflushed not in finished.log.tail(_LAST_OUTPUT_BYTES):

@@ -118,3 +118,26 @@ def test_exit_codes_survive_a_parent_that_ignored_sigchld():
     code = "from rocmtest import process; exit(process.run_in_view(['sh', '-c', 'exit 7']))"
     ignoring = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
     assert subprocess.run([sys.executable, "-c", code], preexec_fn=ignoring).returncode == 7
+
+
+@pytest.mark.parametrize("program", ["sh", "/bin/sh"])
+def test_a_program_starts_alike_by_its_name_and_by_its_path(tmp_path, program):
+    line = 'pwd; echo "$A $1"; cat; ls /proc/$$/fd; '
+    line += 'cut -d" " -f6 /proc/$$/stat; echo $$; kill -PIPE $$'
+    with open(os.devnull) as ours:
+        os.set_inheritable(ours.fileno(), True)
+        given = {"cwd": tmp_path, "env": {"A": "größe=\udcff", "PATH": os.defpath}}
+        finished = process.run(
+            [program, "-c", line, "sh", ""], log=tmp_path / "log", timeout=60, **given
+        )
+    *said, session, pid = finished.log.text().split()
+    assert said == [str(tmp_path), "größe=\ufffd", "0", "1", "2"]
+    assert session == pid and finished.signal == "SIGPIPE"
+
+
+@pytest.mark.parametrize(
+    "given", [{"env": {"A": "a\0B=b"}}, {"env": {"A=B": "c"}}, {"cwd": "/no-such-folder"}]
+)
+def test_what_a_program_cannot_be_given(tmp_path, given):
+    with pytest.raises(process.CannotStart):
+        process.run(["/bin/true"], log=tmp_path / "log", timeout=60, **given)

@@ -80,6 +80,20 @@ def test_a_secret_is_taken_from_the_environment(sandbox):
     assert b"hunter2" not in (sandbox.folder / "repeat.cmd").read_bytes()
 
 
+def test_no_inherited_value_is_recorded(sandbox, monkeypatch):
+    for name in ("AMD_LOGIN", "REGISTRY", "GONE"):
+        monkeypatch.setenv(name, f"zq7made-up-{name}")
+    ambient = dict(os.environ)
+    sandbox = Sandbox(sandbox.path, os.environ, timeout=120)
+    monkeypatch.delenv("GONE")
+    words = ["../stand-in", "variable", "GONE", "variable", "COPY", "echo", ambient["REGISTRY"]]
+    sandbox.run(words, env={"COPY": ambient["AMD_LOGIN"]})
+    shown = repeated(sandbox, ambient, AMD_LOGIN="one", REGISTRY="two", GONE="here")
+    assert shown == (["unset", "one", "two"], 7)
+    assert "zq7" not in sandbox.transcript(ambient)
+    assert b"zq7" not in (sandbox.folder / "repeat.cmd").read_bytes()
+
+
 def test_a_line_break_is_refused(sandbox):
     sandbox.run(["../stand-in", "echo", "a\necho>made"])
     with pytest.raises(ValueError, match="line break"):

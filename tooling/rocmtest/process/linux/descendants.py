@@ -13,7 +13,7 @@ import itertools
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 #: A process stuck inside a GPU driver outlasts even SIGKILL, so we wait no longer than this.
 DYING_SECONDS = 20.0
@@ -43,13 +43,31 @@ def signal_at_parents_death(number: int, parent: int) -> None:
         os.kill(os.getpid(), number)
 
 
-def _processes() -> Iterator[tuple[int, int, int, bool]]:
+def _all_ids() -> Iterable[str]:
+    return filter(str.isdigit, os.listdir("/proc"))
+
+
+def _ids_of_children() -> Iterable[str]:
+    """Or of all processes, if the kernel keeps no such list. Those can be thousands."""
+    ids = []
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            with open(f"/proc/self/task/{thread}/children", "rb", buffering=0) as file:
+                ids += file.read().decode().split()
+    except OSError:  # also if a thread has just ended
+        return _all_ids()
+    return ids
+
+
+def _processes(
+    ids: Callable[[], Iterable[str]] = _all_ids,
+) -> Iterator[tuple[int, int, int, bool]]:
     """The id, parent and session of each, and whether it is dead. None if we have no child."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return  # which spares reading all of /proc
-    for entry in filter(str.isdigit, os.listdir("/proc")):
+    for entry in ids():
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb") as file:
             # The name comes first, in brackets, and may itself hold spaces and brackets.
             state, parent, _group, session = file.read().rpartition(b")")[2].split()[:4]
@@ -61,7 +79,7 @@ def _detached_children() -> dict[int, tuple[int, bool]]:
     me, mine = os.getpid(), os.getsid(0)
     return {
         pid: (session, dead)
-        for pid, parent, session, dead in _processes()
+        for pid, parent, session, dead in _processes(_ids_of_children)
         if parent == me and session != mine
     }
 

@@ -1,5 +1,6 @@
 """Starts a program as the leader of a new session, with no input."""
 
+import ctypes
 import errno
 import functools
 import os
@@ -8,7 +9,14 @@ from collections.abc import Mapping, Sequence
 
 #: Python ignores these, and a program must not inherit that.
 _RESTORED_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)
-_entered: str | None = None
+_POSIX_SPAWN_SETSIGDEF, _POSIX_SPAWN_SETSID = 0x04, 0x80
+#: Room for any of glibc's opaque structures below. The largest takes 336 bytes.
+_Opaque = ctypes.c_uint64 * 64
+_libc = ctypes.CDLL(None)
+#: For calls that cannot block. Keeping the interpreter's lock spares a switch of threads.
+_quick = ctypes.PyDLL(None)
+#: Since glibc 2.34. Without it the program would inherit our descriptors.
+_CAN_SPAWN = hasattr(_libc, "posix_spawn_file_actions_addclosefrom_np")
 
 
 @functools.cache
@@ -23,15 +31,13 @@ def spawn(
     env: Mapping[str, str],
 ) -> int:
     """Returns its id, which the caller must reap. Both output streams go to `output`, if given."""
-    if output and os.path.isabs(words[0]) and _entered and cwd == _entered:
-        # As below, without importing subprocess: that is a sixth of a test's cost under CTest.
-        streams = enumerate((_no_input(), output, output))
-        actions = [(os.POSIX_SPAWN_DUP2, source, stream) for stream, source in streams]
-        options = {"file_actions": actions, "setsid": True, "setsigdef": _RESTORED_SIGNALS}
-        try:
-            return os.posix_spawn(words[0], list(words), env, **options)  # type: ignore[arg-type]
-        except NotImplementedError:  # this Python was built against a glibc older than 2.26
-            pass
+    if (
+        _CAN_SPAWN
+        and output
+        and "/" in words[0]
+        and (pid := _spawn_directly(words, output, cwd, env))
+    ):
+        return pid
     import subprocess
 
     try:
@@ -52,6 +58,53 @@ def spawn(
     return process.pid
 
 
+def _spawn_directly(
+    words: Sequence[str], output: int, cwd: str | os.PathLike[str] | None, env: Mapping[str, str]
+) -> int:
+    """This costs less than subprocess or its import, and os.posix_spawn cannot choose a folder.
+
+    Returns 0 if the program did not start. subprocess then tries, and names the cause.
+    """
+    arguments, variables = _c_strings(words), _c_strings(list(map("=".join, env.items())))
+    if not (arguments and variables) or "=" in "".join(env) or min(output, _no_input()) < 3:
+        return 0
+    actions, pid = _Opaque(), ctypes.c_int()
+    _quick.posix_spawn_file_actions_init(actions)
+    try:
+        faults = [
+            _quick.posix_spawn_file_actions_adddup2(actions, _no_input(), 0),
+            _quick.posix_spawn_file_actions_adddup2(actions, output, 1),
+            _quick.posix_spawn_file_actions_adddup2(actions, output, 2),
+            _quick.posix_spawn_file_actions_addclosefrom_np(actions, 3),
+            cwd and _quick.posix_spawn_file_actions_addchdir_np(actions, os.fsencode(cwd)),
+        ]
+        given = arguments[0], actions, _attributes(), arguments, variables
+        return 0 if any(faults) or _libc.posix_spawn(ctypes.byref(pid), *given) else pid.value
+    finally:
+        _quick.posix_spawn_file_actions_destroy(actions)
+
+
+def _c_strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p] | None":
+    """None if there are no texts, or if one has a null character."""
+    encoded = os.fsencode("\0".join(texts)).split(b"\0")
+    if len(encoded) != len(texts):
+        return None
+    array = (ctypes.c_char_p * (len(encoded) + 1))()
+    array[:-1] = encoded
+    return array
+
+
+@functools.cache
+def _attributes() -> "ctypes.Array[ctypes.c_uint64]":
+    attributes, signals = _Opaque(), _Opaque()
+    for number in _RESTORED_SIGNALS:
+        _quick.sigaddset(signals, int(number))
+    _quick.posix_spawnattr_init(attributes)
+    _quick.posix_spawnattr_setsigdefault(attributes, signals)
+    _quick.posix_spawnattr_setflags(attributes, _POSIX_SPAWN_SETSIGDEF | _POSIX_SPAWN_SETSID)
+    return attributes
+
+
 def _is_text(path: str) -> bool:
     """To CTest and to a shell, a text file with no #! line is a shell script."""
     with open(path, "rb") as file:
@@ -60,7 +113,4 @@ def _is_text(path: str) -> bool:
 
 
 def enter(folder: str) -> None:
-    """For a process that exists to run one program there. Starting that one is then cheaper."""
-    global _entered
     os.chdir(folder)
-    _entered = folder

@@ -4,6 +4,8 @@ import os
 import select
 import time
 
+from rocmtest.process.log import Log
+
 _POLL_SECONDS = 0.01
 _LONGEST_SLEEP = 3600.0
 
@@ -32,30 +34,38 @@ class Stop:
 class Pump:
     """Copies a pipe into a file. Unlike a file, a pipe loses nothing to `>/dev/stderr`."""
 
-    def __init__(self, file: int) -> None:
+    def __init__(self, log: Log) -> None:
+        self._log, self._file = log, None if log.is_unmade else log.open()
         self.readable, self.writable = os.pipe()
-        self._file = file
         self.is_dry = False
 
-    def copy(self) -> None:
-        data = os.read(self.readable, 1 << 16)
+    def copy(self, events: int) -> None:
+        """`events` are what poll says of the pipe."""
+        data = b"" if events == select.POLLHUP else os.read(self.readable, 1 << 16)
         self.is_dry = not data
         while data:
+            if self._file is None:
+                self._file = self._log.open()
             data = data[os.write(self._file, data) :]
 
     def close(self) -> None:
         os.close(self.readable)
+        if self._file is not None:
+            os.close(self._file)
 
     def drain(self, deadline: float, stop: Stop | None = None) -> bool:
         """Whether all that hold the pipe, descendants too, let go of it in time."""
+        if self.is_dry:
+            return True
         poller = select.poll()
         poller.register(self.readable, select.POLLIN)
         if stop:
             poller.register(stop.readable, select.POLLIN)
         while not self.is_dry:
             left = deadline - time.monotonic()
-            if self.readable in dict(poller.poll(1000 * max(0, min(left, _LONGEST_SLEEP)))):
-                self.copy()
+            ready = dict(poller.poll(1000 * max(0, min(left, _LONGEST_SLEEP))))
+            if self.readable in ready:
+                self.copy(ready[self.readable])
             if stop and stop.is_set and not self.is_dry:
                 raise KeyboardInterrupt
             if left <= 0:
@@ -80,16 +90,16 @@ def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) 
         while True:
             left = deadline - time.monotonic()
             ready = dict(poller.poll(1000 * max(0, min(left, longest_sleep))))
+            if pump and pump.readable in ready:
+                pump.copy(ready[pump.readable])
+                if pump.is_dry:
+                    poller.unregister(pump.readable)
             if handle in ready or (handle is None and _has_ended(pid)):
                 return True
             if stop and stop.is_set:
                 raise KeyboardInterrupt
             if left <= 0:
                 return False
-            if pump and pump.readable in ready:
-                pump.copy()
-                if pump.is_dry:
-                    poller.unregister(pump.readable)
     finally:
         if handle is not None:
             os.close(handle)

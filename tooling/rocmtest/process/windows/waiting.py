@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from rocmtest.process.log import Log
+
 _SPELL_SECONDS = 0.05
 
 
@@ -28,11 +30,12 @@ class Stop:
 class Pump:
     """Copies a pipe into a file, in a thread: Windows cannot wait for a pipe and a process."""
 
-    def __init__(self, file: int) -> None:
+    def __init__(self, log: Log) -> None:
+        file = log.open()
         self.readable, self.writable = os.pipe()
         self._fault: OSError | None = None
         self._dry = threading.Event()
-        threading.Thread(target=self._copy, args=[os.dup(file)], daemon=True).start()
+        threading.Thread(target=self._copy, args=[file], daemon=True).start()
 
     def drain(self, deadline: float, stop: Stop | None = None) -> bool:
         """Whether all that hold the pipe, descendants too, let go of it in time."""
