@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from rocmtest.traces import read_trace
 from traces.builders import RUN, json_process, write_csv, write_json, write_rocpd, write_run
 from traces.test_command import trace
 
@@ -71,3 +72,17 @@ def test_a_file_is_no_evidence_for_itself(run, tmp_path, link):
         assert "are the same file" in trace("compare", first, *files, exit_code=1)
     assert "Is a directory" in trace("compare", first.parent, first, exit_code=1)
     assert "agree" in trace("compare", first, shutil.copy(first, tmp_path / "copy.pftrace"))
+
+
+@pytest.mark.parametrize(("change", "exit_code"), [(0, 0), (4e-7, 0), (1, 1)])
+def test_a_counter_must_add_up_to_the_same(run, tmp_path, change, exit_code):
+    counter = read_trace(run["rocpd"]).counters[0]
+    agent, _, name = counter.name.rpartition(" ")
+    rows = (
+        f"{agent},{name},{value + change:.7f},{ts},{ts}\n"
+        for ts, value in zip(counter.ts, counter.values, strict=True)
+    )
+    table = tmp_path / "out_counter_collection.csv"
+    table.write_text(f"Agent_Id,Counter_Name,Counter_Value,{TIMES}{''.join(rows)}")
+    output = trace("compare", run["rocpd"], run["hip"], table, exit_code=exit_code)
+    assert (f"{counter.name} adds up to" in output) == bool(exit_code)

@@ -1,5 +1,6 @@
 """Checks that the formats of one run hold the same records."""
 
+import math
 import os
 import re
 from collections import Counter, defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import NamedTuple
 
 from rocmtest.traces.errors import TraceCheckError
@@ -20,6 +21,8 @@ _DIFFERENCES_SHOWN = 5
 # Perfetto gets the demangled symbol of a kernel's descriptor; the other formats get the kernel's.
 _DESCRIPTOR_SUFFIX = re.compile(r"( \[clone \.kd\]|\.kd)$")
 _SYNONYMS = {"memory_allocate": "memory_allocation"}
+# These name a hardware counter alike. Perfetto has names of its own, and adds samples of zero.
+_FORMATS_WITH_COUNTERS = {"json", "csv", "rocpd"}
 
 
 class _Record(NamedTuple):
@@ -43,6 +46,13 @@ class _Side:
         samples = sum(len(counter.ts) for trace in self.traces for counter in trace.counters)
         return counts | ({COUNTER_SAMPLES: samples} if samples else {})
 
+    def counter_totals(self) -> dict[str, float]:
+        totals: dict[str, float] = defaultdict(float)
+        for trace in self.traces if self.format in _FORMATS_WITH_COUNTERS else ():
+            for counter in trace.counters:
+                totals[counter.name] += math.fsum(counter.values)
+        return totals
+
 
 def check_agreement(first: Trace, *others: Trace) -> str:
     """In each category that two sides have, they hold the same names, starts and durations.
@@ -53,7 +63,7 @@ def check_agreement(first: Trace, *others: Trace) -> str:
     """
     _refuse_repeats([first, *others])
     sides = [_side(group) for group in _groups(first, others)]
-    lines = list(_vacancies(sides))
+    lines = [*_vacancies(sides), *_differing_counters(sides)]
     sharing, agreed = set(), not lines
     for category in sorted({category for side in sides for category in side.records}):
         holders = [number for number, side in enumerate(sides) if category in side.records]
@@ -98,6 +108,16 @@ def _vacancies(sides: list[_Side]) -> Iterator[str]:
                 if any(fnmatchcase(category, pattern) for pattern in patterns):
                     found = f"{counts[category]:,} in {other.label}"
                     yield f"{category}: no records in {trace.source}, but {found}"
+
+
+def _differing_counters(sides: list[_Side]) -> Iterator[str]:
+    """A CSV rounds each value to six places, so totals need only be close."""
+    for (a, in_a), (b, in_b) in combinations([(s, s.counter_totals()) for s in sides], 2):
+        rounding = 1e-6 * max(side.counts().get(COUNTER_SAMPLES, 0) for side in (a, b))
+        for name in sorted(in_a.keys() & in_b.keys()):
+            if abs(in_a[name] - in_b[name]) > rounding + 1e-9 * abs(in_a[name]):
+                found = f"{in_a[name]:.15g} in {a.label}, but {in_b[name]:.15g} in {b.label}"
+                yield f"{COUNTER_SAMPLES}: {name} adds up to {found}"
 
 
 def _groups(first: Trace, others: Sequence[Trace]) -> list[list[Trace]]:
