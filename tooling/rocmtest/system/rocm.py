@@ -24,8 +24,14 @@ def recorded_version(root: Path) -> str:
     """As it is written, such as 7.0.2-41. One that starts with a number is preferred."""
     texts = [text for name in _VERSION_FILES if (text := read(root / name))]
     recorded = next(filter(parse_version, texts), texts[0] if texts else "")
-    # Distributions and conda record only HIP's, whose first two numbers are ROCm's.
-    return recorded or ".".join(hip_version(root)[:2])
+    # Distributions record only HIP's, whose first two numbers are ROCm's.
+    return recorded or conda_version(root) or ".".join(hip_version(root)[:2])
+
+
+def conda_version(root: Path) -> str:
+    """That of the HIP runtime, if conda installed one there."""
+    records = root.glob("conda-meta/hip-runtime-amd-*-*.json")
+    return next((record.name.split("-")[-2] for record in records), "")
 
 
 def hip_version(root: Path) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rocmtest.config.settings import Settings
 from rocmtest.system.host import first_match
 from rocmtest.system.probing import ask
-from rocmtest.system.rocm import recorded_version
+from rocmtest.system.rocm import conda_version, recorded_version
 
 _INSTALLED = {
     "dpkg": ["dpkg-query", "--show", "--showformat=${db:Status-Status}", "rocm-dev"],
@@ -38,7 +38,7 @@ def read_rocm(settings: Settings) -> Rocm:
     names = [each.name for each in settings.rocm.lib.glob("*")]
     shared = any(".so" in n or n.endswith(".dll") for n in names)
     static = any(n.endswith(".a") for n in names)
-    in_conda = any(root.glob("conda-meta/hip-runtime-amd-*.json"))
+    in_conda = bool(conda_version(root))
     of_therock = settings.rocm.exclusive or (root / "share/therock").is_dir()
     build_type = "TheRock" if of_therock else "conda" if in_conda else "Release"
     # The libraries of conda and of a distribution lie among those of everything else.

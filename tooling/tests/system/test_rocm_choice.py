@@ -93,6 +93,11 @@ def test_the_build_type(root, names, build_type):
     assert read_rocm(Settings.read({"ROCM_PATH": f"{root}/named"})).build_type == build_type
 
 
+def test_the_version_of_condas(root):
+    write_files(root, {"named/conda-meta/hip-runtime-amd-6.3.3-h1_0.json": ""})
+    assert read_rocm(Settings.read({"ROCM_PATH": f"{root}/named"})).version == "6.3.3"
+
+
 @pytest.mark.parametrize(
     ("variables", "header", "libraries"),
     [
