@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
@@ -20,14 +20,28 @@ def kinds_of_link(gpus: Sequence[Gpu], settings: Settings) -> dict[frozenset[str
     numbers = {str(gpu.node): str(gpu.index) for gpu in gpus if gpu.node is not None}
     kinds = {}
     for node, number in numbers.items():
-        for path in sorted(KFD_NODES.glob(f"{node}/*_links/*/properties"), reverse=True):
-            with contextlib.suppress(OSError, ValueError, KeyError):
-                link = dict(line.split() for line in path.read_text().splitlines())
+        for link in _kfd_links(node):
+            with contextlib.suppress(KeyError):
                 name = _KFD_TYPES.get(link["type"], link["type"])
                 kinds[frozenset({number, numbers[link["node_to"]]})] = (
                     f"{name}, weight {link['weight']}, up to {link['max_bandwidth']} MB/s"
                 )
     return kinds
+
+
+def on_fabric(gpus: Sequence[Gpu], settings: Settings) -> list[Gpu]:
+    """Those that XGMI or NVLink joins to any other device, even to one that is not among them."""
+    if any(gpu.platform is Platform.NVIDIA for gpu in gpus):
+        pairs = [pair for pair, kind in _from_nvidia_smi(settings).items() if kind[:2] == "NV"]
+        return [gpu for gpu in gpus if any(str(gpu.index) in pair for pair in pairs)]
+    types = {gpu: [link.get("type", "") for link in _kfd_links(str(gpu.node))] for gpu in gpus}
+    return [gpu for gpu in gpus if "XGMI" in map(_KFD_TYPES.get, types[gpu])]
+
+
+def _kfd_links(node: str) -> Iterator[dict[str, str]]:
+    for path in sorted(KFD_NODES.glob(f"{node}/*_links/*/properties"), reverse=True):
+        with contextlib.suppress(OSError, ValueError):
+            yield dict(line.split() for line in path.read_text().splitlines())
 
 
 def _from_nvidia_smi(settings: Settings) -> dict[frozenset[str], str]:

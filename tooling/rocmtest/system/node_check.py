@@ -7,11 +7,14 @@ from rocmtest.config.settings import Settings
 from rocmtest.model import Outcome, Result, naming, split_pinned
 from rocmtest.system import counters
 from rocmtest.system.driver_watch import DriverWatch
-from rocmtest.system.gpu import Gpu
-from rocmtest.system.links import kinds_of_link
+from rocmtest.system.gpu import Gpu, Platform
+from rocmtest.system.links import on_fabric
+from rocmtest.system.vendors import vendor_of
 
 ALLOW_UNREAD_COUNTERS = "--allow-unread-counters"
 ALLOW_UNREAD_LOG = "--allow-unread-kernel-log"
+#: Two cards may share a bridge beside a third that has none.
+_JOINED_BY_A_BRIDGE = 2
 
 
 class Strictness(NamedTuple):
@@ -39,12 +42,16 @@ class NodeCheck:
         self.faults: list[str] = []
         self.warnings: list[str] = []
         self._counts = {gpu: counters.read_counters(gpu, settings) for gpu in gpus}
+        self._on_fabric = on_fabric(gpus, settings)
+        #: These refuse a node, but a run that only tests code can live with them.
+        self._refusals = self.faults if strictness.accepting else self.warnings
         self._note_standing_errors()
+        self._note_lost_links()
         self._note_unread_counters()
         self._unread_log = ""
         self._note_unread_log()
         for line in driver.fatal_lines(past=True):
-            (self.faults if strictness.accepting else self.warnings).append(
+            self._refusals.append(
                 f"The GPU's driver logged a fatal fault before the run: {line} "
                 "(after a repair, reboot or run `dmesg --clear`)"
             )
@@ -69,14 +76,22 @@ class NodeCheck:
                         f"before the run: {', '.join(f'{name}: {n}' for name, n in own)}"
                     )
 
+    def _note_lost_links(self) -> None:
+        """Links are compared only with those of their kind, so these would not be outliers."""
+        models = {gpu: vendor_of(gpu.platform).model(gpu) for gpu in self._counts}
+        for gpu, model in models.items():
+            joined = sum(models[other] == model for other in self._on_fabric)
+            if gpu not in self._on_fabric and joined > _JOINED_BY_A_BRIDGE:
+                self._refusals.append(
+                    f"GPU {gpu.label} has no XGMI or NVLink, though {joined} of its model have"
+                )
+
     def _note_unread_counters(self) -> None:
         read = {gpu.label: counters.kinds_read(counts) for gpu, counts in self._counts.items()}
-        links = kinds_of_link(list(self._counts), self._settings)
-        on_nvlink = {label for pair, kind in links.items() if kind[:2] == "NV" for label in pair}
         expected = {
             counters.ECC: self._labels,
             counters.LINK: self._labels,
-            counters.NVLINK: [label for label in self._labels if label in on_nvlink],
+            counters.NVLINK: [g.label for g in self._on_fabric if g.platform is Platform.NVIDIA],
         }
         for kind, labels in expected.items():
             if unread := [label for label in labels if kind not in read.get(label, ())]:

@@ -147,7 +147,9 @@ def test_accepting_says_early_and_last_that_it_refuses(node):
     assert shown.index("will not pass: --expect-gpus sm_90:8") < shown.index("collected")
     assert "4 passed, 1 deselected" in shown
     assert shown.endswith("The node is not accepted; the reasons are above\n")
-    assert "not accepted" not in rocmtest(*words, "--expect-gpus=sm_90:4", cwd=node).stdout
+    assert "does not pass: GPU 3 has no XGMI or NVLink" in shown
+    shown = rocmtest(*words, "--expect-gpus=sm_90:3", cwd=node, env={"CARDS": 3}).stdout
+    assert "not accepted" not in shown
 
 
 def test_refusals(node):
@@ -173,8 +175,11 @@ def test_a_filter_that_selects_no_device_stops_a_run_without_a_tree(node):
 def test_a_broken_driver_fails_the_tests_that_need_a_gpu(node):
     write_files(node, {"bin/nvidia-smi": "#!/bin/sh\necho 'version mismatch'; exit 18"})
     tree_of(node, test("cpu", "true"), test("kernel", "true", **ONE))
-    _, results = run_on(node, "--ctest=.", expect=1)
-    assert failed(results) == ["kernel"] and "version mismatch" in results["kernel"]["message"]
+    write_files(node, {"test_it.py": "import pytest\n@pytest.mark.gpu\ndef test_gpu(): pass"})
+    _, results = run_on(node, "--ctest=.", "test_it.py", expect=1)
+    outcomes = {name: each["outcome"] for name, each in results.items()}
+    assert outcomes == {"cpu": "passed", "kernel": "error", "test_gpu": "error"}
+    assert "version mismatch" in results["kernel"]["message"]
     run_on(node, "--ctest=.", "-k", "cpu", expect=0)
     assert "version mismatch" in rocmtest("run", "--ctest=.", "--gpus=1", cwd=node, expect=4).stdout
 

@@ -61,3 +61,4 @@ def test_kinds_of_link(tmp_path, monkeypatch):
         frozenset("01"): "XGMI, weight 15, up to 50000 MB/s",
         frozenset("02"): "PCIe, weight 40, up to 0 MB/s",
     }
+    assert links.on_fabric([gpus[0], gpus[2]], Settings.read({})) == [gpus[0]]
