@@ -94,6 +94,13 @@ def test_no_bundled_test_is_excused_on_hardware_or_a_later_emulator():
     assert (len(excused((0, 2, 0))), excused((0, 2, 1)), excused(None)) == (5, [], [])
 
 
+def test_a_rare_hang_of_the_emulator_costs_minutes_and_is_tried_again():
+    place, name = Place(["gfx942"], "linux", None, (0, 2, 0)), "directed_tests/hipStream-pipeline"
+    rules = read_rules(REPOSITORY / "suites/rocmtest.toml")
+    (rule,) = (r for r in rules if r.fits(name) and r.conditions.fit_but_for_rocm(place))
+    assert rule.timeout <= 30 and rule.reruns
+
+
 def test_a_small_device_needs_no_file(rocm, tmp_path):
     tree = tree_of(tmp_path / "t", test("a", SEES.format(2)))
     words = ("run", "--ctest", tree, "--emulate=2xMI300X-small", "--output-dir=out")
