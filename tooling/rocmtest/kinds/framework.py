@@ -35,7 +35,8 @@ class FrameworkKind(Kind):
         self._named = named_by_user(flag, paths, args, inputs.here)
         #: A program's cases as a category starts it, by the program's and the category's names.
         self._listed: dict[tuple[str, str], list[TestSpec]] = {}
-        if inputs.tier and inputs.tier.file and self._all():
+        is_in_use = self._named or not (options["ctest"] or options["gtest"] or options["catch2"])
+        if inputs.tier and inputs.tier.file and is_in_use and self._all():
             inputs.tier.checks.append(self._patterns_met)
 
     @abstractmethod

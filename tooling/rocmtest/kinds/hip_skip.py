@@ -11,3 +11,15 @@ def reason_for_skip(log: Log) -> str:
         return ""
     said = log.search(r"Skipping test\. Reason: *(\S.{0,200})")
     return said[1].strip() if said else f"it printed {MARKER}"
+
+
+def plea_for_gpus(log: Log) -> str:
+    """The line in which one of HIP's older tests says that it has too few, before it passes."""
+    if not any("gpu" in text or "device" in text for text in map(str.lower, log.blocks())):
+        return ""
+    said = log.search(
+        r"(?im)^(?=.{0,200}(?:skip|require|need))(?=.{0,200}(?:gpus?|devices)\b)"
+        r".{0,200}(?:(?:less than |< ?)2\b(?! ?[kmg]i?b)|(?:at ?least|minimum of) (?:2|two) gpu).*"
+        r"|^.{0,200}not enough gpus.{0,200}"
+    )
+    return said[0].strip() if said else ""

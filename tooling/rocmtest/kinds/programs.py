@@ -10,7 +10,6 @@ from rocmtest.files import damage_named, read_versioned, typed_path
 from rocmtest.kinds.base import shortest_name
 from rocmtest.process import Finished
 from rocmtest.process.conventions import program_at
-from rocmtest.workspace.outdated import why_unusable
 from rocmtest.workspace.tree import Tree
 
 #: For each case. It is above the isolated runner's default, which can say which of its own hung.
@@ -57,8 +56,11 @@ class Program:
         return sandbox.run(command, env=env, last_progress=last_progress)
 
     def refuse_if_unusable(self) -> None:
+        from rocmtest.workspace.outdated import why_outdated_anywhere, why_unusable
+
         assert self.path
-        if fault := why_unusable(self.tree, self.path):
+        fault = why_unusable(self.tree, self.path)
+        if fault := fault or ("" if self.tree else why_outdated_anywhere(self.path)):
             raise ProgramError(fault)
 
     def listing_error(self, fault: str, finished: Finished) -> ProgramError:

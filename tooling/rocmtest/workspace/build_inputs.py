@@ -24,7 +24,8 @@ class BuildInputs:
         return os.path.normpath(os.path.join(self.build_dir, name))
 
     def is_built(self, path: str) -> bool:
-        return path.startswith(self.path(".") + os.sep)
+        """Whether it lies in a build folder that is apart from the sources."""
+        return self.build_dir != self.source_dir and path.startswith(self.path(".") + os.sep)
 
     def counts(self, name: str) -> bool:
         """A node or container that runs the tests need not have the compiler's files."""

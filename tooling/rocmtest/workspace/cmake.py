@@ -26,6 +26,10 @@ def cache_of(build_dir: Path) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\w+):\w+=(.*?)\r?$", text))
 
 
+def build_folder_around(path: Path) -> Path | None:
+    return next((f for f in (path, *path.parents) if (f / "CMakeCache.txt").is_file()), None)
+
+
 def find_program(name: str, cache: Mapping[str, str], settings: Settings) -> str | None:
     # CMake's own path is in every compile rule, so changing it would rebuild everything.
     if used_before := shutil.which(cache.get(_CACHED_PROGRAMS[name]) or "/"):

@@ -121,7 +121,7 @@ class Ninja(BuildGraph):
             # Under another name, Ninja does not stop to remake the manifest.
             manifest = Path(scratch, "build.ninja")
             manifest.write_bytes(os.fsencode(f"{text}\nbuild {_EVERYTHING}: phony {wanted}\n"))
-            said = self._ask("-f", str(manifest), "-n", "-d", "explain", _EVERYTHING)
+            said = self._ask("-f", str(manifest), "-d", "explain", _EVERYTHING)
         return set(map(self.inputs.path, _NEW_COMMAND.findall(said)))
 
     def _with_includes(self, manifest: str) -> str:
@@ -131,11 +131,11 @@ class Ninja(BuildGraph):
         return re.sub(r"(?m)^include (.+)", included, text_of(manifest))
 
     def _ask(self, *arguments: str) -> str:
-        """Empty on a machine that has no Ninja."""
+        """Empty on a machine that has no Ninja. A dry run keeps it from rewriting its logs."""
         if not shutil.which(self.inputs.tool):
             return ""
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
-            command, log = [self.inputs.tool, *arguments], Path(scratch, "log")
+            command, log = [self.inputs.tool, "-n", *arguments], Path(scratch, "log")
             finished = process.run(command, log=log, timeout=_SECONDS, cwd=self.inputs.build_dir)
             said = text_of(log)
         if not (finished.ok or "missing and no known rule" in said):

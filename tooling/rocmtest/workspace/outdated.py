@@ -4,6 +4,7 @@ A build that fails or is stopped leaves the old program in place. Only the build
 show that, whoever ran the build and however far it got.
 """
 
+import contextlib
 import functools
 import os
 import threading
@@ -12,12 +13,12 @@ from pathlib import Path
 
 from rocmtest.workspace.build_graph import BuildGraph
 from rocmtest.workspace.build_inputs import BuildInputs, modified_at
-from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.cmake import build_folder_around, cache_of
 from rocmtest.workspace.copies import Copies, change_to
 from rocmtest.workspace.makefiles import Makefiles
 from rocmtest.workspace.ninja import Ninja
 from rocmtest.workspace.recompiling import Recompiler
-from rocmtest.workspace.tree import names_in
+from rocmtest.workspace.tree import WorkspaceError, names_in
 
 _GRAPHS: dict[str, Callable[[BuildInputs], BuildGraph]] = {
     "Ninja": Ninja,
@@ -143,6 +144,15 @@ def why_outdated(root: Path, program: Path) -> str:
     """For a tree of ours."""
     inspection = inspection_of(inputs_of(root) if names_in(root) else None)
     return inspection.why_outdated(root, program) if inspection else ""
+
+
+def why_outdated_anywhere(program: Path) -> str:
+    """For a program in anyone's build folder, whose build tool need not be in working order."""
+    root = build_folder_around(program := program.resolve())
+    with contextlib.suppress(WorkspaceError):
+        if root and (inspection := inspection_of(inputs_of(root))):
+            return inspection.why_outdated(root, program)
+    return ""
 
 
 def why_command_is_outdated(root: Path, program: str | os.PathLike[str]) -> str:

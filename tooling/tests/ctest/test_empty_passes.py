@@ -75,7 +75,11 @@ def test_googletest(tmp_path, sample):
         (run("set-up fails", "BadSetUp.*", **DISCOVERED), "skipped", "failed"),
         (run("set-up fails briefly", "BadSetUp.*", brief, **DISCOVERED), "skipped", "failed"),
         (run("one of two skips", "Good.Skips:Bad.Asserts", **DISCOVERED), "skipped", "failed"),
-        (shell("skip code", "CASES Bad.Asserts; exit 77", SKIP_RETURN_CODE=77), "skipped", "failed"),
+        (
+            shell("skip code", "CASES Bad.Asserts; exit 77", SKIP_RETURN_CODE=77),
+            "skipped",
+            "failed",
+        ),
         (run("fixture", "Good.Skips", FIXTURES_SETUP="f"), "passed", "passed"),
         (run("needs it", "Good.First", FIXTURES_REQUIRED="f"), "passed", "passed"),
     ]
@@ -174,6 +178,7 @@ def test_any_program(tmp_path):
     skip_or_bad, crash = skip | {FAIL: "BAD"}, "sh -c 'kill -SEGV $$'"
     rows = [
         (test("bad exit", "echo fine; exit 3", **{PASS: "fine"}), "passed", "passed"),
+        (test("cmocka's words", "echo '[==========] Running 2 test(s).'"), "passed", "passed"),
         (test("honest failure", "exit 127", **fails), "passed", "passed"),
         (test("missing data", "cat absent", **fails), "passed", "passed"),
         (test("no command", "no-such-command", **fails), "passed", "error", "no-such-command"),

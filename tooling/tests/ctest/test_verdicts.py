@@ -112,14 +112,24 @@ def test_what_is_not_supported_is_named(tmp_path):
         test("b", "true", RESOURCE_GROUPS="widgets:1"),
         test("ignored", "false"),
     )
-    custom = 'set(CTEST_CUSTOM_PRE_TEST "true")\nset(CTEST_CUSTOM_TESTS_IGNORE ignored)\n'
+    custom = 'set(CTEST_CUSTOM_POST_TEST "true")\nset(CTEST_CUSTOM_TESTS_IGNORE ignored)\n'
     (tree / "CTestCustom.cmake").write_text(custom)
     finished = ours(tree, expect=0)
     assert verdicts(finished.results) == ctest_verdicts(tree)
     listed = finished.stdout.partition("were not applied")[2]
-    for name in ("TIMEOUT_AFTER_MATCH", "PROCESSOR_AFFINITY", "RESOURCE_GROUPS", "PRE_TEST"):
+    for name in ("TIMEOUT_AFTER_MATCH", "PROCESSOR_AFFINITY", "RESOURCE_GROUPS", "POST_TEST"):
         assert name in listed
     assert "COST" not in listed
+
+
+def test_the_commands_before_the_tests_run_once(tmp_path):
+    tree = tree_of(tmp_path / "tree", *(test(name, '[ "$(cat made)" = x ]') for name in "abc"))
+    custom = tree / "CTestCustom.cmake"
+    custom.write_text('set(CTEST_CUSTOM_PRE_TEST "rm -f made" "sh -c \\"echo x >>made\\"")')
+    assert verdicts(ours(tree, "-n3", expect=0).results) == ctest_verdicts(tree)
+    custom.write_text("set(CTEST_CUSTOM_PRE_TEST false)")
+    assert {each["outcome"] for each in ours(tree, expect=1).results.values()} == {"error"}
+    assert run("ctest", "--test-dir", tree, expect=None).returncode != 0
 
 
 def test_the_trees_default_timeout_applies(tmp_path):

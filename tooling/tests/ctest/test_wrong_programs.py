@@ -9,7 +9,7 @@ import pytest
 from ctest.trees import ours
 from rocmtest.workspace import recompiling
 from rocmtest.workspace.outdated import inputs_of, inspection_of
-from support import run, write_files
+from support import rocmtest, run, write_files
 
 pytestmark = pytest.mark.slow
 
@@ -215,3 +215,5 @@ def test_a_googletest_program_that_runs_by_its_cases(tmp_path, scripted):
     assert len(ours(build, "--gtest-batch=auto", expect=0, **cases).results) == 2
     write_files(tmp_path, EDIT)
     assert errors_of(ours(build, "--gtest-batch=auto", expect=1, **cases)) == {"unit::cases"}
+    named = rocmtest("run", "--gtest=build/unit", cwd=tmp_path, expect=None, **cases)
+    assert named.returncode != 0 and "word.h has changed" in named.stdout

@@ -13,7 +13,7 @@ from rocmtest.kinds.ctest.frameworks import is_googletest
 from rocmtest.kinds.ctest.listing import CTestTree
 from rocmtest.kinds.gtest.filters import filter_in, is_plain
 from rocmtest.kinds.programs import Program, ProgramError
-from rocmtest.process import Finished
+from rocmtest.process import CannotStart, Finished
 
 #: With these, CTest's verdict is on the whole, or other tests count on the whole.
 _OF_THE_WHOLE = {
@@ -34,6 +34,9 @@ class CTestProgram(Program):
     ctest_tree: CTestTree
     entry: Entry
 
+    def refuse_if_unusable(self) -> None:
+        """Its tree has checked that, for all its programs at once."""
+
     def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
         ambient = {k: v for k, v in sandbox.environ.items() if k != "GTEST_FILTER"}
         inherited = {**self.ctest_tree.environment(ambient), **sandbox.variables}
@@ -49,6 +52,9 @@ class CTestProgram(Program):
         env: Mapping[str, str] | None = None,
         last_progress: Callable[[], float] | None = None,
     ) -> Finished:
+        is_listing = "--gtest_list_tests" in flags
+        if not is_listing and (fault := self.ctest_tree.why_unprepared(sandbox)):
+            raise CannotStart(fault)
         command, env = (
             [str(self.path), *self.args, *flags],
             {**self.variables(sandbox), **(env or {})},

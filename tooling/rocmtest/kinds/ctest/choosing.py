@@ -52,6 +52,8 @@ class Chooser:
         why = "no entry reaches its cases"
         if options.ctest and not launch.has_followers and can_be_split(entry):
             if wrong := tree.programs.why_wrong(tree.programs.reach(entry, entry.command)):
+                if tree.effects.preparation:  # that may build it
+                    return []
                 return [stand_in("ctest", spec.markers, Verdict(Outcome.ERROR, wrong))]
             try:
                 like = replace(spec, markers=("ctest", "gtest"))

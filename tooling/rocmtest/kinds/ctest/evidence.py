@@ -22,7 +22,7 @@ NO_CASE = r"\b0 tests?.*|No tests ran|No test cases matched.*|test cases: +0 "
 EARLY_END = r"(?s)(?:\[ RUN {6}\]|\A)(?!.*\[ RUN {6}\]).*"
 
 _SANITIZER_SIGNS = ("Sanitizer: ", ": runtime error: ", "ERROR SUMMARY: ")
-_REPORT = re.compile(
+_REPORT = (
     r"(?:ERROR|WARNING): \w+Sanitizer: .*|(?<![^\s/\\])[^\s/\\]+:\d+: runtime error: .*"
     r"|========= ERROR SUMMARY: [1-9].*"
 )
@@ -32,27 +32,29 @@ _NO_LIBRARY = (
     r"|version `\S+' not found \(required by .{1,500}"
 )
 _NO_PROGRAM = (
-    r"(?m)\A[Nn]o such file or directory\n\Z"  # all that `cmake -E env` says
-    r"|\ACMake Error: (?:Not a file|Error processing file): .*|\A\S*sh: 0: cannot open .*"
+    r"(?m)\ACMake Error: (?:Not a file|Error processing file): .*|\A\S*sh: 0: cannot open .*"
     r"|\A\S*python[\d.]*: can't open file .*|\w+ was unable to (?:launch|find) the specified .*"
     r"|\[proxy.*execvp error on file .*|error: execve\(\): .*"
 )
+#: All that `cmake -E env` and `cmake -E chdir` say.
+_NONE_FOR_CMAKE = r"\A[Nn]o such file or directory\n\Z"
 _REFUSED = r"(?m)^.{1,500}: (?:No such file or directory|Permission denied|command not found)$"
-_ASKS_FOR_ABSENCE = re.compile(r"(?i)no such|not found|loading|shared (lib|obj)|symbol|denied")
+_ASKS_FOR_ABSENCE = r"(?i)no such|not found|loading|shared (lib|obj)|symbol|denied"
 
 
 def sanitizer_report(log: Log) -> str:
     """The first line of the first."""
     blocks = (block for block in log.blocks() if any(sign in block for sign in _SANITIZER_SIGNS))
-    return next((found[0].strip() for found in map(_REPORT.search, blocks) if found), "")
+    return next((found[0].strip() for block in blocks if (found := re.search(_REPORT, block))), "")
 
 
 def why_never_started(finished: Finished, asking: Sequence[str], *, skipped: bool) -> str:
     """A script may skip because it looked for a program, but not because it lacks a library."""
-    if finished.ok or any(map(_ASKS_FOR_ABSENCE.search, asking)):
+    if finished.ok or any(re.search(_ASKS_FOR_ABSENCE, each) for each in asking):
         return ""
     patterns = [_NO_LIBRARY] if skipped else [_NO_LIBRARY, _NO_PROGRAM]
     patterns += [LOADER_ERRORS, _REFUSED] if finished.never_started and not skipped else []
+    patterns += [_NONE_FOR_CMAKE] if "-E" in finished.command and not skipped else []
     found = next(filter(None, map(finished.log.search, patterns)), None)
     return found[0].strip(": \n") if found else ""
 

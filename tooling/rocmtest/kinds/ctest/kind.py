@@ -174,7 +174,7 @@ class CTestKind(Kind):
                 relations=entry.relations,
                 verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
-                unsupported=entry.unsupported + tree.effects.commands,
+                unsupported=entry.unsupported + tree.effects.unsupported,
             )
             yield self._chooser.choose(spec)
 

@@ -23,6 +23,7 @@ from rocmtest.kinds.ctest.declarations import (
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.finding import program_for
 from rocmtest.kinds.ctest.parts import with_own_names, with_waits_for_fixtures
+from rocmtest.kinds.ctest.preparation import Preparation
 from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_part, write_stand_in
 from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import Glance, glance_at
@@ -67,7 +68,7 @@ class CTestTree:
                 f"{absent} tests in {self.root} are not available in the configuration "
                 f"{self._config or '(none)'}; name another with --ctest-config"
             )
-        self._entries = entries
+        self._entries, self._preparation = entries, Preparation(self.root, self.effects.preparation)
         return entries
 
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
@@ -80,6 +81,12 @@ class CTestTree:
         path = self.environment(sandbox.environ).get("PATH")
         program = program_for(command[0], entry.cwd, self._config, path)
         return [program, *command[1:]] if program else ()
+
+    def why_unprepared(self, sandbox: Sandbox) -> str:
+        """Runs the tree's commands that come before any test, if that has not been done."""
+        if not self.effects.preparation:
+            return ""
+        return self._preparation.fault(sandbox, self.environment(sandbox.environ))
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
         """What ctest gives every test."""

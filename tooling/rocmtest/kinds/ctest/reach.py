@@ -36,21 +36,24 @@ def reach_of(entry: Entry, command: Sequence[str]) -> Reach:
             searched += filter(os.path.isabs, _pieces(setting))
     found: dict[str, None] = {}
     for text in texts:  # scripts join the list as they are found
+        if not (searched or is_path(text) or "cd " in text):
+            continue
         pieces = _pieces(text)
         moves = (after for before, after in itertools.pairwise(pieces) if before == "cd")
         folders += [os.path.join(entry.cwd, folder) for folder in moves]
-        for piece in (text, text.rpartition("=")[2], *pieces):
+        for piece in dict.fromkeys((text, text.rpartition("=")[2], *pieces)):
             for folder in folders if is_path(piece) else searched:
                 path = os.path.normpath(os.path.join(folder, piece))
                 if path not in found and os.path.isfile(path):
                     found[path] = None
                     texts += filter(None, [_script_at(path, os.stat(path).st_mtime_ns)])
     programs = tuple(path for path in found if program_at(path) or _LIBRARY.search(path))
-    return Reach(programs, any(map(_BUILDS.search, texts)))
+    return Reach(programs, bool(_BUILDS.search("\n".join(texts))))
 
 
-def _pieces(text: str) -> list[str]:
-    return list(_split(text))
+@functools.lru_cache(maxsize=4096)
+def _pieces(text: str) -> tuple[str, ...]:
+    return tuple(_split(text))
 
 
 def _split(text: str) -> Iterator[str]:

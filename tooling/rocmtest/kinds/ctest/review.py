@@ -38,11 +38,12 @@ def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
         return _of_a_failure(entry, finished)
     skipped = ctests.outcome is Outcome.SKIPPED
     asking += entry.words(SKIP) if skipped else ()
-    tally = tally_of(finished.log)
+    is_silent = not finished.log.size
+    tally = Tally() if is_silent else tally_of(finished.log)
     cause = "" if tally.runs else evidence.why_never_started(finished, asking, skipped=skipped)
     if cause:
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
-    report = evidence.sanitizer_report(finished.log)
+    report = "" if is_silent else evidence.sanitizer_report(finished.log)
     if report and not evidence.is_asked_for(evidence.SANITIZER, asking, finished.log):
         return _failed(f"a sanitizer reported what no expression asks for: {report}")
     if skipped:

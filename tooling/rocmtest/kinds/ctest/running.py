@@ -29,6 +29,8 @@ class Launch(NamedTuple):
 
 def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> Verdict:
     tree, entry, programs = launch.tree, launch.entry, launch.tree.programs
+    if fault := tree.why_unprepared(sandbox):
+        return _error(fault)
     if not os.path.isdir(cwd := entry.cwd):
         return _error(f"its WORKING_DIRECTORY {cwd} does not exist{programs.hint}")
     for name in entry.words("REQUIRED_FILES"):

@@ -12,7 +12,7 @@ from rocmtest.workspace.cmake import quoted
 
 #: ctest reads the first that exists.
 _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
-_COMMANDS = ("CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST")
+_BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
 _PRINT_ENVIRONMENT = "print(ascii(dict(__import__('os').environ)))"
 _IGNORED = "CTEST_CUSTOM_TESTS_IGNORE"
 
@@ -23,8 +23,10 @@ class ScriptEffects:
 
     variables: dict[str, str] = field(default_factory=dict)
     unset: tuple[str, ...] = ()
-    #: The names of the commands that CTest would run around all the tests.
-    commands: tuple[str, ...] = ()
+    #: The command lines to run before any test.
+    preparation: tuple[str, ...] = ()
+    #: The names of the settings that CTest would obey and we do not.
+    unsupported: tuple[str, ...] = ()
     #: The names of the tests that CTest leaves out.
     ignored: tuple[str, ...] = ()
 
@@ -40,7 +42,7 @@ def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[s
     first = [f"include({quoted(custom)})"] if custom else []
     then = [*prelude, f"subdirs({quoted(tree)})"]
     first += [
-        f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (*_COMMANDS, _IGNORED)
+        f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (_BEFORE, _AFTER, _IGNORED)
     ]
     if custom or glance.may_set_variables:
         first, then = [note_environment("before"), *first], [*then, note_environment("after")]
@@ -63,9 +65,14 @@ def effects_in(folder: Path) -> ScriptEffects:
     return ScriptEffects(
         dict(after.items() - before.items()),
         tuple(before.keys() - after.keys()),
-        tuple(name for name in _COMMANDS if _text(folder / name).strip(" ;")),
-        tuple(_text(folder / _IGNORED).split(";")),
+        _list_in(folder / _BEFORE),
+        (_AFTER,) if _list_in(folder / _AFTER) else (),
+        _list_in(folder / _IGNORED),
     )
+
+
+def _list_in(path: Path) -> tuple[str, ...]:
+    return tuple(filter(str.strip, _text(path).split(";")))
 
 
 def _text(path: Path) -> str:

@@ -21,8 +21,18 @@ _PROPERTIES: dict[str, Any] = {
 
 
 def is_sound(name: str, command: Sequence[str], properties: Mapping[str, Any]) -> bool:
-    known = {key: shape for key, shape in _PROPERTIES.items() if key in properties}
-    return _fits([[name], command, list(properties)], [[str]]) and _fits(properties, known)
+    return (
+        isinstance(command, list)
+        and _are_texts([name, *command, *properties])
+        and all(_fits(v, _PROPERTIES[key]) for key, v in properties.items() if key in _PROPERTIES)
+    )
+
+
+def _are_texts(values: Sequence[Any]) -> bool:
+    try:
+        return not _NO_TEXT.search("".join(values))
+    except TypeError:
+        return False
 
 
 def _fits(value: Any, shape: Any) -> bool:
@@ -31,5 +41,5 @@ def _fits(value: Any, shape: Any) -> bool:
     if isinstance(shape, dict):
         return isinstance(value, dict) and all(_fits(value.get(k), s) for k, s in shape.items())
     if shape is str:
-        return isinstance(value, str) and not _NO_TEXT.search(value)
+        return _are_texts([value])
     return isinstance(value, (int, shape)) and abs(value) < 1e300

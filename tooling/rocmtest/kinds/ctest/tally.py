@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from rocmtest.process import Log
 
 #: A program's own output may lack its last newline, so few of these are tied to a line's start.
-_EVENT = re.compile(
-    r"""(?mx)
-      \[={10}\]\ (?P<gtest_start>Running)\ \d+\ test
+_EVENT = r"""(?mx)
+      \[={10}\]\ (?P<gtest_start>Running)\ \d+\ tests?\ from
     | \[={10}\]\ (?P<gtest_end>\d+)\ tests?\ from\ .*\ ran\.
     | \[\ RUN\ {6}\]\ (?P<begun>[^\s,]+)
     | \[\ (?:\ {6}OK|\ SKIPPED)\ \]\ (?P<ended>[^\s,.]+\.[^\s,]+)
@@ -18,25 +17,16 @@ _EVENT = re.compile(
     | YOU\ HAVE\ \d+\ (?P<disabled>DISABLED)\ TEST
     | Randomness\ seeded\ (?P<catch_start>to):\ \d+$
     | All\ tests\ passed\ \(\d+\ assertions?\ in\ (?P<catch_passed>\d+)\ test\ cases?\)
-    | test\ cases:\ (?P<totals>.*)\n(?P<doctest>\[doctest\]\ )?assertions:
+    | (?P<doctest>\[doctest\]\ )?test\ cases:\ +(?P<totals>\d+\ \|.*)
     | No\ tests\ (?P<catch_none>ran)\.?$
     | Failed\ (?P<compact_failed>.{1,30})\ test\ cases?,\ failed
     | Passed\ (?P<compact_passed>.{1,30})\ test\ cases?\ (?:with|\()
     | \[doctest\]\ run\ (?P<doctest_start>with)
     """
-)
 #: Most output has none of these, and looking for them is far quicker than the expression.
-_SIGNS = (
-    "[=====",
-    "[ RUN ",
-    ": Failure",
-    ": FAILED",
-    "est case",
-    "No tests",
-    "seeded",
-    "[doctest]",
-)
-_CATCH2_TRACE = re.compile(r"(?m)^(?:={40,}\n|No test cases matched .*\n)No tests ran")
+_SIGNS = ["[=====", "[ RUN ", "[  ", ": Failure", ": FAILED", ": Skipped", "DISABLED", "[doctest]"]
+_SIGNS += ["test case", "No tests ran", "Randomness seeded"]
+_CATCH2_RAN_NOTHING = r"(?m)^(?:={40,}\n|No test cases matched .*\n)No tests ran"
 
 
 @dataclass
@@ -68,11 +58,11 @@ class _Reader:
         self._unbegun = 0
 
     def read(self, block: str) -> None:
-        for event in _EVENT.finditer(block):
+        for event in re.finditer(_EVENT, block):
             kind = event.lastgroup or ""
-            if kind in ("totals", "doctest"):
+            if kind == "totals":
                 self._totals("doctest" if event["doctest"] else "Catch2", event["totals"])
-            elif kind != "catch_none" or _CATCH2_TRACE.search(block):
+            elif kind != "catch_none" or re.search(_CATCH2_RAN_NOTHING, block):
                 self._take(kind, event[kind])
 
     def result(self) -> Tally:
@@ -122,10 +112,8 @@ class _Reader:
 
     def _totals(self, framework: str, text: str) -> None:
         """As in `5 | 3 passed | 1 failed | 1 failed as expected`."""
-        if not (total := re.match(r" *(\d+)", text)):
-            return
         counts = {word: int(n) for n, word in re.findall(r"\| +(\d+) ([a-z ]*[a-z])", text)}
-        self._end(framework, int(total[1]))
+        self._end(framework, int(text.split()[0]))
         self.tally.failures += [""] if counts.get("failed") else []
         if framework == "doctest":  # its skipped cases are those that it did not select
             self.tally.has_unselected |= bool(counts.get("skipped"))

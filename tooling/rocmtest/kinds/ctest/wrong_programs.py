@@ -1,8 +1,10 @@
 """Tells whether a test would start a program that is older than its sources, or another tree's."""
 
 import contextlib
+import functools
 import os
 import re
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +13,8 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.reach import Reach, reach_of
 from rocmtest.kinds.ctest.testfiles import TESTFILE
-from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.build_inputs import modified_at
+from rocmtest.workspace.cmake import build_folder_around, cache_of
 
 if TYPE_CHECKING:
     from rocmtest.workspace.outdated import Inspection
@@ -21,20 +24,24 @@ _NOTHING = Reach((), builds=False)
 
 class WrongPrograms:
     def __init__(self, tests_root: Path, config: str) -> None:
-        folders = (tests_root, *tests_root.parents)
-        self._root = next((f for f in folders if (f / "CMakeCache.txt").is_file()), tests_root)
+        self._root = build_folder_around(tests_root) or tests_root
         made_in = cache_of(self._root).get("CMAKE_CACHEFILE_DIR") or _folder_in_heading(tests_root)
         self._made_in, self._config = os.path.normpath(made_in) if made_in else "", config
         #: Whether the tree was copied or moved from where it was configured.
         self._is_copy = bool(made_in) and not (
             os.path.isdir(made_in) and self._root.samefile(made_in)
         )
-        self._inspection: Inspection | None = None
-        self._current: set[str] = set()
+        #: For each program, why it is out of date, and the times of it and of Ninja's log then.
+        self._known: dict[str, tuple[str, object]] = {}
+        self._lock = threading.Lock()
 
     def reach(self, entry: Entry, command: Sequence[str]) -> Reach:
         """A tree that CMake did not configure has nothing to compare programs with."""
-        return reach_of(entry, command) if self._made_in else _NOTHING
+        if not self._made_in:
+            return _NOTHING
+        reach = reach_of(entry, command)
+        # No build makes the original's programs the copy's own.
+        return reach._replace(builds=False) if self._is_copy else reach
 
     def why_wrong(self, reach: Reach) -> str:
         why = self._why_foreign if self._is_copy else self._why_outdated
@@ -56,24 +63,30 @@ class WrongPrograms:
         )
 
     def _why_outdated(self, program: str) -> str:
-        if program in self._current:
-            return ""
-        # An earlier test may have built it, so a fault that was seen before is looked at again.
-        earlier = self._inspection
-        why = self._ask(earlier, program) if earlier else ""
-        if why or not earlier:
-            from rocmtest.workspace.outdated import inputs_of, inspection_of
-
-            self._inspection = inspection_of(inputs_of(self._root, self._config))
-            why = self._ask(self._inspection, program) if self._inspection else ""
-        if not why:
-            self._current.add(program)
+        """An earlier test may have built it, so only a fresh look can find it out of date."""
+        why, seen_at = self._known.get(program, (None, None))
+        if why == "":
+            return why
+        now = (modified_at(program), modified_at(f"{self._root}/.ninja_log"))
+        if why is None or seen_at != now:
+            with self._lock:
+                if why := self._ask(program):
+                    del self._inspection
+                    why = self._ask(program)
+            self._known[program] = why, now
         return why
 
-    def _ask(self, inspection: "Inspection", program: str) -> str:
+    def _ask(self, program: str) -> str:
         with contextlib.suppress(RocmtestError, ValueError):  # CTest needs no working build tool
-            return inspection.why_outdated(self._root, Path(program))
+            if self._inspection:
+                return self._inspection.why_outdated(self._root, Path(program))
         return ""
+
+    @functools.cached_property
+    def _inspection(self) -> "Inspection | None":
+        from rocmtest.workspace.outdated import inputs_of, inspection_of
+
+        return inspection_of(inputs_of(self._root, self._config))
 
 
 def _folder_in_heading(tests_root: Path) -> str:

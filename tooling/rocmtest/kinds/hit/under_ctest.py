@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from rocmtest import process
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.hip_skip import reason_for_skip
+from rocmtest.kinds.hip_skip import plea_for_gpus, reason_for_skip
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
 from rocmtest.process.linux.spawning import enter
 
@@ -33,7 +33,8 @@ def run(words: Sequence[str]) -> int:
         enter(sandbox.path)
         finished = launch(sandbox, program, args, data_in(build_root), hip_path)
         print(finished.log.excerpt())
-        if finished.ok and printed_passed(finished) and not reason_for_skip(finished.log):
+        skips = reason_for_skip(finished.log) or plea_for_gpus(finished.log)
+        if finished.ok and printed_passed(finished) and not skips:
             return 0
         from rocmtest.kinds.hit.verdict import judge
         from rocmtest.model import Outcome
