@@ -37,6 +37,8 @@ class _Build:
         self.graph = _GRAPHS[inputs.generator](inputs)
         self._recompiler = Recompiler(inputs.build_dir)
         self.is_the_same = functools.cache(self._is_the_same)
+        #: Whether sources that looked merely copied have turned out to be others than were built.
+        self.has_other_sources = False
 
     def _is_the_same(self, output: str, times: tuple[int | None, ...]) -> bool | None:
         """The answer is kept for as long as its own time and its inputs' are `times`."""
@@ -91,12 +93,15 @@ class Inspection:
         suspects = list(filter(self._counts, newer))
         edits = [path for path in suspects if not self._copies.explain(path, times[path], made)]
         if suspects and (not edits or self._copies.may_be_checkout(made)):
-            # A difference says nothing if the compiler would read other system headers.
             is_same = self._build.is_the_same(output, (self._modified_at(output), *times.values()))
             if is_same:
                 return ""
+            # A difference says nothing if the compiler would read other system headers.
             if is_same is False and not edits and suspects == newer:
+                self._build.has_other_sources = True
                 return f"{' or '.join(self._likeliest(suspects))} has changed"
+            if self._build.has_other_sources and not edits:
+                edits = [path for path in suspects if not self._inputs.is_built(path)]
         if edits:
             return change_to(edits[0])
         if self._graph.has_new_command(output):

@@ -141,6 +141,14 @@ def test_with_no_time_to_compile_it_is_judged_by_its_times(project, monkeypatch)
     assert project.stale() == {"a", "b"}
 
 
+def test_one_difference_ends_the_trust_in_a_checkouts_times(project, monkeypatch):
+    project.check_out({"t/b.c": "int main(void) { return 1; }"})
+    inspection = inspection_of(inputs_of(project.build))
+    assert inspection.why_outdated(project.build, project.build / "t/b")
+    monkeypatch.setattr(recompiling.Recompiler, "gives_the_same", lambda *_: None)
+    assert inspection.why_outdated(project.build, project.build / "t/a")
+
+
 def whole_seconds(old):
     return old - old % 10**9
 

@@ -132,7 +132,8 @@ def test_a_fresh_checkout_is_no_failed_build_but_a_failed_configure_is(project):
     write_files(project.source, PROJECT)
     assert project.faults() == {}
     broken = PROJECT["CMakeLists.txt"] + "no_such_command()"
-    write_files(project.source, {"CMakeLists.txt": broken, "helper.cpp": "int changed;"})
+    edits = dict.fromkeys(["helper.cpp", "apart.cpp"], "int changed;")
+    write_files(project.source, {"CMakeLists.txt": broken} | edits)
     project.make(fails=True)
     assert project.faults().keys() == PROGRAMS.keys()
 
