@@ -88,8 +88,8 @@ def _of_its_cases(
         if (by_hip or tally.skipped >= tally.cases) and not _will_fail(entry):
             return Verdict(Outcome.SKIPPED, by_hip or f"{name} skipped every case")
         return None
-    if _is_shard(finished):
-        return Verdict(Outcome.PASSED, doubt=f"this shard of {name}'s has no case")
+    if name == "GoogleTest" and _is_shard(finished):
+        return Verdict(Outcome.PASSED, doubt="this GoogleTest shard has no case")
     if tally.has_unselected and (name != "doctest" or _has_no_filter(finished)):
         return Verdict(Outcome.SKIPPED, f"every case that it selects is disabled in {name}")
     return unless_asked(evidence.NO_CASE, f"{name} ran no case")
