@@ -4,6 +4,7 @@ A build that fails or is stopped leaves the old program in place. Only the build
 show that, whoever ran the build and however far it got.
 """
 
+import contextlib
 import functools
 import os
 import threading
@@ -12,12 +13,12 @@ from pathlib import Path
 
 from rocmtest.workspace.build_graph import BuildGraph
 from rocmtest.workspace.build_inputs import BuildInputs, modified_at
-from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.cmake import build_folder_around, cache_of
 from rocmtest.workspace.copies import Copies, change_to
 from rocmtest.workspace.makefiles import Makefiles
 from rocmtest.workspace.ninja import Ninja
 from rocmtest.workspace.recompiling import Recompiler
-from rocmtest.workspace.tree import names_in
+from rocmtest.workspace.tree import WorkspaceError, names_in
 
 _GRAPHS: dict[str, Callable[[BuildInputs], BuildGraph]] = {
     "Ninja": Ninja,
@@ -36,6 +37,8 @@ class _Build:
         self.graph = _GRAPHS[inputs.generator](inputs)
         self._recompiler = Recompiler(inputs.build_dir)
         self.is_the_same = functools.cache(self._is_the_same)
+        #: Whether sources that looked merely copied have turned out to be others than were built.
+        self.has_other_sources = False
 
     def _is_the_same(self, output: str, times: tuple[int | None, ...]) -> bool | None:
         """The answer is kept for as long as its own time and its inputs' are `times`."""
@@ -90,12 +93,15 @@ class Inspection:
         suspects = list(filter(self._counts, newer))
         edits = [path for path in suspects if not self._copies.explain(path, times[path], made)]
         if suspects and (not edits or self._copies.may_be_checkout(made)):
-            # A difference says nothing if the compiler would read other system headers.
             is_same = self._build.is_the_same(output, (self._modified_at(output), *times.values()))
             if is_same:
                 return ""
+            # A difference says nothing if the compiler would read other system headers.
             if is_same is False and not edits and suspects == newer:
+                self._build.has_other_sources = True
                 return f"{' or '.join(self._likeliest(suspects))} has changed"
+            if self._build.has_other_sources and not edits:
+                edits = [path for path in suspects if not self._inputs.is_built(path)]
         if edits:
             return change_to(edits[0])
         if self._graph.has_new_command(output):
@@ -143,6 +149,15 @@ def why_outdated(root: Path, program: Path) -> str:
     """For a tree of ours."""
     inspection = inspection_of(inputs_of(root) if names_in(root) else None)
     return inspection.why_outdated(root, program) if inspection else ""
+
+
+def why_outdated_anywhere(program: Path) -> str:
+    """For a program in anyone's build folder, whose build tool need not be in working order."""
+    root = build_folder_around(program := program.resolve())
+    with contextlib.suppress(WorkspaceError):
+        if root and (inspection := inspection_of(inputs_of(root))):
+            return inspection.why_outdated(root, program)
+    return ""
 
 
 def why_command_is_outdated(root: Path, program: str | os.PathLike[str]) -> str:

@@ -9,7 +9,7 @@ import pytest
 from ctest.trees import ours
 from rocmtest.workspace import recompiling
 from rocmtest.workspace.outdated import inputs_of, inspection_of
-from support import run, write_files
+from support import rocmtest, run, write_files
 
 pytestmark = pytest.mark.slow
 
@@ -141,6 +141,14 @@ def test_with_no_time_to_compile_it_is_judged_by_its_times(project, monkeypatch)
     assert project.stale() == {"a", "b"}
 
 
+def test_one_difference_ends_the_trust_in_a_checkouts_times(project, monkeypatch):
+    project.check_out({"t/b.c": "int main(void) { return 1; }"})
+    inspection = inspection_of(inputs_of(project.build))
+    assert inspection.why_outdated(project.build, project.build / "t/b")
+    monkeypatch.setattr(recompiling.Recompiler, "gives_the_same", lambda *_: None)
+    assert inspection.why_outdated(project.build, project.build / "t/a")
+
+
 def whole_seconds(old):
     return old - old % 10**9
 
@@ -215,3 +223,5 @@ def test_a_googletest_program_that_runs_by_its_cases(tmp_path, scripted):
     assert len(ours(build, "--gtest-batch=auto", expect=0, **cases).results) == 2
     write_files(tmp_path, EDIT)
     assert errors_of(ours(build, "--gtest-batch=auto", expect=1, **cases)) == {"unit::cases"}
+    named = rocmtest("run", "--gtest=build/unit", cwd=tmp_path, expect=None, **cases)
+    assert named.returncode != 0 and "word.h has changed" in named.stdout

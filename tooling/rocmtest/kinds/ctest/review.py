@@ -38,11 +38,12 @@ def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
         return _of_a_failure(entry, finished)
     skipped = ctests.outcome is Outcome.SKIPPED
     asking += entry.words(SKIP) if skipped else ()
-    tally = tally_of(finished.log)
+    is_silent = not finished.log.size
+    tally = Tally() if is_silent else tally_of(finished.log)
     cause = "" if tally.runs else evidence.why_never_started(finished, asking, skipped=skipped)
     if cause:
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
-    report = evidence.sanitizer_report(finished.log)
+    report = "" if is_silent else evidence.sanitizer_report(finished.log)
     if report and not evidence.is_asked_for(evidence.SANITIZER, asking, finished.log):
         return _failed(f"a sanitizer reported what no expression asks for: {report}")
     if skipped:
@@ -87,8 +88,8 @@ def _of_its_cases(
         if (by_hip or tally.skipped >= tally.cases) and not _will_fail(entry):
             return Verdict(Outcome.SKIPPED, by_hip or f"{name} skipped every case")
         return None
-    if _is_shard(finished):
-        return Verdict(Outcome.PASSED, doubt=f"this shard of {name}'s has no case")
+    if name == "GoogleTest" and _is_shard(finished):
+        return Verdict(Outcome.PASSED, doubt="this GoogleTest shard has no case")
     if tally.has_unselected and (name != "doctest" or _has_no_filter(finished)):
         return Verdict(Outcome.SKIPPED, f"every case that it selects is disabled in {name}")
     return unless_asked(evidence.NO_CASE, f"{name} ran no case")
