@@ -42,7 +42,7 @@ TARGETS = {
         find_compiler=compilers.amd_compiler,
         debuggers=("rocgdb", "gdb"),
         archs=ArchRules(
-            form=r"gfx[0-9a-f]+(-\d+)?(-generic)?(:\w+[+-])*",
+            form=r"gfx[0-9a-f]+(-\d+)?(-generic)?(:\w+[+-])*|amdgcnspirv",
             # hipcc left to itself builds for gfx803 with no GPU, and says nothing useful.
             default="gfx90a",
             can_run=amd_can_run,

@@ -31,8 +31,9 @@ inline std::string objectionTo(const TestConfig& config) {
 // Empties the environment, but for what the child needs in order to load, to save coverage
 // and to find an emulated GPU.
 inline void cleanEnvironment(const TestConfig& config) {
-  std::vector<const char*> needed = {kProfileVariable, "GCOV_PREFIX", "GCOV_PREFIX_STRIP",
-                                     "ROCJITSU_RUNTIME_DIR"};
+  std::vector<const char*> needed = {kProfileVariable, "GCOV_PREFIX", "GCOV_PREFIX_STRIP"};
+  needed.insert(needed.end(),
+                {"ROCJITSU_RUNTIME_DIR", "ROCJITSU_INVOCATION_DIR", "DEBUG_CLR_BLIT_KERNARG_OPT"});
   if (config.useExec) needed.insert(needed.end(), {"LD_LIBRARY_PATH", "LD_PRELOAD"});
   Variables kept;
   for (const char* name : needed) {

@@ -1,8 +1,6 @@
 """Benchmarks and functional tests. Every run imports this, so it loads the rest only when asked."""
 
 import functools
-import os
-import shlex
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -88,6 +86,7 @@ class BenchmarkKind(Kind):
         """It names the first GPU that its program sees."""
         from rocmtest.bench.session import hardware_name
         from rocmtest.history.records import Record, Series
+        from rocmtest.process.secrets import public_name, secrets_in
         from rocmtest.system.vendors import vendor_of
         from rocmtest.system.visibility import visible
 
@@ -100,12 +99,11 @@ class BenchmarkKind(Kind):
         seen = visible(own, vendor_of(platform).layers, environ)
         hardware = hardware_name(next(iter(seen or own), None), self.extended.baselines.cpu)
         # A score under valgrind or numactl is not comparable with one without.
-        wrapper = (
-            [os.path.basename(sandbox.wrapper[0]), *sandbox.wrapper[1:]] if sandbox.wrapper else []
-        )
+        secrets = secrets_in(self.inputs.settings.environ)
+        wrapper = public_name(sandbox.wrapper, secrets) if sandbox.wrapper else ""
         # Nor is that of a program which we built with sanitizers.
         sanitized = [f"-fsanitize={name}" for name in self.inputs.tree.sanitizers if case.platform]
-        arguments = " ".join(filter(None, [shlex.join(wrapper), *sanitized, case.arguments]))
+        arguments = " ".join(filter(None, [wrapper, *sanitized, case.arguments]))
         series = Series(*map(readable, (suite.name, case.name, arguments, hardware)))
         return Record(series, self.NAME, Outcome.UNKNOWN, started=time.time(), extras=case.extras)
 
