@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.process.replay import line_to_paste
+from rocmtest.process.replay import command_line, line_to_paste
 from support import windows_program, write_files
 from windows.machines import IS_WINE
 
@@ -90,7 +90,7 @@ def test_no_inherited_value_is_recorded(sandbox, monkeypatch):
     sandbox.run(words, env={"COPY": ambient["AMD_LOGIN"]})
     shown = repeated(sandbox, ambient, AMD_LOGIN="one", REGISTRY="two", GONE="here")
     assert shown == (["unset", "one", "two"], 7)
-    assert "zq7" not in sandbox.transcript(ambient)
+    assert "zq7" not in command_line(sandbox.finished[0], ambient, brief=True)
     assert b"zq7" not in (sandbox.folder / "repeat.cmd").read_bytes()
 
 

@@ -49,7 +49,7 @@ def _all_ids() -> Iterable[str]:
 
 def _ids_of_children() -> Iterable[str]:
     """Or of all processes, if the kernel keeps no such list. Those can be thousands."""
-    ids = []
+    ids: list[str] = []
     try:
         for thread in os.listdir("/proc/self/task"):
             with open(f"/proc/self/task/{thread}/children", "rb", buffering=0) as file:

@@ -90,7 +90,7 @@ def _c_strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p] | None":
     if len(encoded) != len(texts):
         return None
     array = (ctypes.c_char_p * (len(encoded) + 1))()
-    array[:-1] = encoded
+    array[:-1] = [*encoded]
     return array
 
 
