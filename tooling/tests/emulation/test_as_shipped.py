@@ -91,11 +91,11 @@ def test_no_bundled_test_is_excused_on_hardware_or_a_later_emulator():
         place = Place(["gfx942"], "linux", None, emulator)
         return [name for r in rules if r.conditions.fit_but_for_rocm(place) for name in r.match]
 
-    assert (len(excused((0, 2, 0))), excused((0, 2, 1)), excused(None)) == (5, [], [])
+    assert (len(excused((0, 2, 0))), excused((0, 2, 1)), excused(None)) == (6, [], [])
 
 
 def test_a_rare_hang_of_the_emulator_costs_minutes_and_is_tried_again():
-    place, name = Place(["gfx942"], "linux", None, (0, 2, 0)), "directed_tests/hipStream-pipeline"
+    place, name = Place(["gfx942"], "linux", None, (0, 2, 0)), "directed_tests/hipStream-order"
     rules = read_rules(REPOSITORY / "suites/rocmtest.toml")
     (rule,) = (r for r in rules if r.fits(name) and r.conditions.fit_but_for_rocm(place))
     assert rule.timeout <= 30 and rule.reruns
