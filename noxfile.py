@@ -17,7 +17,7 @@ nox.options.reuse_existing_virtualenvs = True
 
 _TESTS = "share/rocprofiler-systems/tests"
 _SOME_TARGETS_FAILED = 3
-_LINUX_ONLY = "/linux/|/hostcc/|/system/emulator.py"
+_LINUX_ONLY = "/linux/|/hostcc/"
 _BUILD_FLAGS = ("platform", "arch", "build-type", "hit", "runtime", "compiler", "lib-type")
 
 

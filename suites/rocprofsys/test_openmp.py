@@ -22,7 +22,7 @@ def offload_env(ompt_env):
 
 
 @pytest.fixture
-def check_regions(mode, assert_regex, assert_perfetto, subtests, require_time_to_sample):
+def check_regions(mode, assert_regex, assert_perfetto, subtests):
     def check(result):
         assert_regex(result)
         if result.workload.mentions("libgomp.so"):
@@ -31,7 +31,6 @@ def check_regions(mode, assert_regex, assert_perfetto, subtests, require_time_to
         else:
             assert_perfetto(result, "OpenMP regions", pass_regex=[r"\| ompt?_implicit_task \|"])
         if mode in ("sampling", "sys_run"):
-            require_time_to_sample(result.workload)
             busy = ["stay_busy"] if result.workload.is_ours else []
             assert_perfetto(result, "samples", ["timer_sampling"], ["main", *busy])
 

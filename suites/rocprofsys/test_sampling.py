@@ -40,13 +40,10 @@ class TestSampling:
 @pytest.mark.openmp
 class TestSamplingLimits:
     @pytest.fixture
-    def sample(
-        self, run_test, assert_regex, assert_perfetto, assert_timemory, require_time_to_sample
-    ):
+    def sample(self, run_test, assert_regex, assert_perfetto, assert_timemory):
         def run(program, milliseconds, env, messages=()):
             env = {"ROCPROFSYS_USE_OMPT": "OFF", **env}
             result = run_test("sampling", program, [milliseconds], env)
-            require_time_to_sample(result.workload)
             assert_regex(result, pass_regex=messages)
             assert_perfetto(result, categories=["timer_sampling"], labels=["main"])
             for metric in SAMPLED:

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from commands import command
+from commands import ROCMTEST, command
 from measure import Figure, side_by_side
-from naps import build_naps, ctest, rocmtest_run
+from naps import SLOTS, build_naps, ctest, rocmtest_run
 
 _PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -19,26 +19,37 @@ _ENTRY_RUNS = 10
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    small, medium, large = folders = [scratch / str(count) for count in (1000, 10_000, 100_000)]
+    tiny, small, medium, large = folders = [scratch / str(10**n) for n in range(2, 6)]
     for folder in folders:
         build_naps(folder, [0] * int(folder.name))
-    yield from _beside_ctest(small, repeats=10, at_most=1.5)
-    yield from _beside_ctest(medium, repeats=2, at_most=0.6)
+    yield _beside(_direct(tiny), ctest(), tiny, "CTest tests / plain CTest", 20, at_most=3)
+    yield _beside(_direct(small), ctest(), small, "CTest tests / plain CTest", 10, at_most=1)
+    yield _beside(_direct(medium), _make(medium), medium, "CTest tests / make", 3, at_most=2)
+    yield _beside(rocmtest_run(), ctest(), small, "HIT tests / plain CTest", 10, at_most=1.5)
+    yield _beside(rocmtest_run(), ctest(), medium, "HIT tests / plain CTest", 2, at_most=0.6)
     yield from _under_ctest(small, large)
     yield from _growth(small, medium, large)
 
 
-def _beside_ctest(folder: Path, repeats: int, at_most: float) -> Iterator[Figure]:
-    runs = [
-        command(*rocmtest_run(), cwd=folder),
-        command(*rocmtest_run(), "--ctest=ctest", cwd=folder),
-        command(*ctest(), cwd=folder),
-    ]
-    *ours, theirs = side_by_side(*runs, repeats=repeats)
-    for kind, seconds in zip(("HIT", "CTest"), ours, strict=True):
-        what = f"{int(folder.name):,} empty {kind} tests / plain CTest"
-        detail = f"{seconds:.2f} s against {theirs:.2f} s"
-        yield Figure(what, seconds / theirs, at_most=at_most, detail=detail)
+def _direct(folder: Path) -> list[object]:
+    return [*ROCMTEST, "run", "-n", SLOTS, f"--ctest={folder / 'ctest'}"]
+
+
+def _make(folder: Path) -> list[object]:
+    """It starts the same programs, with no shell between."""
+    names = " ".join(f"t{n}" for n in range(int(folder.name)))
+    rules = f".PHONY: all {names}\nall: {names}\n{names}:\n\t@build/directed_tests/nap 0\n"
+    (folder / "Makefile").write_text(rules)
+    return ["make", f"-j{SLOTS}"]
+
+
+def _beside(
+    ours: list[object], theirs: list[object], folder: Path, what: str, repeats: int, at_most: float
+) -> Figure:
+    runs = command(*ours, cwd=folder), command(*theirs, cwd=folder)
+    seconds, peer = side_by_side(*runs, repeats=repeats)
+    detail = f"{seconds:.2f} s against {peer:.2f} s"
+    return Figure(f"{int(folder.name):,} empty {what}", seconds / peer, at_most, detail=detail)
 
 
 def _growth(*folders: Path) -> Iterator[Figure]:

@@ -6,9 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from commands import environment
+from commands import ROCMTEST, environment
 from measure import Figure, side_by_side
-from naps import rocmtest_run
 
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import scratch_sandbox
@@ -53,7 +52,7 @@ def _listing(folder: Path) -> Callable[[], None]:
 
 
 def _failing_run(folder: Path) -> Callable[[], None]:
-    command, env = [*map(str, rocmtest_run()), "--ctest=."], environment(folder)
+    command, env = [*ROCMTEST, "run", "-n4", "--ctest=."], environment(folder)
 
     def run() -> None:
         finished = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)

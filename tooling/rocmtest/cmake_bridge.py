@@ -24,7 +24,6 @@ from rocmtest.kinds.hit.generate import Project as CMakeProject
 from rocmtest.kinds.hit.generate import generate
 from rocmtest.kinds.hit.scan import Root
 from rocmtest.kinds.hit.selection import Selection
-from rocmtest.kinds.hit.steps import step_id
 from rocmtest.kinds.programs import registered_in
 from rocmtest.kinds.under_ctest import run_cases
 from rocmtest.model import Outcome
@@ -41,7 +40,7 @@ from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.stage import keep_config, stage
 from rocmtest.workspace.steps import note_if_new
 from rocmtest.workspace.toolchain import Toolchain, write_toolchain
-from rocmtest.workspace.tree import TESTS, Tree, WorkspaceError, project_built_in, with_rocm_of
+from rocmtest.workspace.tree import Tree, WorkspaceError, project_built_in, with_rocm_of
 
 Given = dict[str, str]
 _CTEST_STATUS = {Outcome.PASSED: 0, Outcome.SKIPPED: under_ctest.CTEST_SKIP}
@@ -163,14 +162,6 @@ def withhold(root: Path, given: Given, words: Sequence[str]) -> None:
             print(f"-- Warning: left out, so its tests will fail: {fault}")
 
 
-def run_hit(tree: Path, _: Given, words: Sequence[str]) -> None:
-    """Trees that were configured by release 0.1.0 have this in their CTest files."""
-    group, identity = words
-    catalog = Catalog.load(tree / TESTS, group)
-    test = next(test for test in catalog.tests if step_id(test.name) == identity)
-    sys.exit(under_ctest.run(catalog.ctest_words(tree, tree / TESTS, test)))
-
-
 def run_program(kind: str, root: Path, _: Given, words: Sequence[str]) -> None:
     if (tree := Tree.at(root)) is None:
         raise WorkspaceError(f"{root} is not a configured build folder")
@@ -186,7 +177,6 @@ def main() -> None:
         "finish": finish,
         "install": install,
         "withhold": withhold,
-        "run-hit": run_hit,
         "run-gtest": functools.partial(run_program, "gtest"),
         "run-catch2": functools.partial(run_program, "catch2"),
     }

@@ -15,6 +15,8 @@ from rocmtest.errors import RocmtestError
 #: What reading a damaged file raises.
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
 _REPLACING_TRIES = 40
+#: The results of a million tests take about a third of this.
+_LARGEST_MIB = 2048
 
 
 class StoredFileError(RocmtestError):
@@ -28,7 +30,7 @@ def typed_path(here: Path, text: str | Path) -> Path:
 
 def write_if_changed(path: Path, content: str | bytes, *, executable: bool = False) -> None:
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
-    if path.is_file() and path.read_bytes() == data:
+    if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
         return
     if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay what it is
         path.write_bytes(data)
@@ -58,8 +60,16 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
     write_if_changed(path, json.dumps({"format": version, **fields}, indent=1) + "\n")
 
 
-def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+def check_size(path: Path, most_mib: int = _LARGEST_MIB) -> None:
+    if (mib := path.stat().st_size >> 20) > most_mib:
+        raise StoredFileError(
+            f"{path} has {mib:,} MiB, and such a file must not exceed {most_mib:,}"
+        )
+
+
+def read_versioned(path: Path, newest: int, most_mib: int = _LARGEST_MIB) -> dict[str, Any]:
     """The fields of a JSON file that `write_versioned` wrote."""
+    check_size(path, most_mib)
     with damage_named(path):
         data = path.read_bytes()  # CMake writes a file's name as it is, in any encoding
         fields: dict[str, Any] = json.loads(

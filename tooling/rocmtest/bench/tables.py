@@ -1,15 +1,14 @@
 """Records as tables, for the terminal and for GitHub's step summary."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rocmtest.history.records import WORDS, Record, worst_first
-from rocmtest.history.text import readable
 from rocmtest.model import Outcome
 from rocmtest.reports import step_summary
+from rocmtest.tables import Rows, aligned, one_line
+from rocmtest.text import readable
 
-Rows = Sequence[Sequence[str]]
 _BENCHMARK = "TestName SubTests nGPU Result Scores Units Flag LKGScores %Diff FinalResult"
 _FUNCTIONAL = "TestName SubTests Status"
 # GitHub drops a summary of over 1 MiB.
@@ -18,17 +17,6 @@ _MOST_MARKDOWN_ROWS = 1000
 
 def number(value: float | None, form: str = ".6g") -> str:
     return "-" if value is None else format(value, form)
-
-
-def aligned(rows: Rows) -> list[str]:
-    """Never wrapped or cut: names are long, and people copy them."""
-    rows = [[_one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", readable(text))
 
 
 def _row(record: Record) -> list[str]:
@@ -69,7 +57,7 @@ def by_cause(causes: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def section_lines(title: str, rows: Rows, notes: Sequence[str]) -> list[str]:
-    return [title, *aligned(rows), *map(_one_line, notes)]
+    return [title, *aligned(rows), *map(one_line, notes)]
 
 
 def section_markdown(title: str, rows: Rows, notes: Sequence[str]) -> list[str]:

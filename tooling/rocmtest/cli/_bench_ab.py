@@ -3,25 +3,25 @@
 import functools
 import json
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import click
 
 from rocmtest.bench.ab import report
 from rocmtest.bench.ab.comparison import BuildComparison, Report
-from rocmtest.bench.ab.keywords import matcher
 from rocmtest.bench.ab.sides import open_sides
 from rocmtest.bench.config import load_config
 from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _options
 from rocmtest.cli._paths import TypedPath
+from rocmtest.config.expressions import compile_expression
 from rocmtest.config.settings import Settings, listed_in
 from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
-from rocmtest.history.text import readable
 from rocmtest.model import Outcome
 from rocmtest.reports.step_summary import add_to_step_summary
+from rocmtest.text import readable
 from rocmtest.workspace.project import Project
 
 _SIDE = TypedPath(exists=True, file_okay=False, resolve_path=True)
@@ -72,7 +72,7 @@ def command(
     or written. The exit status is 3 if it could not tell, and 2 after a mistake or an interrupt.
     """
     try:
-        settings, wanted = Settings.read(), matcher(keywords)
+        settings, wanted = Settings.read(), _matcher(keywords)
         project = Project.shipped() or Project.around(Path.cwd())
         shared = functools.cache(lambda: load_config(settings, config, project))
         old, new = open_sides(base, head, settings, shared)
@@ -113,3 +113,12 @@ def _raise_unless_passed(found: Report, required: Collection[str]) -> None:
         raise CannotTell("no score could be measured on both sides")
     if count := sum(row.status is Outcome.UNKNOWN and not row.is_unpaired for row in found.rows):
         raise CannotTell(f"there is no verdict on {count} of {len(found.rows)}")
+
+
+def _matcher(keywords: str) -> Callable[[str], bool]:
+    """A word matches any part of a name, in any case."""
+    try:
+        holds = compile_expression(keywords)
+    except RocmtestError as error:
+        raise RocmtestError(f"-k {error}") from None
+    return lambda name: holds(lambda word: word.lower().replace("::", "/") in name.lower())

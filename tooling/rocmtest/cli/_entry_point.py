@@ -1,5 +1,6 @@
-"""The way in that the user took."""
+"""The way in that the user took, and the subcommands that it leads to."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,3 +13,8 @@ class EntryPoint(NamedTuple):
     pyz: str = ""
     #: False when some other program has called us, which must not be forked.
     owns_process: bool = False
+
+
+def subcommands() -> list[str]:
+    names = (name.removesuffix(".py") for name in os.listdir(os.path.dirname(__file__)))
+    return sorted(name.replace("_", "-") for name in names if not name.startswith(("_", ".")))

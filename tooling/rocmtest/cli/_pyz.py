@@ -6,8 +6,8 @@ import os
 import py_compile
 import sys
 
-from rocmtest import cli, process
-from rocmtest.cli._entry_point import EntryPoint
+from rocmtest import cli
+from rocmtest.cli._entry_point import EntryPoint, subcommands
 from rocmtest.workspace import sources
 
 # Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
@@ -17,16 +17,15 @@ _OWN_PLUGINS_ONLY = ["--disable-plugin-autoload", "-p", "xdist", "-p", "rerunfai
 def main() -> None:
     arguments, pyz = sys.argv[1:], os.path.realpath(sys.argv[0])
     if arguments in (["-h"], ["--help"]):
-        print(f"The default command is run. Others: {', '.join(cli.subcommands())}.\n")
-    if not arguments or arguments[0] not in [*cli.subcommands(), "--version"]:
+        print(f"The default command is run. Others: {', '.join(subcommands())}.\n")
+    if not arguments or arguments[0] not in [*subcommands(), "--version"]:
         arguments.insert(0, "run")
     entry_point = EntryPoint(
         (sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"], pyz, True
     )
     if sys.dont_write_bytecode:
         atexit.register(_compile_what_was_imported)
-    process.interrupt_on_termination()
-    cli.cli.main(arguments, prog_name=os.path.basename(pyz), obj=entry_point)
+    cli.start(arguments, os.path.basename(pyz), entry_point)
 
 
 def _compile_what_was_imported() -> None:

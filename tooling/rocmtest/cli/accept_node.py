@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from rocmtest.cli import run
+from rocmtest.cli._entry_point import EntryPoint
+from rocmtest.cli.run import run
 from rocmtest.model import ExitStatus
 from rocmtest.process.conventions import require_linux
 from rocmtest.system.node_check import ALLOW_UNREAD_COUNTERS, ALLOW_UNREAD_LOG
@@ -49,9 +50,7 @@ def command(
     words += [ALLOW_UNREAD_COUNTERS] if allow_unread_counters else []
     words += [ALLOW_UNREAD_LOG] if allow_unread_kernel_log else []
     words += [f"--deselect={prefix}" for prefix in _NOT_OF_THE_NODE]
-    try:
-        context.invoke(run.command, pytest_args=[*words, *run_args])
-    except SystemExit as end:
-        if end.code == ExitStatus.FAILED:  # though pytest's last line may count only passes
-            click.echo("The node is not accepted; the reasons are above")
-        raise
+    status = run([*words, *run_args], context.obj or EntryPoint())
+    if status == ExitStatus.FAILED:  # pytest's last line may count only passes.
+        click.echo("The node is not accepted; the reasons are above")
+    context.exit(status)

@@ -14,7 +14,7 @@ import click
 from rocmtest.bench.adapters.parsers import parsers
 from rocmtest.bench.change import judge_change
 from rocmtest.bench.config import URL_FORM, Config, load_config, server_url
-from rocmtest.bench.tables import aligned, number
+from rocmtest.bench.tables import number
 from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _bench_ab
 from rocmtest.cli._paths import TypedPath
@@ -29,9 +29,10 @@ from rocmtest.history.records import (
     software_changes,
 )
 from rocmtest.history.store import Entry, NoSuchRun, NothingToAccept, open_history
-from rocmtest.history.text import readable
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
+from rocmtest.tables import aligned
+from rocmtest.text import readable
 from rocmtest.workspace.project import Project
 
 _LARGEST_OUTPUT = 64 << 20

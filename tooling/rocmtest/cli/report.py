@@ -20,7 +20,7 @@ _PATH = TypedPath()
 def _read(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Run | None:
     """As a usage error, since the exit status 1 is a verdict."""
     try:
-        return read_output(path) if path else None
+        return read_output(path, as_baseline=True) if path else None
     except (RocmtestError, OSError) as error:
         raise click.BadParameter(str(error)) from error
 

@@ -8,7 +8,7 @@ from rocmtest.bench.config import Config
 from rocmtest.cli.bench import config_option
 from rocmtest.errors import RocmtestError
 from rocmtest.history.store import open_history
-from rocmtest.history.text import readable
+from rocmtest.text import readable
 
 
 @click.command("serve")

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from rocmtest.cli._paths import TypedPath
+from rocmtest.tables import aligned
 from rocmtest.traces import (
     Trace,
     TraceCheckError,
@@ -27,7 +28,6 @@ from rocmtest.traces.text import csv_cell, visible
 __all__ = ["command"]
 
 _FILE = TypedPath()
-_WIDTH_WHEN_PIPED = 200
 _LONGEST_CELL = 100
 
 
@@ -136,20 +136,11 @@ def _warn(trace: Trace) -> None:
 
 
 def _print(section: Section) -> None:
-    from rich import box, console, table, text
-
-    def cell(value: object) -> text.Text:
-        # Names come from the traced program: they must not act as markup or terminal codes.
+    def cell(value: object) -> str:
+        # Names come from the traced program, and must not act as terminal codes.
         shown = "".join(c if c.isprintable() else " " for c in str(value)[: _LONGEST_CELL + 1])
-        return text.Text(shown if len(shown) <= _LONGEST_CELL else f"{shown[:-4]}...")
+        return shown if len(shown) <= _LONGEST_CELL else f"{shown[:-4]}..."
 
-    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False)
-    for position, name in enumerate(section.header):
-        if position < section.text_columns:
-            grid.add_column(cell(name), overflow="fold")
-        else:
-            grid.add_column(cell(name), justify="right", no_wrap=True)
-    for row in section.rows:
-        grid.add_row(*map(cell, row))
-    screen = console.Console(width=None if sys.stdout.isatty() else _WIDTH_WHEN_PIPED)
-    screen.print(text.Text(section.title, style="bold"), grid, "")
+    rows = [list(map(cell, row)) for row in (section.header, *section.rows)]
+    click.secho(section.title, bold=True)
+    click.echo("\n".join([*aligned(rows, numbers_from=section.text_columns), ""]))

@@ -1,11 +1,8 @@
 """The config file, which says by name pattern how tests run and which may fail."""
 
-import fnmatch
 import re
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from rocmtest.config import conditions
@@ -14,21 +11,21 @@ from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, shallow
 from rocmtest.errors import SchedulingError
 from rocmtest.files import typed_path
-from rocmtest.model import Bounds, Excuse
+from rocmtest.model import ENDINGS, Bounds, Excuse
 from rocmtest.process.conventions import is_path, split_words
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 CONFIG_NAME = "rocmtest.toml"
 #: For `batch`: as many as keep every slot busy.
 AUTO = 0
+#: These markers make a test skip where the profiler's suite would. Only pytest's door obeys them.
+PROFILER_MARKERS = frozenset(
+    ["rocprofsys", "mpi", "build_only", "amd_gpu", "rocm_min_version", "run_if_gpu_category"]
+)
 _EXCUSES = ("xfail", "skip", "quarantine")
 _KEYS = (
     *("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
-    *("reruns", "markers", "env", "batch", "minimum", "maximum", *_EXCUSES, *conditions.KEYS),
+    *("reruns", "markers", "env", "batch", "minimum", "maximum", "ending"),
+    *(*_EXCUSES, *conditions.KEYS),
 )
 _MOST_RERUNS = 1000
 _MARKER = re.compile(r"([A-Za-z][A-Za-z0-9_]*)(=[0-9]{1,9})?")
@@ -55,6 +52,8 @@ class Rule:
     #: Empty to take away one that an earlier rule gave.
     wrapper: tuple[str, ...] | None = None
     excuse: Excuse | None = None
+    #: The ending that its xfail expects, if that is no ordinary failure.
+    ending: str = ""
     reruns: int | None = None
     #: Each NAME or NAME=NUMBER.
     markers: tuple[str, ...] = ()
@@ -62,18 +61,6 @@ class Rule:
     batch: int | None = None
     bounds: Bounds = (None, None)
     conditions: Conditions = Conditions()  # noqa: RUF009
-
-    @cached_property
-    def fits(self) -> Callable[[str], object]:
-        """Whether it is for the test with this id."""
-        return re.compile("|".join(map(_expression, self.match))).match
-
-
-def _expression(match: str) -> str:
-    """Only `*` and a last `$` are special: brackets are common in test names."""
-    text = re.sub(r"[\[?]", r"[\g<0>]", match)
-    globs = [f"*{text}*", *([f"*{text[:-1]}"] if text.endswith("$") else [])]
-    return "|".join(map(fnmatch.translate, globs))
 
 
 def parse_batch(text: str) -> int:
@@ -99,6 +86,11 @@ def read_rules(path: Path) -> list[Rule]:
 
 
 def _read_toml(path: Path) -> Field:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
     data = read_at_most(path, _LARGEST_MIB)
     try:
         text = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
@@ -150,6 +142,7 @@ def _rule(entry: Field, folder: Path) -> Rule:
         slow=entry["slow"].typed(bool, described="true or false").switch(False),
         wrapper=_wrapper(entry["wrapper"], folder),
         excuse=_excuse(entry),
+        ending=_ending(entry),
         reruns=reruns.whole(high=_MOST_RERUNS) if reruns else None,
         markers=tuple(map(_marker, entry["markers"])),
         env=tuple(variables_in(entry["env"]).items()),
@@ -168,6 +161,12 @@ def _excuse(entry: Field) -> Excuse | None:
             entry[key].refuse("must give a reason")
         return Excuse(key, " ".join(reason), entry.source)
     return None
+
+
+def _ending(entry: Field) -> str:
+    if entry["ending"] and not entry["xfail"]:
+        entry["ending"].refuse("says how an xfail ends, so it needs xfail beside it")
+    return entry["ending"].choice(ENDINGS) if entry["ending"] else ""
 
 
 def _marker(given: Field) -> str:

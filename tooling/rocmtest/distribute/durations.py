@@ -11,13 +11,16 @@ from rocmtest.files import (
     write_if_changed,
 )
 from rocmtest.model import Outcome, Result
+from rocmtest.process.locking import locked
 
 _FORMAT = 1
 _LONGEST = 1e9
+#: This is room for some five million tests.
+_LARGEST_MIB = 512
 
 
 def read_durations(path: Path) -> dict[str, float]:
-    fields = read_versioned(path, _FORMAT)
+    fields = read_versioned(path, _FORMAT, _LARGEST_MIB)
     with damage_named(path, "is not a durations file"):
         known = {test: float(seconds) for test, seconds in fields["seconds"].items()}
     for test, seconds in known.items():
@@ -34,10 +37,8 @@ def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
 
 def remember(path: Path, results: Iterable[Result]) -> None:
     """Add to what the file has. A test that broke off early tells us only a lower bound."""
-    from filelock import FileLock
-
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with locked(path.with_name(f".{path.name}.lock")):
         known = read_durations(path) if path.exists() else {}
         for result in results:
             if result.attempts:

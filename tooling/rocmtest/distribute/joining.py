@@ -5,16 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.distribute.durations import remember
-from rocmtest.distribute.old_reports import remove_junit, remove_reports_in
 from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError
 from rocmtest.model import Result, Run
-from rocmtest.reports.compare import MOST_IN_A_SUMMARY, compare, comparison_lines
+from rocmtest.reports.compare import MOST_IN_A_SUMMARY, comparison_lines
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
 from rocmtest.reports.merge import merge, mixed_origins
-from rocmtest.reports.run_file import RUN_FILE, read_run
-from rocmtest.reports.step_summary import publish
+from rocmtest.reports.old_reports import foreign_files, remove_junit, remove_reports_in
+from rocmtest.reports.run_file import RUN_FILE, SUPERSEDED, read_run
+from rocmtest.reports.step_summary import with_comparison
 from rocmtest.reports.summary import closing_lines
 from rocmtest.reports.writing import write_all
 
@@ -39,8 +39,12 @@ def join_runs(
     for path in files:
         if path.resolve() == (folder / RUN_FILE).resolve():
             raise SchedulingError(f"the merged result would replace {path}; choose another folder")
+    if theirs := [each for each in foreign_files(folder) if each != junit_path]:
+        raise SchedulingError(
+            f"this would replace {theirs[0]}, which rocmtest did not write; choose another folder"
+        )
     if not (folder / JOURNAL).exists():  # otherwise it is a run's own, and not an earlier merge's
-        remove_reports_in(folder)
+        remove_reports_in(folder, keep_results=bool(old))
     if junit_path:
         remove_junit(junit_path)
     runs: list[tuple[str, Run]] = []
@@ -54,10 +58,9 @@ def join_runs(
         raise SchedulingError("\n".join(["no shard left a result:", *faults]))
     merged = merge([run for _, run in runs], [*faults, *mixed_origins(runs)])
     if old:
-        comparison = compare(old, merged)
-        warnings = (*merged.warnings, *publish(comparison, environ))
-        merged = replace(merged, comparison=comparison, warnings=warnings)
-        say("\n".join(comparison_lines(comparison, MOST_IN_A_SUMMARY)))
+        merged = with_comparison(merged, old, environ)
+    if merged.comparison:
+        say("\n".join(comparison_lines(merged.comparison, MOST_IN_A_SUMMARY)))
     merged, page = write_all(merged, folder, JUnitFile(junit_path) if junit_path else None)
     if page:
         remember(folder / DURATIONS_FILE, merged.results)
@@ -66,9 +69,13 @@ def join_runs(
     return merged.exit_status
 
 
-def read_output(path: Path) -> Run:
+def read_output(path: Path, *, as_baseline: bool = False) -> Run:
     """The run of an output folder, or of the results.json or the journal in one."""
     file = _result_file(path)
+    if file.name == RUN_FILE and file.with_name(SUPERSEDED).exists() and not as_baseline:
+        file = file.with_name(JOURNAL)
+        if not file.exists():
+            raise StoredFileError(f"{path} has only a baseline, since its latest run was refused")
     if not (path.exists() or file.exists()):
         raise StoredFileError(f"{path} does not exist")
     if not file.exists():

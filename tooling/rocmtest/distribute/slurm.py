@@ -11,9 +11,9 @@ from pathlib import Path
 
 from rocmtest import process
 from rocmtest.config.fields import Field
-from rocmtest.distribute.old_reports import remove_reports_in
 from rocmtest.errors import SchedulingError
 from rocmtest.files import write_if_changed
+from rocmtest.reports.old_reports import remove_reports_in
 from rocmtest.reports.run_file import RUN_FILE
 
 _COMMAND_SECONDS = 120

@@ -2,8 +2,7 @@
 
 import heapq
 import itertools
-from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,9 +16,9 @@ class Job:
     """A test as the dispatcher sees it."""
 
     id: str
-    #: What its executor knows it by.
+    #: What the run knows it by.
     test: Any
-    executor: "Executor"
+    executor: "Capacity"
     needs: Needs
     #: How long it is expected to take.
     seconds: float = 1.0
@@ -42,23 +41,16 @@ class Job:
     current: str = ""
     started: bool = False
     failed: bool = False
-    #: Set while it runs, if its device is sick and it is to run again on another.
-    to_move: bool = False
-    #: Whether that has happened.
-    moved: bool = False
 
 
-class Executor(ABC):
-    """Only runs. It tells the dispatcher through `finish` when a job has ended."""
+class Capacity:
+    """What the backlog must know of an executor: whether it could start a job now."""
 
     def has_room(self) -> bool:
         return True
 
     def accepts(self, group: str) -> bool:
         return True
-
-    @abstractmethod
-    def start(self, job: Job, lease: Lease) -> None: ...
 
 
 @dataclass(eq=False)
@@ -82,11 +74,11 @@ class Backlog:
     def __init__(self, pool: Pool, *, in_order: bool = False) -> None:
         """With `in_order`, only a job's position counts, and none overtakes another."""
         self._pool, self._in_order = pool, in_order
-        self._queues: dict[tuple[Executor, Needs, str], _Queue] = {}
-        self._rankings: dict[Executor, list[_Rank]] = defaultdict(list)
+        self._queues: dict[tuple[Capacity, Needs, str], _Queue] = {}
+        #: By executor, and by the named lock that last stood in the way, if any. Queues that wait
+        #: for a lock are not looked at again until it is free.
+        self._rankings: dict[tuple[Capacity, str], list[_Rank]] = defaultdict(list)
         self._versions = itertools.count()
-        #: How many jobs of each group are here.
-        self.groups: Counter[str] = Counter()
 
     def __bool__(self) -> bool:
         return bool(self._queues)
@@ -96,13 +88,18 @@ class Backlog:
         queue = self._queues.get(key) or self._queues.setdefault(key, _Queue(job.needs, job.group))
         heapq.heappush(queue.jobs, (0.0 if self._in_order else -job.priority, job.position, job))
         queue.seconds += job.seconds
-        self.groups[job.group] += 1
         self._rank(job.executor, queue)
 
     def take(self) -> tuple[Job, Lease] | None:
         """The most urgent job whose needs can be met now."""
-        rankings = [ranks for executor, ranks in self._rankings.items() if executor.has_room()]
-        passed_over = []
+        in_the_way, passed_over = self._pool.lock_in_the_way, []
+        for key in [key for key, ranks in self._rankings.items() if not ranks]:
+            del self._rankings[key]
+        rankings = [
+            ranks
+            for (executor, lock), ranks in self._rankings.items()
+            if executor.has_room() and not (lock and in_the_way([lock]))
+        ]
         try:
             while rankings := [ranks for ranks in rankings if ranks]:
                 ranks = min(rankings, key=lambda ranks: ranks[0])
@@ -110,6 +107,9 @@ class Backlog:
                 if version != queue.version:
                     continue
                 job = queue.jobs[0][2]
+                if not self._in_order and (lock := in_the_way(job.needs.locks)):
+                    heapq.heappush(self._rankings[job.executor, lock], rank)
+                    continue
                 if job.executor.accepts(job.group) and (lease := self._pool.acquire(job.needs)):
                     self._remove_first(queue)
                     return job, lease
@@ -138,7 +138,6 @@ class Backlog:
     def _remove_first(self, queue: _Queue, *, rank: bool = True) -> Job:
         job = heapq.heappop(queue.jobs)[2]
         queue.seconds -= job.seconds
-        self.groups[job.group] -= 1
         if not queue.jobs:
             queue.version = -1
             del self._queues[job.executor, job.needs, job.group]
@@ -146,7 +145,7 @@ class Backlog:
             self._rank(job.executor, queue)
         return job
 
-    def _rank(self, executor: Executor, queue: _Queue) -> None:
+    def _rank(self, executor: Capacity, queue: _Queue) -> None:
         """The longest test first, unless a queue for something scarce will take longer still.
 
         Tests that want much at once go ahead of all, while it is still free.
@@ -159,4 +158,4 @@ class Backlog:
         if self._in_order:
             urgency = False, 0, 0.0, first.position
         queue.version = next(self._versions)
-        heapq.heappush(self._rankings[executor], (urgency, queue.version, queue))
+        heapq.heappush(self._rankings[executor, ""], (urgency, queue.version, queue))

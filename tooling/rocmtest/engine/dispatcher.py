@@ -1,4 +1,4 @@
-"""Decides when each test starts. Executors only run them.
+"""Decides when each job starts.
 
 All decisions are made in one thread. Others hand it their news through `post`.
 """
@@ -23,25 +23,25 @@ class Running(NamedTuple):
     since: float
 
 
-class Watcher(Protocol):
+class Owner(Protocol):
+    """It starts the jobs, and calls `finish` for each."""
+
+    def may_start(self) -> bool: ...
+    def start(self, job: Job, lease: Lease) -> None: ...
+    def is_busy(self) -> bool: ...
     def tick(self) -> None: ...
-    def waiting_for_another_run(self) -> None: ...
-    def finished(self, job: Job, seconds: float) -> None: ...
+    def waits_for_another_run(self) -> None: ...
 
 
 class Dispatcher:
-    def __init__(self, pool: Pool, watcher: Watcher, *, in_order: bool) -> None:
-        self.pool, self._watcher = pool, watcher
-        self.backlog = Backlog(pool, in_order=in_order)
+    def __init__(self, pool: Pool, owner: Owner, *, in_order: bool) -> None:
+        self._pool, self._owner = pool, owner
+        self._backlog = Backlog(pool, in_order=in_order)
         self.running: dict[Job, Running] = {}
-        #: While it is set, nothing starts.
-        self.paused = False
-        self.on_tick: list[Callable[[], None]] = [watcher.tick]
-        self.on_start: list[Callable[[Job, Lease], None]] = []
         self.is_winding_down = False
-        self.round = 1
         self._conditions: list[Callable[[Job], bool]] = []
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._next_tick = time.monotonic() + TICK_SECONDS
 
     def add(self, jobs: Iterable[Job]) -> None:
         """Those that wait for others are added when those have finished."""
@@ -50,30 +50,31 @@ class Dispatcher:
     def post(self, event: Callable[[], object]) -> None:
         self._events.put(event)
 
-    def release(self, job: Job) -> float:
-        """Takes its lease back, and returns how long it had that."""
-        lease, since = self.running.pop(job)
-        self.pool.release(lease)
-        return time.monotonic() - since
+    def take_like(self, job: Job, is_enough: Callable[[Job], bool]) -> list[Job]:
+        """A job that is starting, and the next ones that could share its lease."""
+        jobs = self._backlog.take_like(job, is_enough)
+        for each in jobs:
+            each.started = True
+        return jobs
 
-    def finish(self, job: Job, *, again: bool = False, seconds: float = 0.0) -> None:
-        """`seconds` is for a job that ran in a batch, and so has no lease of its own."""
-        if job in self.running:
-            seconds = self.release(job)
-        if job.to_move:
-            job.to_move, job.moved, again = False, True, True
+    def hand_over(self, job: Job) -> Job:
+        """Gives its lease to a job that stands for its batch, since it may end before the rest."""
+        lead = Job(job.id, None, job.executor, job.needs)
+        self.running[lead] = self.running.pop(job)
+        return lead
+
+    def finish(self, job: Job, *, again: bool = False) -> None:
+        if running := self.running.pop(job, None):
+            self._pool.release(running.lease)
         if again:
             job.priority = float("inf")
-            self._admit([job])
-        else:
-            self._watcher.finished(job, seconds)
-            self._admit(self._freed_by(job))
+        self._admit([job] if again else self._freed_by(job))
 
     def keep_only(self, wanted: Callable[[Job], bool]) -> None:
         """Other jobs will never start. Each is asked about when its turn comes."""
         self._conditions.append(wanted)
-        self.pool.stop_waiting()
-        self._admit(list(self.backlog.drain()))
+        self._pool.stop_waiting()
+        self._admit(list(self._backlog.drain()))
 
     def wind_down(self) -> None:
         """Start nothing more, but for reruns, and what cleans up after the tests that have run."""
@@ -81,45 +82,40 @@ class Dispatcher:
             self.is_winding_down = True
             self.keep_only(lambda job: any(each.started for each in (job, *job.tidies)))
 
-    def run(self, busy: Callable[[], bool]) -> None:
-        """Until there is nothing left to do, and nothing else is `busy`, as asked each turn."""
-        next_tick = time.monotonic() + TICK_SECONDS
+    def run(self) -> None:
+        """Returns when there is nothing left to do, and the owner is not busy."""
         while True:
             self._start_what_can_start()
-            round_before = self.round
-            if not (busy() or self.backlog or self.running):
+            if not (self._owner.is_busy() or self._backlog or self.running):
                 return
             with contextlib.suppress(queue.Empty):
-                self._events.get(block=self.round == round_before, timeout=TICK_SECONDS)()
-            if time.monotonic() >= next_tick:
-                PROGRAMS.bury_the_dead()
-                for action in self.on_tick:
-                    action()
-                next_tick = time.monotonic() + TICK_SECONDS
+                self._events.get(timeout=TICK_SECONDS)()
+            self._tick_if_due()
 
     def handle_what_was_posted(self) -> None:
         while not self._events.empty():
             self._events.get()()
 
+    def _tick_if_due(self) -> None:
+        if time.monotonic() >= self._next_tick:
+            PROGRAMS.reap_dead_orphans()
+            self._owner.tick()
+            self._next_tick = time.monotonic() + TICK_SECONDS
+
     def _start_what_can_start(self) -> None:
-        refusals = self.pool.refusals
-        while self.pool.free_slots and not self.paused and (taken := self.backlog.take()):
+        refusals = self._pool.refusals
+        while self._pool.free_slots and self._owner.may_start() and (taken := self._backlog.take()):
             job, lease = taken
-            if job.moved:
-                lease = lease.after_a_move()
-            if self.round > 1:
-                lease = lease._replace(round=self.round)
             job.started, self.running[job] = True, Running(lease, time.monotonic())
-            for action in self.on_start:
-                action(job, lease)
-            job.executor.start(job, lease)
-        if not self.running and self.pool.refusals > refusals:
-            self._watcher.waiting_for_another_run()
+            self._owner.start(job, lease)
+            self._tick_if_due()  # Some jobs have ended by now, so this loop may be a long one.
+        if not self.running and self._pool.refusals > refusals:
+            self._owner.waits_for_another_run()
 
     def _admit(self, jobs: list[Job]) -> None:
         for job in jobs:  # which grows
             if all(wanted(job) for wanted in self._conditions):
-                self.backlog.add(job)
+                self._backlog.add(job)
             else:
                 jobs += self._freed_by(job)
 

@@ -18,6 +18,8 @@ from rocmtest.process.locking import open_for_locking, try_lock, unlock
 _TURN = "turn"
 #: A name that starts so is only counted, since no other run has what it stands for.
 OWN_TO_THE_RUN = "own:"
+#: It is in every output folder that a run has used.
+LOCK_FILE = ".lock"
 
 
 class Locks:
@@ -87,7 +89,7 @@ class Locks:
 
 def lock_folder(folder: Path) -> IO[str] | None:
     """Closing the file frees the folder. None if another run has it."""
-    file = (folder / ".lock").open("a")
+    file = (folder / LOCK_FILE).open("a")
     if not try_lock(file.fileno()):
         file.close()
         return None

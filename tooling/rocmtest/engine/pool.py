@@ -26,13 +26,6 @@ class Lease(NamedTuple):
     slots: tuple[int, ...] = (0,)
     #: Whether the test may be moved if one of these devices turns out to be sick.
     movable: bool = False
-    moved: bool = False
-    #: Of a run that repeats its tests.
-    round: int = 1
-
-    def after_a_move(self) -> "Lease":
-        """A test is moved only once, or it could make every device sick."""
-        return self._replace(movable=False, moved=True)
 
 
 class Pool:
@@ -72,6 +65,10 @@ class Pool:
         elif needs.gpus:
             limits.append(max(1, len(self.devices) * self._tests_per_gpu // needs.gpus))
         return min(limits)
+
+    def lock_in_the_way(self, names: Iterable[str]) -> str:
+        """One of these named locks that a test of this run holds, or nothing."""
+        return next(filter(self._named.__contains__, names), "")
 
     def acquire(self, needs: Needs) -> Lease | None:
         refusals = self.refusals

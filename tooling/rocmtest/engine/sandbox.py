@@ -223,6 +223,19 @@ class Sandbox:
         write_if_changed(self.folder / SCRIPT_NAME, script, executable=True)
         return self.folder / SCRIPT_NAME
 
+    def save_text(self, title: str, text: str) -> Path | None:
+        """Writes a new log, even if one has that title. Returns None if it cannot."""
+        import re
+
+        stem = re.sub(r"\W+", "-", title.lower())
+        try:
+            number = len(list(self.folder.glob(f"{stem}*.log")))
+            path = self.folder / f"{stem}{f'-{number + 1}' if number else ''}.log"
+            path.write_text(text, "utf-8", "backslashreplace")
+        except OSError:
+            return None
+        return path
+
     def discard(self) -> None:
         if self.has_folder:
             remove(self._place)

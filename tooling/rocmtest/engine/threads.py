@@ -6,9 +6,12 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from rocmtest.process.address_space import share_one_heap
 from rocmtest.process.this_system import Stop
 
 T = TypeVar("T")
+#: With the usual 8 MiB, many threads would use up a limited address space.
+_STACK_BYTES = 2 << 20
 
 
 class Threads:
@@ -16,6 +19,7 @@ class Threads:
         #: For the programs that they start.
         self.stop = Stop()
         self._post = post
+        share_one_heap()
         self._tasks: queue.SimpleQueue[tuple[Callable[[], Any], Callable[[Any], None]] | None]
         self._tasks = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
@@ -25,8 +29,7 @@ class Threads:
         """`then` is posted with what `work` returns. If that raises, the error is posted."""
         self._unfinished += 1
         if len(self._threads) < self._unfinished:
-            self._threads.append(threading.Thread(target=self._serve, daemon=True))
-            self._threads[-1].start()
+            self._add_thread()
         self._tasks.put((work, then))
 
     def close(self) -> None:
@@ -37,6 +40,18 @@ class Threads:
         for thread in self._threads:
             thread.join()
         self.stop.close()
+
+    def _add_thread(self) -> None:
+        thread, usual = threading.Thread(target=self._serve, daemon=True), threading.stack_size()
+        threading.stack_size(_STACK_BYTES)
+        try:
+            thread.start()
+            self._threads.append(thread)
+        except RuntimeError:  # The system allows no more, so the task waits for one that we have.
+            if not self._threads:
+                raise
+        finally:
+            threading.stack_size(usual)
 
     def _serve(self) -> None:
         while task := self._tasks.get():

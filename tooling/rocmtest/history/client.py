@@ -20,7 +20,7 @@ from rocmtest.history.baseline import WINDOW, Baseline
 from rocmtest.history.payload import ACCEPT_ROUTE, ROUTE, filled
 from rocmtest.history.records import SMALLEST_SCORE, Series
 from rocmtest.history.store import open_history
-from rocmtest.history.text import readable
+from rocmtest.text import readable
 
 PAGE_SIZE = 600
 _MOST_ENTRIES = 200_000

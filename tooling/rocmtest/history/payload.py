@@ -17,9 +17,9 @@ from rocmtest.history.records import (
     Series,
 )
 from rocmtest.history.result_file import config_of
-from rocmtest.history.text import readable
 from rocmtest.model import Origin, Outcome
 from rocmtest.system.inventory import UNKNOWN
+from rocmtest.text import readable
 
 ROUTE = "/api/v1/rock-ci-results"
 ACCEPT_ROUTE = "/api/v1/accept"

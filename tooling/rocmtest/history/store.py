@@ -12,8 +12,8 @@ from typing import Any
 from rocmtest.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
 from rocmtest.history.records import VANISHED, Record, Scorecard, Series
 from rocmtest.history.schema import HistoryError, is_outdated, migrate
-from rocmtest.history.text import readable
 from rocmtest.model import Origin, Outcome
+from rocmtest.text import readable
 
 FILE_NAME = "history.sqlite"
 TREND_LENGTH = 30

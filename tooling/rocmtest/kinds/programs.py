@@ -8,7 +8,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.files import damage_named, read_versioned, typed_path
 from rocmtest.kinds.base import shortest_name
-from rocmtest.process import Finished
+from rocmtest.process import CannotStart, Finished
 from rocmtest.process.conventions import program_at
 from rocmtest.workspace.tree import Tree
 
@@ -96,3 +96,18 @@ def named_by_user(
             fault = "is not an executable file" if path.exists() else "does not exist"
             raise ProgramError(f"{flag}: {path} {fault}")
     return [Program(shortest_name(path, paths), path, tuple(args)) for path in paths]
+
+
+def path_of_built(tree: Tree, name: str) -> Path:
+    """That of a program from rocmtest_add_program."""
+    from rocmtest.workspace.outdated import why_unusable
+
+    __tracebackhide__ = True
+    if not (path := tree.program(name)):
+        raise CannotStart(
+            f"{tree.root} has no program {name!r} (it has {', '.join(tree.programs) or 'none'}); "
+            "name it in rocmtest_add_program and build again"
+        )
+    if not path.is_file():
+        raise CannotStart(why_unusable(None, path))
+    return path

@@ -1,7 +1,17 @@
 """What a test is, how it ended, and the verdict on a run. All of it is plain data."""
 
-from rocmtest.model.ids import name_for_id, naming, path_in, pinned_id, split_pinned
+from rocmtest.model.ids import (
+    ANCHORS,
+    name_for_id,
+    naming,
+    own_name,
+    path_in,
+    pinned_id,
+    split_pinned,
+    unescaped,
+)
 from rocmtest.model.judging import (
+    CUT_SHORT,
     NO_GPU_USED,
     NOT_ON_HARDWARE,
     NOTHING_CHECKED,
@@ -11,14 +21,34 @@ from rocmtest.model.judging import (
 )
 from rocmtest.model.results import INTERRUPTED, NO_SHARD_RAN_IT, Attempt, Ending, Result, first_line
 from rocmtest.model.runs import Change, Comparison, Origin, Run, Trend
-from rocmtest.model.tests import Bounds, Check, Excuse, Needs, Outcome, Relations, TestSpec, Verdict
+from rocmtest.model.tests import (
+    ANY_ENDING,
+    CRASH,
+    ENDINGS,
+    TIMEOUT,
+    Bounds,
+    Check,
+    Excuse,
+    Expectation,
+    Needs,
+    Outcome,
+    Relations,
+    TestSpec,
+    Verdict,
+)
 
 __all__ = [
+    "ANCHORS",
+    "ANY_ENDING",
+    "CRASH",
+    "CUT_SHORT",
+    "ENDINGS",
     "INTERRUPTED",
     "NOTHING_CHECKED",
     "NOT_ON_HARDWARE",
     "NO_GPU_USED",
     "NO_SHARD_RAN_IT",
+    "TIMEOUT",
     "Attempt",
     "Bounds",
     "Change",
@@ -27,6 +57,7 @@ __all__ = [
     "Ending",
     "Excuse",
     "ExitStatus",
+    "Expectation",
     "Judgement",
     "Needs",
     "Origin",
@@ -41,7 +72,9 @@ __all__ = [
     "judge_run",
     "name_for_id",
     "naming",
+    "own_name",
     "path_in",
     "pinned_id",
     "split_pinned",
+    "unescaped",
 ]

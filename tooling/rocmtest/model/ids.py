@@ -3,6 +3,19 @@
 import re
 from collections.abc import Sequence
 
+#: The module that stands for a kind of native test, by the name of that kind.
+ANCHORS = {
+    "hit": "test_hit.py",
+    "gtest": "test_gtest.py",
+    "catch2": "test_catch2.py",
+    "ctest": "test_ctest.py",
+    "load": "node/test_load.py",
+    "benchmark": "benchmarks/test_benchmarks.py",
+    "functional": "functional/test_functional.py",
+}
+_ANCHOR_PATHS = frozenset(ANCHORS.values())
+_COLONS = "%3A%3A"
+
 
 def path_in(test: str) -> str:
     """The file or folder that an id, or an argument for pytest, starts with."""
@@ -11,11 +24,22 @@ def path_in(test: str) -> str:
 
 def name_for_id(title: str) -> str:
     """pytest would split the id at a pair of colons."""
-    return title.replace("::", "%3A%3A")
+    return title.replace("::", _COLONS)
+
+
+def unescaped(test: str) -> str:
+    """The id with the pairs of colons that its name really has."""
+    return test.replace(_COLONS, "::")
+
+
+def own_name(test: str) -> str:
+    """The name that people know a test by. A native test's has no anchor, and has its colons."""
+    path, _, name = test.partition("::")
+    return unescaped(name) if name and path in _ANCHOR_PATHS else test
 
 
 def pinned_id(test: str, devices: Sequence[str]) -> str:
-    """That of the test as --each-gpu runs it on these."""
+    """The id of a test's copy for these devices."""
     return f"{test}@gpu{'+'.join(devices)}" if devices else test
 
 

@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from rocmtest.model.ids import naming
 from rocmtest.model.results import Result
 from rocmtest.model.tests import Outcome
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
-NO_GPU_USED = "--require gpu: no test used a GPU"
+NO_GPU_USED = "--require gpu: no test held a GPU"
 
 
 class ExitStatus(IntEnum):
@@ -19,22 +20,48 @@ class ExitStatus(IntEnum):
     FAILED = 1
     INTERRUPTED = 2
     INTERNAL_ERROR = 3
+    REFUSED = 4
     NOTHING_RAN = 5
 
 
+CUT_SHORT: dict[int, str] = {
+    ExitStatus.INTERRUPTED: "the run was interrupted",
+    ExitStatus.INTERNAL_ERROR: "the run ended in an internal error",
+    ExitStatus.REFUSED: "the run was refused",
+}
+
+
 class Judgement(NamedTuple):
-    status: ExitStatus
+    status: int
     #: Why it does not pass, where no failed test says so.
     faults: tuple[str, ...] = ()
 
 
 def judge_run(
-    results: Sequence[Result], required: Collection[str] = (), faults: Sequence[str] = ()
+    results: Sequence[Result],
+    required: Collection[str] = (),
+    faults: Sequence[str] = (),
+    *,
+    not_started: Sequence[str] = (),
+    ended_with: int = ExitStatus.PASSED,
+    may_check_nothing: bool = False,
 ) -> Judgement:
-    """The only verdict on a run, be it whole, a shard, or merged. Any of `faults` fails it."""
-    if faults or any(result.outcome.is_bad for result in results):
+    """The only verdict on a run, be it whole, a shard, or merged. Any of `faults` fails it.
+
+    `ended_with` is the status of whatever ended the run: a signal, a refusal, or a pytest plugin.
+    """
+    has_failures = any(result.outcome.is_bad for result in results)
+    if ended_with in CUT_SHORT:
+        return Judgement(ended_with, (*([] if has_failures else [CUT_SHORT[ended_with]]), *faults))
+    if faults or has_failures:
         return Judgement(ExitStatus.FAILED, tuple(faults))
+    if ended_with not in (ExitStatus.PASSED, ExitStatus.NOTHING_RAN):
+        return Judgement(ended_with)
+    if not_started:
+        return Judgement(ExitStatus.FAILED, tuple(naming("never ran", not_started)))
     if all(result.outcome is Outcome.SKIPPED for result in results):
+        if may_check_nothing:
+            return Judgement(ExitStatus.PASSED)
         return Judgement(ExitStatus.NOTHING_RAN, (NOTHING_CHECKED,) if results else ())
     if "hardware" in required and any(result.emulated for result in results):
         return Judgement(ExitStatus.FAILED, (NOT_ON_HARDWARE,))

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 #: The least and the most that a benchmark's scores may be.
 Bounds = tuple[float | None, float | None]
+#: How a test may end that is no ordinary failure. An expectation may name one of them, or any.
+CRASH, TIMEOUT, ANY_ENDING = ENDINGS = ("crash", "timeout", "any")
 
 
 class Outcome(str, Enum):
@@ -74,6 +76,18 @@ class Excuse:
     reason: str
     #: The file, and the number of the entry in it.
     entry: str
+
+
+class Expectation(NamedTuple):
+    """A test is expected to fail, by an entry of the config file or by an `xfail` marker."""
+
+    reason: str
+    #: One of ENDINGS, or empty for an ordinary failure.
+    ending: str = ""
+    #: Whether a pass fails the test.
+    is_strict: bool = True
+    #: The file and the number of the entry. It is empty for a marker.
+    entry: str = ""
 
 
 @dataclass(frozen=True)

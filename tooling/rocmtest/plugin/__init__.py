@@ -1,4 +1,7 @@
-"""The pytest plugin. It is opt-in: `-p rocmtest.plugin`, or `pytest_plugins` in a conftest.py.
+"""pytest's door into a run, which `-p rocmtest.plugin` or a conftest.py's `pytest_plugins` opens.
+
+It turns items and marks into the run's tests, and the run's events into pytest's reports. The
+rules of a run are in `rocmtest.run`.
 
 These modules have hooks or fixtures, and are listed as a run meets them. The others serve them.
 `traces` is loaded only by name, since its options would collide with the files that it replaces.
@@ -12,27 +15,19 @@ MODULES = [
     "rocmtest.plugin.guarding",  # for a run that dies or is refused
     "rocmtest.plugin.requirements",  # --require
     "rocmtest.plugin.options",  # all other flags, and the markers
-    "rocmtest.plugin.recording.node",  # --each-gpu and --expect-gpus
-    "rocmtest.plugin.choosing.paths",  # what the named paths and ids stand for
+    "rocmtest.plugin.paths",  # what the named paths and ids stand for
     "rocmtest.plugin.file_names",  # those that are not UTF-8
-    "rocmtest.plugin.session",  # the stages before the first test, and the header
-    "rocmtest.plugin.slurm",  # hands the whole run to a job array instead
+    "rocmtest.plugin.session",  # calls the stages of the run
     "rocmtest.plugin.native",  # collects native tests
-    "rocmtest.plugin.choosing.rules",  # applies the config file
-    "rocmtest.plugin.choosing.excuses",  # to known failures
-    "rocmtest.plugin.choosing.each_gpu",  # makes a test for each device
-    "rocmtest.plugin.selection",  # labels, tiers, fixtures and shards
-    "rocmtest.plugin.dispatch",  # gives the selected tests to the engine
-    "rocmtest.plugin.rounds",  # again and again, under --repeat
+    "rocmtest.plugin.collection",  # makes tests of the items, and selects among them
+    "rocmtest.plugin.door",  # hands the selected tests to the run
     "rocmtest.plugin.parallel.worker",  # the same, as an xdist worker sees it
-    "rocmtest.plugin.recording.cutting",  # of what is printed in collection
+    "rocmtest.plugin.cutting",  # of what is printed in collection
     "rocmtest.plugin.attempt",  # around one Python test
+    "rocmtest.plugin.display",  # the words for our outcomes
     "rocmtest.plugin.programs",  # run_program, built_program and test_output_dir
-    "rocmtest.plugin.profilers",  # finds them
     "rocmtest.plugin.profilers.markers",
     "rocmtest.plugin.profilers.fixtures",
-    "rocmtest.plugin.recording.comparison",  # --compare-with
-    "rocmtest.plugin.summary",
 ]
 
 

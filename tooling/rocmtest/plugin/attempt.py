@@ -1,118 +1,141 @@
-"""Around one attempt at a Python test: its sandbox, its subtests, and the notes on its reports.
+"""Around one attempt at a Python test, in the process where it runs.
 
-This happens where the test runs. What the controller needs travels on the report.
+It gives the test its sandbox, and puts what the run needs to know on the test's reports.
 """
 
+import contextlib
 import os
-import subprocess
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import pytest
 
-from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.model import Outcome, path_in
+from rocmtest.model import Outcome, first_line
 from rocmtest.plugin import internals
-from rocmtest.plugin.choosing.excuses import excuses_of, is_known_to_fail, take_back_xfail
-from rocmtest.plugin.debugging import DEBUGGED, was_debugged
-from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.leases import LEASE, RETIRED
-from rocmtest.plugin.needs import marks_of, needs_of, timeout_of
-from rocmtest.plugin.recording.cutting import cut_to_size
-from rocmtest.plugin.recording.evidence import (
-    endings_of,
-    examine_failure,
-    is_folder_kept,
-    new_sandbox,
-    output_of,
-)
-from rocmtest.plugin.recording.folding import (
-    REPEAT_SECTION,
-    SKIPPED_ON_RERUN,
+from rocmtest.plugin.context import context_of
+from rocmtest.plugin.cutting import cut_to_size
+from rocmtest.plugin.marks import argument_of, expectation_of
+from rocmtest.plugin.observations import (
     fold_subtests,
+    is_deciding,
     message_of,
-    not_run,
     notes_of,
-    outcome_of,
+    with_report,
 )
-from rocmtest.plugin.repeat import repeat_command
-from rocmtest.plugin.requirements import skip_missing
-from rocmtest.process import CannotStart
-from rocmtest.process.finished import NOT_STARTED_CODES
-from rocmtest.profilers.errors import ProfilerError
+from rocmtest.plugin.requirements import fail_if_required, missing_in, skip_missing
+from rocmtest.process.own_variables import changed_variables
+from rocmtest.run import evidence, raised
+from rocmtest.run.settle import Retry, is_failure, settle
+from rocmtest.run.tests import Observation, Order, nothing_seen
 
-__all__ = ["notes_of"]
+__all__ = ["notes_of", "sandbox_of"]
 
-DEFAULT_TIMEOUT = 300.0
+_DEFAULT_TIMEOUT = 300.0
 
 
 @dataclass
 class _Attempt:
-    number: int
-    lease: Lease
+    order: Order
     sandbox: Sandbox
-    failed: bool = False
+    seen: Observation
+    has_failed: bool = False
+    will_rerun: bool = False
 
 
 @dataclass(eq=False)
-class _Subtests:
+class _ThisProcess:
+    attempt: _Attempt | None = None
+    #: The devices that the latest test was pinned to.
+    devices: tuple[str, ...] = ()
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body_of: pytest.Item | None = None
-    reports: list[pytest.SubtestReport] = field(default_factory=list)
+    subtests: list[pytest.SubtestReport] = field(default_factory=list)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if (item := self.in_body_of) and isinstance(report, pytest.SubtestReport):
-            cut_to_size(item, report, item.stash[_ATTEMPT].sandbox)
-            self.reports.append(report)
+        if self.in_body_of and self.attempt and isinstance(report, pytest.SubtestReport):
+            cut_to_size(self.in_body_of, report, self.attempt.sandbox)
+            self.subtests.append(report)
 
 
-_ATTEMPT = pytest.StashKey[_Attempt]()
-_SUBTESTS = pytest.StashKey[_Subtests]()
+_HERE = pytest.StashKey[_ThisProcess]()
 
 
 def sandbox_of(item: pytest.Item) -> Sandbox:
-    """A fixture or the test itself may have added a `timeout` marker, so that is read anew."""
-    sandbox = item.stash[_ATTEMPT].sandbox
-    sandbox.timeout = timeout_of(marks_of(item)) or DEFAULT_TIMEOUT
-    return sandbox
+    """A fixture of the running test may have added a `timeout` marker, so that is read anew."""
+    attempt, mark = item.config.stash[_HERE].attempt, item.get_closest_marker("timeout")
+    assert attempt, "a test has its sandbox only while it runs"
+    attempt.sandbox.timeout = float((mark and argument_of(mark)) or _DEFAULT_TIMEOUT)
+    return attempt.sandbox
+
+
+def has_order(config: pytest.Config) -> bool:
+    return config.stash[_HERE].attempt is not None
+
+
+@contextlib.contextmanager
+def under(item: pytest.Item, order: Order) -> Iterator[None]:
+    """Our own variables change too, for a test that uses the GPU by its own means."""
+    context, here = context_of(item.config), item.config.stash[_HERE]
+    time.sleep(order.pause)
+    if order.earlier.attempts or order.round > 1:
+        internals.forget_test_instance(item)
+    with changed_variables(evidence.variables_of(context, order)):
+        sandbox = evidence.new_sandbox(context, order, os.environ)
+        here.attempt = _Attempt(order, sandbox, nothing_seen(0.0))
+        try:
+            yield
+        finally:
+            here.attempt = None
+
+
+def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:
+    """The last test kept its fixtures for one that may since have gone to another worker."""
+    if last:
+        call = pytest.CallInfo.from_call(
+            lambda: internals.tear_down_all_but_for(last.session, item), "teardown"
+        )
+        if call.excinfo:
+            report = pytest.TestReport.from_item_and_call(last, call)
+            notes_of(report)["is_late"] = True
+            last.ihook.pytest_runtest_logreport(report=report)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_SUBTESTS] = _Subtests()
-    config.pluginmanager.register(config.stash[_SUBTESTS], "rocmtest-subtests")
+    config.stash[_HERE] = _ThisProcess()
+    config.pluginmanager.register(config.stash[_HERE], "rocmtest-subtests")
 
 
 def _phase(item: pytest.Item) -> Generator[None]:
-    subtests = item.config.stash[_SUBTESTS]
-    subtests.in_body_of, subtests.reports = item, []
+    here = item.config.stash[_HERE]
+    here.in_body_of, here.subtests = item, []
     try:
         yield
     finally:
-        subtests.in_body_of = None
+        here.in_body_of = None
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
-    before, lease = item.stash.get(_ATTEMPT, None), item.stash.get(LEASE, Lease())
-    is_rerun = before and before.lease.round == lease.round
-    number = max(before.number + 1 if before and is_rerun else 1, 2 if lease.moved else 1)
-    sandbox = new_sandbox(item, number, lease, os.environ, DEFAULT_TIMEOUT)
-    item.stash[_ATTEMPT] = _Attempt(number, lease, sandbox)
     yield from _phase(item)
 
 
 @pytest.hookimpl(specname="pytest_runtest_setup")
-def pytest_runtest_setup_gpus(item: pytest.Item) -> None:
-    if verdict := gpu_support_of(item.config).shortfall(needs_of(item, marks_of(item)).gpus):
+def pytest_runtest_setup_as_ordered(item: pytest.Item) -> None:
+    if not (attempt := (here := item.config.stash[_HERE]).attempt):
+        return
+    if verdict := attempt.order.verdict:
         if verdict.missing:
             skip_missing(verdict.missing, verdict.reason)
-        internals.skip_at_the_test(verdict.reason)
-    if (lease := item.stash[_ATTEMPT].lease).needs.gpus and not lease.devices:
-        pytest.fail(RETIRED, pytrace=False)
+        if verdict.outcome is Outcome.SKIPPED:
+            internals.skip_at_the_test(verdict.reason)
+        pytest.fail(verdict.reason, pytrace=False)
+    # What a fixture has made on one device says nothing about another.
+    if (devices := attempt.order.test.needs.devices) != here.devices:
+        here.devices = devices
+        internals.tear_down_all_but_for(item.session, None)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -122,111 +145,113 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
-    yield from _phase(item)
+    attempt = item.config.stash[_HERE].attempt
+    will_rerun = attempt and attempt.will_rerun
+    with internals.keeping_wider_fixtures(item) if will_rerun else contextlib.nullcontext():
+        yield from _phase(item)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    subtests = item.config.stash[_SUBTESTS]
-    if not (attempt := item.stash.get(_ATTEMPT, None)):
+    here = item.config.stash[_HERE]
+    if not (attempt := here.attempt):
         return report
-    if call.excinfo and outcome_of(report) is Outcome.XFAILED and _never_began(call, attempt):
-        report.wasxfail = not_run(call.excinfo.exconly())
-        if is_known_to_fail(item):
-            take_back_xfail(report)
-    if subtests.in_body_of:
+    if call.excinfo and _never_began(call, attempt.sandbox):
+        notes_of(report)["started"] = False
+    if here.in_body_of:
+        fail_if_required(item.config, report, call)
         return report
-    failed_itself = report.failed
-    fold_subtests(subtests.reports, report)
-    checks_failed = any(sub.failed or hasattr(sub, "wasxfail") for sub in subtests.reports)
-    if checks_failed and report.when == "call" and is_known_to_fail(item):
-        report.outcome, report.wasxfail = "skipped", excuses_of(item.config)[item.nodeid].reason
-    cut_to_size(item, report, attempt.sandbox)
-    if attempt.number > 1 and outcome_of(report) is Outcome.SKIPPED:
-        report.outcome, report.longrepr = "failed", SKIPPED_ON_RERUN + message_of(report)
-    if report.when == "call" and was_debugged(attempt.sandbox):
-        report.outcome, report.longrepr = "skipped", (str(item.path), 1, DEBUGGED)
     if report.when != "teardown":
-        _note_what_ran(item, attempt, report)
-    if report.when == "call" and _used_a_gpu(item, attempt.sandbox):
-        notes_of(report)["used_gpu"] = True
-    if report.failed:
-        show = failed_itself or item.config.option.show_output_on_subtest_fail
-        _note_failure(item, attempt, report, show)
+        _note_expectation(item, call, report)
+    if call.excinfo:
+        _note_error(item, attempt, call.excinfo, report)
+    if here.subtests:
+        fold_subtests(here.subtests, report)
+        internals.forget_failed_subtests(item.config, report)
+    cut_to_size(item, report, attempt.sandbox)
+    if report.when == "call" and (verdict := evidence.verdict_in_debugger(attempt.sandbox)):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 1, verdict.reason)
+    if is_deciding(report) or report.failed:
+        _note_evidence(item, attempt, report)
     if report.when == "teardown":
-        is_kept = attempt.failed or is_folder_kept(item.config, attempt.lease)
+        is_kept = attempt.has_failed or evidence.is_folder_kept(
+            context_of(item.config), attempt.order
+        )
         if not (is_kept or item.get_closest_marker("preserve")):
             attempt.sandbox.discard()
-        attempt.sandbox.finished.clear()
     return report
 
 
-def _used_a_gpu(item: pytest.Item, sandbox: Sandbox) -> bool:
-    """One that tried no program is taken to have used it by its own means."""
-    on_gpu = gpu_support_of(item.config).gpus and item.get_closest_marker("gpu")
-    return bool(on_gpu) and not sandbox.started_nothing
-
-
-def _never_began(call: pytest.CallInfo[None], attempt: _Attempt) -> bool:
+def _never_began(call: pytest.CallInfo[None], sandbox: Sandbox) -> bool:
     """Whether a test that raised did so before its body or any program of its had started."""
     assert call.excinfo
     if call.when != "call":
         return call.when == "setup"
-    if attempt.sandbox.was_used:
-        return attempt.sandbox.started_nothing
-    if isinstance(error := call.excinfo.value, subprocess.CalledProcessError):
-        return error.returncode in NOT_STARTED_CODES
-    in_popen = call.excinfo.traceback[-1].path == Path(subprocess.__file__)
-    return isinstance(error, CannotStart | ProfilerError) or (
-        isinstance(error, OSError) and in_popen
-    )
+    return raised.is_before_any_program(call.excinfo.value, sandbox)
 
 
-def _note_what_ran(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:
-    """xdist's serialiser is the largest cost of a short test, so nothing empty is noted."""
-    sandbox, in_call = attempt.sandbox, report.when == "call"
-    if attempt.lease.devices and not in_call:
-        notes_of(report)["devices"] = [device.label for device in attempt.lease.devices]
-    if sandbox.has_folder:
-        notes_of(report)["folder"] = sandbox.path
-    if sandbox.finished:
-        notes_of(report)["endings"] = list(map(vars, endings_of(sandbox)))
-        if in_call and item.config.option.show_output:
-            notes_of(report)["output"] = output_of(item.config, sandbox)
-
-
-def _note_failure(
-    item: pytest.Item, attempt: _Attempt, report: pytest.TestReport, show_output: bool
+def _note_expectation(
+    item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
 ) -> None:
-    attempt.failed = True
-    given = item, attempt.sandbox, attempt.lease, message_of(report)
-    notes, sections = examine_failure(*given, show_output=show_output)
-    if headline := notes.get("headline"):
-        if crash := getattr(report.longrepr, "reprcrash", None):
-            crash.message = f"{headline}\n{crash.message}"
-        else:
-            report.longrepr = f"{headline}\n\n{report.longrepr}"
-    notes_of(report).update(notes)
-    report.sections += sections
-    if "retired" in notes and attempt.lease.movable and report.when == "call":
-        notes_of(report)["moved"] = True
-        vars(report)["outcome"] = "rerun"  # pytest-rerunfailures' word for it
+    """pytest has applied the test's `xfail` mark already, so this notes what that covered."""
+    if not (xfail := internals.xfail_in_force(item)):
+        return
+    if (
+        call.excinfo
+        and hasattr(report, "wasxfail")
+        and not call.excinfo.errisinstance(pytest.xfail.Exception)
+    ):
+        notes_of(report)["cause"] = first_line(call.excinfo.exconly(tryshort=True))
+    elif call.excinfo or call.when != "call":
+        return
+    elif xfail.strict:
+        notes_of(report)["cause"] = ""
+    notes_of(report)["marked"] = list(expectation_of(item, xfail))
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_handlecrashitem(crashitem: str, report: pytest.TestReport, sched: Any) -> None:
-    path = sched.config.rootpath / path_in(crashitem)
-    notes_of(report)["repeat"] = repeat_command(sched.config, path, crashitem)
-    report.sections.append((REPEAT_SECTION, notes_of(report)["repeat"]))
+def _note_error(
+    item: pytest.Item,
+    attempt: _Attempt,
+    error: pytest.ExceptionInfo[BaseException],
+    report: pytest.TestReport,
+) -> None:
+    notes, order = notes_of(report), attempt.order
+    if name := missing_in(error):
+        notes["missing"] = [name, str(error.value)]
+    if ending := raised.ending_of(error.value):
+        notes["ending"] = ending
+    if order.verdict or (order.test.policy.reruns.times and not internals.may_rerun(item, error)):
+        notes["may_repeat"] = False
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_report_teststatus(report: pytest.TestReport) -> Generator[None, Any, Any]:
-    """The test's own report has its subtests' failures, so they are not counted as tests too."""
-    status = yield
-    if isinstance(report, pytest.SubtestReport) and status[0] in ("failed", "skipped"):
-        return f"subtests {status[0]}", *status[1:]
-    return status
+def _note_evidence(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:
+    """xdist's serialiser is the largest cost of a short test, so nothing empty is noted."""
+    context, order, sandbox = context_of(item.config), attempt.order, attempt.sandbox
+    seen = evidence.with_programs(context, order, sandbox, with_report(attempt.seen, report))
+    decision, notes = settle(order, seen, context.options.required), notes_of(report)
+    attempt.will_rerun = isinstance(decision, Retry)
+    if is_failure(decision):
+        attempt.has_failed = True
+        seen, headline = evidence.with_diagnosis(context, order, sandbox, seen)
+        if headline:
+            _add_headline(report, headline)
+    attempt.seen, plain = seen, Observation(seen.verdict)
+    for name in ("ending", "could_use_gpu", "folder", "output", "stack", "script", "sick"):
+        if (value := getattr(seen, name)) != getattr(plain, name):
+            notes[name] = value
+    if seen.endings:
+        notes["endings"] = list(map(vars, seen.endings))
+    if report.passed and seen.verdict.missing:
+        notes["missing"] = [seen.verdict.missing, seen.verdict.reason]
+
+
+def _add_headline(report: pytest.TestReport, headline: str) -> None:
+    if notes_of(report).get("cause"):
+        notes_of(report)["cause"] = headline
+    if crash := getattr(report.longrepr, "reprcrash", None):
+        crash.message = f"{headline}\n{crash.message}"
+    elif message_of(report):
+        report.longrepr = f"{headline}\n\n{report.longrepr}"

@@ -1,126 +1,86 @@
-"""What a run knows before its first test: the settings, the tree under test and the machine."""
+"""The run that a pytest session is the door of."""
 
+import contextlib
 import pickle
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import pytest
 
 from rocmtest.config.settings import Settings
-from rocmtest.engine.runtime import Runtime, runtime_for
 from rocmtest.errors import RocmtestError
-from rocmtest.files import typed_path
-from rocmtest.model import path_in
 from rocmtest.plugin.internals import is_worker, worker_input
-from rocmtest.system.detect import Machine, detect
-from rocmtest.system.emulator_launch import Request
-from rocmtest.system.gpu import Platform
-from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.tree import Tree, UnderTest, find_under_test, with_rocm_of
+from rocmtest.plugin.options import read_options
+from rocmtest.run.context import Context
+from rocmtest.run.guarding import Watch
+from rocmtest.run.opening import open_context
+from rocmtest.run.options import Options, prepare
+from rocmtest.run.stages import Stages
+from rocmtest.workspace.tree import with_rocm_of
 
 __all__ = ["Context", "context_of"]
 
 
-@dataclass(frozen=True)
-class Context:
-    settings: Settings
-    subject: UnderTest
-    machine: Machine
-
-    @property
-    def tree(self) -> Tree:
-        return self.subject.tree
+class RunState:
+    def __init__(self, config: pytest.Config, watch: Watch) -> None:
+        self._config, self.watch = config, watch
+        self.resources = contextlib.ExitStack()
+        config.add_cleanup(self.resources.close)
+        #: None before the session starts, and in a worker that runs only what it is ordered to.
+        self.stages: Stages | None = None
+        #: xdist's own controller, put aside until there are Python tests for it.
+        self.dsession: Any = None
 
     @cached_property
-    def runtime(self) -> Runtime:
-        return runtime_for(self.settings, self.tree, self.machine)
+    def options(self) -> Options:
+        options = read_options(self._config)
+        with refusing():
+            prepare(options, self.resources)
+        return options
+
+    @cached_property
+    def context(self) -> Context:
+        with refusing():
+            if not is_worker(self._config):
+                return open_context(self.options, self.resources, self.watch)
+            subject, machine, output, gpus = from_controller(self._config, "context")
+            settings = with_rocm_of(subject.tree, Settings.read())
+        context = Context(self.options, settings, subject, machine, output, self.resources)
+        context.gpus = gpus
+        return context
 
 
-_CONTEXT = pytest.StashKey[Context]()
-_RUNS_ELSEWHERE = pytest.StashKey[bool]()
-_TREE_IS_OPTIONAL = pytest.StashKey[bool]()
-_ONLY_CTEST_TREES = pytest.StashKey[bool]()
+STATE = pytest.StashKey[RunState]()
 
 
-def run_without_tree(config: pytest.Config) -> None:
-    """Call from `pytest_configure` when the tests need none of our programs."""
-    config.stash[_TREE_IS_OPTIONAL] = True
-
-
-def run_only_ctest_trees(config: pytest.Config) -> None:
-    """Likewise. A tree of ours that happens to be near says nothing about these programs."""
-    config.stash[_ONLY_CTEST_TREES] = True
-
-
-def runs_only_ctest_trees(config: pytest.Config) -> bool:
-    return _ONLY_CTEST_TREES in config.stash
-
-
-def run_elsewhere(config: pytest.Config) -> None:
-    """Call before `context_of` when other machines will run the tests, and judge their trees."""
-    config.stash[_TREE_IS_OPTIONAL] = config.stash[_RUNS_ELSEWHERE] = True
+def state_of(config: pytest.Config) -> RunState:
+    return config.stash[STATE]
 
 
 def context_of(config: pytest.Config) -> Context:
-    if _CONTEXT not in config.stash:
-        try:
-            config.stash[_CONTEXT] = _discover(config)
-        except (RocmtestError, OSError) as error:
-            raise pytest.UsageError(str(error)) from error
-    return config.stash[_CONTEXT]
+    return config.stash[STATE].context
 
 
-def set_context(config: pytest.Config, context: Context) -> None:
-    config.stash[_CONTEXT] = context
+def run_without_tree(config: pytest.Config) -> None:
+    """Call this from `pytest_configure` when the tests need none of our programs."""
+    state_of(config).options.needs_tree = False
 
 
-def emulation_request(config: pytest.Config) -> Request:
-    return Request.parse(config.option.rocmtest_emulate, config.invocation_params.dir)
+@contextlib.contextmanager
+def refusing() -> Iterator[None]:
+    """Has pytest report one of our errors as a mistake of the user's."""
+    try:
+        yield
+    except (RocmtestError, OSError) as error:
+        raise pytest.UsageError(str(error)) from error
 
 
 def from_controller(config: pytest.Config, key: str) -> Any:
-    """In an xdist worker, what the controller passed to `send_to_worker`."""
-    return pickle.loads(worker_input(config)[f"rocmtest.{key}"])
+    """In an xdist worker, this is what the controller passed to `send_to_worker`, or None."""
+    sent = worker_input(config).get(f"rocmtest.{key}")
+    return sent and pickle.loads(sent)
 
 
 def send_to_worker(node: Any, key: str, value: object) -> None:
     node.workerinput[f"rocmtest.{key}"] = pickle.dumps(value)
-
-
-def _discover(config: pytest.Config) -> Context:
-    settings = Settings.read()
-    if is_worker(config):
-        subject, machine = from_controller(config, "context")
-        return Context(with_rocm_of(subject.tree, settings), subject, machine)
-    no_tree = Tree.none(config.invocation_params.dir)  # it gets its platform below
-    subject = _find_subject(config, settings, no_tree)
-    settings, emulated = (
-        with_rocm_of(subject.tree, settings),
-        config.option.rocmtest_emulate is not None,
-    )
-    machine = Machine() if emulated or _RUNS_ELSEWHERE in config.stash else detect(settings)
-    if subject.tree is no_tree:
-        # Those programs were presumably built for the GPUs that are here.
-        platform = machine.platform
-        archs = machine.default_archs(platform, spare_too=config.option.gpu_pool is not None)
-        if emulated:
-            platform, archs = Platform.AMD, (emulation_request(config).arch,)
-        subject = replace(subject, tree=replace(no_tree, platform=platform, archs=archs))
-    on_host = subject.tree.platform is Platform.HOST and subject.tree.platform_was_named
-    if machine.emulator or not on_host:
-        refuse_broken_gpu(machine)
-    return Context(settings, subject, machine)
-
-
-def _find_subject(config: pytest.Config, settings: Settings, no_tree: Tree) -> UnderTest:
-    here, pyz = config.invocation_params.dir, config.getini("rocmtest_pyz")
-    if runs_only_ctest_trees(config):
-        return UnderTest(None, bool(pyz), no_tree)  # the .pyz may be run from inside its prefix
-    near = [pyz, *(path_in(arg) for arg in config.args)]
-    return find_under_test(
-        settings,
-        build_dir=config.option.build_dir and typed_path(here, config.option.build_dir).resolve(),
-        near=[(here / path).resolve() for path in near if path],
-        fallback=no_tree if _TREE_IS_OPTIONAL in config.stash else None,
-    )

@@ -1,44 +1,55 @@
 """Our uses of private parts of pytest, xdist and pytest-rerunfailures.
 
+`pyproject.toml` has an upper bound on each of them for this reason.
 `workers` also drives xdist's controller, through those of its names that have no underscore.
 """
 
+import contextlib
 import copy
 import json
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn, TextIO
 
 import pytest
-from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+import pytest_rerunfailures as rerunfailures
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks, xfailed_key
+from _pytest.subtests import failed_subtests_key
+
+from rocmtest.run.tests import Reruns
 
 # pytest
-
-#: The key in its cache of what --lf runs.
-LAST_FAILED = "cache/lastfailed"
 
 
 def has_option(parser: pytest.Parser, flag: str) -> bool:
     return flag in parser.optparser._option_string_actions
 
 
-def let_a_later_option_take(parser: pytest.Parser, flag: str) -> None:
+def let_later_options_take(parser: pytest.Parser, flags: Iterable[str]) -> None:
     """pytest looks at the arguments before it loads a conftest.py, whose option may take others."""
     for container in (parser.optparser, *parser.optparser._action_groups):
         container.conflict_handler = "resolve"
-    action, look = parser.optparser._option_string_actions[flag], parser.parse_known_args
+    actions = (parser.optparser._option_string_actions[flag] for flag in flags)
+    types = {action: action.type for action in actions if action.nargs is None}
+    look = parser.parse_known_args
 
     def look_leniently(*arguments: Any, **keywords: Any) -> Any:
-        strict = action.type, action.nargs
-        action.type, action.nargs = None, "?"
+        for action in types:
+            action.type, action.nargs = None, "?"
         try:
             return look(*arguments, **keywords)
         finally:
-            action.type, action.nargs = strict
+            for action, strict in types.items():
+                action.type, action.nargs = strict, None
 
-    if action.nargs is None:
-        vars(parser)["parse_known_args"] = look_leniently
+    vars(parser)["parse_known_args"] = look_leniently
+
+
+def stop_capturing(config: pytest.Config) -> None:
+    if manager := config.pluginmanager.get_plugin("capturemanager"):
+        manager.stop_global_capturing()
 
 
 def skip_reason(item: pytest.Item) -> str | None:
@@ -50,6 +61,18 @@ def skip_reason(item: pytest.Item) -> str | None:
 def xfail_of(item: pytest.Item) -> Any:
     """Its `xfail` mark if that applies, with `reason`, `run`, `strict` and `raises`."""
     return evaluate_xfail_marks(item)
+
+
+def xfail_in_force(item: pytest.Item) -> Any:
+    """Likewise, as pytest has evaluated it for the running test."""
+    return None if item.config.option.runxfail else item.stash.get(xfailed_key, None)
+
+
+def forget_failed_subtests(config: pytest.Config, report: pytest.TestReport) -> None:
+    """pytest would fail each later report of the test for them, also that of a rerun."""
+    counts: Any = config.stash.get(failed_subtests_key, None)
+    if counts:
+        counts.pop(getattr(report, "id", report.nodeid), None)
 
 
 def has_shared_fixtures(item: pytest.Item) -> bool:
@@ -74,12 +97,26 @@ def tear_down_all_but_for(session: pytest.Session, item: pytest.Item | None) -> 
     session._setupstate.teardown_exact(item)
 
 
+@contextlib.contextmanager
+def keeping_wider_fixtures(item: pytest.Item) -> Iterator[None]:
+    """Meanwhile only the test's own are torn down. Any that failed will be set up anew."""
+    rerunfailures._remove_cached_results_from_failed_fixtures(item)
+    stack = item.session._setupstate.stack
+    kept = {node: stack.pop(node) for node in list(stack) if node is not item}
+    try:
+        yield
+    finally:
+        stack.update(kept)
+
+
 def put_temporary_folders_in(config: pytest.Config, folder: Path) -> None:
     vars(config)["_tmp_path_factory"]._given_basetemp = folder
 
 
 def show_ids_as_they_are(config: pytest.Config) -> None:
     vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        terminal.startpath = config.rootpath
 
 
 def shows_each_test(config: pytest.Config) -> bool:
@@ -92,15 +129,20 @@ def count_as_collected(config: pytest.Config, more: int) -> None:
         terminal._numcollected += more
 
 
-def show_paths_from_the_root(config: pytest.Config) -> None:
-    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
-        terminal.startpath = config.rootpath
-
-
 def terminal_counts(config: pytest.Config) -> dict[str, list[Any]]:
     """What the last line counts, by its word. It may be changed, but must keep no empty list."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
     return terminal.stats if terminal else {}
+
+
+def show_failure(config: pytest.Config, report: pytest.TestReport | pytest.CollectReport) -> None:
+    terminal: Any = config.pluginmanager.get_plugin("terminalreporter")
+    terminal._outrep_summary(report)
+
+
+def leave_out_failures_at_the_end(config: pytest.Config) -> None:
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    vars(terminal).update(summary_failures=lambda: None, summary_errors=lambda: None)
 
 
 def skip_at_the_test(reason: str) -> NoReturn:
@@ -215,22 +257,42 @@ def has_live_workers(dsession: Any) -> bool:
 # pytest-rerunfailures
 
 
-def rerun_delay(item: pytest.Item, failures: int, reason: str) -> float | None:
-    """How long to wait before it runs again, by that plugin's options and marks. None: never."""
-    import pytest_rerunfailures as plugin
+def take_over_reruns(config: pytest.Config) -> None:
+    """Its options, its marker and its summary stay. The run decides on reruns and makes them."""
+    if not (name := config.pluginmanager.get_name(rerunfailures)):
+        return
+    rerunfailures.check_options(config)
+    config.addinivalue_line("markers", "flaky(reruns=1, reruns_delay=0): run it again if it fails")
+    rest = ModuleType(name)
+    for hook in ("pytest_terminal_summary", "pytest_sessionfinish"):
+        vars(rest)[hook] = vars(rerunfailures)[hook]
+    config.pluginmanager.unregister(rerunfailures)
+    config.pluginmanager.register(rest, name)
 
-    if plugin._is_rerun_path_excluded(item) or failures > (plugin.get_reruns_count(item) or 0):
+
+def reruns_of(item: pytest.Item) -> Reruns | None:
+    """By that plugin's options and marks."""
+    if not hasattr(item.config.option, "reruns") or not (
+        count := rerunfailures.get_reruns_count(item)
+    ):
         return None
-    error = pytest.CallInfo.from_call(lambda: pytest.fail(reason), "call").excinfo
-    report = pytest.TestReport(item.nodeid, item.location, {}, "failed", reason, "call")
-    vars(item)["_rerun_condition_results"] = {}
-    if plugin._should_hard_fail_on_error(item, report, error):
-        return None
-    if not plugin.get_reruns_condition(item, [("call", 0, error)]):
-        return None
-    most = item.config.option.max_suite_reruns
-    if most is not None and not vars(item.config)["failures_db"].try_increment_suite_reruns(most):
-        return None
-    vars(item)["execution_count"] = failures + 1  # for --fail-on-flaky
-    factor = plugin.get_reruns_delay_backoff_factor(item)
-    return float(plugin.get_reruns_delay(item) * factor ** (failures - 1))
+    if item.config.option.usepdb:
+        raise pytest.UsageError("--reruns incompatible with --pdb")
+    backoff = rerunfailures.get_reruns_delay_backoff_factor(item)
+    return Reruns(count, rerunfailures.get_reruns_delay(item), backoff)
+
+
+def may_rerun(item: pytest.Item, error: pytest.ExceptionInfo[BaseException] | None) -> bool:
+    """Whether that plugin's filters and conditions let this failure be run again."""
+    if not hasattr(item.config.option, "reruns"):
+        return True
+    failed, vars(item)["_rerun_condition_results"] = SimpleNamespace(outcome="failed"), {}
+    return bool(
+        not rerunfailures._is_rerun_path_excluded(item)
+        and not rerunfailures._should_hard_fail_on_error(item, failed, error)
+        and rerunfailures.get_reruns_condition(item, [("call", 0, error)])
+    )
+
+
+def forget_test_instance(item: pytest.Item) -> None:
+    rerunfailures._discard_test_class_instance(item)

@@ -4,6 +4,7 @@ Such a name is theirs. Ours is then only `--rocmtest-NAME`, which always works.
 """
 
 import argparse
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pytest
@@ -11,32 +12,21 @@ import pytest
 from rocmtest.plugin import internals
 
 _PREFIX = "rocmtest_"
-#: Users' code may read these under their plain names, and cannot have had options of the same.
-_OF_THE_FIRST_RELEASE = {
-    *("--build-dir", "--output-dir", "--output-log", "--timeout-scale"),
-    *("--test-config", "--gpu-pool", "--tests-per-gpu", "--heavy-slots"),
-    *("--gpu-probe", "--shard", "--durations-file", "--extended-config"),
-    *("--show-config", "--show-output", "--show-output-on-subtest-fail", "--monochrome"),
-    *("--ci-mode", "--allow-disabled", "--extended", "--performance"),
-    *("--gtest", "--gtest-arg", "--gtest-run-disabled"),
-}
 
 
-def add_option(parser: pytest.Parser, flag: str, **keywords: Any) -> None:
-    """The value of `--some-name` is in `config.option.rocmtest_some_name`."""
-    group, name = parser.getgroup("rocmtest", "GPU tests"), flag.removeprefix("--")
-    if flag in _OF_THE_FIRST_RELEASE:
-        group.addoption(flag, **keywords)
-        return
-    keywords["dest"] = _PREFIX + name.replace("-", "_")
-    group.addoption(f"--rocmtest-{name}", **keywords | {"help": argparse.SUPPRESS})
-    if not internals.has_option(parser, flag):
-        group.addoption(flag, **keywords)
-        internals.let_a_later_option_take(parser, flag)
+def add_options(parser: pytest.Parser, options: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+    group, plain = parser.getgroup("rocmtest", "GPU tests"), []
+    for flag, option in options:
+        name = flag.removeprefix("--")
+        keywords = {**option, "dest": _PREFIX + name.replace("-", "_")}
+        group.addoption(f"--rocmtest-{name}", **keywords | {"help": argparse.SUPPRESS})
+        if not internals.has_option(parser, flag):
+            group.addoption(flag, **keywords)
+            plain.append(flag)
+    internals.let_later_options_take(parser, plain)
 
 
-def without_prefixes(config: pytest.Config) -> argparse.Namespace:
-    """A copy of the options, in which ours have their plain names."""
+def our_values(config: pytest.Config) -> dict[str, Any]:
+    """By their plain names."""
     given = vars(config.option)
-    ours = {name.removeprefix(_PREFIX): given[name] for name in given if name.startswith(_PREFIX)}
-    return argparse.Namespace(**given | ours)
+    return {name.removeprefix(_PREFIX): given[name] for name in given if name.startswith(_PREFIX)}

@@ -1,5 +1,6 @@
 """The fixtures with which a Python test runs programs, in that test's own sandbox."""
 
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
@@ -7,13 +8,13 @@ from typing import Protocol
 import pytest
 
 from rocmtest import process
-from rocmtest.plugin.attempt import sandbox_of as programs_of
+from rocmtest.kinds.programs import path_of_built
+from rocmtest.plugin.attempt import sandbox_of
 from rocmtest.plugin.context import context_of
-from rocmtest.process import CannotStart
 from rocmtest.process.runner import Command
-from rocmtest.workspace.outdated import why_command_is_outdated, why_unusable
+from rocmtest.workspace.outdated import why_command_is_outdated
 
-__all__ = ["RunProgram", "programs_of", "run_program", "test_output_dir"]
+__all__ = ["RunProgram", "run_program", "test_output_dir"]
 
 
 class RunProgram(Protocol):
@@ -42,9 +43,9 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
         root = context_of(request.config).tree.root
         command = [str(word) if isinstance(word, int | float) else word for word in command]
         if command and (fault := why_command_is_outdated(root, command[0])):
-            programs_of(request.node).was_used = True  # so that no xfail counts this as a check
+            sandbox_of(request.node).was_used = True  # so that no xfail counts this as a check
             pytest.fail(fault)
-        finished = programs_of(request.node).run(command, env=env, timeout=timeout)
+        finished = sandbox_of(request.node).run(command, env=env, timeout=timeout)
         if finished.timed_out or (check and not finished.ok):
             pytest.fail(f"{finished.command_line} {finished.ending}")
         return finished
@@ -55,24 +56,10 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
 @pytest.fixture
 def test_output_dir(request: pytest.FixtureRequest) -> Path:
     """The test's own folder, empty at first, where its programs run."""
-    return programs_of(request.node).folder
+    return sandbox_of(request.node).folder
 
 
 @pytest.fixture(scope="session")
 def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
     """The path of a program from rocmtest_add_program, in the build tree or prefix under test."""
-    tree = context_of(pytestconfig).tree
-
-    def find(name: str) -> Path:
-        __tracebackhide__ = True
-        if not (path := tree.program(name)):
-            known = ", ".join(tree.programs) or "none"
-            raise CannotStart(
-                f"{tree.root} has no program {name!r} (it has {known}); "
-                "name it in rocmtest_add_program and build again"
-            )
-        if not path.is_file():
-            raise CannotStart(why_unusable(None, path))
-        return path
-
-    return find
+    return functools.partial(path_of_built, context_of(pytestconfig).tree)

@@ -8,14 +8,17 @@ from typing import NoReturn
 
 import pytest
 
-__all__ = ["is_required", "skip_missing"]
+from rocmtest.errors import SettingError
+from rocmtest.model import Outcome, Verdict
+from rocmtest.plugin.option_names import add_options
+from rocmtest.run.requirements import REQUIRE, parse_required
+from rocmtest.run.settle import unmet_requirement
 
-NAMES = ("gpu", "gtest", "hardware", "lkg", "mpi", "rocprofsys", "rocprofv3", "tools", "traces")
-_REQUIRED = pytest.StashKey[frozenset[str]]()
+__all__ = ["is_required", "skip_missing"]
 
 
 def skip_missing(name: str, cause: str) -> NoReturn:
-    """Skip this test or subtest because `name`, one of NAMES, is missing."""
+    """Skip this test or subtest because `name`, one that --require knows, is missing."""
     __tracebackhide__ = True
     skipped = pytest.skip.Exception(cause)
     vars(skipped)["rocmtest_missing"] = name
@@ -23,39 +26,42 @@ def skip_missing(name: str, cause: str) -> NoReturn:
 
 
 def is_required(config: pytest.Config, name: str) -> bool:
-    return name in config.stash[_REQUIRED]
+    return name in parse_required(config.option.rocmtest_require)[0]
+
+
+def missing_in(error: pytest.ExceptionInfo[BaseException] | None) -> str:
+    """The name that `skip_missing` was given, if this is what that raised."""
+    return getattr(error and error.value, "rocmtest_missing", "")
+
+
+def fail_if_required(
+    config: pytest.Config, report: pytest.TestReport, call: pytest.CallInfo[None]
+) -> None:
+    """This is for a report that no run settles: a subtest's, or any when this module is alone."""
+    if call.excinfo and (name := missing_in(call.excinfo)) and is_required(config, name):
+        skipped = Verdict(Outcome.SKIPPED, str(call.excinfo.value), missing=name)
+        report.outcome, report.longrepr = "failed", unmet_requirement(skipped).reason
+        vars(report)["unmet_requirement"] = name
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("rocmtest").addoption(
-        "--require",
-        action="append",
-        default=[],
-        metavar="NAME[,NAME]",
-        help=f"fail instead of skipping when one of these is missing: {', '.join(NAMES)}",
-    )
+    add_options(parser, [("--require", REQUIRE)])
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    words = ",".join(config.option.require).lower().split(",")
-    names = frozenset(filter(None, map(str.strip, words)))
-    if unknown := sorted(names - set(NAMES)):
-        raise pytest.UsageError(
-            f"--require does not know {', '.join(unknown)}; choose from {', '.join(NAMES)}"
-        )
-    config.stash[_REQUIRED] = names | {"gpu"} if "hardware" in names else names
+    try:
+        parse_required(config.option.rocmtest_require)
+    except SettingError as error:
+        raise pytest.UsageError(str(error)) from error
 
 
-@pytest.hookimpl(wrapper=True, trylast=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    name = getattr(call.excinfo.value, "rocmtest_missing", "") if call.excinfo else ""
-    if call.excinfo and is_required(item.config, name):
-        report.outcome = "failed"
-        report.longrepr = f"--require {name}: {call.excinfo.value}"
-        vars(report)["unmet_requirement"] = name
+    if call.excinfo and not item.config.pluginmanager.has_plugin("rocmtest.plugin.attempt"):
+        fail_if_required(item.config, report, call)
     return report
 
 

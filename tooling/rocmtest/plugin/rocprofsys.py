@@ -15,12 +15,13 @@ import pytest
 
 from rocmtest import plugin
 from rocmtest.plugin.context import run_without_tree
-from rocmtest.plugin.output import FOLDER_NAME
-from rocmtest.plugin.profilers import installation_of, installs_of, why_no_rocpd
-from rocmtest.plugin.profilers.configuration import RocprofConfig
-from rocmtest.plugin.profilers.naming import UPSTREAM, short_name
+from rocmtest.plugin.marks import FOLDER_NAME
+from rocmtest.plugin.profilers import UPSTREAM, installs_of, needing, short_name
+from rocmtest.plugin.profilers.fixtures import installation_of
 from rocmtest.profilers import environment
+from rocmtest.profilers.configuration import RocprofConfig
 from rocmtest.profilers.gpus import GpuInfo
+from rocmtest.profilers.markers import upstream_markers
 
 __all__ = [
     "RocprofsysTest",
@@ -57,12 +58,13 @@ class RocprofsysTest:
 
 
 def get_rocprof_config() -> RocprofConfig:
-    return RocprofConfig(installs_of(_running[-1]), True)
+    return RocprofConfig(installs_of(_running[-1]), needing, True)
 
 
 def check_use_rocpd() -> bool:
     """Whether the `rocpd` marker turns that output on."""
-    return not why_no_rocpd(_running[-1], upstream=True)
+    with needing():
+        return not installs_of(_running[-1]).why_no_rocpd(upstream=True)
 
 
 @pytest.fixture(scope="session")
@@ -127,10 +129,5 @@ class _Replaced(pytest.Module):
 @pytest.hookimpl(tryfirst=True)
 def pytest_itemcollected(item: pytest.Item) -> None:
     item.stash[UPSTREAM], item.stash[FOLDER_NAME] = True, short_name(item)
-    item.add_marker("rocprofsys")
-    marked = {marker.name for marker in item.iter_markers()}
-    if marked & {"gpu", "multi_gpu", "run_if_gpu_category"}:
-        item.add_marker("gpu")
-        item.add_marker("amd_gpu")
-    if "runtime_instrument" in item.name:  # it parses every library that the process has loaded
-        item.add_marker("heavy")
+    for name in upstream_markers(item.name, {marker.name for marker in item.iter_markers()}):
+        item.add_marker(name)

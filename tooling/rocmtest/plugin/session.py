@@ -1,114 +1,130 @@
-"""The stages of a run before its first test, in their order, and the header that they give."""
+"""Calls the stages of the run from pytest's hooks."""
 
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
-from rocmtest import process
-from rocmtest.engine import debugger
-from rocmtest.engine.runtime import overrule_the_drivers_runtime
-from rocmtest.errors import RocmtestError
-from rocmtest.plugin import (
-    context,
-    debugging,
-    emulation,
-    extended,
-    leases,
-    native,
-    options,
-    output,
-    results,
-    selection,
-    wrappers,
-)
-from rocmtest.plugin.choosing import each_gpu, paths, rerun_from, rules, tiers
-from rocmtest.plugin.durations import known_durations
-from rocmtest.plugin.gpu import gpu_support_of
-from rocmtest.plugin.header import header
-from rocmtest.plugin.internals import is_worker
-from rocmtest.plugin.parallel import worker
-from rocmtest.plugin.recording.node import NodeWatch
-from rocmtest.process.secrets import shell_words
+from rocmtest.plugin import display, internals, paths
+from rocmtest.plugin.context import context_of, from_controller, refusing, send_to_worker, state_of
+from rocmtest.plugin.observer import Observer
+from rocmtest.plugin.parallel.relay import Relay, Sender
+from rocmtest.plugin.parallel.worker import is_ordered_about
+from rocmtest.run.output import ConsoleCopy
+from rocmtest.run.stages import Stages
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    option = config.option
+    if option.rocmtest_slurm is None or not state_of(config).options.runs_tests:
+        return None
+    from rocmtest.run.slurm import run_on_slurm
+
+    with refusing():
+        return run_on_slurm(context_of(config))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    options.declare_markers(config)
-    options.refuse_what_needs_linux(config)
-    options.apply_modes(config)
-    options.check_values(config)
-    if config.option.rocmtest_therock:
-        tiers.take_job_from_therock(config)
-    paths.resolve_arguments(config)
-    each_gpu.take_devices_from_ids(config)
-    extended.decide_whether_wanted(config)
-    if config.option.rocmtest_rerun_from and not is_worker(config):
-        rerun_from.read_tests(config)  # before this run removes old reports
-    worker.take_selection_from_controller(config)
-    if options.runs_tests(config) and not is_worker(config):
-        results.start_recording(config)
+    if not config.option.help:
+        with refusing():
+            paths.resolve_arguments(config)
+    if is_ordered_about(config):
+        config.option.lf = False  # The controller has chosen.
+
+
+def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
+    if plugin_name != "dsession" or state_of(plugin.config).dsession:
+        return
+    from xdist.workermanage import parse_tx_spec_config
+
+    config, specs = plugin.config, parse_tx_spec_config(plugin.config)
+    state, mode = state_of(config), config.option.dist
+    if state.options.is_repeating and mode != "load":
+        raise pytest.UsageError(f"--repeat and --repeat-for do not work with --dist {mode}")
+    # Other machines cannot use this one's leases, and `each` wants every test in every worker.
+    # There xdist stays in charge, and each worker is a serial run of what it is sent.
+    if mode != "each" and all(spec.startswith("popen") for spec in specs):
+        state.dsession, state.options.slots, config.option.tx = plugin, len(specs), specs
+        state.options.has_own_order |= mode not in ("load", "worksteal")
+        config.pluginmanager.unregister(plugin)
+        if config.pluginmanager.has_plugin("terminaldistreporter"):
+            config.pluginmanager.unregister(name="terminaldistreporter")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
-    process.interrupt_on_termination()
-    process.adopt_orphans()
-    try:
-        overrule_the_drivers_runtime(context.context_of(config).settings)
-        output.open_output(config)
-        emulation.prepare(config)
-        wrappers.wrapper_for_all(config)
-        gpu_support_of(config)
-        if debugger.VARIABLE in context.context_of(config).settings.environ:
-            debugging.debugger_of(config)
-        if config.option.rocmtest_each_gpu:
-            each_gpu.check_options(config)
-        if recorder := results.recorder_of(config):
-            recorder.node = NodeWatch(config)
-        rules.rules_of(config)
-        tiers.tier_of(config)
-        selection.read_criteria(config)
-        leases.try_lock_folder(config)
-        if config.option.durations_file:
-            known_durations(config)
-        if not worker.has_only_python_tests(config):
-            native.open_kinds(config)
-            extended.prepare(config)
-    except RocmtestError as error:
-        raise pytest.UsageError(str(error)) from error
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection(session: pytest.Session) -> bool | None:
-    return True if session.config.option.rocmtest_show_config_only else None
-
-
-def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
-    if (
-        session.config.option.rocmtest_show_config_only
-        and exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-    ):
-        session.exitstatus = pytest.ExitCode.OK
+    state, context = state_of(config), context_of(config)
+    options = context.options
+    if config.pluginmanager.has_plugin("tmpdir") and not config.option.basetemp:
+        # xdist asks for pytest's temporary folder, which would stay behind in /tmp.
+        internals.put_temporary_folders_in(config, context.output / ".pytest-tmp")
+    if is_ordered_about(config):
+        return
+    with refusing():
+        copy = ConsoleCopy(options, context.output, state.resources)
+        stages = state.stages = Stages(context, state.watch, getattr(config, "cache", None))
+    observer = Observer(session, stages.publish)
+    config.pluginmanager.register(observer, Observer.NAME)
+    if options.is_worker:
+        config.pluginmanager.register(Sender(config, stages))
+        if stages.extended:
+            stages.extended.use_baselines(from_controller(config, "baselines"))
+    elif options.runs_tests:
+        display.open_console(config, stages, copy, observer.take_failed_reports)
+        if config.pluginmanager.has_plugin("dsession"):
+            config.pluginmanager.register(Relay(stages))
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    found = context.context_of(node.config)
-    context.send_to_worker(node, "context", (found.subject, found.machine))
-    context.send_to_worker(node, "output", output.output_root(node.config))
+    context, stages = context_of(node.config), state_of(node.config).stages
+    send_to_worker(
+        node, "context", (context.subject, context.machine, context.output, context.gpus)
+    )
+    if stages and stages.extended:
+        send_to_worker(node, "baselines", stages.extended.baselines)
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
-    support, wrapper = gpu_support_of(config), wrappers.wrapper_for_all(config)
-    faults = recorder.node.known_faults if (recorder := results.recorder_of(config)) else []
-    return [
-        *header(config),
-        f"{'GPU' if support.gpus else 'no GPU is tested'}: {support.description}",
-        *(f"this run will not pass: {fault}" for fault in faults),
-        *emulation.header(config),
-        *([f"wrapper: {shell_words(wrapper, {})}"] if wrapper else []),
-        *tiers.header(config),
-        *selection.header(config),
-        f"output: {output.output_root(config)}",
-    ]
+    stages = state_of(config).stages
+    return stages.header() if stages else []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> bool | None:
+    return True if state_of(session.config).options.show_config_only else None
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
+    """The reports are written whatever becomes of the other hooks, such as xdist's slow one."""
+    config, state = session.config, state_of(session.config)
+    try:
+        yield
+    except KeyboardInterrupt:
+        session.exitstatus = pytest.ExitCode.INTERRUPTED
+    if state.options.show_config_only and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = pytest.ExitCode.OK
+    if state.stages and state.options.keeps_records:
+        observer = config.pluginmanager.get_plugin(Observer.NAME)
+        assert isinstance(observer, Observer)
+        session.exitstatus = state.stages.conclude(
+            session.exitstatus, observer.interruption
+        ).exit_status
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(config: pytest.Config) -> Generator[None]:
+    """Ours comes after all of pytest's own."""
+    state = state_of(config)
+    is_wanted = state.stages and state.options.keeps_records
+    if is_wanted and (state.options.is_repeating or state.options.each_gpu):
+        display.keep_one_report_each(config)
+    yield
+    if is_wanted and state.stages:
+        screen = display.PytestScreen(config)
+        for line in state.stages.summary(every_cause=False):
+            screen.write(*line)

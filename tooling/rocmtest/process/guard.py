@@ -7,17 +7,16 @@ import contextlib
 import os
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NoReturn
 
-from rocmtest.process.warden import LONGEST_MESSAGE, Tell, Will
+from rocmtest.process.warden import LONGEST_MESSAGE, Salvage, Tell
 
 if sys.platform == "win32":
     from rocmtest.process.windows import guarding
 else:
     from rocmtest.process.linux import guarding
 
-#: What keeps `start` from giving a run a warden.
-WHY_NONE = guarding.WHY_NONE
 #: By the id of the run's process, so that a fork of it has none.
 _channels: dict[int, Tell] = {}
 
@@ -27,6 +26,13 @@ def start(*, is_first: bool = True) -> bool:
     if not _channels and (tell := guarding.start(is_first)):
         _channels[os.getpid()] = tell
     return bool(_channels)
+
+
+def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
+    """Gives this process's place to a command in which `start` will come early enough."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    guarding.start_again(command, environ)
 
 
 def keep_lock(descriptor: int) -> None:
@@ -39,19 +45,24 @@ def keep_synced(descriptor: int, path: os.PathLike[str]) -> None:
     _tell("journal", os.path.abspath(path), [descriptor])
 
 
-def leave_will(will: Will) -> None:
+def on_death(salvage: Salvage) -> None:
     """It is pickled, and the warden calls it if the run dies, or is too slow to stop."""
-    _tell("will", pickle.dumps(will))
+    _tell("salvage", pickle.dumps(salvage))
 
 
-def leave_chore(chore: Callable[[], None] | None) -> None:
+def on_early_death(tidy: Callable[[], None] | None) -> None:
     """Likewise, for a run that dies before it has anything to report. None takes it back."""
-    _tell("chore", pickle.dumps(chore))
+    _tell("tidy", pickle.dumps(tidy))
 
 
-def ask_for_patience() -> None:
+def on_tick(look: Callable[[], None]) -> None:
+    """Likewise, and the warden calls it twice a second until the run ends or enters a debugger."""
+    _tell("look", pickle.dumps(look))
+
+
+def allow_slow_stop() -> None:
     """The run is writing its reports, or is in a debugger, and must not be killed as slow."""
-    _tell("patience", None)
+    _tell("slow", None)
 
 
 def end_with(status: int) -> None:

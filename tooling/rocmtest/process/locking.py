@@ -1,7 +1,10 @@
 """Locks on files, shared or not, which end with their holder."""
 
+import contextlib
 import os
 import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 if sys.platform == "win32":
@@ -33,7 +36,6 @@ if sys.platform == "win32":
         api.UnlockFile(msvcrt.get_osfhandle(file), 0, 0, 1, 0)
 
 else:
-    import contextlib
     import fcntl
 
     def open_for_locking(path: Path) -> int:
@@ -56,3 +58,15 @@ else:
 
     def unlock(file: int) -> None:
         fcntl.flock(file, fcntl.LOCK_UN)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits for the lock. Every run takes one, and filelock is slow to import."""
+    file = open_for_locking(path)
+    try:
+        while not try_lock(file):
+            time.sleep(0.02)
+        yield
+    finally:
+        os.close(file)

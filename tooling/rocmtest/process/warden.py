@@ -13,7 +13,7 @@ from rocmtest.process.conventions import WINDOWS
 from rocmtest.process.finished import ending_by
 
 #: Takes how the run ended and whether it had been told to stop. Returns the exit status.
-Will = Callable[[str, bool], int]
+Salvage = Callable[[str, bool], int]
 #: A subject and a value.
 Message = tuple[str, Any]
 #: Sends the warden a pickled message, and any descriptors that go with it.
@@ -38,10 +38,11 @@ class Warden(ABC):
     def __init__(self) -> None:
         #: The size of each journal when it was last synced, by its descriptor or its path.
         self._journals: dict[int | str, int] = {}
-        self._will: bytes | None = None
-        self._chore = pickle.dumps(None)
+        self._salvage: bytes | None = None
+        self._tidy = pickle.dumps(None)
+        self._look: Callable[[], None] | None = None
         self._status: int | None = None
-        self._is_patient = False
+        self._may_be_slow = False
         self._stops, self._deadline = 0, math.inf
         self._is_abandoned = False
 
@@ -61,8 +62,8 @@ class Warden(ABC):
         """`returncode` is None if we killed it."""
         self._listen()
         self._sync()
-        if self._status is None and (chore := pickle.loads(self._chore)):
-            chore()
+        if self._status is None and (tidy := pickle.loads(self._tidy)):
+            tidy()
         return 1 if self._is_abandoned else self._conclude(returncode)
 
     def _note_stop(self, *, is_urgent: bool) -> None:
@@ -72,23 +73,31 @@ class Warden(ABC):
             self._deadline = min(self._deadline, time.monotonic() + _SECONDS_TO_STOP)
 
     def _is_overdue(self) -> bool:
-        can_conclude = bool(self._will) or self._status is not None
-        return time.monotonic() >= self._deadline and can_conclude and not self._is_patient
+        can_conclude = bool(self._salvage) or self._status is not None
+        return time.monotonic() >= self._deadline and can_conclude and not self._may_be_slow
 
     def _listen(self) -> None:
         for subject, value in self._messages():
             if subject == "journal":
                 self._journals[value] = 0
-            elif subject == "will":
-                self._will, self._status = value, None
-            elif subject == "chore":
-                self._chore = value
-            elif subject == "patience":
-                self._is_patient = True
+            elif subject == "salvage":
+                self._salvage, self._status = value, None
+            elif subject == "tidy":
+                self._tidy = value
+            elif subject == "look":
+                self._look = pickle.loads(value)
+            elif subject == "slow":
+                self._may_be_slow = True
             elif subject == "status":
-                if self._is_patient:  # a moment for its summary
+                if self._may_be_slow:  # a moment for its summary
                     self._deadline = max(self._deadline, time.monotonic() + BRIEF_SECONDS)
-                self._status, self._is_patient = value, False
+                self._status, self._may_be_slow = value, False
+
+    def _tick(self) -> None:
+        self._sync()
+        if self._look and not self._may_be_slow and self._status is None:
+            with contextlib.suppress(OSError, ValueError):  # The terminal may be gone.
+                self._look()
 
     def _sync(self) -> None:
         for journal, synced in self._journals.items():
@@ -106,9 +115,9 @@ class Warden(ABC):
             how = ending_by(-returncode)
         else:
             how = f"exited with {returncode} before it had finished"
-        if self._will:
-            will: Will = pickle.loads(self._will)
-            return will(how, self._stops > 0)
+        if self._salvage:
+            salvage: Salvage = pickle.loads(self._salvage)
+            return salvage(how, self._stops > 0)
         if (returncode or 0) <= 0:  # otherwise it has said why
             print(f"Error: the run {how}", file=sys.stderr, flush=True)
         return status_of(returncode or 1)

@@ -1,8 +1,10 @@
-"""The two ways that a profiler test cannot start: something is absent, or something is wrong."""
+"""How a profiler test ends early: something is absent, something is wrong, or its run fails."""
 
 from rocmtest.errors import RocmtestError
 
-__all__ = ["Absent", "ProfilerError"]
+__all__ = ["NO_AMD_GPU", "Absent", "ProfilerError", "RunFailed"]
+
+NO_AMD_GPU = "needs an AMD GPU, and binaries built for it"
 
 
 class ProfilerError(RocmtestError):
@@ -11,3 +13,12 @@ class ProfilerError(RocmtestError):
 
 class Absent(RocmtestError):
     """Something optional is not installed. The test skips."""
+
+    def __init__(self, cause: str, requirement: str = "") -> None:
+        super().__init__(cause)
+        #: The name by which --require makes a failure of this, if it has one.
+        self.requirement = requirement
+
+
+class RunFailed(RocmtestError):
+    """A profiled program did not end as its test expects."""

@@ -20,11 +20,11 @@ def by_cause(results: Iterable[Result]) -> list[list[Result]]:
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:
-            groups[_cause_of(result)].append(result)
+            groups[cause_of(result)].append(result)
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _cause_of(result: Result) -> str:
+def cause_of(result: Result) -> str:
     if (message := result.message).startswith("assert ") and (at := _ASSERT.search(result.details)):
         return at[0]
     return check[1] if (check := _CHECK.match(message)) else _INCIDENTAL.sub("", message)

@@ -10,13 +10,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.files import DAMAGE, StoredFileError, check_format
+from rocmtest.files import DAMAGE, StoredFileError, check_format, check_size
 from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
 from rocmtest.process import guard
 from rocmtest.process.conventions import BINARY
 from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
+_LONGEST_START = 1 << 16
 
 
 class Journal:
@@ -75,10 +76,21 @@ class Journal:
         self._size += len(line)
 
 
+def last_started(path: Path) -> str:
+    """The id of the test whose start is the journal's last line, if that is one."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LONGEST_START, 0))
+        line = file.read().rstrip().rpartition(b"\n")[2]
+    with contextlib.suppress(*DAMAGE):
+        return str(json.loads(line)["started"])
+    return ""
+
+
 def read_unfinished(path: Path, how: str = "did not finish") -> Run:
     """The run that left this journal and no reports. It has failed, whatever its tests did."""
     run, results, damaged = None, [], []
     running: dict[str, None] = {}
+    check_size(path)
     with path.open("rb") as file:
         # A kill may cut the last line short, and a machine's crash may leave zeros.
         for number, line in enumerate((line for line in file if line.endswith(b"\n")), 1):

@@ -26,6 +26,8 @@ from rocmtest.model import (
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
+#: This file says that the results.json beside it is only kept as the baseline of a later run.
+SUPERSEDED = ".superseded"
 #: Earlier formats lack fields that have defaults in the model.
 FORMAT = 3
 # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
@@ -34,6 +36,7 @@ encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
 def write_run(path: Path, run: Run) -> None:
     write_if_changed(path, encode({"format": FORMAT, **vars(run)}) + "\n")
+    path.with_name(SUPERSEDED).unlink(missing_ok=True)
 
 
 def read_run(path: Path) -> Run:

@@ -11,7 +11,7 @@ from rocmtest.files import StoredFileError
 from rocmtest.model import ExitStatus, Run
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
-from rocmtest.reports.run_file import RUN_FILE, read_run
+from rocmtest.reports.run_file import RUN_FILE, SUPERSEDED, read_run
 from rocmtest.reports.summary import closing_lines
 
 
@@ -31,8 +31,9 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
 
 def _what_is_left(folder: Path, how: str) -> Run:
     with contextlib.suppress(StoredFileError, OSError):
-        run = read_run(folder / RUN_FILE)
-        return replace(run, faults=(*run.faults, f"the run {how} after its last test"))
+        if not (folder / SUPERSEDED).exists():
+            run = read_run(folder / RUN_FILE)
+            return replace(run, faults=(*run.faults, f"the run {how} after its last test"))
     try:
         return read_unfinished(folder / JOURNAL, how)
     except (StoredFileError, OSError) as error:

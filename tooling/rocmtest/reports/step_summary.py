@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
-from rocmtest.model import Comparison
+from rocmtest.model import Comparison, Run
 from rocmtest.process import strip_colour
-from rocmtest.reports.compare import conclusion, sections
+from rocmtest.reports.compare import compare, conclusion, sections
 
 # GitHub drops a summary of over 1 MiB.
 _MOST_ROWS, _LONGEST_CELL = 100, 300
@@ -21,6 +22,13 @@ def add_to_step_summary(environ: Mapping[str, str], markdown: str) -> None:
     if path := environ.get("GITHUB_STEP_SUMMARY"):
         with open(path, "a", encoding="utf-8", errors="replace") as file:
             file.write(markdown)
+
+
+def with_comparison(run: Run, old: Run, environ: Mapping[str, str]) -> Run:
+    """The comparison also goes to the step summary."""
+    comparison = compare(old, run)
+    warnings = (*run.warnings, *publish(comparison, environ))
+    return replace(run, comparison=comparison, warnings=warnings)
 
 
 def publish(comparison: Comparison, environ: Mapping[str, str]) -> list[str]:

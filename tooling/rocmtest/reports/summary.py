@@ -14,6 +14,7 @@ from rocmtest.model import (
     Result,
     Run,
     naming,
+    own_name,
 )
 from rocmtest.reports.causes import by_cause
 
@@ -77,7 +78,10 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
     lists = {
         "Failure rates": _rates(results, whole),
         "Logged by the GPU's driver": [
-            f"{r.id}: {line}" for r in results if r.kernel_log for line in r.kernel_log.split("\n")
+            f"{own_name(r.id)}: {line}"
+            for r in results
+            if r.kernel_log
+            for line in r.kernel_log.split("\n")
         ][: None if whole else 3 * _MOST_SHOWN],
         "Skipped tests, by cause": _by_cause(((r, r) for r in results if not r.is_excused), whole),
         f"Excused as known failures ({len(excused)})": _by_excuse(excused, whole),
@@ -90,9 +94,13 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
         ),
         "Passed as in CTest, but doubtful (--strict-ctest fails these)": _doubts(ran, whole),
         "CTest settings that were not applied": _unsupported(ran),
-        "Flaky: passed on a rerun": [f"{r.id}: {r.attempts[0].message}" for r in ran if r.flaky],
+        "Flaky: passed on a rerun": [
+            f"{own_name(r.id)}: {r.attempts[0].message}" for r in ran if r.flaky
+        ],
         "Within 20% of their timeout": [
-            f"{r.id}: {r.timeout_share:.0%}" for r in ran if r.timeout_share >= _NEAR_TIMEOUT
+            f"{own_name(r.id)}: {r.timeout_share:.0%}"
+            for r in ran
+            if r.timeout_share >= _NEAR_TIMEOUT
         ],
     }
     return ((title, lines) for title, lines in lists.items() if lines)
@@ -116,7 +124,7 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     """For a run that pytest does not report on: a merged one, or one that died."""
     for result in run.results:
         if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:  # a fault names those
-            yield f"{result.outcome.name} {result.id} - {result.message}"
+            yield f"{result.outcome.name} {own_name(result.id)} - {result.message}"
             if result.repeat:
                 yield f"  repeat with: {result.repeat}"
     yield from findings(run.results)
@@ -132,24 +140,24 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     yield ", ".join(counted(count, word) for word, count in counts.items()) or "no tests"
 
 
-def findings(results: Sequence[Result]) -> Iterator[str]:
-    """The failures' shared causes and the remarks, each list as one text."""
-    if causes := shared_causes(results):
-        yield "\n  ".join([CAUSES, *causes])
+def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterator[str]:
+    """The remarks, and then the failures by their causes. Each list is one text."""
     for title, lines in remarks(results):
         yield "\n  ".join([f"{title}:", *lines])
+    if causes := _causes(results, every_cause):
+        yield "\n  ".join([CAUSES, *causes])
 
 
 def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
     cut_short = [result.id for result in results if result.message == INTERRUPTED]
     for what, tests in (("were interrupted", cut_short), ("never started", not_started)):
-        yield from naming(f"{len(tests)} tests {what}", tests)
+        yield from naming(f"{len(tests)} tests {what}", list(map(own_name, tests)))
 
 
 def gpu_use(results: Sequence[Result]) -> str:
     count = sum(result.tested_gpu for result in results)
     kind = "an emulated" if any(result.emulated for result in results) else "a"
-    return f"{count} tests used {kind} GPU" if count else "No GPU was tested"
+    return f"{count} tests held {kind} GPU" if count else "No GPU was tested"
 
 
 def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> list[str]:
@@ -161,20 +169,20 @@ def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> 
     for host, label in devices:
         if (host, label) not in used:
             unused["" if has_one_host else f" of {host}"].append(label)
-    return [f"No test used GPU {', '.join(labels)}{where}" for where, labels in unused.items()]
+    return [f"No test held GPU {', '.join(labels)}{where}" for where, labels in unused.items()]
 
 
-def shared_causes(results: Sequence[Result]) -> list[str]:
-    """Empty unless some failures have one cause."""
+def _causes(results: Sequence[Result], always: bool) -> list[str]:
+    """Unless `always`, this is empty if no two failures have one cause."""
     groups = by_cause(results)
-    if not groups or len(groups[0]) == 1:
+    if not groups or (len(groups[0]) == 1 and not always):
         return []
     return [
         line
         for group in groups[: 2 * _MOST_SHOWN]
         for line in (
             f"{len(group):4}  {group[0].message}",
-            *naming("        in", [r.id for r in group], 3),
+            *naming("        in", [own_name(r.id) for r in group], 3),
         )
     ] + [f"and {more} more causes" for more in [len(groups) - 2 * _MOST_SHOWN] if more > 0]
 
@@ -182,7 +190,9 @@ def shared_causes(results: Sequence[Result]) -> list[str]:
 def _rates(results: Iterable[Result], whole: bool) -> list[str]:
     repeated = sorted((r for r in results if r.runs), key=lambda r: -r.failures / r.runs)
     shown = [r for r in repeated if r.failures or whole or len(repeated) <= _MOST_SHOWN]
-    lines = [f"{r.failures / r.runs:6.1%}  {r.failures} of {r.runs}  {r.id}" for r in shown]
+    lines = [
+        f"{r.failures / r.runs:6.1%}  {r.failures} of {r.runs}  {own_name(r.id)}" for r in shown
+    ]
     if others := repeated[len(shown) :]:
         lines.append(f"{0:6.1%}  0 of at least {min(r.runs for r in others)}  {len(others)} tests")
     return lines
@@ -194,7 +204,7 @@ def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> 
     for result, record in records:
         if record.outcome is Outcome.SKIPPED:
             check = f": {record.name}" if isinstance(record, Check) else ""
-            tests[record.message].append(result.id + check)
+            tests[record.message].append(own_name(result.id) + check)
     lines = []
     for cause, each in sorted(tests.items(), key=lambda pair: -len(pair[1])):
         lines += [f"{len(each):4}  {cause}", *(MEMBER + test for test in (each if whole else ()))]
@@ -202,7 +212,7 @@ def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> 
 
 
 def _doubts(results: Iterable[Result], whole: bool) -> list[str]:
-    lines = [f"{result.id}: {result.doubt}" for result in results if result.doubt]
+    lines = [f"{own_name(result.id)}: {result.doubt}" for result in results if result.doubt]
     shown = lines if whole else lines[: 3 * _MOST_SHOWN]
     return shown + ([f"and {len(lines) - len(shown)} more"] if len(shown) < len(lines) else [])
 
@@ -212,7 +222,7 @@ def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
     for r in results:
         title = f"{r.excuse.kind}: {r.excuse.reason} ({r.excuse.entry})" if r.excuse else ""
         cause = r.message if r.outcome is Outcome.QUARANTINED else violent_end(r)
-        line = f"{r.id} - {cause}" if cause else r.id
+        line = f"{own_name(r.id)} - {cause}" if cause else own_name(r.id)
         tests[title or f"xfail: {r.message or 'no reason given'}"].append(line)
     lines = []
     for title, each in tests.items():
@@ -226,7 +236,7 @@ def _unsupported(results: Iterable[Result]) -> list[str]:
     tests = defaultdict(list)
     for result in results:
         for name in result.unsupported:
-            tests[name].append(result.id)
+            tests[name].append(own_name(result.id))
     return [
         f"{name}: {ids[0]}" + (f" and {len(ids) - 1} more" if len(ids) > 1 else "")
         for name, ids in tests.items()

@@ -11,8 +11,7 @@ from rocmtest.reports.html import html_page
 from rocmtest.reports.junit import JUnitFile, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
 from rocmtest.reports.timeline import Timeline, tracks
-from rocmtest.traces.model import Span
-from rocmtest.traces.perfetto.writer import write_spans
+from rocmtest.traces.writer import Span, write_spans
 
 
 def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:

@@ -59,7 +59,8 @@ def _version_of(emulator: Emulator, settings: Settings) -> tuple[int, ...]:
 
 
 def describe(answer: str, hip_library: str) -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("the emulator runs only on Linux")
     import resource
 
     # The loader only warns of a library that it cannot preload, and a real GPU would answer.

@@ -114,7 +114,7 @@ def _untested(results: Sequence[Result], has_devices: bool) -> Iterator[str]:
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     used = {label for result in ran for each in result.attempts for label in each.devices}
     if has_devices and not used:
-        yield "--each-gpu: no test used a GPU; --gpus 1 gives one to tests that ask for none"
+        yield "--each-gpu: no test held a GPU; --gpus 1 gives one to tests that ask for none"
     elsewhere = {split_pinned(result.id)[0] for result in ran}
     skipped = (r for r in results if r.outcome is Outcome.SKIPPED and not r.is_excused)
     odd = [

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
         ProblemKind,
         Slice,
         Slices,
-        Span,
         Trace,
         Track,
     )
     from rocmtest.traces.rocpd import open_rocpd
     from rocmtest.traces.timemory import Profile, ProfileRow, read_timemory
+    from rocmtest.traces.writer import Span
 
 __all__ = [
     "CausalProfile",
@@ -66,6 +66,7 @@ __all__ = [
 #: Where those are, the cheapest to import first.
 _MODULES = (
     "errors",
+    "writer",
     "model",
     "formats",
     "causal",

@@ -12,9 +12,10 @@ from rocmtest.traces.causal import CausalProfile
 from rocmtest.traces.csv_table import Table, parse_table
 from rocmtest.traces.errors import TraceError
 from rocmtest.traces.files import StrPath, json_text, parse_json, read_bytes
-from rocmtest.traces.model import Span, Trace
+from rocmtest.traces.model import Trace
 from rocmtest.traces.rocprofv3_csv import KINDS_WITHOUT_EVENTS, trace_of_table
 from rocmtest.traces.timemory import Profile
+from rocmtest.traces.writer import Span, write_spans
 
 __all__ = ["Content", "read_any", "read_trace", "write_perfetto"]
 
@@ -126,6 +127,4 @@ def describe(content: Table | Profile | CausalProfile) -> str:
 
 def write_perfetto(path: StrPath, spans: Iterable[Span]) -> None:
     """Writes named slices on named tracks as a Perfetto trace. They may come in any order."""
-    from rocmtest.traces.perfetto.writer import write_spans
-
     write_spans(path, spans)

@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import itemgetter
 from typing import NamedTuple
 
-__all__ = ["Counter", "Flow", "Problem", "ProblemKind", "Slice", "Slices", "Span", "Trace", "Track"]
+__all__ = ["Counter", "Flow", "Problem", "ProblemKind", "Slice", "Slices", "Trace", "Track"]
 
 UNFINISHED = -1
 NANOSECONDS = 10**9
@@ -85,18 +85,6 @@ class Counter:
         ordered = sorted(samples, key=itemgetter(0))
         times, values = map(itemgetter(0), ordered), map(itemgetter(1), ordered)
         return cls(name, unit, array("q", times), array("d", values))
-
-
-@dataclass(frozen=True)
-class Span:
-    """A slice to be written, with its start and duration in nanoseconds."""
-
-    track: str
-    name: str
-    ts: int
-    dur: int
-    category: str = ""
-    annotations: Annotations = field(default_factory=dict)
 
 
 class Flow(NamedTuple):

@@ -22,16 +22,16 @@ _LARGE = 16 << 20
 
 def build_of(programs: Iterable[str | Path], environ: Mapping[str, str] = os.environ) -> str:
     """It follows the files' contents alone, so a copy of a build is the same build."""
-    library_path = tuple(filter(None, environ.get("LD_LIBRARY_PATH", "").split(":")))
-    digests = set()
-    for path, elf in _with_libraries(set(map(str, programs)), library_path):
+    digests, library_path = set(), environ.get("LD_LIBRARY_PATH", "")
+    for path, elf in with_libraries(set(map(str, programs)), library_path):
         with contextlib.suppress(OSError):
             digests.add(elf.build_id or _checksum(path, environ))
     return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()[:16] if digests else ""
 
 
-def _with_libraries(programs: set[str], library_path: tuple[str, ...]) -> Iterator[tuple[str, Elf]]:
+def with_libraries(programs: set[str], listed: str) -> Iterator[tuple[str, Elf]]:
     """Libraries are looked for in the loader's order, apart from the system's own folders."""
+    library_path = tuple(filter(None, listed.split(":")))
     windows_folders = {os.path.dirname(each) for each in programs if each.lower().endswith(".exe")}
     dlls = (f for each in windows_folders for f in glob.glob(f"{glob.escape(each)}/*.dll"))
     # Each file waits with the RPATH of those that load it, which it inherits.

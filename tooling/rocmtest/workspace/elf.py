@@ -16,6 +16,7 @@ _LOAD, _DYNAMIC, _NOTE = 1, 2, 4
 _END, _NEEDED, _STRINGS, _RPATH, _RUNPATH = 0, 1, 5, 15, 29
 #: The note in which a linker puts a digest of its output. Installing leaves it as it is.
 _BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x20])\0\0\0\x03\0\0\0GNU\0")
+_HOST_NOTE = b"rocmtest-host-runtime"
 #: No table or string is read beyond this, whatever a damaged file says of its size.
 _MOST_READ = 1 << 16
 
@@ -28,6 +29,8 @@ class Elf:
     #: Folders, with $ORIGIN written out. The loader ignores `rpath` where there is a `runpath`.
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
+    #: Whether it has the note with which the `host` platform marks what it builds.
+    is_for_host: bool = False
 
 
 class _Segment(NamedTuple):
@@ -47,7 +50,7 @@ def read_elf(path: str) -> Elf:
             table = _read(file, start, count * _SEGMENT.size)
             segments = list(map(_Segment._make, _SEGMENT.iter_unpack(table)))
             named = list(_dynamic_strings(file, segments))
-            build_id = _build_id(file, segments)
+            notes = b"".join(_read(file, s.offset, s.size) for s in segments if s.kind == _NOTE)
         except (struct.error, LookupError, ValueError, OverflowError, OSError):
             return Elf()
     needed = tuple(text for tag, text in named if tag == _NEEDED)
@@ -55,7 +58,7 @@ def read_elf(path: str) -> Elf:
         tuple(folder for tag, text in named if tag == wanted for folder in _folders(text, path))
         for wanted in (_RPATH, _RUNPATH)
     )
-    return Elf(build_id, needed, rpath, runpath)
+    return Elf(_build_id(notes), needed, rpath, runpath, _HOST_NOTE in notes)
 
 
 def _read(file: BinaryIO, offset: int, size: int) -> bytes:
@@ -63,8 +66,7 @@ def _read(file: BinaryIO, offset: int, size: int) -> bytes:
     return file.read(min(size, _MOST_READ))
 
 
-def _build_id(file: BinaryIO, segments: Sequence[_Segment]) -> str:
-    notes = b"".join(_read(file, each.offset, each.size) for each in segments if each.kind == _NOTE)
+def _build_id(notes: bytes) -> str:
     found = _BUILD_ID.search(notes)
     return notes[found.end() : found.end() + found[1][0]].hex() if found else ""
 

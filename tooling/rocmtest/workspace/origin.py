@@ -7,9 +7,6 @@ from pathlib import Path
 
 from rocmtest import process
 from rocmtest.model import Origin
-from rocmtest.workspace.build_identity import build_of
-
-__all__ = ["build_of", "checked_out", "first_known", "named_by_user", "named_in_ci"]
 
 #: GitHub Actions', GitLab's, Buildkite's, Azure Pipelines' and Jenkins'.
 _IN_CI = {

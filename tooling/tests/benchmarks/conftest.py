@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import rocmtest.bench.session  # noqa: F401  Loaded once here, or pytester reloads it for each run.
 from rocmtest.bench import execute
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from support import write_files
 
 _VARIABLES = (

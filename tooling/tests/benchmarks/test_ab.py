@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from rocmtest.bench.ab import comparison
-from rocmtest.bench.ab.keywords import matcher
 from rocmtest.bench.ab.paired import judge_pairs
+from rocmtest.cli._bench_ab import _matcher as matcher
 from rocmtest.engine.locks import Locks
 from rocmtest.errors import RocmtestError
 from rocmtest.model import Outcome

@@ -13,7 +13,7 @@ from rocmtest.bench.config import load_config
 from rocmtest.bench.session import Session, hardware_name
 from rocmtest.bench.suites import list_suites
 from rocmtest.config.settings import Settings
-from rocmtest.plugin import context
+from rocmtest.run import subject
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from support import run, write_files
@@ -102,7 +102,7 @@ def test_a_missing_tool_fails_only_when_required(extended, tools):
     extended("rocsolver").assert_outcomes(skipped=1)
     result = extended("rocsolver", "--require=tools")
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["--require tools: rocsolver-bench is not in THEROCK_BIN_DIR*"])
+    result.stdout.fnmatch_lines(["*--require tools: rocsolver-bench is not in THEROCK_BIN_DIR*"])
 
 
 def test_unknown_fails_only_when_required(extended, tools, here):
@@ -142,12 +142,7 @@ def test_own_benchmarks_under_xdist(extended, pytester, here, monkeypatch):
         def broken(text):
             return 1 / 0
     """
-    conftest = """
-        from rocmtest.plugin.results import TRENDS
-        def pytest_terminal_summary(config):
-            print("trends", [(each.name, list(each.scores)) for each in config.stash[TRENDS]])
-    """
-    write_files(here, {"adapter.py": adapter, "conftest.py": conftest})
+    write_files(here, {"adapter.py": adapter})
     many = {**TIMED, "pattern": r"(?P<name>\w+)=(\d+)", "threshold": 50}
     override = {"gfx9X": {"command": "echo took 2 ms"}}
     configure(
@@ -163,11 +158,12 @@ def test_own_benchmarks_under_xdist(extended, pytester, here, monkeypatch):
     monkeypatch.setenv("A", "10")
     assert "ZeroDivisionError" in extended("custom").records["bad"]["reason"]
     monkeypatch.setenv("A", "14")
-    result = extended("custom", "-n", "2", "-k", "not bad")
+    result = extended("custom", "-n", "2", "-k", "not bad", "--output-dir=out")
     scores = {name: (r["score"], r["status"]) for name, r in result.records.items()}
     passed = {"many/a": 14, "many/b": 2, "family": 2, "mine/length": 4}
     assert scores == {name: (score, "PASS") for name, score in passed.items()}
-    assert "('custom/many/a', [10.0, 14.0])" in result.stdout.str()
+    trends = json.loads((here / "out/results.json").read_text())["trends"]
+    assert [each["scores"] for each in trends if each["name"] == "custom/many/a"] == [[10, 14]]
 
 
 def test_a_real_google_benchmark_program(extended, here, command):
@@ -341,7 +337,7 @@ def test_hardware_is_named_by_what_software_cannot_change():
 
 def test_rccl_uses_the_pool(extended, tools, monkeypatch):
     gpus = tuple(Gpu(Platform.AMD, n, "gfx90a", bdf=f"{n}") for n in range(4))
-    monkeypatch.setattr(context, "detect", lambda settings: Machine(gpus))
+    monkeypatch.setattr(subject, "detect", lambda settings: Machine(gpus))
     tools({"all_reduce_perf": 'echo "$*" | grep -e "--ngpus 2" && echo Avg bus bandwidth : 5'})
     records = extended("rccl", "-k", "all_reduce_perf", "--gpu-pool=1,3").records
     assert records["all_reduce_perf_float_sum"]["score"] == 5

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.mutation import mutations
 from rocmtest.bench.config import load_config
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.config.fields import FieldError
 from rocmtest.config.limits import read_json
 from rocmtest.config.rules import read_rules

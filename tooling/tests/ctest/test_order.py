@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pytest
 
@@ -164,7 +165,7 @@ def test_resource_groups_take_leases(tmp_path):
     assert ids == ["id:0,slots:2", "id:1,slots:2", "id:0,slots:2"]
     # With no device they run as under CTest with no resource file.
     assert set(verdicts(ours(tree, expect=0).results).values()) == {"passed"}
-    assert seen("three") == []
+    assert not (tmp_path / "out/three/output.log").exists()
     ours(tree, "--require=gpu", expect=1)
 
 
@@ -174,8 +175,8 @@ def test_several_trees_keep_their_names_apart(tmp_path):
         tree_of(tmp_path / name / "build", up, test("uses", "true", FIXTURES_REQUIRED="f"))
     trees = ("--ctest=debug/build", "--ctest", "release/build")
     shown = rocmtest("run", *trees, "-v", cwd=tmp_path, expect=1).stdout
-    assert "test_ctest.py::release/build::uses PASSED" in shown
-    assert "test_ctest.py::debug/build::uses ERROR" in shown
+    assert re.search(r"PASS \[.*\] release/build::uses$", shown, re.MULTILINE)
+    assert re.search(r"ERROR \[.*\] debug/build::uses: ", shown)
 
 
 def test_an_unknown_label_lists_the_known_ones(database):

@@ -148,7 +148,7 @@ def test_a_failure_repeats_whatever_its_name(tmp_path):
     assert "4 failed" in finished.stdout
     for result in finished.results.values():
         assert result["exit_code"] == 4
-        assert "= 1 failed in" in run("sh", "-c", result["repeat"], expect=1).stdout
+        assert "\n1 failed in" in run("sh", "-c", result["repeat"], expect=1).stdout
     script = f"{finished.results[names[0]]['folder']}/repeat.sh"
     assert run(script, expect=4).stdout == "a b\n"
 

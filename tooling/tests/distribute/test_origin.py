@@ -10,7 +10,8 @@ from endings.live import stored
 from rocmtest.model import Origin, Run
 from rocmtest.reports.merge import mixed_origins
 from rocmtest.workspace import build_identity
-from rocmtest.workspace.origin import build_of, named_in_ci
+from rocmtest.workspace.build_identity import build_of
+from rocmtest.workspace.origin import named_in_ci
 from support import rocmtest, run, write_files
 
 pytestmark = pytest.mark.usefixtures("tree")

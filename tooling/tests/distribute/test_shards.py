@@ -34,7 +34,7 @@ def shard(number, tests, outcome=Outcome.PASSED, **changes):
         ([shard(1, "a"), shard(2, "b")], 0, ""),
         ([shard(1, "a"), shard(2, "b", Outcome.SKIPPED, exit_status=5)], 0, ""),
         ([shard(1, "a"), shard(2, "b", Outcome.FAILED, exit_status=1)], 1, ""),
-        ([shard(1, "a", requires_gpu=True), shard(2, "b")], 1, "--require gpu: no test used a GPU"),
+        ([shard(1, "a", requires_gpu=True), shard(2, "b")], 1, "--require gpu: no test held a GPU"),
         (
             [
                 shard(1, "a", requires_gpu=True),

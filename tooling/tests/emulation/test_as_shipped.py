@@ -8,6 +8,7 @@ import pytest
 from ctest.trees import ours, test, tree_of
 from emulation.stand_ins import ON_A_GPU, ROCJITSU, SEES, inside
 from rocmtest.config.conditions import Place
+from rocmtest.config.patterns import fits
 from rocmtest.config.rules import read_rules
 from support import REPOSITORY, rocmtest, run, write_files
 
@@ -97,7 +98,11 @@ def test_no_bundled_test_is_excused_on_hardware_or_a_later_emulator():
 def test_a_rare_hang_of_the_emulator_costs_minutes_and_is_tried_again():
     place, name = Place(["gfx942"], "linux", None, (0, 2, 0)), "directed_tests/hipStream-order"
     rules = read_rules(REPOSITORY / "suites/rocmtest.toml")
-    (rule,) = (r for r in rules if r.fits(name) and r.conditions.fit_but_for_rocm(place))
+    (rule,) = (
+        r
+        for r in rules
+        if r.conditions.fit_but_for_rocm(place) and any(fits(p, name) for p in r.match)
+    )
     assert rule.timeout <= 30 and rule.reruns
 
 

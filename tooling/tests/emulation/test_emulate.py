@@ -8,7 +8,7 @@ import pytest
 
 from ctest.trees import ours, test, tree_of
 from emulation.stand_ins import MIRAGE, ON_A_GPU, SEES, inside
-from rocmtest.plugin import emulation
+from rocmtest.run import emulation
 from rocmtest.system.host import available_memory
 from support import REPOSITORY, rocmtest, run, write_files
 
@@ -24,7 +24,7 @@ def test_every_report_says_emulated(rocm, tmp_path, launcher):
     )
     shown = ours(tree, "--emulate", "MI300X:2", "--require=gpu", expect=0).stdout
     assert "GPU: this machine has 2 x emulated amd gfx942" in shown
-    assert "1 tests used an emulated GPU" in shown
+    assert "1 tests held an emulated GPU" in shown
     said = {
         "results.json": b'"emulated": true',
         "results.jsonl": b'"emulated": true',
@@ -160,17 +160,17 @@ def test_a_run_inside_one_knows_it(rocm, amd_tree, pytester):
     pytester.makepyfile(
         test_it=f"""
         import pytest
-        from rocmtest.plugin.programs import programs_of
+        from rocmtest.plugin.attempt import sandbox_of
         @pytest.mark.gpu
         def test_as_a_profiled_program_is_run(request):
             command = ["/bin/sh", "-c", "{SEES.format(1)}"]
-            assert programs_of(request.node).run(command, inherit=False).ok
+            assert sandbox_of(request.node).run(command, inherit=False).ok
         """
     )
     command = (sys.executable, "-m", "rocmtest", "run", "test_it.py", "-n1")
     shown = inside(rocm, *command, "--require=gpu").stdout
     assert "emulated by rocjitsu 0.2.0, which this run was started inside: timeouts are 10" in shown
-    assert "1 tests used an emulated GPU" in shown
+    assert "1 tests held an emulated GPU" in shown
     inside(rocm, *command, "--require=hardware", expect=1)
     assert "1 x emulated amd gfx942" in inside(rocm, *command[:3], "system").stdout
 

@@ -79,15 +79,15 @@ def test_a_run_can_be_stopped_after_its_reports(tmp_path, hook):
 
 
 @pytest.mark.parametrize(
-    ("first", "status"),
-    [("import numpy", 1), ("import threading; threading.Timer(600, print).start()", 0)],
-    ids=["numpy", "thread"],
+    "first", ["import numpy", "import threading; threading.Timer(600, print).start()"]
 )
-def test_a_conftest_that_starts_threads_and_then_loads_the_plugin(tmp_path, first, status):
-    with_tests(tmp_path, "def test_it(): ctypes.CDLL(None).exit(0)")
+def test_a_conftest_that_starts_threads_and_then_loads_the_plugin(tmp_path, first):
+    with_tests(tmp_path, "def test_a(): assert 0\ndef test_b(): ctypes.CDLL(None).exit(0)")
     write_files(tmp_path, {"conftest.py": f"{first}\npytest_plugins = ['rocmtest.plugin']"})
-    shown = run("pytest", "test_it.py", cwd=tmp_path, expect=status).stdout
-    assert ("nothing will notice" in shown) == (status == 0)
+    assert (
+        "test_a" in run("pytest", "test_it.py", "--output-dir=out", cwd=tmp_path, expect=1).stdout
+    )
+    assert stored(tmp_path / "out")["outcomes"] == {"test_a": "failed", "test_b": "error"}
 
 
 def test_native_code_that_ends_the_run_while_it_collects(tmp_path):

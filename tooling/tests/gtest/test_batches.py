@@ -99,6 +99,7 @@ def test_sizes_and_who_shares_a_process(scripted, tmp_path):
         [[tests]]
         match = "Known."
         xfail = "it crashes"
+        ending = "crash"
     """
     write_files(tmp_path, {"rocmtest.toml": rules})
     cases = "Alone.A=pass Alone.B=pass Env.A=show Env.B=show Known.A=crash"
@@ -107,7 +108,7 @@ def test_sizes_and_who_shares_a_process(scripted, tmp_path):
     assert process_count(finished) == 2 + 1 + 1 + 2
     assert all(len(each) == 1 for each in finished.processes.values())
     assert [finished.results[f"Env.{n}"]["properties"][0][1] for n in "AB"] == ["", "b"]
-    assert finished.stdout.count(" PASSED") == 9
+    assert finished.stdout.count(" PASS [") == 9
     assert not [path for path in (tmp_path / "out").iterdir() if path.is_dir()]
 
 

@@ -48,7 +48,7 @@ def test_listing_has_a_time_limit(tmp_path):
         list_cases(Program("program", tmp_path / "program"), os.environ, time_scale=0.001)
 
 
-def test_programs_of_one_name_are_told_apart(tmp_path):
+def test_sandbox_of_one_name_are_told_apart(tmp_path):
     files = ["debug/bin/unit", "release/bin/unit", "other"]
     write_files(tmp_path, dict.fromkeys(files, "#!/bin/sh\n"))
     assert [p.name for p in named_by_user("--gtest", [*files, "./other"], [], tmp_path)] == files

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from history.nights import add_nights
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.history.charts import cards_of
 from rocmtest.history.store import open_history
 

@@ -90,6 +90,15 @@ def test_assertions_reach_the_parents_report_with_their_places(either_way):
     assert ran.results == ["sums|00|1|Test failed with exit code 1"]
 
 
+@pytest.mark.parametrize("by_exec", ["0", "1"])
+def test_a_leak_fails_its_case_under_the_sanitizer(program, request, by_exec):
+    env = os.environ | {"ROCMTEST_ISOLATED_EXEC": by_exec}
+    ran = subprocess.run([program, "--gtest_filter=Verdict.Leaks"], env=env, capture_output=True)
+    is_sanitized = request.node.callspec.params["program"] == "sanitized"
+    assert ran.returncode == is_sanitized and b"RESULT tidy|10|" in ran.stdout
+    assert (b"RESULT leaks|00|1|" in ran.stdout) == is_sanitized
+
+
 def test_only_a_finished_body_passes(either_way):
     ran = either_way("Verdict.Endings")
     assert ran.code == 1

@@ -11,6 +11,7 @@ import pytest
 from ctest.trees import test, tree_of
 from gtest.compiled import require_googletest
 from manual.pages import blocks, page
+from rocmtest.config.patterns import fits
 from rocmtest.config.rules import read_rules
 from support import rocmtest, run, write_files
 from traces import builders
@@ -143,8 +144,8 @@ def test_the_other_configs_are_accepted(here, index):
 def test_the_example_of_needs_is_accepted(here):
     text = example("known-failures.md", "toml")
     needs, known = read_rules(write_files(here, {"rules": text}) / "rules")
-    assert needs.fits("test_hit.py::directed_tests/peer/hipMemcpyPeer-copy.tst")
-    assert known.fits("p::Conv.Winograd") and not known.fits("p::Conv.Winograd2")
+    assert fits(needs.match[0], "directed_tests/peer/hipMemcpyPeer-copy.tst")
+    assert fits(known.match[1], "Conv.Winograd") and not fits(known.match[1], "Conv.Winograd2")
 
 
 def test_ctest_projects(here):

@@ -7,10 +7,11 @@ import click
 import pytest
 
 from manual.pages import blocks, page
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
+from rocmtest.run.option_table import our_options
 from support import REPOSITORY, rocmtest
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*REPOSITORY.glob("*.md"), *sorted(REPOSITORY.glob("docs/*.md"))]
 OPTION = r"--[a-z][a-z0-9-]+"
 
 
@@ -33,7 +34,7 @@ def reference_rows(heading):
 
 @pytest.fixture(scope="module")
 def run_help():
-    return rocmtest("run", "--help").stdout
+    return rocmtest("run", "--help").stdout + rocmtest("run", "--pytest-help").stdout
 
 
 def test_the_reference_has_exactly_the_commands_and_their_options():
@@ -43,9 +44,14 @@ def test_the_reference_has_exactly_the_commands_and_their_options():
 
 
 def test_the_reference_has_exactly_the_options_of_a_run(run_help):
-    ours = run_help.split("\nrocmtest:\n")[1].split("\n\n")[0]
-    listed = {o for row in reference_rows("Options of a run") for o in re.findall(OPTION, row[0])}
-    assert listed == set(re.findall(rf"(?m)^  ({OPTION})", ours))
+    rows = reference_rows("Options of a run")
+    listed = {option for row in rows for option in re.findall(OPTION, row[0])}
+    of_traces = {f"--{format}-input" for format in ("json", "csv", "otf2", "pftrace")}
+    assert (
+        listed - of_traces
+        == {flag for flag, _ in our_options()}
+        < set(re.findall(OPTION, run_help))
+    )
 
 
 def test_every_command_shown_exists_with_its_options(run_help):

@@ -66,7 +66,7 @@ def test_an_ordinary_run_names_unused_and_missing_gpus(node):
     shown, _ = run_on(node, "--ctest=.", "--expect-gpus=4xH100", expect=0)
     merged = rocmtest("report", "merge", "out", cwd=node).stdout
     for text in (shown, merged, (node / "out/report.html").read_text()):
-        assert "No test used GPU 1, 2, 3" in text
+        assert "No test held GPU 1, 2, 3" in text
     shown, _ = run_on(node, "--ctest=.", "--expect-gpus=4xsm_90", CARDS=3, expect=1)
     assert "does not pass: --expect-gpus 4xsm_90, but this machine has 3 x nvidia sm_90" in shown
 
@@ -207,6 +207,6 @@ def test_devices_can_be_named_and_none_goes_untested(node):
         "ran on other devices: test_ctest.py::shy@gpu2"
         in run_on(node, *words, "-k", "shy", expect=1)[0]
     )
-    assert "no test used a GPU" in run_on(node, *words, "-k", "cpu", expect=1)[0]
+    assert "no test held a GPU" in run_on(node, *words, "-k", "cpu", expect=1)[0]
     write_files(node, {"rocmtest.toml": '[[tests]]\nmatch = "use@gpu1"\nxfail = "its fan"'})
     assert "1 xfailed" in run_on(node, *words, "-k", "use", expect=0)[0]

@@ -14,7 +14,7 @@ from werkzeug.serving import make_server
 
 from history.nights import add_nights
 from pages.reader import PHONE
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.history.server import create_app
 
 

@@ -1,38 +1,20 @@
 """What people type on the command line."""
 
-from pathlib import Path
-
 import pytest
-from _pytest.config import get_config
 from click.testing import CliRunner
 
-from rocmtest.cli import cli
-from rocmtest.cli.run import OPTIONS_WITH_TEXT
+from rocmtest.cli._commands import cli
+from rocmtest.run.option_table import our_options
 from support import rocmtest, write_files
 
 TEST = {"test_it.py": "def test_it(): pass"}
 
 
-def our_options():
-    config = get_config()
-    config.pluginmanager.import_plugin("rocmtest.plugin")
-    options = config._parser.getgroup("rocmtest").options
-    return [each for each in options if not each.names()[0].startswith("--rocmtest-")]
-
-
-def test_the_command_knows_each_option_that_takes_text():
-    """Or it would take a value that is a path for tests to run."""
-    with_values = (each for each in our_options() if each.attrs().get("nargs") != 0)
-    assert {
-        o.names()[0] for o in with_values if o.attrs().get("type") in (None, Path)
-    } == OPTIONS_WITH_TEXT
-
-
 @pytest.mark.parametrize("place", ["conftest.py", "early.py"])
 @pytest.mark.parametrize("slots", ["-n0", "-n2"])
 def test_a_users_option_keeps_a_name_that_we_came_to_use(tmp_path, tree, place, slots):
-    flags = [each.names()[0] for each in our_options() if each.dest.startswith("rocmtest_")]
-    assert {"--gpus", "--repeat", "--label"} < set(flags)
+    flags = [flag for flag, _ in our_options()]
+    assert {"--gpus", "--repeat", "--label", "--require", "--output-dir"} < set(flags)
     theirs = f"""
         def pytest_addoption(parser):
             for flag in {flags}:

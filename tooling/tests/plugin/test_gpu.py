@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.plugin import context
+from rocmtest.run import subject
+from rocmtest.system import hip
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 
@@ -31,7 +32,8 @@ def run_on(pytester, run_suite, tree, monkeypatch):
         replace(
             tree, platform=Platform(platform), archs=tuple(archs), platform_was_named=named
         ).save()
-        monkeypatch.setattr(context, "detect", lambda settings: machine)
+        monkeypatch.setattr(subject, "detect", lambda settings: machine)
+        monkeypatch.setattr(hip, "denial_of", lambda *_: "")
         return run_suite("-s", *arguments)
 
     return run
@@ -65,7 +67,7 @@ def test_binaries_for_another_gpu_are_named(run_on, built_for):
 def test_a_test_is_confined_to_its_device(run_on):
     result = run_on(AMD, "--require=gpu", built_for="amd gfx90a")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*sees 2 0 0", "1 tests used a GPU*"])
+    result.stdout.fnmatch_lines(["*sees 2 0 0", "1 tests held a GPU*"])
     nvidia = Machine(gpus=(Gpu(Platform.NVIDIA, 0, "sm_90", uuid="GPU-ab"),))
     run_on(nvidia, built_for="nvidia sm_80").stdout.fnmatch_lines(["*sees None None GPU-ab"])
 

@@ -87,7 +87,7 @@ def test_a_users_marks_and_hooks_apply(pytester, native, workers):
     failing = [test(name, "false") for name in ("xfail", "excused")]
     passing = [test(name, f'[ "$SET_UP_FOR" = {name} ]') for name in ("xpass", "strict")]
     result = native(*never, *failing, *passing)(*workers)
-    result.assert_outcomes(skipped=4, xfailed=2, xpassed=1, failed=1, errors=1)
+    result.assert_outcomes(skipped=5, xfailed=1, xpassed=1, failed=1, errors=1)
     assert not (pytester.path / "tree/ran").exists()
     assert outcomes() == {
         **dict.fromkeys(["skip", "skipif", "unrun", "hook", "excused"], "skipped"),

@@ -41,7 +41,7 @@ def test_the_display_table(pytester, run_suite, flags, shown, workers):
     assert [
         w for w in ("pass", "sub", "main") for _ in range(text.count(f"{w}-{w}"))
     ] == shown.split()
-    assert (text.index("main-main") < text.index("FAILURES")) == ("--show-output" in flags)
+    assert text.index("main-main") < text.index("short test summary")
 
 
 @pytest.mark.parametrize(("keep", "folders"), [("ON", 3), ("OFF", 2)])

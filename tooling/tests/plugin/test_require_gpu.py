@@ -6,9 +6,11 @@ from dataclasses import replace
 import pytest
 
 from rocmtest.distribute.joining import join_runs
-from rocmtest.plugin import context
+from rocmtest.run import subject
+from rocmtest.system import hip
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
+from support import REPOSITORY, run, write_files
 
 BODIES = {
     "cpu passes": "def test_{}(): pass",
@@ -25,7 +27,8 @@ BODIES = {
 def run_with_gpu(pytester, run_suite, tree, monkeypatch):
     replace(tree, platform=Platform.AMD, archs=("gfx90a",)).save()
     machine = Machine(gpus=(Gpu(Platform.AMD, 0, "gfx90a"),))
-    monkeypatch.setattr(context, "detect", lambda settings: machine)
+    monkeypatch.setattr(subject, "detect", lambda settings: machine)
+    monkeypatch.setattr(hip, "denial_of", lambda *_: "")
 
     def run(tests, *arguments):
         bodies = (BODIES[test].format(number) for number, test in enumerate(tests))
@@ -39,7 +42,7 @@ def run_with_gpu(pytester, run_suite, tree, monkeypatch):
 def test_neither_a_skipped_test_nor_an_idle_gpu_satisfies_it(run_with_gpu, other):
     result = run_with_gpu(["cpu passes", *other], "--require=gpu")
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["No GPU was tested*", "*no test used a GPU"])
+    result.stdout.fnmatch_lines(["No GPU was tested*", "*no test held a GPU"])
 
 
 def whole_and_merged(run, folder, tests, count, *arguments):
@@ -77,3 +80,27 @@ def test_a_program_that_could_not_start_has_not_used_a_gpu(run_with_gpu, monkeyp
 def test_a_real_gpu_is_hardware(run_with_gpu):
     assert run_with_gpu(["gpu passes"], "--require=hardware").ret == 0
     assert run_with_gpu(["cpu passes"], "--require=hardware").ret == 1
+
+
+@pytest.mark.parametrize(("count", "status"), [(1, 0), (2, 1)])
+def test_a_job_can_say_how_many_gpus_it_needs(run_with_gpu, monkeypatch, count, status):
+    monkeypatch.setitem(BODIES, "two", "@pytest.mark.multi_gpu(2)\ndef test_{}(): pass")
+    assert run_with_gpu(["gpu passes", "two"], f"--require=gpus={count}").ret == status
+
+
+@pytest.mark.parametrize("in_a_library", [False, True])
+def test_a_program_built_for_host_has_used_no_gpu(
+    run_with_gpu, monkeypatch, tmp_path, in_a_library
+):
+    kernel = "#include <hip/hip_runtime.h>\nint work() { return hipDeviceSynchronize(); }\n"
+    write_files(tmp_path, {"k.cpp": kernel, "m.cpp": "int work(); int main() { return work(); }"})
+    compiler = ("g++", "-std=c++17", f"-I{REPOSITORY}/tooling/include/host", "-s")
+    if in_a_library:
+        run(*compiler, "-shared", "-fPIC", "k.cpp", "-o", "libk.so", cwd=tmp_path)
+    run(*compiler, "m.cpp", tmp_path / ("libk.so" if in_a_library else "k.cpp"), cwd=tmp_path)
+    body = f"@pytest.mark.gpu\ndef test_{{}}(run_program): run_program(['{tmp_path}/a.out'])"
+    monkeypatch.setitem(BODIES, "on the cpu", body)
+    run_with_gpu(["on the cpu"]).stdout.fnmatch_lines(["No GPU was tested*", "*1 passed*"])
+    run_with_gpu(["on the cpu", "gpu passes"], "--require=hardware").assert_outcomes(
+        passed=1, failed=1
+    )

@@ -163,10 +163,10 @@ def test_environment(rocm, outcomes, monkeypatch):
     for name, value in ambient.items():
         monkeypatch.setenv(name, value)
     source = f"""
-        from rocmtest.plugin.programs import programs_of
+        from rocmtest.plugin.attempt import sandbox_of
 
         def test_layers(run_test, request, test_output_dir):
-            programs_of(request.node).variables["ROCR_VISIBLE_DEVICES"] = "the one assigned"
+            sandbox_of(request.node).variables["ROCR_VISIBLE_DEVICES"] = "the one assigned"
             result = run_test("sys_run", "ours", ["env"], {{"ROCPROFSYS_VERBOSE": 3}})
             seen = dict(line.partition("=")[::2] for line in result.test_output.splitlines())
             assert not seen.keys() & {{"ROCPROFSYS_DEBUG", "OMP_TOOL", "PYTHONPATH"}}
@@ -194,7 +194,7 @@ def test_environment(rocm, outcomes, monkeypatch):
 
         def test_other_fixtures(run_test, collect_result, validation_rules_dir, flat_env, request):
             collect_result(run_test("sys_run", "ours", env=flat_env))
-            assert len(programs_of(request.node).finished) == 1
+            assert len(sandbox_of(request.node).finished) == 1
             assert (validation_rules_dir / "transpose.json").is_file()
     """
     assert list(outcomes(source, "--monochrome").values()) == ["passed"] * 3

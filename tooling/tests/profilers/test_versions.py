@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.plugin import context
 from rocmtest.profilers import rocprofv3
 from rocmtest.profilers.environment import passed_through
 from rocmtest.profilers.result import RunResult
+from rocmtest.run import subject
 from rocmtest.system.detect import Machine
 from rocmtest.system.gpu import Gpu, Platform
 from support import write_files
@@ -25,7 +25,7 @@ from support import write_files
 )
 def test_an_old_rocprofv3(tree, pytester, run_suite, monkeypatch, version, keywords, skip, formats):
     replace(tree, platform=Platform.AMD, archs=("gfx90a",)).save()
-    monkeypatch.setattr(context, "detect", lambda _: Machine((Gpu(Platform.AMD, 0, "gfx90a"),)))
+    monkeypatch.setattr(subject, "detect", lambda _: Machine((Gpu(Platform.AMD, 0, "gfx90a"),)))
     tool = f'#!/bin/sh\necho "$*" | grep -e "{formats}"'
     write_files(tree.root, {"bin/rocprofv3": tool, ".info/version": version})
     write_files(tree.examples_dir, {"work": "#!/bin/sh\n# gfx90a"})

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.model import NO_SHARD_RAN_IT, Attempt, Origin, Outcome, Result, Run
 from rocmtest.reports.compare import compare, is_worse
 from rocmtest.reports.run_file import write_run

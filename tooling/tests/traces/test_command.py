@@ -4,7 +4,7 @@ import io
 import pytest
 from click.testing import CliRunner
 
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from traces.builders import (
     BEGIN,
     COUNTER,

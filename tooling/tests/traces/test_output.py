@@ -12,7 +12,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.traces import Span, write_perfetto
 from traces.builders import BEGIN, event, serialize, write_causal, write_run, write_timemory
 

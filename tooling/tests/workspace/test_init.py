@@ -7,7 +7,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from rocmtest.cli import cli
+from rocmtest.cli._commands import cli
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.workspace import sources

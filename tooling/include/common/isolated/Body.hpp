@@ -16,6 +16,13 @@
 #include "Coverage.hpp"
 #include "Types.hpp"
 
+extern "C" {
+// Null unless the program was built with LeakSanitizer or AddressSanitizer.
+__attribute__((weak)) int __lsan_do_recoverable_leak_check();
+// Null before glibc 2.32.
+__attribute__((weak)) extern char __libc_single_threaded;
+}
+
 namespace rocmtest::isolated {
 
 inline void flushOutput() {
@@ -125,6 +132,12 @@ inline int callBody(const TestConfig& config, Reporter& reporter) {
   return reporter.exitCode();
 }
 
+// A fork loses its parent's other threads, and all that only they point to would count as leaked.
+inline bool canLookForLeaks(const TestConfig& config) {
+  const bool isAlone = &__libc_single_threaded && __libc_single_threaded;
+  return __lsan_do_recoverable_leak_check && (config.useExec || isAlone);
+}
+
 [[noreturn]] inline void runBody(const TestConfig& config, int channel) {
   // So that a crash loses no whole line. glibc heeds a late change only with a new buffer.
   static char lineBuffer[BUFSIZ];
@@ -132,7 +145,13 @@ inline int callBody(const TestConfig& config, Reporter& reporter) {
   std::setvbuf(stdout, lineBuffer, _IOLBF, sizeof lineBuffer);
   Reporter& reporter = startReporting(channel);
   reporter.send({kStartedRecord});
-  const int code = callBody(config, reporter);
+  const bool looksForLeaks = canLookForLeaks(config);
+  int code = callBody(config, reporter);
+  // _exit below skips the check that LeakSanitizer makes as a program ends.
+  if (code == kExitPassed && looksForLeaks && __lsan_do_recoverable_leak_check()) {
+    ADD_FAILURE() << "LeakSanitizer found a leak; its report is in the case's output";
+    code = reporter.exitCode();
+  }
   flushOutput();
   reporter.send({kFinishedRecord, std::to_string(code)});
   // Only exit() reaches LLVM's counters in shared libraries. A forked child cannot use it: it would

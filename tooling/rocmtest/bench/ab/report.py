@@ -12,6 +12,7 @@ from rocmtest.bench.ab.turns import Row
 from rocmtest.bench.tables import number
 from rocmtest.history.records import WORDS, worst_first
 from rocmtest.model import Outcome
+from rocmtest.tables import Rows
 
 _FORMAT = 1
 _HEADER = (
@@ -66,7 +67,7 @@ def _median(scores: Sequence[float]) -> float | None:
     return statistics.median(scores) if scores else None
 
 
-def _section(report: Report) -> tuple[str, tables.Rows, list[str]]:
+def _section(report: Report) -> tuple[str, Rows, list[str]]:
     count = Counter(row.status for row in report.rows)
     totals = ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
     rows = sorted(report.rows, key=lambda row: (worst_first(row.status), row.change or ()))

@@ -13,7 +13,7 @@ from rocmtest.bench.output import (
     json_in,
     no_result,
 )
-from rocmtest.history.text import readable
+from rocmtest.text import readable
 
 ARGUMENTS = (f"--benchmark_out={OUTPUT_FILE}", "--benchmark_out_format=json")
 FILTER = ("--benchmark_filter={}",)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.history.text import readable
 from rocmtest.kinds.base import Group, Kind
 from rocmtest.model import Bounds, Check, Needs, Outcome, TestSpec, Verdict
+from rocmtest.text import readable
 
 if TYPE_CHECKING:
     from rocmtest.bench.case import AdapterInputs

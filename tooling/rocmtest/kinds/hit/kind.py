@@ -3,16 +3,18 @@
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Kind, stand_in
-from rocmtest.kinds.hit.catalog import Catalog, failures_folder
-from rocmtest.kinds.hit.edits import Edits
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch
 from rocmtest.kinds.hit.verdict import build_failure, judge
 from rocmtest.model import Needs, Outcome, TestSpec, Verdict, naming
 from rocmtest.workspace.outdated import outdated_words
+
+if TYPE_CHECKING:
+    from rocmtest.kinds.hit.catalog import Catalog
+    from rocmtest.kinds.hit.edits import Edits
 
 _ONE_GPU, _NOTHING = Needs(gpus=1), Needs()
 
@@ -23,7 +25,7 @@ class _Launch(NamedTuple):
     data: Sequence[str]
     hip_path: str | None
     steps: Sequence[str]
-    edits: Edits
+    edits: "Edits"
 
 
 class HitKind(Kind):
@@ -36,6 +38,9 @@ class HitKind(Kind):
     }
 
     def discover(self) -> Iterator[TestSpec]:
+        from rocmtest.kinds.hit.catalog import failures_folder
+        from rocmtest.kinds.hit.edits import Edits
+
         root = self.inputs.tree.root
         for catalog in self._catalogs:
             failures = str(failures_folder(self.inputs.tree.tests_dir, catalog.group))
@@ -67,7 +72,11 @@ class HitKind(Kind):
                 yield os.path.join(build_root, executable)
 
     @functools.cached_property
-    def _catalogs(self) -> list[Catalog]:
+    def _catalogs(self) -> "list[Catalog]":
+        if not self.inputs.tree.hit:
+            return []
+        from rocmtest.kinds.hit.catalog import Catalog
+
         return [Catalog.load(self.inputs.tree.tests_dir, group) for group in self.inputs.tree.hit]
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:

@@ -13,7 +13,6 @@ from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.hip_skip import plea_for_gpus, reason_for_skip
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
-from rocmtest.process.linux.spawning import enter
 
 #: What our entries exit with for a skip.
 CTEST_SKIP = 77
@@ -30,7 +29,6 @@ def run(words: Sequence[str]) -> int:
             print(f"failed: {verdict.reason}")
             return 1
     with scratch_sandbox(os.environ, timeout=TIMEOUT_SECONDS) as sandbox:
-        enter(sandbox.path)
         finished = launch(sandbox, program, args, data_in(build_root), hip_path)
         print(finished.log.excerpt())
         skips = reason_for_skip(finished.log) or plea_for_gpus(finished.log)

@@ -1,166 +1,117 @@
-"""An xdist worker: it collects the controller's Python tests, and runs each under a lease."""
+"""An xdist worker that collects the controller's Python tests, and runs each as it is ordered."""
 
 import functools
 import pickle
-import time
 from collections import defaultdict
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
 
-from rocmtest.engine.dispatcher import TICK_SECONDS
-from rocmtest.engine.pool import Lease
-from rocmtest.model import path_in
-from rocmtest.plugin import internals
-from rocmtest.plugin.choosing.each_gpu import copy_for
+from rocmtest.model import path_in, split_pinned
+from rocmtest.plugin import attempt, internals
 from rocmtest.plugin.context import from_controller
-from rocmtest.plugin.leases import LEASE, holding, needs_here, pool_of
-from rocmtest.plugin.native import NativeItem
-from rocmtest.plugin.needs import marks_of
-from rocmtest.plugin.output import FOLDER
-from rocmtest.plugin.recording.folding import notes_of
+from rocmtest.plugin.marks import copy_for, show_markers
+from rocmtest.run.tests import Order, Test
 
 CHANNEL = "rocmtest.channel"
 
 
-class Selection(NamedTuple):
-    """The controller's Python tests."""
-
-    #: The id and the folder of each.
-    tests: list[tuple[str, str]]
-    files: set[Path]
+class Assignment(NamedTuple):
+    #: The controller's Python tests.
+    tests: list[Test]
     #: False if one of xdist's schedulers sends them.
-    we_dispatch: bool
+    are_dealt: bool
 
 
-_SELECTION = pytest.StashKey[Selection]()
-_COLLECTED = pytest.StashKey[dict[pytest.Item, str]]()
-_INDEX = pytest.StashKey[int]()
+def is_ordered_about(config: pytest.Config) -> bool:
+    return CHANNEL in internals.worker_input(config)
 
 
-def has_only_python_tests(config: pytest.Config) -> bool:
-    return _SELECTION in config.stash
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: pytest.Config) -> None:
+    if is_ordered_about(config):
+        config.pluginmanager.register(_Worker(config))
 
 
-def take_selection_from_controller(config: pytest.Config) -> None:
-    if CHANNEL in internals.worker_input(config):
-        config.stash[_SELECTION] = from_controller(config, "selection")
-        config.option.lf = False
+class _Worker:
+    def __init__(self, config: pytest.Config) -> None:
+        self._tests, self._are_dealt = from_controller(config, "assignment")
+        self._channel = internals.worker_input(config)[CHANNEL]
+        self._files = {test.path for test in self._tests}
+        self._by_id = {test.id: test for test in self._tests}
+        self._collected: dict[pytest.Item, str] = {}
+        self._index: dict[pytest.Item, int] = {}
+        self._last: pytest.Item | None = None
+        config.option.maxfail = 0  # The controller counts the failures.
         # An id may name a native test, which is not collected here.
-        config.args = list(dict.fromkeys(path_in(argument) for argument in config.args))
+        config.args = list(dict.fromkeys(map(path_in, config.args)))
 
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return (collection_path not in self._files and collection_path.is_file()) or None
 
-def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    selection = config.stash.get(_SELECTION, None)
-    unwanted = selection and collection_path not in selection.files and collection_path.is_file()
-    return True if unwanted else None
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._collected[item] = item.nodeid
+        if test := self._by_id.get(item.nodeid):
+            show_markers(item, test)
 
-
-def pytest_itemcollected(item: pytest.Item) -> None:
-    if has_only_python_tests(item.config):
-        item.config.stash.setdefault(_COLLECTED, {})[item] = item.nodeid
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
-    """Whatever was selected here, the controller's choice and order stand."""
-    config, items = session.config, session.items
-    if has_only_python_tests(config):
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
+        """Whatever was selected here, the controller's choice and order stand."""
         by_id = defaultdict(list)
-        for item in dict.fromkeys([*config.stash.get(_COLLECTED, {}), *items]):
+        for item in dict.fromkeys([*self._collected, *session.items]):
             # A hook may have renamed it, here alone or in the controller too.
-            for nodeid in {item.nodeid, config.stash.get(_COLLECTED, {}).get(item)}:
+            for nodeid in {item.nodeid, self._collected.get(item)}:
                 by_id[nodeid].append(item)
-        items.clear()
-        for index, (nodeid, folder) in enumerate(config.stash[_SELECTION].tests):
-            if same := by_id[nodeid] or copy_for(nodeid, by_id):
-                items.append(same.pop() if len(same) > 1 else same[0])
-                items[-1].stash[FOLDER], items[-1].stash[_INDEX] = folder, index
-    yield
+        for index, test in enumerate(self._tests):
+            original, devices = split_pinned(test.id)
+            if same := by_id[test.id]:
+                self._index[same.pop() if len(same) > 1 else same[0]] = index
+            elif devices and by_id[original]:
+                show_markers(copy := copy_for(by_id[original][0], devices), test)
+                self._index[copy] = index
+        session.items[:] = self._index
+        yield
 
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtestloop(session: pytest.Session) -> bool | None:
-    config, items = session.config, session.items
-    if not (has_only_python_tests(config) and config.stash[_SELECTION].we_dispatch):
-        return None
-    config.option.maxfail = 0  # the controller counts
-    channel, last = internals.worker_input(config)[CHANNEL], None
-    for index, likely_next, lease in map(pickle.loads, channel):
-        item, nextitem = items[index], None if likely_next is None else items[likely_next]
-        _tear_down_what_was_kept(last, item)
-        run = functools.partial(config.hook.pytest_runtest_protocol, item=item, nextitem=nextitem)
-        with holding(item, lease):
-            internals.run_in_worker(config, index, run)
-        last = item
-        if session.shouldstop or session.shouldfail:
-            break
-        channel.send(("ran", index))
-    _tear_down_what_was_kept(last, None)
-    return True
-
-
-def _tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:
-    """The last test kept its fixtures for one that may since have gone to another worker."""
-    if last:
-        call = pytest.CallInfo.from_call(
-            lambda: internals.tear_down_all_but_for(last.session, item), "teardown"
-        )
-        if call.excinfo:
-            report = pytest.TestReport.from_item_and_call(last, call)
-            last.ihook.pytest_runtest_logreport(report=report)
-
-
-@pytest.hookimpl(wrapper=True, tryfirst=True)
-def pytest_runtest_protocol(
-    item: pytest.Item, nextitem: pytest.Item | None
-) -> Generator[None, object, object]:
-    """A test that our dispatcher did not start waits for its lease here, before any timeout."""
-    if LEASE in item.stash or isinstance(item, NativeItem):
-        return (yield)
-    leases = _from_controller(item) if has_only_python_tests(item.config) else _from_own_pool(item)
-    with holding(item, next(leases)):
-        result = yield
-    for lease in leases:  # it is moved off a sick device
-        with holding(item, lease):
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
-    return result
-
-
-def _from_controller(item: pytest.Item) -> Generator[Lease]:
-    channel: Any = internals.worker_input(item.config)[CHANNEL]
-    channel.send(("wants", item.stash[_INDEX]))
-    while lease := pickle.loads(channel.receive()):
-        yield lease
-        channel.send(("ran", item.stash[_INDEX]))
-
-
-def _from_own_pool(item: pytest.Item) -> Generator[Lease]:
-    pool, needs, watcher = pool_of(item.config), needs_here(item, marks_of(item)), _Watcher()
-    item.config.pluginmanager.register(watcher)
-    try:
-        for moved in (False, True):
-            while not (lease := pool.acquire(needs)):
-                time.sleep(TICK_SECONDS)
-            try:
-                yield lease.after_a_move() if moved else lease
-            finally:
-                pool.release(lease)
-            for label in watcher.retired:
-                pool.retire(label)
-            if not watcher.moved:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._are_dealt:
+            return None
+        for index, after, given in map(pickle.loads, self._channel):
+            item, nextitem = session.items[index], None if after is None else session.items[after]
+            attempt.tear_down_what_was_kept(self._last, item)
+            self._last, order = item, Order(self._tests[index], *given)
+            run = functools.partial(self._run, item, nextitem, order)
+            internals.run_in_worker(session.config, index, run)
+            if session.shouldstop or session.shouldfail:
                 break
-    finally:
-        item.config.pluginmanager.unregister(watcher)
+            self._channel.send(("ran", index))
+        attempt.tear_down_what_was_kept(self._last, None)
+        return True
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> Generator[None, object, object]:
+        """A test that xdist's scheduler has sent waits for its order here, before any timeout."""
+        if attempt.has_order(item.config):
+            return (yield)
+        orders = self._ask(self._index[item])
+        with attempt.under(item, next(orders)):
+            result = yield
+        for order in orders:
+            self._run(item, nextitem, order)
+        attempt.tear_down_what_was_kept(item, nextitem)
+        return result
 
-class _Watcher:
-    def __init__(self) -> None:
-        self.retired: set[str] = set()
-        self.moved = False
+    def _ask(self, index: int) -> Iterator[Order]:
+        self._channel.send(("wants", index))
+        message: Any
+        while message := pickle.loads(self._channel.receive()):
+            yield Order(self._tests[index], *message[2])
+            self._channel.send(("ran", index))
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.retired.update(notes_of(report).get("retired", ()))
-        self.moved |= notes_of(report).get("moved", False)
+    def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> None:
+        with attempt.under(item, order):
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)

@@ -7,44 +7,81 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from rocmtest.plugin.attempt import sandbox_of
 from rocmtest.plugin.context import context_of
-from rocmtest.plugin.output import output_root
-from rocmtest.plugin.profilers import installation_of, installs_of, needing, why_no_rocpd
-from rocmtest.plugin.profilers.naming import is_upstream
-from rocmtest.plugin.programs import programs_of
-from rocmtest.workspace import sources
+from rocmtest.plugin.profilers import UPSTREAM, case_of, installs_of, needing
 from rocmtest.workspace.tree import TESTS
 
 if TYPE_CHECKING:
     from rocmtest.profilers import RunResult
+    from rocmtest.profilers.configuration import RocprofConfig, WorkloadFinder
+    from rocmtest.profilers.gpus import GpuInfo
     from rocmtest.profilers.installation import Installation
-    from rocmtest.profilers.rocprofv3 import Output
+
+
+@pytest.fixture(scope="session")
+def rocprof_config(pytestconfig: pytest.Config) -> "RocprofConfig":
+    """The rocprofiler-systems under test: `root`, `bin_dir`, `lib_dir`, `version`, `tool(name)`."""
+    from rocmtest.profilers.configuration import RocprofConfig
+
+    installation_of(pytestconfig)
+    return RocprofConfig(installs_of(pytestconfig), needing)
+
+
+@pytest.fixture(scope="session")
+def gpu_info(pytestconfig: pytest.Config) -> "GpuInfo":
+    """The AMD GPUs under test: `available`, `device_count`, `architectures`, `categories`."""
+    return installs_of(pytestconfig).amd_gpus
+
+
+@pytest.fixture(scope="session")
+def workloads(pytestconfig: pytest.Config, rocprof_config: "Installation") -> "WorkloadFinder":
+    """`program(name)` and `media(name)` give a path, or skip the test."""
+    from rocmtest.profilers.configuration import WorkloadFinder
+
+    return WorkloadFinder(installs_of(pytestconfig).workloads(rocprof_config), needing)
 
 
 @pytest.fixture
-def run_test(
-    request: pytest.FixtureRequest, rocprof_config: "Installation"
-) -> Callable[..., "RunResult"]:
+def run_test(request: pytest.FixtureRequest, rocprof_config: "Installation") -> Callable[..., Any]:
     """Runs a workload in one mode of rocprofiler-systems, and fails unless it finishes well."""
-    from rocmtest.plugin.profilers.runs import RocprofsysRunner
+    from rocmtest.profilers.runners import RocprofsysRunner
 
     everywhere = any(not marker.args for marker in request.node.iter_markers("rocpd"))
     with_rocpd = everywhere and _has_rocpd(request.node)
-    return RocprofsysRunner(request.node, rocprof_config, with_rocpd=with_rocpd)
+    return _in_a_test(
+        RocprofsysRunner(case_of(request.node), rocprof_config, with_rocpd=with_rocpd)
+    )
 
 
 @pytest.fixture
-def run_rocprofv3(request: pytest.FixtureRequest) -> Callable[..., "Output"]:
+def run_rocprofv3(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """Runs a workload under rocprofv3, and fails unless it finishes well."""
-    from rocmtest.plugin.profilers.runs import Rocprofv3Runner
+    from rocmtest.profilers.runners import Rocprofv3Runner
 
-    with needing("rocprofv3"):
-        return Rocprofv3Runner(request.node, installs_of(request.config).rocprofv3)
+    with needing():
+        return _in_a_test(
+            Rocprofv3Runner(case_of(request.node), installs_of(request.config).rocprofv3)
+        )
+
+
+def _in_a_test(runner: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        with needing():
+            return runner(*arguments, **keywords)
+
+    return run
+
+
+def installation_of(config: pytest.Config) -> "Installation":
+    with needing():
+        return installs_of(config).rocprofsys
 
 
 def _has_rocpd(item: pytest.Item) -> bool:
-    with needing("rocprofsys"):
-        return not why_no_rocpd(item.config, is_upstream(item))
+    with needing():
+        return not installs_of(item.config).why_no_rocpd(UPSTREAM in item.stash)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -127,7 +164,7 @@ def library_path(pytestconfig: pytest.Config) -> str:
 @pytest.fixture(scope="session")
 def test_output_base(pytestconfig: pytest.Config) -> Path:
     """The folder that has every test's folder in it."""
-    return output_root(pytestconfig)
+    return context_of(pytestconfig).output
 
 
 @pytest.fixture(scope="session")
@@ -139,9 +176,7 @@ def tests_dir(pytestconfig: pytest.Config) -> Path:
 @pytest.fixture(scope="session")
 def validation_rules_dir(pytestconfig: pytest.Config, tests_dir: Path) -> Path:
     """The ROCpd rule files of the tree under test, or else ours."""
-    theirs = tests_dir / "rocpd-validation-rules"
-    ours = sources.suites_folder(context_of(pytestconfig).settings) / "rocprofsys/rules"
-    return theirs if theirs.is_dir() else ours
+    return installs_of(pytestconfig).rules_folder(tests_dir)
 
 
 @pytest.fixture
@@ -149,7 +184,7 @@ def collect_result(request: pytest.FixtureRequest) -> Callable[["RunResult"], No
     """Shows a result's output with this test's. `run_test` does that for its own results."""
 
     def collect(result: "RunResult") -> None:
-        shown = programs_of(request.node).finished
+        shown = sandbox_of(request.node).finished
         shown += [step for step in result.steps if step not in shown]
 
     return collect

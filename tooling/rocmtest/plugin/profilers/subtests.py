@@ -9,14 +9,15 @@ import pytest
 
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.options import disabled_checks
-from rocmtest.plugin.profilers.checks import Checks
-from rocmtest.profilers.errors import ProfilerError
+from rocmtest.plugin.profilers import case_of, needing
+from rocmtest.profilers.assertions import Checks
+from rocmtest.profilers.errors import Absent, ProfilerError
 from rocmtest.traces.errors import BadRequest
 
 
 def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Callable[..., None]:
     """The check called `name`, as a subtest, with the arguments that all checks share."""
-    method = getattr(Checks(item), name)
+    method = getattr(Checks(case_of(item)), name)
     signature = inspect.signature(method)
 
     @functools.wraps(method)
@@ -35,11 +36,14 @@ def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Calla
             if name in disabled_checks(item):
                 pytest.skip(f"{name} is switched off by a disable marker; see --allow-disabled")
             try:
-                checks = Checks(item, any(patterns.values()))
+                checks = Checks(case_of(item), any(patterns.values()))
                 printout = getattr(checks, name)(*arguments, **keywords)
                 if print_output:
                     print(printout)
                 checks.match(printout, patterns.get("pass_regex"), patterns.get("fail_regex"))
+            except Absent:
+                with needing():
+                    raise
             except RocmtestError as error:
                 message = ": ".join(filter(None, [fail_message, str(error)]))
                 # A test that asks for something impossible is wrong, whatever it would forgive.

@@ -188,7 +188,7 @@ class Programs:
                 self._lingering.clear()
                 self.sweep()
 
-    def bury_the_dead(self) -> None:
+    def reap_dead_orphans(self) -> None:
         """As init would. A test may be waiting for a server that it killed to vanish."""
         with self._lock, contextlib.suppress(ChildProcessError):
             dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)

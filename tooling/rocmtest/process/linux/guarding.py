@@ -14,7 +14,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
 from rocmtest.process.interrupts import TERMINATING, interrupt_on_termination
@@ -33,7 +33,6 @@ from rocmtest.process.warden import (
     status_of,
 )
 
-WHY_NONE = "a thread was running before the plugin loaded"
 _FRONT_DIED, _AT_THE_TERMINAL = signal.SIGUSR2, signal.SIGUSR1
 _HEEDED = {signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, _FRONT_DIED, _AT_THE_TERMINAL}
 #: In `si_code`. Such a signal has gone to the terminal's whole group, and so to the run too.
@@ -67,6 +66,11 @@ def start(is_first: bool) -> Tell | None:
         socket.send_fds(telling, [message], descriptors)
 
     return tell
+
+
+def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
+    kill_descendants(BRIEF_SECONDS)  # The command will start them anew.
+    os.execve(command[0], list(command), dict(environ))
 
 
 def _has_threads() -> bool:
@@ -141,7 +145,7 @@ class _Warden(Warden):
             if self._is_overdue():
                 return None
             if not number:
-                self._sync()
+                self._tick()
 
     def _messages(self) -> Iterator[Message]:
         with contextlib.suppress(BlockingIOError):

@@ -110,7 +110,3 @@ def _is_text(path: str) -> bool:
     with open(path, "rb") as file:
         start = file.read(256)
     return bool(start) and b"\0" not in start
-
-
-def enter(folder: str) -> None:
-    os.chdir(folder)

@@ -95,7 +95,7 @@ class Programs:
         while self.lingering:
             self.lingering.pop().end(_DYING_SECONDS)
 
-    def bury_the_dead(self) -> None:
+    def reap_dead_orphans(self) -> None:
         """Windows has no zombies."""
 
     def sweep(self) -> None:

@@ -10,7 +10,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO, NoReturn
 
 assert sys.platform == "win32"
@@ -21,7 +21,6 @@ from rocmtest.process.windows.jobs import Job
 from rocmtest.process.windows.statuses import return_code
 from rocmtest.process.windows.waiting import ends_within
 
-WHY_NONE = "a conftest.py loaded the plugin"
 #: It names the file in which the run leaves its messages.
 _MESSAGES = "ROCMTEST_WARDEN"
 _SPELL_SECONDS = 0.1
@@ -37,29 +36,35 @@ def start(is_first: bool) -> Tell | None:
 
         return tell
     if is_first:
-        _serve_as_warden()
+        _serve_as_warden([sys.executable, *sys.orig_argv[1:]], os.environ)
     return None
 
 
-def _serve_as_warden() -> NoReturn:
+def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
+    _serve_as_warden(command, environ)
+
+
+def _serve_as_warden(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
     # Windows removes the file when the last process that has it open is gone.
     with tempfile.NamedTemporaryFile(prefix="rocmtest-") as messages:
-        status = _Warden(messages.file, messages.name).serve()  # type: ignore[arg-type]
+        given = {**environ, _MESSAGES: messages.name}
+        status = _Warden(messages.file, command, given).serve()  # type: ignore[arg-type]
     sys.stdout.flush()
     os._exit(status)
 
 
 class _Warden(Warden):
-    def __init__(self, messages: BinaryIO, path: str) -> None:
+    def __init__(
+        self, messages: BinaryIO, command: Sequence[str], environ: Mapping[str, str]
+    ) -> None:
         super().__init__()
         self._file, self._read = messages, 0
         # The console tells the run of both by itself.
         signal.signal(signal.SIGINT, lambda *_: self._note_stop(is_urgent=False))
         signal.signal(signal.SIGBREAK, lambda *_: self._note_stop(is_urgent=True))
         self._job = Job()
-        command = [sys.executable, *sys.orig_argv[1:]]
         # Unless they are inherited, streams that are not the console's would not reach it.
-        self._run = self._job.start(command, env={**os.environ, _MESSAGES: path}, close_fds=False)
+        self._run = self._job.start(list(command), env=dict(environ), close_fds=False)
 
     def serve(self) -> int:
         try:
@@ -75,7 +80,7 @@ class _Warden(Warden):
             if self._is_overdue():
                 return None
             if time.monotonic() >= next_sync:
-                self._sync()
+                self._tick()
                 next_sync = time.monotonic() + TICK_SECONDS
         return return_code(self._run.returncode)
 

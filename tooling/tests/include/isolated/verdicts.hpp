@@ -78,3 +78,11 @@ TEST(Verdict, InnerFailure) {
   RUN_ISOLATED_TEST(
       "outer", [] { RUN_ISOLATED_TESTS(Case("inner", [] { FAIL() << "deep"; }).withExec(false)); });
 }
+
+TEST(Verdict, Leaks) {
+  RUN_ISOLATED_TESTS(Case("tidy", [] { std::make_unique<std::string>(100, 'x'); }),
+                     Case("leaks", [] {
+                       for (int i = 0; i < 10; ++i) cached += !(new std::string(100, 'x'))->empty();
+                     }));
+  showResults();
+}

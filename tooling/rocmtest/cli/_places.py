@@ -1,0 +1,55 @@
+"""Whose tests a `rocmtest run` is of, as far as its arguments tell before a door has read them."""
+
+import itertools
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rocmtest.config.settings import Settings
+from rocmtest.files import typed_path
+from rocmtest.model import path_in
+from rocmtest.workspace.sources import suites_folder
+from rocmtest.workspace.tree import project_under_test
+
+_OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
+
+
+class Places(NamedTuple):
+    #: The folder of the project's tests, or of the bundled suites.
+    suites: Path
+    #: Where --lf remembers failures.
+    cache: Path
+    #: The user's own tests get their own pytest configuration, and ids relative to it.
+    names_own_tests: bool
+
+    @classmethod
+    def of(cls, arguments: Sequence[str], pyz: str) -> "Places":
+        settings, with_tests = Settings.read(), list(filter(_has_tests, _paths(arguments)))
+        *_, build_dir = None, *_paths_after("--build-dir", arguments)
+        near = [*([Path(pyz)] if pyz else []), *with_tests]
+        project = project_under_test(settings, build_dir=build_dir, near=near)
+        suites = project.tests if project else suites_folder(settings)
+        # Projects and CTest trees may have tests of the same ids, so --lf must keep them apart.
+        cache = f"pytest-of-{project.name}" if project else "pytest"
+        if trees := sorted(set(map(os.fsencode, _paths_after("--ctest", arguments)))):
+            cache = f"pytest-{zlib.crc32(b':'.join(trees)):08x}"
+        outside = (path for path in with_tests if not path.is_relative_to(suites.resolve()))
+        is_own = any(not (project and path == project.root) for path in outside)
+        return cls(suites, settings.cache_dir / cache, is_own)
+
+
+def _has_tests(path: Path) -> bool:
+    return path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py"))
+
+
+def _paths(arguments: Sequence[str]) -> Iterator[Path]:
+    for before, word in itertools.pairwise(["", *arguments]):
+        if word and not word.startswith("-") and before not in _OPTIONS_THAT_NAME_NO_TEST:
+            yield Path(path_in(word)).resolve()
+
+
+def _paths_after(option: str, arguments: Sequence[str]) -> list[Path]:
+    values = (word.partition("=")[2] for word in arguments if word.startswith(f"{option}="))
+    return [Path(os.path.realpath(typed_path(Path(), value))) for value in values]

@@ -1,1 +1,0 @@
-"""What the user's paths, flags and config file say about which tests run, and how."""

@@ -1,0 +1,109 @@
+"""Makes a test of the run from a pytest item and its marks, and shows pytest what the run adds."""
+
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from rocmtest.model import Expectation, Relations, pinned_id, split_pinned
+from rocmtest.plugin import internals
+from rocmtest.plugin.native import NativeItem
+from rocmtest.run.catalog import Catalog
+from rocmtest.run.tests import Reruns, Test, folder_name
+
+#: These two are set on a Python test by whoever knows more of it than its marks say.
+RELATIONS = pytest.StashKey[Relations]()
+FOLDER_NAME = pytest.StashKey[str]()
+#: On a copy that --each-gpu has made for these devices.
+PINNED = pytest.StashKey[tuple[str, ...]]()
+#: The marks that we have made, by what they say and by their identities.
+_OURS = pytest.StashKey[tuple[dict[tuple[str, Any], pytest.MarkDecorator], set[int]]]()
+
+
+def test_of(item: pytest.Item, catalog: Catalog) -> Test:
+    """An entry of the config file has the last word over a mark."""
+    devices = item.stash.get(PINNED, ())
+    name, test_id = (split_pinned(x)[0] if devices else x for x in (item.name, item.nodeid))
+    if isinstance(item, NativeItem):
+        test = replace(catalog.native(item.spec, "", item.path), id=test_id, item=item)
+    else:
+        owner, relations = item.getparent(pytest.Class), item.stash.get(RELATIONS, None)
+        folder = item.stash.get(FOLDER_NAME, "") or folder_name(
+            f"{owner.name}__{name}" if owner else name
+        )
+        test = Test(test_id, item.path, relations=relations, folder=folder, item=item)
+    markers = markers_of(item)
+    test = _with_policy(test.with_markers(markers), internals.reruns_of(item), markers.get("skip"))
+    test = catalog.with_policy(test)
+    test = catalog.copy_for(test, devices) if devices else test
+    option = vars(item.config.option)
+    if option.get("force_reruns") is not None:
+        test = _with_policy(test, internals.reruns_of(item), None)
+    return (
+        replace(test, policy=test.policy._replace(expect=None)) if option.get("runxfail") else test
+    )
+
+
+def _with_policy(test: Test, reruns: Reruns | None, skip: str | None) -> Test:
+    if reruns is None and skip is None:
+        return test
+    policy = test.policy
+    changed = policy._replace(reruns=reruns or policy.reruns, skip=skip or policy.skip)
+    return replace(test, policy=changed)
+
+
+def markers_of(item: pytest.Item) -> dict[str, Any]:
+    """The closest mark of each name, with the argument that the run takes from it."""
+    ours = _ours(item.config)[1]
+    marks = [mark for mark in item.iter_markers() if id(mark) not in ours]
+    return {mark.name: argument_of(mark) for mark in reversed(marks)}
+
+
+def argument_of(mark: pytest.Mark) -> Any:
+    match mark.name:
+        case "multi_gpu":
+            return mark.args[0] if mark.args else mark.kwargs.get("n")
+        case "timeout":
+            given = [*mark.args, *map(mark.kwargs.get, ("seconds", "timeout"))]
+            return next(filter(None, given), None)
+        case "skip":
+            return str(
+                next(iter(mark.args), "") or mark.kwargs.get("reason") or "unconditional skip"
+            )
+    return None
+
+
+def expectation_of(item: pytest.Item, xfail: Any) -> Expectation:
+    """`xfail` is as pytest has evaluated the test's mark."""
+    endings = (mark.kwargs.get("ending") for mark in item.iter_markers("xfail"))
+    return Expectation(xfail.reason, str(next(filter(None, endings), "")), xfail.strict)
+
+
+def show_markers(item: pytest.Item, test: Test) -> None:
+    """Gives it marks for what its kind and the config file say, for -m and for a user's hooks."""
+    own = {mark.name: argument_of(mark) for mark in reversed(list(item.iter_markers()))}
+    skip = {} if test.policy.skip is None else {"skip": test.policy.skip}
+    for name, argument in {**test.all_markers, **skip}.items():
+        if name not in own or argument not in (None, own[name]):
+            item.add_marker(_mark(item.config, name, argument), append=False)
+
+
+def _mark(config: pytest.Config, name: str, argument: Any) -> pytest.MarkDecorator:
+    made, identities = _ours(config)
+    if (name, argument) not in made:
+        if not any(line.split(":")[0].split("(")[0] == name for line in config.getini("markers")):
+            config.addinivalue_line("markers", f"{name}: given to a test by name")
+        mark: pytest.MarkDecorator = getattr(pytest.mark, name)
+        made[name, argument] = mark if argument is None else mark.with_args(argument)
+        identities.add(id(made[name, argument].mark))
+    return made[name, argument]
+
+
+def _ours(config: pytest.Config) -> tuple[dict[tuple[str, Any], pytest.MarkDecorator], set[int]]:
+    return config.stash.setdefault(_OURS, ({}, set()))
+
+
+def copy_for(item: pytest.Item, devices: tuple[str, ...]) -> pytest.Item:
+    copy = internals.renamed_copy(item, pinned_id(item.name, devices))
+    copy.stash[PINNED] = devices
+    return copy

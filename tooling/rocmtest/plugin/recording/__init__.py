@@ -1,1 +1,0 @@
-"""What goes into a result and a run. `results` gathers it."""

@@ -1,0 +1,92 @@
+"""Reads the command line of `rocmtest run` without pytest, and prints its help."""
+
+import argparse
+from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from rocmtest.run.option_table import GROUPS, our_options
+from rocmtest.run.options import Options
+
+_ABOUT = """\
+Runs tests, and writes JUnit, JSON and an HTML page. Name a CTest tree or a test program with the
+options below, or give the paths or ids of pytest tests. With neither, it runs the tests of the
+project that you are in, or else rocmtest's own suites."""
+_MORE = """\
+Every option of pytest and of its plugins works too, and --pytest-help lists those.
+Exit status: 0 passed, 1 failed, 2 interrupted, 3 internal error, 4 refused, 5 nothing checked."""
+#: What people who come from ctest type, and what it means here.
+_SPELLINGS = {
+    "-V": ("--verbose", "--show-output"),
+    "-VV": ("--verbose", "--show-output"),
+    "--extra-verbose": ("--verbose", "--show-output"),
+    "--debug": ("--debug-program", "--capture=no"),  # pytest's own is still there as --debug=FILE
+}
+
+
+class _NotOurs(Exception):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise _NotOurs
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        "rocmtest run",
+        "%(prog)s [OPTIONS] [PATH_OR_ID ...]",
+        _ABOUT,
+        _MORE,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 34, 110),
+        add_help=False,
+        allow_abbrev=False,
+    )
+    ungrouped = dict(our_options())
+    for title, options in (*GROUPS.items(), ("Other", ungrouped)):
+        group = parser.add_argument_group(title)
+        for flags, option in list(options.items()):
+            group.add_argument(*flags.split(), **option)
+            ungrouped.pop(flags, None)
+    return parser
+
+
+def help_text() -> str:
+    return _parser().format_help()
+
+
+def parse(words: Sequence[str]) -> Options | None:
+    """Returns None if any word is not in our table. pytest then takes it, or says what is wrong."""
+    try:
+        options, rest = _parser().parse_known_args(words, Options())
+    except _NotOurs:
+        return None
+    if any(word.startswith(("-", "@")) for word in rest):
+        return None
+    options.here, options.arguments, options.paths = Path.cwd(), words, rest
+    return options
+
+
+def in_one_spelling(arguments: Sequence[str]) -> Iterator[str]:
+    """Values are attached to our flags, because pytest looks for its root before it knows them."""
+    with_text = {
+        flag
+        for flag, option in our_options()
+        if "metavar" in option and option.get("type") in (None, Path)
+    }
+    words = iter(arguments)
+    for word in words:
+        value = next(words, None) if word in with_text else None
+        yield from _SPELLINGS.get(word, [word]) if value is None else [f"{word}={value}"]
+
+
+def without_options(arguments: Sequence[str], options: Container[str]) -> list[str]:
+    """Drops options that take one value, however each is written."""
+    kept, words = [], iter(arguments)
+    for word in words:
+        if word in options:
+            next(words, None)
+        elif word.partition("=")[0] not in options and word[:2] not in options:
+            kept.append(word)
+    return kept

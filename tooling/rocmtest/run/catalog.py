@@ -1,0 +1,58 @@
+"""Makes the run's tests: from what a kind discovers, and with what the options and rules add."""
+
+import functools
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
+from rocmtest.kinds.base import Inputs
+from rocmtest.kinds.registry import Kinds
+from rocmtest.model import Needs, TestSpec, pinned_id
+from rocmtest.run.context import Context
+from rocmtest.run.rules import Rules, markers_in
+from rocmtest.run.tests import Policy, Reruns, Test, folder_name
+from rocmtest.run.tiers import tier_of
+
+
+class Catalog:
+    def __init__(self, context: Context) -> None:
+        self._context, options = context, context.options
+        self.rules, self.tier = Rules(context), tier_of(context)
+        given = context.gpus.most_at_once, options.required, options.here, options, self.tier
+        self.kinds = Kinds(Inputs(context.tree, context.settings, context.machine, *given))
+        self._like = functools.cache(self._new_like)
+
+    def native(self, spec: TestSpec, parent: str, anchor: Path) -> Test:
+        """`parent` is the id of its anchor or its group. No rule has been applied to it yet."""
+        like, name = self._like(spec.markers, spec.needs, spec.timeout), spec.name
+        given = like.needs, like.policy, like.markers, spec.relations, folder_name(name)
+        return Test(f"{parent}::{name}", anchor, spec, *given)
+
+    def with_policy(self, test: Test) -> Test:
+        if self._context.options.gpus and not test.needs.gpus and self.may_hide_gpu_use(test):
+            test = replace(test, needs=test.needs._replace(gpus=self._context.options.gpus))
+        return self.rules.apply(test)
+
+    def may_hide_gpu_use(self, test: Test) -> bool:
+        return bool(test.spec and self.kinds[test.spec.kind].HIDES_GPU_USE)
+
+    def device_sets(self, test: Test) -> list[tuple[str, ...]]:
+        """Under --each-gpu, a test of one GPU runs on each device, and one of two on each pair."""
+        support, wanted = self._context.gpus, test.needs.gpus
+        is_copied = wanted in (1, 2) and wanted <= support.most_at_once and not test.needs.devices
+        if not (self._context.options.each_gpu and is_copied):
+            return []
+        return list(itertools.combinations(support.labels, wanted))
+
+    def copy_for(self, test: Test, devices: tuple[str, ...]) -> Test:
+        needs = test.needs._replace(devices=devices)
+        if test.spec and self.kinds[test.spec.kind].HAS_OWN_FOLDER:  # Its copies would share that.
+            needs = needs._replace(locks=(*needs.locks, test.id))
+        folder = folder_name(pinned_id(test.folder, devices))
+        copy = replace(test, id=pinned_id(test.id, devices), needs=needs, folder=folder)
+        return self.rules.apply(copy, copy_of=test)
+
+    def _new_like(self, markers: tuple[str, ...], needs: Needs, timeout: float | None) -> Test:
+        """Most native tests have these in common with many others."""
+        policy = Policy(timeout=timeout, reruns=Reruns(self._context.options.reruns))
+        return Test("a test", Path(), None, needs, policy).with_markers(markers_in(markers))

@@ -1,0 +1,28 @@
+"""Where a run's durations are remembered, and what earlier runs remembered."""
+
+from pathlib import Path
+
+from rocmtest.distribute.durations import read_durations
+from rocmtest.errors import SettingError
+from rocmtest.files import StoredFileError
+from rocmtest.run.context import Context
+
+
+def cached_durations_file(context: Context) -> Path:
+    where = "emulated" if context.machine.emulator else context.tree.platform
+    return context.settings.cache_dir / f"durations-{where}.json"
+
+
+def durations_file(context: Context) -> Path:
+    named = context.options.durations_file
+    return context.options.path(named) if named else cached_durations_file(context)
+
+
+def known_durations(context: Context) -> dict[str, float]:
+    path = durations_file(context)
+    try:
+        return read_durations(path) if path.exists() else {}
+    except (StoredFileError, OSError) as error:
+        if context.options.durations_file:
+            raise SettingError(str(error)) from error
+        return {}  # Only the order suffers, and the summary says why when it cannot add to it.

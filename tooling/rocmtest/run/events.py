@@ -1,0 +1,66 @@
+"""What a run tells its listeners. Events go one way: no listener answers, or changes a result."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rocmtest.model import Result
+from rocmtest.run.tests import Observation, Test
+
+
+class Started(NamedTuple):
+    id: str
+    #: The labels of the devices that it holds.
+    devices: tuple[str, ...]
+    #: In a batch, the id of the test before it, which has ended but has no result yet.
+    after: str = ""
+    test: Test | None = None
+
+
+class Retrying(NamedTuple):
+    """An attempt has failed, and the test will run again."""
+
+    result: Result
+    test: Test
+    seen: Observation
+
+
+class Finished(NamedTuple):
+    result: Result
+    #: None if the result is not that of an attempt, as for a module that cannot be imported.
+    test: Test | None = None
+    seen: Observation | None = None
+
+
+class Retired(NamedTuple):
+    """A sick device is given to no more tests."""
+
+    label: str
+    why: str
+    #: The id of the test after which it was found sick.
+    after: str
+
+
+class Running(NamedTuple):
+    id: str
+    devices: tuple[str, ...]
+    seconds: float
+    timeout: float | None
+
+
+class Progress(NamedTuple):
+    """How far the run is. This comes several times a second."""
+
+    done: int
+    total: int
+    round: int
+    running: Sequence[Running]
+    #: Gives the seconds that are left, or None while there is nothing to go by.
+    seconds_left: Callable[[], float | None]
+
+
+class Waiting(NamedTuple):
+    """Nothing is running, because another run on this machine holds what the tests need."""
+
+
+Event = Started | Retrying | Finished | Retired | Progress | Waiting
+Listener = Callable[[Event], None]

@@ -1,0 +1,150 @@
+"""The sandbox of an attempt at a test of any kind, and the facts that it leaves for a report."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from rocmtest.engine.confinement import confine
+from rocmtest.engine.debugger import Debugger, own_environment
+from rocmtest.engine.devices import confining_variables
+from rocmtest.engine.health import sick_devices
+from rocmtest.engine.pool import Lease
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.model import CRASH, TIMEOUT, Ending, Outcome, Verdict, first_line
+from rocmtest.process.this_system import Stop
+from rocmtest.run.context import Context
+from rocmtest.run.tests import Observation, Order
+from rocmtest.workspace.host_programs import is_built_for_host
+
+
+def new_sandbox(
+    context: Context, order: Order, environ: Mapping[str, str], stop: Stop | None = None
+) -> Sandbox:
+    options, policy, devices = context.options, order.test.policy, order.lease.devices
+    sandbox = Sandbox(
+        order.folder,
+        environ,
+        timeout=policy.timeout,
+        timeout_scale=options.timeout_scale,
+        stop=stop,
+        runtime=context.runtime,
+    )
+    sandbox.wrapper, sandbox.overrides = (*policy.wrapper, *context.wrapper), dict(policy.env)
+    if devices:
+        sandbox.variables |= confining_variables(context.tree.platform, devices)
+        sandbox.gpu_count, sandbox.gpu_labels = len(devices), [each.label for each in devices]
+    if options.monochrome:
+        sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
+    sandbox.at_timeout = functools.partial(_stacks_of_hang, context)
+    if policy.in_debugger and context.debugger:
+        sandbox.attended = functools.partial(_open_in, context.debugger)
+    return sandbox
+
+
+def variables_of(context: Context, order: Order) -> dict[str, str]:
+    """What a test needs that uses its GPUs in its own process, and not through a sandbox."""
+    if not (devices := order.lease.devices):
+        return dict(order.test.policy.env)
+    runtime, confining = context.runtime, confining_variables(context.tree.platform, devices)
+    given = {**runtime.variables, **confining, **runtime.search_lists(os.environ)}
+    env = given | dict(order.test.policy.env)
+    confine(env, given)
+    return env
+
+
+def verdict_in_debugger(sandbox: Sandbox) -> Verdict | None:
+    if sandbox.attended and sandbox.finished:
+        return Verdict(Outcome.SKIPPED, "it ran in the debugger, which gives no verdict")
+    return None
+
+
+def with_programs(
+    context: Context, order: Order, sandbox: Sandbox, seen: Observation
+) -> Observation:
+    """Adds how its programs ended, and whether they can have used its devices."""
+    ran, folder = sandbox.finished, sandbox.path if sandbox.has_folder else None
+    if not ran:
+        return seen._replace(folder=folder)
+    seen = seen._replace(
+        folder=folder,
+        ending=seen.ending or (TIMEOUT if ran[-1].timed_out else CRASH if ran[-1].crashed else ""),
+        endings=tuple(
+            Ending(f.program, f.exit_code, f.signal, f.timed_out, f.seconds, f.timeout) for f in ran
+        ),
+        output=sandbox.transcript(context.settings.environ) if context.options.show_output else "",
+    )
+    return gpu_use_in(context, order.lease, sandbox)(seen)
+
+
+def gpu_use_in(
+    context: Context, lease: Lease, sandbox: Sandbox
+) -> Callable[[Observation], Observation]:
+    """Gives a function that takes the credit for a GPU from a test which cannot have used it."""
+    if not (lease.devices and context.gpus.gpus):
+        return lambda seen: seen
+    if sandbox.hid_its_gpus:  # That is its own choice, so --require does not fail it.
+        return lambda seen: seen._replace(could_use_gpu=False)
+    words = (
+        os.path.join(each.cwd or "", word) for each in sandbox.finished for word in each.command
+    )
+    on_cpu = next((word for word in words if is_built_for_host(word, sandbox.environ)), None)
+
+    def without_a_gpu(seen: Observation) -> Observation:
+        if seen.verdict.outcome is Outcome.PASSED:
+            cause = f"{on_cpu} is built for host, so its kernels ran on the CPU"
+            seen = seen._replace(verdict=replace(seen.verdict, missing="gpu", reason=cause))
+        return seen._replace(could_use_gpu=False)
+
+    return without_a_gpu if on_cpu else lambda seen: seen
+
+
+def with_diagnosis(
+    context: Context, order: Order, sandbox: Sandbox, seen: Observation
+) -> tuple[Observation, str]:
+    """Adds what explains a failure. Also returns the cause, if the verdict does not give that."""
+    from rocmtest.engine.headline import SECOND_RUN, headline_for
+    from rocmtest.process.replay import SCRIPT_NAME
+    from rocmtest.process.secrets import shell_words
+
+    if not sandbox.finished:
+        return seen, ""
+    sick, headline, said = probe_devices(context, sandbox, order.lease), "", seen.verdict.reason
+    if culprit := next((each for each in reversed(sandbox.finished) if not each.ok), None):
+        if not sick and context.stacks:
+            context.stacks.add_to_crash(sandbox, culprit)
+            if SECOND_RUN in culprit.stack:  # It may have harmed a device that the first did not.
+                sick = probe_devices(context, sandbox, order.lease)
+        is_last = culprit is sandbox.finished[-1] or culprit.ending in first_line(said)
+        if is_last and culprit.log.path.is_file():
+            headline = headline_for(culprit, first_line(said)) or ""
+    environ = context.settings.environ
+    try:
+        script = f"without rocmtest: {shell_words([str(sandbox.write_repeat_script(environ))], {})}"
+    except (OSError, ValueError) as error:  # A full disk may be why the test failed.
+        script = f"{SCRIPT_NAME} could not be written: {error}"
+    stack, output = culprit.stack if culprit else "", sandbox.transcript(environ)
+    return seen._replace(sick=sick, stack=stack, output=output, script=script), headline
+
+
+def is_folder_kept(context: Context, order: Order) -> bool:
+    """Whether that of a test which did not fail is kept."""
+    return context.settings.keep_test_output and order.round == 1
+
+
+def probe_devices(context: Context, sandbox: Sandbox, lease: Lease) -> dict[str, str]:
+    """What is wrong with each device that a crash or a hang in this sandbox has left sick."""
+    if not (lease.devices and any(finished.crashed for finished in sandbox.finished)):
+        return {}
+    return sick_devices(context.probe, context.tree.platform, lease.devices, sandbox)
+
+
+def _stacks_of_hang(context: Context, sandbox: Sandbox, processes: Sequence[int]) -> str:
+    return context.stacks.of_hang(sandbox, processes) if context.stacks else ""
+
+
+def _open_in(debugger: Debugger, command: Sequence[str], cwd: str, env: Mapping[str, str]) -> int:
+    from rocmtest.process.linux.foreground import run_in_foreground
+
+    print(f"\nOpening {command[0]} in {debugger.name}; `run` starts it.", flush=True)
+    return run_in_foreground(debugger.for_a_person(command, env, cwd), cwd, own_environment(env))

@@ -1,0 +1,268 @@
+"""Runs the selected tests: orders go to the executors, and what they see is settled into events."""
+
+import functools
+import itertools
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.dispatcher import Dispatcher
+from rocmtest.engine.forecast import Forecast
+from rocmtest.engine.pool import Lease
+from rocmtest.kinds.base import Kind
+from rocmtest.model import Outcome
+from rocmtest.process.interrupts import ignore_interrupts
+from rocmtest.process.this_system import PROGRAMS
+from rocmtest.run import events
+from rocmtest.run.batches import Batches
+from rocmtest.run.context import Context
+from rocmtest.run.door import Door, Executor
+from rocmtest.run.native import BatchObservation, NativeExecutor
+from rocmtest.run.planning import needs_here, plan_jobs, reason_not_to_start
+from rocmtest.run.results import result_of
+from rocmtest.run.settle import Decision, Final, Move, Retry, settle
+from rocmtest.run.tests import Earlier, Observation, Order, Test
+
+
+class _Pending(NamedTuple):
+    """A test that is to run again."""
+
+    last: events.Retrying
+    earlier: Earlier
+    pause: float
+
+
+class Execution:
+    """It owns the dispatcher, and is the supervisor of the executors."""
+
+    def __init__(
+        self,
+        context: Context,
+        kinds: Mapping[str, Kind],
+        door: Door,
+        publish: events.Listener,
+        folder_of: Callable[[Test], str],
+        together: Collection[str],
+    ) -> None:
+        self._context, self._door, self._publish = context, door, publish
+        self._folder_of, options = folder_of, context.options
+        self._dispatcher = Dispatcher(context.pool, self, in_order=not options.is_parallel)
+        self.post = self._dispatcher.post
+        self._natives = NativeExecutor(context, kinds, self, door)
+        self._executors: list[Executor] = [self._natives]
+        self._batches = Batches(context.pool, options.gtest_batch, together)
+        self._batch_numbers = itertools.count(1)
+        self._jobs: dict[Order, Job] = {}
+        self._pending: dict[str, _Pending] = {}
+        #: Each rerun that has been granted, for the limit on their number in a run.
+        self._reruns: set[tuple[str, int, int]] = set()
+        self._round = self._done = self._total = self.failures = 0
+        self._forecast, self._has_exclusive_tests = Forecast((), context.pool), False
+
+    def run(self, tests: Sequence[Test], durations: Mapping[str, float]) -> None:
+        try:
+            if python_tests := [test for test in tests if not test.spec]:
+                self._executors.append(self._door.python_executor(self, python_tests))
+            self._run_rounds(tests, durations)
+        except KeyboardInterrupt:
+            self._context.resources.callback(ignore_interrupts())  # Another would spoil the end.
+            raise
+        finally:
+            self._close()
+
+    def _run_rounds(self, tests: Sequence[Test], durations: Mapping[str, float]) -> None:
+        options, (natives, *others) = self._context.options, self._executors
+        python, deadline = others[0] if others else natives, time.monotonic() + options.most_seconds
+        dealt = [test for test in tests if test.spec or python.is_dealt_tests]
+        while True:
+            self._round += 1
+            jobs = plan_jobs(
+                dealt,
+                lambda test: natives if test.spec else python,
+                self._context.gpus,
+                durations,
+                longest_first=options.starts_longest_first,
+            )
+            self._batches.plan(jobs)
+            self._has_exclusive_tests = any(job.needs.exclusive for job in jobs)
+            self._done, self._total = 0, len(tests)
+            self._forecast = Forecast(jobs, self._context.pool)
+            own = sorted((j for j in jobs if not j.test.spec), key=lambda job: job.position)
+            python.expect([job.test for job in own])
+            self._dispatcher.add(jobs)
+            if self._round == options.most_rounds:
+                break
+            self._dispatcher.run()
+            if self.is_winding_down or time.monotonic() >= deadline or not self._done:
+                break
+        python.expect_no_more_rounds()
+        self._dispatcher.run()
+
+    def _close(self) -> None:
+        """What has ended is still reported. What is running is ended, and is an error."""
+        try:
+            for executor in self._executors:
+                executor.stop()
+            self._dispatcher.handle_what_was_posted()
+            for executor in self._executors:
+                executor.report_unfinished()
+            for pending in self._pending.values():
+                self._publish(events.Finished(pending.last.result))
+        finally:
+            PROGRAMS.end_lingering()
+
+    # For the dispatcher
+
+    def may_start(self) -> bool:
+        return not (self._has_exclusive_tests and any(e.is_starting for e in self._executors))
+
+    def start(self, job: Job, lease: Lease) -> None:
+        self._publish(events.Started(job.id, _labels(lease), test=job.test))
+        jobs = [job]
+        if job in self._batches:
+            jobs = self._dispatcher.take_like(job, self._batches.end_of_batch(job))
+        if len(jobs) > 1:
+            self._start_batch(jobs, lease)
+            return
+        assert isinstance(job.executor, Executor)
+        job.group = job.test.group  # A rerun must not join a batch.
+        job.executor.start(self._order_for(job, lease))
+
+    def is_busy(self) -> bool:
+        if self._door.wants_to_stop():
+            self._dispatcher.wind_down()
+        return any([executor.is_busy() for executor in self._executors])  # noqa: C419
+
+    def tick(self) -> None:
+        def limit(job: Job) -> float | None:
+            timeout = job.test.policy.timeout if job.test else None
+            return timeout and timeout * self._context.options.timeout_scale
+
+        now, held = time.monotonic(), self._dispatcher.running
+        elapsed = {job: now - running.since for job, running in held.items()}
+        running = [
+            events.Running(job.current or job.id, _labels(held[job].lease), seconds, limit(job))
+            for job, seconds in elapsed.items()
+        ]
+        left = functools.partial(self._forecast.seconds_left, elapsed)
+        self._publish(events.Progress(self._done, self._total, self._round, running, left))
+
+    def waits_for_another_run(self) -> None:
+        self._publish(events.Waiting())
+
+    # For the executors
+
+    def observed(self, order: Order, seen: Observation, *, will_ask: bool = False) -> None:
+        job, test = self._jobs.pop(order), order.test
+        if test.spec:
+            seen = self._door.after(test, seen)
+        decision, pending = self.preview(order, seen), self._pending.pop(test.id, None)
+        before = pending.last.result.attempts if pending else ()
+        result = result_of(self._context, order, seen, decision, before)
+        self._retire(seen.sick, test.id)
+        if isinstance(decision, Final):
+            job.failed = seen.verdict.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
+            self._done, self.failures = self._done + 1, self.failures + result.outcome.is_bad
+            self._forecast.finished(job, seen.seconds)
+            self._publish(events.Finished(result, test, seen))
+        else:
+            earlier = Earlier(
+                len(result.attempts), order.earlier.was_moved or type(decision) is Move
+            )
+            retrying, pause = events.Retrying(result, test, seen), getattr(decision, "pause", 0.0)
+            self._pending[test.id] = _Pending(retrying, earlier, pause)
+            self._publish(retrying)
+        again = not (isinstance(decision, Final) or will_ask)
+        if again and isinstance(job.executor, Executor):
+            job.executor.expect([test])
+        if 0 < self._context.options.maxfail <= self.failures or self._door.wants_to_stop():
+            self._dispatcher.wind_down()
+        self._dispatcher.finish(job, again=again)
+
+    def preview(self, order: Order, seen: Observation) -> Decision:
+        options = self._context.options
+        decision = settle(order, seen, options.required)
+        if isinstance(decision, Retry) and options.most_reruns is not None:
+            rerun = order.test.id, order.round, order.earlier.attempts
+            if rerun not in self._reruns and len(self._reruns) >= options.most_reruns:
+                return settle(order, seen._replace(may_repeat=False), options.required)
+            self._reruns.add(rerun)
+        return decision
+
+    def request(self, test: Test, executor: Executor) -> None:
+        # It counts as started, since that scheduler cannot be told to do without it.
+        needs = needs_here(test, self._context.gpus)
+        job = Job(test.id, test, executor, needs, priority=float("inf"), started=True)
+        job.position = -next(self._batch_numbers)
+        self._dispatcher.add([job])
+
+    def give_up(self, executor: Executor) -> None:
+        self._dispatcher.keep_only(lambda job: job.executor is not executor)
+
+    @property
+    def is_winding_down(self) -> bool:
+        return self._dispatcher.is_winding_down
+
+    # Orders and batches
+
+    def _order_for(self, job: Job, lease: Lease) -> Order:
+        test, verdict = self._door.before(job.test) if job.test.spec else (job.test, None)
+        verdict = verdict or reason_not_to_start(job, test, self._context.gpus, bool(lease.devices))
+        _, earlier, pause = self._pending.get(test.id) or (None, Earlier(), 0.0)
+        # A rerun leaves the folder of the failed attempt alone.
+        folder = self._folder_of(test) + self._suffix(earlier.attempts + 1)
+        order = Order(test, lease, folder, earlier, self._round, verdict, pause)
+        self._jobs[order] = job
+        return order
+
+    def _suffix(self, attempt: int = 1) -> str:
+        of_round = f".round{self._round}" if self._round > 1 else ""
+        return f".attempt{attempt}{of_round}" if attempt > 1 else of_round
+
+    def _start_batch(self, jobs: Sequence[Job], lease: Lease) -> None:
+        lead, orders = (
+            self._dispatcher.hand_over(jobs[0]),
+            [self._order_for(j, lease) for j in jobs],
+        )
+
+        def note_start(order: Order) -> None:
+            if (before := lead.current or lead.id) != order.test.id:
+                self._publish(events.Started(order.test.id, _labels(lease), after=before))
+            lead.current = order.test.id
+
+        if members := [order for order in orders if not order.verdict]:
+            folder = f"{self._context.output}/batch.{next(self._batch_numbers)}{self._suffix()}"
+            on_end = functools.partial(self._end_batch, lead)
+            self._natives.start_batch(members, folder, note_start, on_end)
+        else:
+            self._dispatcher.finish(lead)
+        for order in orders:
+            if order.verdict:
+                self._natives.start(order)
+
+    def _end_batch(self, lead: Job, batch: BatchObservation) -> None:
+        self._retire(batch.sick, lead.current or lead.id)
+        self._dispatcher.finish(lead)
+        for order, seen in batch.ended.items():
+            self.observed(order, seen)
+        known = {order for group in batch.again for order, _ in group}.union(batch.ended)
+        lost = (order for order in batch.orders if order not in known)
+        for group in batch.again + [[(each, each.test.spec)] for each in lost if each.test.spec]:
+            self._batches.keep_together([self._jobs[order] for order, _ in group])
+            for order, spec in group:
+                job = self._jobs.pop(order)
+                # Even a run that is winding down says what became of one that failed in a batch.
+                job.started, job.test = spec is not job.test.spec, replace(job.test, spec=spec)
+                self._door.abandon(order.test)
+                self._dispatcher.finish(job, again=True)
+
+    def _retire(self, sick: Mapping[str, str], after: str) -> None:
+        for label, why in sick.items():
+            self._context.pool.retire(label)
+            self._publish(events.Retired(label, why, after))
+
+
+def _labels(lease: Lease) -> tuple[str, ...]:
+    return tuple(device.label for device in lease.devices)

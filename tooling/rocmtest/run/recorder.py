@@ -1,0 +1,49 @@
+"""Appends each event to the journal, from which the reports are made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rocmtest.model import Result, Run, own_name
+from rocmtest.reports.journal import JOURNAL, Journal
+from rocmtest.run import events
+from rocmtest.run.context import Context
+from rocmtest.run.results import Tally
+from rocmtest.system.driver_watch import DriverWatch
+
+
+class Recorder:
+    def __init__(self, context: Context, driver: DriverWatch) -> None:
+        self._context, self._driver = context, driver
+        self._journal = Journal(context.output / JOURNAL)
+        context.resources.callback(self._journal.close)
+        self._tally = Tally() if context.options.is_repeating else None
+        self._has_real_gpus = bool(context.gpus.gpus) and not context.machine.emulator
+        #: A line on each sick device, by its label.
+        self.retirements: dict[str, str] = {}
+
+    def __call__(self, event: events.Event) -> None:
+        if isinstance(event, events.Started):
+            self._journal.note_start(event.id, event.after)
+            self._driver.catch_up()
+            if self._has_real_gpus and event.devices:  # It may take the machine down.
+                self._journal.sync()
+        elif isinstance(event, events.Finished):
+            result = self._driver.with_its_lines(event.result)
+            self._journal.append(self._tally.with_earlier_rounds(result) if self._tally else result)
+        elif isinstance(event, events.Retired):
+            line = f"GPU {event.label} was retired after {own_name(event.after)}: {event.why}"
+            self.retirements.setdefault(event.label, line)
+        elif isinstance(event, events.Progress):
+            self._driver.catch_up()
+
+    def describe(self, run: Run, to_run: Sequence[str] = ()) -> None:
+        """This lets the warden report on a run that has died."""
+        self._journal.describe(replace(run, not_started=tuple(to_run)))
+
+    def results(self) -> list[Result]:
+        return self._journal.read()
+
+    @property
+    def losses(self) -> list[str]:
+        fault = self._journal.fault
+        return [f"{JOURNAL} could not be written: {fault}"] if fault else []

@@ -1,0 +1,155 @@
+"""Which of the collected tests run. A door applies -k, -m and --lf between these steps."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from rocmtest.distribute.shards import split
+from rocmtest.engine.ordering import families, fixture_tests
+from rocmtest.errors import SettingError
+from rocmtest.model import split_pinned
+from rocmtest.run.catalog import Catalog
+from rocmtest.run.options import Options
+from rocmtest.run.rerun_from import RerunFrom
+from rocmtest.run.tests import Test
+from rocmtest.run.tiers import labels_of_tier
+
+EXTENDED_MARKERS = ("benchmark", "functional")
+
+
+class Selection:
+    def __init__(self, options: Options, catalog: Catalog, rerun: RerunFrom | None) -> None:
+        self._options, self._catalog, self._rerun = options, catalog, rerun
+        self.collected: Sequence[Test] = ()
+        #: The ids of the tests of all shards together.
+        self.selected: Sequence[str] = ()
+        #: Whether every one of those is known to skip, as disabled tests are.
+        self.all_skip = False
+        #: What to say if --label leaves no test.
+        self.known_labels: Sequence[str] = ()
+        self.warnings: list[str] = []
+        #: Why the run cannot pass with these tests.
+        self.faults: list[str] = []
+
+    @property
+    def deselected(self) -> int:
+        """How many were left out, other than for another shard."""
+        return len({test.id for test in self.collected}.difference(self.selected))
+
+    def narrow(self, tests: list[Test]) -> list[Test]:
+        """Applies our own options to all the tests that were collected."""
+        options, self.collected = self._options, tests
+        self.warnings += self._catalog.rules.warnings(len(tests))
+        tests = _without(self._in_tier(tests), _is_left_out)
+        if options.gtest_filter is not None:
+            kinds = self._catalog.kinds
+            tests = [t for t in tests if t.spec and kinds[t.spec.kind].OBEYS_GTEST_FILTER]
+            self.warnings += [] if tests else ["--gtest-filter selects no GoogleTest case"]
+        if options.each_gpu:
+            tests = _on_named_devices(tests, options.paths)
+        if not options.extended:
+            tests = [test for test in tests if test.markers.keys().isdisjoint(EXTENDED_MARKERS)]
+        if not (options.performance or "performance" in options.markexpr):
+            named = {source.partition("::")[2] for source in options.sources}
+            tests = _without(tests, lambda test: _is_unnamed_performance_root(test, named))
+        if self._rerun:
+            tests, self.faults = self._rerun.choose(tests)
+            self.warnings += [] if self._rerun.ids else ["--rerun-from: no test failed in that run"]
+        return self._by_labels(tests)
+
+    def own_shard(self, tests: list[Test], durations: Mapping[str, float]) -> list[Test]:
+        self.selected = [test.id for test in tests]
+        if not (shard := self._options.own_shard):
+            return tests
+        self.all_skip = all(test.is_never_run for test in tests)
+        # Never the cache: each machine's differs, and changes as other shards finish.
+        durations = durations if self._options.durations_file else {}
+        shard_of = split(self.selected, shard[1], durations, families([t.relations for t in tests]))
+        return [test for test in tests if shard_of[test.id] == shard[0]]
+
+    def _in_tier(self, tests: list[Test]) -> list[Test]:
+        if not (tier := self._catalog.tier):
+            return tests
+        tests = _without(tests, _is_left_out) if tier.file else tests
+        present = {label for test in tests for label in _labels(test)}
+        is_certain = bool(tests) and not any(map(_stands_in, tests))
+        needed = labels_of_tier(tier, present, is_certain=is_certain)
+        tests = [test for test in tests if needed.fit(_labels(test)) or _stands_in(test)]
+        if not tests:
+            self.warnings.append(f"No test is left in the tier {' and '.join(needed.wanted)}")
+        return tests
+
+    def _by_labels(self, tests: list[Test]) -> list[Test]:
+        if not (self._options.label or self._options.exclude_label):
+            return tests
+        self.known_labels = sorted({label for test in tests for label in _labels(test)})
+
+        def has(flag: str) -> Callable[[Test], bool]:
+            """As in CTest, every one of the flag's expressions must match some label."""
+            expressions = self._options.label_expressions(flag)
+            return lambda test: (
+                bool(expressions)
+                and all(
+                    any(map(each.search, map(os.fsencode, _labels(test)))) for each in expressions
+                )
+            )
+
+        if any(self._options.label):
+            is_wanted = has("--label")
+            tests = [test for test in tests if is_wanted(test) or _stands_in(test)]
+        return _without(tests, has("--exclude-label"))
+
+
+def fixtures_of(tests: Sequence[Test], candidates: Callable[[], Sequence[Test]]) -> list[Test]:
+    """As in CTest, a test brings along the candidates that set up and clean up its fixtures."""
+    if not (requiring := [t.relations for t in tests if t.relations and t.relations.requires]):
+        return []
+    present, known = {test.id for test in tests}, candidates()
+    needed = fixture_tests(requiring, [test.relations for test in known])
+    return [known[index] for index in needed if known[index].id not in present]
+
+
+def in_debugger(tests: Sequence[Test], options: Options) -> Test:
+    """`tests` are without those of its fixtures, which run as they always do."""
+    if len(tests) != 1:
+        some = "".join(f"\n  {test.id}" for test in tests[:10])
+        raise SettingError(f"--debug takes one test, but {len(tests)} are selected{some}")
+    if options.is_parallel and not tests[0].spec:
+        raise SettingError("--debug cannot reach a Python test in a worker; leave out -n")
+    return replace(tests[0], policy=tests[0].policy._replace(in_debugger=True))
+
+
+def without_devices(arguments: Iterable[str], options: Options) -> list[str]:
+    """A test is collected by its plain id, and `narrow` then leaves out its other devices."""
+    named = [split_pinned(argument) for argument in arguments]
+    if not options.each_gpu and any(devices for _, devices in named):
+        raise SettingError("a test's name has @gpu only with --each-gpu")
+    return list(dict.fromkeys(test for test, _ in named))
+
+
+def _on_named_devices(tests: list[Test], arguments: Iterable[str]) -> list[Test]:
+    named = {split_pinned(argument.partition("::")[2] or argument) for argument in arguments}
+    pinned = {name for name, devices in named if devices}
+    own = ((test, split_pinned(test.id.partition("::")[2])) for test in tests)
+    return [test for test, key in own if key[0] not in pinned or key in named]
+
+
+def _without(tests: list[Test], is_unwanted: Callable[[Test], object]) -> list[Test]:
+    return [test for test in tests if not is_unwanted(test)]
+
+
+def _is_unnamed_performance_root(test: Test, named: Collection[str]) -> bool:
+    spec = test.spec
+    return bool(spec and spec.markers == ("hit", "performance") and spec.name not in named)
+
+
+def _is_left_out(test: Test) -> bool:
+    return bool(test.spec and test.spec.left_out)
+
+
+def _stands_in(test: Test) -> bool:
+    return bool(test.spec and test.spec.stands_in)
+
+
+def _labels(test: Test) -> Sequence[str]:
+    return test.spec.labels if test.spec else ()

@@ -1,0 +1,111 @@
+"""What an attempt comes to, for a test of any kind.
+
+This is the only place that knows --require, xfail, quarantine, reruns and moving off a sick GPU.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from rocmtest.model import ANY_ENDING, CRASH, TIMEOUT, Expectation, Outcome, Verdict, first_line
+from rocmtest.run.tests import Observation, Order
+
+_HOW_IT_ENDED = {CRASH: "crashed", TIMEOUT: "timed out", "": "failed in an ordinary way"}
+
+
+class Final(NamedTuple):
+    verdict: Verdict
+    #: The reason of an `xfail` marker, if the test passed in spite of it.
+    xpassed: str | None = None
+
+
+class Retry(NamedTuple):
+    """The test is to run again after so many seconds."""
+
+    verdict: Verdict
+    pause: float
+
+
+class Move(NamedTuple):
+    """The test is to run again on other devices."""
+
+    verdict: Verdict
+
+
+Decision = Final | Retry | Move
+
+
+def settle(order: Order, seen: Observation, required: Collection[str]) -> Decision:
+    if seen.verdict.missing in required:
+        return Final(unmet_requirement(seen.verdict))
+    policy, earlier = order.test.policy, order.earlier
+    verdict, xpassed = _as_expected(seen, policy.expect or seen.marked)
+    if verdict.outcome is Outcome.SKIPPED and earlier.attempts:
+        verdict = _failed(
+            verdict, f"it failed, and was then skipped on the rerun: {verdict.reason}"
+        )
+    if not verdict.outcome.is_bad and not seen.teardown_error:
+        return Final(verdict, xpassed)
+    after_teardown = replace(verdict, outcome=Outcome.ERROR, reason=seen.teardown_error)
+    verdict = verdict if verdict.outcome.is_bad else after_teardown
+    if seen.sick and order.lease.movable and not earlier.was_moved:
+        return Move(verdict)
+    if seen.may_repeat and earlier.reruns < policy.reruns.times:
+        return Retry(verdict, policy.reruns.delay * policy.reruns.backoff**earlier.reruns)
+    if policy.excuse and policy.excuse.kind == "quarantine" and _is_its_own(verdict, seen):
+        # What is torn down may be a fixture of other tests, so no entry excuses that.
+        quarantined = replace(verdict, outcome=Outcome.QUARANTINED)
+        return Final(after_teardown if seen.teardown_error else quarantined)
+    return Final(verdict)
+
+
+def unmet_requirement(verdict: Verdict) -> Verdict:
+    """The failure of a test or subtest that lacked something which --require names."""
+    if verdict.outcome.is_bad:
+        return verdict
+    lines = (f"--require {verdict.missing}: {line}" for line in verdict.reason.splitlines() or [""])
+    return _failed(verdict, "\n".join(lines))
+
+
+def is_failure(decision: Decision) -> bool:
+    """Whether the attempt is shown as a failure, and so needs its evidence."""
+    return decision.verdict.outcome.is_bad or decision.verdict.outcome is Outcome.QUARANTINED
+
+
+def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdict, str | None]:
+    """Returns the verdict, and the reason of an expectation that did not come true."""
+    verdict = seen.verdict
+    if verdict.outcome is Outcome.XFAILED:  # The test or its own framework said so.
+        return verdict if seen.started else not_run(verdict), None
+    if not expected or verdict.outcome is Outcome.SKIPPED:
+        return verdict, None
+    if verdict.outcome is Outcome.PASSED:
+        if not expected.is_strict:
+            return verdict, expected.reason
+        advice = expected.entry and f"it passed, so remove or narrow {expected.entry}: "
+        return _failed(verdict, f"[XPASS(strict)] {advice}{expected.reason}"), None
+    if not seen.started and not expected.entry:
+        return not_run(verdict), None
+    if not _is_its_own(verdict, seen):
+        return verdict, None
+    if expected.ending not in (seen.ending, ANY_ENDING):
+        advice = f'give it ending = "{seen.ending or ANY_ENDING}" if that is known'
+        whose = f"the xfail in {expected.entry}" if expected.entry else "its xfail marker"
+        note = f"It {_HOW_IT_ENDED[seen.ending]}, which {whose} does not cover; {advice}."
+        return replace(verdict, reason=f"{verdict.reason.rstrip()}\n{note}"), None
+    return replace(verdict, outcome=Outcome.XFAILED, reason=expected.reason), None
+
+
+def _is_its_own(verdict: Verdict, seen: Observation) -> bool:
+    """Only the failure of a test that has run can be excused."""
+    return verdict.outcome is Outcome.FAILED and seen.started
+
+
+def not_run(verdict: Verdict) -> Verdict:
+    """A failure that is expected, of a test or subtest that never began, has checked nothing."""
+    cause = f"expected to fail, but it did not even start: {first_line(verdict.reason)}"
+    return replace(verdict, outcome=Outcome.SKIPPED, reason=cause)
+
+
+def _failed(verdict: Verdict, reason: str) -> Verdict:
+    return replace(verdict, outcome=Outcome.FAILED, reason=reason)

@@ -1,0 +1,45 @@
+"""Names a test that runs long."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rocmtest.model import own_name
+from rocmtest.reports.journal import last_started
+
+#: A test is named after it has run for so long, or for half of its timeout, and again each time.
+_LONG_SECONDS = 60.0
+
+
+def is_due(seconds: float, timeout: float | None, times_named: int) -> bool:
+    first = min(_LONG_SECONDS, (timeout or 2 * _LONG_SECONDS) / 2)
+    return seconds >= first + _LONG_SECONDS * times_named
+
+
+def slow_line(test: str, seconds: float, devices: Sequence[str] = ()) -> str:
+    where = f" on GPU {','.join(devices)}" if devices else ""
+    return f"{'SLOW':>11} [>{seconds:7.0f} s] {own_name(test)}{where}"
+
+
+@dataclass
+class SlowPythonTests:
+    """The warden calls this regularly, since a serial run is held up by its own Python test.
+
+    A thread in the run could do it, but the test would see that thread, and may want to fork.
+    """
+
+    journal: Path
+    timeout: float | None
+    _size: int = 0
+    _since: float = 0.0
+    _times_named: int = 0
+
+    def __call__(self) -> None:
+        size, now = self.journal.stat().st_size, time.monotonic()
+        if size != self._size:
+            self._size, self._since, self._times_named = size, now, 0
+        elif is_due(now - self._since, self.timeout, self._times_named):
+            self._times_named += 1
+            if (test := last_started(self.journal)) and own_name(test) == test:
+                print(f"\n{slow_line(test, now - self._since)}", flush=True)

@@ -1,0 +1,43 @@
+"""Finds the tree that a run tests, and the machine that it runs on."""
+
+from dataclasses import replace
+
+from rocmtest.config.settings import Settings
+from rocmtest.model import path_in
+from rocmtest.run.options import Options
+from rocmtest.system.detect import Machine, detect
+from rocmtest.system.gpu import Platform
+from rocmtest.workspace.platforms import refuse_broken_gpu
+from rocmtest.workspace.tree import Tree, UnderTest, find_under_test
+
+
+def find_subject(options: Options, settings: Settings) -> UnderTest:
+    no_tree = Tree.none(options.here)
+    if options.only_ctest_trees:
+        return UnderTest(None, bool(options.pyz), no_tree)  # The .pyz may be run inside its prefix.
+    near = [options.pyz, *map(path_in, options.sources)]
+    return find_under_test(
+        settings,
+        build_dir=options.path(options.build_dir).resolve() if options.build_dir else None,
+        near=[(options.here / path).resolve() for path in near if path],
+        fallback=None if options.needs_tree and options.slurm is None else no_tree,
+    )
+
+
+def find_machine(
+    options: Options, subject: UnderTest, settings: Settings
+) -> tuple[UnderTest, Machine]:
+    """The subject is returned with a platform, if it had none. An emulator is not yet started."""
+    machine, tree = detect(settings) if options.emulate is None else Machine(), subject.tree
+    if tree == Tree.none(options.here):
+        # Those programs were presumably built for the GPUs that are here.
+        platform = machine.platform
+        archs = machine.default_archs(platform, spare_too=options.gpu_pool is not None)
+        if options.emulate is not None:
+            from rocmtest.system.emulator_launch import Request
+
+            platform, archs = Platform.AMD, (Request.parse(options.emulate, options.here).arch,)
+        tree = replace(tree, platform=platform, archs=archs)
+    if machine.emulator or not (tree.platform is Platform.HOST and tree.platform_was_named):
+        refuse_broken_gpu(machine)
+    return replace(subject, tree=tree), machine
