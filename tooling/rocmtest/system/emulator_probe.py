@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.system import hip
 from rocmtest.system.emulator import LIBRARY, PATIENCE, Emulator
 from rocmtest.system.gpu import Gpu, Platform, Probe, ProbeState
+from rocmtest.system.host import first_match, read
 from rocmtest.system.kfd import probe_kfd
 from rocmtest.system.probing import ask, in_a_child, probe_program, without_filters
 from rocmtest.system.rocm import parse_version
@@ -59,9 +59,6 @@ def _version_of(emulator: Emulator, settings: Settings) -> tuple[int, ...]:
 
 
 def describe(answer: str, hip_library: str) -> None:
-    assert sys.platform != "win32"
-    import resource
-
     # The loader only warns of a library that it cannot preload, and a real GPU would answer.
     loaded = LIBRARY.encode() in Path("/proc/self/maps").read_bytes()
     with contextlib.suppress(OSError):  # the probe says why
@@ -71,7 +68,7 @@ def describe(answer: str, hip_library: str) -> None:
         "gpus": list(map(vars, probe.gpus)),
         "detail": probe.detail,
         "hip": hip.count_devices(hip_library if probe.gpus else ""),
-        "bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10,
+        "bytes": int(first_match(r"^VmHWM:\s*(\d+)", read(Path("/proc/self/status"))) or 0) << 10,
         "loaded": loaded,
     }
     Path(answer).write_text(json.dumps(said))
