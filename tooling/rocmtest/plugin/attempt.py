@@ -161,11 +161,12 @@ def pytest_runtest_makereport(
         return report
     if call.excinfo and _never_began(call, attempt.sandbox):
         notes_of(report)["started"] = False
+    _note_expectation(item, call, report)
     if here.in_body_of:
+        if notes_of(report).get("cause") == "":  # A strict mark is about the test as a whole.
+            report.outcome, report.longrepr = "passed", None
         fail_if_required(item.config, report, call)
         return report
-    if report.when != "teardown":
-        _note_expectation(item, call, report)
     if call.excinfo:
         _note_error(item, attempt, call.excinfo, report)
     if here.subtests:
@@ -199,15 +200,15 @@ def _note_expectation(
     """pytest has applied the test's `xfail` mark already, so this notes what that covered."""
     if not (xfail := internals.xfail_in_force(item)):
         return
-    if (
-        call.excinfo
-        and hasattr(report, "wasxfail")
-        and not call.excinfo.errisinstance(pytest.xfail.Exception)
-    ):
-        notes_of(report)["cause"] = first_line(call.excinfo.exconly(tryshort=True))
-    elif call.excinfo or call.when != "call":
-        return
-    elif xfail.strict:
+    if error := call.excinfo:
+        if not hasattr(report, "wasxfail") or error.errisinstance(pytest.xfail.Exception):
+            return
+        if call.when == "teardown":  # What is torn down may be a fixture of other tests.
+            report.outcome = "failed"
+            del report.wasxfail
+            return
+        notes_of(report)["cause"] = first_line(error.exconly(tryshort=True))
+    elif xfail.strict and call.when == "call":
         notes_of(report)["cause"] = ""
     notes_of(report)["marked"] = list(expectation_of(item, xfail))
 

@@ -241,6 +241,11 @@ def start_workers(dsession: Any, session: pytest.Session, notify: Callable[[], N
     dsession.pytest_sessionstart(session)
 
 
+def allow_another_worker(dsession: Any) -> None:
+    """The latest death then does not count towards xdist's limit."""
+    dsession._failed_nodes_count -= 1
+
+
 def process_of(worker: Any) -> int:
     """The id of a worker on this machine."""
     return int(worker.gateway._io.popen.pid)

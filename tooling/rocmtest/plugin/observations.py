@@ -73,11 +73,12 @@ def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
     verdict = seen.verdict
     if report.when == "setup":
         known |= {"start": report.start, "worker": getattr(report, "worker_id", "main")}
+    if report.when != "teardown":  # The setup's counts if the test then takes its worker down.
+        known["marked"] = Expectation(*notes["marked"]) if "marked" in notes else None
     if is_deciding(report):
         verdict = replace(verdict_in(report), checks=verdict.checks)
         known["may_repeat"] = True
         known |= {name: notes[name] for name in _AS_THEY_ARE if name in notes}  # type: ignore[literal-required]
-        known["marked"] = Expectation(*notes["marked"]) if "marked" in notes else None
     elif report.failed:
         known["teardown_error"] = message_of(report)
         known["may_repeat"] = notes.get("may_repeat", seen.may_repeat)
@@ -108,7 +109,9 @@ def with_death(seen: Observation, report: pytest.TestReport, seconds: float) -> 
     )
     if seen.verdict.reason != INTERRUPTED:
         return seen._replace(teardown_error=message, may_repeat=True)
-    return seen._replace(verdict=Verdict(Outcome.FAILED, message), ending=CRASH, may_repeat=True)
+    was_set_up = bool(seen.worker)  # The report of its setup names the worker.
+    verdict = Verdict(Outcome.FAILED if was_set_up else Outcome.ERROR, message)
+    return seen._replace(verdict=verdict, started=was_set_up, ending=CRASH, may_repeat=True)
 
 
 def verdict_in(report: Report) -> Verdict:
@@ -145,6 +148,7 @@ def fold_subtests(subtests: Sequence[pytest.SubtestReport], report: pytest.TestR
     """Their verdicts go into the report of the phase that they ran in."""
     notes, checks = notes_of(report), [_check(sub) for sub in subtests]
     notes["checks"] = [(check.name, check.outcome.value, check.message) for check in checks]
+    covered = [sub for sub in subtests if notes_of(sub).get("cause")]
     if failed := [sub for sub in subtests if sub.failed]:
         details = [f"[{_name(sub)}]\n{sub.longreprtext}" for sub in failed]
         if lacking := [
@@ -160,6 +164,12 @@ def fold_subtests(subtests: Sequence[pytest.SubtestReport], report: pytest.TestR
         report.sections += [section for sub in failed for section in sub.sections]
         notes["only_checks_failed"] = True
         notes["started"] = all(notes_of(sub).get("started", True) for sub in failed)
+    elif covered and report.when == "call" and (report.passed or notes.get("cause") == ""):
+        # pytest has applied the xfail mark to the subtests, and takes the test for a pass.
+        report.outcome, report.wasxfail = "skipped", covered[0].wasxfail
+        notes["cause"] = f"[{_name(covered[0])}] {notes_of(covered[0])['cause']}"
+        notes["started"] = all(notes_of(sub).get("started", True) for sub in covered)
+        return
     elif (
         report.passed and report.when == "call" and {c.outcome for c in checks} == {Outcome.SKIPPED}
     ):

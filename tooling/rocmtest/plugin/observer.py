@@ -21,7 +21,7 @@ from rocmtest.plugin.observations import (
 )
 from rocmtest.run.door import Supervisor
 from rocmtest.run.events import Finished, Listener
-from rocmtest.run.settle import Final
+from rocmtest.run.settle import Decision, Final
 from rocmtest.run.tests import Observation, Order, nothing_seen
 
 
@@ -51,9 +51,12 @@ class Observer:
     def order_in(self, worker: Any) -> Order | None:
         return self._open[worker].order if worker in self._open else None
 
-    def will_run_again(self, worker: Any) -> bool:
+    def decision_in(self, worker: Any) -> Decision:
         attempt = self._open[worker]
-        return not isinstance(attempt.supervisor.preview(attempt.order, attempt.seen), Final)
+        return attempt.supervisor.preview(attempt.order, attempt.seen)
+
+    def will_run_again(self, worker: Any) -> bool:
+        return not isinstance(self.decision_in(worker), Final)
 
     def forbid_rerun(self, worker: Any) -> None:
         self._open[worker].seen = self._open[worker].seen._replace(may_repeat=False)
@@ -72,8 +75,8 @@ class Observer:
 
     def note_death(self, worker: Any, report: pytest.TestReport) -> None:
         attempt = self._open[worker]
-        seen = attempt.seen._replace(worker=worker.gateway.id)
-        attempt.seen = with_death(seen, report, time.time() - seen.start)
+        seen = with_death(attempt.seen, report, time.time() - attempt.seen.start)
+        attempt.seen = seen._replace(worker=worker.gateway.id)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -81,10 +84,8 @@ class Observer:
         if isinstance(report, pytest.SubtestReport):
             self._session.testsfailed -= report.failed  # Its test stands for it.
             return
-        attempt, has_died = (
-            self._open.get(getattr(report, "node", None)),
-            report.when == WORKER_DIED,
-        )
+        attempt = self._open.get(getattr(report, "node", None))
+        has_died = report.when == WORKER_DIED
         if vars(report).get("rocmtest", {}).get("is_late") or (has_died and not attempt):
             self._publish_stray(report)
         elif attempt:

@@ -111,9 +111,8 @@ def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
     if state.stages and state.options.keeps_records:
         observer = config.pluginmanager.get_plugin(Observer.NAME)
         assert isinstance(observer, Observer)
-        session.exitstatus = state.stages.conclude(
-            session.exitstatus, observer.interruption
-        ).exit_status
+        run = state.stages.conclude(session.exitstatus, observer.interruption)
+        session.exitstatus = run.exit_status
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

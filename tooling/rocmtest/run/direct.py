@@ -126,7 +126,7 @@ class _DirectDoor(Door):
             return self._listed
         named = {name: [test for test in self._listed if _covers(name, test.id)] for name in ids}
         if absent := [name for name in ids if not named[name] and not self.has_faults]:
-            raise SettingError(f"not found: {absent[0]}")
+            raise SettingError(f"not found: {absent[0]}; -k selects a test by its own name")
         return list(dict.fromkeys(test for tests in named.values() for test in tests))
 
     def select(self, stages: Stages, tests: list[Test]) -> list[Test]:
@@ -176,7 +176,8 @@ def _lazily(group: Group) -> Iterator[TestSpec | Group]:
 
 
 def _covers(name: str, test: str) -> bool:
-    return test == name or test.startswith(f"{name}::")
+    """As in pytest, an id without brackets also names the tests that add some to it."""
+    return test == name or test.startswith((f"{name}::", *([] if "[" in name else [f"{name}["])))
 
 
 def _by_keywords(tests: list[Test], expression: str) -> list[Test]:

@@ -13,7 +13,7 @@ _LONG_SECONDS = 60.0
 
 
 def is_due(seconds: float, timeout: float | None, times_named: int) -> bool:
-    first = min(_LONG_SECONDS, (timeout or 2 * _LONG_SECONDS) / 2)
+    first = min(_LONG_SECONDS, max((timeout or 2 * _LONG_SECONDS) / 2, 1.0))
     return seconds >= first + _LONG_SECONDS * times_named
 
 

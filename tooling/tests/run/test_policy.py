@@ -154,6 +154,19 @@ def test_strict(): pass
 
 @pytest.mark.xfail
 def test_lenient(): pass
+
+@pytest.mark.xfail(strict=True)
+def test_failing_check(subtests):
+    with subtests.test("a"): assert 0
+    with subtests.test("b"): pass
+
+@pytest.fixture
+def leaky():
+    yield
+    raise OSError("it leaked")
+
+@pytest.mark.xfail
+def test_teardown(leaky): assert 0
 """
 
 
@@ -166,22 +179,52 @@ def test_a_marker_follows_the_same_rules(tmp_path, slots):
     assert {each["id"].partition("::test_")[2]: each["outcome"] for each in results} == {
         **dict.fromkeys(["new_crash", "required", "required_in_a_check"], "failed"),
         **dict.fromkeys(["other_error", "strict"], "failed"),
-        "known_crash": "xfailed",
+        **dict.fromkeys(["known_crash", "failing_check"], "xfailed"),
+        "teardown": "error",
         "not_run": "skipped",
         "lenient": "passed",
     }
-    assert "5 failed, 1 skipped, 1 xfailed, 1 xpassed" in shown.splitlines()[-1]
+    last = shown.splitlines()[-1]
+    assert "5 failed, 1 skipped, " in last and "1 xpassed, 1 error" in last
 
 
-@pytest.mark.parametrize(("ending", "outcome"), [("", "failed"), ('ending = "crash"', "xfailed")])
-def test_a_test_that_takes_its_worker_down_has_crashed(tmp_path, ending, outcome):
-    rules = f'[[tests]]\nmatch = "dies"\nxfail = "why"\n{ending}'
-    python = "import os\ndef test_dies(): os.abort()\ndef test_after(): pass"
-    write_files(tmp_path, {"test_it.py": python, "rocmtest.toml": rules})
-    words = ("test_it.py", "-n1", "--output-dir=out")
-    rocmtest("run", *words, cwd=tmp_path, expect=int(outcome == "failed"))
+DYING = """
+import os, pytest
+@pytest.fixture
+def dying(): os.abort()
+
+def test_entry_of_another_ending(): os.abort()
+def test_excused_in_its_fixture(dying): pass
+@pytest.mark.xfail(ending="crash")
+def test_marked(): os.abort()
+@pytest.mark.parametrize("number", range(2))
+def test_excused(number): os.abort()
+def test_after(): pass
+"""
+
+
+@pytest.mark.parametrize("mode", ["load", "loadfile"])
+def test_a_test_that_takes_its_worker_down_has_crashed(tmp_path, mode):
+    """There are more deaths than xdist allows one worker, but excused ones do not count."""
+    rules = """
+        [[tests]]
+        match = "another_ending"
+        xfail = "why"
+        [[tests]]
+        match = "excused"
+        xfail = "why"
+        ending = "crash"
+    """
+    write_files(tmp_path, {"test_it.py": DYING, "rocmtest.toml": rules})
+    words = ("test_it.py", "-n1", f"--dist={mode}", "--output-dir=out")
+    rocmtest("run", *words, cwd=tmp_path, expect=1)
     results = json.loads((tmp_path / "out/results.json").read_text())["results"]
-    assert sorted(each["outcome"] for each in results) == sorted([outcome, "passed"])
+    assert {each["id"].partition("::test_")[2]: cell(each) for each in results} == {
+        "entry_of_another_ending": "f",
+        "excused_in_its_fixture": "e",
+        **dict.fromkeys(["marked", "excused[0]", "excused[1]"], "x"),
+        "after": "p",
+    }
 
 
 @pytest.mark.parametrize("mode", ["load", "worksteal"])

@@ -98,12 +98,18 @@ class _Worker:
         if attempt.has_order(item.config):
             return (yield)
         orders = self._ask(self._index[item])
-        with attempt.under(item, next(orders)):
+        if not (first := next(orders, None)):
+            return (yield)
+        with attempt.under(item, first):
             result = yield
         for order in orders:
             self._run(item, nextitem, order)
         attempt.tear_down_what_was_kept(item, nextitem)
         return result
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
+    def pytest_runtest_protocol_unless_refused(self, item: pytest.Item) -> bool | None:
+        return not attempt.has_order(item.config) or None
 
     def _ask(self, index: int) -> Iterator[Order]:
         self._channel.send(("wants", index))

@@ -18,12 +18,13 @@ import pytest
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, send_to_worker
 from rocmtest.plugin.observer import Observer
-from rocmtest.plugin.parallel.scheduler import Scheduler, Worker
+from rocmtest.plugin.parallel.scheduler import Scheduler
 from rocmtest.plugin.parallel.worker import CHANNEL, Assignment
 from rocmtest.process.interrupts import interrupt
 from rocmtest.process.this_system import PROGRAMS
 from rocmtest.run.door import Executor, Supervisor
 from rocmtest.run.tests import Order, Test
+from rocmtest.run.worker_choice import Worker
 
 
 class Workers(Executor):
@@ -43,6 +44,8 @@ class Workers(Executor):
         #: The test that each worker last spoke of, and those that wait for an order or have one.
         self._last_tests: dict[Worker, str] = {}
         self._asking: dict[pytest.Item, Worker] = {}
+        #: Some of xdist's schedulers send a test again after it has taken its worker down.
+        self._died_for_good: set[str] = set()
         self._is_closed = self._gave_up = False
         config.option.tx = config.option.tx[: min(len(tests), context_of(config).slots)]
         self._starting, self._ours = len(config.option.tx), Scheduler(config, len(tests))
@@ -145,7 +148,7 @@ class Workers(Executor):
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: pytest.TestReport, sched: Any) -> None:
-        if not self._observer.order_in(worker := report.node):
+        if not (order := self._observer.order_in(worker := report.node)):
             return
         self._observer.note_death(worker, report)
         if not self.is_dealt_tests and self._observer.will_run_again(worker):
@@ -153,6 +156,11 @@ class Workers(Executor):
                 sched.mark_test_pending(crashitem)
             except NotImplementedError:
                 self._observer.forbid_rerun(worker)
+        if not self._observer.will_run_again(worker):
+            self._died_for_good.add(order.test.id)
+        is_limit_ours = self._session.config.option.maxworkerrestart is None
+        if is_limit_ours and not self._observer.decision_in(worker).verdict.outcome.is_bad:
+            internals.allow_another_worker(self._dsession)
 
     def _handle_event(self) -> None:
         session, dsession, collected = self._session, self._dsession, self._session.testscollected
@@ -174,6 +182,9 @@ class Workers(Executor):
             return
         test = self._tests[index]
         self._last_tests[worker] = test.id
+        if word == "wants" and test.id in self._died_for_good:
+            self._send(worker, None)
+            return
         if word == "wants":
             self._asking[test.item] = worker
             self._supervisor.request(test, self)
