@@ -96,8 +96,8 @@ function(_rocmtest_when_installing action arguments)
 endfunction()
 
 # CMake's own targets in a folder and below it, whether they came before this file or after.
-function(_rocmtest_sanitize folder)
-  string(REPLACE "," ";-fsanitize=" linking "-fsanitize=${_ROCMTEST_SANITIZERS}")
+function(_rocmtest_sanitize folder sanitizers)
+  string(REPLACE "," ";-fsanitize=" linking "-fsanitize=${sanitizers}")
   # With recovery, a program would report its undefined behaviour and pass.
   set(compiling ${linking} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
@@ -106,7 +106,7 @@ function(_rocmtest_sanitize folder)
   set_property(TARGET ${targets} APPEND PROPERTY LINK_OPTIONS "$<HOST_LINK:${linking}>")
   get_property(subfolders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
   foreach(subfolder IN LISTS subfolders)
-    _rocmtest_sanitize("${subfolder}")
+    _rocmtest_sanitize("${subfolder}" ${sanitizers})
   endforeach()
 endfunction()
 
@@ -115,8 +115,10 @@ function(_rocmtest_finish)
   get_property(groups GLOBAL PROPERTY ROCMTEST_HIT_GROUPS)
   get_property(programs GLOBAL PROPERTY ROCMTEST_PROGRAMS)
   list(JOIN programs "," programs)
-  if(_ROCMTEST_SANITIZERS)
-    _rocmtest_sanitize("${CMAKE_SOURCE_DIR}")
+  # The gpu sanitizer is for what hipcc builds.
+  string(REGEX REPLACE ",?gpu" "" sanitizers "${_ROCMTEST_SANITIZERS}")
+  if(sanitizers)
+    _rocmtest_sanitize("${CMAKE_SOURCE_DIR}" ${sanitizers})
   endif()
   set(bundled OFF)
   set(suites "${_ROCMTEST_SUITES}")
@@ -144,11 +146,18 @@ endfunction()
 
 string(REPLACE ";" "," _archs "${ROCMTEST_ARCH}")
 string(REPLACE ";" "," _sanitize "${ROCMTEST_SANITIZE}")
+set(_cxx "${CMAKE_CXX_COMPILER}")
+set(_cxx_flags "${CMAKE_CXX_COMPILER_ARG1}")
+if(_ROCMTEST_CXX) # With our toolchain file, CMake's compiler is a hipcc already.
+  separate_arguments(_cxx_flags UNIX_COMMAND "${_ROCMTEST_CXX}")
+  list(POP_FRONT _cxx_flags _cxx)
+  list(JOIN _cxx_flags " " _cxx_flags)
+endif()
 _rocmtest_ask(
   toolchain "--set=platform=${ROCMTEST_PLATFORM}" "--set=arch=${_archs}"
   "--set=source-dir=${CMAKE_SOURCE_DIR}" "--set=sanitize=${_sanitize}"
-  "--set=build-type=${CMAKE_BUILD_TYPE}" "--set=cxx=${CMAKE_CXX_COMPILER}"
-  "--set=cxx-flags=${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}"
+  "--set=build-type=${CMAKE_BUILD_TYPE}" "--set=cxx=${_cxx}"
+  "--set=cxx-flags=${_cxx_flags} ${CMAKE_CXX_FLAGS}"
   "--set=amd-compiler=${ROCMTEST_AMD_COMPILER}" "--set=install-testing=${ROCPROFSYS_INSTALL_TESTING}")
 set(ROCMTEST_TESTS_DESTINATION share/${_ROCMTEST_NAME}/tests CACHE INTERNAL "")
 set(ROCMTEST_EXAMPLES_DESTINATION share/${_ROCMTEST_NAME}/examples CACHE INTERNAL "")

@@ -17,10 +17,10 @@ nox.options.default_venv_backend = "virtualenv" if ROCMTEST_FROM else "none"
 nox.options.reuse_existing_virtualenvs = True
 
 
-def build(session: nox.Session) -> None:
+def build(session: nox.Session, *options: str) -> None:
     if ROCMTEST_FROM:
         session.install(ROCMTEST_FROM)
-    session.run("rocmtest", "build")
+    session.run("rocmtest", "build", *options)
 
 
 @nox.session
@@ -28,6 +28,14 @@ def tests(session: nox.Session) -> None:
     """Compile the tests and run them."""
     build(session)
     session.run("rocmtest", "run", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def sanitize(session: nox.Session) -> None:
+    """Run the tests on the CPU, and look for races, missing waits, overruns and leaks."""
+    folder = "--build-dir=build-sanitize"
+    build(session, folder, "--platform=host", "--sanitize=gpu")
+    session.run("rocmtest", "run", folder, "-n", "auto", *session.posargs)
 
 
 @nox.session

@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterator
 from itertools import islice
 
+#: It makes the headers, and the rewrite, tell the GPU sanitizer what a program does.
+SANITIZE_GPU = "-DHIP_HOST_SANITIZE_GPU"
 _TAKE_A_VALUE = frozenset(
     [
         *("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-T", "-u", "-z", "-e", "-MF", "-MT"),
@@ -18,6 +20,7 @@ _TAKE_A_VALUE = frozenset(
 _DROPPED = re.compile(
     r"--?std=(c|gnu)\+\+1[14]|--(offload-arch|amdgpu-target|rocm-path|hip-path)=.*|--hip-link"
     r"|--(cuda|offload)-host-only|-f(no-)?gpu-rdc|-m(no-)?unsafe-fp-atomics|--offload-compress"
+    r"|--rtlib=compiler-rt|--?unwindlib=libgcc|-f(no-)?color-diagnostics|-lamdhip64"
 )
 # GCC does not know #pragma unroll.
 _FOR_HIP = ("-std=c++17", "-Wno-unknown-pragmas")
@@ -49,6 +52,7 @@ class Command:
         is_cpp = [argument for argument in self._arguments if argument.language == "c++"]
         self._compiler = [*compiler, *(_FOR_HIP if is_cpp else ())]
         self._options = {each.words[0] for each in self._arguments if not each.is_input}
+        self.is_sanitizing = SANITIZE_GPU in compiler
         only_preprocesses = self._options & {"-E", "-M", "-MM", "-###", "--version"}
         #: The inputs that may need rewriting. A pipe could not be read twice.
         self.sources = [

@@ -43,7 +43,8 @@ def _compile(command: Command) -> int:
     texts: dict[Argument, str] = {}
     for source in command.sources:
         first = subprocess.run([*command.preprocess(source), DEFINE], capture_output=True)
-        text = None if first.returncode else rewrite(os.fsdecode(first.stdout))
+        given = os.fsdecode(first.stdout)
+        text = None if first.returncode else rewrite(given, sanitizing=command.is_sanitizing)
         # A source that is compiled as it is will give these messages again.
         if first.returncode or text is not None:
             sys.stderr.buffer.write(first.stderr)

@@ -4,6 +4,7 @@ from rocmtest.hostcc.bounds import enforce_launch_bounds
 from rocmtest.hostcc.branches import mark_branches
 from rocmtest.hostcc.functions import device_functions, refuse_assembly
 from rocmtest.hostcc.launches import rewrite_launches
+from rocmtest.hostcc.sanitizer import announce_to_sanitizer
 from rocmtest.hostcc.shared import rewrite_shared
 from rocmtest.hostcc.source import Source
 
@@ -12,12 +13,14 @@ DEFINE = "-DHIP_HOST_REWRITING"
 _QUALIFIERS = {"__global__": "", "__device__": "", "__shared__": "thread_local"}
 
 
-def rewrite(preprocessed: str) -> str | None:
+def rewrite(preprocessed: str, *, sanitizing: bool = False) -> str | None:
     """None if the source can be compiled as it is. Raises `SourceError`."""
     source = Source(preprocessed)
     functions = device_functions(source)
     refuse_assembly(source, functions)
     enforce_launch_bounds(source, functions)
+    if sanitizing:
+        announce_to_sanitizer(source, functions)
     mark_branches(source, functions)
     rewrite_launches(source)
     rewrite_shared(source, functions)

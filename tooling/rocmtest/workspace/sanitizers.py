@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rocmtest.config.settings import listed_in
 from rocmtest.workspace.tree import WorkspaceError
 
-SANITIZERS = ("address", "undefined")
+SANITIZERS = ("address", "undefined", "gpu")
 
 
 def parse_sanitizers(text: str) -> tuple[str, ...]:
@@ -17,10 +17,14 @@ def parse_sanitizers(text: str) -> tuple[str, ...]:
         raise WorkspaceError(
             f"unknown sanitizer {unknown[0]!r}; choose from {', '.join(SANITIZERS)}, or none alone"
         )
+    if {"address", "gpu"} <= names:
+        raise WorkspaceError(
+            "the sanitizers address and gpu cannot be combined; give each a build folder of its own"
+        )
     return tuple(name for name in SANITIZERS if name in names)
 
 
 def sanitizer_flags(names: Sequence[str]) -> list[str]:
     """For GCC and Clang. With recovery, a program would report its undefined behaviour and pass."""
-    flags = [f"-fsanitize={name}" for name in names]
+    flags = [f"-fsanitize={name}" for name in names if name != "gpu"]
     return [*flags, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"] if flags else []

@@ -16,6 +16,7 @@ from rocmtest.files import write_if_changed
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
 from rocmtest.workspace.compilers import Wanted
+from rocmtest.workspace.gpu_sanitizer import gpu_sanitizer_flags
 from rocmtest.workspace.platforms import TARGETS
 from rocmtest.workspace.tree import WorkspaceError
 
@@ -58,7 +59,10 @@ def write_toolchain(
         (folder / "include").symlink_to(headers)
     command += by_name[build_type.lower() or "release"]
     if wanted.sanitizers and "-g" not in command:
-        command.append("-g")  # for their reports to name lines
+        # Their reports name lines, for which the first level is enough.
+        command.append("-g1" if list(wanted.sanitizers) == ["gpu"] else "-g")
+    if platform is Platform.HOST and "gpu" in wanted.sanitizers:
+        command += gpu_sanitizer_flags(folder / "lib", wanted, settings)
     template = (sources.CMAKE / f"hipcc/{compiler.script}.sh").read_text()
     wrapper = folder / "bin/hipcc"
     values = {"@COMPILER@": shlex.join(command), "@LINKING@": shlex.join(compiler.linking)}

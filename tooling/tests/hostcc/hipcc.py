@@ -34,14 +34,27 @@ def call(*words, cwd=None, **variables):
     )
 
 
+def _shared_folder(tmp_path_factory, *words):
+    base = tmp_path_factory.getbasetemp()
+    name = "-".join(words).replace("/", "-")
+    return (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+
+
+def shared_hipcc(tmp_path_factory, *, cxx=("c++",), sanitizers=()):
+    """Writes it once, however many workers ask."""
+    folder = _shared_folder(tmp_path_factory, "hipcc", *cxx, *sanitizers)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "bin/hipcc").exists():
+            hipcc_in(folder, cxx=cxx, sanitizers=sanitizers)
+    return folder / "bin/hipcc"
+
+
 def built(tmp_path_factory, source, *flags, **wanted):
     """Compiles once, however many workers ask."""
-    base = tmp_path_factory.getbasetemp()
-    name = "-".join(["hipcc", source, *flags, *wanted.get("sanitizers", ())])
-    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
-    with FileLock(f"{folder}.lock"):
-        if not (folder / "program").exists():
-            hipcc = hipcc_in(folder, **wanted)
-            result = call(hipcc, *flags, PROGRAMS / source, "-o", folder / "program")
+    hipcc = shared_hipcc(tmp_path_factory, **wanted)
+    program = _shared_folder(tmp_path_factory, hipcc.parents[1].name, source, *flags, "program")
+    with FileLock(f"{program}.lock"):
+        if not program.exists():
+            result = call(hipcc, *flags, PROGRAMS / source, "-o", program)
             assert (result.returncode, result.stderr) == (0, "")
-    return folder / "program"
+    return program

@@ -96,7 +96,7 @@ def test_unread_refusal_keeps_a_status_that_is_no_pass(program):
 def test_misspelt_allowance_is_refused(program):
     result = call(program, "none", 10, HIP_HOST_ALLOW="barrier")
     assert result.returncode == -signal.SIGABRT
-    assert "HIP_HOST_ALLOW has 'barrier'; choose from barriers and pageable" in result.stderr
+    assert "HIP_HOST_ALLOW has 'barrier'; choose from barriers, " in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ permissions:
 jobs:
   tests:
     # This runner has no GPU, so kernels run on its CPU. On a runner that has one, add
-    # `-- --require gpu` to the nox command.
+    # `-- --require gpu` to the first nox command.
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     env:
@@ -29,8 +29,9 @@ jobs:
           python-version: "3.12"
       - run: pip install nox
       - run: nox -s tests tests_install
+      - run: nox -s sanitize
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: reports
-          path: build/rocprof-sys-pytest-output
+          path: build*/rocprof-sys-pytest-output

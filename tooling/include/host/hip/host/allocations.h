@@ -44,6 +44,7 @@ class Allocations {
  public:
   // Null if there is no room.
   [[gnu::noinline]] void* allocate(size_t bytes, Owner owner, unsigned flags) {
+    HIP_HOST_UNCHECKED;
     const Lock lock(mutex);
     Pages pages = make_pages(bytes, ranges_.size() < kMostGuarded);
     if (!pages.data) {
@@ -136,6 +137,9 @@ class Allocations {
 
   Allocation& insert(const Allocation& allocation) {
     Allocation& kept = ranges_[address_of(allocation.pages.low)] = allocation;
+    if (kept.owner != Owner::kSymbol) {
+      kept.pages.tell_sanitizer(static_cast<gpu::Memory>(kept.owner), kept.pages.bytes);
+    }
     kept.next = live_;
     if (live_) live_->previous = &kept;
     return *(live_ = &kept);
@@ -144,6 +148,7 @@ class Allocations {
   void mark_freed(Allocation& allocation) {
     allocation.check_margins(Blame::kKernel, "before it was freed, something ");
     if (allocation.on_device()) device_bytes_ -= allocation.pages.bytes;
+    HIP_HOST_TELL(remove_memory(allocation.pages.data));
     allocation.freed = true;
     if (!allocation.watchers) retire(allocation);
   }

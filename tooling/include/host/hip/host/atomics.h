@@ -3,6 +3,8 @@
 
 #include <type_traits>
 
+#include "checks.h"
+
 namespace hip_host {
 
 // Only the address decides the type, as in `atomicAdd(&unsigned_count, 1)`.
@@ -10,7 +12,7 @@ template <typename T>
 using Operand = std::common_type_t<T>;
 
 template <typename T, typename Change>
-T update_atomically(T* address, Change change) {
+HIP_HOST_IN_CALLER T update_atomically(T* address, Change change) {
   T old, next;
   __atomic_load(address, &old, __ATOMIC_RELAXED);
   do {
@@ -24,7 +26,7 @@ T update_atomically(T* address, Change change) {
 
 #define HIP_HOST_ATOMIC(name, result)                                                    \
   template <typename T>                                                                  \
-  T name(T* address, hip_host::Operand<T> value) {                                       \
+  HIP_HOST_IN_CALLER T name(T* address, hip_host::Operand<T> value) {                    \
     return hip_host::update_atomically(address, [value](T old) -> T { return result; }); \
   }
 
@@ -39,7 +41,7 @@ HIP_HOST_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
 #undef HIP_HOST_ATOMIC
 
 template <typename T>
-T atomicAdd(T* address, hip_host::Operand<T> value) {
+HIP_HOST_IN_CALLER T atomicAdd(T* address, hip_host::Operand<T> value) {
   if constexpr (std::is_integral_v<T>) {
     return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
   } else {
@@ -48,7 +50,7 @@ T atomicAdd(T* address, hip_host::Operand<T> value) {
 }
 
 template <typename T>
-T atomicSub(T* address, hip_host::Operand<T> value) {
+HIP_HOST_IN_CALLER T atomicSub(T* address, hip_host::Operand<T> value) {
   if constexpr (std::is_integral_v<T>) {
     return __atomic_fetch_sub(address, value, __ATOMIC_RELAXED);
   } else {
@@ -57,12 +59,13 @@ T atomicSub(T* address, hip_host::Operand<T> value) {
 }
 
 template <typename T>
-T atomicExch(T* address, hip_host::Operand<T> value) {
+HIP_HOST_IN_CALLER T atomicExch(T* address, hip_host::Operand<T> value) {
   return hip_host::update_atomically(address, [value](T) { return value; });
 }
 
 template <typename T>
-T atomicCAS(T* address, hip_host::Operand<T> expected, hip_host::Operand<T> value) {
+HIP_HOST_IN_CALLER T atomicCAS(T* address, hip_host::Operand<T> expected,
+                               hip_host::Operand<T> value) {
   __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
@@ -81,6 +84,11 @@ T atomicCAS(T* address, hip_host::Operand<T> expected, hip_host::Operand<T> valu
 #define safeAtomicAdd atomicAdd
 #define atomicAddNoRet atomicAdd
 
+#ifdef HIP_HOST_SANITIZE_GPU
+inline void __threadfence() { hip_host::gpu::fence(true); }
+inline void __threadfence_block() { hip_host::gpu::fence(false); }
+#else
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_block() { __threadfence(); }
+#endif
 inline void __threadfence_system() { __threadfence(); }

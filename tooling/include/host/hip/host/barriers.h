@@ -6,6 +6,7 @@
 namespace hip_host {
 
 HIP_HOST_OUT_OF_LINE const Block& barrier(const Site& site, bool vote = false) {
+  HIP_HOST_UNCHECKED;
   Block& self = turns(site);
   const unsigned path = warps_of_thread ? warps_of_thread->paths[self.current].hash : 0;
   if (!self.arrivals++) {

@@ -27,6 +27,17 @@ HIP_HOST_OUT_OF_LINE bool valid_rows(const void* start, size_t pitch, size_t wid
   return range == Range::kInside || (range == Range::kUnknown && !on_device);
 }
 
+// These two end a copy and a fill that are not asynchronous.
+inline hipError_t awaited(hipError_t result, [[maybe_unused]] hipStream_t stream = nullptr) {
+  if (result == hipSuccess) HIP_HOST_TELL(host_waits_for_stream(stream));
+  return result;
+}
+
+inline hipError_t filled(hipError_t result, [[maybe_unused]] const void* start) {
+  if (result == hipSuccess) HIP_HOST_TELL(filled(start));
+  return result;
+}
+
 }  // namespace hip_host
 
 HIP_HOST_OUT_OF_LINE hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from,
@@ -43,6 +54,8 @@ HIP_HOST_OUT_OF_LINE hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, cons
   HIP_HOST_REQUIRE(valid_rows(to, to_pitch, width, height, to_device) &&
                        valid_rows(from, from_pitch, width, height, from_device),
                    hipErrorInvalidValue);
+  HIP_HOST_UNCHECKED;
+  HIP_HOST_TELL(copying(stream, to, to_pitch, from, from_pitch, width, height));
   for (size_t row = 0; row < height; ++row) {
     std::memmove(static_cast<char*>(to) + row * to_pitch,
                  static_cast<const char*>(from) + row * from_pitch, width);
@@ -52,7 +65,7 @@ HIP_HOST_OUT_OF_LINE hipError_t hipMemcpy2DAsync(void* to, size_t to_pitch, cons
 
 inline hipError_t hipMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                               size_t width, size_t height, hipMemcpyKind kind) {
-  return hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind);
+  return hip_host::awaited(hipMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind));
 }
 
 inline hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
@@ -61,12 +74,12 @@ inline hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMe
 }
 
 inline hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
-  return hipMemcpyAsync(to, from, bytes, kind);
+  return hip_host::awaited(hipMemcpyAsync(to, from, bytes, kind));
 }
 
 inline hipError_t hipMemcpyWithStream(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
                                       hipStream_t stream) {
-  return hipMemcpyAsync(to, from, bytes, kind, stream);
+  return hip_host::awaited(hipMemcpyAsync(to, from, bytes, kind, stream), stream);
 }
 
 #define HIP_HOST_COPY(name, name_async, kind)                                                  \
@@ -91,7 +104,7 @@ inline hipError_t hipMemcpyPeerAsync(void* to, int to_device, const void* from, 
 
 inline hipError_t hipMemcpyPeer(void* to, int to_device, const void* from, int from_device,
                                 size_t bytes) {
-  return hipMemcpyPeerAsync(to, to_device, from, from_device, bytes);
+  return hip_host::awaited(hipMemcpyPeerAsync(to, to_device, from, from_device, bytes));
 }
 
 HIP_HOST_OUT_OF_LINE hipError_t hipMemset2DAsync(void* to, size_t pitch, int value, size_t width,
@@ -101,6 +114,8 @@ HIP_HOST_OUT_OF_LINE hipError_t hipMemset2DAsync(void* to, size_t pitch, int val
   if (width == 0 || height == 0) return hipSuccess;
   HIP_HOST_REQUIRE(width <= pitch && valid_rows(to, pitch, width, height, true),
                    hipErrorInvalidValue);
+  HIP_HOST_UNCHECKED;
+  HIP_HOST_TELL(copying(stream, to, pitch, nullptr, pitch, width, height));
   for (size_t row = 0; row < height; ++row) {
     std::memset(static_cast<char*>(to) + row * pitch, value, width);
   }
@@ -108,7 +123,7 @@ HIP_HOST_OUT_OF_LINE hipError_t hipMemset2DAsync(void* to, size_t pitch, int val
 }
 
 inline hipError_t hipMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
-  return hipMemset2DAsync(to, pitch, value, width, height);
+  return hip_host::filled(hipMemset2DAsync(to, pitch, value, width, height), to);
 }
 
 inline hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream = nullptr) {
@@ -116,7 +131,7 @@ inline hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t 
 }
 
 inline hipError_t hipMemset(void* to, int value, size_t bytes) {
-  return hipMemsetAsync(to, value, bytes);
+  return hip_host::filled(hipMemsetAsync(to, value, bytes), to);
 }
 
 namespace hip_host {
@@ -126,8 +141,11 @@ hipError_t fill(void* to, T value, size_t count, hipStream_t stream) {
   HIP_HOST_REQUIRE(valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(!count || valid_rows(to, sizeof(T), sizeof(T), count, true),
                    hipErrorInvalidValue);
+  HIP_HOST_UNCHECKED;
+  if (count)
+    HIP_HOST_TELL(copying(stream, to, count * sizeof(T), nullptr, 0, count * sizeof(T), 1));
   for (size_t i = 0; i < count; ++i)
-    std::memcpy(static_cast<char*>(to) + i * sizeof(T), &value, sizeof(T));
+    __builtin_memcpy(static_cast<char*>(to) + i * sizeof(T), &value, sizeof(T));
   return hipSuccess;
 }
 
@@ -139,7 +157,7 @@ hipError_t fill(void* to, T value, size_t count, hipStream_t stream) {
     return hip_host::fill(to, value, count, stream);                     \
   }                                                                      \
   inline hipError_t name(hipDeviceptr_t to, T value, size_t count) {     \
-    return name_async(to, value, count);                                 \
+    return hip_host::filled(name_async(to, value, count), to);           \
   }
 
 HIP_HOST_FILL(hipMemsetD8, hipMemsetD8Async, unsigned char)

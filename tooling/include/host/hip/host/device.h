@@ -61,7 +61,10 @@ inline hipError_t hipSetDevice(int device) {
   return hipSuccess;
 }
 
-inline hipError_t hipDeviceSynchronize() { return hipSetDevice(0); }
+inline hipError_t hipDeviceSynchronize() {
+  HIP_HOST_TELL(host_waits_for_device());
+  return hipSetDevice(0);
+}
 
 inline hipError_t hipInit(unsigned flags) {
   HIP_HOST_REQUIRE(flags == 0, hipErrorInvalidValue);

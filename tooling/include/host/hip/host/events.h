@@ -31,6 +31,7 @@ inline hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
                        (flags & kScopes) != kScopes,
                    hipErrorInvalidValue);
   *event = hip_host::events().create({!(flags & hipEventDisableTiming), std::nullopt});
+  HIP_HOST_TELL(event_created(*event));
   return hipSuccess;
 }
 
@@ -49,11 +50,13 @@ inline hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream = nullptr)
   };
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream) && hip_host::events().visit(event, stamp),
                    hipErrorInvalidHandle);
+  HIP_HOST_TELL(event_recorded(event, stream));
   return hipSuccess;
 }
 
 inline hipError_t hipEventSynchronize(hipEvent_t event) {
   HIP_HOST_REQUIRE(hip_host::events().contains(event), hipErrorInvalidHandle);
+  HIP_HOST_TELL(host_waits_for_event(event));
   return hipSuccess;
 }
 
@@ -62,7 +65,9 @@ inline hipError_t hipEventQuery(hipEvent_t event) { return hipEventSynchronize(e
 inline hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags = 0) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(flags == 0, hipErrorInvalidValue);
-  return hipEventSynchronize(event);
+  HIP_HOST_REQUIRE(hip_host::events().contains(event), hipErrorInvalidHandle);
+  HIP_HOST_TELL(stream_waits(stream, event));
+  return hipSuccess;
 }
 
 inline hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
@@ -71,6 +76,8 @@ inline hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hip
   hip_host::events().visit(start, [&](hip_host::Event& live) { first = live; });
   hip_host::events().visit(stop, [&](hip_host::Event& live) { last = live; });
   HIP_HOST_REQUIRE(first.time && last.time, hipErrorInvalidHandle);
+  HIP_HOST_TELL(event_timed(start));
+  HIP_HOST_TELL(event_timed(stop));
   *milliseconds = std::chrono::duration<float, std::milli>(*last.time - *first.time).count();
   return hipSuccess;
 }

@@ -109,6 +109,7 @@ struct Block {
             "finished without reaching the barrier at %s:%d, where %u of %u threads wait",
             barrier->file, barrier->line, arrivals, size);
     }
+    HIP_HOST_TELL(barrier_opened());
     last_votes = votes;
     arrivals = votes = warp = 0;
     ready = live[0];
@@ -130,6 +131,7 @@ struct Block {
     }
     Fiber& fiber = fibers[rank];
     fiber.mapping = static_cast<char*>(mapping);
+    HIP_HOST_TELL(stack_mapped(rank, mapping, kMappingBytes));
     const size_t stagger = (rank - 1) * 320 % kStaggerBytes;
     fiber.context.prepare(fiber.mapping + kGuardBytes, kStackBytes + stagger, fiber_main);
   }

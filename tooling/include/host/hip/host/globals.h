@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include "checks.h"
+
 // Every source compiles the parts of the runtime that it uses. Kept out of their callers, they
 // compile sooner.
 #define HIP_HOST_OUT_OF_LINE [[gnu::noinline]] inline
@@ -22,10 +24,16 @@ template <typename T>
 T& per_thread() {
   static const pthread_key_t key = [] {
     pthread_key_t made;
-    pthread_key_create(&made, [](void* object) { delete static_cast<T*>(object); });
+    pthread_key_create(&made, [](void* object) {
+      HIP_HOST_TELL(remove_memory(object));
+      delete static_cast<T*>(object);
+    });
     return made;
   }();
-  if (!pthread_getspecific(key)) pthread_setspecific(key, new T);
+  if (!pthread_getspecific(key)) {
+    pthread_setspecific(key, new T);
+    HIP_HOST_TELL(add_memory(gpu::Memory::kPrivate, pthread_getspecific(key), sizeof(T)));
+  }
   return *static_cast<T*>(pthread_getspecific(key));
 }
 

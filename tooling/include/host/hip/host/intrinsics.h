@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "checks.h"
 #include "language.h"
 
 #include "../../../portable/bit_fields.h"
@@ -18,7 +19,7 @@ __extension__ using UnsignedWide = unsigned __int128;
 template <typename To, typename From>
 To same_bits(From from) {
   To to;
-  std::memcpy(&to, &from, sizeof to);
+  __builtin_memcpy(&to, &from, sizeof to);
   return to;
 }
 
@@ -114,7 +115,7 @@ inline double __hiloint2double(int high, int low) {
 }
 
 template <typename T>
-T __ldg(const T* address) {
+HIP_HOST_IN_CALLER T __ldg(const T* address) {
   return *address;
 }
 

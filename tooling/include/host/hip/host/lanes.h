@@ -100,12 +100,16 @@ inline Lanes release_lanes(Block& self) {
   for (unsigned lane = 0; lane < kLanes; ++lane) {
     all.values[lane] = met >> lane & 1 ? all.waiters[lane].value : 0;
   }
+  if (all.waiters[first_lane(met)].operation != Operation::kLeave) {
+    HIP_HOST_TELL(lanes_met(self.warp * kLanes, met));
+  }
   return all.met = met;
 }
 
 // Returns once the lanes have met. The value of a lane that was not there is 0, as on AMD's GPUs.
 HIP_HOST_OUT_OF_LINE const Warps& meet(const Site& site, Operation operation, Lanes mask,
                                        uint64_t value) {
+  HIP_HOST_UNCHECKED;
   Block& self = turns(site);
   Warps& all = warps();
   const unsigned lane = self.current % kLanes;
@@ -130,6 +134,7 @@ class Branch {
  public:
   explicit Branch(unsigned id) {
     if (!running) return;
+    HIP_HOST_UNCHECKED;
     outer_ = path();
     path() = {outer_.depth + 1, outer_.hash * 0x9e3779b1 + id};
   }

@@ -44,17 +44,21 @@ class Running {
 // Runs `count` blocks of the running kernel on this host thread.
 HIP_HOST_OUT_OF_LINE void run_blocks(const Watched& watched, dim3 first, size_t count) {
   const Kernel& kernel = *running;
+  HIP_HOST_UNCHECKED;
+  HIP_HOST_TELL(blocks_begin(__builtin_frame_address(0)));
   watched.begin();
   begin_launch_in_shared();
   gridDim = kernel.grid;
   blockDim = kernel.threads;
   for (blockIdx = first; count-- && !kernel.refusal; advance(blockIdx, kernel.grid)) {
+    HIP_HOST_TELL(block_begins());
     begin_block_in_shared();
     kernel.run_block(kernel.closure);
     if (block) block->finish(*block);
     block = nullptr;
   }
   end_launch_in_shared();
+  HIP_HOST_TELL(blocks_end());
 }
 
 inline void run_grid(const Watched& watched) {
@@ -63,9 +67,13 @@ inline void run_grid(const Watched& watched) {
 
 using RunGrid = void (*)(const Watched&);
 
-HIP_HOST_OUT_OF_LINE void run_watched(const Pointers& pointers, RunGrid run) {
+HIP_HOST_OUT_OF_LINE void run_watched(const Pointers& pointers, RunGrid run,
+                                      [[maybe_unused]] hipStream_t stream) {
+  HIP_HOST_UNCHECKED;
+  HIP_HOST_TELL(launch_begins(stream));
   run(Watched(pointers.data(), pointers.size(), pointers.widest(),
               volume(running->grid) * volume(running->threads)));
+  HIP_HOST_TELL(launch_ends());
 }
 
 template <typename Thread>
@@ -75,17 +83,18 @@ void run_thread(const void* closure) {
 
 // Returns early if a thread has waited, since the rest then have fibers.
 template <typename Thread>
-void run_block(const void* closure) {
+HIP_HOST_NOT_INSTRUMENTED void run_block(const void* closure) {
   const Thread thread = *static_cast<const Thread*>(closure);
   const dim3 threads = blockDim;
   for (unsigned z = 0; z < threads.z; ++z) {
     for (unsigned y = 0; y < threads.y; ++y) {
-      threadIdx = {0, y, z};
+      threadIdx.y = y;
+      threadIdx.z = z;
       for (unsigned x = 0; x < threads.x; ++x) {
         threadIdx.x = x;
         thread();
         if (block) return;
-        check_watch();
+        if constexpr (!kMarginsAreWatched) check_watch();
       }
     }
   }
@@ -98,12 +107,13 @@ hipError_t launch(Kernel& kernel, hipStream_t stream, RunGrid run, Call call,
   if (const hipError_t refusal = check_launch(kernel, stream)) return refusal;
   const auto thread = [call, arguments...] { call(arguments...); };
   kernel.closure = &thread;
+  kernel.closure_bytes = sizeof thread;
   kernel.run_thread = run_thread<decltype(thread)>;
   kernel.run_block = run_block<decltype(thread)>;
   const Running scope(kernel);
   Pointers pointers;
   (pointers.add(arguments), ...);
-  run_watched(pointers, run);
+  run_watched(pointers, run, stream);
   return kernel.refusal ? fail(kernel.refusal) : hipSuccess;
 }
 

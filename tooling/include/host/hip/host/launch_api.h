@@ -16,6 +16,13 @@ struct Rendezvous {
   bool one_has_finished = false;
 
   void wait(const Site& site) {
+    HIP_HOST_UNCHECKED;
+    HIP_HOST_TELL(grid_wait_begins());
+    wait_for_others(site);
+    HIP_HOST_TELL(grid_wait_ends());
+  }
+
+  void wait_for_others(const Site& site) {
     const Lock lock(mutex);
     const size_t mine = round;
     if (++waiting == volume(gridDim)) {

@@ -100,13 +100,16 @@ hipError_t hipMallocPitch(T** pointer, size_t* pitch, size_t width, size_t heigh
   return result;
 }
 
+// Freeing waits for the whole device, unless it is done in a stream.
 inline hipError_t hipFree(void* pointer) {
+  if (pointer) HIP_HOST_TELL(host_waits_for_device());
   return hip_host::release(pointer, hip_host::Owner::kDevice, hip_host::Owner::kManaged);
 }
 
 inline hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
-  return hipFree(pointer);
+  HIP_HOST_TELL(freeing_in(stream, pointer));
+  return hip_host::release(pointer, hip_host::Owner::kDevice, hip_host::Owner::kManaged);
 }
 
 template <typename T>
@@ -126,6 +129,7 @@ inline hipError_t hipHostMalloc(void** pointer, size_t bytes,
 }
 
 inline hipError_t hipHostFree(void* pointer) {
+  if (pointer) HIP_HOST_TELL(host_waits_for_device());
   return hip_host::release(pointer, hip_host::Owner::kPinned, hip_host::Owner::kPinned);
 }
 
@@ -146,6 +150,7 @@ inline hipError_t hipHostRegister(void* pointer, size_t bytes, unsigned flags) {
 
 inline hipError_t hipHostUnregister(void* pointer) {
   using namespace hip_host;
+  HIP_HOST_TELL(host_waits_for_device());
   HIP_HOST_REQUIRE(allocations().release(pointer, Owner::kRegistered, Owner::kRegistered),
                    hipErrorHostMemoryNotRegistered);
   return hipSuccess;

@@ -71,6 +71,11 @@ struct Pages {
 
   char* end() const { return data + bytes; }
 
+  void tell_sanitizer([[maybe_unused]] gpu::Memory kind, [[maybe_unused]] size_t usable,
+                      [[maybe_unused]] const char* name = nullptr) const {
+    HIP_HOST_TELL(add_memory(kind, data, usable, name, data - low, low + extent - data - usable));
+  }
+
   // Null if both margins are intact.
   const char* damaged_side() const {
     if (!margin_intact(data - front_margin, front_margin, pattern)) return "before the start";

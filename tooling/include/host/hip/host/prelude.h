@@ -9,4 +9,7 @@
 #define __HIPCC__ 1
 #define __HIP__ 1
 #include "qualifiers.h"
+#ifdef HIP_HOST_SANITIZE_GPU
+#include "checks.h"
+#endif
 #endif

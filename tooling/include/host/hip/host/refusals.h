@@ -32,6 +32,7 @@ HIP_HOST_OUT_OF_LINE void note_refusal(const Kernel& kernel, hipError_t error) {
 
 // Only a kernel's own code knows its limits, so its first threads refuse the launch and return.
 HIP_HOST_OUT_OF_LINE void refuse_running(hipError_t error, const char* why) {
+  HIP_HOST_UNCHECKED;
   running->refusal = error;
   running->why_refused = why;
 }

@@ -43,10 +43,14 @@ struct Kernel {
   const void* closure = nullptr;
   void (*run_thread)(const void* closure) = nullptr;
   void (*run_block)(const void* closure) = nullptr;
+  size_t closure_bytes = 0;
+  unsigned lanes = warpSize;
   // Where the blocks of a cooperative launch meet.
   Rendezvous* rendezvous = nullptr;
   mutable hipError_t refusal = hipSuccess;
   mutable const char* why_refused = "";
+  // The GPU sanitizer's record of the launch.
+  mutable const void* checked = nullptr;
 };
 
 inline thread_local const Kernel* running = nullptr;
@@ -68,6 +72,7 @@ HIP_HOST_OUT_OF_LINE void name_culprit(Blame blame) {
 // Aborts, as ROCm does at a memory fault. An error code could be ignored, and the test would pass.
 [[noreturn, gnu::format(printf, 2, 3)]] HIP_HOST_OUT_OF_LINE void fault(Blame blame,
                                                                         const char* format, ...) {
+  HIP_HOST_UNCHECKED;
   flockfile(stderr);
   name_culprit(blame);
   va_list arguments;
@@ -87,8 +92,9 @@ HIP_HOST_OUT_OF_LINE bool allowed(const char* check) {
     const auto is = [&](const char* word) {
       return std::strlen(word) == length && !std::strncmp(list, word, length);
     };
-    if (!is("barriers") && !is("pageable")) {
-      fault(Blame::kKernel, "HIP_HOST_ALLOW has '%.*s'; choose from barriers and pageable",
+    if (!is("barriers") && !is("pageable") && !is("lockstep") && !is("races") && !is("leaks")) {
+      fault(Blame::kKernel,
+            "HIP_HOST_ALLOW has '%.*s'; choose from barriers, pageable, lockstep, races and leaks",
             static_cast<int>(length), list);
     }
     found |= is(check);

@@ -11,7 +11,9 @@
 #endif
 #endif
 
-#if defined(__SANITIZE_THREAD__)
+#if defined(HIP_HOST_SANITIZE_GPU)
+// It uses the instrumentation of ThreadSanitizer, but not the library.
+#elif defined(__SANITIZE_THREAD__)
 #define HIP_HOST_TSAN 1
 #elif defined(__has_feature)
 #if __has_feature(thread_sanitizer)
@@ -44,6 +46,13 @@ inline void unpoison(const void* start, size_t bytes) {
 inline constexpr bool kAsan = false;
 inline void poison(const void*, size_t) {}
 inline void unpoison(const void*, size_t) {}
+#endif
+
+// Whether a sanitizer stops a kernel's thread at the moment when it touches a margin.
+#ifdef HIP_HOST_SANITIZE_GPU
+inline constexpr bool kMarginsAreWatched = true;
+#else
+inline constexpr bool kMarginsAreWatched = kAsan;
 #endif
 
 }  // namespace hip_host

@@ -26,6 +26,7 @@ struct SharedMemory {
   ~SharedMemory() {
     for (SharedPiece* next; pieces; pieces = next) {
       next = pieces->next;
+      HIP_HOST_TELL(remove_memory(pieces->pages.data));
       close_pages(pieces->pages);
       munmap(pieces->pages.low, pieces->pages.extent);
       delete pieces;
@@ -39,10 +40,12 @@ inline thread_local SharedMemory* shared_memory = nullptr;
 inline thread_local uint64_t block_number = 1;
 
 HIP_HOST_OUT_OF_LINE SharedPiece& make_shared_piece(size_t bytes, const char* name) {
+  HIP_HOST_UNCHECKED;
   if (!shared_memory) shared_memory = &per_thread<SharedMemory>();
   const Pages pages = make_pages(bytes, true);
   if (!pages.data) fault(Blame::kKernel, "cannot map shared memory (see vm.max_map_count)");
   fill_with_poison(pages.data, bytes);
+  pages.tell_sanitizer(gpu::Memory::kShared, bytes, name);
   return *(shared_memory->pieces = new SharedPiece{pages, name, shared_memory->pieces, nullptr});
 }
 
@@ -56,6 +59,7 @@ struct SharedVariable {
   bool enter(size_t bytes, const char* name) { return block == block_number || open(bytes, name); }
 
   [[gnu::noinline]] bool open(size_t bytes, const char* name) {
+    HIP_HOST_UNCHECKED;
     if (!piece) data = (piece = &make_shared_piece(bytes, name))->pages.data;
     SharedMemory& all = *shared_memory;
     if (!running) return true;
@@ -80,6 +84,7 @@ struct SharedVariable {
 };
 
 HIP_HOST_OUT_OF_LINE void* shared_outside_functions(size_t bytes, const char* name) {
+  HIP_HOST_UNCHECKED;
   SharedPiece& piece = make_shared_piece(bytes, name);
   piece.next_used = shared_memory->outside_functions;
   shared_memory->outside_functions = &piece;
@@ -94,6 +99,7 @@ HIP_HOST_OUT_OF_LINE void open_dynamic_shared() {
   unpoison(pages.data, bytes);
   fill_with_poison(pages.data, bytes);
   lay_margin(pages.data + bytes, kAsan ? pages.bytes - bytes : kAlignment);
+  pages.tell_sanitizer(gpu::Memory::kShared, bytes);
   watch.add(pages.data + bytes, nullptr);
 }
 
@@ -138,6 +144,7 @@ inline void end_launch_in_shared() {
 
 // The address never changes, so a declaration outside any kernel can be bound to it once.
 HIP_HOST_OUT_OF_LINE void* dynamic_shared() {
+  HIP_HOST_UNCHECKED;
   if (!shared_memory || !shared_memory->dynamic) {
     SharedPiece& piece = make_shared_piece(kMaxSharedBytes + kAlignment, nullptr);
     shared_memory->dynamic = &piece;

@@ -10,6 +10,7 @@ namespace hip_host {
 inline struct sigaction earlier_action;
 
 inline void on_memory_fault(int number, siginfo_t* info, void* context) {
+  HIP_HOST_TELL(set_mode(gpu::Mode::kOff));
   const bool was_sent = info->si_code <= 0;
   const Allocation near = was_sent ? Allocation{} : allocations().around(info->si_addr);
   const Pages& pages = near.pages;

@@ -35,6 +35,7 @@ inline constexpr hipStream_t hipStreamPerThread = &hip_host::per_thread_stream;
 inline hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
   HIP_HOST_REQUIRE(stream && flags <= hipStreamNonBlocking, hipErrorInvalidValue);
   *stream = hip_host::streams().create({flags});
+  HIP_HOST_TELL(stream_created(*stream, flags != hipStreamNonBlocking));
   return hipSuccess;
 }
 
@@ -70,11 +71,13 @@ inline hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
 
 inline hipError_t hipStreamDestroy(hipStream_t stream) {
   HIP_HOST_REQUIRE(hip_host::streams().destroy(stream), hipErrorInvalidHandle);
+  HIP_HOST_TELL(stream_destroyed(stream));
   return hipSuccess;
 }
 
 inline hipError_t hipStreamSynchronize(hipStream_t stream) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
+  HIP_HOST_TELL(host_waits_for_stream(stream));
   return hipSuccess;
 }
 
@@ -84,6 +87,8 @@ inline hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t c
                                        unsigned flags) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(callback && flags == 0, hipErrorInvalidValue);
+  // It may tell the rest of the host that the stream has come this far.
+  HIP_HOST_TELL(host_waits_for_stream(stream));
   callback(stream, hipSuccess, data);
   return hipSuccess;
 }
@@ -91,6 +96,7 @@ inline hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t c
 inline hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
   HIP_HOST_REQUIRE(hip_host::valid_stream(stream), hipErrorInvalidHandle);
   HIP_HOST_REQUIRE(function, hipErrorInvalidValue);
+  HIP_HOST_TELL(host_waits_for_stream(stream));
   function(data);
   return hipSuccess;
 }

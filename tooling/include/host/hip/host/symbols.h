@@ -66,7 +66,10 @@ HIP_HOST_OUT_OF_LINE hipError_t copy_symbol(bool to_symbol, Symbol symbol, void*
   if (!bytes) return hipSuccess;
   HIP_HOST_REQUIRE(valid_rows(other, bytes, bytes, 1, on_device), hipErrorInvalidValue);
   void* const part = static_cast<char*>(const_cast<void*>(symbol.start)) + offset;
-  std::memmove(to_symbol ? part : other, to_symbol ? other : part, bytes);
+  void *const to = to_symbol ? part : other, *const from = to_symbol ? other : part;
+  HIP_HOST_UNCHECKED;
+  HIP_HOST_TELL(copying(stream, to, bytes, from, bytes, bytes, 1));
+  std::memmove(to, from, bytes);
   return hipSuccess;
 }
 
@@ -81,7 +84,7 @@ inline hipError_t hipMemcpyToSymbolAsync(hip_host::Symbol symbol, const void* fr
 
 inline hipError_t hipMemcpyToSymbol(hip_host::Symbol symbol, const void* from, size_t bytes,
                                     size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice) {
-  return hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind);
+  return hip_host::awaited(hipMemcpyToSymbolAsync(symbol, from, bytes, offset, kind));
 }
 
 inline hipError_t hipMemcpyFromSymbolAsync(void* to, hip_host::Symbol symbol, size_t bytes,
@@ -94,7 +97,7 @@ inline hipError_t hipMemcpyFromSymbolAsync(void* to, hip_host::Symbol symbol, si
 inline hipError_t hipMemcpyFromSymbol(void* to, hip_host::Symbol symbol, size_t bytes,
                                       size_t offset = 0,
                                       hipMemcpyKind kind = hipMemcpyDeviceToHost) {
-  return hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind);
+  return hip_host::awaited(hipMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind));
 }
 
 // A bare address has no size, unless the variable itself has been given to hipGetSymbolAddress.

@@ -83,15 +83,17 @@ inline hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms* copy, hipStream_t str
   char* const to = corner_of(target, copy->dstPos, size, false);
   HIP_HOST_REQUIRE(from && to, hipErrorInvalidValue);
   for (size_t z = 0; z < size.depth; ++z) {
-    const hipError_t result = hipMemcpy2D(to + z * target.ysize * target.pitch, target.pitch,
-                                          from + z * source.ysize * source.pitch, source.pitch,
-                                          size.width, size.height, copy->kind);
+    const hipError_t result = hipMemcpy2DAsync(to + z * target.ysize * target.pitch, target.pitch,
+                                               from + z * source.ysize * source.pitch, source.pitch,
+                                               size.width, size.height, copy->kind, stream);
     if (result != hipSuccess) return result;
   }
   return hipSuccess;
 }
 
-inline hipError_t hipMemcpy3D(const hipMemcpy3DParms* copy) { return hipMemcpy3DAsync(copy); }
+inline hipError_t hipMemcpy3D(const hipMemcpy3DParms* copy) {
+  return hip_host::awaited(hipMemcpy3DAsync(copy));
+}
 
 inline hipError_t hipMemset3DAsync(hipPitchedPtr volume, int value, hipExtent size,
                                    hipStream_t stream = nullptr) {
@@ -101,13 +103,13 @@ inline hipError_t hipMemset3DAsync(hipPitchedPtr volume, int value, hipExtent si
   char* const to = corner_of(volume, {}, size, true);
   HIP_HOST_REQUIRE(to, hipErrorInvalidValue);
   for (size_t z = 0; z < size.depth; ++z) {
-    for (size_t y = 0; y < size.height; ++y) {
-      std::memset(to + (z * volume.ysize + y) * volume.pitch, value, size.width);
-    }
+    const hipError_t result = hipMemset2DAsync(to + z * volume.ysize * volume.pitch, volume.pitch,
+                                               value, size.width, size.height, stream);
+    if (result != hipSuccess) return result;
   }
   return hipSuccess;
 }
 
 inline hipError_t hipMemset3D(hipPitchedPtr volume, int value, hipExtent size) {
-  return hipMemset3DAsync(volume, value, size);
+  return hip_host::filled(hipMemset3DAsync(volume, value, size), volume.ptr);
 }

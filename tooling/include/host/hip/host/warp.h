@@ -29,8 +29,9 @@ T shuffle(Lanes mask, T value, Shuffle kind, unsigned operand, int width, const 
   for (size_t done = 0; done < sizeof(T); done += sizeof(uint64_t)) {
     uint64_t word = 0;
     const size_t part = sizeof(T) - done < sizeof word ? sizeof(T) - done : sizeof word;
-    std::memcpy(&word, bytes + done, part);
-    std::memcpy(bytes + done, &meet(site, Operation::kShuffle, mask, word).values[source], part);
+    __builtin_memcpy(&word, bytes + done, part);
+    __builtin_memcpy(bytes + done, &meet(site, Operation::kShuffle, mask, word).values[source],
+                     part);
   }
   return value;
 }
@@ -45,7 +46,7 @@ template <typename T>
 Lanes match(Lanes mask, T value, const Site& site) {
   static_assert(sizeof(T) <= sizeof(uint64_t), "only values of up to 64 bits can be matched");
   uint64_t word = 0;
-  std::memcpy(&word, &value, sizeof value);
+  __builtin_memcpy(&word, &value, sizeof value);
   const Warps& all = meet(site, Operation::kMatch, mask, word);
   return all.select(all.met, [&](unsigned lane) { return all.values[lane] == word; });
 }

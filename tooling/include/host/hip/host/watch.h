@@ -16,7 +16,7 @@ struct Watch {
   size_t wide;
 
   void add(const char* word, const Allocation* owner) {
-    if (kAsan) return;
+    if (kMarginsAreWatched) return;
     words[count] = word;
     intact[count] = uint64_t{0x0101010101010101} * (owner ? owner->pages.pattern : kPattern);
     owners[count++] = owner;
@@ -45,6 +45,7 @@ HIP_HOST_OUT_OF_LINE void check_wide_elements() {
 }
 
 inline void check_watch() {
+  if (kMarginsAreWatched) return;
   if (watch.wide) return check_wide_elements();
   for (unsigned i = 0; i < watch.count; ++i) {
     uint64_t word;
