@@ -4,6 +4,7 @@
 previous=
 for word do
   case $previous,$word in
+    *,-lamdhip64) exec @REWRITER@ @COMPILER@ "$@" ;; # which drops it
     -o,* | *.o | *.a | *,-o | *,-[lL]?* | *,-Wl,* | *,-pthread) previous=$word ;; # only linking
     *) exec @REWRITER@ @COMPILER@ "$@" ;;
   esac

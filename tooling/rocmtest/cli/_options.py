@@ -34,15 +34,31 @@ def hit_selection(handler: Handler) -> Handler:
     return handler
 
 
+def compiler_options(handler: Handler) -> Handler:
+    options = [
+        click.option(
+            "--platform", help=f"{one_of(PLATFORM_NAMES)}. [default: follows the GPU found]"
+        ),
+        click.option(
+            "--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]"
+        ),
+        click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel."),
+        click.option(
+            "--sanitize",
+            multiple=True,
+            metavar="LIST",
+            help="Any of address, undefined and gpu, or none.",
+        ),
+    ]
+    for option in reversed(options):
+        handler = option(handler)
+    return handler
+
+
 def build_options(handler: Handler) -> Handler:
     """Adds the options of BuildOptions, and passes them to `handler` as `options`."""
 
-    @click.option("--platform", help=f"{one_of(PLATFORM_NAMES)}. [default: follows the GPU found]")
-    @click.option("--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]")
-    @click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel.")
-    @click.option(
-        "--sanitize", multiple=True, metavar="LIST", help="Such as address,undefined, or none."
-    )
+    @compiler_options
     @click.option(
         "--hit", multiple=True, metavar="[LABEL=]ROOT", help="Build this HIT tree, not the suites."
     )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from rocmtest.config.rocm import RocmChoice, linked_from, runtime_folder
 from rocmtest.config.settings import Settings
+from rocmtest.system.gpu import Platform
 from rocmtest.system.probing import ask
 from rocmtest.system.rocm import hip_version
 from rocmtest.workspace import sources
@@ -18,6 +20,7 @@ from rocmtest.workspace.tree import WorkspaceError
 
 _CLANG_FOLDERS = ("bin", "llvm/bin", "lib/llvm/bin")
 _DEVICE_LIBRARIES = ("amdgcn", "lib/llvm/amdgcn", "lib/amdgcn", "lib/*-linux-gnu/amdgcn")
+_CXX_NAMES = ("c++", "g++", "clang++")
 _HEADER = "include/hip/hip_runtime.h"
 
 
@@ -95,7 +98,11 @@ def _named(name: str, settings: Settings) -> Path | None:
 
 def _own_compiler(rocm: RocmChoice, hip: Path, settings: Settings) -> Path | None:
     programs = [hip / "bin/hipcc", rocm.bin / "hipcc"]
-    programs += [rocm.root / folder / "amdclang++" for folder in _CLANG_FOLDERS]
+    return next(filter(shutil.which, programs), None) or _clang(rocm, settings)
+
+
+def _clang(rocm: RocmChoice, settings: Settings) -> Path | None:
+    programs = [rocm.root / folder / "amdclang++" for folder in _CLANG_FOLDERS]
     # A distribution's plain clang++ may be too old to read its own device libraries.
     numbered = [p for p in rocm.bin.glob("clang++-*") if re.fullmatch(r"clang\+\+-\d+", p.name)]
     programs += sorted(numbered, key=lambda path: -int(path.name.partition("-")[2]))
@@ -120,6 +127,11 @@ def _clang_flags(root: Path, hip: Path) -> list[str]:
 
 
 def nvidia_compiler(wanted: Wanted, settings: Settings) -> Compiler:
+    if "gpu" in wanted.sanitizers:
+        raise WorkspaceError(
+            "the gpu sanitizer checks nothing on nvidia; build with `--platform host`, "
+            "or run the tests with `--wrapper compute-sanitizer`"
+        )
     on_the_host = [f"-Xcompiler={flag}" for flag in sanitizer_flags(wanted.sanitizers)]
     return Compiler([_nvcc(settings), *map(_gencode, wanted.archs), *on_the_host], "nvidia")
 
@@ -148,6 +160,30 @@ def _nvcc(settings: Settings) -> str:
 def _gencode(arch: str) -> str:
     virtual = arch.replace("sm_", "compute_")
     return f"-gencode=arch={virtual},code=[{arch},{virtual}]"
+
+
+def language_compiler(
+    platform: Platform, rocm: Path, wanted: Wanted, settings: Settings
+) -> tuple[str, list[str]]:
+    """The compiler and the flags for CMake's language HIP on a GPU, which refuses any hipcc."""
+    if platform is not Platform.AMD:
+        return _nvcc(settings) if platform is Platform.NVIDIA else "", []
+    named = None if "hipcc" in wanted.amd_compiler else _named(wanted.amd_compiler, settings)
+    clang = named or _clang(RocmChoice(rocm, "it has the compiler"), settings)
+    return str(clang or ""), _clang_flags(rocm, rocm)
+
+
+def require_cxx(settings: Settings) -> list[str]:
+    """The C++ compiler that CMake would choose, with any words that follow it in CXX."""
+    named, path = settings.environ.get("CXX", "").strip(), settings.search_path()
+    commands = [[named], shlex.split(named)] if named else [[name] for name in _CXX_NAMES]
+    for program, *words in commands:
+        if found := shutil.which(program, path=path):
+            return [os.path.abspath(found), *words]
+    cause = f"CXX names {named}, which was not found" if named else "no C++ compiler is on PATH"
+    raise WorkspaceError(
+        f"{cause}; install a C++17 compiler (Debian: apt-get install g++) or point CXX at one"
+    )
 
 
 def host_compiler(wanted: Wanted, settings: Settings) -> Compiler:

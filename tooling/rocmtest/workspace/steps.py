@@ -14,13 +14,21 @@ from rocmtest.files import write_if_changed
 from rocmtest.process.conventions import require_linux
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of, find_program
+from rocmtest.workspace.cmake_toolchain import TOOLCHAIN_FILE
+from rocmtest.workspace.compilers import require_cxx
+from rocmtest.workspace.configured import forget_configuring, is_configured, note_configured
+from rocmtest.workspace.ordinary import (
+    TOOLCHAIN,
+    ordinary_sources,
+    was_made_as_ordinary,
+    write_ordinary_toolchain,
+)
 from rocmtest.workspace.platforms import platform_named
 from rocmtest.workspace.project import Project, check_path
 from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.tree import Tree, WorkspaceError, project_built_in
 
 _WAS_NEW = "CMakeFiles/rocmtest/folder-was-new"
-_COMPILERS = ("c++", "g++", "clang++")
 
 
 class BuildFailed(WorkspaceError):
@@ -47,50 +55,101 @@ class BuildOptions:
     define: Sequence[str] = ()
 
 
-def configure(build_dir: Path, options: BuildOptions, settings: Settings) -> None:
+def configure(
+    build_dir: Path, options: BuildOptions, settings: Settings, *, only_if_needed: bool = False
+) -> None:
     require_linux("building tests")
     if options.platform:
         platform_named(options.platform)
     parse_sanitizers(",".join(options.sanitize))
     cache = cache_of(build_dir)
-    project = _project_to_build(build_dir, cache, options)
-    if project:
-        check_path(project.root)
-    source = project.root if project else sources.suites_folder(settings)
-    command = [_program("cmake", cache, settings), "-S", str(source)]
-    command += ["-B", str(build_dir), f"-DROCMTEST_PYTHON={sys.executable}"]
+    ordinary = None if options.hit else ordinary_sources(build_dir, settings)
+    project = None if ordinary else _project_to_build(build_dir, cache, options)
+    source = ordinary or (project.root if project else sources.suites_folder(settings))
+    if ordinary or project:
+        check_path(source)
     if not cache:
-        _require_compiler(settings)
-    elif not project:
-        # A checkout and an installed wheel are the same project, though CMake would refuse.
-        _set_in_cache(build_dir, {"CMAKE_HOME_DIRECTORY": str(source)})
+        require_cxx(settings)
+    given = _variables(options, "Release" if project and not cache else None)
+    definitions = [*(f"{name}={value}" for name, value in given.items()), *options.define]
+    if only_if_needed and _is_current(build_dir, source, cache, definitions, settings):
+        return
+    forget_configuring(build_dir)
+    command = [_program("cmake", cache, settings), "-S", str(source), "-B", str(build_dir)]
     if cache.get("CMAKE_GENERATOR", "Ninja") == "Ninja":
         command += ["-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={_program('ninja', cache, settings)}"]
-    variables = {
-        "ROCMTEST_PLATFORM": options.platform,
-        "ROCMTEST_ARCH": ",".join(options.arch),
-        "CMAKE_BUILD_TYPE": options.build_type or ("Release" if project and not cache else None),
-        "ROCMTEST_SANITIZE": ",".join(options.sanitize),
-        "ROCMTEST_HIT": ";".join(root.replace(";", r"\;") for root in options.hit),
-        "ROCMTEST_HIT_RUNTIME": options.runtime,
-        "ROCMTEST_HIT_COMPILER": options.compiler,
-        "ROCMTEST_HIT_LIB_TYPE": options.lib_type,
-    }
-    given = {name: value for name, value in variables.items() if value}
-    command += [f"-D{name}={value}" for name, value in given.items()]
-    command += [f"-D{definition}" for definition in options.define]
-    if project:
+    command += [f"-D{definition}" for definition in definitions]
+    if ordinary:
+        command += _prepare_ordinary(build_dir, {**cache, **given}, options, settings)
+    else:
+        command.append(f"-DROCMTEST_PYTHON={sys.executable}")
+    if ordinary or project:
         command.append(f"-DCMAKE_MODULE_PATH={_module_path(cache, options)}")
-    if process.run_in_view(command, env=settings.environ):
+    elif cache:
+        # A checkout and an installed wheel are the same project, though CMake would refuse.
+        _set_in_cache(build_dir, {"CMAKE_HOME_DIRECTORY": str(source)})
+    # CMake 4 refuses older projects and older releases of ROCm without this.
+    lenient = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"} if ordinary else {}
+    if process.run_in_view(command, env={**lenient, **settings.environ}):
         # CMake keeps rejected values, which would then fail every later command too.
         if cache:
-            names = [*given, *(re.split("[:=]", text)[0] for text in options.define)]
+            names = [re.split("[:=]", text)[0] for text in definitions]
             _set_in_cache(build_dir, {name: cache.get(name, "") for name in names})
         else:
             (build_dir / "CMakeCache.txt").unlink(missing_ok=True)
         raise WorkspaceError(f"{build_dir} could not be configured; the cause is above")
     if project and not Tree.at(build_dir, project.name):
         raise WorkspaceError(f"{source / 'CMakeLists.txt'} builds no tests; add include(RocmTest)")
+    note_configured(build_dir, settings)
+
+
+def _variables(options: BuildOptions, default_build_type: str | None) -> dict[str, str]:
+    variables = {
+        "ROCMTEST_PLATFORM": options.platform,
+        "ROCMTEST_ARCH": ",".join(options.arch),
+        "CMAKE_BUILD_TYPE": options.build_type or default_build_type,
+        "ROCMTEST_SANITIZE": ",".join(options.sanitize),
+        "ROCMTEST_HIT": ";".join(root.replace(";", r"\;") for root in options.hit),
+        "ROCMTEST_HIT_RUNTIME": options.runtime,
+        "ROCMTEST_HIT_COMPILER": options.compiler,
+        "ROCMTEST_HIT_LIB_TYPE": options.lib_type,
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def _is_current(
+    build_dir: Path, source: Path, cache: dict[str, str], definitions: list[str], settings: Settings
+) -> bool:
+    """Ninja first lets CMake catch up with changed files, and must succeed in that."""
+    definitions = [*definitions, "CMAKE_GENERATOR=Ninja", f"CMAKE_HOME_DIRECTORY={source}"]
+    if not is_configured(build_dir, cache, definitions, settings):
+        return False
+    command = [_program("ninja", cache, settings), "-C", str(build_dir), "build.ninja"]
+    finished, said = process.capture(command, timeout=None, env=settings.environ)
+    if finished.ok and "Re-running CMake" in said:
+        print(said, flush=True)
+    return finished.ok
+
+
+def _prepare_ordinary(
+    build_dir: Path, values: dict[str, str], options: BuildOptions, settings: Settings
+) -> list[str]:
+    if any(text.startswith("CMAKE_TOOLCHAIN_FILE") for text in options.define):
+        raise WorkspaceError(
+            "rocmtest gives the project a toolchain file of its own; to use yours too, run CMake "
+            "yourself and include the one from `rocmtest toolchain`"
+        )
+    build_dir.mkdir(parents=True, exist_ok=True)
+    note_if_new(build_dir)
+    if write_ordinary_toolchain(build_dir, values, settings):
+        # CMake's rules do not depend on the compiler, so what the old one made must go.
+        command = [_program("cmake", values, settings), "--build", str(build_dir)]
+        process.capture([*command, "--target", "clean"], timeout=None, env=settings.environ)
+    return (
+        []
+        if "CMAKE_TOOLCHAIN_FILE" in values
+        else ["--toolchain", str(build_dir / TOOLCHAIN / TOOLCHAIN_FILE)]
+    )
 
 
 def _project_to_build(
@@ -138,6 +197,11 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
     require_linux("installing tests")
+    if was_made_as_ordinary(build_dir) and not Tree.at(build_dir):
+        raise WorkspaceError(
+            f"{build_dir} is an ordinary CMake project's, so `cmake --install` installs it; "
+            "`rocmtest init` makes a project whose tests can be shipped"
+        )
     if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
     if not _is_this_python(python := cache.get("ROCMTEST_PYTHON", sys.executable)):
@@ -181,13 +245,3 @@ def _program(name: str, cache: dict[str, str], settings: Settings) -> str:
     if found := find_program(name, cache, settings):
         return found
     raise WorkspaceError(f"{name} is not on PATH; get it with `pip install {name}`")
-
-
-def _require_compiler(settings: Settings) -> None:
-    named = settings.environ.get("CXX", "").strip()
-    wanted = (named, named.split()[0]) if named else _COMPILERS
-    if not any(shutil.which(name, path=settings.search_path()) for name in wanted):
-        cause = f"CXX names {named}, which was not found" if named else "no C++ compiler is on PATH"
-        raise WorkspaceError(
-            f"{cause}; install a C++17 compiler (Debian: apt-get install g++) or point CXX at one"
-        )

@@ -1,0 +1,13 @@
+# ROCm's own packages are used. Its hip::device needs a C++ compiler that knows HIP.
+set(CMAKE_CXX_COMPILER "${_ROCMTEST_HIP_FOLDER}/bin/hipcc")
+if(_ROCMTEST_HIP_COMPILER)
+  set(CMAKE_HIP_COMPILER "${_ROCMTEST_HIP_COMPILER}")
+endif()
+set(CMAKE_HIP_PLATFORM amd CACHE STRING "HIP platform")
+set(CMAKE_HIP_COMPILER_ROCM_ROOT "${_ROCMTEST_ROCM_PATH}")
+set(CMAKE_HIP_FLAGS_INIT "${_ROCMTEST_HIP_FLAGS}")
+set(CMAKE_HIP_ARCHITECTURES ${_ROCMTEST_HIP_ARCHS})
+foreach(_name GPU_TARGETS AMDGPU_TARGETS)
+  set(${_name} "${_ROCMTEST_HIP_ARCHS}" CACHE STRING "AMD architectures" FORCE)
+endforeach()
+list(PREPEND CMAKE_PREFIX_PATH "${_ROCMTEST_ROCM_PATH}")

@@ -1,0 +1,88 @@
+"""An ordinary CMake project, which is built with our toolchain file and tested through CTest."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from rocmtest.config.settings import Settings
+from rocmtest.workspace import sources
+from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.cmake_toolchain import Choice, write_cmake_toolchain
+from rocmtest.workspace.project import Project
+from rocmtest.workspace.sanitizers import parse_sanitizers
+from rocmtest.workspace.toolchain import BUILD_TYPES
+from rocmtest.workspace.tree import WorkspaceError, names_in
+
+#: Its place in a build folder. RocmTest.cmake writes a hipcc of its own beside it.
+TOOLCHAIN = Path("CMakeFiles/rocmtest/toolchain")
+
+
+def ordinary_build_dir(build_dir: Path | None, settings: Settings) -> Path | None:
+    """The folder whose CTest tests a run is about, if it names no tests. `build_dir` is the option.
+
+    It is one that `rocmtest build` made for an ordinary project, or one that CMake made for the
+    current folder. A folder that has our own kinds of tests is never the answer.
+    """
+    here = Path.cwd()
+    if settings.install_dir or (not build_dir and Project.around(here)):
+        return None
+    folder = build_dir or settings.build_dir or here / "build"
+    if names_in(folder) or not (home := cache_of(folder).get("CMAKE_HOME_DIRECTORY")):
+        return None
+    # ROCPROFSYS_BUILD_DIR may name the profiler's build, which the bundled suites test.
+    is_for_here = os.path.realpath(home) == os.path.realpath(here) and folder != settings.build_dir
+    return folder if is_for_here or was_made_as_ordinary(folder) else None
+
+
+def sanitizers_in(build_dir: Path) -> tuple[str, ...]:
+    """Those that a build folder of any kind was configured with."""
+    return parse_sanitizers(cache_of(build_dir).get("ROCMTEST_SANITIZE", ""))
+
+
+def was_made_as_ordinary(build_dir: Path) -> bool:
+    return (build_dir / TOOLCHAIN).is_dir() and "_ROCMTEST_CXX" in cache_of(build_dir)
+
+
+def ordinary_sources(build_dir: Path, settings: Settings) -> Path | None:
+    """The ordinary project that this folder builds, or would build if it is new."""
+    here, cache = Path.cwd(), cache_of(build_dir)
+    if was_made_as_ordinary(build_dir):
+        return Path(cache["CMAKE_HOME_DIRECTORY"])
+    lists = here / "CMakeLists.txt"
+    if cache or not lists.is_file() or Project.around(here):
+        return None
+    if here.is_relative_to(sources.suites_folder(settings).resolve()):
+        return None
+    if not re.search(rb"(?im)^[^#\n]*\bproject\s*\(", lists.read_bytes()):
+        raise WorkspaceError(f"{lists} has no project(); build from the project's top folder")
+    return here
+
+
+def write_ordinary_toolchain(
+    build_dir: Path, values: Mapping[str, str], settings: Settings
+) -> bool:
+    """`values` are the cache's, with the options given. True if an earlier hipcc was replaced."""
+    # A project may have build types of its own.
+    build_type = values.get("CMAKE_BUILD_TYPE", "")
+    choice = Choice.of(
+        settings,
+        platform=values.get("ROCMTEST_PLATFORM", ""),
+        arch=values.get("ROCMTEST_ARCH", ""),
+        sanitize=values.get("ROCMTEST_SANITIZE", ""),
+        build_type=build_type if build_type.lower() in map(str.lower, BUILD_TYPES) else "",
+        cxx=values.get("_ROCMTEST_CXX", ""),
+    )
+    before = cache_of(build_dir).get("ROCMTEST_PLATFORM")
+    if before not in (None, choice.platform.value):
+        raise WorkspaceError(
+            f"{build_dir} was made for {before}, not {choice.platform}; "
+            "choose another folder with --build-dir, or delete this one"
+        )
+    hipcc = build_dir / TOOLCHAIN / "bin/hipcc"
+    earlier = hipcc.read_bytes() if before else None
+    write_cmake_toolchain(build_dir / TOOLCHAIN, choice, settings)
+    on_host = ": kernels will run on the CPU and test no GPU"
+    detail = f" {','.join(choice.archs)}" if choice.archs else on_host
+    print(f"-- rocmtest: building for {choice.platform}{detail}", flush=True)
+    return earlier not in (None, hipcc.read_bytes())
