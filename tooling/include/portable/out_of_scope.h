@@ -40,8 +40,11 @@
 #define tex3D(...) HIP_NO_TEXTURES tex3D(__VA_ARGS__)
 #endif
 
-#define hipModule_t HIP_NO_MODULES hipModule_t
-#define hipFunction_t HIP_NO_MODULES hipFunction_t
+#define hiprtcProgram HIP_NO_MODULES hiprtcProgram
+#define hiprtcResult HIP_NO_MODULES hiprtcResult
+#define hiprtcCreateProgram HIP_NO_MODULES hiprtcCreateProgram
+#define hiprtcVersion HIP_NO_MODULES hiprtcVersion
+#define hipModuleLoadDataEx HIP_NO_MODULES hipModuleLoadDataEx
 #define hipModuleLoad HIP_NO_MODULES hipModuleLoad
 #define hipModuleLoadData HIP_NO_MODULES hipModuleLoadData
 #define hipModuleGetFunction HIP_NO_MODULES hipModuleGetFunction

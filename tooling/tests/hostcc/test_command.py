@@ -32,7 +32,7 @@ def test_messages_keep_the_file_and_the_line(hipcc, tmp_path):
 
 
 def test_what_is_out_of_scope_says_so(hipcc, tmp_path):
-    text = "hipTextureObject_t a;\nhipModule_t b;\nhipGraph_t c;\nhipIpcMemHandle_t d;\n"
+    text = "hipTextureObject_t a;\nhiprtcProgram b;\nhipGraph_t c;\nhipIpcMemHandle_t d;\n"
     said = errors(hipcc, tmp_path, HEADER + text)
     found = re.findall(r"(?m)^mine.hip:(\d):\d+: error: (\w+).* out of scope", said)
     assert found == [("2", "textures"), ("3", "modules"), ("4", "graphs"), ("5", "IPC")]

@@ -21,6 +21,12 @@ def test_on_host(tmp_path_factory, flags, case):
     assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
 
 
+@pytest.mark.parametrize("case", ["rounding", "kernels", "tuning"])
+def test_small_floats_and_tuning(tmp_path_factory, case):
+    result = call(built(tmp_path_factory, "small_floats.hip", "-O1", *STRICT[1:]), case)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 def test_for_nvidia(tmp_path):
     hipcc = hipcc_in(tmp_path, Platform.NVIDIA, archs=["sm_75"])

@@ -8,6 +8,9 @@
 #else
 
 #include "../../portable/out_of_scope.h"
+
+// A library that hides its symbols must still share the one device with the rest of the program.
+#pragma GCC visibility push(default)
 #include "host/copies.h"
 #include "host/events.h"
 #include "host/launch_api.h"
@@ -16,6 +19,10 @@
 #include "host/properties.h"
 #include "host/settings.h"
 #include "host/symbols.h"
+#include "host/tuning.h"
 #include "host/volumes.h"
+#pragma GCC visibility pop
+
+#include "../../portable/modules.h"
 
 #endif

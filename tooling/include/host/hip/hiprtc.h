@@ -1,5 +1,4 @@
+// Programs include this without using it, so only its names stop the compiler.
 #pragma once
 
-#include "../../portable/out_of_scope.h"
-
-HIP_NO_MODULES
+#include "hip_runtime_api.h"

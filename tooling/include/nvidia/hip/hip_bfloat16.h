@@ -1,3 +1,5 @@
 #pragma once
 
-#error "hip_bfloat16 is out of scope for rocmtest's HIP headers; build for amd"
+#include "hip_runtime.h"
+
+#include "../../portable/bfloat16.h"

@@ -7,6 +7,8 @@
 #include "../../portable/version.h"
 #include "nvidia/names.h"
 
+#include "../../portable/modules.h"
+
 #ifdef __cplusplus
 #include "nvidia/device.h"
 #include "nvidia/memory.h"

@@ -41,6 +41,7 @@
   X(int, pciBusID, 0, hipDeviceAttributePciBusId)                                             \
   X(int, pciDeviceID, 0, hipDeviceAttributePciDeviceId)                                       \
   X(int, isMultiGpuBoard, 0, hipDeviceAttributeIsMultiGpuBoard)                               \
+  X(int, imageSupport, 0, hipDeviceAttributeImageSupport)                                     \
   X(int, ECCEnabled, 0, hipDeviceAttributeEccEnabled)                                         \
   X(int, kernelExecTimeoutEnabled, 0, hipDeviceAttributeKernelExecTimeout)
 

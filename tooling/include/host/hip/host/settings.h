@@ -1,8 +1,7 @@
-// Resetting the device, and its settings. One that could have no effect here is refused.
+// Resetting the device, and its flags.
 #pragma once
 
 #include "events.h"
-#include "fibers.h"
 #include "memory.h"
 
 inline constexpr unsigned hipDeviceScheduleAuto = 0;
@@ -13,36 +12,9 @@ inline constexpr unsigned hipDeviceScheduleMask = 7;
 inline constexpr unsigned hipDeviceMapHost = 8;
 inline constexpr unsigned hipDeviceLmemResizeToMax = 16;
 
-enum hipFuncCache_t : int {
-  hipFuncCachePreferNone,
-  hipFuncCachePreferShared,
-  hipFuncCachePreferL1,
-  hipFuncCachePreferEqual,
-};
-
-enum hipLimit_t : int { hipLimitStackSize, hipLimitPrintfFifoSize, hipLimitMallocHeapSize };
-
-enum hipFuncAttribute : int {
-  hipFuncAttributeMaxDynamicSharedMemorySize = 8,
-  hipFuncAttributePreferredSharedMemoryCarveout,
-};
-
-enum hipMemoryAdvise : int {
-  hipMemAdviseSetReadMostly = 1,
-  hipMemAdviseUnsetReadMostly,
-  hipMemAdviseSetPreferredLocation,
-  hipMemAdviseUnsetPreferredLocation,
-  hipMemAdviseSetAccessedBy,
-  hipMemAdviseUnsetAccessedBy,
-};
-
 namespace hip_host {
 
 inline unsigned device_flags = hipDeviceScheduleAuto;
-
-inline hipError_t refuse(hipError_t error) {
-  return fail(device_visible() ? error : hipErrorNoDevice);
-}
 
 }  // namespace hip_host
 
@@ -64,42 +36,13 @@ inline hipError_t hipGetDeviceFlags(unsigned* flags) {
 // Frees all memory, streams and events. Variables keep their values.
 inline hipError_t hipDeviceReset() {
   if (const hipError_t refusal = hipSetDeviceFlags(hipDeviceScheduleAuto)) return refusal;
+  HIP_HOST_TELL(host_waits_for_device());
   hip_host::allocations().release_all();
   hip_host::streams().destroy_all();
   hip_host::events().destroy_all();
   return hipSuccess;
 }
 
-inline hipError_t hipDeviceGetLimit(size_t* value, hipLimit_t limit) {
-  HIP_HOST_REQUIRE(value, hipErrorInvalidValue);
-  HIP_HOST_REQUIRE(limit == hipLimitStackSize || limit == hipLimitMallocHeapSize,
-                   hipErrorUnsupportedLimit);
-  *value = limit == hipLimitStackSize ? hip_host::kStackBytes : hip_host::total_memory();
-  return hipSuccess;
-}
-
-inline hipError_t hipDeviceSetLimit(hipLimit_t, size_t) {
-  return hip_host::refuse(hipErrorUnsupportedLimit);
-}
-
-inline hipError_t hipDeviceSetCacheConfig(hipFuncCache_t) {
-  return hip_host::refuse(hipErrorNotSupported);
-}
-
-template <typename Function>
-hipError_t hipFuncSetCacheConfig(Function, hipFuncCache_t) {
-  return hip_host::refuse(hipErrorNotSupported);
-}
-
-template <typename Function>
-hipError_t hipFuncSetAttribute(Function, hipFuncAttribute, int) {
-  return hip_host::refuse(hipErrorNotSupported);
-}
-
-inline hipError_t hipMemAdvise(const void*, size_t, hipMemoryAdvise, int) {
-  return hip_host::refuse(hipErrorNotSupported);
-}
-
 inline hipError_t hipDeviceGetPCIBusId(char*, int, int) {
-  return hip_host::refuse(hipErrorNotSupported);
+  return hip_host::fail(hip_host::device_visible() ? hipErrorNotSupported : hipErrorNoDevice);
 }

@@ -12,6 +12,8 @@ using hipDevice_t = int;
 // to answer for an attribute of 0.
 #define hipDeviceAttributeWallClockRate cudaDeviceAttr(0)
 #define hipDeviceAttributeCooperativeMultiDeviceLaunch cudaDeviceAttr(0)
+// It is zero only for a GPU that has no textures.
+#define hipDeviceAttributeImageSupport cudaDevAttrMaxTexture1DWidth
 #define hipDeviceGetAttribute cudaDeviceGetAttribute
 
 // CUDA's events always release to the whole system.

@@ -74,6 +74,13 @@
 #define hipLimitPrintfFifoSize cudaLimitPrintfFifoSize
 #define hipLimitStackSize cudaLimitStackSize
 #define hipDeviceSetCacheConfig cudaDeviceSetCacheConfig
+#define hipDeviceGetCacheConfig cudaDeviceGetCacheConfig
+#define hipDeviceGetSharedMemConfig cudaDeviceGetSharedMemConfig
+#define hipDeviceSetSharedMemConfig cudaDeviceSetSharedMemConfig
+#define hipSharedMemConfig cudaSharedMemConfig
+#define hipSharedMemBankSizeDefault cudaSharedMemBankSizeDefault
+#define hipSharedMemBankSizeFourByte cudaSharedMemBankSizeFourByte
+#define hipSharedMemBankSizeEightByte cudaSharedMemBankSizeEightByte
 #define hipLimit_t cudaLimit
 
 // Attributes
@@ -130,6 +137,7 @@
 #define hipFuncCachePreferNone cudaFuncCachePreferNone
 #define hipFuncCachePreferShared cudaFuncCachePreferShared
 #define hipFuncSetCacheConfig cudaFuncSetCacheConfig
+#define hipFuncSetSharedMemConfig cudaFuncSetSharedMemConfig
 #define hipOccupancyDefault cudaOccupancyDefault
 #define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
 #define hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags \
