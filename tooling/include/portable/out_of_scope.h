@@ -32,12 +32,8 @@
 #define hipTextureType1D HIP_NO_TEXTURES hipTextureType1D
 #define hipTextureType2D HIP_NO_TEXTURES hipTextureType2D
 #define hipTextureType3D HIP_NO_TEXTURES hipTextureType3D
-#ifndef __HIP_PLATFORM_NVIDIA__  // where these are CUDA's own
+#ifndef __HIP_PLATFORM_NVIDIA__  // where this is CUDA's own
 #define textureReference HIP_NO_TEXTURES textureReference
-#define tex1D(...) HIP_NO_TEXTURES tex1D(__VA_ARGS__)
-#define tex1Dfetch(...) HIP_NO_TEXTURES tex1Dfetch(__VA_ARGS__)
-#define tex2D(...) HIP_NO_TEXTURES tex2D(__VA_ARGS__)
-#define tex3D(...) HIP_NO_TEXTURES tex3D(__VA_ARGS__)
 #endif
 
 #define hiprtcProgram HIP_NO_MODULES hiprtcProgram

@@ -44,9 +44,10 @@ def _announce(source: Source, first: int, marker: int, functions: list[Function]
         return
     names = [name for name, _ in declarators(source, marker + 1, end)]
     if names and "template" not in head and all(source[name - 1] != "::" for name in names):
-        is_constant = "const" in head and "*" not in head
+        # A function's own static variable may be the host's too, if that calls the function.
+        is_unchecked = ("const" in head and "*" not in head) or "__device__" not in head
         is_managed = '"hip_host_managed"' in head
-        kind = "kPrivate" if is_constant else "kManaged" if is_managed else "kVariable"
+        kind = "kPrivate" if is_unchecked else "kManaged" if is_managed else "kVariable"
         calls = ", ".join(
             f"{_GPU}::add_memory({_GPU}::Memory::{kind}, __builtin_addressof({name}), "
             f'sizeof {name}, "{name}")'

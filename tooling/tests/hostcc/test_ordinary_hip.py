@@ -27,6 +27,11 @@ def test_small_floats_and_tuning(tmp_path_factory, case):
     assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
 
 
+def test_hipcub_is_right_and_has_no_race(tmp_path_factory):
+    result = call(built(tmp_path_factory, "collectives.hip", *STRICT[1:], sanitizers=["gpu"]))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 def test_for_nvidia(tmp_path):
     hipcc = hipcc_in(tmp_path, Platform.NVIDIA, archs=["sm_75"])

@@ -1,5 +1,7 @@
 """The rewrite of preprocessed text, with no compiler."""
 
+import re
+
 import pytest
 
 from rocmtest.hostcc.rewrite import rewrite
@@ -41,3 +43,21 @@ def test_inline_is_said_once():
     forced = "inline __attribute__((always_inline))"
     rewritten = rewrite(f"{MARKER}{forced} __device__ inline int f();\ninline {forced} int g();")
     assert [line.split().count("inline") for line in rewritten.splitlines()] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("__device__ int a[2] = {1, 2}, *b;", ["kVariable a", "kVariable b"]),
+        ("namespace n { static __device__ const S<1, 2> a{1}; }", ["kPrivate a"]),
+        ("__device__ void f() { static int a; }", ["kPrivate a"]),
+        ("template <class T> __device__ T a;", ["trust_all_statics "]),
+        ("__device__ int (*a)(int);", ["trust_all_statics "]),
+        ("extern __device__ int a; __device__ int f(int);", []),
+        ("__device__ enable_if_t<N == 1> f() {} auto g = [] __device__ { return 1; };", []),
+    ],
+)
+def test_sanitizer_is_told_of_each_device_variable(text, told):
+    rewritten = rewrite(MARKER + text, sanitizing=True) or ""
+    found = re.findall(r"(k[A-Z]\w+|trust_all_statics)(?:, __builtin_addressof\((\w+))?", rewritten)
+    assert list(map(" ".join, found)) == told

@@ -94,6 +94,7 @@ void rounding() {
     CHECK(hip_bfloat16(value).data == kBfloats.round(value));
     CHECK(hip_bfloat16(value, hip_bfloat16::truncate).data == kBfloats.round(value, -1));
   }
+  CHECK(half(hip_bfloat16(3)) == 3 && float(Bfloat(half(5))) == 5);
   CHECK(std::isnan(hip_bfloat16(__uint_as_float(0x7f800001))));
 }
 

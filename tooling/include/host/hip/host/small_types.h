@@ -18,6 +18,12 @@ struct HIP_SMALL {
   constexpr HIP_SMALL(HIP_SMALL_RAW raw) : __x(raw.x) {}
   template <typename T, typename = hip_host::IfNumber<T>>
   HIP_SMALL(T value) : __x(HIP_FORMAT::encode(hip_host::nearly_exact(value))) {}
+  // This is for the other types of 16 bits.
+  template <typename T,
+            typename = std::enable_if_t<std::is_class_v<T> && sizeof(T) == 2 &&
+                                        !std::is_same_v<T, HIP_SMALL>>,
+            typename = decltype(std::declval<const T&>().operator float())>
+  explicit HIP_SMALL(T value) : HIP_SMALL(static_cast<float>(value)) {}
   // As templates, these two leave the type trivially copyable.
   template <typename = void>
   HIP_HOST_IN_CALLER HIP_SMALL(const volatile HIP_SMALL& other) : __x(other.__x) {}
