@@ -52,7 +52,9 @@ def ordinary_sources(build_dir: Path, settings: Settings) -> Path | None:
     lists = here / "CMakeLists.txt"
     if cache or not lists.is_file() or Project.around(here):
         return None
-    if here.is_relative_to(sources.suites_folder(settings).resolve()):
+    # The profiler's variables say that the bundled suites are meant, even among its own sources.
+    is_for_suites = settings.source_dir or build_dir == settings.build_dir
+    if is_for_suites or here.is_relative_to(sources.suites_folder(settings).resolve()):
         return None
     if not re.search(rb"(?im)^[^#\n]*\bproject\s*\(", lists.read_bytes()):
         raise WorkspaceError(f"{lists} has no project(); build from the project's top folder")

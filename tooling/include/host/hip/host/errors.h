@@ -28,6 +28,7 @@
   X(hipErrorLaunchTimeOut, 702, "the kernel timed out")                                 \
   X(hipErrorPeerAccessAlreadyEnabled, 704, "peer access is already enabled")            \
   X(hipErrorPeerAccessNotEnabled, 705, "peer access is not enabled")                    \
+  X(hipErrorContextIsDestroyed, 709, "the context has been destroyed")                  \
   X(hipErrorAssert, 710, "an assertion failed in a kernel")                             \
   X(hipErrorHostMemoryAlreadyRegistered, 712, "host memory is already registered")      \
   X(hipErrorHostMemoryNotRegistered, 713, "host memory is not registered")              \

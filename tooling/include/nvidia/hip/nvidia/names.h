@@ -21,6 +21,7 @@
 #define hipGetErrorString cudaGetErrorString
 #define hipGetLastError cudaGetLastError
 #define hipPeekAtLastError cudaPeekAtLastError
+#define hipErrorContextIsDestroyed cudaErrorContextIsDestroyed
 #define hipErrorAssert cudaErrorAssert
 #define hipErrorCooperativeLaunchTooLarge cudaErrorCooperativeLaunchTooLarge
 #define hipErrorIllegalAddress cudaErrorIllegalAddress
