@@ -145,11 +145,9 @@ def _prepare_ordinary(
         # CMake's rules do not depend on the compiler, so what the old one made must go.
         command = [_program("cmake", values, settings), "--build", str(build_dir)]
         process.capture([*command, "--target", "clean"], timeout=None, env=settings.environ)
-    return (
-        []
-        if "CMAKE_TOOLCHAIN_FILE" in values
-        else ["--toolchain", str(build_dir / TOOLCHAIN / TOOLCHAIN_FILE)]
-    )
+    if "CMAKE_TOOLCHAIN_FILE" in values:  # CMake would warn that it is not used.
+        return []
+    return ["--toolchain", str(build_dir / TOOLCHAIN / TOOLCHAIN_FILE)]
 
 
 def _project_to_build(
