@@ -21,6 +21,17 @@ def test_on_host(tmp_path_factory, flags, case):
     assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
 
 
+@pytest.mark.parametrize("case", ["rounding", "kernels", "tuning"])
+def test_small_floats_and_tuning(tmp_path_factory, case):
+    result = call(built(tmp_path_factory, "small_floats.hip", "-O1", *STRICT[1:]), case)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "PASSED\n", "")
+
+
+def test_hipcub_is_right_and_has_no_race(tmp_path_factory):
+    result = call(built(tmp_path_factory, "collectives.hip", *STRICT[1:], sanitizers=["gpu"]))
+    assert (result.returncode, result.stderr) == (0, "")
+
+
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
 def test_for_nvidia(tmp_path):
     hipcc = hipcc_in(tmp_path, Platform.NVIDIA, archs=["sm_75"])

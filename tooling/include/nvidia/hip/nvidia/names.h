@@ -21,6 +21,7 @@
 #define hipGetErrorString cudaGetErrorString
 #define hipGetLastError cudaGetLastError
 #define hipPeekAtLastError cudaPeekAtLastError
+#define hipErrorContextIsDestroyed cudaErrorContextIsDestroyed
 #define hipErrorAssert cudaErrorAssert
 #define hipErrorCooperativeLaunchTooLarge cudaErrorCooperativeLaunchTooLarge
 #define hipErrorIllegalAddress cudaErrorIllegalAddress
@@ -74,6 +75,13 @@
 #define hipLimitPrintfFifoSize cudaLimitPrintfFifoSize
 #define hipLimitStackSize cudaLimitStackSize
 #define hipDeviceSetCacheConfig cudaDeviceSetCacheConfig
+#define hipDeviceGetCacheConfig cudaDeviceGetCacheConfig
+#define hipDeviceGetSharedMemConfig cudaDeviceGetSharedMemConfig
+#define hipDeviceSetSharedMemConfig cudaDeviceSetSharedMemConfig
+#define hipSharedMemConfig cudaSharedMemConfig
+#define hipSharedMemBankSizeDefault cudaSharedMemBankSizeDefault
+#define hipSharedMemBankSizeFourByte cudaSharedMemBankSizeFourByte
+#define hipSharedMemBankSizeEightByte cudaSharedMemBankSizeEightByte
 #define hipLimit_t cudaLimit
 
 // Attributes
@@ -130,6 +138,7 @@
 #define hipFuncCachePreferNone cudaFuncCachePreferNone
 #define hipFuncCachePreferShared cudaFuncCachePreferShared
 #define hipFuncSetCacheConfig cudaFuncSetCacheConfig
+#define hipFuncSetSharedMemConfig cudaFuncSetSharedMemConfig
 #define hipOccupancyDefault cudaOccupancyDefault
 #define hipOccupancyMaxActiveBlocksPerMultiprocessor cudaOccupancyMaxActiveBlocksPerMultiprocessor
 #define hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags \
