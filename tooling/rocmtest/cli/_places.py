@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from rocmtest.config.settings import Settings
 from rocmtest.files import typed_path
-from rocmtest.model import path_in
+from rocmtest.model import ANCHORS, path_in
+from rocmtest.process.conventions import way_to
 from rocmtest.workspace.sources import suites_folder
 from rocmtest.workspace.tree import project_under_test
 
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
+_OPTIONS_THAT_NAME_TESTS = ("--ctest", "--gtest", "--catch2", "--therock", "--extended")
 
 
 class Places(NamedTuple):
@@ -26,7 +28,8 @@ class Places(NamedTuple):
 
     @classmethod
     def of(cls, arguments: Sequence[str], pyz: str) -> "Places":
-        settings, with_tests = Settings.read(), list(filter(_has_tests, _paths(arguments)))
+        paths = (Path(path_in(name)).resolve() for name in _names(arguments))
+        settings, with_tests = Settings.read(), list(filter(_has_tests, paths))
         *_, build_dir = None, *_paths_after("--build-dir", arguments)
         near = [*([Path(pyz)] if pyz else []), *with_tests]
         project = project_under_test(settings, build_dir=build_dir, near=near)
@@ -40,14 +43,32 @@ class Places(NamedTuple):
         return cls(suites, settings.cache_dir / cache, is_own)
 
 
+def in_an_ordinary_project(arguments: list[str]) -> list[str]:
+    """There a run that names no tests is of the CTest tests in the project's build folder."""
+    if any(word.partition("=")[0] in _OPTIONS_THAT_NAME_TESTS for word in arguments):
+        return arguments
+    from rocmtest.run.arguments import without_options
+    from rocmtest.run.names import is_in_suites
+    from rocmtest.workspace.ordinary import ordinary_build_dir
+
+    settings, (*_, build_dir) = Settings.read(), (None, *_paths_after("--build-dir", arguments))
+    if not (tree := ordinary_build_dir(build_dir, settings)):
+        return arguments
+    names = [name for name in _names(arguments) if path_in(name) != ANCHORS["ctest"]]
+    suites = suites_folder(settings)
+    if any(_has_tests(Path(path_in(name))) or is_in_suites(name, suites) for name in names):
+        return arguments
+    return [f"--ctest={way_to(tree, Path.cwd())}", *without_options(arguments, ["--build-dir"])]
+
+
 def _has_tests(path: Path) -> bool:
     return path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py"))
 
 
-def _paths(arguments: Sequence[str]) -> Iterator[Path]:
+def _names(arguments: Sequence[str]) -> Iterator[str]:
     for before, word in itertools.pairwise(["", *arguments]):
         if word and not word.startswith("-") and before not in _OPTIONS_THAT_NAME_NO_TEST:
-            yield Path(path_in(word)).resolve()
+            yield word
 
 
 def _paths_after(option: str, arguments: Sequence[str]) -> list[Path]:

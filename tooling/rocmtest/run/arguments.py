@@ -11,7 +11,7 @@ from rocmtest.run.options import Options
 _ABOUT = """\
 Runs tests, and writes JUnit, JSON and an HTML page. Name a CTest tree or a test program with the
 options below, or give the paths or ids of pytest tests. With neither, it runs the tests of the
-project that you are in, or else rocmtest's own suites."""
+rocmtest or CMake project that you are in, or else rocmtest's own suites."""
 _MORE = """\
 Every option of pytest and of its plugins works too, and --pytest-help lists those.
 Exit status: 0 passed, 1 failed, 2 interrupted, 3 internal error, 4 refused, 5 nothing checked."""

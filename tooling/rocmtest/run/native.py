@@ -15,6 +15,7 @@ from rocmtest.model import INTERRUPTED, Outcome, TestSpec, Verdict
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
+from rocmtest.run.emulation import with_races
 from rocmtest.run.settle import is_failure, settle
 from rocmtest.run.tests import Observation, Order
 
@@ -119,6 +120,7 @@ class NativeExecutor(Executor):
         verdict = order.verdict or _verdict_of(kind, spec, sandbox)
         seconds = time.monotonic() - began
         verdict = kind.complete(spec, evidence.verdict_in_debugger(sandbox) or verdict, sandbox)
+        verdict = with_races(context, sandbox, verdict)
         is_refused = verdict.outcome is Outcome.ERROR and not sandbox.finished
         started = not (order.verdict or is_refused or sandbox.started_nothing)
         seen = Observation(verdict, start, seconds, started, may_repeat=not order.verdict)
@@ -144,6 +146,7 @@ class NativeExecutor(Executor):
         )
         with_gpu_use, ended = evidence.gpu_use_in(self._context, lease, sandbox), {}
         for name, (verdict, start, seconds) in batch.settled.items():
+            verdict = with_races(self._context, sandbox, verdict)  # It fails the whole batch.
             share, output = seconds / limit if limit else 0.0, batch.output.get(name, "")
             seen = Observation(
                 verdict, start, seconds, timeout_share=share, folder=folder, output=output

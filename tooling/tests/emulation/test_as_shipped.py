@@ -131,3 +131,12 @@ def test_a_small_device_needs_no_file(rocm, tmp_path):
     write_files(rocm, {"share/rocjitsu/configs/gfx942_kmd.json": json.dumps(described(6, 9))})
     rocmtest(*words, cwd=tmp_path)
     assert json.loads((tmp_path / "out/.emulator/config.json").read_text()) == described(1, 2)
+
+
+def test_a_tree_with_the_gpu_sanitizer_turns_on_the_race_detector(rocm, tmp_path):
+    races = '[ -z "$RJ_RACE" ] || echo "RACE type=LDS reg=0 wave=1"'
+    tree = tree_of(tmp_path / "t", test("races", races), test("clean", "true"))
+    ours(tree, "--emulate=gfx942", expect=0)
+    write_files(tree, {"CMakeCache.txt": "ROCMTEST_SANITIZE:STRING=gpu\n"})
+    results = ours(tree, "--emulate=gfx942", expect=1).results
+    assert [results[name]["outcome"] for name in ("races", "clean")] == ["failed", "passed"]
