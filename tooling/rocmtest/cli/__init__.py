@@ -1,6 +1,7 @@
 """The `rocmtest` command. Each module here whose name has no leading underscore is a subcommand."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ def main(args: Sequence[str] | None = None) -> None:
 
 def start(words: Sequence[str], program: str, entry_point: EntryPoint) -> None:
     interrupt_on_termination()
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it may have been closed)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may be any bytes.
         is_utf8 = sys.stdout.encoding == "utf-8"
         sys.stdout.reconfigure(errors="surrogateescape" if is_utf8 else "backslashreplace")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 from rocmtest import process
 from rocmtest.engine.devices import Device, confining_variables
@@ -19,11 +20,17 @@ def probe_command(named: str | None, tree: Tree) -> list[str]:
     """Empty if there is none. Raises ValueError if `named` cannot be split into words."""
     if named:
         return split_words(named)
-    ours = (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
-    fault = why_unusable(tree.root, ours)
-    if fault and tree.platform is not Platform.HOST and tree.manifest.is_file():
-        _warn(f"no GPU is probed after a crash: {fault}")
-    return [] if fault else [str(ours)]
+    return [] if why_unusable(tree.root, _our_probe(tree)) else [str(_our_probe(tree))]
+
+
+def why_no_probe(named: str | None, tree: Tree) -> str:
+    """It is empty if there is a probe, or if the tree is not meant to have one."""
+    is_expected = not named and tree.platform is not Platform.HOST and tree.manifest.is_file()
+    return why_unusable(tree.root, _our_probe(tree)) if is_expected else ""
+
+
+def _our_probe(tree: Tree) -> Path:
+    return (tree.tests_dir if tree.installed else tree.root) / _PROBE_PROGRAM
 
 
 def _warn(message: str) -> None:

@@ -44,10 +44,10 @@ class RunState:
         with refusing():
             if not is_worker(self._config):
                 return open_context(self.options, self.resources, self.watch)
-            subject, machine, output, gpus = from_controller(self._config, "context")
+            subject, machine, output, gpus, rerun = from_controller(self._config, "context")
             settings = with_rocm_of(subject.tree, Settings.read())
         context = Context(self.options, settings, subject, machine, output, self.resources)
-        context.gpus = gpus
+        context.gpus, context.rerun = gpus, rerun
         return context
 
 

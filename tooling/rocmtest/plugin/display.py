@@ -11,7 +11,7 @@ from rocmtest.plugin import internals
 from rocmtest.plugin.observations import Report, is_deciding, notes_of
 from rocmtest.run.console import Console
 from rocmtest.run.output import ConsoleCopy
-from rocmtest.run.screen import Screen, Style
+from rocmtest.run.screen import Screen, Style, outlasting_its_reader
 from rocmtest.run.settle import Decision, Final
 from rocmtest.run.stages import Stages
 from rocmtest.run.tests import Observation, Test
@@ -108,7 +108,6 @@ class PytestScreen(Screen):
             self._terminal.write_sep(rule, text)
         else:
             self._terminal.write_line(text, **_MARKUP.get(style, {}))
-        self._terminal.flush()
 
     @property
     def column(self) -> int:
@@ -133,9 +132,8 @@ def open_console(
     def write_too(write: Callable[..., None], text: str, *, flush: bool = False) -> None:
         if "\n" in text:  # Otherwise it stays on pytest's own line.
             console.live.erase()
-        write(text, flush=flush)
-        if complaint := copy.write(text):
-            write(complaint)
+        with outlasting_its_reader(internals.terminal_file(config)):
+            write(text + copy.write(text), flush=True)
 
     console = Console(PytestScreen(config), stages.context.options, explain)
     stages.listeners.append(console)

@@ -78,7 +78,9 @@ def _nodes(
     parent: pytest.Collector, found: Iterable[TestSpec | Group]
 ) -> Iterator[pytest.Item | pytest.Collector]:
     for each in found:
+        # pytest gives no id to a file outside its root, such as our anchor in a user's run.
+        names = {"name": each.name, "nodeid": f"{parent.nodeid or parent.name}::{each.name}"}
         if isinstance(each, Group):
-            yield NativeGroup.from_parent(parent, name=each.name, group=each)
+            yield NativeGroup.from_parent(parent, group=each, **names)
         else:
-            yield NativeItem.from_parent(parent, name=each.name, spec=each)
+            yield NativeItem.from_parent(parent, spec=each, **names)

@@ -12,7 +12,7 @@ from rocmtest.plugin import internals
 from rocmtest.plugin.display import show_decision
 from rocmtest.plugin.foreign_hooks import ForeignHooks, Hooks
 from rocmtest.plugin.marks import expectation_of, test_of
-from rocmtest.plugin.observations import notes_of, verdict_in
+from rocmtest.plugin.observations import message_of, notes_of, verdict_in
 from rocmtest.plugin.profilers import markers as profiler_markers
 from rocmtest.plugin.requirements import missing_in
 from rocmtest.run.catalog import Catalog
@@ -74,6 +74,10 @@ class NativeDoor:
             self._reviewed[test.id] = phases = [hooks.review(item, phase) for phase in phases]
             if (reviewed := verdict_in(phases[-2])).outcome is not verdict.outcome:
                 verdict = replace(verdict, outcome=reviewed.outcome, reason=reviewed.reason)
+            if others := [each for each in (*phases[:-2], phases[-1]) if each.failed]:
+                seen = seen._replace(teardown_error=seen.teardown_error or message_of(others[0]))
+                for each in others:  # The test's own report will show it.
+                    each.outcome = "passed"
         if item.user_properties:
             given = {str(key): str(value) for key, value in item.user_properties}
             verdict = replace(verdict, properties=tuple((given | dict(verdict.properties)).items()))

@@ -81,9 +81,8 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     context, stages = context_of(node.config), state_of(node.config).stages
-    send_to_worker(
-        node, "context", (context.subject, context.machine, context.output, context.gpus)
-    )
+    known = context.subject, context.machine, context.output, context.gpus, context.rerun
+    send_to_worker(node, "context", known)
     if stages and stages.extended:
         send_to_worker(node, "baselines", stages.extended.baselines)
 

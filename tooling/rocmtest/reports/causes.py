@@ -12,6 +12,7 @@ _INCIDENTAL = re.compile(
 )
 #: A failed check is one cause, whatever values it was given.
 _CHECK = re.compile(r"(?:FAILED: )?(\S+\.\w{1,4}:\d+): ")
+_ONLY_A_STATUS = re.compile(r" exited with \d+$")
 _ASSERT = re.compile(r"(?m)^\S+\.py:\d+: AssertionError$")
 
 
@@ -28,3 +29,11 @@ def cause_of(result: Result) -> str:
     if (message := result.message).startswith("assert ") and (at := _ASSERT.search(result.details)):
         return at[0]
     return check[1] if (check := _CHECK.match(message)) else _INCIDENTAL.sub("", message)
+
+
+def cause_in_a_log(result: Result) -> str:
+    """Tests that share a shell may share nothing else, so their last words count too."""
+    if not _ONLY_A_STATUS.search(result.message):
+        return cause_of(result)
+    *_, last, _ = "", "", *result.output.splitlines()  # The very last line says how it ended.
+    return cause_of(result) + ("" if last.startswith("$ ") else re.sub(r"\d+", "", last))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from rocmtest.model import Outcome, Result, own_name
-from rocmtest.reports.causes import cause_of
+from rocmtest.reports.causes import cause_in_a_log
 from rocmtest.run import events
 from rocmtest.run.live import LiveLines, heading_of
 from rocmtest.run.options import Options
@@ -75,7 +75,7 @@ class Console:
         self._show_output(result, seen)
 
     def _failure(self, result: Result, seen: Observation | None) -> None:
-        cause = cause_of(result)
+        cause = cause_in_a_log(result)
         self._causes[cause] += 1
         if self._causes[cause] > _SHOWN_IN_FULL or not self._options.shows_details:
             self._show_output(result, seen)

@@ -20,6 +20,7 @@ from rocmtest.model import Run
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.run.gpus import GpuSupport, gpu_support
 from rocmtest.run.options import Options
+from rocmtest.run.rerun_from import RerunFrom
 from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import Tree, UnderTest
 
@@ -42,6 +43,8 @@ class Context:
     resources: ExitStack = field(default_factory=ExitStack)
     #: The run that --compare-with names.
     baseline: Run | None = None
+    #: What --rerun-from names.
+    rerun: RerunFrom | None = None
     #: More lines for the header.
     notes: list[str] = field(default_factory=list)
     _stacks: "Stacks | None" = None
@@ -61,13 +64,6 @@ class Context:
     @cached_property
     def gpus(self) -> GpuSupport:
         return gpu_support(self.options, self.tree, self.machine, self.settings)
-
-    @cached_property
-    def probe(self) -> list[str]:
-        """The command that checks a GPU after a crash. Asking warns if it cannot be used."""
-        from rocmtest.engine.health import probe_command
-
-        return probe_command(self.options.gpu_probe, self.tree)
 
     @cached_property
     def profilers(self) -> "Installs":

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rocmtest.engine.confinement import confine
 from rocmtest.engine.debugger import Debugger, own_environment
 from rocmtest.engine.devices import confining_variables
-from rocmtest.engine.health import sick_devices
+from rocmtest.engine.health import probe_command, sick_devices
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import CRASH, TIMEOUT, Ending, Outcome, Verdict, first_line
@@ -136,7 +136,8 @@ def probe_devices(context: Context, sandbox: Sandbox, lease: Lease) -> dict[str,
     """What is wrong with each device that a crash or a hang in this sandbox has left sick."""
     if not (lease.devices and any(finished.crashed for finished in sandbox.finished)):
         return {}
-    return sick_devices(context.probe, context.tree.platform, lease.devices, sandbox)
+    probe = probe_command(context.options.gpu_probe, context.tree)
+    return sick_devices(probe, context.tree.platform, lease.devices, sandbox)
 
 
 def _stacks_of_hang(context: Context, sandbox: Sandbox, processes: Sequence[int]) -> str:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from rocmtest.config.tiers import Tier
+from rocmtest.engine.health import why_no_probe
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.run.context import Context
 from rocmtest.run.description import rocm_description, wrapper_description
@@ -20,6 +21,8 @@ def cautions(context: Context) -> Iterator[str]:
             yield "no build was found, so tests that need rocmtest's own programs are left out"
         elif subject.root != tree.root:
             yield f"{subject.root} has no rocmtest binaries, so those in {tree.root} are used"
+    if context.gpus.devices and (fault := why_no_probe(options.gpu_probe, tree)):
+        yield f"no GPU is probed after a crash: {fault}"
     # HIP finds a program's kernels by the path in /proc/self/maps, which it reads up to a space.
     for root in (options.path(root).resolve() for root in options.ctest or [tree.root]):
         if tree.platform is Platform.AMD and " " in str(root) and not WINDOWS:

@@ -21,7 +21,7 @@ TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input
 def name_sources(options: Options, named: Sequence[str]) -> None:
     """Sets the files and folders that the run is of, and what they imply for its other options."""
     if anchors := [ANCHORS[kind] for kind in options.named_kinds]:
-        named = _with_anchors(named if options.paths else [], anchors, options.here)
+        named = _with_anchors(named if options.paths else [], anchors, options)
     options.sources = without_devices(named, options)
     paths = [(options.here / path_in(source)).resolve() for source in options.sources]
     bundled = [p for p in paths if any((f / _HIT_MODULE).is_file() for f in (p, *p.parents))]
@@ -53,15 +53,15 @@ def is_profiler_suite(folder: Path, options: Options) -> bool:
     return runs_one and (folder.parent / _HIT_MODULE).is_file()
 
 
-def _with_anchors(paths: Sequence[str], anchors: list[str], here: Path) -> list[str]:
+def _with_anchors(paths: Sequence[str], anchors: list[str], options: Options) -> list[str]:
     """A folder of suites narrows to its anchors. Other paths that the user named stay."""
-    narrowed = []
+    narrowed, here = [], options.here
     for path in paths:
         inside = [str(Path(path, name)) for name in anchors if (here / path / name).is_file()]
         narrowed += inside or [path]
     if any(Path(path_in(path)).name in anchors for path in narrowed):
         return narrowed
-    folders = (sources.suites_folder(Settings.read()), sources.ROOT / "suites")
+    folders = (options.suites or sources.suites_folder(Settings.read()), sources.ROOT / "suites")
     found = [next(f / name for f in folders if (f / name).is_file()) for name in anchors]
     return [*map(str, found), *narrowed]
 
@@ -91,7 +91,10 @@ def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:
         ):
             paths.append(name)
         else:
-            paths += [f"{found}{colons}{inside}" for found in _bundled(path, suites)] or [name]
+            ours = [sources.ROOT / "suites" / path] if path in ANCHORS.values() else []
+            paths += [f"{each}{colons}{inside}" for each in _bundled(path, suites) or ours] or [
+                name
+            ]
     return [_without_brackets(path, here) for path in paths or _everything(suites, project)]
 
 
@@ -105,6 +108,10 @@ def _everything(suites: Path, project: Project | None) -> list[str]:
     """A project that has lost an anchor, or is older than a kind, must not lose those tests."""
     lacking = [name for name in sources.anchors() if project and not (suites / name).is_file()]
     return [str(suites), *(str(sources.ROOT / "suites" / name) for name in lacking)]
+
+
+def is_in_suites(name: str, suites: Path) -> bool:
+    return bool(_bundled(path_in(name), suites))
 
 
 def _is_bare_folder_of_same_name(local: Path, bundled: Path) -> bool:

@@ -13,6 +13,7 @@ from rocmtest.run.context import Context
 from rocmtest.run.guarding import Watch
 from rocmtest.run.options import Options
 from rocmtest.run.output import claim, output_folder
+from rocmtest.run.rerun_from import RerunFrom
 from rocmtest.run.subject import find_machine, find_subject
 from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import with_rocm_of
@@ -21,7 +22,9 @@ from rocmtest.workspace.tree import with_rocm_of
 def open_context(options: Options, resources: ExitStack, watch: Watch) -> Context:
     process.interrupt_on_termination()
     process.adopt_orphans()
-    baseline, settings = _baseline(options), Settings.read()
+    # These two are read first, so that a mistyped one does not cost the output folder's results.
+    baseline, rerun = _baseline(options), RerunFrom(options) if options.rerun_from else None
+    settings = Settings.read()
     subject, machine = find_subject(options, settings), Machine()
     settings = with_rocm_of(subject.tree, settings)
     if options.slurm is None:  # Otherwise other machines run the tests.
@@ -34,14 +37,13 @@ def open_context(options: Options, resources: ExitStack, watch: Watch) -> Contex
         from tempfile import TemporaryDirectory
 
         output = Path(resources.enter_context(TemporaryDirectory(prefix="rocmtest-")))
-    context = Context(options, settings, subject, machine, output, resources, baseline)
+    context = Context(options, settings, subject, machine, output, resources, baseline, rerun)
     if options.slurm is None:
         _prepare_machine(context)
     return context
 
 
 def _baseline(options: Options) -> Run | None:
-    """It is read before the output folder is cleared, since that may be the folder it names."""
     if not (options.compare_with and options.runs_tests):
         return None
     from rocmtest.distribute.joining import read_output

@@ -9,6 +9,7 @@ from rocmtest.errors import RocmtestError, SchedulingError, SettingError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.base import STAND_IN
 from rocmtest.model import Outcome, Result, Run, naming, split_pinned
+from rocmtest.reports.journal import JOURNAL
 from rocmtest.run.options import Options
 from rocmtest.run.tests import Test
 
@@ -21,7 +22,9 @@ class RerunFrom:
         from rocmtest.distribute.joining import read_output
 
         try:
-            runs = {path: read_output(path) for path in map(options.path, options.rerun_from)}
+            paths = map(options.path, options.rerun_from)
+            # A refused run leaves no journal, and the results before it still say what failed.
+            runs = {p: read_output(p, as_baseline=not (p / JOURNAL).exists()) for p in paths}
             tests = [test for path, run in runs.items() for test in _unsettled(run, path)]
         except (RocmtestError, OSError) as error:
             raise SettingError(f"--rerun-from: {error}") from error

@@ -1,9 +1,11 @@
 """Where a run's text goes: our own terminal, or whatever a door puts in its place."""
 
+import contextlib
 import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple, TextIO
 
@@ -57,8 +59,15 @@ class Terminal(Screen):
         complaint = self._copy.write(f"{text}\n")
         if self._has_colour and style.value:
             text = f"\x1b[{style.value}m{text}\x1b[0m"
-        try:
+        with outlasting_its_reader(self._file):
             self._file.write(f"{text}\n{complaint}")
             self._file.flush()  # The log of a job that is killed must have it.
-        except BrokenPipeError:  # Whoever read it has had enough, and the reports are still due.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self._file.fileno())
+
+
+@contextlib.contextmanager
+def outlasting_its_reader(file: TextIO) -> Iterator[None]:
+    """Whoever reads the file may have had enough, and the tests and the reports are still due."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())

@@ -25,7 +25,7 @@ from rocmtest.run.guarding import Watch
 from rocmtest.run.node import NodeWatch
 from rocmtest.run.output import Folders
 from rocmtest.run.recorder import Recorder
-from rocmtest.run.rerun_from import Cache, RerunFrom, last_entangled, remember_failures
+from rocmtest.run.rerun_from import Cache, last_entangled, remember_failures
 from rocmtest.run.screen import Line
 from rocmtest.run.selection import Selection
 from rocmtest.run.slow import SlowPythonTests
@@ -45,7 +45,7 @@ class Stages:
         #: The tests that this run is to execute.
         self.tests: Sequence[Test] = ()
         self._by_item: dict[object, Test] = {}
-        self._rerun = RerunFrom(options) if options.rerun_from else None
+        self._rerun = context.rerun
         self._node = NodeWatch(context)
         self.durations = known_durations(context)
         self.catalog = Catalog(context)
@@ -95,8 +95,6 @@ class Stages:
     def execute(self, tests: Sequence[Test], door: Door) -> None:
         if self.context.gpus.refusal:
             return
-        if self.context.gpus.devices:
-            _ = self.context.probe  # Any warning is of use before a test crashes.
         together = {*(self._rerun.together if self._rerun else ())}
         together.update(
             last_entangled(self._cache) if self._cache and self.context.options.lf else ()

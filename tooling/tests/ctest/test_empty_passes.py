@@ -46,6 +46,7 @@ def test_googletest(tmp_path, sample):
         (run("repeated", "Small/*0", "--gtest_repeat=3", "--gtest_color=yes"), "passed", "passed"),
         (run("lists", "*", "--gtest_list_tests", brief), "passed", "passed"),
         (run("none", "Renamed.*"), "passed", "failed", "ran no case"),
+        (run("typo", "*", "--gtest_repaet=2"), "passed", "failed", "its help"),
         (run("none in colour", "Renamed.*", "--gtest_color=yes"), "passed", "failed"),
         (run("none but PASSED", "Renamed.*", **{PASS: "PASSED"}), "passed", "failed"),
         (run("none wanted", "Renamed.*", **{PASS: "Running 0 tests"}), "passed", "passed"),

@@ -218,7 +218,6 @@ def test_the_suite_of_formats(run_bundled, rocm, outcomes):
     # The stand-in writes every domain, whichever is asked for.
     assert "found 40 times" in found.pop("only_the_domain_asked_for_is_traced")
     assert list(found.values()) == ["passed"] * 8
-    # Warnings are errors here, and one about the missing probe must not end the run.
     assert "no GPU is probed after a crash" in outcomes.result.stdout.str()
     flags = "--kernel-trace --output-format json --output-directory * --output-file out"
     outcomes.result.stdout.fnmatch_lines([f"stand-in: rocprofv3 {flags} -- */transpose 2 20 1"])

@@ -1,13 +1,14 @@
 """What someone who reads a CI job's log finds there, through either door."""
 
 import os
+import shlex
 import signal
 
 import pytest
 
 from ctest.trees import results_in, test, tree_of
-from endings.live import LiveRun
-from support import rocmtest, wait_until, write_files
+from endings.live import RUN, LiveRun
+from support import rocmtest, run, wait_until, write_files
 
 both_doors = pytest.mark.parametrize("door", [(), ("--tb=short",)], ids=["direct", "pytest"])
 HANGS = 'echo $$ >>"$PIDS"; exec sleep 600'
@@ -35,7 +36,7 @@ def test_the_log_of_a_killed_job_has_the_failure(tmp_path, words):
 @both_doors
 def test_after_a_few_failures_of_one_cause_each_has_a_line(tmp_path, door):
     alike = (test(f"alike{n}", f"echo output $((100 + {n})); false") for n in range(8))
-    tree_of(tmp_path, *alike, test("other", "echo output $((200)); exit 5"))
+    tree_of(tmp_path, *alike, test("other", "echo output $((200)) is wrong; false"))
     shown = rocmtest("run", "--ctest=.", *door, cwd=tmp_path, expect=1).stdout
     assert [shown.count(f"\noutput {n}") for n in (100, 102, 103, 107, 200)] == [1, 1, 0, 0, 1]
     assert all(f"] alike{n}: " in shown for n in range(8))
@@ -66,6 +67,16 @@ def test_a_long_python_test_is_named_while_it_runs(tmp_path, workers):
     with LiveRun(tmp_path, "test_it.py", workers) as live:
         assert live.wait() == 0, live.shown
         assert live.shown.count("SLOW") == 1
+
+
+@both_doors
+def test_the_run_outlasts_whoever_reads_its_output(tmp_path, door):
+    tree_of(tmp_path, test("a", "until [ -e gone ]; do sleep 0.05; done; false"), test("b", "true"))
+    command = shlex.join([*RUN, "--ctest=.", "--output-dir=out", *door])
+    for output in ("| (head -c1; exec <&-; touch gone)", ">&-"):
+        run("sh", "-c", f"({command}; echo $? >status) {output}", cwd=tmp_path)
+        assert (tmp_path / "status").read_text() == "1\n"
+        assert len(results_in(tmp_path / "out")) == 2
 
 
 @pytest.mark.parametrize("flag", ["-V", "-VV", "--extra-verbose"])

@@ -142,3 +142,45 @@ def test_the_direct_door_imports_no_pytest(tmp_path):
 def test_what_only_pytest_obeys_takes_its_door(tmp_path, files, env):
     write_files(tree_of(tmp_path, test("a", "true")), files)
     assert "[100%]" in rocmtest("run", "--ctest=.", cwd=tmp_path, env=env).stdout
+
+
+HOOKS = """
+import pytest
+
+def pytest_runtest_setup(item):
+    assert item.name != "refused"
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (item.name, report.when) == ("leaks", "teardown"):
+        report.outcome, report.longrepr = "failed", "a leak"
+    return report
+"""
+
+
+def test_a_projects_hooks_see_the_tests_of_a_named_tree(tmp_path):
+    rocmtest("init", tmp_path / "project")
+    project = tree_of(tmp_path / "project/b", *(test(n, "true") for n in ("a", "refused", "leaks")))
+    with (project.parent / "tests/conftest.py").open("a") as conftest:
+        conftest.write(HOOKS)
+    for has_anchor in (True, False):
+        status, _, (results, *_) = outcome_of(project.parent, "--ctest=b", THROUGH_PYTEST)
+        outcomes = {name.removeprefix("test_ctest.py::"): each[1] for name, each in results.items()}
+        bad = "error" if has_anchor else "passed"  # Our own anchor is outside the conftest's reach.
+        assert (status, outcomes) == (has_anchor, {"a": "passed", "refused": bad, "leaks": bad})
+        assert outcome_of(project.parent, "--ctest=b", THROUGH_PYTEST, "test_ctest.py::a")[0] == 0
+        (project.parent / "tests/test_ctest.py").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("door", [[], [THROUGH_PYTEST]], ids=str)
+def test_in_an_ordinary_cmake_project_its_tests_are_run(tmp_path, door):
+    lists = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nenable_testing()\n"
+    write_files(tmp_path, {"CMakeLists.txt": f"{lists}add_test(a true)\nadd_test(b false)"})
+    for folder in ("build", "other"):
+        run("cmake", "-B", folder, cwd=tmp_path)
+    named = outcome_of(tmp_path, "--ctest=build", *door)
+    assert named[0] == 1 and outcome_of(tmp_path, "-n", "1", *door) == named
+    assert outcome_of(tmp_path, "--build-dir", "other", "test_ctest.py::a", *door)[0] == 0
+    write_files(tmp_path, {"test_own.py": "def test_it(): pass"})
+    assert "1 passed" in rocmtest("run", "test_own.py", cwd=tmp_path).stdout

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from rocmtest.engine.health import probe_command
+from rocmtest.engine.health import probe_command, why_no_probe
 from rocmtest.profilers.errors import ProfilerError
 from rocmtest.profilers.workloads import Workloads
 from rocmtest.system.gpu import Platform
@@ -236,8 +236,8 @@ def test_the_bundled_benchmarks_and_the_probe(tmp_path):
     write_files(
         suites, dict.fromkeys(["benchmarks/hipBenchmarks.cpp", "probe/probe.cpp"], "#error")
     )
-    with pytest.warns(UserWarning, match=r"no GPU is probed.*probe\.cpp has changed"):
-        assert probe_command(None, on_a_gpu) == []
+    assert probe_command(None, on_a_gpu) == []
+    assert "probe.cpp has changed" in why_no_probe(None, on_a_gpu)
     rocmtest("build", **here, expect=3)
     assert "hipBenchmarks.cpp has changed" in rocmtest(*benchmarks, **here, expect=1).stdout
     rocmtest("install", "--prefix=prefix", **here)

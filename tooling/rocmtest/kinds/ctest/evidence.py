@@ -18,6 +18,7 @@ FAILED_CASE = (
     r"|^.*FAIL(?:ED|URE).*|[1-9]\d* failed|^Failed .*"
 )
 NO_CASE = r"\b0 tests?.*|No tests ran|No test cases matched.*|test cases: +0 "
+GOOGLETESTS_HELP = r"This program contains tests written using Google Test(?s:.*)"
 #: What follows the start of the last case.
 EARLY_END = r"(?s)(?:\[ RUN {6}\]|\A)(?!.*\[ RUN {6}\]).*"
 

@@ -82,7 +82,11 @@ def _of_its_cases(
         reason = f"it {finished.ending} before {name} had ended its last case"
         return None if _will_fail(entry) else unless_asked(evidence.EARLY_END, reason)
     if not tally.runs:
-        return None
+        # GoogleTest answers a mistyped flag with its help, and exits with 0.
+        is_asked = {"--help", "-h", "-?", "--gtest_help"}.intersection(finished.command)
+        if is_asked or not (finished.log.size and finished.log.search(evidence.GOOGLETESTS_HELP)):
+            return None
+        return unless_asked(evidence.GOOGLETESTS_HELP, "GoogleTest only printed its help")
     if tally.cases:
         by_hip = name == "Catch2" and tally.cases == 1 and hip_skip.reason_for_skip(finished.log)
         if (by_hip or tally.skipped >= tally.cases) and not _will_fail(entry):
