@@ -12,6 +12,7 @@ from rocmtest.kinds.programs import path_of_built
 from rocmtest.plugin.attempt import sandbox_of
 from rocmtest.plugin.context import context_of
 from rocmtest.process.runner import Command
+from rocmtest.run.races import race_in
 from rocmtest.workspace.outdated import why_command_is_outdated
 
 __all__ = ["RunProgram", "run_program", "test_output_dir"]
@@ -48,6 +49,8 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
         finished = sandbox_of(request.node).run(command, env=env, timeout=timeout)
         if finished.timed_out or (check and not finished.ok):
             pytest.fail(f"{finished.command_line} {finished.ending}")
+        if race := race_in(context_of(request.config), [finished]):
+            pytest.fail(race)
         return finished
 
     return run

@@ -4,10 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rocmtest.engine.sandbox import Sandbox
-from rocmtest.model import Outcome, Verdict
 from rocmtest.process.own_variables import changed_variables
 from rocmtest.run.context import Context
+from rocmtest.run.races import FIND_RACES
 from rocmtest.system.detect import detect_emulated
 from rocmtest.system.emulator_launch import EmulatorError, Request, start_emulator
 from rocmtest.system.host import available_memory
@@ -18,7 +17,6 @@ from rocmtest.workspace.platforms import runnable_gpus
 _ROOM_FOR_DATA = 512 << 20
 #: Each process builds the devices anew, and an isolated test may start several at once.
 _MORE_PROGRAMS_OF_A_HEAVY_TEST = 3
-_FIND_RACES = "RJ_RACE"
 
 
 def prepare(context: Context) -> list[str]:
@@ -42,16 +40,6 @@ def prepare(context: Context) -> list[str]:
     return [line, *filter(None, [emulator.doubt])]
 
 
-def with_races(context: Context, sandbox: Sandbox, verdict: Verdict) -> Verdict:
-    """The emulator only prints a race, and lets the program pass."""
-    emulator = context.machine.emulator
-    is_looking = emulator is not None and emulator.variables.get(_FIND_RACES) == "1"
-    for finished in sandbox.finished if is_looking and verdict.outcome is Outcome.PASSED else ():
-        if found := finished.log.search(r"RACE type=\w+ .*"):
-            return Verdict(Outcome.FAILED, f"the emulator found a race: {found[0]}")
-    return verdict
-
-
 def _start(context: Context) -> None:
     request = Request.parse(context.options.emulate, context.options.here)
     folder = context.output / ".emulator"
@@ -60,7 +48,7 @@ def _start(context: Context) -> None:
     emulator = start_emulator(request, context.settings, folder)
     trees = map(context.options.path, context.options.ctest)
     if "gpu" in context.tree.sanitizers or any("gpu" in sanitizers_in(tree) for tree in trees):
-        emulator = replace(emulator, variables={**emulator.variables, _FIND_RACES: "1"})
+        emulator = replace(emulator, variables={**emulator.variables, FIND_RACES: "1"})
     machine = detect_emulated(emulator, context.settings)
     if [gpu.arch for gpu in machine.gpus] != [request.arch] * request.count:
         overridden = any(gpu.physical_arch for gpu in machine.gpus)

@@ -15,7 +15,7 @@ from rocmtest.model import INTERRUPTED, Outcome, TestSpec, Verdict
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
-from rocmtest.run.emulation import with_races
+from rocmtest.run.races import with_races
 from rocmtest.run.settle import is_failure, settle
 from rocmtest.run.tests import Observation, Order
 

@@ -140,3 +140,8 @@ def test_a_tree_with_the_gpu_sanitizer_turns_on_the_race_detector(rocm, tmp_path
     write_files(tree, {"CMakeCache.txt": "ROCMTEST_SANITIZE:STRING=gpu\n"})
     results = ours(tree, "--emulate=gfx942", expect=1).results
     assert [results[name]["outcome"] for name in ("races", "clean")] == ["failed", "passed"]
+    write_files(
+        tree, {"test_it.py": f"def test_it(run_program): run_program(['sh', '-c', {races!r}])"}
+    )
+    words = ("run", "--ctest=.", "--emulate=gfx942", "test_it.py", "-k", "test_it")
+    assert "found a race" in rocmtest(*words, cwd=tree, expect=1).stdout
