@@ -159,7 +159,10 @@ def pytest_runtest_makereport(
     here = item.config.stash[_HERE]
     if not (attempt := here.attempt):
         return report
-    if call.excinfo and _never_began(call, attempt.sandbox):
+    if (error := call.excinfo) and (
+        call.when == "setup"
+        or (call.when == "call" and raised.is_before_any_program(error.value, attempt.sandbox))
+    ):
         notes_of(report)["started"] = False
     _note_expectation(item, call, report)
     if here.in_body_of:
@@ -184,14 +187,6 @@ def pytest_runtest_makereport(
         if not (is_kept or item.get_closest_marker("preserve")):
             attempt.sandbox.discard()
     return report
-
-
-def _never_began(call: pytest.CallInfo[None], sandbox: Sandbox) -> bool:
-    """Whether a test that raised did so before its body or any program of its had started."""
-    assert call.excinfo
-    if call.when != "call":
-        return call.when == "setup"
-    return raised.is_before_any_program(call.excinfo.value, sandbox)
 
 
 def _note_expectation(
