@@ -31,6 +31,13 @@ _FOR_CTESTS_FLAGS = {
 }
 
 
+class _Name:
+    """pytest would call itself `pytest.main()` in its usage."""
+
+    def pytest_addoption(self, parser: Any) -> None:
+        parser.optparser.prog = "rocmtest run"
+
+
 class _GarbageCollector:
     """Python tests make garbage, so the collector is turned on again for them."""
 
@@ -41,7 +48,9 @@ class _GarbageCollector:
 
 
 def run_pytest(words: Sequence[str], places: Places, entry_point: EntryPoint, watch: Watch) -> int:
-    ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin", "-o", f"cache_dir={places.cache}"]
+    ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin"]
+    if not any(word.endswith("no:cacheprovider") for word in words):
+        ours += ["-o", f"cache_dir={places.cache}"]
     ours += ["-o", f"rocmtest_suites={places.suites}"]
     if not places.names_own_tests:
         if not (ini := places.suites / "pytest.ini").is_file():
@@ -50,7 +59,7 @@ def run_pytest(words: Sequence[str], places: Places, entry_point: EntryPoint, wa
     # This is last, since the plugin takes what follows it for the user's arguments.
     ours += ["-o", f"rocmtest_launcher={shlex.join(entry_point.launcher)}"]
     theirs = ["--help" if word == "--pytest-help" else word for word in words]
-    plugins = [watch, *([_GarbageCollector()] if entry_point.owns_process else [])]
+    plugins = [watch, _Name(), *([_GarbageCollector()] if entry_point.owns_process else [])]
     status = pytest.main([*ours, *theirs], plugins)
     for flag, instead in _FOR_CTESTS_FLAGS.items() if status == pytest.ExitCode.USAGE_ERROR else ():
         if any(word.rstrip("0123456789") == flag for word in words):

@@ -39,6 +39,8 @@ class Job:
     tidies: tuple["Job", ...] = ()
     #: If it leads a batch: the id of the test that is running in that.
     current: str = ""
+    #: When that test began, on the monotonic clock.
+    current_since: float = 0.0
     started: bool = False
     failed: bool = False
 

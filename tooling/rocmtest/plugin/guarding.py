@@ -1,6 +1,5 @@
 """Puts a pytest session under a watch, so that it stays truthful when it dies or is refused."""
 
-import os
 import sys
 from collections.abc import Generator
 
@@ -8,11 +7,7 @@ import pytest
 
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
-from rocmtest.process import guard
-from rocmtest.run.guarding import Watch
-
-#: It is set for a command that was started again so that this plugin loads first.
-_RESTARTED = "ROCMTEST_RESTARTED"
+from rocmtest.run.guarding import Watch, start_pytest_again
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -58,24 +53,11 @@ def pytest_enter_pdb(config: pytest.Config) -> None:
 
 
 def _begin(config: pytest.Config, *, is_first: bool) -> None:
-    """A program of the user's that calls `pytest.main` must not be forked."""
-    program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
-    is_pytest = os.path.basename(program).removesuffix(".exe") in ("pytest", "py.test")
-    is_the_command = is_pytest and list(config.invocation_params.args) == sys.argv[1:]
-    if is_the_command and state_of(config).watch.is_outermost and not internals.is_worker(config):
-        was_restarted = os.environ.pop(_RESTARTED, None)
-        if not guard.start(is_first=is_first) and not (is_first or was_restarted):
-            _start_again(config)
+    watch, given = state_of(config).watch, config.invocation_params
+    if not internals.is_worker(config) and watch.is_too_late(given.args, is_first=is_first):
+        internals.stop_capturing(config)
+        start_pytest_again(given.args, given.dir)
     _expect(config)
-
-
-def _start_again(config: pytest.Config) -> None:
-    """A conftest.py has loaded us too late for a warden, without which `exit(0)` would pass."""
-    internals.stop_capturing(config)
-    os.chdir(config.invocation_params.dir)
-    python = sys.orig_argv[1 : len(sys.orig_argv) - len(config.invocation_params.args)]
-    arguments = ["-p", "rocmtest.plugin", *map(str, config.invocation_params.args)]
-    guard.start_again([sys.executable, *python, *arguments], {**os.environ, _RESTARTED: "1"})
 
 
 def _expect(config: pytest.Config) -> None:

@@ -113,6 +113,12 @@ def put_temporary_folders_in(config: pytest.Config, folder: Path) -> None:
     vars(config)["_tmp_path_factory"]._given_basetemp = folder
 
 
+def collect_under_lf(config: pytest.Config, path: Path) -> None:
+    """--lf passes over a file to which no id of a failure leads."""
+    plugin = config.pluginmanager.get_plugin("lfplugin")
+    getattr(plugin, "_last_failed_paths", set[Path]()).add(path)
+
+
 def show_ids_as_they_are(config: pytest.Config) -> None:
     vars(config)["cwd_relative_nodeid"] = lambda nodeid: nodeid
     if terminal := config.pluginmanager.get_plugin("terminalreporter"):

@@ -9,7 +9,13 @@ import pytest
 from rocmtest.model import path_in
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, refusing, state_of
-from rocmtest.run.names import TRACE_OPTIONS, is_profiler_suite, name_sources, resolve
+from rocmtest.run.names import (
+    TRACE_OPTIONS,
+    anchors_among,
+    is_profiler_suite,
+    name_sources,
+    resolve,
+)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -43,6 +49,8 @@ def resolve_arguments(config: pytest.Config) -> None:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
+    for path in anchors_among(state_of(session.config).options):
+        internals.collect_under_lf(session.config, path)
     # Ids work from any folder as they are, and a path into the unpacked .pyz would fill the line.
     if session.config.getini("rocmtest_run"):
         internals.show_ids_as_they_are(session.config)

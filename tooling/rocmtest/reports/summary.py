@@ -46,7 +46,7 @@ def violent_end(result: Result) -> str:
 
 def counted(count: int, word: str) -> str:
     """As pytest's last line has it."""
-    return f"{count} {word}{'s' if word == 'error' and count > 1 else ''}"
+    return f"{count} {word}{'s' if word in ('error', 'test') and count != 1 else ''}"
 
 
 def start_time(run: Run) -> str:
@@ -151,13 +151,13 @@ def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterato
 def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
     cut_short = [result.id for result in results if result.message == INTERRUPTED]
     for what, tests in (("were interrupted", cut_short), ("never started", not_started)):
-        yield from naming(f"{len(tests)} tests {what}", list(map(own_name, tests)))
+        yield from naming(f"{counted(len(tests), 'test')} {what}", list(map(own_name, tests)))
 
 
 def gpu_use(results: Sequence[Result]) -> str:
     count = sum(result.tested_gpu for result in results)
     kind = "an emulated" if any(result.emulated for result in results) else "a"
-    return f"{count} tests held {kind} GPU" if count else "No GPU was tested"
+    return f"{counted(count, 'test')} held {kind} GPU" if count else "No GPU was tested"
 
 
 def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> list[str]:

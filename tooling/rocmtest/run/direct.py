@@ -64,10 +64,8 @@ def run(options: Options, cache: Path, watch: Watch) -> int:
 
             return run_on_slurm(context)
         copy = ConsoleCopy(options, context.output, resources)
-        screen, door = (
-            Terminal(copy, monochrome=options.monochrome),
-            _DirectDoor(CacheFolder(cache)),
-        )
+        screen = Terminal(copy, monochrome=options.monochrome)
+        door = _DirectDoor(CacheFolder(cache))
         stages, console = Stages(context, watch, door.cache), Console(screen, options)
         stages.listeners.append(console)
         ended_with = _run_tests(stages, door, screen)
@@ -92,9 +90,10 @@ def _run_tests(stages: Stages, door: "_DirectDoor", screen: Screen) -> int:
         for line in stages.catalog.rules.unused_skips():
             screen.write(line, Style.WARNING)
         if door.has_faults and not options.is_parallel:
+            screen.write("No test is started after that. With -n, the others would run", Style.BAD)
             return ExitStatus.INTERRUPTED  # So does pytest, after an error in collection.
         if not options.quiet:
-            screen.write(f"Starting {len(tests)} tests, {stages.context.slots} at once")
+            screen.write(f"Starting {counted(len(tests), 'test')}, {stages.context.slots} at once")
         stages.execute(tests, door)
     except KeyboardInterrupt:
         return ExitStatus.INTERRUPTED

@@ -142,10 +142,10 @@ class Execution:
 
         now, held = time.monotonic(), self._dispatcher.running
         elapsed = {job: now - running.since for job, running in held.items()}
-        running = [
-            events.Running(job.current or job.id, _labels(held[job].lease), seconds, limit(job))
-            for job, seconds in elapsed.items()
-        ]
+        running = []
+        for job, each in held.items():
+            test, since = job.current or job.id, job.current_since or each.since
+            running.append(events.Running(test, _labels(each.lease), now - since, limit(job)))
         left = functools.partial(self._forecast.seconds_left, elapsed)
         self._publish(events.Progress(self._done, self._total, self._round, running, left))
 
@@ -222,15 +222,13 @@ class Execution:
         return f".attempt{attempt}{of_round}" if attempt > 1 else of_round
 
     def _start_batch(self, jobs: Sequence[Job], lease: Lease) -> None:
-        lead, orders = (
-            self._dispatcher.hand_over(jobs[0]),
-            [self._order_for(j, lease) for j in jobs],
-        )
+        lead = self._dispatcher.hand_over(jobs[0])
+        orders = [self._order_for(job, lease) for job in jobs]
 
         def note_start(order: Order) -> None:
             if (before := lead.current or lead.id) != order.test.id:
                 self._publish(events.Started(order.test.id, _labels(lease), after=before))
-            lead.current = order.test.id
+            lead.current, lead.current_since = order.test.id, time.monotonic()
 
         if members := [order for order in orders if not order.verdict]:
             folder = f"{self._context.output}/batch.{next(self._batch_numbers)}{self._suffix()}"

@@ -5,9 +5,10 @@ import contextlib
 import functools
 import os
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NoReturn
 
 from rocmtest.errors import RocmtestError
 from rocmtest.process import guard
@@ -23,6 +24,8 @@ _ONLY_LOOKING = (
     "--debug-program --debug"
 )
 _REFUSED = 4
+#: It is set for a command that was started again so that our plugin loads first.
+_RESTARTED = "ROCMTEST_RESTARTED"
 _PLACES = ("ROCPROFSYS_BUILD_DIR", "ROCPROFSYS_INSTALL_DIR", "ROCPROFSYS_SOURCE_DIR", "USER")
 
 
@@ -40,6 +43,16 @@ class Watch:
 
     def close(self) -> None:
         self._open.remove(self)
+
+    def is_too_late(self, arguments: Sequence[object], *, is_first: bool) -> bool:
+        """Gives plain `pytest` a warden. Returns True if it must start again to get one."""
+        program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
+        is_pytest = os.path.basename(program).removesuffix(".exe") in ("pytest", "py.test")
+        # A program of the user's that calls `pytest.main` must not be forked.
+        if not (self.is_outermost and is_pytest and list(arguments) == sys.argv[1:]):
+            return False
+        was_restarted = os.environ.pop(_RESTARTED, None)
+        return not guard.start(is_first=is_first) and not (is_first or was_restarted)
 
     def expect(self, arguments: Sequence[str], here: Path, pyz: str) -> None:
         """From now on, no earlier reports of these arguments outlive a failure to begin."""
@@ -77,6 +90,14 @@ class Watch:
             self.old_reports_are_gone()
         if self.is_outermost and (status == _REFUSED or not self._owes_reports):
             guard.end_with(status)
+
+
+def start_pytest_again(arguments: Sequence[object], here: Path) -> NoReturn:
+    """A conftest.py has loaded us too late for a warden, without which `exit(0)` would pass."""
+    os.chdir(here)
+    python = sys.orig_argv[1 : len(sys.orig_argv) - len(arguments)]
+    command = [sys.executable, *python, "-p", "rocmtest.plugin", *map(str, arguments)]
+    guard.start_again(command, {**os.environ, _RESTARTED: "1"})
 
 
 def _remove_those_of(arguments: Sequence[str], here: Path, pyz: str) -> None:

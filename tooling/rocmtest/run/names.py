@@ -1,5 +1,6 @@
 """What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,6 +36,12 @@ def name_sources(options: Options, named: Sequence[str]) -> None:
         options.needs_tree = False
     is_only_anchors = all(path.name in anchors for path in paths)
     options.only_ctest_trees = bool(options.ctest and not options.build_dir and is_only_anchors)
+
+
+def anchors_among(options: Options) -> list[Path]:
+    """Such a file may be ours, and so be outside the folder that the tests' ids start from."""
+    paths = (Path(os.path.abspath(options.here / path_in(each))) for each in options.sources)
+    return [path for path in paths if path.name in ANCHORS.values()]
 
 
 def _names_extended_tests(markexpr: str, paths: list[Path]) -> bool:

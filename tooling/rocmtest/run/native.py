@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from rocmtest.engine.threads import Threads
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Batch, Kind
 from rocmtest.model import INTERRUPTED, Outcome, TestSpec, Verdict
+from rocmtest.process import Log
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
@@ -67,9 +69,8 @@ class NativeExecutor(Executor):
         sandbox = self._sandbox(replace(orders[0], folder=folder))
 
         def work() -> Mapping[str, str]:
-            with contextlib.suppress(
-                RocmtestError, OSError
-            ):  # Each test will meet it again, alone.
+            # Each test will meet the error again, alone.
+            with contextlib.suppress(RocmtestError, OSError):
                 self._kinds[batch.tests[0].kind].run_batch(batch, sandbox)
             return evidence.probe_devices(self._context, sandbox, orders[0].lease)
 
@@ -107,9 +108,11 @@ class NativeExecutor(Executor):
     def _cut_short(self, order: Order, sandbox: Sandbox, start: float) -> None:
         verdict, seconds = Verdict(Outcome.ERROR, INTERRUPTED), time.time() - start
         seen = Observation(verdict, start, seconds, may_repeat=False)
-        self._supervisor.observed(
-            order, evidence.with_programs(self._context, order, sandbox, seen)
-        )
+        seen = evidence.with_programs(self._context, order, sandbox, seen)
+        # When a job's time limit ends a run, this is all that shows where the test hung.
+        if sandbox.has_folder and os.path.isfile(sandbox.next_log):
+            seen = seen._replace(output=Log(sandbox.next_log).excerpt())
+        self._supervisor.observed(order, seen)
 
     def _run(self, order: Order, sandbox: Sandbox) -> Observation:
         """It touches nothing that the run's own thread does, so it may be called in any."""
@@ -140,10 +143,8 @@ class NativeExecutor(Executor):
         self, batch: Batch, by_name: Mapping[str, Order], sandbox: Sandbox
     ) -> dict[Order, Observation]:
         limit = (sandbox.timeout or 0) * sandbox.timeout_scale
-        folder, lease = (
-            sandbox.path if sandbox.has_folder else None,
-            next(iter(by_name.values())).lease,
-        )
+        folder = sandbox.path if sandbox.has_folder else None
+        lease = next(iter(by_name.values())).lease
         with_gpu_use, ended = evidence.gpu_use_in(self._context, lease, sandbox), {}
         for name, (verdict, start, seconds) in batch.settled.items():
             verdict = with_races(self._context, sandbox, verdict)  # It fails the whole batch.

@@ -223,7 +223,9 @@ class Stages:
         most = self.context.options.maxfail
         if most and not_started and sum(result.outcome.is_bad for result in results) >= most:
             return f"{'-x' if most == 1 else f'--maxfail={most}'} stopped the run"
-        return CUT_SHORT.get(status, "") + (f": {interruption}" if interruption else "")
+        if interruption:  # `pytest.exit` may give any status.
+            return f"{CUT_SHORT[ExitStatus.INTERRUPTED]}: {interruption}"
+        return CUT_SHORT.get(status, "")
 
     def _report(self, run: Run) -> Run:
         from rocmtest.reports.writing import write_all

@@ -24,7 +24,7 @@ def test_every_report_says_emulated(rocm, tmp_path, launcher):
     )
     shown = ours(tree, "--emulate", "MI300X:2", "--require=gpu", expect=0).stdout
     assert "GPU: this machine has 2 x emulated amd gfx942" in shown
-    assert "1 tests held an emulated GPU" in shown
+    assert "1 test held an emulated GPU" in shown
     said = {
         "results.json": b'"emulated": true',
         "results.jsonl": b'"emulated": true',
@@ -170,7 +170,7 @@ def test_a_run_inside_one_knows_it(rocm, amd_tree, pytester):
     command = (sys.executable, "-m", "rocmtest", "run", "test_it.py", "-n1")
     shown = inside(rocm, *command, "--require=gpu").stdout
     assert "emulated by rocjitsu 0.2.0, which this run was started inside: timeouts are 10" in shown
-    assert "1 tests held an emulated GPU" in shown
+    assert "1 test held an emulated GPU" in shown
     inside(rocm, *command, "--require=hardware", expect=1)
     assert "1 x emulated amd gfx942" in inside(rocm, *command[:3], "system").stdout
 

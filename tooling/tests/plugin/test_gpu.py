@@ -67,7 +67,7 @@ def test_binaries_for_another_gpu_are_named(run_on, built_for):
 def test_a_test_is_confined_to_its_device(run_on):
     result = run_on(AMD, "--require=gpu", built_for="amd gfx90a")
     assert result.ret == 0
-    result.stdout.fnmatch_lines(["*sees 2 0 0", "1 tests held a GPU*"])
+    result.stdout.fnmatch_lines(["*sees 2 0 0", "1 test held a GPU*"])
     nvidia = Machine(gpus=(Gpu(Platform.NVIDIA, 0, "sm_90", uuid="GPU-ab"),))
     run_on(nvidia, built_for="nvidia sm_80").stdout.fnmatch_lines(["*sees None None GPU-ab"])
 

@@ -70,6 +70,15 @@ def test_a_long_python_test_is_named_while_it_runs(tmp_path, workers):
 
 
 @both_doors
+def test_a_stopped_run_shows_what_its_hung_test_printed(tmp_path, door):
+    tree_of(tmp_path, test("a", f"echo step $((6 * 7)); {HANGS}"))
+    with LiveRun(tmp_path, "--ctest=.", *door) as live:
+        live.wait_for_pids(1)
+        live.process.terminate()
+        assert live.wait() == 2 and "step 42" in live.shown
+
+
+@both_doors
 def test_the_run_outlasts_whoever_reads_its_output(tmp_path, door):
     tree_of(tmp_path, test("a", "until [ -e gone ]; do sleep 0.05; done; false"), test("b", "true"))
     command = shlex.join([*RUN, "--ctest=.", "--output-dir=out", *door])

@@ -184,3 +184,14 @@ def test_in_an_ordinary_cmake_project_its_tests_are_run(tmp_path, door):
     assert outcome_of(tmp_path, "--build-dir", "other", "test_ctest.py::a", *door)[0] == 0
     write_files(tmp_path, {"test_own.py": "def test_it(): pass"})
     assert "1 passed" in rocmtest("run", "test_own.py", cwd=tmp_path).stdout
+
+
+def test_last_failed_covers_a_tree_beside_python_tests(tmp_path):
+    tree_of(tmp_path, test("good", "true"), test("bad", "false"))
+    write_files(tmp_path, {"test_own.py": "import os\ndef test_it(): assert os.path.exists('ok')"})
+    outcome_of(tmp_path, "--ctest=.", "test_own.py", THROUGH_PYTEST)
+    (tmp_path / "ok").touch()
+    status, _, (results, *_) = outcome_of(
+        tmp_path, "--ctest=.", "test_own.py", "--lf", THROUGH_PYTEST
+    )
+    assert (status, list(results)) == (1, ["test_ctest.py::bad", "test_own.py::test_it"])
