@@ -169,12 +169,15 @@ template <Access kAccess>
 [[gnu::always_inline]] inline void check_kernel(HostThread& self, uintptr_t address, size_t bytes,
                                                 uintptr_t code) {
   const Shortcut& known = shortcut_for<true>(self, code);
-  if (!leads_to(known, address, code)) return check_slowly<kAccess>(address, bytes, code);
+  if (__builtin_expect(!leads_to(known, address, code), false))
+    return check_slowly<kAccess>(address, bytes, code);
   if (!known.span.region || !bytes) return;
   Region& region = *known.span.region;
   const size_t offset = address - known.span.start;
-  if (kAccess <= Access::kWrite && bytes == size_t{1} << region.shift && !(offset & (bytes - 1)) &&
-      offset + bytes <= known.span.bytes && region.newest_copy < self.floor) {
+  if (__builtin_expect(kAccess <= Access::kWrite && bytes == size_t{1} << region.shift &&
+                           !(offset & (bytes - 1)) && offset + bytes <= known.span.bytes &&
+                           region.newest_copy < self.floor,
+                       true)) {
     const Serial floor = region.kind == Memory::kShared ? self.phase_first : self.floor;
     const Cell cell{self, region, offset >> __builtin_ctzll(bytes), floor,
                     self.record.from(known.site, false)};
@@ -197,15 +200,16 @@ template <Access kAccess>
   const auto address = reinterpret_cast<uintptr_t>(pointer);
   const auto code = reinterpret_cast<uintptr_t>(caller);
   if (HostThread* const self = current) {
-    if (self->mode == Mode::kKernel) {
-      if (self->indices.holds(address) || self->stack.holds(address)) return;
+    if (self->indices.holds(address)) return;
+    if (self->mode == Mode::kOff) return;
+    if (__builtin_expect(self->mode == Mode::kKernel, true)) {
+      if (self->stack.holds(address)) return;
       if (kAccess <= Access::kWrite && __builtin_constant_p(bytes)) {
         if (bytes == 4) return check_kernel_of_size<kAccess, 4>(address, bytes, code, *self);
         if (bytes == 8) return check_kernel_of_size<kAccess, 8>(address, bytes, code, *self);
       }
       return check_kernel_of_size<kAccess, 0>(address, bytes, code, *self);
     }
-    if (self->mode == Mode::kOff) return;
     const Shortcut& known = shortcut_for<false>(*self, code);
     if (!known.span.region && leads_to(known, address, code)) return;
   }

@@ -137,7 +137,8 @@ inline void check_write(const Cell& cell) {
 
 // A record that is old, or from before the block's last barrier, or the thread's own.
 [[gnu::always_inline]] inline bool is_plainly_ordered(const Cell& cell, Plane plane) {
-  if (cell.region.newest[plane] < cell.floor) return true;
+  const bool is_rare = plane == kAtomic || plane == kOtherRead;
+  if (__builtin_expect(cell.region.newest[plane] < cell.floor, is_rare)) return true;
   const Record record = cell.region.planes[plane][cell.index];
   const Serial serial = record.serial();
   return serial < cell.floor ||

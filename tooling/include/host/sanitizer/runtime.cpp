@@ -30,8 +30,8 @@ const QueuePointer& queue_of(HostThread& self, const void* stream) {
     const dim3 &index = *self.thread_index, &size = self.block_size;
     self.rank = (index.z * size.y + index.y) * size.x + index.x;
     self.record = Record::at(now, self.rank);
-    if (const char here = 0; !self.stack.holds(number(&here))) {
-      const bool has_fiber = self.stacks[self.rank].holds(number(&here));
+    if (const uintptr_t here = number(__builtin_dwarf_cfa()); !self.stack.holds(here)) {
+      const bool has_fiber = self.stacks[self.rank].holds(here);
       self.stack = has_fiber ? self.stacks[self.rank] : self.first_stack;
     }
   }

@@ -71,6 +71,7 @@ struct HostThread {
   Span stack{}, indices{};
   const dim3* thread_index = nullptr;
   dim3 block_size;
+  std::vector<DoubtfulWrite> doubtful_writes;
   // In this order: everything before `floor` is ordered before the launch, the launch has had the
   // device to itself since `alone_since`, the block since `run_first`, and its last barrier opened
   // at `phase_first`.
@@ -92,7 +93,6 @@ struct HostThread {
   Serial lanes_met[64][64] = {}, whole_warp_met = 0;
   unsigned last_warp = 0;
 
-  std::vector<DoubtfulWrite> doubtful_writes;
   // Races of plain reads with atomics, by the site of the read, which may yet prove to be a peek.
   std::map<unsigned, Race> doubtful_reads;
   // A more serious race is reported in its place, if the block has one.
@@ -109,7 +109,7 @@ struct HostThread {
   void step() { record = Record::at(advance_time(), rank); }
 };
 
-// It stands in while a thread's own state is made or destroyed. Only its first member is read.
+// It stands in while a thread's own state is made or destroyed. Its mode is all that it has.
 HostThread* ignored_thread() {
   alignas(HostThread) static char storage[sizeof(HostThread)];
   *reinterpret_cast<Mode*>(storage) = Mode::kOff;
