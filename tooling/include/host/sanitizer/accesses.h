@@ -59,6 +59,12 @@ Span span_outside_regions(HostThread& self, const Span& gap, uintptr_t address, 
   if (access == Access::kAtomicRead) return {};  // It may be the guard of a static variable.
   // If nothing is there, or it has been freed, the handler of the signal has more to say.
   (void)*reinterpret_cast<const volatile char*>(address);
+  const auto& freed = device->freed_by_kernels;
+  if (std::any_of(freed.begin(), freed.end(),
+                  [&](const Span& span) { return span.holds(address); })) {
+    fault(Blame::kThread, "used memory that a kernel has freed, at %s",
+          place_of(callers_for_report(code)).c_str());
+  }
   fault(Blame::kThread, "%s pageable host memory (%p) at %s, which a GPU cannot reach",
         is_write(access) ? "wrote" : "read", reinterpret_cast<void*>(address),
         place_of(callers_for_report(code)).c_str());

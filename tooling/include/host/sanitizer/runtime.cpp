@@ -83,7 +83,11 @@ void remove_memory(const void* start) noexcept {
   const Exclusive held;
   settle_writes(held.self);
   Region* const region = device->regions.around(number(start));
-  if (region && region->start == number(start)) device->regions.remove(*region);
+  if (!region || region->start != number(start)) return;
+  if (auto& freed = device->freed_by_kernels; region->kind == Memory::kHeap) {
+    freed[device->kernel_frees++ % freed.size()] = {region->start, region->bytes, nullptr};
+  }
+  device->regions.remove(*region);
 }
 
 void trust_all_statics() noexcept {

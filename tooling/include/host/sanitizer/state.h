@@ -17,6 +17,9 @@ struct Device {
   Regions regions;
   Timeline timeline;
   Sites sites;
+  // The latest of them, so that a report can tell them from pageable memory.
+  std::array<Span, 64> freed_by_kernels{};
+  size_t kernel_frees = 0;
   bool trusts_statics = false;
   const bool allows_races = allowed("races"), allows_lockstep = allowed("lockstep");
   const bool allows_pageable = allowed("pageable");

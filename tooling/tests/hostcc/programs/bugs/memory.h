@@ -131,6 +131,17 @@ CASE(freed_in_struct) {
   if (!bug) OK(hipFree(gone));
 }
 
+// Finds: thread \(1, 0, 0\) .* a kernel has freed
+__global__ void share_heap(int* out) {
+  __shared__ int* values;
+  if (!T) values = new int[64]();
+  __syncthreads();
+  out[T] = values[T];  // here
+  if (!bug) __syncthreads();
+  if (!T) delete[] values;
+}
+CASE(kernel_frees_too_early) { share_heap<<<1, 64>>>(out); }
+
 // Finds: leaked 100 bytes of device memory in 1 allocation
 CASE(leak_on_growing) {
   char* buffer;
