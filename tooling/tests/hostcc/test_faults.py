@@ -68,7 +68,8 @@ def test_sound_or_allowed_program_passes(program, case, allowed):
 
 
 @pytest.mark.parametrize(
-    ("case", "count"), [("fresh_device", 3), ("fresh_device", 500_000_001), ("fresh_shared", 1)]
+    ("case", "count"),
+    [*(("fresh_device", count) for count in (3, 300_001, 500_000_001)), ("fresh_shared", 1)],
 )
 def test_fresh_memory_is_poisoned(program, case, count):
     assert call(program, case, count).returncode == 0
