@@ -124,6 +124,21 @@ def test_project_is_built_for_a_gpu(project, platform, compiler, arch):
     assert arch.encode() in library and b"rocmtest-host-runtime" not in library
 
 
+@pytest.mark.slow
+def test_project_that_includes_our_module_has_its_tests_built(tmp_path):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.24)
+            project(theirs LANGUAGES CXX)
+            include(RocmTest)
+            rocmtest_add_hip_executable(a_program OUTPUT program SOURCES a.cpp)
+        """,
+        "a.cpp": "int main() {}\n",
+    }
+    rocmtest("build", "--platform=host", cwd=write_files(tmp_path, files))
+    run(tmp_path / "build/program")
+
+
 def test_subfolder_of_a_project_is_refused(tmp_path):
     write_files(tmp_path, {"CMakeLists.txt": "# project(x)\nadd_executable(a a.cpp)\n"})
     assert "has no project()" in rocmtest("build", cwd=tmp_path, expect=1).stdout
