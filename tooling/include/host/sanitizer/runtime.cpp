@@ -30,8 +30,8 @@ const QueuePointer& queue_of(HostThread& self, const void* stream) {
     const dim3 &index = *self.thread_index, &size = self.block_size;
     self.rank = (index.z * size.y + index.y) * size.x + index.x;
     self.record = Record::at(now, self.rank);
-    if (const char here = 0; !self.stack.holds(number(&here))) {
-      const bool has_fiber = self.stacks[self.rank].holds(number(&here));
+    if (const uintptr_t here = number(__builtin_dwarf_cfa()); !self.stack.holds(here)) {
+      const bool has_fiber = self.stacks[self.rank].holds(here);
       self.stack = has_fiber ? self.stacks[self.rank] : self.first_stack;
     }
   }
@@ -83,7 +83,11 @@ void remove_memory(const void* start) noexcept {
   const Exclusive held;
   settle_writes(held.self);
   Region* const region = device->regions.around(number(start));
-  if (region && region->start == number(start)) device->regions.remove(*region);
+  if (!region || region->start != number(start)) return;
+  if (auto& freed = device->freed_by_kernels; region->kind == Memory::kHeap) {
+    freed[device->kernel_frees++ % freed.size()] = {region->start, region->bytes, nullptr};
+  }
+  device->regions.remove(*region);
 }
 
 void trust_all_statics() noexcept {
