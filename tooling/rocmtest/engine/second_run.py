@@ -26,12 +26,10 @@ from rocmtest.process.replay import command_line
 
 _MOST_LOST_LINES = 200
 _STOP, _END = "@@ stopped", "@@ end"
-_FOLLOW = "\n".join(FOLLOW_CHILDREN)
 #: Each child of a script stops the debugger as it exits. An error ends the loop.
 _SCRIPT = f"""
 handle all nostop noprint pass
 catch signal {" ".join(SIGNALS_OF_FAULTS)}
-{_FOLLOW}
 run
 set $stops = 0
 while $stops++ < 10000
@@ -44,8 +42,11 @@ while $stops++ < 10000
   continue
 end
 """
+_SCRIPT_FOR_CHILDREN = "\n".join([*FOLLOW_CHILDREN, _SCRIPT])
 #: An overlay would hide the devices there.
 _NOT_FILES = r"/(dev|proc|sys)(/|$)"
+#: A launcher such as `timeout` ends itself in this way with the signal that its child died of.
+_PASSES_A_SIGNAL_ON = r" (?:__GI_)?(?:kill|raise) \("
 _ENDED_WELL = r"\[Inferior 1 \(.*\) exited normally\]"
 
 
@@ -57,14 +58,25 @@ def stack_from_second_run(
     debugger: Debugger | None, sandbox: Sandbox, aside: Sandbox, finished: Finished
 ) -> str:
     """It runs in `aside`. What the first run had not flushed is added to that run's log."""
+    # gdb may hang when it follows many children, so it does that only if one of them crashed.
+    if debugger and finished.signal:
+        stack = _run_again(debugger, sandbox, aside, finished, _SCRIPT)
+        if "abort" in stack or not re.search(_PASSES_A_SIGNAL_ON, stack):
+            return stack
+    return _run_again(debugger, sandbox, aside, finished, _SCRIPT_FOR_CHILDREN)
+
+
+def _run_again(
+    debugger: Debugger | None, sandbox: Sandbox, aside: Sandbox, finished: Finished, commands: str
+) -> str:
     env, log = _flushing(finished.env or {}), process.Log(aside.folder / "second-run.log")
     command = ["/bin/sh", "-c", 'exec "$@" >&3 2>&3 3>&-', "sh", *restoring(env)]
     command += ["stdbuf", "-oL"] if shutil.which("stdbuf", path=env.get("PATH")) else []
     command += finished.command
     if debugger:
-        (script := aside.folder / "commands").write_text(_SCRIPT)
+        (script := aside.folder / "commands").write_text(commands)
         command = debugger.unattended(str(script), command)
-    (scratch := aside.folder / "scratch").mkdir()
+    (scratch := aside.folder / f"scratch-{len(aside.finished)}").mkdir()
     # Our Python may need the library path that the debugger must not have.
     ours = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}
     command = ["/usr/bin/env", "-u", "LD_LIBRARY_PATH", *command]
@@ -91,7 +103,7 @@ def how_to_get_a_stack(debugger: Debugger, sandbox: Sandbox, finished: Finished)
     """It ends with a command for the user to run."""
     script = sandbox.folder / "stack.gdb"
     try:
-        script.write_text(_SCRIPT)
+        script.write_text(_SCRIPT if finished.signal else _SCRIPT_FOR_CHILDREN)
     except OSError:  # a full disk may be why it crashed
         return "See --debug"
     # The program's variables go after `env`, so that nothing is preloaded into the debugger.
