@@ -142,5 +142,5 @@ def _print(section: Section) -> None:
         return shown if len(shown) <= _LONGEST_CELL else f"{shown[:-4]}..."
 
     rows = [list(map(cell, row)) for row in (section.header, *section.rows)]
-    click.secho(section.title, bold=True)
+    click.echo(section.title)
     click.echo("\n".join([*aligned(rows, numbers_from=section.text_columns), ""]))

@@ -108,7 +108,9 @@ class Warden(ABC):
         # A GPU's runtime may well crash as it is unloaded, after the reports were written.
         crashed = returncode is not None and returncode < 0 and not self._stops
         if self._status is not None and not crashed:
-            return _STOPPED if returncode is None else status_of(returncode) or self._status
+            # A signal of ours may reach it while Python exits, when nothing handles that any more.
+            was_stopped = returncode is None or returncode < 0
+            return _STOPPED if was_stopped else status_of(returncode or 0) or self._status
         if returncode is None:
             how = f"was killed, since it had not stopped after {_SECONDS_TO_STOP} s"
         elif returncode < 0:
