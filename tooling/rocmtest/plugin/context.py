@@ -14,7 +14,7 @@ from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.plugin.options import read_options
 from rocmtest.run.context import Context
 from rocmtest.run.guarding import Watch
-from rocmtest.run.opening import open_context
+from rocmtest.run.opening import open_context, prepare_process
 from rocmtest.run.options import Options, prepare
 from rocmtest.run.stages import Stages
 from rocmtest.workspace.tree import with_rocm_of
@@ -44,6 +44,7 @@ class RunState:
         with refusing():
             if not is_worker(self._config):
                 return open_context(self.options, self.resources, self.watch)
+            prepare_process()
             subject, machine, output, gpus, rerun = from_controller(self._config, "context")
             settings = with_rocm_of(subject.tree, Settings.read())
         context = Context(self.options, settings, subject, machine, output, self.resources)

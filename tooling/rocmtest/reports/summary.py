@@ -150,7 +150,7 @@ def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterato
 
 def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
     cut_short = [result.id for result in results if result.message == INTERRUPTED]
-    for what, tests in (("were interrupted", cut_short), ("never started", not_started)):
+    for what, tests in (("did not finish", cut_short), ("never started", not_started)):
         yield from naming(f"{counted(len(tests), 'test')} {what}", list(map(own_name, tests)))
 
 

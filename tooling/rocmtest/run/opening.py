@@ -19,9 +19,14 @@ from rocmtest.system.detect import Machine
 from rocmtest.workspace.tree import with_rocm_of
 
 
-def open_context(options: Options, resources: ExitStack, watch: Watch) -> Context:
+def prepare_process() -> None:
+    """This is for each process that runs tests, so that it can clean up after them."""
     process.interrupt_on_termination()
     process.adopt_orphans()
+
+
+def open_context(options: Options, resources: ExitStack, watch: Watch) -> Context:
+    prepare_process()
     # These two are read first, so that a mistyped one does not cost the output folder's results.
     baseline, rerun = _baseline(options), RerunFrom(options) if options.rerun_from else None
     settings = Settings.read()

@@ -198,3 +198,23 @@ def test_a_run_inside_another_pytest_does_not_speak_for_it(tmp_path):
     with_tests(tmp_path, f"def test_it(): assert {inner} == 1")
     write_files(tmp_path, {"inner.py": "def test_it(): assert 0"})
     run("pytest", "test_it.py", cwd=tmp_path, expect=0)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_fixtures_are_torn_down_after_ctrl_c(tmp_path, workers):
+    python = """
+        import os, pathlib, pytest, time
+        @pytest.fixture
+        def server():
+            yield
+            time.sleep(0.3)
+            pathlib.Path(__file__).with_name("stopped").touch()
+        def test_waits(server):
+            pathlib.Path(os.environ["PIDS"]).write_text(str(os.getpid()))
+            time.sleep(600)
+    """
+    write_files(tmp_path, {"test_it.py": python})
+    with LiveRun(tmp_path, "test_it.py", "-n", workers) as live:
+        live.wait_for_pids(1)
+        live.process.send_signal(signal.SIGINT)
+        assert live.wait() == 2 and (tmp_path / "stopped").exists(), live.shown
