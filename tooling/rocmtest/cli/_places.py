@@ -30,9 +30,8 @@ class Places(NamedTuple):
     def of(cls, arguments: Sequence[str], pyz: str) -> "Places":
         paths = (Path(path_in(name)).resolve() for name in _names(arguments))
         settings, with_tests = Settings.read(), list(filter(_has_tests, paths))
-        *_, build_dir = None, *_paths_after("--build-dir", arguments)
         near = [*([Path(pyz)] if pyz else []), *with_tests]
-        project = project_under_test(settings, build_dir=build_dir, near=near)
+        project = project_under_test(settings, build_dir=_build_dir(arguments), near=near)
         suites = project.tests if project else suites_folder(settings)
         # Projects and CTest trees may have tests of the same ids, so --lf must keep them apart.
         cache = f"pytest-of-{project.name}" if project else "pytest"
@@ -51,8 +50,8 @@ def in_an_ordinary_project(arguments: list[str]) -> list[str]:
     from rocmtest.run.names import is_in_suites
     from rocmtest.workspace.ordinary import ordinary_build_dir
 
-    settings, (*_, build_dir) = Settings.read(), (None, *_paths_after("--build-dir", arguments))
-    if not (tree := ordinary_build_dir(build_dir, settings)):
+    settings = Settings.read()
+    if not (tree := ordinary_build_dir(_build_dir(arguments), settings)):
         return arguments
     names = [name for name in _names(arguments) if path_in(name) != ANCHORS["ctest"]]
     suites = suites_folder(settings)
@@ -69,6 +68,10 @@ def _names(arguments: Sequence[str]) -> Iterator[str]:
     for before, word in itertools.pairwise(["", *arguments]):
         if word and not word.startswith("-") and before not in _OPTIONS_THAT_NAME_NO_TEST:
             yield word
+
+
+def _build_dir(arguments: Sequence[str]) -> Path | None:
+    return next(reversed(_paths_after("--build-dir", arguments)), None)
 
 
 def _paths_after(option: str, arguments: Sequence[str]) -> list[Path]:

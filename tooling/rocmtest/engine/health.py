@@ -42,7 +42,7 @@ def sick_devices(
     probe: Sequence[str], platform: Platform, devices: Sequence[Device], sandbox: Sandbox
 ) -> dict[str, str]:
     """What is wrong with each device that the failed test in `sandbox` has left sick."""
-    if not (probe and any(finished.crashed for finished in sandbox.finished)):
+    if not probe:
         return {}
     sick = {}
     for device in devices:

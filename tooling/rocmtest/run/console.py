@@ -10,7 +10,7 @@ from rocmtest.run import events
 from rocmtest.run.live import LiveLines, heading_of
 from rocmtest.run.options import Options
 from rocmtest.run.screen import Screen, Style
-from rocmtest.run.slow import is_due, slow_line
+from rocmtest.run.slow import is_due, name_and_place, slow_line
 from rocmtest.run.tests import Observation
 
 #: So many failures of one cause are shown in full. Each later one gets a line.
@@ -118,10 +118,10 @@ class Console:
 
     def _line(self, word: str, result: Result, style: Style) -> None:
         last = result.attempts[-1] if result.attempts else None
-        where = f" on GPU {','.join(last.devices)}" if last and last.devices else ""
+        name = name_and_place(result.id, last.devices if last else ())
         cause = f": {result.message}" if result.message else ""
         seconds = last.seconds if last else 0.0
-        self._write(f"{word:>11} [{seconds:8.3f} s] {own_name(result.id)}{where}{cause}", style)
+        self._write(f"{word:>11} [{seconds:8.3f} s] {name}{cause}", style)
 
     def _write(self, text: str, style: Style = Style.PLAIN) -> None:
         self.live.erase()

@@ -137,8 +137,8 @@ class Execution:
 
     def tick(self) -> None:
         def limit(job: Job) -> float | None:
-            timeout = job.test.policy.timeout if job.test else None
-            return timeout and timeout * self._context.options.timeout_scale
+            scale = self._context.options.timeout_scale
+            return job.test.policy.scaled_timeout(scale) if job.test else None
 
         now, held = time.monotonic(), self._dispatcher.running
         elapsed = {job: now - running.since for job, running in held.items()}

@@ -17,9 +17,12 @@ def is_due(seconds: float, timeout: float | None, times_named: int) -> bool:
     return seconds >= first + _LONG_SECONDS * times_named
 
 
+def name_and_place(test: str, devices: Sequence[str]) -> str:
+    return own_name(test) + (f" on GPU {','.join(devices)}" if devices else "")
+
+
 def slow_line(test: str, seconds: float, devices: Sequence[str] = ()) -> str:
-    where = f" on GPU {','.join(devices)}" if devices else ""
-    return f"{'SLOW':>11} [>{seconds:7.0f} s] {own_name(test)}{where}"
+    return f"{'SLOW':>11} [>{seconds:7.0f} s] {name_and_place(test, devices)}"
 
 
 @dataclass

@@ -45,11 +45,10 @@ class Stages:
         #: The tests that this run is to execute.
         self.tests: Sequence[Test] = ()
         self._by_item: dict[object, Test] = {}
-        self._rerun = context.rerun
         self._node = NodeWatch(context)
         self.durations = known_durations(context)
         self.catalog = Catalog(context)
-        self.selection = Selection(options, self.catalog, self._rerun)
+        self.selection = Selection(options, self.catalog, context.rerun)
         self._look: SlowPythonTests | None = None
         self._notices: list[str] = []
         self._recorder: Recorder | None = None
@@ -95,10 +94,9 @@ class Stages:
     def execute(self, tests: Sequence[Test], door: Door) -> None:
         if self.context.gpus.refusal:
             return
-        together = {*(self._rerun.together if self._rerun else ())}
-        together.update(
-            last_entangled(self._cache) if self._cache and self.context.options.lf else ()
-        )
+        together = set(self.context.rerun.together if self.context.rerun else ())
+        if self._cache and self.context.options.lf:
+            together.update(last_entangled(self._cache))
 
         def tell(event: Event) -> None:
             if isinstance(event, Started) and event.test and not event.test.spec:
@@ -140,7 +138,7 @@ class Stages:
     def _have_named_if_slow(self, test: Test) -> None:
         options = self.context.options
         if options.keeps_records and not options.is_parallel:
-            timeout = test.policy.timeout and test.policy.timeout * options.timeout_scale
+            timeout = test.policy.scaled_timeout(options.timeout_scale)
             look = SlowPythonTests(self.context.output / JOURNAL, timeout)
             if look != self._look:
                 self._look = look
@@ -186,7 +184,9 @@ class Stages:
             losses += self.extended.finish(self.tests, ended_with == ExitStatus.INTERRUPTED)
         self._node.finish(results)
         faults = [*filter(None, [self.context.gpus.refusal]), *self.selection.faults]
-        faults += [*(self._rerun.unchecked(results) if self._rerun else ()), *self._node.faults]
+        if self.context.rerun:
+            faults += self.context.rerun.unchecked(results)
+        faults += self._node.faults
         status, reasons = judge_run(
             results,
             # One shard may well have been dealt no GPU test. The merge asks it of them all.

@@ -49,6 +49,9 @@ class Policy(NamedTuple):
     batch: int | None = None
     in_debugger: bool = False
 
+    def scaled_timeout(self, scale: float) -> float | None:
+        return self.timeout and self.timeout * scale
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Test:
