@@ -51,8 +51,9 @@ class Capacity:
     def has_room(self) -> bool:
         return True
 
-    def accepts(self, group: str) -> bool:
-        return True
+    def lease_for(self, job: Job, pool: Pool) -> Lease | None:
+        """None if the job cannot start yet. Otherwise it will be started at once."""
+        return pool.acquire(job.needs)
 
 
 @dataclass(eq=False)
@@ -112,7 +113,7 @@ class Backlog:
                 if not self._in_order and (lock := in_the_way(job.needs.locks)):
                     heapq.heappush(self._rankings[job.executor, lock], rank)
                     continue
-                if job.executor.accepts(job.group) and (lease := self._pool.acquire(job.needs)):
+                if lease := job.executor.lease_for(job, self._pool):
                     self._remove_first(queue)
                     return job, lease
                 passed_over.append((ranks, rank))

@@ -15,6 +15,8 @@ from typing import Any
 
 import pytest
 
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.pool import Lease, Pool
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, send_to_worker
 from rocmtest.plugin.observer import Observer
@@ -67,8 +69,10 @@ class Workers(Executor):
     def has_room(self) -> bool:
         return not self.is_dealt_tests or bool(self._ours.idle)
 
-    def accepts(self, group: str) -> bool:
-        return not self.is_dealt_tests or self._ours.worker_for(group) is not None
+    def lease_for(self, job: Job, pool: Pool) -> Lease | None:
+        if self.is_dealt_tests and self._ours.worker_for(job.group) is None:
+            return None
+        return pool.acquire(job.needs)
 
     def start(self, order: Order) -> None:
         test = order.test
