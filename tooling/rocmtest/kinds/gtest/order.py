@@ -5,17 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rocmtest.engine import bisection
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.gtest.cases import Case, run_cases
 from rocmtest.kinds.gtest.events import events_for
 from rocmtest.kinds.gtest.report import Report, judge
 from rocmtest.kinds.programs import Program
-from rocmtest.model import Outcome, Verdict, first_line
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished
 from rocmtest.process.secrets import secrets_in, shell_words
-
-#: With more, it is a resource that runs out, and naming each would take long and tell little.
-_MOST_POLLUTERS = 4
 
 
 @dataclass
@@ -74,13 +72,17 @@ class Inquiry:
         if suspicion.may_have_skipped and alone.outcome is Outcome.SKIPPED:
             return alone
         before = list(itertools.takewhile(lambda case: case.name != name, suspicion.order))
-        for known in [case for case in before if case.name in self._known][:_MOST_POLLUTERS]:
+        for known in [case for case in before if case.name in self._known][
+            : bisection.MOST_POLLUTERS
+        ]:
             if self._fails_after([known]):
                 return self._shown_after([known], alone)
-        again = self._outcome_after(before) if before else alone.outcome
-        if again.is_bad:
-            return self._shown_after(self._polluters(before), alone)
-        if suspicion.may_have_skipped and again is Outcome.SKIPPED:
+        search = bisection.find_polluters(before, bisection.MOST_TRIALS)
+        self._last_outcome = alone.outcome
+        if polluters := bisection.run_trials(search, self._fails_after):
+            self._known.update(bisection.named_polluters([case.name for case in polluters]))
+            return self._shown_after(polluters, alone)
+        if suspicion.may_have_skipped and self._last_outcome is Outcome.SKIPPED:
             return alone
         suspicion.is_spent = True
         return Verdict(
@@ -88,18 +90,6 @@ class Inquiry:
             "it failed in a batch, but neither alone nor after the same cases again: "
             f"{suspicion.reason}\n\nThe output of that batch is in {suspicion.folder}",
         )
-
-    def _polluters(self, candidates: Sequence[Case]) -> list[Case]:
-        """Each round finds the last one that is needed."""
-        found: list[Case] = []
-        while len(found) < _MOST_POLLUTERS:
-            count = shortest_start(candidates, lambda s: self._fails_after([*s, *found]), 1)
-            found.insert(0, candidates[count - 1])
-            candidates = candidates[: count - 1]
-            if not candidates or self._fails_after(found):
-                self._known.update(case.name for case in found)
-                return found
-        return [*candidates, *found]
 
     def _outcome_after(self, cases: Sequence[Case]) -> Outcome:
         report, finished = try_together(self._program, [*cases, self._case], self._sandbox)
@@ -115,21 +105,18 @@ class Inquiry:
         return report is None or bool(report.fault(finished))
 
     def _fails_after(self, cases: Sequence[Case]) -> bool:
-        return self._outcome_after(cases).is_bad
+        self._last_outcome = self._outcome_after(cases)
+        return self._last_outcome.is_bad
 
     def _shown_after(self, polluters: Sequence[Case], alone: Verdict) -> Verdict:
         """This last run is the test's own, so that its output and repeat.sh have it."""
         sandbox, names = self._sandbox, tuple(case.name for case in polluters)
         sandbox.timeout = sandbox.timeout and sandbox.timeout * min(len(names) + 1, 10)
         report, finished = run_cases(self._program, [*polluters, self._case], sandbox)
-        shown, few = judge(self._case.name, report, finished), len(names) <= _MOST_POLLUTERS
+        shown = judge(self._case.name, report, finished)
         reason = shown.reason if shown.outcome.is_bad else self._suspicion.reason
-        who = " and ".join(names) if few else f"{len(names)} cases, the last of them {names[-1]}"
         words = [word for word in finished.command if not word.startswith("--gtest_output=")]
         does = "passes" if alone.outcome is Outcome.PASSED else "is skipped"
-        lines = [
-            f"order-dependent: it {does} alone, but fails after {who}: {first_line(reason)}",
-            reason.partition("\n")[2].strip(),
-            f"To see it: {shell_words(words, secrets_in(finished.env or {}))}",
-        ]
-        return Verdict(Outcome.FAILED, "\n\n".join(filter(None, lines)), after=names if few else ())
+        reason = bisection.order_dependent(names, reason, alone=does)
+        reason += f"\n\nTo see it: {shell_words(words, secrets_in(finished.env or {}))}"
+        return Verdict(Outcome.FAILED, reason, after=bisection.named_polluters(names))
