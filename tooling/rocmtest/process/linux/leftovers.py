@@ -1,0 +1,67 @@
+"""Ends the processes that a Python test has left behind in its own process."""
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Hashable, Iterator
+
+from rocmtest.process.linux.descendants import DYING_SECONDS, living_children, undying
+from rocmtest.process.linux.hung import name_of
+
+#: A library starts these on first use, and needs them for the rest of the process.
+_OF_LIBRARIES = (
+    *(b"resource_tracker", b"multiprocessing.forkserver", b"torch_shm_manager"),
+    b"_inductor/compile_worker",
+)
+
+
+class Leftovers:
+    def __init__(self) -> None:
+        #: The children that may stay, each with what it belongs to.
+        self._spared: dict[int, Hashable] = {}
+        self._sessions: dict[int, Hashable] = {}
+        self._suspects: set[int] = set()
+
+    def before_test(self) -> None:
+        """What is there already was started at import, or by a test that had no GPU."""
+        self._spared = {pid: self._spared.get(pid) for pid in living_children()}
+
+    @contextlib.contextmanager
+    def started_by(self, owner: Hashable) -> Iterator[None]:
+        before = living_children()
+        try:
+            yield
+        finally:
+            for pid, session in living_children().items():
+                if pid not in before and self._spared.setdefault(pid, owner) is owner:
+                    if session != os.getsid(0):  # A daemon may yet fork, and leave us its child.
+                        self._sessions[session] = owner
+
+    def release(self, owner: Hashable) -> None:
+        self._suspects.update(pid for pid, whose in self._spared.items() if whose is owner)
+        self._sessions = {each: whose for each, whose in self._sessions.items() if whose is not owner}
+
+    def end(self) -> list[str]:
+        """Returns their names. They are not reaped, since a `Popen` may still wait for one."""
+        names: dict[int, str] = {}
+        deadline = time.monotonic() + DYING_SECONDS
+        # Each death hands us the dead one's own children.
+        while strays := [pid for pid, sid in living_children().items() if self._is_stray(pid, sid)]:
+            if time.monotonic() > deadline:
+                undying.update(strays)
+            for pid in strays:
+                names.setdefault(pid, name_of(pid))
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.002)
+        self._suspects.clear()
+        return list(names.values())
+
+    def _is_stray(self, pid: int, session: int) -> bool:
+        is_spared = pid in self._spared and pid not in self._suspects
+        if is_spared or pid in undying or session in self._sessions:
+            return False
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+            return not any(map(file.read().__contains__, _OF_LIBRARIES))
+        return False

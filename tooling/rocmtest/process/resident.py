@@ -1,0 +1,14 @@
+"""A program that stays, and that we talk to through its standard input and output.
+
+Each system has its own `Resident`, and its own way to show where such a program is.
+"""
+
+import sys
+
+if sys.platform == "win32":
+    from rocmtest.process.windows.resident import Leftovers, OwnStacks, Resident
+else:
+    from rocmtest.process.linux.leftovers import Leftovers
+    from rocmtest.process.linux.resident import OwnStacks, Resident
+
+__all__ = ["Leftovers", "OwnStacks", "Resident"]

@@ -1,0 +1,86 @@
+"""What a worker must be born with, and which tests can therefore share one."""
+
+import os
+import socket
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from rocmtest.engine.confinement import confine
+from rocmtest.engine.devices import Device, confining_variables
+from rocmtest.model import Needs
+from rocmtest.process.conventions import WINDOWS
+from rocmtest.run.context import Context
+from rocmtest.run.tests import Test, filled_in
+from rocmtest.system.gpu import Platform
+
+#: The limit of a GPU test that has none, and of a worker's imports.
+DEFAULT_SECONDS = 1800.0
+_PORT = "MASTER_PORT"
+
+
+class Birth(NamedTuple):
+    #: Only its needs for devices.
+    needs: Needs
+    env: tuple[tuple[str, str], ...]
+
+    @classmethod
+    def of(cls, test: Test, needs: Needs) -> "Birth":
+        """`needs` are the test's on this machine."""
+        return cls(needs.of_devices(), test.policy.env)
+
+
+def wants_a_worker(test: Test) -> bool:
+    """Whether even a serial run on a machine with no GPU must not run it in the main process."""
+    policy = test.policy
+    return bool(test.needs.gpus or policy.timeout or policy.env or policy.expect)
+
+
+def limit_of(test: Test) -> float | None:
+    """A marker of no seconds takes away the default."""
+    has_default = test.needs.gpus and "timeout" not in test.markers
+    return test.policy.timeout or (DEFAULT_SECONDS if has_default else None)
+
+
+def in_few_workers(tests: Sequence[Test], births: Sequence[Birth]) -> list[Test]:
+    """For a serial run, which keeps two workers. The tests of any further ones are moved last."""
+    ranks = {birth: max(rank, 1) for rank, birth in enumerate(dict.fromkeys(births))}
+    pairs = sorted(zip(tests, births, strict=True), key=lambda pair: ranks[pair[1]])
+    return [test for test, _ in pairs]
+
+
+def hiding_variables(platform: Platform) -> dict[str, str]:
+    """Windows takes an empty variable for one that is not set."""
+    return dict.fromkeys(confining_variables(platform, []), "-1" if WINDOWS else "")
+
+
+def variables_for(
+    context: Context, devices: Sequence[Device] | None, env: Sequence[tuple[str, str]], number: int
+) -> dict[str, str]:
+    """What a process needs to use just these devices. With None it sees the pool, unleased."""
+    platform, runtime, gpus = context.tree.platform, context.runtime, context.gpus
+    given: dict[str, str] = {}
+    if devices or context.machine.emulator:
+        given |= {**runtime.variables, **runtime.search_lists(os.environ)}
+    if devices is not None:
+        given |= confining_variables(platform, devices) if devices else hiding_variables(platform)
+    elif gpus.devices and len(gpus.devices) != len(context.machine.gpus):
+        given |= confining_variables(platform, gpus.devices)
+    variables = given | filled_in(env, number, [device.label for device in devices or ()])
+    if devices == ():
+        return variables | hiding_variables(platform)
+    confine(variables, given)
+    return variables
+
+
+def with_free_port(variables: dict[str, str], taken: Collection[str]) -> dict[str, str]:
+    """torch.distributed meets at that port, so two workers must not have the same."""
+    while _PORT not in variables and _PORT not in os.environ:
+        with socket.socket() as listener:
+            listener.bind(("127.0.0.1", 0))
+            if (port := str(listener.getsockname()[1])) not in taken:
+                return {**variables, _PORT: port}
+    return variables
+
+
+def port_in(variables: dict[str, str]) -> str:
+    return variables.get(_PORT, "")

@@ -1,0 +1,120 @@
+"""Asks whether a GPU test that failed after others fails by itself, and if not, whose fault it is.
+
+Each trial needs a new process, whose imports may take many seconds, so their number is bounded.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rocmtest.engine.bisection import (
+    MOST_POLLUTERS,
+    find_polluters,
+    named_polluters,
+    order_dependent,
+    run_trials,
+)
+from rocmtest.model import Outcome
+from rocmtest.run.tests import Observation, Test
+
+#: After so many failures in a row that also fail alone, ever more are taken at their word.
+_FUTILE_INQUIRIES = 2
+_MOST_BISECTIONS = 5
+#: This finds one polluter among 4,000 tests.
+_MOST_TRIALS = 14
+#: Only the latest tests that together took so long are run again.
+_SUSPECTS_SECONDS = 120.0
+_NOT_ASKED = "It was not run again alone, since the failures before it had also failed alone."
+
+
+class Attempt(NamedTuple):
+    seen: Observation
+    #: What the door needs to show it.
+    reports: Any = None
+
+    @property
+    def has_failed(self) -> bool:
+        return self.seen.verdict.outcome.is_bad or bool(self.seen.teardown_error)
+
+
+class Earlier(NamedTuple):
+    """A test that has run in a worker."""
+
+    test: Test
+    seconds: float
+    #: True if it failed, or lost its processes to us. What it did to later tests is not their fault.
+    is_to_blame: bool
+
+
+#: It runs these tests and then the victim in a new process, and gives the victim's attempt.
+Trial = Callable[[Sequence[Test]], Attempt]
+
+
+class Inquiries:
+    """All the seats of a run share one, and so its limits."""
+
+    def __init__(self, timeout_scale: float) -> None:
+        self._most_seconds, self._lock = _SUSPECTS_SECONDS * timeout_scale, threading.Lock()
+        self._futile = self._to_pass_over = 0
+        self._bisections = itertools.count()
+        self._polluters: set[str] = set()
+
+    def settle(
+        self, first: Attempt, earlier: Sequence[Earlier], trial: Trial, *, is_well: bool
+    ) -> Attempt:
+        """The attempt that stands. `is_well` is about the process in which the first one failed."""
+        if is_well and self._is_passed_over():
+            return _with_reason(first, None, _NOT_ASKED)
+        alone = trial([])
+        self._count(was_futile=alone.has_failed)
+        if alone.has_failed:
+            return first
+        suspects = self._latest([each for each in earlier if not each.is_to_blame])
+        polluters = self._find(suspects, lambda tests: trial(tests).has_failed)
+        reason = first.seen.teardown_error or first.seen.verdict.reason
+        does = "passes" if alone.seen.verdict.outcome is Outcome.PASSED else "is skipped"
+        if polluters:
+            names = [test.id for test in polluters]
+            first = _with_reason(first, order_dependent(names, reason, alone=does))
+            verdict = replace(first.seen.verdict, after=named_polluters(names))
+            return first._replace(seen=first.seen._replace(verdict=verdict, may_repeat=False))
+        if any(each.is_to_blame for each in earlier):
+            return alone
+        which = "the same tests" if len(suspects) == len(earlier) else f"the last {len(suspects)} of them"
+        return _with_reason(first, f"it failed after other tests, but neither alone nor after {which} again: {reason}")
+
+    def _is_passed_over(self) -> bool:
+        with self._lock:
+            self._to_pass_over -= 1
+            return self._to_pass_over >= 0
+
+    def _count(self, *, was_futile: bool) -> None:
+        with self._lock:
+            self._futile = self._futile + 1 if was_futile else 0
+            beyond = self._futile - _FUTILE_INQUIRIES
+            self._to_pass_over = 4 ** (beyond + 1) if beyond >= 0 else 0
+
+    def _latest(self, earlier: Sequence[Earlier]) -> list[Test]:
+        spent = itertools.accumulate((each.seconds for each in reversed(earlier)), initial=0.0)
+        count = sum(seconds <= self._most_seconds for seconds in spent)
+        return [each.test for each in earlier[-count:]]
+
+    def _find(self, suspects: list[Test], fails_after: Callable[[Sequence[Test]], bool]) -> Sequence[Test]:
+        for known in [test for test in suspects if test.id in self._polluters][:MOST_POLLUTERS]:
+            if fails_after([known]):
+                return [known]
+        has_trials = next(self._bisections) < _MOST_BISECTIONS
+        found = run_trials(find_polluters(suspects, _MOST_TRIALS if has_trials else 1), fails_after)
+        self._polluters.update(named_polluters([test.id for test in found]))
+        return found
+
+
+def _with_reason(attempt: Attempt, reason: str | None, note: str = "") -> Attempt:
+    """The traceback stays below it."""
+    seen = attempt.seen
+    details = "\n\n".join(filter(None, [reason, seen.details, note]))
+    if reason:
+        seen = seen._replace(verdict=replace(seen.verdict, outcome=Outcome.FAILED, reason=reason))
+    return attempt._replace(seen=seen._replace(details=details))

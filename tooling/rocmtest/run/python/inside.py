@@ -1,0 +1,41 @@
+"""What a worker's process does for itself, from before pytest is imported."""
+
+import os
+from typing import Any
+
+from rocmtest.engine.confinement import DEVICE_VARIABLES, within_lease
+from rocmtest.process.resident import OwnStacks
+
+#: This is set only in a worker.
+stacks: OwnStacks | None = None
+_Environ: Any = type(os.environ)
+
+
+def prepare(stacks_file: str, has_debugger: bool, our_output: int | None) -> None:
+    global stacks
+    stacks = OwnStacks(stacks_file, waits_for_debugger=has_debugger)
+    if our_output:
+        os.dup2(our_output, 1)
+        os.close(our_output)
+    _OnLease.lease = {name: os.environ[name] for name in DEVICE_VARIABLES if name in os.environ}
+    os.environ.__class__ = _OnLease
+
+
+def imports_are_over() -> None:
+    """A test may set those variables for a program that it starts, or just to read them back."""
+    os.environ.__class__ = _Environ
+
+
+class _OnLease(_Environ):  # type: ignore[misc]
+    """Many a conftest.py picks a device for its worker, and would so leave the lease."""
+
+    lease: dict[str, str] = {}  # noqa: RUF012
+
+    def __setitem__(self, name: str, value: str) -> None:
+        if (leased := self.lease.get(name)) is not None:
+            value = leased and within_lease(value, leased)
+        super().__setitem__(name, value)
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self.lease:
+            super().__delitem__(name)

@@ -1,0 +1,66 @@
+"""Which GPUs the main process sees. This must be settled before a conftest.py is imported."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from rocmtest.config.settings import Settings
+from rocmtest.engine.devices import Device, confining_variables, pool_devices
+from rocmtest.errors import RocmtestError
+from rocmtest.model import Needs, Outcome, Verdict
+from rocmtest.process.own_variables import changed_variables
+from rocmtest.run.python.birth import hiding_variables
+from rocmtest.system.detect import detect
+from rocmtest.system.gpu import Platform
+
+_DRIVERS = ("/dev/kfd", "/dev/nvidiactl", "/dev/dxg")
+
+
+def has_a_driver() -> bool:
+    return any(map(os.path.exists, _DRIVERS))
+
+
+def no_gpus() -> contextlib.AbstractContextManager[None]:
+    return changed_variables(hiding_variables(Platform.AMD) | hiding_variables(Platform.NVIDIA))
+
+
+class OwnView:
+    def __init__(self, resources: contextlib.ExitStack) -> None:
+        self._resources = resources
+        self._before: Mapping[str, str | None] = {}
+        #: The devices that this process has been confined to, or None.
+        self.labels: tuple[str, ...] | None = None
+
+    def confine_early(self, declared: str | None, count: int | None, number: int) -> None:
+        """To `count` devices of the pool, or to all. Each `number` takes other ones, if it can."""
+        with contextlib.suppress(RocmtestError):  # The run says so when it opens.
+            machine = detect(Settings.read())
+            devices = pool_devices(machine.gpus_of(machine.platform), declared)
+            first = number * (count or 0) % max(len(devices), 1)
+            self.confine(machine.platform, (devices[first:] + devices[:first])[:count])
+
+    def confine(self, platform: Platform, devices: Sequence[Device]) -> None:
+        if devices and self.labels is None:
+            variables = confining_variables(platform, devices)
+            self._before = {name: os.environ.get(name) for name in variables}
+            self._resources.enter_context(changed_variables(variables))
+            self.labels = tuple(device.label for device in devices)
+
+    @contextlib.contextmanager
+    def as_the_user_had_it(self) -> Iterator[None]:
+        with changed_variables(self._before):
+            yield
+
+    def refusal(self, needs: Needs, pool: Sequence[str], why: str) -> Verdict | None:
+        """Why a test with these needs cannot run in this process, as it must for `why`."""
+        labels = self.labels or ()
+        is_ours = set(labels) <= set(pool) and set(needs.devices or labels) == set(labels)
+        if not needs.gpus or (is_ours and needs.gpus <= len(labels)):
+            return None
+        wanted = f"GPU {','.join(needs.devices)}" if needs.devices else f"{needs.gpus} of the pool's"
+        has = f"only GPU {','.join(labels)}" if labels else "no GPU"
+        return Verdict(
+            Outcome.ERROR,
+            f"not run: {why} keeps tests in one process, which has {has}, and it needs {wanted}; "
+            "--gpus and --gpu-pool choose that process's devices",
+        )

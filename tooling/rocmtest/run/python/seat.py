@@ -1,0 +1,218 @@
+"""A lease on devices, and the thread that runs tests on them in one worker after another."""
+
+import functools
+import itertools
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from rocmtest.engine.pool import Lease
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.model import TIMEOUT, Outcome
+from rocmtest.run import evidence
+from rocmtest.run.context import Context
+from rocmtest.run.python.birth import Birth
+from rocmtest.run.python.death import Death, never_started, with_death
+from rocmtest.run.python.inquiry import Attempt, Earlier, Inquiries
+from rocmtest.run.python.link import Launcher, Ran
+from rocmtest.run.python.worker import Stopped, Worker
+from rocmtest.run.settle import settle
+from rocmtest.run.tests import Order, Test, filled_in, nothing_seen
+
+
+class Crew(Protocol):
+    """What a seat's thread may use of the executor."""
+
+    context: Context
+    launcher: Launcher
+    inquiries: Inquiries
+    stopping: threading.Event
+
+    def post(self, action: Callable[[], object]) -> None: ...
+    def in_main_thread(self, action: Callable[[], object]) -> None: ...
+    def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]: ...
+
+    # These are to be posted.
+    def ended(self, seat: "Seat", order: Order, attempt: Attempt | None) -> None: ...
+    def died(self, birth: Birth | None, text: str) -> None: ...
+    def left(self, seat: "Seat") -> None: ...
+
+
+class _Run(NamedTuple):
+    #: None if the worker has no such test.
+    attempt: Attempt | None
+    #: False if the process is gone, or cannot be trusted with another test.
+    is_well: bool = True
+
+
+class Seat:
+    def __init__(self, crew: Crew, birth: Birth, held: Lease, number: int, variables: dict[str, str]) -> None:
+        self._crew, self._context = crew, crew.context
+        self.birth, self.held, self.number, self.variables = birth, held, number, variables
+        #: The executor keeps these. A seat that is not idle has a test, or is leaving.
+        self.group, self.idle_since, self.is_leaving = "", 0.0, False
+        self.since = time.monotonic()
+        #: How long its latest worker took to start.
+        self.start_seconds = 0.0
+        self._worker: Worker | None = None
+        #: The ids of the tests that the worker has collected. It is None if those are all.
+        self._known: set[str] | None = None
+        self._earlier: list[Earlier] = []
+        self._is_on_trial = False
+        self._orders: queue.SimpleQueue[tuple[Order, Test | None] | None] = queue.SimpleQueue()
+        self.thread = threading.Thread(target=self._serve, daemon=True)
+
+    def adopt(self, collector: Worker) -> None:
+        self._worker, self.start_seconds = collector, collector.start_seconds
+        collector.stop = self._crew.stopping
+
+    def give(self, order: Order, after: Test | None) -> None:
+        self._orders.put((order, after))
+
+    def leave(self) -> None:
+        self.is_leaving = True
+        self._orders.put(None)
+
+    def _serve(self) -> None:
+        crew, order = self._crew, None
+        try:
+            for order, after in iter(self._orders.get, None):
+                began = time.time()
+                attempt = self._attempt(order, after)
+                crew.post(functools.partial(crew.ended, self, order, attempt))
+            order = None
+            if crew.stopping.is_set():
+                raise Stopped
+            self._dismiss()
+        except BaseException as error:
+            attempt = self._cut_short(began if order else 0.0)
+            if order:
+                crew.post(functools.partial(crew.ended, self, order, attempt))
+            if not isinstance(error, Stopped):
+                crew.post(functools.partial(_raise, error))
+        finally:
+            crew.post(functools.partial(crew.left, self))
+
+    def _cut_short(self, began: float) -> Attempt:
+        self.is_leaving, seen, reports = True, nothing_seen(began), None
+        if worker := self._worker:
+            worker.interrupt()
+            if not self._is_on_trial:
+                seen, reports = worker.link.take_reports(began)
+            self._crew.post(functools.partial(worker.link.show_the_rest, with_errors=False))
+        return Attempt(seen._replace(seconds=time.time() - began, may_repeat=False), reports)
+
+    def _attempt(self, order: Order, after: Test | None) -> Attempt | None:
+        if order.pause and self._crew.stopping.wait(order.pause):
+            raise Stopped
+        if self._worker and (death := self._worker.death_while_idle()):
+            self._forget_worker(death)
+        if self._known is not None and order.test.id not in self._known:
+            self._dismiss()
+        earlier, (attempt, is_well) = self._earlier, self._run(order, after)
+        if attempt and len(earlier) > 1 and self._is_suspicious(order, attempt):
+            trial = functools.partial(self._trial, order)
+            attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
+            self._is_on_trial = False
+        return attempt
+
+    def _is_suspicious(self, order: Order, attempt: Attempt) -> bool:
+        """A failure that is known, or that a program or a sick device caused, needs no inquiry."""
+        seen = attempt.seen
+        if not (order.test.needs.gpus and seen.verdict.outcome.is_bad) or order.earlier.attempts:
+            return False
+        if seen.ending or seen.endings or seen.sick or seen.verdict.missing:
+            return False
+        policy = order.test.policy._replace(reruns=order.test.policy.reruns._replace(times=0))
+        once = replace(order, test=replace(order.test, policy=policy))
+        return settle(once, seen, ()).verdict.outcome.is_bad
+
+    def _trial(self, order: Order, before: Sequence[Test]) -> Attempt:
+        """The victim's process stays for later tests only if it has run nothing else."""
+        self._dismiss()
+        self._is_on_trial = True
+        for test, after in itertools.pairwise([*before, order.test]):
+            self._run(replace(order, test=test, folder=f"{order.folder}.before"), after)
+        attempt, _ = self._run(replace(order, folder=f"{order.folder}.again"), None)
+        if before:
+            self._dismiss()
+        return attempt or Attempt(never_started("it was not collected again", time.time()))
+
+    def _run(self, order: Order, after: Test | None) -> _Run:
+        began, test = time.time(), order.test
+        if not (worker := self._worker):
+            worker = self._worker = Worker(self._context, self._crew.launcher, self.variables)
+            tests = self._crew.tests_for(self.birth, test)
+            worker.stop, self._known = self._crew.stopping, {each.id for each in tests}
+            if isinstance(death := worker.start(tests, self._crew.in_main_thread), Death):
+                text = death.told_of(worker.link.name, "before any test")
+                self._forget_worker(None)
+                self._crew.post(functools.partial(self._crew.died, self.birth, text))
+                return _Run(Attempt(never_started(text, began)), False)
+            self.start_seconds, began = worker.start_seconds, time.time()
+        ran = worker.run(self._as_sent(order), after)
+        if isinstance(ran, Ran) and not ran.exists:
+            return _Run(None)
+        seen, reports = worker.link.take_reports(began)
+        if isinstance(ran, Death):
+            seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False
+            self._crew.post(functools.partial(self._crew.died, None, worker.link.name))
+        else:
+            is_well = _is_well(ran) and not (seen.ending == TIMEOUT and not seen.endings)
+            if ran.health.fault and seen.verdict.outcome is Outcome.PASSED:
+                reason = f"the work that it left on the GPU ended with {ran.health.fault}"
+                verdict = replace(seen.verdict, outcome=Outcome.FAILED, reason=reason)
+                seen = seen._replace(verdict=verdict)
+        attempt = Attempt(seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports)
+        has_lost = isinstance(ran, Death) or bool(ran.left_behind)
+        self._earlier.append(Earlier(test, seen.seconds, attempt.has_failed or has_lost))
+        if is_well or not (test.needs.gpus or worker.is_gone):
+            return _Run(attempt)
+        self._dismiss(is_well=False)
+        if not (seen.sick or self._is_on_trial):
+            sick = evidence.sick_among(self._context, self._sandbox(order, began), order.lease)
+            attempt = attempt._replace(seen=attempt.seen._replace(sick=sick))
+        return _Run(attempt, False)
+
+    def _as_sent(self, order: Order) -> Order:
+        if not (env := order.test.policy.env):
+            return order
+        filled = filled_in(env, self.number, [device.label for device in order.lease.devices])
+        policy = order.test.policy._replace(env=tuple(filled.items()))
+        return replace(order, test=replace(order.test, policy=policy))
+
+    def _sandbox(self, order: Order, began: float) -> Sandbox:
+        """It keeps what the test has written, and nothing from an earlier run."""
+        sandbox = evidence.new_sandbox(self._context, order, self._context.settings.environ)
+        sandbox.has_folder = os.path.isdir(order.folder) and os.path.getmtime(order.folder) > began - 0.05
+        return sandbox
+
+    def _dismiss(self, *, is_well: bool = True) -> None:
+        """Errors as a spoilt process ends are the doing of the test that spoilt it."""
+        if worker := self._worker:
+            death = None if worker.is_gone else worker.close(is_well=is_well)
+            self._forget_worker(death, with_errors=is_well and not self._is_on_trial)
+
+    def _forget_worker(self, death: Death | None, *, with_errors: bool = True) -> None:
+        assert self._worker
+        link, crew = self._worker.link, self._crew
+        crew.post(functools.partial(link.show_the_rest, with_errors=with_errors))
+        if death and with_errors:
+            last = self._earlier and self._earlier[-1].test.id
+            when = f"after {last}, perhaps in a fixture's teardown" if last else "before any test"
+            crew.post(functools.partial(crew.launcher.report_fault, link.name, death.told_of(link.name, when)))
+        self._worker, self._known, self._earlier = None, None, []
+
+
+def _is_well(ran: Ran) -> bool:
+    """With no runtime to ask, only a failed assertion is taken for harmless."""
+    health = ran.health
+    return (not health.fault and health.has_memory) if health.is_known else not ran.raised_oddly
+
+
+def _raise(error: BaseException) -> None:
+    raise error

@@ -1,0 +1,166 @@
+"""One worker's process, as the run sees it. Each method waits for its answer."""
+
+import contextlib
+import os
+import queue
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from rocmtest.engine.sandbox import scratch_sandbox
+from rocmtest.process.log import EXCERPT_SIZE
+from rocmtest.process.resident import Resident
+from rocmtest.run.context import Context
+from rocmtest.run.python.birth import DEFAULT_SECONDS, limit_of
+from rocmtest.run.python.death import Death, signal_in
+from rocmtest.run.python.link import Ended, InMainThread, InProgram, Launcher, Limit, Ran, Ready
+from rocmtest.run.tests import Order, Test
+
+_POLL_SECONDS = 0.1
+#: The time for the fixtures of an interrupted worker, and for Python to exit after its session.
+_EXIT_SECONDS = 10.0
+_MOST_OUTPUT = 16 * EXCERPT_SIZE
+
+
+class Stopped(Exception):
+    """The run is ending, at the wish of the user or of a test."""
+
+
+class Worker:
+    def __init__(self, context: Context, launcher: Launcher, variables: Mapping[str, str]) -> None:
+        self._context, self._launcher, self._born = context, launcher, time.monotonic()
+        self._captures: list[IO[bytes]] = []
+        self._has_ended = self.is_gone = False
+        #: Once this is set, whoever waits for the worker gets `Stopped`.
+        self.stop = threading.Event()
+        #: How long it took to be ready.
+        self.start_seconds = 0.0
+        #: The seconds that the latest test used, as a share of its limit.
+        self.timeout_share = 0.0
+        descriptor, name = tempfile.mkstemp(".stacks", ".worker-", context.output)
+        os.close(descriptor)
+        self._stacks, is_serial = Path(name), not context.options.is_parallel
+        self._process = Resident(launcher.command, {**os.environ, **variables}, shares_output=is_serial)
+        self.link = launcher.link_to(self._process, self._stacks)
+
+    def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:
+        """A collector has no limit, as pytest has none."""
+        in_main_thread(lambda: self.link.open(tests))
+        ready = self._wait(DEFAULT_SECONDS if tests else None)
+        if isinstance(ready, Ready):
+            self.start_seconds = time.monotonic() - self._born
+            self._captures += filter(None, map(self._process.open_its_file, ready.captures))
+        assert not isinstance(ready, Ran)
+        return ready or self._bury(self._born)
+
+    def run(self, order: Order, after: Test | None) -> Ran | Death:
+        is_told = self._launcher.is_told_limits and order.test.policy.timeout
+        began = time.monotonic()
+        self.link.send(order, after)
+        ran = self._wait(max(DEFAULT_SECONDS, is_told) if is_told else limit_of(order.test))
+        assert not isinstance(ran, Ready)
+        return ran or self._bury(began)
+
+    def death_while_idle(self) -> Death | None:
+        has_died = not self.link.inbox.empty() and self._process.ends_within(_POLL_SECONDS)
+        return self._bury(time.monotonic()) if has_died else None
+
+    def close(self, *, is_well: bool = True) -> Death | None:
+        """Lets it tear its fixtures down, and returns when nothing is left of it."""
+        began = time.monotonic()
+        self.link.finish()
+        if not self._has_ended and (death := self._wait(DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)):
+            assert isinstance(death, Death)
+            return death
+        self.link.hang_up()
+        has_exited = self._process.ends_within(_EXIT_SECONDS * max(self._scale, 1.0))
+        death = self._bury(began)
+        return death if has_exited and death.returncode else None
+
+    def interrupt(self) -> None:
+        """It has a few seconds for its fixtures."""
+        if self.is_gone:
+            return
+        deadline = time.monotonic() + _EXIT_SECONDS
+        self._process.interrupt()
+        with contextlib.suppress(queue.Empty):
+            while not self._has_ended:
+                message = self.link.inbox.get(timeout=max(deadline - time.monotonic(), 0))
+                self._has_ended = isinstance(message, Ended)
+        self._bury(deadline)
+
+    @property
+    def _scale(self) -> float:
+        return float(self._context.options.timeout_scale)
+
+    def _wait(self, usual: float | None) -> Ready | Ran | Death | None:
+        """Returns None if the session has ended in an orderly way."""
+        began = since = time.monotonic()
+        limit, used, in_programs = usual and usual * self._scale, 0.0, 0
+        while True:
+            try:
+                message = self.link.inbox.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                message = None
+            now = time.monotonic()
+            used, since = used + (0.0 if in_programs else now - since), now
+            if isinstance(message, Ready | Ran):
+                self.timeout_share = used / limit if limit else 0.0
+                return message
+            if isinstance(message, InProgram):
+                in_programs += 1 if message.is_waiting else -1
+            elif isinstance(message, Limit):
+                limit, used = message.seconds or (usual and usual * self._scale), 0.0
+            elif isinstance(message, Ended):
+                self._has_ended = True
+                if message.stops_the_run:
+                    raise Stopped
+                return self._lost(began, message.error) if message.error else None
+            elif self.stop.is_set():
+                raise Stopped
+            elif self._process.ends_within(0):
+                return self._bury(began)
+            elif self._stacks.stat().st_size and signal_in(self._written_stacks()):
+                return self._examine(began, None)
+            if limit and used > limit:
+                self._process.ask_for_stacks()
+                return self._examine(began, limit)
+
+    def _lost(self, began: float, error: str) -> Death:
+        """Its channel closes when it dies, but also when pytest itself fails."""
+        has_died = self._process.ends_within(1.0)
+        return self._bury(began)._replace(error="" if has_died else error)
+
+    def _examine(self, began: float, timeout: float | None) -> Death:
+        """The process is still there, in its hang or at its fault."""
+        seconds, native, size = time.monotonic() - began, "", -1
+        deadline = time.monotonic() + 2
+        while (not size or size != self._stacks.stat().st_size) and time.monotonic() < deadline:
+            size = self._stacks.stat().st_size
+            time.sleep(_POLL_SECONDS / 2)
+        if stacks := self._context.stacks:
+            members = self._process.members() if timeout else [self._process.pid]
+            environ = self._context.settings.environ
+            with scratch_sandbox(environ, timeout=None, timeout_scale=self._scale) as sandbox:
+                native = stacks.of_hang(sandbox, members)
+        return self._bury(began)._replace(seconds=seconds, timeout=timeout, native_stacks=native)
+
+    def _bury(self, began: float) -> Death:
+        seconds, self.is_gone = time.monotonic() - began, True
+        returncode, written = self._process.clear_away(), self._written_stacks()
+        self.link.drain()
+        self._stacks.unlink(missing_ok=True)
+        output = "".join(map(_end_of, self._captures))
+        return Death(-signal_in(written) or returncode, seconds, None, written, output=output)
+
+    def _written_stacks(self) -> str:
+        return self._stacks.read_text(errors="replace")
+
+
+def _end_of(capture: IO[bytes]) -> str:
+    with capture:
+        capture.seek(max(capture.seek(0, os.SEEK_END) - _MOST_OUTPUT, 0))
+        return capture.read().decode(errors="replace")

@@ -1,0 +1,261 @@
+"""The executor of Python tests. It gives each a seat, and decides when a seat must go."""
+
+import functools
+import itertools
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.pool import Lease, Pool
+from rocmtest.run.context import Context
+from rocmtest.run.door import Executor, Supervisor
+from rocmtest.run.planning import needs_here
+from rocmtest.run.python.birth import Birth, in_few_workers, port_in, variables_for, with_free_port
+from rocmtest.run.python.choice import Waiting
+from rocmtest.run.python.collector import Collector
+from rocmtest.run.python.death import never_started
+from rocmtest.run.python.inquiry import Attempt, Inquiries
+from rocmtest.run.python.link import Launcher
+from rocmtest.run.python.seat import Seat
+from rocmtest.run.python.worker import Stopped
+from rocmtest.run.tests import Observation, Order, Test
+
+#: A seat that stands in the way goes once it has been idle for so long.
+_IDLE_SECONDS = 1.0
+#: A busy seat makes way for another run only after it has worked for so many of its own starts.
+_STARTS_PER_TURN = 5
+#: After so many workers of one birth have died as they started, no more are tried.
+_MOST_FAILED_STARTS = 3
+_NOT_COLLECTED = (
+    "Different tests were collected in its worker, which lacks this one. "
+    "Test ids must be the same in every process"
+)
+
+
+class Workers(Executor):
+    def __init__(
+        self, context: Context, launcher: Launcher, supervisor: Supervisor, collector: Collector | None
+    ) -> None:
+        self.context, self.launcher, self._supervisor = context, launcher, supervisor
+        self.post, self._collector = supervisor.post, collector
+        self.inquiries, self.stopping = Inquiries(context.options.timeout_scale), threading.Event()
+        self._most_seats = context.slots if context.options.is_parallel else 2
+        self._seats: list[Seat] = []
+        self._waiting: dict[Birth, Waiting] = defaultdict(Waiting)
+        self._failed_starts: dict[Birth, list[str]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        #: The seat that `lease_for` has chosen for the job that is about to start.
+        self._chosen: Seat | None = None
+        #: The births that could have no new seat since the last look at the seats.
+        self._refused: set[Birth] = set()
+        self._lacks_a_place = self._hides_gpus = False
+        self._more_rounds, self._next_look = True, 0.0
+
+    def arrange(self, tests: Sequence[Test]) -> Sequence[Test]:
+        """A worker that has no lease sees the pool only if no test of the run has one."""
+        gpus = self.context.gpus
+        self._hides_gpus = any(needs_here(test, gpus).gpus for test in tests)
+        python = [test for test in tests if not (test.spec or test.is_never_run)]
+        births = list(map(self._birth_of, python))
+        self._adopt_or_dismiss_collector(dict.fromkeys(births))
+        if self.context.options.is_parallel:
+            return tests
+        moved = iter(in_few_workers(python, births))
+        return [test if test.spec or test.is_never_run else next(moved) for test in tests]
+
+    def expect(self, tests: Sequence[Test]) -> None:
+        for test in tests:
+            self._waiting[self._birth_of(test)].add(test)
+
+    def expect_no_more_rounds(self) -> None:
+        self._more_rounds = False
+
+    def lease_for(self, job: Job, pool: Pool) -> Lease | None:
+        birth, self._chosen = Birth.of(job.test, job.needs), None
+        if self._supervisor.is_not_to_start(job):
+            return pool.acquire(job.needs.without_devices())
+        seat = self._idle_seat(birth, job.test.group)
+        if not seat and (birth in self._refused or not self._has_a_place(birth)):
+            return None
+        if not (lease := pool.acquire(job.needs.without_devices())):
+            return None
+        if not (seat or (held := pool.hold(birth.needs))):
+            pool.release(lease)
+            self._refused.add(birth)
+            self.lacks_gpus = True
+            return None
+        if not seat and held and birth.needs.gpus and not held.devices:  # Too many were retired.
+            return lease
+        self._chosen = seat or (held and self._new_seat(birth, held))
+        assert self._chosen
+        return lease._replace(devices=self._chosen.held.devices, movable=self._chosen.held.movable)
+
+    def start(self, order: Order) -> None:
+        birth, seat = self._birth_of(order.test), self._chosen
+        after = self._waiting[birth].remove(order.test)
+        self.launcher.announce(order.test)
+        if order.verdict:
+            seen = Observation(order.verdict, time.time(), started=False, may_repeat=False)
+            self._report(order, Attempt(seen))
+        elif len(failed := self._failed_starts[birth]) >= _MOST_FAILED_STARTS:
+            self._report(order, Attempt(never_started(failed[-1], time.time())))
+        else:
+            assert seat
+            seat.group, seat.idle_since = order.test.group, 0.0
+            seat.give(order, after)
+
+    def is_busy(self) -> bool:
+        if idle := [seat for seat in self._seats if seat.idle_since and not seat.is_leaving]:
+            self._make_way(idle)
+        self._refused.clear()
+        self._lacks_a_place = False
+        return any(seat.is_leaving for seat in self._seats)
+
+    def stop(self) -> None:
+        self.stopping.set()
+        for seat in self._seats:
+            seat.leave()
+        for seat in self._seats:
+            seat.thread.join()
+
+    # For the seats
+
+    def in_main_thread(self, action: Callable[[], object]) -> None:
+        is_done = threading.Event()
+
+        def act() -> None:
+            if not self.stopping.is_set():
+                action()
+                is_done.set()
+
+        self.post(act)
+        while not is_done.wait(0.1):
+            if self.stopping.is_set():
+                raise Stopped
+
+    def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]:
+        """Where one test turned out to need more devices, its like may follow."""
+        groups = [each for other, each in list(self._waiting.items()) if other.env == birth.env]
+        is_moved = sum(test.id in each.tests for each in groups) > 1
+        return [t for each in (groups if is_moved else [self._waiting[birth]]) for t in list(each.tests.values())]
+
+    def ended(self, seat: Seat, order: Order, attempt: Attempt | None) -> None:
+        seat.idle_since = time.monotonic()
+        if attempt and attempt.seen.started:
+            self._failed_starts.pop(seat.birth, None)
+        if self._is_wanted_elsewhere(seat):
+            seat.leave()
+        needs, most = order.test.needs, self.context.gpus.most_at_once
+        # A suite may make a test only where it sees enough devices, and the collector saw them all.
+        if not attempt and len(order.lease.devices) < most and not needs.devices:
+            gpus = most if order.lease.devices else 1
+            self._supervisor.put_back(order, replace(order.test, needs=needs._replace(gpus=gpus)))
+        else:
+            self._report(order, attempt or Attempt(never_started(_NOT_COLLECTED, time.time())))
+        if attempt and attempt.seen.sick:
+            for each in self._seats:
+                if any(device.label in attempt.seen.sick for device in each.held.devices):
+                    each.leave()
+
+    def died(self, birth: Birth | None, text: str) -> None:
+        """`birth` is given if it died as it started."""
+        if birth:
+            self._failed_starts[birth].append(text)
+        self._counts["deaths"] += 1
+        if (most := self.context.options.most_restarts) is not None and self._counts["deaths"] > most:
+            self._supervisor.give_up(self)
+            self._waiting.clear()
+
+    def left(self, seat: Seat) -> None:
+        self._seats.remove(seat)
+        self.context.pool.release(seat.held)
+
+    # Seats
+
+    def _report(self, order: Order, attempt: Attempt) -> None:
+        decision = self._supervisor.preview(order, attempt.seen)
+        self.launcher.show(order, attempt.seen, decision, attempt.reports)
+        self._supervisor.observed(order, attempt.seen)
+
+    def _birth_of(self, test: Test) -> Birth:
+        return Birth.of(test, needs_here(test, self.context.gpus))
+
+    def _idle_seat(self, birth: Birth, group: str) -> Seat | None:
+        """One that has a module's fixtures takes only that module's tests while any are left."""
+        free, waiting = None, self._waiting[birth].in_group
+        for seat in self._seats:
+            if seat.idle_since and not seat.is_leaving and seat.birth == birth:
+                if seat.group == group:
+                    return seat
+                free = free or (None if seat.group and waiting[seat.group] else seat)
+        return free
+
+    def _has_a_place(self, birth: Birth) -> bool:
+        if sum(not seat.is_leaving for seat in self._seats) < self._most_seats:
+            return True
+        self._refused.add(birth)
+        self._lacks_a_place = True
+        return False
+
+    def _new_seat(self, birth: Birth, held: Lease, collector: Collector | None = None) -> Seat:
+        numbers = {seat.number for seat in self._seats}
+        number = next(itertools.filterfalse(numbers.__contains__, itertools.count()))
+        devices = held.devices if held.devices or self._hides_gpus else None
+        ports = [port_in(seat.variables) for seat in self._seats]
+        variables = with_free_port(variables_for(self.context, devices, birth.env, number), ports)
+        seat = Seat(self, birth, held, number, collector.variables if collector else variables)
+        if collector:
+            seat.adopt(collector.worker)
+        seat.idle_since = time.monotonic()
+        self._seats.append(seat)
+        seat.thread.start()
+        return seat
+
+    def _adopt_or_dismiss_collector(self, births: Sequence[Birth] | dict[Birth, None]) -> None:
+        """It has seen the whole pool, so it may stay only for tests that have just that."""
+        if not (collector := self._collector):
+            return
+        pool, count = self.context.pool, len(self.context.gpus.devices)
+        for birth in births:
+            sees_the_pool = birth.needs.gpus == count or not (birth.needs.gpus or self._hides_gpus)
+            if sees_the_pool and collector.has_just(birth.env) and (held := pool.hold(birth.needs)):
+                self._new_seat(birth, held, collector)
+                return
+        collector.dismiss()
+
+    def _make_way(self, idle: Sequence[Seat]) -> None:
+        now, supervisor = time.monotonic(), self._supervisor
+        for seat in idle:
+            has_work = self._waiting[seat.birth].count or self._more_rounds
+            if supervisor.is_winding_down or not has_work or self._is_wanted_elsewhere(seat):
+                seat.leave()
+        if any(seat.is_leaving for seat in self._seats):
+            return
+        in_the_way = [
+            seat
+            for seat in idle
+            if self._lacks_a_place or (seat.held.devices and supervisor.are_gpus_wanted)
+        ]
+        if seat := min(in_the_way, key=self._worth, default=None):
+            is_spent = not self._waiting[seat.birth].count
+            if is_spent or supervisor.is_stalled or now - seat.idle_since > _IDLE_SECONDS:
+                seat.leave()
+
+    def _worth(self, seat: Seat) -> tuple[bool, float]:
+        return bool(self._waiting[seat.birth].count), seat.idle_since
+
+    def _is_wanted_elsewhere(self, seat: Seat) -> bool:
+        """By another run. Looking costs system calls, so it is done only now and then."""
+        now = time.monotonic()
+        has_had_its_turn = now - seat.since > _STARTS_PER_TURN * seat.start_seconds
+        if not seat.held.devices or now < self._next_look:
+            return False
+        if not (has_had_its_turn or now - seat.idle_since > _IDLE_SECONDS):
+            return False
+        if is_wanted := self.context.pool.is_claimed(seat.held):
+            return is_wanted
+        self._next_look = now + 0.02
+        return False
