@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,13 +62,18 @@ class _Queue:
 
     needs: Needs
     group: str
+    #: How much of a device each of them takes, from 0 to 1.
+    part: float
+    #: How many of them could run at once.
+    capacity: float
     jobs: list[tuple[float, int, Job]] = field(default_factory=list)
     seconds: float = 0.0
     #: Of its one valid entry in the ranking.
     version: int = -1
 
 
-_Rank = tuple[tuple[bool, int, float, int], int, _Queue]
+_Urgency = tuple[bool, int, float, float, float, int]
+_Rank = tuple[_Urgency, int, _Queue]
 
 
 class Backlog:
@@ -78,9 +83,13 @@ class Backlog:
         """With `in_order`, only a job's position counts, and none overtakes another."""
         self._pool, self._in_order = pool, in_order
         self._queues: dict[tuple[Capacity, Needs, str], _Queue] = {}
-        #: By executor, and by the named lock that last stood in the way, if any. Queues that wait
-        #: for a lock are not looked at again until it is free.
-        self._rankings: dict[tuple[Capacity, str], list[_Rank]] = defaultdict(list)
+        #: By executor, by the named lock that last stood in the way, if any, and by the part of a
+        #: device. Queues that wait for a lock are not looked at again until it is free.
+        self._rankings: dict[tuple[Capacity, str, float], list[_Rank]] = defaultdict(list)
+        #: How many queues there are for each part of a device, other than none.
+        self._parts: Counter[float] = Counter()
+        #: How long all the jobs here would fill one device.
+        self._device_seconds = 0.0
         self._versions = itertools.count()
 
     def __bool__(self) -> bool:
@@ -88,9 +97,13 @@ class Backlog:
 
     def add(self, job: Job) -> None:
         key = job.executor, job.needs, job.group
-        queue = self._queues.get(key) or self._queues.setdefault(key, _Queue(job.needs, job.group))
+        if not (queue := self._queues.get(key)):
+            part, capacity = self._pool.part_of_a_device(job.needs), self._pool.capacity(job.needs)
+            queue = self._queues[key] = _Queue(job.needs, job.group, part, capacity)
+            self._count_queue(part, 1)
         heapq.heappush(queue.jobs, (0.0 if self._in_order else -job.priority, job.position, job))
         queue.seconds += job.seconds
+        self._device_seconds += job.seconds * queue.part * job.needs.gpus
         self._rank(job.executor, queue)
 
     def take(self) -> tuple[Job, Lease] | None:
@@ -100,19 +113,25 @@ class Backlog:
             del self._rankings[key]
         rankings = [
             ranks
-            for (executor, lock), ranks in self._rankings.items()
+            for (executor, lock, _), ranks in self._rankings.items()
             if executor.has_room() and not (lock and in_the_way([lock]))
         ]
+        heads = sorted((self._urgency(ranks[0]), n) for n, ranks in enumerate(rankings))
+        largest = max(self._parts, default=0.0)
         try:
-            while rankings := [ranks for ranks in rankings if ranks]:
-                ranks = min(rankings, key=lambda ranks: ranks[0])
+            while heads:
+                ranks = rankings[number := heapq.heappop(heads)[1]]
                 _, version, queue = rank = heapq.heappop(ranks)
+                if ranks:
+                    heapq.heappush(heads, (self._urgency(ranks[0]), number))
                 if version != queue.version:
                     continue
                 job = queue.jobs[0][2]
                 if not self._in_order and (lock := in_the_way(job.needs.locks)):
-                    heapq.heappush(self._rankings[job.executor, lock], rank)
+                    heapq.heappush(self._rankings[job.executor, lock, queue.part], rank)
                     continue
+                # Small tests that spread over all devices would leave none for a larger one.
+                self._pool.packs_tightly = queue.part < largest and not self._in_order
                 if lease := job.executor.lease_for(job, self._pool):
                     self._remove_first(queue)
                     return job, lease
@@ -141,12 +160,33 @@ class Backlog:
     def _remove_first(self, queue: _Queue, *, rank: bool = True) -> Job:
         job = heapq.heappop(queue.jobs)[2]
         queue.seconds -= job.seconds
+        self._device_seconds -= job.seconds * queue.part * job.needs.gpus
         if not queue.jobs:
+            self._count_queue(queue.part, -1)
             queue.version = -1
             del self._queues[job.executor, job.needs, job.group]
         elif rank:
             self._rank(job.executor, queue)
         return job
+
+    def _count_queue(self, part: float, sign: int) -> None:
+        if part:
+            self._parts[part] += sign
+            if not self._parts[part]:
+                del self._parts[part]
+
+    def _urgency(self, rank: _Rank) -> _Urgency:
+        """Where tests take different parts of a device, they are all one queue for the devices.
+
+        Its largest go first, since small ones can fill the gaps. Only a test that would outlast
+        that whole queue overtakes them.
+        """
+        urgency, _, queue = rank
+        if len(self._parts) < 2 or not queue.part or self._in_order:
+            return urgency
+        is_shared, width, _, _, first, position = urgency
+        queue_time = self._device_seconds / max(len(self._pool.devices), 1)
+        return is_shared, width, min(first, -queue_time), -queue.part, first, position
 
     def _rank(self, executor: Capacity, queue: _Queue) -> None:
         """The longest test first, unless a queue for something scarce will take longer still.
@@ -154,11 +194,11 @@ class Backlog:
         Tests that want much at once go ahead of all, while it is still free.
         """
         needs, first, pool = queue.needs, queue.jobs[0][2], self._pool
-        capacity = pool.capacity(needs)
-        queue_time = queue.seconds / capacity if capacity < pool.slots else 0.0
+        queue_time = queue.seconds / queue.capacity if queue.capacity < pool.slots else 0.0
         width = max(needs.gpus, min(needs.slots, pool.slots))
-        urgency = not needs.exclusive, -width, -max(first.priority, queue_time), first.position
+        time = max(first.priority, queue_time)
+        urgency = not needs.exclusive, -width, -time, 0.0, -first.priority, first.position
         if self._in_order:
-            urgency = False, 0, 0.0, first.position
+            urgency = False, 0, 0.0, 0.0, 0.0, first.position
         queue.version = next(self._versions)
-        heapq.heappush(self._rankings[executor, ""], (urgency, queue.version, queue))
+        heapq.heappush(self._rankings[executor, "", queue.part], (urgency, queue.version, queue))

@@ -7,6 +7,8 @@ import os
 import re
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 
+from rocmtest.model.resources import Want
+
 #: A program is confined by the first of these that its lease sets. The others number what is left.
 DEVICE_VARIABLES = (
     *("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"),
@@ -69,6 +71,7 @@ def fit_resource_ids(
     env: MutableMapping[str, str],
     lease: Mapping[str, str],
     labels: Sequence[str],
+    of_devices: Sequence[Want],
     words: Sequence[str],
     cwd: str,
 ) -> None:
@@ -78,9 +81,9 @@ def fit_resource_ids(
     test gets what CTest itself would give it: every device, and the numbers of its own as ids.
     """
     lowest = next(filter(lease.__contains__, DEVICE_VARIABLES), "")
-    if not (labels and f"{_RESOURCE_GROUP}COUNT" in env and _copies_its_id(words, cwd, lowest)):
+    if not (f"{_RESOURCE_GROUP}COUNT" in env and _copies_its_id(words, cwd, lowest)):
         return
-    for name in [name for name in env if name.startswith(_RESOURCE_GROUP)]:
+    for name in env.keys() & {f"{_RESOURCE_GROUP}{w.group}_{w.type.upper()}" for w in of_devices}:
         env[name] = re.sub(r"(?<=id:)\d+", lambda id_: labels[int(id_[0])], env[name])
     if all(map(str.isdecimal, labels)):  # a MIG slice has no number, and its label selects it
         for name in DEVICE_VARIABLES:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rocmtest.engine.locks import OWN_TO_THE_RUN
 from rocmtest.errors import SchedulingError
+from rocmtest.model import Needs
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.system.vendors import vendor_of
 
@@ -17,6 +18,8 @@ class Device(NamedTuple):
     selector: str
     #: The same for every run on the machine, even in a container that numbers it differently.
     lock: str
+    #: In bytes, or 0 if that is not known.
+    memory: int = 0
 
 
 def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
@@ -30,6 +33,7 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
             uuid or str(gpu.index),
             # The partitions of an MI300 may all have its address.
             f"{name}-{gpu.node or gpu.index}" if name in shared else name,
+            gpu.vram_bytes or 0,
         )
         for gpu, uuid, name in zip(gpus, by_uuid, names, strict=True)
     ]
@@ -46,6 +50,17 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
             f"--gpu-pool names device {outside[0]}; the visible ones are {', '.join(by_label)}"
         )
     return [by_label[label] for label in labels]
+
+
+def why_too_small(needs: Needs, devices: Sequence[Device]) -> str:
+    """Why the devices that a test may have lack the memory for it, if they do."""
+    if not needs.gpu_memory:
+        return ""
+    own = (device for device in devices if not needs.devices or device.label in needs.devices)
+    sizes = sorted((device.memory or needs.gpu_memory for device in own), reverse=True)
+    if (size := min(sizes[: needs.gpus], default=needs.gpu_memory)) >= needs.gpu_memory:
+        return ""
+    return f"needs {needs.gpu_memory >> 20:,} MiB of a GPU's memory, and can have {size >> 20:,}"
 
 
 def _lock_name(gpu: Gpu, uuid: str | None) -> str:

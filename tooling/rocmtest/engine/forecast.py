@@ -16,7 +16,7 @@ class Forecast:
         #: Both are by how many such tests can run at once.
         self._seconds: Counter[float] = Counter()
         self._untimed: Counter[float] = Counter()
-        self._width = {job.needs: pool.capacity(job.needs) for job in jobs}
+        self._width = {needs: pool.capacity(needs) for needs in {job.needs for job in jobs}}
         self._spent, self._finished = 0.0, 0
         for job in jobs:
             self._count(job, 1)

@@ -41,6 +41,25 @@ def fixture_tests(selected: Tests, candidates: Tests) -> list[int]:
     return sorted(found)
 
 
+def with_all_they_need(tests: Tests, chosen: Iterable[int]) -> set[int]:
+    """Adds the tests of their fixtures and those that they depend on, however indirectly."""
+    named = _by_name(tests, lambda each: [each.name])
+    setups = _by_name(tests, lambda each: each.sets_up)
+    cleanups = _by_name(tests, lambda each: each.cleans_up)
+    found, wanted = set[int](), list(chosen)
+    while wanted:
+        if (index := wanted.pop()) not in found:
+            found.add(index)
+            if own := tests[index]:
+                wanted += (i for name in own.requires for i in setups.pop(name, ()))
+                used = (*own.requires, *own.sets_up)
+                wanted += (i for name in used for i in cleanups.pop(name, ()))
+                # A cleanup comes after all its fixture's users, but needs none of them.
+                after = () if own.cleans_up else own.after
+                wanted += (i for name in after for i in named.pop(name, ()))
+    return found
+
+
 def prerequisites(tests: Tests) -> dict[int, Prerequisites]:
     """Of each test that has any."""
     named = _by_name(tests, lambda each: [each.name])

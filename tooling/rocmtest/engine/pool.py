@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from rocmtest.engine.devices import Device
 from rocmtest.engine.locks import Locks
+from rocmtest.engine.shares import WHOLE, Ledger, Placement, Shares, why_never
 from rocmtest.model import Needs
+from rocmtest.model.resources import Allotment
 from rocmtest.process.account import core_numbers
 
 _MACHINE = "machine"
@@ -15,6 +17,7 @@ CORES_PER_HEAVY_TEST = 4
 #: How long other runs may stand in a test's way before it claims its turn. Taking turns at once
 #: would leave a device idle at every change.
 PATIENCE_SECONDS = 1.0
+_NOWHERE = Placement()
 
 
 class Lease(NamedTuple):
@@ -26,6 +29,11 @@ class Lease(NamedTuple):
     slots: tuple[int, ...] = (0,)
     #: Whether the test may be moved if one of these devices turns out to be sick.
     movable: bool = False
+    shares: Shares = ()
+    #: What each of its wants was given. None if the test is to be told of no resources.
+    allotted: tuple[Allotment, ...] | None = None
+    #: Why its wants can never be met. It then has no resources, and the test must fail.
+    refusal: str = ""
 
 
 class Pool:
@@ -41,8 +49,10 @@ class Pool:
         self.devices = list(devices)
         self.slots = slots
         self.free_slots = list(range(slots))
+        #: Whether a test goes to the fullest device that has room, and not to the emptiest.
+        self.packs_tightly = False
         self._locks = locks
-        self._tests_per_gpu = tests_per_gpu
+        self._ledger = Ledger(tests_per_gpu)
         self._heavy = _heavy_locks(heavy_slots, core_numbers())
         self._named: set[str] = set()
         #: Since when other runs have stood in the way of these needs.
@@ -57,14 +67,17 @@ class Pool:
 
     def capacity(self, needs: Needs) -> float:
         """How many tests with these needs could run at once."""
-        limits = [1 if needs.locks else self.slots // self._slots_for(needs)]
+        limits = [1 if needs.locks else self.slots // max(self._slots_for(needs), 1)]
+        limits += self._ledger.limits_of_others(needs)
         if needs.heavy:
             limits.append(len(self._heavy))
-        if needs.devices:
-            limits.append(self._tests_per_gpu)
-        elif needs.gpus:
-            limits.append(max(1, len(self.devices) * self._tests_per_gpu // needs.gpus))
-        return min(limits)
+        if needs.gpus:
+            limits.append(sum(WHOLE // part for part in self._parts(needs)) // needs.gpus)
+        return max(min(limits), 1)
+
+    def part_of_a_device(self, needs: Needs) -> float:
+        """From 0 for a test that needs none, to 1 for one that may have to be alone on it."""
+        return min(max(self._parts(needs), default=0) / WHOLE, 1.0)
 
     def lock_in_the_way(self, names: Iterable[str]) -> str:
         """One of these named locks that a test of this run holds, or nothing."""
@@ -92,7 +105,7 @@ class Pool:
         overdue = now - self._waiting.setdefault(needs, now) >= PATIENCE_SECONDS
         if overdue and self._claimant in (None, needs):
             self._claimant = needs
-            names = [device.lock for device in self._devices_for(needs)] if needs.gpus else []
+            names = [device.lock for device in self._devices_for(needs)]
             names += self._heavy if needs.heavy else []
             # A test that waits for a GPU need not hold up those that use none.
             self._locks.claim([*names, _MACHINE] if self._machine_refused else names)
@@ -101,29 +114,35 @@ class Pool:
         width = self._slots_for(needs)
         if len(self.free_slots) < width or not self._named.isdisjoint(needs.locks):
             return None
-        self._machine_refused = not self._locks.take(_MACHINE, shared=not needs.exclusive)
+        # Devices that are held with no slot run nothing, so they keep nobody from the machine.
+        locks = [_MACHINE] if width else []
+        self._machine_refused = bool(width) and not self._locks.take(
+            _MACHINE, shared=not needs.exclusive
+        )
         if self._machine_refused:
             return None
-        usable = self._devices_for(needs)
-        count = needs.gpus if needs.gpus <= len(usable) else 0
-        devices, held = self._take_devices(count, usable) if count else (), self._locks.held
-        if needs.devices:  # in their own order, so that a repeat is the same
-            devices = tuple(device for device in usable if device in devices)
+        usable, held = self._devices_for(needs), self._locks.held
+        placed, refusal = self._place(needs, usable)
+        devices, shares, allotted = placed or _NOWHERE
         heavy = self._take(1, (n for n in self._heavy if not held[n])) if needs.heavy else []
         slots = tuple(heapq.heappop(self.free_slots) for _ in range(width))
-        locks = (_MACHINE, *(device.lock for device in devices), *heavy)
-        lease = Lease(needs, devices, locks, slots, movable=len(usable) > count)
+        locks += (*(device.lock for device in devices), *heavy)
+        movable = len(usable) > len(devices)
+        lease = Lease(needs, devices, tuple(locks), slots, movable, shares, allotted, refusal)
         self._named.update(needs.locks)
-        if len(devices) < count or (needs.heavy and not heavy):
+        self._ledger.hold(shares)
+        if not placed or (needs.heavy and not heavy):
             self.release(lease)
             return None
         return lease
 
     def release(self, lease: Lease) -> None:
+        """It goes by what the lease holds, since one may name devices that another lease holds."""
         for name in lease.locks:
             self._locks.release(name)
         for slot in lease.slots:
             heapq.heappush(self.free_slots, slot)
+        self._ledger.release(lease.shares)
         self._named.difference_update(lease.needs.locks)
 
     def retire(self, label: str) -> None:
@@ -133,15 +152,27 @@ class Pool:
         return self.slots if needs.exclusive else min(needs.slots, self.slots)
 
     def _devices_for(self, needs: Needs) -> list[Device]:
-        if not needs.devices:
-            return self.devices
-        return [device for device in self.devices if device.label in needs.devices]
+        return self._ledger.suitable(needs, self.devices) if needs.gpus else []
 
-    def _take_devices(self, count: int, devices: Sequence[Device]) -> tuple[Device, ...]:
-        held, by_lock = self._locks.held, {device.lock: device for device in devices}
-        least_used = sorted(by_lock, key=held.__getitem__)
-        free = (name for name in least_used if held[name] < self._tests_per_gpu)
-        return tuple(by_lock[name] for name in self._take(count, free))
+    def _parts(self, needs: Needs) -> list[int]:
+        return [self._ledger.part(needs, device) for device in self._devices_for(needs)]
+
+    def _place(self, needs: Needs, usable: list[Device]) -> tuple[Placement | None, str]:
+        """Takes the devices' locks. A test that could never start gets nothing, and not None."""
+        if not (needs.gpus or needs.resource_file):
+            return _NOWHERE, ""
+        if refusal := why_never(needs, usable):
+            return _NOWHERE, refusal
+        if needs.gpus > len(usable) and not (needs.wants and needs.resource_file):
+            return _NOWHERE, ""
+        while placed := self._ledger.place(needs, usable, self.packs_tightly):
+            names = [device.lock for device in placed.devices]
+            if (taken := self._take(len(names), names)) == names:
+                return placed, ""
+            for name in taken:
+                self._locks.release(name)
+            usable = [each for each in usable if each.lock in taken or each.lock not in names]
+        return None, ""
 
     def _take(self, count: int, names: Iterable[str]) -> list[str]:
         taken: list[str] = []

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from rocmtest.engine.runtime import Runtime
+    from rocmtest.model.resources import Allotment
 
 
 class Sandbox:
@@ -49,10 +50,10 @@ class Sandbox:
         self.variables = dict(runtime.variables if runtime else {})
         #: The user's own, which go on top of all others. They can choose only among leased GPUs.
         self.overrides: Mapping[str, str] = {}
-        #: How many GPUs `variables` let it see.
-        self.gpu_count = 0
-        #: The labels of those, in the same order.
+        #: The labels of the GPUs that `variables` let it see, in their order.
         self.gpu_labels: Sequence[str] = ()
+        #: As in its lease.
+        self.allotted: Sequence[Allotment] | None = None
         self.finished: list[process.Finished] = []
         #: What was linked into the folder while its programs ran.
         self.links: Sequence[str] = ()
@@ -176,7 +177,10 @@ class Sandbox:
         from rocmtest.engine import confinement
 
         confinement.confine(env, self.variables)
-        confinement.fit_resource_ids(env, self.variables, self.gpu_labels, words, cwd)
+        if of_devices := [each.want for each in self.allotted or () if each.is_device]:
+            confinement.fit_resource_ids(
+                env, self.variables, self.gpu_labels, of_devices, words, cwd
+            )
         return confinement.confined_words(words, self.variables)
 
     def aside(self, name: str, timeout: float | None, *, with_runtime: bool = True) -> Sandbox:
@@ -193,7 +197,7 @@ class Sandbox:
         twin = self.aside(name, self.timeout)
         twin.timeout_scale, twin.wrapper = self.timeout_scale, self.wrapper
         twin.variables, twin.overrides = self.variables, self.overrides
-        twin.gpu_count, twin.gpu_labels = self.gpu_count, self.gpu_labels
+        twin.gpu_labels, twin.allotted = self.gpu_labels, self.allotted
         return twin
 
     @contextlib.contextmanager

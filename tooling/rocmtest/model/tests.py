@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
+from rocmtest.model.resources import ResourceFile, Want
+
 #: The least and the most that a benchmark's scores may be.
 Bounds = tuple[float | None, float | None]
 #: How a test may end that is no ordinary failure. An expectation may name one of them, or any.
@@ -32,7 +34,7 @@ _BAD = frozenset({Outcome.FAILED, Outcome.ERROR})
 
 
 class Needs(NamedTuple):
-    """What a test must have to itself while it runs."""
+    """What a test must have while it runs."""
 
     gpus: int = 0
     heavy: bool = False
@@ -44,6 +46,28 @@ class Needs(NamedTuple):
     locks: tuple[str, ...] = ()
     #: The labels of its `gpus`, if no others will do.
     devices: tuple[str, ...] = ()
+    #: The bytes that it uses on each device. With neither this nor a file, it has them whole.
+    gpu_memory: int = 0
+    #: What its RESOURCE_GROUPS ask for, and the file that says how many slots there are.
+    wants: tuple[Want, ...] = ()
+    resource_file: ResourceFile | None = None
+
+    def of_devices(self) -> "Needs":
+        """Only what it needs of devices, without a slot."""
+        wants = tuple(want for want in self.wants if want.is_gpu)
+        return Needs(
+            self.gpus,
+            slots=0,
+            devices=self.devices,
+            gpu_memory=self.gpu_memory,
+            wants=wants,
+            resource_file=self.resource_file if wants else None,
+        )
+
+    def without_devices(self) -> "Needs":
+        """All that `of_devices` leaves out."""
+        wants = tuple(want for want in self.wants if not want.is_gpu)
+        return self._replace(gpus=0, devices=(), gpu_memory=0, wants=wants)
 
 
 class Relations(NamedTuple):

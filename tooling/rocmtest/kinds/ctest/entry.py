@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rocmtest.model import Needs, Relations
+from rocmtest.model.resources import Want
 
 #: More than any run has, so that the test fills them all.
 _ALL_SLOTS = 1 << 30
@@ -21,7 +22,7 @@ SCHEDULING = {
 _RUNNING = {
     *("WORKING_DIRECTORY", "ENVIRONMENT", "ENVIRONMENT_MODIFICATION", "TIMEOUT", "REQUIRED_FILES"),
     *("PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"),
-    *("SKIP_RETURN_CODE", "WILL_FAIL", "RESOURCE_GROUPS"),
+    *("SKIP_RETURN_CODE", "WILL_FAIL", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"),
 }
 #: For CDash, for IDEs, or a hint at the order, for which we have durations.
 WITHOUT_EFFECT = {"ATTACHED_FILES", "ATTACHED_FILES_ON_FAIL", "MEASUREMENT", "COST"}
@@ -67,22 +68,22 @@ class Entry:
         return Needs(gpus, slots=max(slots or 1, 1), locks=tuple(self.words("RESOURCE_LOCK")))
 
     @property
-    def resource_groups(self) -> list[list[tuple[str, int]]]:
-        """Each group's requirements: a type of resource, and how many slots on one of them."""
-        return [
-            [(each[".type"], each["slots"]) for each in group["requirements"]]
-            for group in self.properties.get("RESOURCE_GROUPS", ())
-        ]
+    def wants(self) -> tuple[Want, ...]:
+        return tuple(
+            Want(number, each[".type"], max(each["slots"], 0), is_gpu_type(each[".type"]))
+            for number, group in enumerate(self.properties.get("RESOURCE_GROUPS", ()))
+            for each in group["requirements"]
+        )
 
     @property
     def gpu_types(self) -> list[str]:
-        """One for each GPU that it asks for. Empty if it also wants something we cannot give."""
-        types = [name for group in self.resource_groups for name, _ in group]
-        return types if all(map(_GPU_TYPE.search, types)) else []
+        """One for each GPU that it asks for."""
+        return [want.type for want in self.wants if want.is_gpu]
 
     @property
     def unsupported(self) -> tuple[str, ...]:
-        names = [name for name in self.properties if name not in _KNOWN and name[:1] != "_"]
-        if self.resource_groups and not self.gpu_types:
-            names.append("RESOURCE_GROUPS of something other than GPUs")
-        return tuple(names)
+        return tuple(name for name in self.properties if name not in _KNOWN and name[:1] != "_")
+
+
+def is_gpu_type(name: str) -> bool:
+    return bool(_GPU_TYPE.search(name))

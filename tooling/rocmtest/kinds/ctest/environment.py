@@ -1,17 +1,19 @@
 """The variables that a CTest test runs with."""
 
-import itertools
 import os
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.model.resources import Allotment
 from rocmtest.process.conventions import variable_name
 
 _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
 
 
-def environment(entry: Entry, inherited: Mapping[str, str], gpu_count: int) -> dict[str, str]:
+def environment(
+    entry: Entry, inherited: Mapping[str, str], allotted: Sequence[Allotment] | None
+) -> dict[str, str]:
     """Raises ValueError for a modification that CTest refuses."""
     env = dict(inherited)
     for setting in entry.words("ENVIRONMENT"):
@@ -25,7 +27,7 @@ def environment(entry: Entry, inherited: Mapping[str, str], gpu_count: int) -> d
     for modification in entry.words("ENVIRONMENT_MODIFICATION"):
         _modify(env, modification, before)
     env.pop("CTEST_RESOURCE_GROUP_COUNT", None)
-    return env | _resources(entry, gpu_count) if gpu_count and entry.gpu_types else env
+    return env if allotted is None else env | _resources(entry, allotted)
 
 
 def _modify(env: dict[str, str], modification: str, before: Mapping[str, str]) -> None:
@@ -46,14 +48,12 @@ def _modify(env: dict[str, str], modification: str, before: Mapping[str, str]) -
         raise ValueError(f"ENVIRONMENT_MODIFICATION has {modification!r}, not NAME=OPERATION:VALUE")
 
 
-def _resources(entry: Entry, gpu_count: int) -> dict[str, str]:
-    """A lease hides the other devices, so the ids start at 0. Too few devices are shared."""
-    ids = itertools.cycle(range(gpu_count))
-    variables = {"CTEST_RESOURCE_GROUP_COUNT": str(len(entry.resource_groups))}
-    for number, group in enumerate(entry.resource_groups):
-        by_type = defaultdict(list)
-        for name, slots in group:
-            by_type[name].append(f"id:{next(ids)},slots:{slots}")
+def _resources(entry: Entry, allotted: Sequence[Allotment]) -> dict[str, str]:
+    groups = [defaultdict[str, list[str]](list) for _ in entry.words("RESOURCE_GROUPS")]
+    for want, id_, _ in allotted:
+        groups[want.group][want.type].append(f"id:{id_},slots:{want.slots}")
+    variables = {"CTEST_RESOURCE_GROUP_COUNT": str(len(groups))}
+    for number, by_type in enumerate(groups):
         variables[f"CTEST_RESOURCE_GROUP_{number}"] = ",".join(sorted(by_type))
         for name, given in by_type.items():
             variables[f"CTEST_RESOURCE_GROUP_{number}_{name.upper()}"] = ";".join(given)
