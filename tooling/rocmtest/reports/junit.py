@@ -1,17 +1,26 @@
-"""JUnit XML with exactly one test case per test."""
+"""JUnit XML with exactly one test case per test, in the form of junit-10.xsd of Jenkins' xUnit.
 
+It is written as text, case by case, since a run may have a million.
+"""
+
+import itertools
 import re
 import socket
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
 
-from rocmtest.model import Outcome, Result, Run
+from rocmtest.model import Outcome, Result, Run, split_pinned
 from rocmtest.reports.summary import local_start
 
-_NOT_ALLOWED_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_ALLOWED_IN_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
+_ODD_IN_TEXT = re.compile(f"[&<>{_NOT_ALLOWED_IN_XML}]")
+_ODD_IN_A_VALUE = re.compile(f'[&<>"\t\n\r{_NOT_ALLOWED_IN_XML}]')
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
+_ENTITIES |= {each: f"&#{ord(each)};" for each in "\t\n\r"}
+#: An id has this after the name of each test but the first of that name.
+_NUMBERS = re.compile(r"(?: \(\d+\))*$")
 _TAGS = {
     Outcome.FAILED: "failure",
     Outcome.ERROR: "error",
@@ -30,67 +39,120 @@ class JUnitFile(NamedTuple):
 
 
 def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
+    return "".join(junit_lines(run, name=name, prefix=prefix)).encode()
+
+
+def junit_lines(run: Run, *, name: str = "rocmtest", prefix: str = "") -> Iterator[str]:
     # A CI page shows only test cases, so a fault of the whole run must become one.
-    results = [*run.results, *(Result(f"run::{f}", Outcome.ERROR, f) for f in run.faults)]
-    results += [Result(test, Outcome.SKIPPED, "it never started") for test in run.not_started]
-    counts = Counter(_TAGS.get(result.outcome) for result in results)
-    root = Element("testsuites", name=name)
-    suite = SubElement(
-        root,
-        "testsuite",
-        name=name,
-        tests=str(len(results)),
-        failures=str(counts["failure"]),
-        errors=str(counts["error"]),
-        skipped=str(counts["skipped"]),
-        time=f"{run.seconds:.3f}",
-        timestamp=local_start(run).isoformat(timespec="seconds"),
-        hostname=socket.gethostname(),
-    )
+    faults = [Result("run::fault", Outcome.ERROR, fault, title=fault) for fault in run.faults]
+    unstarted = (Result(test, Outcome.SKIPPED, "it never started") for test in run.not_started)
+    others = [result for result in run.results if result.outcome is not Outcome.PASSED]
+    counts = Counter(_TAGS.get(result.outcome) for result in others)
+    suite = {
+        "name": name,
+        "tests": len(run.results) + len(faults) + len(run.not_started),
+        "failures": counts["failure"],
+        "errors": counts["error"] + len(faults),
+        "skipped": counts["skipped"] + len(run.not_started),
+        "time": f"{run.seconds:.3f}",
+        "timestamp": local_start(run).isoformat(timespec="seconds"),
+        "hostname": socket.gethostname(),
+    }
     facts = {**vars(run.origin), "deselected": run.deselected}
-    facts["excused"] = sum(result.is_excused for result in results)
-    _add_properties(suite, [(name, str(value)) for name, value in facts.items() if value])
-    suite.extend([_test_case(result, prefix) for result in results])
-    text = ElementTree.tostring(root, encoding="unicode")
-    text = _NOT_ALLOWED_IN_XML.sub(lambda match: ascii(match[0])[1:-1], text)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
+    facts["excused"] = sum(result.is_excused for result in others)
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="{_value(name)}">\n'
+    attributes = " ".join(f'{key}="{_value(str(value))}"' for key, value in suite.items())
+    yield f"<testsuite {attributes}>"
+    yield _properties((key, str(value)) for key, value in facts.items() if value) + "\n"
+    yield from _test_cases(itertools.chain(run.results, faults, unstarted), prefix)
+    yield "</testsuite>\n</testsuites>\n"
 
 
-def _test_case(result: Result, prefix: str) -> Element:
-    address, bracket, parameters = result.id.partition("[")
-    path, *names = address.split("::")
-    *owners, name = [path.removesuffix(".py").replace("/", "."), *names]
-    case = Element(
-        "testcase",
-        classname=".".join(filter(None, [prefix, *owners])),
-        name=result.title or name + bracket + parameters,
-        time=f"{result.seconds:.3f}",
-    )
-    properties = [*result.properties]
-    properties += [(f"check: {c.name}", c.outcome.value) for c in result.checks]
-    properties += [("doubt", result.doubt)] if result.doubt else []
-    properties += [("gpu", "emulated")] if result.emulated else []
-    if result.runs:
-        properties += [("runs", str(result.runs)), ("failures", str(result.failures))]
-    if excuse := result.excuse:
-        properties.append((excuse.kind, f"{excuse.reason} ({excuse.entry})"))
-    _add_properties(case, properties)
-    if tag := _TAGS.get(result.outcome):
-        parts = (result.details or result.message, result.stack, result.repeat)
-        is_quarantined = result.outcome is Outcome.QUARANTINED
-        why = f"quarantined ({excuse.reason}): " if excuse and is_quarantined else ""
-        SubElement(case, tag, message=why + result.message).text = "\n\n".join(filter(None, parts))
-    # Maven Surefire's names for earlier attempts, which Jenkins and others understand.
-    for message in (attempt.message for attempt in result.attempts[:-1]):
-        SubElement(case, "flakyFailure" if result.flaky else "rerunFailure", message=message)
-    if result.output:
-        SubElement(case, "system-out").text = result.output
+def _test_cases(results: Iterable[Result], prefix: str) -> Iterator[str]:
+    #: Many tests have the same of both, so each is escaped only once.
+    classes: dict[str, str] = {}
+    groups: dict[tuple[str, ...], str] = {(): ""}
+    for result in results:
+        address, bracket, parameters = result.id.partition("[")
+        owner, _, name = address.rpartition("::")
+        if not owner:
+            name = _dotted(name)
+        if (classname := classes.get(owner)) is None:
+            path, *names = owner.split("::")
+            owners = filter(None, [prefix, _dotted(path), *names])
+            classname = classes[owner] = _value(".".join(owners))
+        if (group := groups.get(result.labels)) is None:
+            group = groups[result.labels] = f' group="{_value(";".join(result.labels))}"'
+        name = _own_title(result) if result.title else name + bracket + parameters
+        start = f'<testcase classname="{classname}" name="{_value(name)}"{group}'
+        start += f' time="{result.seconds:.3f}"'
+        inside = _inside(result)
+        yield f"{start}>{inside}</testcase>\n" if inside else f"{start}/>\n"
+
+
+def _dotted(path: str) -> str:
+    return path.removesuffix(".py").replace("/", ".")
+
+
+def _own_title(result: Result) -> str:
+    """GitLab keeps only one case of each name, so the number that its id has stays."""
+    (test, _), (title, _) = split_pinned(result.id), split_pinned(result.title)
+    if not test.endswith(")"):
+        return result.title
+    in_id, in_title = (next(_NUMBERS.finditer(text))[0] for text in (test, title))
+    return title + in_id.removeprefix(in_title) + result.title.removeprefix(title)
+
+
+def _inside(result: Result) -> str:
+    parts = [_properties(result.properties)] if result.properties else []
+    if result.outcome is not Outcome.PASSED and (tag := _TAGS.get(result.outcome)):
+        texts = filter(None, (result.details or result.message, result.stack, result.repeat))
+        excuse = result.excuse if result.outcome is Outcome.QUARANTINED else None
+        message = f"quarantined ({excuse.reason}): {result.message}" if excuse else result.message
+        text = _text("\n\n".join(texts))
+        parts.append(f'<{tag} message="{_value(message)}">{text}</{tag}>')
+    if len(result.attempts) > 1:
+        # These are Maven Surefire's names for earlier attempts.
+        tag = "flakyFailure" if result.flaky else "rerunFailure"
+        earlier = (_value(attempt.message) for attempt in result.attempts[:-1])
+        parts += (f'<{tag} message="{message}" type="failure"/>' for message in earlier)
+    if output := _with_facts(result):
+        parts.append(f"<system-out>{_text(output)}</system-out>")
     if result.kernel_log:
-        SubElement(case, "system-err").text = result.kernel_log
-    return case
+        parts.append(f"<system-err>{_text(result.kernel_log)}</system-err>")
+    return "".join(parts)
 
 
-def _add_properties(owner: Element, properties: list[tuple[str, str]]) -> None:
-    if properties:
-        holder = SubElement(owner, "properties")
-        holder.extend([Element("property", name=key, value=value) for key, value in properties])
+def _with_facts(result: Result) -> str:
+    """Its output, and a line for each fact of ours. The schema has no properties in a case."""
+    facts = [f"check: {c.name}: {c.outcome.value}" for c in result.checks] if result.checks else []
+    if result.labels:
+        facts.append(f"cmake_labels: {';'.join(result.labels)}")
+    if result.doubt:
+        facts.append(f"doubt: {result.doubt}")
+    if result.emulated:
+        facts.append("gpu: emulated")
+    if result.runs:
+        facts += [f"runs: {result.runs}", f"failures: {result.failures}"]
+    if excuse := result.excuse:
+        facts.append(f"{excuse.kind}: {excuse.reason} ({excuse.entry})")
+    if facts and result.output:
+        facts.insert(0, result.output.removesuffix("\n"))
+    return "\n".join(facts) if facts else result.output
+
+
+def _properties(pairs: Iterable[tuple[str, str]]) -> str:
+    each = "".join(f'<property name="{_value(k)}" value="{_value(v)}"/>' for k, v in pairs)
+    return each and f"<properties>{each}</properties>"
+
+
+def _text(text: str) -> str:
+    return _ODD_IN_TEXT.sub(_escaped, text)
+
+
+def _value(text: str) -> str:
+    return _ODD_IN_A_VALUE.sub(_escaped, text)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return _ENTITIES.get(found[0]) or ascii(found[0])[1:-1]
