@@ -12,7 +12,7 @@ from rocmtest.distribute.joining import join_runs, read_output
 from rocmtest.errors import RocmtestError
 from rocmtest.model import Run
 from rocmtest.reports.compare import compare, comparison_lines, is_worse
-from rocmtest.reports.step_summary import publish
+from rocmtest.reports.step_summary import comparison_markdown, publish
 
 _PATH = TypedPath()
 
@@ -47,7 +47,8 @@ def command() -> None:
 def merge(runs: Sequence[Path], output_dir: Path, junit_xml: Path | None, old: Run | None) -> None:
     """Join shards, each an output folder or its results.json, into one result.
 
-    Fails if a test failed, is missing or ran twice.
+    Fails if a test failed, is missing or ran twice. A run that --rerun-from made of one of them
+    takes the place of what failed or never finished there.
     """
     environ = Settings.read().environ
     raise SystemExit(
@@ -65,6 +66,6 @@ def compare_runs(old: Run, new: Run) -> None:
     """
     comparison = compare(old, new)
     click.echo("\n".join(comparison_lines(comparison)))
-    for warning in publish(comparison, Settings.read().environ):
+    for warning in publish(comparison_markdown(comparison), Settings.read().environ):
         click.echo(warning, err=True)
     raise SystemExit(int(is_worse(comparison)))

@@ -1,0 +1,71 @@
+"""Finds the line of a checkout at which a test failed, in what its report says."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from rocmtest.model import Result
+from rocmtest.reports.causes import cause_of
+
+_LONGEST_TEXT, _MOST_CANDIDATES = 1 << 16, 200
+#: After a file's name: compilers and most frameworks, then MSVC, then Python's traceback.
+_LINE = r'(?::|\(|", line )([1-9][0-9]{0,8})\b'
+#: It starts only where a word does, or a long word would take hours.
+_PATH = r"""(?<![^\s"'(\[=])[^\s"'(\[=]+?\.\w{1,8}"""
+_DECLARED = re.compile(r"(?m)^declared at .*")
+_COMPLAINT = re.compile(r"(?i)fail|error|assert|fatal")
+
+
+class Place(NamedTuple):
+    #: From the top of the repository, with forward slashes.
+    path: str
+    line: int
+
+
+def place_of(result: Result, workspace: Path) -> Place | None:
+    """The failed check, or the innermost frame in the checkout, or else the test's declaration."""
+    pattern = re.compile(
+        rf"({re.escape(str(workspace))}[^:\n]{{0,300}}?\.\w{{1,8}}|{_PATH}){_LINE}"
+    )
+    said = result.output[-_LONGEST_TEXT:].splitlines()
+    details = result.details[:_LONGEST_TEXT]
+    texts = [
+        _DECLARED.sub("", details),
+        *(line for line in said if _COMPLAINT.search(line) and not line.startswith("$ ")),
+        result.stack[:_LONGEST_TEXT],
+        *_DECLARED.findall(result.details),
+    ]
+    found = list(dict.fromkeys(pair for text in texts for pair in pattern.findall(text)))
+    # The cause may name its file without the folders, which the other texts then supply.
+    named = pattern.findall(cause_of(result))
+    causes = {(_file_name(path), line) for path, line in named}
+    found = sorted([*found, *named], key=lambda each: (_file_name(each[0]), each[1]) not in causes)
+    for path, line in found[:_MOST_CANDIDATES]:
+        if file := next(filter(os.path.isfile, _files_for(path, workspace)), None):
+            return Place(_in_repository(file, workspace), int(line))
+    return None
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _files_for(path: str, workspace: Path) -> Iterator[Path]:
+    """A program may have been built in another folder, or in a checkout on another machine."""
+    if (here := Path(os.path.abspath(path))).is_relative_to(workspace):
+        yield here
+    parts = [part for part in PurePosixPath(path.replace("\\", "/")).parts if part.strip("./")]
+    # The last part of some library's file alone might well be the name of one of ours.
+    shortest = 2 if re.match(r"/|\w:", path) else 1
+    for start in range(len(parts) - shortest + 1):
+        if ":" not in parts[start]:
+            yield workspace.joinpath(*parts[start:])
+
+
+def _in_repository(file: Path, workspace: Path) -> str:
+    """A job may check the repository out into a folder of the workspace."""
+    inside = [folder for folder in file.parents if folder.is_relative_to(workspace)]
+    top = next((each for each in reversed(inside) if (each / ".git").exists()), workspace)
+    return file.relative_to(top).as_posix()
