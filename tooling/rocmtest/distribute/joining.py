@@ -8,13 +8,13 @@ from rocmtest.distribute.durations import remember
 from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError
 from rocmtest.model import Result, Run
-from rocmtest.reports.compare import MOST_IN_A_SUMMARY, comparison_lines
+from rocmtest.reports.compare import MOST_IN_A_SUMMARY, compare, comparison_lines
+from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
 from rocmtest.reports.merge import merge, mixed_origins
 from rocmtest.reports.old_reports import foreign_files, remove_junit, remove_reports_in
 from rocmtest.reports.run_file import RUN_FILE, SUPERSEDED, read_run
-from rocmtest.reports.step_summary import with_comparison
 from rocmtest.reports.summary import closing_lines
 from rocmtest.reports.writing import write_all
 
@@ -27,13 +27,14 @@ def join_runs(
     say: Callable[[str], None],
     *,
     lost: Sequence[str] = (),
+    warnings: Sequence[str] = (),
     junit_path: Path | None = None,
     old: Run | None = None,
     environ: Mapping[str, str] = {},
 ) -> int:
     """Returns the exit status. A shard that cannot be read is a fault; the rest are reported.
 
-    With an `old` run the reports compare with it, as does the step summary that `environ` names.
+    With an `old` run the reports compare with it. `environ` says whether this is on GitHub.
     """
     files = list(map(_result_file, paths))
     for path in files:
@@ -48,23 +49,24 @@ def join_runs(
     if junit_path:
         remove_junit(junit_path)
     runs: list[tuple[str, Run]] = []
-    faults = list(lost)
+    unread = []
     for path in files:
         try:
             runs.append((str(path.parent if path.stem == "results" else path), read_output(path)))
         except (StoredFileError, OSError) as error:
-            faults.append(str(error))
+            unread.append(str(error))
     if not runs:
-        raise SchedulingError("\n".join(["no shard left a result:", *faults]))
-    merged = merge([run for _, run in runs], [*faults, *mixed_origins(runs)])
+        raise SchedulingError("\n".join(["no shard left a result:", *lost, *unread]))
+    merged = merge([run for _, run in runs], [*lost, *mixed_origins(runs)], unread)
+    merged = replace(merged, warnings=(*warnings, *merged.warnings))
     if old:
-        merged = with_comparison(merged, old, environ)
+        merged = replace(merged, comparison=compare(old, merged))
     if merged.comparison:
         say("\n".join(comparison_lines(merged.comparison, MOST_IN_A_SUMMARY)))
     merged, page = write_all(merged, folder, JUnitFile(junit_path) if junit_path else None)
     if page:
         remember(folder / DURATIONS_FILE, merged.results)
-    for line in closing_lines(merged, page):
+    for line in (*tell_github(merged, environ), *closing_lines(merged, page)):
         say(line)
     return merged.exit_status
 

@@ -2,11 +2,14 @@
 
 import heapq
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from rocmtest.distribute.durations import estimates
+from rocmtest.engine.ordering import Tests, families, fixture_tests, with_all_they_need
 from rocmtest.errors import SchedulingError
+from rocmtest.model import Relations
 
 MOST_SHARDS = 10_000
 # Even a test that takes no time has a cost, or one shard would get all such tests.
@@ -18,6 +21,51 @@ def parse_shard(text: str) -> tuple[int, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]) <= MOST_SHARDS:
         raise SchedulingError(f"--shard is {text!r}; give K/N with 1 <= K <= N <= {MOST_SHARDS}")
     return int(match[1]), int(match[2])
+
+
+class Shard(NamedTuple):
+    """Tests are indices into the list of all shards' tests."""
+
+    own: set[int]
+    #: Those that every shard runs which needs them. They are dealt to none.
+    repeated: set[int]
+
+
+def deal(
+    tests: Sequence[str],
+    relations: Tests,
+    shard: tuple[int, int],
+    durations: Mapping[str, float],
+    *,
+    shared_tree: bool = False,
+) -> Shard:
+    """Related tests stay together, but a fixture must not keep too many in one shard."""
+    number, count = shard
+    repeated = _widely_needed(relations, count, shared_tree)
+    dealt = [index for index in range(len(tests)) if index not in repeated]
+    related = families([relations[index] for index in dealt])
+    shard_of = split([tests[index] for index in dealt], count, durations, related)
+    own = {index for index in dealt if shard_of[tests[index]] == number}
+    if repeated:
+        unneeded = repeated - with_all_they_need(relations, dealt) if number == 1 else set()
+        own |= repeated & with_all_they_need(relations, own | unneeded)
+    return Shard(own, repeated)
+
+
+def _widely_needed(relations: Tests, count: int, shared_tree: bool) -> set[int]:
+    """The tests of each fixture that has more users than a shard should have tests."""
+    users = Counter(name for each in relations if each for name in set(each.requires))
+    ordinary = sum(not (each and (each.sets_up or each.cleans_up)) for each in relations)
+    common = [name for name, number in users.items() if number > max(ordinary / count, 1)]
+
+    def tests_of(names: Sequence[str]) -> set[int]:
+        own = fixture_tests([Relations("", requires=tuple(names))], relations)
+        return with_all_they_need(relations, own)
+
+    if shared_tree:  # One shard's cleanup would take away what another still uses.
+        cleanups = {index for index, each in enumerate(relations) if each and each.cleans_up}
+        common = [name for name in common if cleanups.isdisjoint(tests_of([name]))]
+    return tests_of(common) if common else set()
 
 
 def split(

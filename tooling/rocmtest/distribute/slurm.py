@@ -1,13 +1,15 @@
 """Runs shards as one Slurm job array, and waits for them."""
 
+import itertools
 import os
 import re
 import shlex
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from rocmtest import process
 from rocmtest.config.fields import Field
@@ -27,44 +29,55 @@ _ENDED = re.compile(
 )
 
 
+class Ended(NamedTuple):
+    #: The last that Slurm gave. It is empty if Slurm never showed the task.
+    state: str
+    has_result: bool
+
+    @property
+    def deserves_another_try(self) -> bool:
+        """It does not if a person cancelled it, or if it met a limit that a person set."""
+        if self.state.startswith(("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")):
+            return True
+        was_stopped = not self.state or self.state.startswith(("CANCELLED", "TIMEOUT", "DEADLINE"))
+        return not (self.has_result or was_stopped)
+
+
 @dataclass(frozen=True)
 class Array:
-    #: A run of the tests, to which each task adds its --shard and --output-dir.
-    command: Sequence[str]
-    count: int
+    #: By its number, the command of each task, which adds its --output-dir.
+    commands: Mapping[int, Sequence[str]]
     #: On a file system that the nodes share.
     folder: Path
     cwd: Path
     sbatch_options: Sequence[str]
     env: Mapping[str, str]
+    #: It ends the names of the tasks' folders and logs, if they make up for an earlier job's.
+    suffix: str = ""
 
     def shard_folder(self, number: int) -> Path:
-        return self.folder / f"shard-{number}"
+        return self.folder / f"shard-{number}{self.suffix}"
 
     def log(self, number: int) -> Path:
-        return self.folder / f"shard-{number}.log"
+        return self.folder / f"shard-{number}{self.suffix}.log"
 
-    def run(self, say: Callable[[str], None]) -> list[str]:
-        """Returns a line on each shard that left no result. However we stop, the job stops too."""
+    def run(self, say: Callable[[str], None]) -> dict[int, Ended]:
+        """Says how each task ended. However we stop, the job stops too."""
         given = Field(self.env.get(_LATENCY_VARIABLE) or None, "the environment", _LATENCY_VARIABLE)
-        latency = given.number(_LATENCY_SECONDS, low=0)
+        latency, count = given.number(_LATENCY_SECONDS, low=0), len(self.commands)
         job, cluster = self._submit()
-        say(f"Submitted Slurm job {job}: {self.count} shards, with output in {self.folder}")
+        shards = f"{count} shard{'s' if count > 1 else ''}"
+        say(f"Submitted Slurm job {job}: {shards}, with output in {self.folder}")
         try:
             states = self._wait(job, cluster, say)
         except BaseException:
             self._slurm("scancel", *cluster, job)
             say(f"Cancelled Slurm job {job}")
             raise
-        if len(states) < self.count:  # tasks that squeue never showed may still be running
+        if len(states) < count:  # tasks that squeue never showed may still be running
             self._slurm("scancel", *cluster, job)
         self._wait_for_results(list(states), latency, say)
-        return [
-            f"shard {number}/{self.count} was lost (Slurm last said "
-            f"{states.get(number, 'nothing')}); see {self.log(number)}"
-            for number in range(1, self.count + 1)
-            if not self._has_result(number)
-        ]
+        return {n: Ended(states.get(n, ""), self._has_result(n)) for n in self.commands}
 
     def _has_result(self, number: int) -> bool:
         folder = self.shard_folder(number)
@@ -88,20 +101,19 @@ class Array:
 
     def _submit(self) -> tuple[str, list[str]]:
         """The job's id, and the option that names its cluster if that is not ours."""
-        for stale in filter(Path.is_dir, self.folder.glob("shard-[0-9]*")):
+        for stale in filter(Path.is_dir, self.folder.glob(f"shard-[0-9]*{self.suffix}")):
             remove_reports_in(stale)  # an earlier run's result must not stand in for a lost shard's
-        task, folder = '"$SLURM_ARRAY_TASK_ID"', shlex.quote(str(self.folder))
         script = self.folder / "job.sh"
-        write_if_changed(
-            script,
-            f"#!/bin/sh\nexec {shlex.join(self.command)} "
-            f"--shard={task}/{self.count} --output-dir={folder}/shard-{task}\n",
-            executable=True,
-        )
-        logs = f"{str(self.folder).replace('%', '%%')}/shard-%a.log"
+        write_if_changed(script, self._script(), executable=True)
+        logs = f"{str(self.folder).replace('%', '%%')}/shard-%a{self.suffix}.log"
         try:
             finished, output = self._slurm(
-                *("sbatch", "--parsable", "--job-name=rocmtest", f"--array=1-{self.count}"),
+                *(
+                    "sbatch",
+                    "--parsable",
+                    "--job-name=rocmtest",
+                    f"--array={_ranges(self.commands)}",
+                ),
                 "--export=ALL",  # A site may set SBATCH_EXPORT=NONE. The user's own option wins.
                 *(f"--chdir={self.cwd}", f"--output={logs}", *self.sbatch_options, str(script)),
             )
@@ -112,6 +124,16 @@ class Array:
         if not (finished.ok and job):
             raise SchedulingError(f"sbatch {finished.ending}: {output.strip()}")
         return job[1], [f"--clusters={job[2]}"] if job[2] else []
+
+    def _script(self) -> str:
+        """The words that all commands start with stand once, since Slurm limits a script's size."""
+        columns = zip(*self.commands.values(), strict=False)
+        common = len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
+        lines = ["#!/bin/sh", "case $SLURM_ARRAY_TASK_ID in"]
+        lines += [f"{n}) set -- {shlex.join(own[common:])} ;;" for n, own in self.commands.items()]
+        command = shlex.join(next(iter(self.commands.values()))[:common])
+        output = f'{shlex.quote(str(self.folder))}/shard-"$SLURM_ARRAY_TASK_ID"{self.suffix}'
+        return "\n".join([*lines, "esac", f'exec {command} "$@" --output-dir={output}', ""])
 
     def _wait(self, job: str, cluster: list[str], say: Callable[[str], None]) -> dict[int, str]:
         states: dict[int, str] = {}
@@ -146,6 +168,12 @@ class Array:
             return process.capture(command, timeout=_COMMAND_SECONDS, env=env)
         except process.CannotStart as error:
             raise SchedulingError(f"{error}; --slurm needs Slurm's commands on PATH") from error
+
+
+def _ranges(numbers: Iterable[int]) -> str:
+    runs = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ",".join(f"{span[0]}-{span[-1]}" for span in spans)
 
 
 def _progress(states: Mapping[int, str], reasons: Mapping[int, str]) -> str:

@@ -14,7 +14,13 @@ from rocmtest.model import (
     judge_run,
     naming,
 )
-from rocmtest.reports.journal import one_for_each_test
+from rocmtest.reports.making_up import (
+    as_a_part,
+    is_unfinished,
+    only_broke_off,
+    with_reruns,
+    without_reruns,
+)
 
 _ADVICE = {
     "commits": "test one commit, and name it in ROCMTEST_COMMIT where git does not know it",
@@ -23,19 +29,27 @@ _ADVICE = {
 }
 
 
-def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
-    """`lost` are faults that the caller knows of already. Every fault fails the merged run."""
+def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] = ()) -> Run:
+    """Every fault fails the merged run.
+
+    The caller has found the `known` faults. `unread` says why each other run could not be read.
+    """
+    parts, reruns = without_reruns(runs)
+    runs = [*parts, *reruns]
     selected = dict.fromkeys(test for run in runs for test in run.selected)
-    times = Counter(result.id for run in runs for result in run.results if result.id in selected)
-    missing = [test for test in selected if test not in times]
-    faults = [*lost, *_shard_faults(runs)]
+    dealt = {test for run in parts for test in run.selected} if reruns else selected
+    times = Counter(result.id for run in parts for result in run.results if result.id in dealt)
+    ran = with_reruns(list(_with_parts(parts, has_others=bool(reruns))), reruns)
+    ended = {result.id for result in ran}
+    missing = [test for test in selected if test not in ended]
+    is_made_up = bool(reruns) and not missing and not any(map(is_unfinished, ran))
+    faults, notes = _losses(parts, reruns, unread, is_made_up)
+    faults = [*known, *faults]
     faults += naming("never ran", missing)
     repeated = [test for test, count in times.items() if count > 1]
     faults += naming("ran more than once", repeated)
-    if missing and repeated and len({run.shard for run in runs}) == len(runs):
+    if missing and repeated and len({run.shard for run in parts}) == len(parts):
         faults.append("the shards were dealt differently; give all the same --durations-file")
-    # Every shard reports a module that was skipped or broken.
-    ran = one_for_each_test(_with_parts(runs))
     results = (*ran, *(Result(test, Outcome.ERROR, NO_SHARD_RAN_IT) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []
@@ -58,7 +72,8 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         stopped_by="",
         comparison=None,
         origin=_joined([run.origin for run in runs]),
-        warnings=tuple(dict.fromkeys(warning for run in runs for warning in run.warnings)),
+        warnings=tuple(dict.fromkeys([*(each for run in runs for each in run.warnings), *notes])),
+        rerun_of=tuple(dict.fromkeys(start for run in parts for start in run.rerun_of)),
         selected=tuple(selected),
         devices=tuple(dict.fromkeys(tuple(device) for run in runs for device in run.devices)),
         trends=tuple(trend for run in runs for trend in run.trends),
@@ -72,8 +87,9 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
     A shard that is left from an earlier CI run may have tested a file that no digest covers.
     """
     commits = [(name, run.origin.commit) for name, run in runs]
-    builds = [(name, run.origin.build) for name, run in runs if run.shard]
-    ci_runs = [(name, run.origin.ci_run) for name, run in runs if run.shard]
+    has_reruns = any(run.rerun_of for _, run in runs)
+    builds = [(name, run.origin.build) for name, run in runs if run.shard or has_reruns]
+    ci_runs = [(name, run.origin.ci_run) for name, run in runs if run.shard or has_reruns]
     for what, values in (("commits", commits), ("builds", builds), ("CI runs", ci_runs)):
         names = defaultdict(list)
         for name, value in values:
@@ -83,13 +99,13 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
             yield f"the runs are of different {what} ({'; '.join(each)}); {_ADVICE[what]}"
 
 
-def _with_parts(runs: Sequence[Run]) -> Iterator[Result]:
+def _with_parts(runs: Sequence[Run], *, has_others: bool) -> Iterator[Result]:
     """Runs on one host have workers of the same names, which the timeline must keep apart."""
-    shards = Counter(run.shard for run in runs)
+    shards, are_several = Counter(run.shard for run in runs), has_others or len(runs) > 1
     for number, run in enumerate(runs, 1):
         part = f"shard {run.shard[0]}" if run.shard and shards[run.shard] == 1 else f"run {number}"
         for result in run.results:
-            yield replace(result, part=f"{part} {result.part}".strip()) if runs[1:] else result
+            yield replace(result, part=f"{part} {result.part}".strip()) if are_several else result
 
 
 def _joined(origins: Sequence[Origin]) -> Origin:
@@ -97,20 +113,30 @@ def _joined(origins: Sequence[Origin]) -> Origin:
     return Origin(*(", ".join(dict.fromkeys(filter(None, values))) for values in columns))
 
 
-def _shard_faults(runs: Sequence[Run]) -> Iterator[str]:
-    shards = [run.shard for run in runs if run.shard]
-    counts = {count for _, count in shards}
-    if len(counts) > 1:
-        yield f"the runs were split differently: into {' and '.join(map(str, sorted(counts)))}"
+def _losses(
+    parts: Sequence[Run], reruns: Sequence[Run], unread: Sequence[str], is_made_up: bool
+) -> tuple[list[str], list[str]]:
+    """The faults of the runs themselves, and notes on those that reruns have made up for."""
+    shards = {run.shard for run in parts if run.shard}
+    counts = sorted({count for _, count in shards})
+    faults, absent = [], []
+    if counts[1:]:
+        faults.append(f"the runs were split differently: into {' and '.join(map(str, counts))}")
     elif counts:
-        (count,) = counts
-        for number in range(1, count + 1):
-            if (number, count) not in shards:
-                yield f"shard {number}/{count} is missing"
-    for run in runs:
-        explained = [ExitStatus.PASSED, ExitStatus.NOTHING_RAN]
-        if any(result.outcome.is_bad for result in run.results):
-            explained.append(ExitStatus.FAILED)
-        if run.faults or run.exit_status not in explained:
-            name = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else "a run"
-            yield "; ".join([f"{name} ended with status {run.exit_status}", *run.faults])
+        expected = ((number, counts[0]) for number in range(1, counts[0] + 1))
+        absent = [f"shard {k}/{n} is missing" for k, n in expected if (k, n) not in shards]
+    made_up = [*unread, *absent] if is_made_up and len(unread) <= len(absent) else []
+    faults = faults if made_up else [*unread, *faults, *absent]
+    named = [(f"shard {r.shard[0]}/{r.shard[1]}" if r.shard else "a run", r) for r in parts]
+    for name, run in [*named, *(("a rerun", as_a_part(run)) for run in reruns)]:
+        if _has_faults(run):
+            loss = "; ".join([f"{name} ended with status {run.exit_status}", *run.faults])
+            (made_up if is_made_up and only_broke_off(run) else faults).append(loss)
+    return faults, [f"Made up by a rerun: {loss}" for loss in made_up]
+
+
+def _has_faults(run: Run) -> bool:
+    explained = [ExitStatus.PASSED, ExitStatus.NOTHING_RAN]
+    if any(result.outcome.is_bad for result in run.results):
+        explained.append(ExitStatus.FAILED)
+    return bool(run.faults) or run.exit_status not in explained

@@ -32,6 +32,8 @@ class RerunFrom:
             raise SettingError("--rerun-from: those tests were of single GPUs; add --each-gpu")
         results = [result for run in runs.values() for result in run.results]
         self.ids, self.together = list(dict.fromkeys(tests)), set(_entangled(results))
+        #: When those runs started.
+        self.sources = tuple(run.started for run in runs.values())
         self._failed = {result.id for result in results if result.outcome.is_bad}
 
     def choose(self, tests: Sequence[Test]) -> tuple[list[Test], list[str]]:

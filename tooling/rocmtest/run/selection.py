@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from rocmtest.distribute.shards import split
-from rocmtest.engine.ordering import families, fixture_tests
+from rocmtest.distribute.shards import deal
+from rocmtest.engine.ordering import fixture_tests
 from rocmtest.errors import SettingError
 from rocmtest.model import split_pinned
 from rocmtest.run.catalog import Catalog
@@ -21,8 +21,9 @@ class Selection:
     def __init__(self, options: Options, catalog: Catalog, rerun: RerunFrom | None) -> None:
         self._options, self._catalog, self._rerun = options, catalog, rerun
         self.collected: Sequence[Test] = ()
-        #: The ids of the tests of all shards together.
+        #: The ids of the tests of all shards together, but for fixtures that several may run.
         self.selected: Sequence[str] = ()
+        self._repeated: Sequence[str] = ()
         #: Whether every one of those is known to skip, as disabled tests are.
         self.all_skip = False
         #: What to say if --label leaves no test.
@@ -34,7 +35,7 @@ class Selection:
     @property
     def deselected(self) -> int:
         """How many were left out, other than for another shard."""
-        return len({test.id for test in self.collected}.difference(self.selected))
+        return len({test.id for test in self.collected}.difference(self.selected, self._repeated))
 
     def narrow(self, tests: list[Test]) -> list[Test]:
         """Applies our own options to all the tests that were collected."""
@@ -64,8 +65,13 @@ class Selection:
         self.all_skip = all(test.is_never_run for test in tests)
         # Never the cache: each machine's differs, and changes as other shards finish.
         durations = durations if self._options.durations_file else {}
-        shard_of = split(self.selected, shard[1], durations, families([t.relations for t in tests]))
-        return [test for test in tests if shard_of[test.id] == shard[0]]
+        ids, relations = self.selected, [test.relations for test in tests]
+        own, repeated = deal(
+            ids, relations, shard, durations, shared_tree=self._options.shared_tree
+        )
+        self.selected = [test for index, test in enumerate(ids) if index not in repeated]
+        self._repeated = [ids[index] for index in repeated]
+        return [test for index, test in enumerate(tests) if index in own]
 
     def _in_tier(self, tests: list[Test]) -> list[Test]:
         if not (tier := self._catalog.tier):

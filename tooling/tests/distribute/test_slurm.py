@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from ctest.trees import ours, test, tree_of
 from rocmtest.distribute import slurm
 from rocmtest.distribute.slurm import Array
 from support import is_running, rocmtest, run, wait_until, write_files
@@ -52,6 +54,42 @@ def test_an_array_runs_and_a_lost_shard_is_reported(folder):
     shown = rocmtest("run", "test_it.py", "--slurm=2", env=doomed, expect=1).stdout
     assert "shard 2/2 was lost (Slurm last said FAILED)" in shown and "2 passed, 2 error" in shown
     assert "it was running: test_it.py::test_it[" in shown  # which one follows from the durations
+
+
+@needs_slurm
+def test_a_lost_task_is_made_up_once_and_a_failure_is_not_tried_again(folder):
+    # The program kills its run, and the warden that is the parent of that.
+    dies = "[ -e died ] || { touch died; kill -9 $(cut -d' ' -f4 /proc/$PPID/stat) $PPID; sleep 60; }"
+    tests = {"a": "true", "b": "[ -e failed ] || { touch failed; false; }", "c": dies, "d": "true"}
+    tree = tree_of(folder / "tree", *(test(k, f"echo {k} >>ran; {v}") for k, v in tests.items()))
+    finished = ours(tree, "--slurm=1", env={"ROCMTEST_SLURM_LATENCY": 0}, expect=1)
+    assert (tree / "ran").read_text().split() == list("abccd")
+    assert (
+        finished.stdout.endswith("3 passed, 1 failed\n") and "does not pass" not in finished.stdout
+    )
+
+
+@needs_slurm
+def test_a_preempted_task_is_made_up(folder):
+    run("scontrol", "create", "PartitionName=low", "Nodes=node", "PriorityTier=0")
+    urgent = "sbatch --partition=tests --cpus-per-task=4 --output=/dev/null --wrap=true"
+    yields = f"[ -e asked ] || {{ touch asked; {urgent}; sleep 120; }}"
+    tree = tree_of(folder / "tree", test("a", "true"), test("b", yields), test("c", "true"))
+    shown = ours(tree, "--slurm=1", "--slurm-partition=low", expect=0).stdout
+    assert "Slurm last said PREEMPTED" in shown and shown.endswith("3 passed\n")
+
+
+@pytest.mark.parametrize(
+    ("state", "jobs"), [("NODE_FAIL", 2), ("FAILED", 2), ("CANCELLED", 1), ("TIMEOUT", 1)]
+)
+def test_which_tasks_with_no_result_are_submitted_again(folder, state, jobs):
+    sbatch = '#!/bin/sh\necho "$*" >>jobs; echo 7\n'
+    squeue = f"#!/bin/sh\necho 1 CANCELLED; echo 2 {state}\n"
+    write_files(folder / "bin", {"sbatch": sbatch, "squeue": squeue})
+    env = {"PATH": folder / "bin", "ROCMTEST_SLURM_LATENCY": 0}
+    rocmtest("run", "test_it.py", "--slurm=2", env=env, expect=4)
+    arrays = re.findall(r"--array=(\S+)", (folder / "jobs").read_text())
+    assert arrays == ["1-2", "2-2"][:jobs]
 
 
 @needs_slurm
@@ -116,6 +154,8 @@ def test_results_that_the_file_system_shows_late_are_waited_for(folder, monkeypa
     sights = [{"shard-1/other": ""}, {"shard-1/results.json": ""}, {"shard-1/results.json": "{}"}]
     clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: write_files(folder, sights.pop(0)))
     monkeypatch.setattr(slurm, "time", clock)
-    array = Array(["run", "--token=hunter2"], 1, folder, folder, [], {"PATH": str(folder / "bin")})
-    assert array.run(print) == [] == sights
+    array = Array(
+        {1: ["run", "--token=hunter2"]}, folder, folder, [], {"PATH": str(folder / "bin")}
+    )
+    assert array.run(print)[1].has_result and not sights
     assert not any("hunter2" in path.read_text() for path in folder.glob("*.*"))
