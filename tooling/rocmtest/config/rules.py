@@ -12,6 +12,7 @@ from rocmtest.config.limits import DEEPEST, TOO_DEEP, hint_on, read_at_most, sha
 from rocmtest.errors import SchedulingError
 from rocmtest.files import typed_path
 from rocmtest.model import ENDINGS, Bounds, Excuse
+from rocmtest.model.resources import bytes_in
 from rocmtest.process.conventions import is_path, split_words
 
 CONFIG_NAME = "rocmtest.toml"
@@ -24,7 +25,7 @@ PROFILER_MARKERS = frozenset(
 _EXCUSES = ("xfail", "skip", "quarantine")
 _KEYS = (
     *("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
-    *("reruns", "markers", "env", "batch", "minimum", "maximum", "ending"),
+    *("reruns", "markers", "env", "batch", "minimum", "maximum", "ending", "gpu_memory"),
     *(*_EXCUSES, *conditions.KEYS),
 )
 _MOST_RERUNS = 1000
@@ -45,6 +46,8 @@ class Rule:
     #: Its file and its number there.
     entry: str = ""
     gpus: int | None = None
+    #: As it was written, such as 4GiB.
+    gpu_memory: str = ""
     heavy: bool = False
     exclusive: bool = False
     timeout: float | None = None
@@ -136,6 +139,7 @@ def _rule(entry: Field, folder: Path) -> Rule:
         tuple(each.text() for each in patterns),
         entry.source,
         gpus=gpus.whole(low=1) if gpus else None,
+        gpu_memory=_amount(entry["gpu_memory"]),
         heavy=entry["heavy"].typed(bool, described="true or false").switch(False),
         exclusive=entry["exclusive"].typed(bool, described="true or false").switch(False),
         timeout=timeout.number() if timeout else None,
@@ -150,6 +154,13 @@ def _rule(entry: Field, folder: Path) -> Rule:
         bounds=bounds_in(entry),
         conditions=conditions.read_conditions(entry),
     )
+
+
+def _amount(given: Field) -> str:
+    try:
+        return given.text() if given and bytes_in(given.text()) else ""
+    except ValueError as error:
+        given.refuse(str(error))
 
 
 def _excuse(entry: Field) -> Excuse | None:

@@ -85,6 +85,8 @@ class Result:
     xpassed: bool = False
     #: In a merged run, which one it came from, such as `shard 2`.
     part: str = ""
+    #: A CTest test's labels, or a Catch2 case's tags.
+    labels: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":

@@ -81,6 +81,8 @@ class Run:
     #: What ended it before its last test, such as -x.
     stopped_by: str = ""
     comparison: Comparison | None = None
+    #: When each run that --rerun-from named had started, which is how a merge knows them.
+    rerun_of: tuple[float, ...] = ()
 
     @property
     def emulated(self) -> bool:

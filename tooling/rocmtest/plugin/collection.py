@@ -22,7 +22,8 @@ _CHOOSER = pytest.StashKey["_Chooser"]()
 def pytest_itemcollected(item: pytest.Item) -> None:
     if not (stages := state_of(item.config).stages):
         return
-    if isinstance(item, NativeItem) or stages.catalog.rules or item.get_closest_marker("multi_gpu"):
+    implies_gpu = any(map(item.get_closest_marker, ("multi_gpu", "gpu_memory")))
+    if isinstance(item, NativeItem) or stages.catalog.rules or implies_gpu:
         with refusing():
             show_markers(item, test_of(item, stages.catalog))
 

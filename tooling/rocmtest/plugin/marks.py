@@ -63,6 +63,8 @@ def argument_of(mark: pytest.Mark) -> Any:
     match mark.name:
         case "multi_gpu":
             return mark.args[0] if mark.args else mark.kwargs.get("n")
+        case "gpu_memory":
+            return mark.args[0] if mark.args else mark.kwargs.get("amount")
         case "timeout":
             given = [*mark.args, *map(mark.kwargs.get, ("seconds", "timeout"))]
             return next(filter(None, given), None)

@@ -15,6 +15,7 @@ from rocmtest.run.options import Options
 _MARKERS = {
     "gpu": "runs kernels, on a GPU of its own or, on the host platform, on the CPU",
     "multi_gpu(n)": "needs n GPUs at once",
+    "gpu_memory(amount)": "uses at most so much of each GPU, as '4GiB', and may share it",
     "heavy": "uses much CPU and memory, so few such tests run at once",
     "exclusive": "needs the machine to itself",
     "timeout(seconds)": "the limit for each program it runs",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rocmtest.files import StoredFileError
 from rocmtest.model import ExitStatus, Run
+from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
 from rocmtest.reports.run_file import RUN_FILE, SUPERSEDED, read_run
@@ -22,7 +23,7 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
     run, page = write_all(
         replace(_what_is_left(folder, how), exit_status=status), folder, junit, cache
     )
-    lines = closing_lines(run, page)
+    lines = [*tell_github(run, os.environ), *closing_lines(run, page)]
     with contextlib.suppress(OSError):  # the terminal may have gone
         encoding = os.device_encoding(1) or locale.getpreferredencoding(False)
         os.write(1, "\n".join(["", *lines, ""]).encode(encoding, "backslashreplace"))

@@ -33,7 +33,8 @@ def new_sandbox(
     sandbox.wrapper, sandbox.overrides = (*policy.wrapper, *context.wrapper), dict(policy.env)
     if devices:
         sandbox.variables |= confining_variables(context.tree.platform, devices)
-        sandbox.gpu_count, sandbox.gpu_labels = len(devices), [each.label for each in devices]
+        sandbox.gpu_labels = [each.label for each in devices]
+    sandbox.allotted = order.lease.allotted
     if options.monochrome:
         sandbox.variables["ROCPROFSYS_MONOCHROME"] = "ON"
     sandbox.at_timeout = functools.partial(_stacks_of_hang, context)

@@ -209,7 +209,7 @@ class Execution:
 
     def _order_for(self, job: Job, lease: Lease) -> Order:
         test, verdict = self._door.before(job.test) if job.test.spec else (job.test, None)
-        verdict = verdict or reason_not_to_start(job, test, self._context.gpus, bool(lease.devices))
+        verdict = verdict or reason_not_to_start(job, test, self._context.gpus, lease)
         _, earlier, pause = self._pending.get(test.id) or (None, Earlier(), 0.0)
         # A rerun leaves the folder of the failed attempt alone.
         folder = self._folder_of(test) + self._suffix(earlier.attempts + 1)

@@ -99,6 +99,7 @@ GROUPS: dict[str, dict[str, Option]] = {
         ),
         "--rerun-from": _values("DIR", "run what failed or never finished in that run", type=Path),
         "--shard": _value("K/N", "run the Kth of N parts, which --durations-file balances"),
+        "--shared-tree": _switch("shards share a folder, so repeat no fixture that has a cleanup"),
         "--durations-file": _value(
             "FILE", "remember durations here and not in the cache; a shard only reads it", type=Path
         ),

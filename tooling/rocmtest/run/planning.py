@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from rocmtest.distribute.durations import estimates
 from rocmtest.engine.backlog import Capacity, Job
+from rocmtest.engine.devices import why_too_small
 from rocmtest.engine.planning import plan
+from rocmtest.engine.pool import Lease
 from rocmtest.model import Needs, Outcome, Verdict, own_name
 from rocmtest.run.gpus import GpuSupport
 from rocmtest.run.tests import Test
@@ -43,18 +45,21 @@ def needs_here(test: Test, gpus: GpuSupport) -> Needs:
     return test.needs if gpus.devices or not test.needs.gpus else test.needs._replace(gpus=0)
 
 
-def reason_not_to_start(
-    job: Job, test: Test, gpus: GpuSupport, has_devices: bool
-) -> Verdict | None:
+def reason_not_to_start(job: Job, test: Test, gpus: GpuSupport, lease: Lease) -> Verdict | None:
     if known := _known_verdict(test, gpus):
         return known
     if failed := [own_name(setup.id) for setup in job.setups if setup.failed]:
         cause = f"not run, since its fixture was not set up: {', '.join(failed)} failed"
         return Verdict(Outcome.ERROR, cause)
-    return _RETIRED if job.needs.gpus and not has_devices else None
+    if lease.refusal:
+        return Verdict(Outcome.ERROR, lease.refusal)
+    return _RETIRED if job.needs.gpus and not lease.devices else None
 
 
 def _known_verdict(test: Test, gpus: GpuSupport) -> Verdict | None:
     if test.policy.skip is not None:
         return Verdict(Outcome.SKIPPED, test.policy.skip)
-    return (test.spec and test.spec.verdict) or gpus.shortfall(test.needs.gpus)
+    if known := (test.spec and test.spec.verdict) or gpus.shortfall(test.needs.gpus):
+        return known
+    lack = why_too_small(test.needs, gpus.devices)
+    return Verdict(Outcome.SKIPPED, lack) if lack else None

@@ -34,6 +34,7 @@ def result_of(
         title=pinned_id(spec.title, test.needs.devices) if spec and spec.title else "",
         unsupported=spec.unsupported if spec else (),
         excuse=test.policy.excuse,
+        labels=spec.labels if spec else (),
     )
     if isinstance(decision, Final) and decision.xpassed is not None:
         return replace(result, xpassed=True, message=first_line(decision.xpassed))

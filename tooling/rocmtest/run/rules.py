@@ -114,6 +114,7 @@ def markers_in(texts: Iterable[str]) -> Markers:
 def _with_rule(test: Test, rule: Rule) -> Test:
     switches = {"heavy": rule.heavy, "exclusive": rule.exclusive, "slow": rule.slow}
     markers = {**markers_in(rule.markers), **dict.fromkeys(filter(switches.get, switches))}
+    markers |= {"gpu_memory": rule.gpu_memory} if rule.gpu_memory else {}
     test = test.with_markers(markers | ({"timeout": rule.timeout} if rule.timeout else {}))
     spec, needs = test.spec, test.needs._replace(gpus=rule.gpus or test.needs.gpus)
     if spec and rule.bounds != (None, None):

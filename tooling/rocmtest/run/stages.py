@@ -11,6 +11,7 @@ from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError
 from rocmtest.model import CUT_SHORT, NOTHING_CHECKED, ExitStatus, Result, Run, judge_run
 from rocmtest.process.interrupts import ignore_interrupts
+from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.salvage import salvage
 from rocmtest.run import header
@@ -172,6 +173,7 @@ class Stages:
             origin=self._origin,
             warnings=(*self.selection.warnings, *self._node.warnings, *self._notices),
             devices=tuple((socket.gethostname(), label) for label in self._node.labels),
+            rerun_of=self.context.rerun.sources if self.context.rerun else (),
         )
 
     def _judge(self, ended_with: int, interruption: str) -> Run:
@@ -234,12 +236,13 @@ class Stages:
         if context.baseline and run.exit_status == ExitStatus.REFUSED:
             return run  # Its reports might replace the baseline, which the next try will need.
         if context.baseline:
-            from rocmtest.reports.step_summary import with_comparison
+            from rocmtest.reports.compare import compare
 
-            run = with_comparison(run, context.baseline, context.settings.environ)
+            run = replace(run, comparison=compare(context.baseline, run))
         given = context.output, context.options.junit, context.settings.cache_dir
         written, self._page = write_all(run, *given)
         self._faults += written.faults[len(run.faults) :]
+        self._later_warnings += tell_github(written, context.settings.environ)
         try:
             if self._cache:
                 remember_failures(self._cache, run.results)

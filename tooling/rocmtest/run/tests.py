@@ -19,6 +19,7 @@ from rocmtest.model import (
     TestSpec,
     Verdict,
 )
+from rocmtest.model.resources import bytes_in
 
 #: The names of markers, each with its argument or None.
 Markers = Mapping[str, Any]
@@ -97,6 +98,11 @@ class Test:
             gpus = 2 if markers["multi_gpu"] is None else markers["multi_gpu"]
             if type(gpus) is not int or gpus < 1:
                 raise SchedulingError(f"{self.id}: multi_gpu takes a whole number from 1")
+        if "gpu_memory" in markers:
+            try:
+                needs, gpus = needs._replace(gpu_memory=bytes_in(markers["gpu_memory"])), gpus or 1
+            except ValueError as error:
+                raise SchedulingError(f"{self.id}: gpu_memory {error}") from error
         heavy, exclusive = "heavy" in markers, "exclusive" in markers
         needs = needs._replace(
             gpus=gpus, heavy=needs.heavy or heavy, exclusive=needs.exclusive or exclusive

@@ -112,7 +112,7 @@ def test_the_commands_and_the_step_summary(tmp_path, monkeypatch):
     better = report("compare", "new.json", "old", env={"GITHUB_STEP_SUMMARY": "no/such.md"})
     assert better.exit_code == 0 and "Fixed (1)" in better.stdout and "no/such.md" in better.stderr
     report("merge", "new.json", "--compare-with=old", env={"GITHUB_STEP_SUMMARY": "merged.md"})
-    assert (tmp_path / "merged.md").read_text() == (tmp_path / "compared.md").read_text()
+    assert (tmp_path / "merged.md").read_text().endswith((tmp_path / "compared.md").read_text())
     assert "New failures (1)" in (tmp_path / "merged-results/report.html").read_text()
     for wrong, cause in [
         (".", "not the output folder"),

@@ -41,7 +41,7 @@ class CTestProgram(Program):
         ambient = {k: v for k, v in sandbox.environ.items() if k != "GTEST_FILTER"}
         inherited = {**self.ctest_tree.environment(ambient), **sandbox.variables}
         try:
-            return environment(self.entry, inherited | {"PWD": self.entry.cwd}, sandbox.gpu_count)
+            return environment(self.entry, inherited | {"PWD": self.entry.cwd}, sandbox.allotted)
         except ValueError as error:
             raise ProgramError(str(error)) from error
 

@@ -15,6 +15,7 @@ from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
+from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
 from rocmtest.kinds.idle_patterns import idle_patterns
@@ -40,6 +41,10 @@ class CTestKind(Kind):
             "metavar": "SECONDS",
             "help": "for CTest tests that have no TIMEOUT, as ctest --timeout",
         },
+        "--resource-spec-file": {
+            "metavar": "FILE",
+            "help": "the slots that CTest tests' RESOURCE_GROUPS share, as for ctest",
+        },
         "--strict-ctest": {
             "action": "store_true",
             "help": "also fail a CTest test that passes with a bad exit, or whose cases all skip",
@@ -57,6 +62,7 @@ class CTestKind(Kind):
         super().__init__(inputs)
         if inputs.options.ctest_verdicts and inputs.options.strict_ctest:
             raise CTestError("--ctest-verdicts and --strict-ctest contradict each other")
+        self._resources = Resources(inputs)
         words = inputs.options.ctest
         roots = [Path(os.path.abspath(typed_path(inputs.here, word))) for word in words]
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
@@ -78,7 +84,8 @@ class CTestKind(Kind):
         yield from idle_patterns(self.inputs.tier, self._patterns_met, "ctest", ("ctest",))
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        return run_test(spec.payload, sandbox, self.inputs.options)
+        verdict = run_test(spec.payload, sandbox, self.inputs.options)
+        return self._resources.after_test(spec.payload.entry, verdict)
 
     def advice(self) -> list[str]:
         return self._chooser.remarks
@@ -117,7 +124,9 @@ class CTestKind(Kind):
     def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
         with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
-            return tree, tree.entries(sandbox)
+            entries = tree.entries(sandbox)
+        self._resources.add_tree(root, tree.effects.resource_file, entries)
+        return tree, entries
 
     def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         if not (root / TESTFILE).is_file():
@@ -160,13 +169,11 @@ class CTestKind(Kind):
             uses[entry.name] += 1  # folders may each have a test of the same name
             name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
-            # With no device at all it runs as under CTest with no resource file.
-            gpus = min(len(entry.gpu_types), max(self.inputs.device_count, 1))
             spec = TestSpec(
                 f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
                 "ctest",
                 Launch(tree, entry, has_followers),
-                needs=entry.needs(gpus),
+                needs=self._resources.needs(entry),
                 markers=("ctest",),
                 labels=tuple(entry.words("LABELS")),
                 timeout=max(entry.properties.get("TIMEOUT", limit), 0) or None,
@@ -174,7 +181,7 @@ class CTestKind(Kind):
                 relations=entry.relations,
                 verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
-                unsupported=entry.unsupported + tree.effects.unsupported,
+                unsupported=self._resources.unsupported(entry) + tree.effects.unsupported,
             )
             yield self._chooser.choose(spec)
 

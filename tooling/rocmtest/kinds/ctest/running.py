@@ -64,7 +64,7 @@ def _start(launch: Launch, command: Sequence[str], sandbox: Sandbox) -> Finished
         from rocmtest.kinds.gtest.cases import filter_flag
 
         command = [*command, filter_flag(launch.own_filter, sandbox)]
-    env = environment(launch.entry, inherited, sandbox.gpu_count)
+    env = environment(launch.entry, inherited, sandbox.allotted)
     return sandbox.run(
         command, env=env, inherit=False, cwd=cwd, like_ctest=True, linger=launch.has_followers
     )

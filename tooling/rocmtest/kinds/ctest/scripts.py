@@ -15,6 +15,7 @@ _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
 _BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
 _PRINT_ENVIRONMENT = "print(ascii(dict(__import__('os').environ)))"
 _IGNORED = "CTEST_CUSTOM_TESTS_IGNORE"
+_RESOURCES = "CTEST_RESOURCE_SPEC_FILE"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class ScriptEffects:
     unsupported: tuple[str, ...] = ()
     #: The names of the tests that CTest leaves out.
     ignored: tuple[str, ...] = ()
+    #: As the tree names it.
+    resource_file: str = ""
 
 
 def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[str] = ()) -> None:
@@ -41,6 +44,8 @@ def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[s
     custom = next((tree / name for name in _CUSTOM if (tree / name).is_file()), None)
     first = [f"include({quoted(custom)})"] if custom else []
     then = [*prelude, f"subdirs({quoted(tree)})"]
+    then += [f'file(WRITE {quoted(folder / _RESOURCES)} "${{{_RESOURCES}}}")']
+    then += [f"unset({_RESOURCES})"]  # ctest would look for a relative path from our folder.
     first += [
         f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (_BEFORE, _AFTER, _IGNORED)
     ]
@@ -68,6 +73,7 @@ def effects_in(folder: Path) -> ScriptEffects:
         _list_in(folder / _BEFORE),
         (_AFTER,) if _list_in(folder / _AFTER) else (),
         _list_in(folder / _IGNORED),
+        _text(folder / _RESOURCES),
     )
 
 

@@ -14,6 +14,7 @@ _LISTS = (
 _PROPERTIES: dict[str, Any] = {
     **{name: [str] for name in _LISTS},
     "WORKING_DIRECTORY": str,
+    "GENERATED_RESOURCE_SPEC_FILE": str,
     "TIMEOUT": float,
     "PROCESSORS": int,
     "RESOURCE_GROUPS": [{"requirements": [{".type": str, "slots": int}]}],
