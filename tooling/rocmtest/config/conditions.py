@@ -1,6 +1,7 @@
 """Where and until when an entry of the config file applies."""
 
 import datetime
+import functools
 import operator
 import re
 from collections.abc import Callable, Collection
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from rocmtest.config.fields import Field
 
-KEYS = ("arch", "os", "rocm", "emulator", "until")
+KEYS = ("arch", "os", "rocm", "emulator", "packages", "until")
 Version = tuple[int, ...]
 _ARCH = re.compile(r"(gfx\d[0-9a-f]*x?)(?:-(?:all|[a-z]*gpu))?|(sm_\d+x?|host)")
 _BOUND = re.compile(r"(>=|<=|==|!=|<|>|=|) *(\d{1,9}(?:\.\d{1,9}){0,3})(?:\.[*x])?")
@@ -55,11 +56,15 @@ class Conditions:
     until: datetime.date | None = None
     #: Bounds like those of `rocm`, on the emulator's version.
     emulator: tuple[tuple[str, Version], ...] = ()
+    #: Each is the name of a Python package, with bounds on its version.
+    packages: tuple[tuple[str, tuple[tuple[str, Version], ...]], ...] = ()
 
     def fit_but_for_rocm(self, place: Place) -> bool:
         on_arch = any(arch_fits(each, arch) for each in self.archs for arch in place.archs)
         on_system = place.os in self.systems or not self.systems
-        return (on_arch or not self.archs) and on_system and self._fit_emulator(place.emulator)
+        fits = (on_arch or not self.archs) and on_system and self._fit_emulator(place.emulator)
+        versions = ((installed_version(name), bounds) for name, bounds in self.packages)
+        return fits and all(version and _within(version, bounds) for version, bounds in versions)
 
     def fit_rocm(self, version: Version) -> bool:
         return _within(version, self.rocm)
@@ -69,6 +74,18 @@ class Conditions:
             return not self.emulator
         # One of unknown version may have any defect, and some of them hang a test for hours.
         return not version or _within(version, self.emulator)
+
+
+@functools.cache
+def installed_version(package: str) -> Version | None:
+    """Only its numbers count, so that 2.10.0a0+rocm7.1, a nightly build, is 2.10.0."""
+    from importlib import metadata
+
+    try:
+        numbers = re.search(r"\d+(?:\.\d+)*", metadata.version(package).rpartition("!")[2])
+    except metadata.PackageNotFoundError:
+        return None
+    return tuple(map(int, numbers[0].split("."))) if numbers else None
 
 
 def _within(version: Version, bounds: Collection[tuple[str, Version]]) -> bool:
@@ -85,6 +102,7 @@ def read_conditions(entry: Field) -> Conditions:
         _range(entry["rocm"]),
         _day(entry["until"]),
         _range(entry["emulator"]),
+        _packages(entry["packages"]),
     )
 
 
@@ -105,6 +123,14 @@ def _range(given: Field) -> tuple[tuple[str, Version], ...]:
     if len(read) < len(bounds) or sum(sign in ("", "=", "==") for sign, _ in read) > 1:
         given.refuse(f'is {given.text()[:80]!r}; give one version or a range, as ">=6.4, <7.1"')
     return tuple(read)
+
+
+def _packages(table: Field) -> tuple[tuple[str, tuple[tuple[str, Version], ...]], ...]:
+    table.typed(dict, described='a table, as { torch = ">=2.9, <2.11" }')
+    for name in table.names():
+        if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name):
+            table.refuse(f"has {name[:80]!r}, which is not the name of a package")
+    return tuple((name, _range(table[name])) for name in table.names())
 
 
 def _day(given: Field) -> datetime.date | None:

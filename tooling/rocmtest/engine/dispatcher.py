@@ -26,7 +26,6 @@ class Running(NamedTuple):
 class Owner(Protocol):
     """It starts the jobs, and calls `finish` for each."""
 
-    def may_start(self) -> bool: ...
     def start(self, job: Job, lease: Lease) -> None: ...
     def is_busy(self) -> bool: ...
     def tick(self) -> None: ...
@@ -63,10 +62,10 @@ class Dispatcher:
         self.running[lead] = self.running.pop(job)
         return lead
 
-    def finish(self, job: Job, *, again: bool = False) -> None:
+    def finish(self, job: Job, *, again: bool = False, is_urgent: bool = True) -> None:
         if running := self.running.pop(job, None):
             self._pool.release(running.lease)
-        if again:
+        if again and is_urgent:
             job.priority = float("inf")
         self._admit([job] if again else self._freed_by(job))
 
@@ -104,7 +103,7 @@ class Dispatcher:
 
     def _start_what_can_start(self) -> None:
         refusals = self._pool.refusals
-        while self._pool.free_slots and self._owner.may_start() and (taken := self._backlog.take()):
+        while self._pool.free_slots and (taken := self._backlog.take()):
             job, lease = taken
             job.started, self.running[job] = True, Running(lease, time.monotonic())
             self._owner.start(job, lease)

@@ -35,7 +35,7 @@ class Locks:
 
     def take(self, name: str, *, shared: bool = False) -> bool:
         if not name.startswith(OWN_TO_THE_RUN) and (
-            self._is_claimed(name) or not (self.held[name] or self._lock(name, shared))
+            self.is_claimed(name) or not (self.held[name] or self._lock(name, shared))
         ):
             self.refusals += 1
             return False
@@ -62,9 +62,9 @@ class Locks:
         while self._files:
             os.close(self._files.popitem()[1])
 
-    def _is_claimed(self, name: str) -> bool:
+    def is_claimed(self, name: str) -> bool:
         """By another run."""
-        if self._claims:
+        if self._claims or name.startswith(OWN_TO_THE_RUN):
             return False
         if is_free := self._lock(f"claim-{name}", shared=True):
             unlock(self._files[f"claim-{name}"])

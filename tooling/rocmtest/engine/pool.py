@@ -145,6 +145,10 @@ class Pool:
         self._ledger.release(lease.shares)
         self._named.difference_update(lease.needs.locks)
 
+    def is_claimed(self, lease: Lease) -> bool:
+        """Whether another run is waiting for anything that it holds."""
+        return any(map(self._locks.is_claimed, lease.locks))
+
     def retire(self, label: str) -> None:
         self.devices = [device for device in self.devices if device.label != label]
 

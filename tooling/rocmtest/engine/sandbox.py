@@ -64,6 +64,8 @@ class Sandbox:
         self.at_timeout: Callable[[Sandbox, Sequence[int]], str] | None = None
         #: If set, it is given each command with its folder and variables, and runs it for a person.
         self.attended: Callable[[Sequence[str], str, Mapping[str, str]], int] | None = None
+        #: It is told when a program starts, and when that has ended.
+        self.on_program: Callable[[bool], None] = lambda is_running: None
         self._place, self._stop, self._runtime = place, stop, runtime
 
     @property
@@ -145,18 +147,22 @@ class Sandbox:
             status = self.attended(texts, cwd, env)
             finished = process.Finished(texts, status, 0.0, None, False, log, cwd, env)
         else:
-            finished = process.run(
-                words,
-                log=log,
-                timeout=limit and limit * self.timeout_scale,
-                cwd=cwd,
-                env=env,
-                stop=self._stop,
-                piped=like_ctest,
-                linger=linger,
-                last_progress=last_progress,
-                at_timeout=(lambda family: at_timeout(self, family)) if at_timeout else None,
-            )
+            self.on_program(True)
+            try:
+                finished = process.run(
+                    words,
+                    log=log,
+                    timeout=limit and limit * self.timeout_scale,
+                    cwd=cwd,
+                    env=env,
+                    stop=self._stop,
+                    piped=like_ctest,
+                    linger=linger,
+                    last_progress=last_progress,
+                    at_timeout=(lambda family: at_timeout(self, family)) if at_timeout else None,
+                )
+            finally:
+                self.on_program(False)
         finished.program = program
         self.finished.append(finished)
         return finished
@@ -188,9 +194,11 @@ class Sandbox:
         scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
         place, stop = f"{self.path}{os.sep}{name}", self._stop
         runtime = self._runtime if with_runtime else None
-        return Sandbox(
+        aside = Sandbox(
             place, self.environ, timeout=timeout, timeout_scale=scale, stop=stop, runtime=runtime
         )
+        aside.on_program = self.on_program
+        return aside
 
     def twin(self, name: str) -> Sandbox:
         """For running the test's own program again, in an empty folder and off the record."""

@@ -7,6 +7,7 @@ from rocmtest.model.ids import (
     own_name,
     path_in,
     pinned_id,
+    polluter_id,
     split_pinned,
     unescaped,
 )
@@ -75,6 +76,7 @@ __all__ = [
     "own_name",
     "path_in",
     "pinned_id",
+    "polluter_id",
     "split_pinned",
     "unescaped",
 ]

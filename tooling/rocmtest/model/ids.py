@@ -48,6 +48,11 @@ def split_pinned(test: str) -> tuple[str, tuple[str, ...]]:
     return (found[1], tuple(found[2].split("+"))) if found else (test, ())
 
 
+def polluter_id(victim: str, name: str) -> str:
+    """A result names a native polluter as a sibling of its victim, and a Python one by its id."""
+    return name if "::" in name else f"{victim.rpartition('::')[0]}::{name}"
+
+
 def naming(what: str, tests: Sequence[str], most: int = 5) -> list[str]:
     """A fault that names the first few of these tests, if there are any."""
     more = f" and {len(tests) - most} more" if len(tests) > most else ""

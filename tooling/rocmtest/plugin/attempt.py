@@ -6,11 +6,12 @@ It gives the test its sandbox, and puts what the run needs to know on the test's
 import contextlib
 import os
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pytest
 
+from rocmtest.engine.devices import confining_variables
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import Outcome, first_line
 from rocmtest.plugin import internals
@@ -26,7 +27,9 @@ from rocmtest.plugin.observations import (
 )
 from rocmtest.plugin.requirements import fail_if_required, missing_in, skip_missing
 from rocmtest.process.own_variables import changed_variables
+from rocmtest.process.resident import Leftovers
 from rocmtest.run import evidence, raised
+from rocmtest.run.python import inside
 from rocmtest.run.settle import Retry, is_failure, settle
 from rocmtest.run.tests import Observation, Order, nothing_seen
 
@@ -42,13 +45,14 @@ class _Attempt:
     seen: Observation
     has_failed: bool = False
     will_rerun: bool = False
+    #: The names of the processes that it left behind, which have been killed.
+    left_behind: Sequence[str] = ()
 
 
 @dataclass(eq=False)
 class _ThisProcess:
     attempt: _Attempt | None = None
-    #: The devices that the latest test was pinned to.
-    devices: tuple[str, ...] = ()
+    leftovers: Leftovers = field(default_factory=Leftovers)
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body_of: pytest.Item | None = None
     subtests: list[pytest.SubtestReport] = field(default_factory=list)
@@ -76,19 +80,38 @@ def has_order(config: pytest.Config) -> bool:
 
 
 @contextlib.contextmanager
-def under(item: pytest.Item, order: Order) -> Iterator[None]:
-    """Our own variables change too, for a test that uses the GPU by its own means."""
+def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
+    """The variables are set anew, since an earlier test may have changed them."""
     context, here = context_of(item.config), item.config.stash[_HERE]
     time.sleep(order.pause)
     if order.earlier.attempts or order.round > 1:
         internals.forget_test_instance(item)
     with changed_variables(evidence.variables_of(context, order)):
         sandbox = evidence.new_sandbox(context, order, os.environ)
+        # Its programs hold a device only while they run, so they share the pool as native ones do.
+        if inside.sees_no_gpu() and context.gpus.devices:
+            sandbox.variables |= confining_variables(context.tree.platform, context.gpus.devices)
         here.attempt = _Attempt(order, sandbox, nothing_seen(0.0))
+        if order.lease.devices:
+            here.leftovers.before_test()
         try:
-            yield
+            yield here.attempt
+            here.attempt.left_behind = here.leftovers.end() if order.lease.devices else ()
         finally:
             here.attempt = None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(
+    fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
+) -> Generator[None, object, object]:
+    """What a wider fixture starts may stay until that fixture is torn down."""
+    if fixturedef.scope == "function":
+        return (yield)
+    leftovers = request.config.stash[_HERE].leftovers
+    fixturedef.addfinalizer(lambda: leftovers.release(fixturedef))
+    with leftovers.started_by(fixturedef):
+        return (yield)
 
 
 def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:
@@ -124,7 +147,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 
 @pytest.hookimpl(specname="pytest_runtest_setup")
 def pytest_runtest_setup_as_ordered(item: pytest.Item) -> None:
-    if not (attempt := (here := item.config.stash[_HERE]).attempt):
+    if not (attempt := item.config.stash[_HERE].attempt):
         return
     if verdict := attempt.order.verdict:
         if verdict.missing:
@@ -132,10 +155,6 @@ def pytest_runtest_setup_as_ordered(item: pytest.Item) -> None:
         if verdict.outcome is Outcome.SKIPPED:
             internals.skip_at_the_test(verdict.reason)
         pytest.fail(verdict.reason, pytrace=False)
-    # What a fixture has made on one device says nothing about another.
-    if (devices := attempt.order.test.needs.devices) != here.devices:
-        here.devices = devices
-        internals.tear_down_all_but_for(item.session, None)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

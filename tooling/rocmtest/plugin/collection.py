@@ -1,31 +1,36 @@
 """Lets the run select among pytest's items, before and after pytest's own -k, -m and --lf."""
 
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import replace
 
 import pytest
 
 from rocmtest.model import ANCHORS
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import refusing, state_of
-from rocmtest.plugin.marks import copy_for, show_markers, test_of
+from rocmtest.plugin.elsewhere import why_in_this_process
+from rocmtest.plugin.finding import Found
+from rocmtest.plugin.marks import Copies, dist_groups, placed, show_markers, test_of
 from rocmtest.plugin.native import FIXTURE_ITEMS, NativeItem
 from rocmtest.plugin.options import disabled_checks
+from rocmtest.run.python.birth import wants_a_worker
+from rocmtest.run.python.link import Place
+from rocmtest.run.rerun_from import last_failed
 from rocmtest.run.selection import fixtures_of, in_debugger
 from rocmtest.run.stages import Stages
-from rocmtest.run.tests import Test
+from rocmtest.run.tests import Test, in_turns
 
+_IMPLY_GPU = ("multi_gpu", "gpu_memory")
 _CHOOSER = pytest.StashKey["_Chooser"]()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_itemcollected(item: pytest.Item) -> None:
-    if not (stages := state_of(item.config).stages):
-        return
-    implies_gpu = any(map(item.get_closest_marker, ("multi_gpu", "gpu_memory")))
-    if isinstance(item, NativeItem) or stages.catalog.rules or implies_gpu:
+    state = state_of(item.config)
+    is_asked_for = state.options.gpus and "gpu" in state.options.markexpr
+    implies_gpu = is_asked_for or any(mark.name in _IMPLY_GPU for mark in item.iter_markers())
+    if isinstance(item, NativeItem) or state.catalog.rules or implies_gpu:
         with refusing():
-            show_markers(item, test_of(item, stages.catalog))
+            show_markers(item, test_of(item, state.catalog))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -60,9 +65,11 @@ class _Chooser:
     def __init__(self, config: pytest.Config, stages: Stages) -> None:
         self._config, self._stages, self._catalog = config, stages, stages.catalog
         self._options = stages.context.options
-        self._copies: dict[pytest.Item, list[pytest.Item]] = {}
+        self._copies, self._found = Copies(config), state_of(config).found or Found()
         self._brought_along: list[pytest.Item] = []
         self._tests: dict[pytest.Item, Test] = {}
+        #: The Python tests that a worker has collected, and that are still selected.
+        self._elsewhere: list[Test] = []
 
     def before_pytests_choice(self, items: list[pytest.Item]) -> None:
         tests = self._read(items)
@@ -70,42 +77,57 @@ class _Chooser:
         fixtures = [test.item for test in fixtures_of(tests, lambda: self._fixture_tests(tests))]
         for item in fixtures:
             item.ihook.pytest_itemcollected(item=item)
-        self._brought_along = [test.item for test in self._per_gpu(self._read(fixtures))]
+        self._brought_along = self._copies.per_gpu(fixtures)
         tests = self._per_gpu(tests + self._read(fixtures))
         items[:] = [test.item for test in tests]
-        kept = self._stages.selection.narrow(tests)
+        kept = self._here(self._stages.selection.narrow([*tests, *self._found.all_tests()]))
         self._keep(items, [test for test in kept if "all" not in disabled_checks(test.item)])
 
     def after_pytests_choice(self, items: list[pytest.Item]) -> None:
         tests = self._per_gpu(self._read(items))  # A conftest.py may have marked more.
         if self._options.debug_program:
             named = [test for test in tests if test.item not in self._brought_along]
-            tests = [in_debugger(named, self._options)]
+            tests = [in_debugger([*named, *self._elsewhere], self._options)]
         tests = self._with_fixtures(tests)
         self._tests, items[:] = {test.item: test for test in tests}, [test.item for test in tests]
-        self._keep(items, self._stages.selection.own_shard(tests, self._stages.durations))
+        shard = self._stages.selection.own_shard(tests + self._elsewhere, self._stages.durations)
+        self._keep(items, self._here(shard))
 
     def finish(self, items: list[pytest.Item]) -> None:
         tests = [self._tests.get(item) or test_of(item, self._catalog) for item in items]
+        if self._options.lf and self._elsewhere:  # pytest runs all of a half in which none failed.
+            tests = self._here(last_failed(self._config.cache, tests + self._elsewhere))
         tests = self._with_fixtures(tests)
         items[:] = [test.item for test in tests]
+        if left_out := len(self._found.tests) + len(self._found.deselected) - len(self._elsewhere):
+            internals.terminal_counts(self._config).setdefault("deselected", []).extend(
+                [None] * left_out
+            )
         mode = self._config.option.dist if self._options.is_parallel else "no"
-        self._stages.expect([_distributed(test, mode) for test in tests])
+        is_placed = self._has_workers([test for test in tests if not test.spec])
+        tests = [*(_distributed(test, mode, is_placed) for test in tests), *self._elsewhere]
+        if scope_of := state_of(self._config).scope_of:
+            tests = [in_turns(test, [scope_of(test.id)]) for test in tests]
+        self._stages.expect(tests)
+
+    def _here(self, tests: Sequence[Test]) -> list[Test]:
+        """Sets aside those that this process has no item for."""
+        self._elsewhere = [test for test in tests if isinstance(test.item, Place)]
+        return [test for test in tests if isinstance(test.item, pytest.Item)]
+
+    def _has_workers(self, python_tests: Sequence[Test]) -> bool:
+        config = self._config
+        if not self._options.keeps_records or why_in_this_process(config, vars(config.option)):
+            return False
+        return state_of(config).found is not None or any(map(wants_a_worker, python_tests))
 
     def _read(self, items: Iterable[pytest.Item]) -> list[Test]:
         return [test_of(item, self._catalog) for item in items]
 
     def _per_gpu(self, tests: list[Test]) -> list[Test]:
-        """A test has the same copies however often it is asked about."""
         if not self._options.each_gpu:
             return tests
-        for test in tests:
-            if test.item not in self._copies and (sets := self._catalog.device_sets(test)):
-                copies = self._copies[test.item] = [copy_for(test.item, each) for each in sets]
-                internals.count_as_collected(self._config, len(copies) - 1)
-                for copy in self._read(copies):
-                    show_markers(copy.item, copy)
-        return self._read(each for t in tests for each in self._copies.get(t.item, [t.item]))
+        return self._read(self._copies.per_gpu(test.item for test in tests))
 
     def _with_fixtures(self, tests: list[Test]) -> list[Test]:
         added = fixtures_of(tests, lambda: self._per_gpu(self._fixture_tests(tests)))
@@ -134,20 +156,8 @@ class _Chooser:
             items[:] = kept
 
 
-def _distributed(test: Test, mode: str) -> Test:
+def _distributed(test: Test, mode: str, is_placed: bool) -> Test:
     """Native tests that a --dist mode would send to one worker take turns instead."""
-    item: pytest.Item = test.item
-    if not test.spec:
-        shares = mode == "load" and internals.has_shared_fixtures(item)
-        return replace(test, group=str(item.path)) if shares else test
-    if mode in ("loadfile", "loadscope"):
-        names = [item.parent.nodeid if item.parent and mode == "loadscope" else item.path]
-    elif mode == "loadgroup":
-        marks = item.iter_markers("xdist_group")
-        names = [
-            mark.args[0] if mark.args else mark.kwargs.get("name", "default") for mark in marks
-        ]
-    else:
-        return test
-    locks = (*test.needs.locks, *(f"--dist {name}" for name in names))
-    return replace(test, needs=test.needs._replace(locks=locks))
+    if test.spec:
+        return in_turns(test, dist_groups(test.item, mode))
+    return placed(test, mode) if is_placed else test

@@ -2,7 +2,7 @@
 
 import contextlib
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,14 @@ from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.plugin.options import read_options
+from rocmtest.run.catalog import Catalog
 from rocmtest.run.context import Context
 from rocmtest.run.guarding import Watch
 from rocmtest.run.opening import open_context, prepare_process
 from rocmtest.run.options import Options, prepare
+from rocmtest.run.python.collector import Collector
+from rocmtest.run.python.link import Launcher
+from rocmtest.run.python.own_view import OwnView
 from rocmtest.run.stages import Stages
 from rocmtest.workspace.tree import with_rocm_of
 
@@ -29,8 +33,13 @@ class RunState:
         config.add_cleanup(self.resources.close)
         #: None before the session starts, and in a worker that runs only what it is ordered to.
         self.stages: Stages | None = None
-        #: xdist's own controller, put aside until there are Python tests for it.
-        self.dsession: Any = None
+        self.view = OwnView(self.resources)
+        #: These are set once there is a worker, and where one has collected the Python tests.
+        self.launcher: Launcher | None = None
+        self.collector: Collector | None = None
+        self.found: Any = None
+        #: What the user's own scheduler of xdist's makes of an id: the name of its test's group.
+        self.scope_of: Callable[[str], str] | None = None
 
     @cached_property
     def options(self) -> Options:
@@ -41,15 +50,22 @@ class RunState:
 
     @cached_property
     def context(self) -> Context:
-        with refusing():
+        with refusing(), self.view.as_the_user_had_it():
             if not is_worker(self._config):
                 return open_context(self.options, self.resources, self.watch)
             prepare_process()
             subject, machine, output, gpus, rerun = from_controller(self._config, "context")
-            settings = with_rocm_of(subject.tree, Settings.read())
+            # A worker's own variables have its lease, and so say nothing about the machine.
+            environ = from_controller(self._config, "environ")
+            settings = with_rocm_of(subject.tree, Settings.read(environ))
         context = Context(self.options, settings, subject, machine, output, self.resources)
         context.gpus, context.rerun = gpus, rerun
         return context
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        with refusing():
+            return self.stages.catalog if self.stages else Catalog(self.context)
 
 
 STATE = pytest.StashKey[RunState]()

@@ -1,7 +1,6 @@
 """Takes the place of pytest's loop over the tests, and of xdist's: the run dispatches them all.
 
-Python tests run in this process in a serial run, and otherwise in xdist's workers, which start
-only if there are such tests.
+Python tests run in workers, unless this process has kept their items.
 """
 
 import contextlib
@@ -12,10 +11,12 @@ from collections.abc import Sequence
 import pytest
 
 from rocmtest import process
-from rocmtest.engine.pool import Lease
-from rocmtest.model import Relations, Verdict
+from rocmtest.engine.backlog import Job
+from rocmtest.engine.pool import Lease, Pool
+from rocmtest.model import Needs, Relations, Verdict
 from rocmtest.plugin import attempt, display
 from rocmtest.plugin.context import refusing, state_of
+from rocmtest.plugin.elsewhere import launcher_of, why_in_this_process
 from rocmtest.plugin.native import NativeItem
 from rocmtest.plugin.native_door import NativeDoor
 from rocmtest.plugin.observer import Observer
@@ -29,8 +30,10 @@ def pytest_runtestloop(session: pytest.Session) -> bool | None:
     config, state = session.config, state_of(session.config)
     # As under xdist, a module that cannot be collected does not stop a parallel run.
     halted = session.testsfailed and not (
-        state.dsession or config.option.continue_on_collection_errors
+        state.options.is_parallel or config.option.continue_on_collection_errors
     )
+    if state.collector and state.stages and (halted or all(t.spec for t in state.stages.tests)):
+        state.collector.dismiss()
     if halted or not (state.stages and state.options.keeps_records):
         return None
     if config.pluginmanager.has_plugin("dsession"):
@@ -96,13 +99,12 @@ class _PytestDoor(Door):
 
     def python_executor(self, supervisor: Supervisor, tests: Sequence[Test]) -> Executor:
         config = self._session.config
-        observer = config.pluginmanager.get_plugin(Observer.NAME)
-        assert isinstance(observer, Observer)
-        if dsession := state_of(config).dsession:
-            from rocmtest.plugin.parallel.workers import Workers
+        if isinstance(tests[0].item, pytest.Item):
+            return _InThisProcess(config, supervisor, self._after)
+        from rocmtest.run.python.workers import Workers
 
-            return Workers(self._session, dsession, supervisor, observer, tests)
-        return _InThisProcess(supervisor, observer, self._after)
+        collector, state_of(config).collector = state_of(config).collector, None
+        return Workers(self._stages.context, launcher_of(self._session), supervisor, collector)
 
     def before(self, test: Test) -> tuple[Test, Verdict | None]:
         prepared = self._natives.before(test)
@@ -115,6 +117,9 @@ class _PytestDoor(Door):
 
     def abandon(self, test: Test) -> None:
         self._natives.abandon(test)
+
+    def holds_up_the_run(self, test: Test) -> bool:
+        return not test.spec and isinstance(test.item, pytest.Item)
 
     def show(self, event: events.Event) -> None:
         if isinstance(event, events.Finished | events.Retrying):
@@ -132,25 +137,55 @@ class _PytestDoor(Door):
 
 
 class _InThisProcess(Executor):
+    """The process has one lease, from its first GPU test on."""
+
     def __init__(
-        self, supervisor: Supervisor, observer: Observer, after: pytest.Item | None
+        self, config: pytest.Config, supervisor: Supervisor, after: pytest.Item | None
     ) -> None:
-        self._supervisor, self._observer, self._after = supervisor, observer, after
+        self._state, self._supervisor, self._after = state_of(config), supervisor, after
+        self._why = why_in_this_process(config, vars(config.option))
+        observer = config.pluginmanager.get_plugin(Observer.NAME)
+        assert isinstance(observer, Observer)
+        self._observer = observer
         self._next: dict[pytest.Item, pytest.Item] = {}
         self._last: pytest.Item | None = None
+        self._held: Lease | None = None
 
     def expect(self, tests: Sequence[Test]) -> None:
         """pytest keeps a test's fixtures for the next, which relations may have changed."""
         self._next.update(itertools.pairwise(test.item for test in tests))
 
+    def lease_for(self, job: Job, pool: Pool) -> Lease | None:
+        # What runs in the debugger gets no verdict, and only its programs use the devices.
+        if not job.needs.gpus or job.test.policy.in_debugger:
+            return super().lease_for(job, pool)
+        rest, labels = job.needs.without_devices(), self._state.view.labels or ()
+        if refusal := self._state.view.refusal(job.needs, self._state.context.gpus, self._why):
+            lease = pool.acquire(rest)
+            return lease and lease._replace(refusal=refusal)
+        self._held = self._held or pool.acquire(Needs(len(labels), slots=0, devices=labels))
+        lease = self._held and pool.acquire(rest)
+        healthy = self._held and tuple(each for each in self._held.devices if each in pool.devices)
+        return lease and lease._replace(devices=healthy or ())
+
     def start(self, order: Order) -> None:
         item = order.test.item
         attempt.tear_down_what_was_kept(self._last, item)
         self._last, nextitem = item, self._next.get(item, self._after)
-        self._observer.begin(None, order, self._supervisor)
+        self._observer.begin(order, self._supervisor)
         with attempt.under(item, order):
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
-        self._observer.end(None)
+        self._observer.end()
+
+    def is_busy(self) -> bool:
+        if self._supervisor.is_stalled and self._supervisor.are_gpus_wanted:
+            self.stop()  # A native test needs the device, and this process cannot end for it.
+        return False
+
+    def stop(self) -> None:
+        if self._held:
+            self._state.context.pool.release(self._held)
+            self._held = None
 
     def report_unfinished(self) -> None:
-        self._observer.end_all()
+        self._observer.end(is_cut_short=True)

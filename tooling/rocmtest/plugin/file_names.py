@@ -4,7 +4,7 @@ from typing import Any
 
 import pytest
 
-from rocmtest.plugin import internals
+from rocmtest.plugin import internals, xdist_internals
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -14,4 +14,4 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_newgateway(gateway: Any) -> None:
-    internals.let_gateway_carry_surrogates(gateway)
+    xdist_internals.let_gateway_carry_surrogates(gateway)

@@ -8,6 +8,7 @@ import pytest
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
 from rocmtest.run.guarding import Watch, start_pytest_again
+from rocmtest.run.python.own_view import has_a_driver
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -54,7 +55,9 @@ def pytest_enter_pdb(config: pytest.Config) -> None:
 
 def _begin(config: pytest.Config, *, is_first: bool) -> None:
     watch, given = state_of(config).watch, config.invocation_params
-    if not internals.is_worker(config) and watch.is_too_late(given.args, is_first=is_first):
+    has_gpus = bool(vars(config.option).get("rocmtest_gpu_pool")) or has_a_driver()
+    is_main = not internals.is_worker(config)
+    if is_main and watch.is_too_late(given.args, is_first=is_first, has_gpus=has_gpus):
         internals.stop_capturing(config)
         start_pytest_again(given.args, given.dir)
     _expect(config)

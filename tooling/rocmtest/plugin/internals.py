@@ -1,13 +1,11 @@
 """Our uses of private parts of pytest, xdist and pytest-rerunfailures.
 
 `pyproject.toml` has an upper bound on each of them for this reason.
-`workers` also drives xdist's controller, through those of its names that have no underscore.
 """
 
 import contextlib
 import copy
 import json
-import queue
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -45,6 +43,24 @@ def let_later_options_take(parser: pytest.Parser, flags: Iterable[str]) -> None:
                 action.type, action.nargs = strict, None
 
     vars(parser)["parse_known_args"] = look_leniently
+
+
+def has_hook(config: pytest.Config, name: str) -> bool:
+    """Whether the plugin that calls this hook is there."""
+    return hasattr(config.hook, name) and getattr(config.hook, name).has_spec()
+
+
+def capture_files(config: pytest.Config) -> list[int]:
+    """The descriptors of those that take a test's standard output and error."""
+    both = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
+    captures = (getattr(both, name, None) for name in ("out", "err"))
+    return [each.tmpfile.fileno() for each in captures if each and hasattr(each, "targetfd")]
+
+
+def silence_terminal(config: pytest.Config) -> None:
+    """A worker may share the run's standard output, where only its tests are to write."""
+    if config.pluginmanager.has_plugin("terminalreporter"):
+        vars(config.get_terminal_writer())["write_raw"] = lambda text, flush=False: None
 
 
 def stop_capturing(config: pytest.Config) -> None:
@@ -187,25 +203,6 @@ def let_cache_hold_surrogates(cache: pytest.Cache) -> None:
 
 # xdist
 
-_FOR_EXECNET = """
-from execnet.gateway_base import Unserializer, _Serializer, opcode
-
-def save(self, text):
-    self._write_byte_sequence(text.encode("utf-8", "surrogatepass"))
-
-def load(self):
-    self.stack.append(self._read_byte_string().decode("utf-8", "surrogatepass"))
-
-_Serializer._write_unicode_string, Unserializer.num2func[opcode.PY3STRING] = save, load
-"""
-
-
-def let_gateway_carry_surrogates(gateway: Any) -> None:
-    """As source, since the far end has not yet been told where our modules are."""
-    if gateway.spec.popen and not gateway.spec.python:  # others have no importable execnet
-        exec(_FOR_EXECNET, {})
-        gateway.remote_exec(_FOR_EXECNET).waitclose()
-
 
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
@@ -221,48 +218,6 @@ def worker_output(config_or_worker: Any) -> dict[str, Any]:
     """What a worker hands the controller at its end. Empty if it died."""
     given: dict[str, Any] = getattr(config_or_worker, "workeroutput", {})
     return given
-
-
-def run_in_worker(config: pytest.Config, index: int, run: Callable[[], object]) -> None:
-    """Does what xdist's own loop does around a test, but for waiting to be sent the next."""
-    plugins = config.pluginmanager.get_plugins()
-    worker: Any = next(each for each in plugins if type(each).__name__ == "WorkerInteractor")
-    worker.item_index = index
-    getattr(worker, "_sleep_before_first_test", lambda: None)()  # --ramp
-    run()
-
-
-def start_workers(dsession: Any, session: pytest.Session, notify: Callable[[], None]) -> None:
-    """Another thread calls `notify` once for each event that `dsession.loop_once` must handle."""
-
-    class Notifying(queue.Queue[Any]):
-        def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
-            super().put(item)
-            notify()
-
-    dsession.queue, dsession.shouldstop = Notifying(), False
-    # We count failures and show progress ourselves, and have reported what failed to collect.
-    dsession.maxfail, dsession.terminal = 0, None
-    dsession.worker_collectreport = lambda node, rep: None
-    dsession.pytest_sessionstart(session)
-
-
-def allow_another_worker(dsession: Any) -> None:
-    """The latest death then does not count towards xdist's limit."""
-    dsession._failed_nodes_count -= 1
-
-
-def process_of(worker: Any) -> int:
-    """The id of a worker on this machine."""
-    return int(worker.gateway._io.popen.pid)
-
-
-def is_live(dsession: Any, worker: Any) -> bool:
-    return worker in dsession._active_nodes
-
-
-def has_live_workers(dsession: Any) -> bool:
-    return bool(dsession._active_nodes)
 
 
 # pytest-rerunfailures

@@ -1,5 +1,6 @@
 """Makes a test of the run from a pytest item and its marks, and shows pytest what the run adds."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,9 +8,11 @@ import pytest
 
 from rocmtest.model import Expectation, Relations, pinned_id, split_pinned
 from rocmtest.plugin import internals
+from rocmtest.plugin.context import state_of
 from rocmtest.plugin.native import NativeItem
 from rocmtest.run.catalog import Catalog
-from rocmtest.run.tests import Reruns, Test, folder_name
+from rocmtest.run.python.link import Place
+from rocmtest.run.tests import Reruns, Test, folder_name, in_turns
 
 #: These two are set on a Python test by whoever knows more of it than its marks say.
 RELATIONS = pytest.StashKey[Relations]()
@@ -103,6 +106,51 @@ def _mark(config: pytest.Config, name: str, argument: Any) -> pytest.MarkDecorat
 
 def _ours(config: pytest.Config) -> tuple[dict[tuple[str, Any], pytest.MarkDecorator], set[int]]:
     return config.stash.setdefault(_OURS, ({}, set()))
+
+
+def placed(test: Test, mode: str) -> Test:
+    """A Python test without its item, and in the group that this --dist mode gives it."""
+    item: pytest.Item = test.item
+    chain = item.listchain()
+    module = next((at for at, node in enumerate(chain) if isinstance(node, pytest.Module)), None)
+    top = None if module is None else chain[module + 1]
+    name = getattr(top, "originalname", top.name) if top else ""
+    # Some plugin may have made it under another name than the module has for it.
+    is_its_name = top and hasattr(chain[module or 0].obj, name)  # type: ignore[attr-defined]
+    scopes = tuple(node.nodeid for node in chain[:-1])
+    place, shares = Place(scopes, name if is_its_name else "", item.location), mode == "load"
+    group = str(item.path) if shares and internals.has_shared_fixtures(item) else ""
+    return replace(in_turns(replace(test, group=group), dist_groups(item, mode)), item=place)
+
+
+def dist_groups(item: pytest.Item, mode: str) -> list[str]:
+    """The --dist mode would send all tests that have one of these names to one worker."""
+    if mode == "loadgroup":
+        marks = item.iter_markers("xdist_group")
+        return [str(m.args[0] if m.args else m.kwargs.get("name", "default")) for m in marks]
+    if mode == "loadscope" and item.parent:
+        return [item.parent.nodeid]
+    return [str(item.path)] if mode == "loadfile" else []
+
+
+class Copies:
+    """Under --each-gpu, an item has the same copies however often it is asked about."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self.originals: dict[pytest.Item, list[pytest.Item]] = {}
+
+    def per_gpu(self, items: Iterable[pytest.Item]) -> list[pytest.Item]:
+        state, items = state_of(self._config), list(items)
+        if not state.options.each_gpu:
+            return items
+        for item in (item for item in items if item not in self.originals):
+            if sets := state.catalog.device_sets(test_of(item, state.catalog)):
+                copies = self.originals[item] = [copy_for(item, each) for each in sets]
+                internals.count_as_collected(self._config, len(copies) - 1)
+                for copy in copies:
+                    show_markers(copy, test_of(copy, state.catalog))
+        return [each for item in items for each in self.originals.get(item, [item])]
 
 
 def copy_for(item: pytest.Item, devices: tuple[str, ...]) -> pytest.Item:

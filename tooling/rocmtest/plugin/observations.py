@@ -7,8 +7,6 @@ from typing import Any, TypedDict
 import pytest
 
 from rocmtest.model import (
-    CRASH,
-    INTERRUPTED,
     Check,
     Ending,
     Expectation,
@@ -20,8 +18,6 @@ from rocmtest.process.log import EXCERPT_SIZE, shortened
 from rocmtest.run.settle import not_run
 from rocmtest.run.tests import Observation
 
-#: The phase of the report that xdist makes when a test takes its worker down.
-WORKER_DIED = "???"
 Report = pytest.TestReport | pytest.CollectReport
 _AS_THEY_ARE = ("started", "ending", "may_repeat", "could_use_gpu", "only_checks_failed")
 _OF_THE_FIRST_FAILURE = ("output", "stack", "script")
@@ -67,6 +63,10 @@ def is_deciding(report: pytest.TestReport) -> bool:
     return report.when == "call" or (report.when == "setup" and not report.passed)
 
 
+def is_late(report: pytest.TestReport) -> bool:
+    return bool(vars(report).get("rocmtest", {}).get("is_late"))
+
+
 def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
     notes: Notes = vars(report).get("rocmtest", {})
     known: dict[str, Any] = {"seconds": seen.seconds + report.duration}
@@ -99,19 +99,6 @@ def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
         properties = {str(key): str(value) for key, value in report.user_properties}
         verdict = replace(verdict, properties=tuple(properties.items()))
     return seen._replace(verdict=verdict, **known)
-
-
-def with_death(seen: Observation, report: pytest.TestReport, seconds: float) -> Observation:
-    """The test's worker has died."""
-    message = message_of(report)
-    seen = seen._replace(
-        seconds=seconds, details="\n\n".join(filter(None, [seen.details, message]))
-    )
-    if seen.verdict.reason != INTERRUPTED:
-        return seen._replace(teardown_error=message, may_repeat=True)
-    was_set_up = bool(seen.worker)  # The report of its setup names the worker.
-    verdict = Verdict(Outcome.FAILED if was_set_up else Outcome.ERROR, message)
-    return seen._replace(verdict=verdict, started=was_set_up, ending=CRASH, may_repeat=True)
 
 
 def verdict_in(report: Report) -> Verdict:

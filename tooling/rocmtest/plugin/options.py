@@ -18,7 +18,7 @@ _MARKERS = {
     "gpu_memory(amount)": "uses at most so much of each GPU, as '4GiB', and may share it",
     "heavy": "uses much CPU and memory, so few such tests run at once",
     "exclusive": "needs the machine to itself",
-    "timeout(seconds)": "the limit for each program it runs",
+    "timeout(seconds)": "the limit for the test, and for each program that it runs",
     "disable(name)": "in CI mode, drop this check, or 'all'",
     "slow": "takes much longer than most tests",
 }
@@ -26,6 +26,8 @@ _ONLY_LOOKING = (
     *("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test"),
     *("help", "markers", "cacheshow"),
 )
+#: --ff, --nf, pytest-randomly and pytest-random-order each choose the order.
+_OF_AN_ORDER = ("failedfirst", "newfirst", "randomly_reorganize", "random_order_enabled")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -60,7 +62,9 @@ def read_options(config: pytest.Config) -> Options:
     options.lf, options.maxfail = given.get("lf", False), given["maxfail"] or 0
     options.most_reruns = given.get("max_suite_reruns")
     options.shows_details = given.get("tbstyle") != "no"
-    options.has_own_order = bool(given.get("failedfirst") or given.get("newfirst"))
+    options.has_own_order = any(map(given.get, _OF_AN_ORDER))
+    restarts = given.get("maxworkerrestart")
+    options.most_restarts = None if restarts is None else int(restarts)
     options.collectonly, options.is_worker = given["collectonly"], is_worker(config)
     options.runs_tests = not any(map(given.get, _ONLY_LOOKING))
     if given.get("xmlpath"):

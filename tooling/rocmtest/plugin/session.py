@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from rocmtest.plugin import display, internals, paths
+from rocmtest.plugin import display, internals, paths, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, refusing, send_to_worker, state_of
 from rocmtest.plugin.observer import Observer
 from rocmtest.plugin.parallel.relay import Relay, Sender
@@ -30,12 +30,11 @@ def pytest_configure(config: pytest.Config) -> None:
     if not config.option.help:
         with refusing():
             paths.resolve_arguments(config)
-    if is_ordered_about(config):
-        config.option.lf = False  # The controller has chosen.
 
 
 def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
-    if plugin_name != "dsession" or state_of(plugin.config).dsession:
+    """xdist's controller is put aside, unless it must stay in charge."""
+    if plugin_name != "dsession":
         return
     from xdist.workermanage import parse_tx_spec_config
 
@@ -43,11 +42,12 @@ def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
     state, mode = state_of(config), config.option.dist
     if state.options.is_repeating and mode != "load":
         raise pytest.UsageError(f"--repeat and --repeat-for do not work with --dist {mode}")
+    is_own, state.scope_of = xdist_internals.users_scheduler(config, plugin.log)
     # Other machines cannot use this one's leases, and `each` wants every test in every worker.
     # There xdist stays in charge, and each worker is a serial run of what it is sent.
-    if mode != "each" and all(spec.startswith("popen") for spec in specs):
-        state.dsession, state.options.slots, config.option.tx = plugin, len(specs), specs
-        state.options.has_own_order |= mode not in ("load", "worksteal")
+    if mode != "each" and set(specs) == {"popen"} and (state.scope_of or not is_own):
+        state.options.slots = len(specs)
+        state.options.has_own_order |= is_own or mode not in ("load", "worksteal")
         config.pluginmanager.unregister(plugin)
         if config.pluginmanager.has_plugin("terminaldistreporter"):
             config.pluginmanager.unregister(name="terminaldistreporter")
@@ -83,6 +83,8 @@ def pytest_configure_node(node: Any) -> None:
     context, stages = context_of(node.config), state_of(node.config).stages
     known = context.subject, context.machine, context.output, context.gpus, context.rerun
     send_to_worker(node, "context", known)
+    if node.gateway.spec.popen:
+        send_to_worker(node, "environ", dict(context.settings.environ))
     if stages and stages.extended:
         send_to_worker(node, "baselines", stages.extended.baselines)
 

@@ -28,6 +28,15 @@ def start(*, is_first: bool = True) -> bool:
     return bool(_channels)
 
 
+def is_started() -> bool:
+    return bool(_channels)
+
+
+def hand_over() -> None:
+    """Another command will take this process's place, and its exit status is the one that counts."""
+    _tell("handed over", None)
+
+
 def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
     """Gives this process's place to a command in which `start` will come early enough."""
     for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -44,7 +44,7 @@ class Warden(ABC):
         self._status: int | None = None
         self._may_be_slow = False
         self._stops, self._deadline = 0, math.inf
-        self._is_abandoned = False
+        self._is_abandoned = self._is_handed_over = False
 
     @abstractmethod
     def serve(self) -> int:
@@ -62,6 +62,8 @@ class Warden(ABC):
         """`returncode` is None if we killed it."""
         self._listen()
         self._sync()
+        if self._is_handed_over and returncode is not None:
+            return status_of(returncode)
         if self._status is None and (tidy := pickle.loads(self._tidy)):
             tidy()
         return 1 if self._is_abandoned else self._conclude(returncode)
@@ -86,6 +88,8 @@ class Warden(ABC):
                 self._tidy = value
             elif subject == "look":
                 self._look = pickle.loads(value)
+            elif subject == "handed over":
+                self._is_handed_over = True
             elif subject == "slow":
                 self._may_be_slow = True
             elif subject == "status":

@@ -34,7 +34,7 @@ class Catalog:
         return self.rules.apply(test)
 
     def may_hide_gpu_use(self, test: Test) -> bool:
-        return bool(test.spec and self.kinds[test.spec.kind].HIDES_GPU_USE)
+        return not test.spec or self.kinds[test.spec.kind].HIDES_GPU_USE
 
     def device_sets(self, test: Test) -> list[tuple[str, ...]]:
         """Under --each-gpu, a test of one GPU runs on each device, and one of two on each pair."""

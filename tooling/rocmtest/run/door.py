@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
-from rocmtest.engine.backlog import Capacity
+from rocmtest.engine.backlog import Capacity, Job
+from rocmtest.engine.pool import Lease, Pool
 from rocmtest.model import Verdict
 from rocmtest.run.events import Event
 from rocmtest.run.settle import Decision
@@ -18,14 +19,17 @@ class Supervisor(Protocol):
     def post(self, action: Callable[[], object]) -> None:
         """Has the action called in the run's own thread."""
 
-    def observed(self, order: Order, seen: Observation, *, will_ask: bool = False) -> None:
-        """The attempt is over. With `will_ask`, a rerun waits for the executor's `request`."""
+    def observed(self, order: Order, seen: Observation) -> None:
+        """The attempt is over."""
 
     def preview(self, order: Order, seen: Observation) -> Decision:
         """What `observed` would make of this, for an executor that must show it beforehand."""
 
-    def request(self, test: Test, executor: "Executor") -> None:
-        """Asks for an order for this test, on behalf of a scheduler that is not ours."""
+    def put_back(self, order: Order, test: Test) -> None:
+        """No attempt was made, since the test needs more. `test` is it with those needs."""
+
+    def is_not_to_start(self, job: Job) -> bool:
+        """Whether its order will have a verdict, whatever its lease."""
 
     def give_up(self, executor: "Executor") -> None:
         """Those of its tests that have not started never will."""
@@ -33,14 +37,29 @@ class Supervisor(Protocol):
     @property
     def is_winding_down(self) -> bool: ...
 
+    @property
+    def is_stalled(self) -> bool:
+        """Whether nothing is running."""
+
+    @property
+    def are_gpus_wanted(self) -> bool:
+        """Whether a test of any kind is waiting for devices."""
+
 
 class Executor(Capacity, ABC):
     """It runs tests and reports what it saw. It decides nothing."""
 
-    #: False if it is not dealt its tests, but asks for each through `request`.
-    is_dealt_tests = True
-    #: Whether it is starting processes, which would disturb a test that has the machine to itself.
-    is_starting = False
+    #: Whether a test of its own has just been kept waiting by a lack of devices.
+    lacks_gpus = False
+
+    def lease_for(self, job: Job, pool: Pool) -> Lease | None:
+        lease = pool.acquire(job.needs)
+        self.lacks_gpus |= not lease and job.needs.gpus > 0
+        return lease
+
+    def arrange(self, tests: Sequence[Test]) -> Sequence[Test]:
+        """It is shown all the run's tests once, and may change the order of its own."""
+        return tests
 
     def expect(self, tests: Sequence[Test]) -> None:
         """It will be given these, in about this order. A test that is to run again comes anew."""
@@ -81,6 +100,10 @@ class Door:
 
     def abandon(self, test: Test) -> None:
         """This takes the place of `after` for a test that came to no verdict in its batch."""
+
+    def holds_up_the_run(self, test: Test) -> bool:
+        """Whether it runs in the run's own thread."""
+        return False
 
     def show(self, event: Event) -> None: ...
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from rocmtest.engine.confinement import confine
 from rocmtest.engine.debugger import Debugger, own_environment
 from rocmtest.engine.devices import confining_variables
 from rocmtest.engine.health import probe_command, sick_devices
@@ -14,7 +13,8 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import CRASH, TIMEOUT, Ending, Outcome, Verdict, first_line
 from rocmtest.process.this_system import Stop
 from rocmtest.run.context import Context
-from rocmtest.run.tests import Observation, Order
+from rocmtest.run.python.birth import variables_for
+from rocmtest.run.tests import Observation, Order, filled_in
 from rocmtest.workspace.host_programs import is_built_for_host
 
 
@@ -30,7 +30,10 @@ def new_sandbox(
         stop=stop,
         runtime=context.runtime,
     )
-    sandbox.wrapper, sandbox.overrides = (*policy.wrapper, *context.wrapper), dict(policy.env)
+    sandbox.wrapper = (*policy.wrapper, *context.wrapper)
+    if policy.env:
+        labels = [each.label for each in devices]
+        sandbox.overrides = filled_in(policy.env, order.lease.slots[0], labels)
     if devices:
         sandbox.variables |= confining_variables(context.tree.platform, devices)
         sandbox.gpu_labels = [each.label for each in devices]
@@ -44,14 +47,9 @@ def new_sandbox(
 
 
 def variables_of(context: Context, order: Order) -> dict[str, str]:
-    """What a test needs that uses its GPUs in its own process, and not through a sandbox."""
-    if not (devices := order.lease.devices):
-        return dict(order.test.policy.env)
-    runtime, confining = context.runtime, confining_variables(context.tree.platform, devices)
-    given = {**runtime.variables, **confining, **runtime.search_lists(os.environ)}
-    env = given | dict(order.test.policy.env)
-    confine(env, given)
-    return env
+    """What a Python test needs that uses its GPUs in its own process, and not through a sandbox."""
+    devices, env = order.lease.devices, order.test.policy.env
+    return variables_for(context, devices, env, 0) if devices else filled_in(env, 0, ())
 
 
 def verdict_in_debugger(sandbox: Sandbox) -> Verdict | None:
@@ -135,8 +133,11 @@ def is_folder_kept(context: Context, order: Order) -> bool:
 
 def probe_devices(context: Context, sandbox: Sandbox, lease: Lease) -> dict[str, str]:
     """What is wrong with each device that a crash or a hang in this sandbox has left sick."""
-    if not (lease.devices and any(finished.crashed for finished in sandbox.finished)):
-        return {}
+    has_crashed = lease.devices and any(finished.crashed for finished in sandbox.finished)
+    return sick_among(context, sandbox, lease) if has_crashed else {}
+
+
+def sick_among(context: Context, sandbox: Sandbox, lease: Lease) -> dict[str, str]:
     probe = probe_command(context.options.gpu_probe, context.tree)
     return sick_devices(probe, context.tree.platform, lease.devices, sandbox)
 

@@ -20,10 +20,15 @@ from rocmtest.run.batches import Batches
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor
 from rocmtest.run.native import BatchObservation, NativeExecutor
-from rocmtest.run.planning import needs_here, plan_jobs, reason_not_to_start
+from rocmtest.run.planning import (
+    needs_here,
+    plan_jobs,
+    reason_not_to_start,
+    reason_whatever_the_lease,
+)
 from rocmtest.run.results import result_of
 from rocmtest.run.settle import Decision, Final, Move, Retry, settle
-from rocmtest.run.tests import Earlier, Observation, Order, Test
+from rocmtest.run.tests import Earlier, Observation, Order, Test, in_turns
 
 
 class _Pending(NamedTuple):
@@ -59,12 +64,13 @@ class Execution:
         #: Each rerun that has been granted, for the limit on their number in a run.
         self._reruns: set[tuple[str, int, int]] = set()
         self._round = self._done = self._total = self.failures = 0
-        self._forecast, self._has_exclusive_tests = Forecast((), context.pool), False
+        self._forecast, self._together = Forecast((), context.pool), together
 
     def run(self, tests: Sequence[Test], durations: Mapping[str, float]) -> None:
         try:
             if python_tests := [test for test in tests if not test.spec]:
                 self._executors.append(self._door.python_executor(self, python_tests))
+                tests = self._executors[-1].arrange(list(map(self._beside_its_polluters, tests)))
             self._run_rounds(tests, durations)
         except KeyboardInterrupt:
             self._context.resources.callback(ignore_interrupts())  # Another would spoil the end.
@@ -75,18 +81,16 @@ class Execution:
     def _run_rounds(self, tests: Sequence[Test], durations: Mapping[str, float]) -> None:
         options, (natives, *others) = self._context.options, self._executors
         python, deadline = others[0] if others else natives, time.monotonic() + options.most_seconds
-        dealt = [test for test in tests if test.spec or python.is_dealt_tests]
         while True:
             self._round += 1
             jobs = plan_jobs(
-                dealt,
+                tests,
                 lambda test: natives if test.spec else python,
                 self._context.gpus,
                 durations,
                 longest_first=options.starts_longest_first,
             )
             self._batches.plan(jobs)
-            self._has_exclusive_tests = any(job.needs.exclusive for job in jobs)
             self._done, self._total = 0, len(tests)
             self._forecast = Forecast(jobs, self._context.pool)
             own = sorted((j for j in jobs if not j.test.spec), key=lambda job: job.position)
@@ -115,9 +119,6 @@ class Execution:
 
     # For the dispatcher
 
-    def may_start(self) -> bool:
-        return not (self._has_exclusive_tests and any(e.is_starting for e in self._executors))
-
     def start(self, job: Job, lease: Lease) -> None:
         self._publish(events.Started(job.id, _labels(lease), test=job.test))
         jobs = [job]
@@ -133,7 +134,10 @@ class Execution:
     def is_busy(self) -> bool:
         if self._door.wants_to_stop():
             self._dispatcher.wind_down()
-        return any([executor.is_busy() for executor in self._executors])  # noqa: C419
+        are_busy = [executor.is_busy() for executor in self._executors]
+        for executor in self._executors:
+            executor.lacks_gpus = False
+        return any(are_busy)
 
     def tick(self) -> None:
         def limit(job: Job) -> float | None:
@@ -154,7 +158,7 @@ class Execution:
 
     # For the executors
 
-    def observed(self, order: Order, seen: Observation, *, will_ask: bool = False) -> None:
+    def observed(self, order: Order, seen: Observation) -> None:
         job, test = self._jobs.pop(order), order.test
         if test.spec:
             seen = self._door.after(test, seen)
@@ -174,7 +178,7 @@ class Execution:
             retrying, pause = events.Retrying(result, test, seen), getattr(decision, "pause", 0.0)
             self._pending[test.id] = _Pending(retrying, earlier, pause)
             self._publish(retrying)
-        again = not (isinstance(decision, Final) or will_ask)
+        again = not isinstance(decision, Final)
         if again and isinstance(job.executor, Executor):
             job.executor.expect([test])
         if 0 < self._context.options.maxfail <= self.failures or self._door.wants_to_stop():
@@ -191,12 +195,18 @@ class Execution:
             self._reruns.add(rerun)
         return decision
 
-    def request(self, test: Test, executor: Executor) -> None:
-        # It counts as started, since that scheduler cannot be told to do without it.
-        needs = needs_here(test, self._context.gpus)
-        job = Job(test.id, test, executor, needs, priority=float("inf"), started=True)
-        job.position = -next(self._batch_numbers)
-        self._dispatcher.add([job])
+    def put_back(self, order: Order, test: Test) -> None:
+        job = self._jobs.pop(order)
+        assert isinstance(job.executor, Executor)
+        job.test, job.needs = (
+            test,
+            job.needs._replace(gpus=needs_here(test, self._context.gpus).gpus),
+        )
+        job.executor.expect([test])
+        self._dispatcher.finish(job, again=True, is_urgent=False)
+
+    def is_not_to_start(self, job: Job) -> bool:
+        return bool(reason_whatever_the_lease(job, job.test, self._context.gpus))
 
     def give_up(self, executor: Executor) -> None:
         self._dispatcher.keep_only(lambda job: job.executor is not executor)
@@ -205,7 +215,20 @@ class Execution:
     def is_winding_down(self) -> bool:
         return self._dispatcher.is_winding_down
 
+    @property
+    def is_stalled(self) -> bool:
+        return not self._dispatcher.running
+
+    @property
+    def are_gpus_wanted(self) -> bool:
+        return any(executor.lacks_gpus for executor in self._executors)
+
     # Orders and batches
+
+    def _beside_its_polluters(self, test: Test) -> Test:
+        """Those of an order-dependent failure that is run again must share a worker."""
+        is_entangled = not test.spec and test.id in self._together
+        return in_turns(test, ["order-dependent"]) if is_entangled else test
 
     def _order_for(self, job: Job, lease: Lease) -> Order:
         test, verdict = self._door.before(job.test) if job.test.spec else (job.test, None)

@@ -6,7 +6,7 @@ import functools
 import os
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NoReturn
 
@@ -44,15 +44,27 @@ class Watch:
     def close(self) -> None:
         self._open.remove(self)
 
-    def is_too_late(self, arguments: Sequence[object], *, is_first: bool) -> bool:
-        """Gives plain `pytest` a warden. Returns True if it must start again to get one."""
+    def is_too_late(self, arguments: Sequence[object], *, is_first: bool, has_gpus: bool) -> bool:
+        """Gives plain `pytest` a warden. Returns True if it must start again to get one.
+
+        It must also do so if a conftest.py that has loaded us may have opened a GPU.
+        """
         program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
         is_pytest = os.path.basename(program).removesuffix(".exe") in ("pytest", "py.test")
         # A program of the user's that calls `pytest.main` must not be forked.
         if not (self.is_outermost and is_pytest and list(arguments) == sys.argv[1:]):
             return False
         was_restarted = os.environ.pop(_RESTARTED, None)
-        return not guard.start(is_first=is_first) and not (is_first or was_restarted)
+        may_restart = not (is_first or was_restarted or guard.is_started())
+        return (may_restart and has_gpus) or (not guard.start(is_first=is_first) and may_restart)
+
+    def start_again_with(self, variables: Mapping[str, str], here: Path) -> None:
+        """It returns only if this process is not ours to replace."""
+        if self.is_outermost and guard.is_started():
+            self.old_reports_are_gone()  # The new command sees to them.
+            guard.hand_over()
+            os.chdir(here)
+            guard.start_again([sys.executable, *sys.orig_argv[1:]], {**os.environ, **variables})
 
     def expect(self, arguments: Sequence[str], here: Path, pyz: str) -> None:
         """From now on, no earlier reports of these arguments outlive a failure to begin."""

@@ -133,7 +133,7 @@ GROUPS: dict[str, dict[str, Option]] = {
     "GPUs": {
         "--gpus": _value(
             "N",
-            "give so many GPUs to each CTest, GoogleTest or Catch2 test that asks for none",
+            "give so many GPUs to each Python, CTest, GoogleTest or Catch2 test that asks for none",
             type=int,
         ),
         "--gpu-pool": _value("N[,N]", "the devices to hand out (default: all that are visible)"),

@@ -51,6 +51,8 @@ class Options(argparse.Namespace):
     reruns: int = 0
     #: The limit on all the reruns of the run together.
     most_reruns: int | None = None
+    #: After more deaths of workers than this, no further Python test starts.
+    most_restarts: int | None = None
     verbose: int = 0
     quiet: int = 0
     xmlpath: str | None = None

@@ -46,14 +46,20 @@ def needs_here(test: Test, gpus: GpuSupport) -> Needs:
 
 
 def reason_not_to_start(job: Job, test: Test, gpus: GpuSupport, lease: Lease) -> Verdict | None:
+    if reason := reason_whatever_the_lease(job, test, gpus):
+        return reason
+    if lease.refusal:
+        return Verdict(Outcome.ERROR, lease.refusal)
+    return _RETIRED if job.needs.gpus and not lease.devices else None
+
+
+def reason_whatever_the_lease(job: Job, test: Test, gpus: GpuSupport) -> Verdict | None:
     if known := _known_verdict(test, gpus):
         return known
     if failed := [own_name(setup.id) for setup in job.setups if setup.failed]:
         cause = f"not run, since its fixture was not set up: {', '.join(failed)} failed"
         return Verdict(Outcome.ERROR, cause)
-    if lease.refusal:
-        return Verdict(Outcome.ERROR, lease.refusal)
-    return _RETIRED if job.needs.gpus and not lease.devices else None
+    return None
 
 
 def _known_verdict(test: Test, gpus: GpuSupport) -> Verdict | None:

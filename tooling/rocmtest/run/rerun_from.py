@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from rocmtest.errors import RocmtestError, SchedulingError, SettingError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.base import STAND_IN
-from rocmtest.model import Outcome, Result, Run, naming, split_pinned
+from rocmtest.model import Outcome, Result, Run, naming, polluter_id, split_pinned
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.run.options import Options
 from rocmtest.run.tests import Test
@@ -76,7 +76,7 @@ def _unsettled(run: Run, path: Path) -> Iterator[str]:
 def _entangled(results: Iterable[Result]) -> Iterator[str]:
     """Order-dependent failures and their polluters, which must share a process."""
     for result in (result for result in results if result.after and result.outcome.is_bad):
-        yield from (f"{result.id.rpartition('::')[0]}::{name}" for name in result.after)
+        yield from (polluter_id(result.id, name) for name in result.after)
         yield result.id
 
 

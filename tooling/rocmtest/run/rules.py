@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.config.conditions import Place
+from rocmtest.config.conditions import Place, installed_version
 from rocmtest.config.patterns import PatternIndex, fits
 from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.model import Expectation, unescaped
@@ -32,11 +32,12 @@ class Rules:
             [r for r in each if self._applies(r, place)] for each in (ours, theirs)
         )
         self._in_force = [*ours, *self._users]
+        self._with_env = [rule for rule in self._in_force if rule.env]
         self._numbers: dict[str, list[int]] = defaultdict(list)
         for number, rule in enumerate(self._in_force):
             for pattern in rule.match:
                 self._numbers[pattern].append(number)
-        self._index, self._used = PatternIndex(self._numbers), set[str]()
+        self._index, self.used = PatternIndex(self._numbers), set[str]()
 
     def __bool__(self) -> bool:
         return bool(self._in_force)
@@ -49,17 +50,26 @@ class Rules:
                 test = _with_rule(test, self._in_force[number])
         return test
 
+    def env_for_all_in(self, module: str) -> tuple[tuple[str, str], ...]:
+        """The variables of every test in the module with this id. With none, of every test."""
+        fitting = (
+            rule
+            for rule in self._with_env
+            if any(fits(each, module and f"{module}::") for each in rule.match if each[-1] != "$")
+        )
+        return tuple(dict(pair for rule in fitting for pair in rule.env).items())
+
     def warnings(self, collected: int) -> Iterator[str]:
         yield from self._void
         for rule in self._users if collected else ():
-            if match := ", ".join(f'"{each}"' for each in rule.match if each not in self._used):
+            if match := ", ".join(f'"{each}"' for each in rule.match if each not in self.used):
                 fault = f"fits none of the {collected} collected tests"
                 yield f"match = {match} in {rule.entry} {fault}"
 
     def unused_skips(self) -> Iterator[str]:
         """A skip that fits nothing may let a test hang the machine, before any summary."""
         for rule in self._users:
-            if rule.excuse and rule.excuse.kind == "skip" and not self._used.issuperset(rule.match):
+            if rule.excuse and rule.excuse.kind == "skip" and not self.used.issuperset(rule.match):
                 yield f"warning: a pattern of the skip in {rule.entry} fits no collected test"
 
     def _fitting(self, test: Test) -> set[int]:
@@ -72,11 +82,13 @@ class Rules:
             or test.path.stem in pattern
             or fits(pattern, spelling[spelling.find("::") :])
         }
-        self._used |= patterns
+        self.used |= patterns
         return {number for pattern in patterns for number in self._numbers[pattern]}
 
     def _applies(self, rule: Rule, place: Place) -> bool:
         conditions = rule.conditions
+        if absent := [name for name, _ in conditions.packages if not installed_version(name)]:
+            self._void.append(f"{rule.entry} does not apply, since {absent[0]} is not installed")
         if not conditions.fit_but_for_rocm(place):
             return False
         if conditions.rocm and not place.rocm:

@@ -100,7 +100,7 @@ class Stages:
             together.update(last_entangled(self._cache))
 
         def tell(event: Event) -> None:
-            if isinstance(event, Started) and event.test and not event.test.spec:
+            if isinstance(event, Started) and event.test and door.holds_up_the_run(event.test):
                 self._have_named_if_slow(event.test)
             door.show(event)
             self.publish(event)
@@ -129,7 +129,7 @@ class Stages:
         context, run = self.context, replace(self._run, faults=self._faults)
         warnings = [*header.cautions(context), *self._recorder.retirements.values()]
         warnings += filter(None, [self._node.driver.lack, *self._later_warnings])
-        warnings += advice(context, self.catalog, self.tests)
+        warnings += advice(context, self.catalog, self.tests, run.results)
         if context.options.label and not run.results:
             known = ", ".join(self.selection.known_labels) or "none"
             warnings.append(f"No test was selected. The labels are: {known}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from rocmtest.model import Run
+from rocmtest.model import Outcome, Result, Run
 from rocmtest.reports.summary import findings, gpu_use, unfinished, unused_gpus
 from rocmtest.run.catalog import Catalog
 from rocmtest.run.context import Context
@@ -45,11 +45,25 @@ def summary(
     yield from (Line(f"This run does not pass: {fault}", Style.BAD) for fault in run.faults)
 
 
-def advice(context: Context, catalog: Catalog, tests: Sequence[Test]) -> Iterator[str]:
+def advice(
+    context: Context, catalog: Catalog, tests: Sequence[Test], results: Sequence[Result]
+) -> Iterator[str]:
+    # A Python test that has no lease sees no GPU, if any other test has one.
+    hides_gpus = context.gpus.devices and any(test.needs.gpus for test in tests)
+    blind = (
+        {t.id for t in tests if not (t.spec or t.needs.gpus or t.is_never_run)}
+        if hides_gpus
+        else ()
+    )
+    if count := blind and sum(r.id in blind and r.outcome is not Outcome.PASSED for r in results):
+        yield (
+            f"{count} Python tests that asked for no GPU, and so saw none, did not pass; "
+            "--gpus 1 gives each its own"
+        )
     for kind in catalog.kinds.values():
         yield from kind.advice()
     if context.slots > 1 and context.gpus.devices:
-        unleased = (test for test in tests if not test.needs.gpus)
+        unleased = (t for t in tests if not t.needs.gpus and (t.spec or not hides_gpus))
         if count := sum(map(catalog.may_hide_gpu_use, unleased)):
             yield (
                 f"{count} tests ran in parallel with no lease on a GPU, so any that use one "

@@ -1,7 +1,7 @@
 """A test as a run sees it, what it is allowed, and what one attempt at it showed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class Policy(NamedTuple):
     #: The entry of the config file that declares it a known failure.
     excuse: Excuse | None = None
     reruns: Reruns = Reruns()
-    #: The limit for each of its programs. None is no limit.
+    #: The limit for each of its programs, and for a Python test's own code. None is no limit.
     timeout: float | None = None
     env: tuple[tuple[str, str], ...] = ()
     wrapper: tuple[str, ...] = ()
@@ -110,6 +110,24 @@ class Test:
         if markers.get("timeout"):
             policy = policy._replace(timeout=float(markers["timeout"]))
         return replace(self, needs=needs, policy=policy, markers={**self.markers, **markers})
+
+
+def in_turns(test: Test, groups: Sequence[str]) -> Test:
+    """Tests of one group run one at a time, and in one worker if they are Python's."""
+    if not groups:
+        return test
+    locks = (*test.needs.locks, *(f"group {name}" for name in groups))
+    return replace(
+        test, needs=test.needs._replace(locks=locks), group="" if test.spec else groups[0]
+    )
+
+
+def filled_in(
+    env: Iterable[tuple[str, str]], worker: int, devices: Sequence[str]
+) -> dict[str, str]:
+    """An entry's variables, with a worker's number and the labels of its devices in their places."""
+    gpu = ",".join(devices)
+    return {name: text.replace("{worker}", str(worker)).replace("{gpu}", gpu) for name, text in env}
 
 
 def folder_name(name: str) -> str:

@@ -1,28 +1,59 @@
-"""An xdist worker that collects the controller's Python tests, and runs each as it is ordered."""
+"""A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
 
-import functools
+import os
 import pickle
+import threading
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
 
 from rocmtest.model import path_in, split_pinned
-from rocmtest.plugin import attempt, internals
-from rocmtest.plugin.context import from_controller
+from rocmtest.plugin import attempt, internals, xdist_internals
+from rocmtest.plugin.context import context_of, from_controller, state_of
+from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, show_markers
+from rocmtest.run.python import inside
+from rocmtest.run.python.birth import limit_of
+from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
 from rocmtest.run.tests import Order, Test
+from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
 CHANNEL = "rocmtest.channel"
+#: pytest-timeout has so long to end a test in its own, gentler way.
+_GRACE_SECONDS = 3.0
 
 
 class Assignment(NamedTuple):
-    #: The controller's Python tests.
-    tests: list[Test]
-    #: False if one of xdist's schedulers sends them.
-    are_dealt: bool
+    #: For each file, the names in it that have tests for this worker. None is for a collector.
+    names: dict[Path, set[str]] | None
+    #: xdist's --dist mode, which it hides from its workers.
+    mode: str
+
+    @classmethod
+    def of(cls, tests: Sequence[Test] | None, config: pytest.Config) -> "Assignment":
+        names = defaultdict(set)
+        for test in tests or ():
+            names[test.path].add(test.item.name)
+        return cls(None if tests is None else dict(names), config.option.dist)
+
+
+class Stop(NamedTuple):
+    """A worker asks the whole run to stop."""
+
+    reason: str
+    #: False if the tests that are running may finish.
+    is_immediate: bool = True
+    status: int | None = None
+
+    def apply(self, session: pytest.Session) -> None:
+        if self.status == pytest.ExitCode.USAGE_ERROR:
+            raise pytest.UsageError(self.reason)
+        if self.is_immediate:
+            pytest.exit(self.reason, self.status)
+        session.shouldstop = self.reason
 
 
 def is_ordered_about(config: pytest.Config) -> bool:
@@ -37,87 +68,125 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Worker:
     def __init__(self, config: pytest.Config) -> None:
-        self._tests, self._are_dealt = from_controller(config, "assignment")
-        self._channel = internals.worker_input(config)[CHANNEL]
-        self._files = {test.path for test in self._tests}
-        self._by_id = {test.id: test for test in self._tests}
-        self._collected: dict[pytest.Item, str] = {}
-        self._index: dict[pytest.Item, int] = {}
-        self._last: pytest.Item | None = None
-        config.option.maxfail = 0  # The controller counts the failures.
-        # An id may name a native test, which is not collected here.
-        config.args = list(dict.fromkeys(map(path_in, config.args)))
+        self._config, self._channel = config, internals.worker_input(config)[CHANNEL]
+        self._names, mode = from_controller(config, "assignment")
+        self._finder = Finder(config, mode) if self._names is None else None
+        self._items: dict[str, pytest.Item] = {}
+        self._unsent: list[object] = []
+        self._lock, self._pid, self._runtimes = threading.Lock(), os.getpid(), LoadedRuntimes()
+        self._raised_oddly = False
+        config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
+        if self._finder:
+            config.pluginmanager.register(self._finder)
+        else:
+            config.option.lf = False
+            config.args = list(dict.fromkeys(map(path_in, config.args)))
+        xdist_internals.divert_reports(config, self._unsent.append)
+        internals.silence_terminal(config)
+
+    def _send(self, *messages: object) -> None:
+        """A fork of a test has our channel too, and must leave it alone."""
+        if os.getpid() == self._pid:
+            with self._lock:
+                data = pickle.dumps([*self._unsent, *messages])
+                self._unsent.clear()
+                self._channel.send(data)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return (collection_path not in self._files and collection_path.is_file()) or None
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._collected[item] = item.nodeid
-        if test := self._by_id.get(item.nodeid):
-            show_markers(item, test)
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None]:
-        """Whatever was selected here, the controller's choice and order stand."""
-        by_id = defaultdict(list)
-        for item in dict.fromkeys([*self._collected, *session.items]):
-            # A hook may have renamed it, here alone or in the controller too.
-            for nodeid in {item.nodeid, self._collected.get(item)}:
-                by_id[nodeid].append(item)
-        for index, test in enumerate(self._tests):
-            original, devices = split_pinned(test.id)
-            if same := by_id[test.id]:
-                self._index[same.pop() if len(same) > 1 else same[0]] = index
-            elif devices and by_id[original]:
-                show_markers(copy := copy_for(by_id[original][0], devices), test)
-                self._index[copy] = index
-        session.items[:] = self._index
-        yield
+        is_wanted = self._names is None or collection_path in self._names
+        return None if is_wanted or not collection_path.is_file() else True
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        if not self._are_dealt:
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[Any] | None:
+        if self._names is None or not isinstance(collector, pytest.Module):
             return None
-        for index, after, given in map(pickle.loads, self._channel):
-            item, nextitem = session.items[index], None if after is None else session.items[after]
-            attempt.tear_down_what_was_kept(self._last, item)
-            self._last, order = item, Order(self._tests[index], *given)
-            run = functools.partial(self._run, item, nextitem, order)
-            internals.run_in_worker(session.config, index, run)
-            if session.shouldstop or session.shouldfail:
-                break
-            self._channel.send(("ran", index))
-        attempt.tear_down_what_was_kept(self._last, None)
-        return True
+        return [] if self._names.get(collector.path, set()).isdisjoint([name, ""]) else None
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._items[item.nodeid] = item
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(
-        self, item: pytest.Item, nextitem: pytest.Item | None
-    ) -> Generator[None, object, object]:
-        """A test that xdist's scheduler has sent waits for its order here, before any timeout."""
-        if attempt.has_order(item.config):
-            return (yield)
-        orders = self._ask(self._index[item])
-        if not (first := next(orders, None)):
-            return (yield)
-        with attempt.under(item, first):
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
+        assert inside.stacks
+        inside.stacks.expect(None)
+        try:
             result = yield
-        for order in orders:
-            self._run(item, nextitem, order)
-        attempt.tear_down_what_was_kept(item, nextitem)
+        except pytest.UsageError as error:
+            self._send(Stop("\n".join(map(str, error.args)), status=pytest.ExitCode.USAGE_ERROR))
+            raise
+        inside.imports_are_over()
+        self._items.update((item.nodeid, item) for item in session.items)  # A hook may rename.
+        self._send(
+            Ready(internals.capture_files(self._config), self._finder and self._finder.found)
+        )
         return result
 
-    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
-    def pytest_runtest_protocol_unless_refused(self, item: pytest.Item) -> bool | None:
-        return not attempt.has_order(item.config) or None
-
-    def _ask(self, index: int) -> Iterator[Order]:
-        self._channel.send(("wants", index))
-        message: Any
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        last = None
         while message := pickle.loads(self._channel.receive()):
-            yield Order(self._tests[index], *message[2])
-            self._channel.send(("ran", index))
+            order, after = message
+            if not (item := self._item_of(order.test)):
+                self._send(Ran(exists=False))
+                continue
+            with xdist_internals.reporting_on(self._config, last):
+                attempt.tear_down_what_was_kept(last, item)
+            last, ran = item, self._run(item, self._items.get(split_pinned(after or "")[0]), order)
+            reason = session.shouldstop or session.shouldfail
+            self._send(*([Stop(str(reason), is_immediate=False)] if reason else ()), ran)
+        with xdist_internals.reporting_on(self._config, last):
+            attempt.tear_down_what_was_kept(last, None)
+        self._send()
+        return True
 
-    def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> None:
-        with attempt.under(item, order):
-            item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
+    def _item_of(self, test: Test) -> pytest.Item | None:
+        original, devices = split_pinned(test.id)
+        if test.id not in self._items and devices and original in self._items:
+            self._items[test.id] = copy_for(self._items[original], devices)
+        if (item := self._items.get(test.id)) and (devices or self._config.option.rocmtest_gpus):
+            show_markers(item, test)
+        return item
+
+    def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> Ran:
+        assert inside.stacks
+        limit, self._raised_oddly = limit_of(order.test), False
+        inside.stacks.expect(limit and limit * state_of(self._config).options.timeout_scale)
+        with xdist_internals.reporting_on(self._config, item), attempt.under(item, order) as own:
+            own.sandbox.on_program = lambda is_waiting: self._send(InProgram(is_waiting))
+            self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
+        health = self._runtimes.health() if order.test.needs.gpus else Health()
+        return Ran(True, health, self._raised_oddly and not own.sandbox.was_used, own.left_behind)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        ordinary = AssertionError, pytest.fail.Exception, pytest.skip.Exception
+        if call.excinfo and not call.excinfo.errisinstance(ordinary):
+            self._raised_oddly |= call.excinfo.typename != "SkipTest"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Each is sent before more of the test's code runs, since that may crash."""
+        if report.when != "teardown":
+            self._send()
+
+    @pytest.hookimpl(tryfirst=True, optionalhook=True)
+    def pytest_timeout_set_timer(self, settings: Any) -> bool | None:
+        """pytest-timeout's thread would end the process with no report, and it knows no scale."""
+        scale = context_of(self._config).options.timeout_scale
+        is_ours = settings.method == "thread" or scale != 1
+        self._send(Limit(settings.timeout * scale, 0 if is_ours else _GRACE_SECONDS))
+        assert inside.stacks
+        inside.stacks.expect(settings.timeout * scale)
+        return is_ours or None
+
+    @pytest.hookimpl(tryfirst=True, optionalhook=True)
+    def pytest_timeout_cancel_timer(self) -> None:
+        self._unsent.append(Limit(None))
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._send(Stop(str(excinfo.value), status=getattr(excinfo.value, "returncode", None)))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        assert inside.stacks
+        inside.stacks.close()

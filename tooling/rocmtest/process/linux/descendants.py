@@ -84,6 +84,13 @@ def _detached_children() -> dict[int, tuple[int, bool]]:
     }
 
 
+def living_children() -> dict[int, int]:
+    """The session of each, by its id."""
+    me = os.getpid()
+    found = _processes(_ids_of_children)
+    return {pid: session for pid, parent, session, dead in found if parent == me and not dead}
+
+
 def kill_descendants(seconds: float) -> list[int]:
     """All of them, for a process that adopts orphans. Returns those that outlast `seconds`."""
     deadline = time.monotonic() + seconds

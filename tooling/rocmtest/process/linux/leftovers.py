@@ -40,7 +40,9 @@ class Leftovers:
 
     def release(self, owner: Hashable) -> None:
         self._suspects.update(pid for pid, whose in self._spared.items() if whose is owner)
-        self._sessions = {each: whose for each, whose in self._sessions.items() if whose is not owner}
+        self._sessions = {
+            each: whose for each, whose in self._sessions.items() if whose is not owner
+        }
 
     def end(self) -> list[str]:
         """Returns their names. They are not reaped, since a `Popen` may still wait for one."""

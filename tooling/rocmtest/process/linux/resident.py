@@ -20,7 +20,9 @@ _libc = ctypes.CDLL(None)
 
 
 class Resident:
-    def __init__(self, words: Sequence[str], env: Mapping[str, str], *, shares_output: bool) -> None:
+    def __init__(
+        self, words: Sequence[str], env: Mapping[str, str], *, shares_output: bool
+    ) -> None:
         #: The descriptor under which it has our standard output, if it has.
         self.our_output = os.dup(1) if shares_output else None
         shared, self._mark = list(filter(None, [self.our_output])), PROGRAMS.expect_one()
@@ -39,7 +41,11 @@ class Resident:
         finally:
             for descriptor in shared:
                 os.close(descriptor)
-        self.pid, self.stdin, self.stdout = self._process.pid, self._process.stdin, self._process.stdout
+        self.pid, self.stdin, self.stdout = (
+            self._process.pid,
+            self._process.stdin,
+            self._process.stdout,
+        )
         PROGRAMS.started(self._mark, self.pid)
 
     def ends_within(self, seconds: float) -> bool:
@@ -53,6 +59,7 @@ class Resident:
 
     def ask_for_stacks(self) -> None:
         os.kill(self.pid, _GIVE_STACKS)
+        os.kill(self.pid, signal.SIGCONT)  # It may have been frozen for the debugger.
 
     def open_its_file(self, descriptor: int) -> IO[bytes] | None:
         """The file can then be read after its death, even if it has no name."""

@@ -5,7 +5,6 @@ import faulthandler
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import IO
 
@@ -21,7 +20,9 @@ _DYING_SECONDS = 20.0
 class Resident:
     our_output: int | None = None
 
-    def __init__(self, words: Sequence[str], env: Mapping[str, str], *, shares_output: bool) -> None:
+    def __init__(
+        self, words: Sequence[str], env: Mapping[str, str], *, shares_output: bool
+    ) -> None:
         self._job = Job()
         try:
             self._process = self._job.start(
@@ -30,7 +31,11 @@ class Resident:
         except BaseException:
             self._job.end(_DYING_SECONDS)
             raise
-        self.pid, self.stdin, self.stdout = self._process.pid, self._process.stdin, self._process.stdout
+        self.pid, self.stdin, self.stdout = (
+            self._process.pid,
+            self._process.stdin,
+            self._process.stdout,
+        )
 
     def ends_within(self, seconds: float) -> bool:
         return ends_within(self._process, seconds)
@@ -43,7 +48,6 @@ class Resident:
 
     def ask_for_stacks(self) -> None:
         """It writes them by itself, when its time is up."""
-        time.sleep(0.5)
 
     def open_its_file(self, descriptor: int) -> IO[bytes] | None:
         return None

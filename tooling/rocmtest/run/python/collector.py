@@ -14,7 +14,9 @@ from rocmtest.run.python.worker import Stopped, Worker
 
 
 class Collector:
-    def __init__(self, context: Context, launcher: Launcher, env: Sequence[tuple[str, str]]) -> None:
+    def __init__(
+        self, context: Context, launcher: Launcher, env: Sequence[tuple[str, str]]
+    ) -> None:
         """`env` is what the entries give to every test."""
         self._launcher, self._env = launcher, tuple(env)
         self.variables = with_free_port(variables_for(context, None, env, 0), ())

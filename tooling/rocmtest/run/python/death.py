@@ -19,6 +19,8 @@ _SIGNALS = {"Seg": "SIGSEGV", "Abo": "SIGABRT", "Bus": "SIGBUS", "Flo": "SIGFPE"
 _PYTHON_FRAME = re.compile(r'(?m)^  File "(.*)", line (\d+) in (.*)$')
 #: The frames of these lie below every test, and a thread of these alone is the worker's own.
 _OF_THE_WORKER = re.compile(r"[/\\](?:_pytest|pluggy|execnet|xdist|rocmtest)[/\\]|^<string>")
+#: From there on, a native stack says no more than Python's does.
+_IN_THE_INTERPRETER = re.compile(r"(?m)^#.* _PyEval_EvalFrameDefault .*\n(?:[#(].*\n)*")
 _HANDLER = "<signal handler called>"
 
 
@@ -38,15 +40,20 @@ class Death(NamedTuple):
     @property
     def ending(self) -> str:
         """How it ended, to follow the worker's name in a sentence."""
-        return "failed" if self.error else self._as_program("").ending
+        return "failed" if self.error else self.as_program("").ending
 
     @property
     def stack(self) -> str:
         python, native = _tidy(self.python_stacks), self.native_stacks
         if not self.timeout and _HANDLER in native:
-            thread = next(each for each in re.split(r"(?m)^(?=Thread )", native) if _HANDLER in each)
+            thread = next(
+                each for each in re.split(r"(?m)^(?=Thread )", native) if _HANDLER in each
+            )
             native = thread.rpartition(_HANDLER)[2].strip()
-        parts = (f"{title}:\n{text}" for title, text in (("Python", python), ("Native", native)) if text)
+        native = _IN_THE_INTERPRETER.sub("", f"{native}\n").strip()
+        parts = (
+            f"{title}:\n{text}" for title, text in (("Python", python), ("Native", native)) if text
+        )
         return shortened("\n\n".join(parts))
 
     def told_of(self, worker: str, when: str) -> str:
@@ -54,7 +61,7 @@ class Death(NamedTuple):
         first = f"worker {worker} died {when}: it {self.ending}"
         return "\n\n".join(filter(None, [first, self.error, self.output, self.stack]))
 
-    def _as_program(self, log: str) -> Finished:
+    def as_program(self, log: str) -> Finished:
         given = self.returncode, self.seconds, self.timeout, bool(self.timeout)
         return Finished(("python",), *given, Log(log), None, None)
 
@@ -68,7 +75,7 @@ def signal_in(python_stacks: str) -> int:
 def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation:
     """`seen` is what the worker had said of the test. Its output is saved in the sandbox."""
     log = sandbox.save_text("worker", death.output) if death.output else None
-    finished = death._as_program(str(log or ""))
+    finished = death.as_program(str(log or ""))
     said = finished.ending if death.timeout else f"its process {finished.ending}"
     cause = (log and not death.timeout and headline_for(finished, said)) or said
     frames = _PYTHON_FRAME.findall(_tidy(death.python_stacks))
@@ -76,7 +83,14 @@ def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation
         path, line, function = frames[0]
         where = f"in {function} at {os.path.basename(path)}:{line}"
         cause = f"{said if death.timeout else finished.signal or said} {where}"
-    ending = Ending("python", finished.exit_code, finished.signal, finished.timed_out, death.seconds, death.timeout)
+    ending = Ending(
+        "python",
+        finished.exit_code,
+        finished.signal,
+        finished.timed_out,
+        death.seconds,
+        death.timeout,
+    )
     seen = seen._replace(
         seconds=death.seconds,
         details="\n\n".join(filter(None, [seen.details, cause, death.error])),
@@ -89,8 +103,12 @@ def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation
     if seen.verdict.reason != INTERRUPTED:
         return seen._replace(teardown_error=cause)
     was_set_up = bool(seen.worker)  # The report of its setup names the worker.
-    verdict = replace(seen.verdict, outcome=Outcome.FAILED if was_set_up else Outcome.ERROR, reason=cause)
-    return seen._replace(verdict=verdict, started=was_set_up, ending=TIMEOUT if death.timeout else CRASH)
+    verdict = replace(
+        seen.verdict, outcome=Outcome.FAILED if was_set_up else Outcome.ERROR, reason=cause
+    )
+    return seen._replace(
+        verdict=verdict, started=was_set_up, ending=TIMEOUT if death.timeout else CRASH
+    )
 
 
 def never_started(text: str, start: float) -> Observation:

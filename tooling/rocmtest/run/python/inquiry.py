@@ -82,8 +82,15 @@ class Inquiries:
             return first._replace(seen=first.seen._replace(verdict=verdict, may_repeat=False))
         if any(each.is_to_blame for each in earlier):
             return alone
-        which = "the same tests" if len(suspects) == len(earlier) else f"the last {len(suspects)} of them"
-        return _with_reason(first, f"it failed after other tests, but neither alone nor after {which} again: {reason}")
+        which = (
+            "the same tests"
+            if len(suspects) == len(earlier)
+            else f"the last {len(suspects)} of them"
+        )
+        return _with_reason(
+            first,
+            f"it failed after other tests, but neither alone nor after {which} again: {reason}",
+        )
 
     def _is_passed_over(self) -> bool:
         with self._lock:
@@ -101,7 +108,9 @@ class Inquiries:
         count = sum(seconds <= self._most_seconds for seconds in spent)
         return [each.test for each in earlier[-count:]]
 
-    def _find(self, suspects: list[Test], fails_after: Callable[[Sequence[Test]], bool]) -> Sequence[Test]:
+    def _find(
+        self, suspects: list[Test], fails_after: Callable[[Sequence[Test]], bool]
+    ) -> Sequence[Test]:
         for known in [test for test in suspects if test.id in self._polluters][:MOST_POLLUTERS]:
             if fails_after([known]):
                 return [known]

@@ -21,6 +21,10 @@ def prepare(stacks_file: str, has_debugger: bool, our_output: int | None) -> Non
     os.environ.__class__ = _OnLease
 
 
+def sees_no_gpu() -> bool:
+    return bool(_OnLease.lease) and set(_OnLease.lease.values()) <= {"", "-1"}
+
+
 def imports_are_over() -> None:
     """A test may set those variables for a program that it starts, or just to read them back."""
     os.environ.__class__ = _Environ

@@ -55,6 +55,8 @@ class Limit(NamedTuple):
     """From now the test has so many seconds. With None it has its usual limit again."""
 
     seconds: float | None
+    #: So many more are left to pytest-timeout, which ends a test more gently if it can.
+    grace: float = 0.0
 
 
 class Ended(NamedTuple):
@@ -83,6 +85,9 @@ class Link(Protocol):
 
     def take_reports(self, start: float) -> tuple[Observation, Any]:
         """What it has said of the latest test, both as the run reads it and for `Launcher.show`."""
+
+    def ignore_further_reports(self) -> None:
+        """The test has had its time, whatever it does now."""
 
     def finish(self) -> None:
         """There are no more tests for it."""

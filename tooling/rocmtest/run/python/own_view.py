@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from rocmtest.config.settings import Settings
 from rocmtest.engine.devices import Device, confining_variables, pool_devices
 from rocmtest.errors import RocmtestError
-from rocmtest.model import Needs, Outcome, Verdict
+from rocmtest.model import Needs
 from rocmtest.process.own_variables import changed_variables
+from rocmtest.run.gpus import GpuSupport
 from rocmtest.run.python.birth import hiding_variables
 from rocmtest.system.detect import detect
+from rocmtest.system.emulator import emulator_in
 from rocmtest.system.gpu import Platform
 
 _DRIVERS = ("/dev/kfd", "/dev/nvidiactl", "/dev/dxg")
@@ -51,16 +53,19 @@ class OwnView:
         with changed_variables(self._before):
             yield
 
-    def refusal(self, needs: Needs, pool: Sequence[str], why: str) -> Verdict | None:
+    def refusal(self, needs: Needs, gpus: GpuSupport, why: str) -> str:
         """Why a test with these needs cannot run in this process, as it must for `why`."""
         labels = self.labels or ()
-        is_ours = set(labels) <= set(pool) and set(needs.devices or labels) == set(labels)
-        if not needs.gpus or (is_ours and needs.gpus <= len(labels)):
-            return None
-        wanted = f"GPU {','.join(needs.devices)}" if needs.devices else f"{needs.gpus} of the pool's"
+        is_ours = set(labels) <= set(gpus.labels) and set(needs.devices or labels) == set(labels)
+        if any(gpu.emulated for gpu in gpus.gpus) and not emulator_in(os.environ):
+            return f"not run: {why} keeps tests in one process, which --emulate cannot reach"
+        if is_ours and needs.gpus <= len(labels):
+            return ""
+        wanted = (
+            f"GPU {','.join(needs.devices)}" if needs.devices else f"{needs.gpus} of the pool's"
+        )
         has = f"only GPU {','.join(labels)}" if labels else "no GPU"
-        return Verdict(
-            Outcome.ERROR,
+        return (
             f"not run: {why} keeps tests in one process, which has {has}, and it needs {wanted}; "
-            "--gpus and --gpu-pool choose that process's devices",
+            "--gpus and --gpu-pool choose that process's devices"
         )

@@ -50,7 +50,9 @@ class _Run(NamedTuple):
 
 
 class Seat:
-    def __init__(self, crew: Crew, birth: Birth, held: Lease, number: int, variables: dict[str, str]) -> None:
+    def __init__(
+        self, crew: Crew, birth: Birth, held: Lease, number: int, variables: dict[str, str]
+    ) -> None:
         self._crew, self._context = crew, crew.context
         self.birth, self.held, self.number, self.variables = birth, held, number, variables
         #: The executor keeps these. A seat that is not idle has a test, or is leaving.
@@ -167,7 +169,9 @@ class Seat:
                 reason = f"the work that it left on the GPU ended with {ran.health.fault}"
                 verdict = replace(seen.verdict, outcome=Outcome.FAILED, reason=reason)
                 seen = seen._replace(verdict=verdict)
-        attempt = Attempt(seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports)
+        attempt = Attempt(
+            seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports
+        )
         has_lost = isinstance(ran, Death) or bool(ran.left_behind)
         self._earlier.append(Earlier(test, seen.seconds, attempt.has_failed or has_lost))
         if is_well or not (test.needs.gpus or worker.is_gone):
@@ -179,6 +183,7 @@ class Seat:
         return _Run(attempt, False)
 
     def _as_sent(self, order: Order) -> Order:
+        order = replace(order, pause=0.0) if order.pause else order
         if not (env := order.test.policy.env):
             return order
         filled = filled_in(env, self.number, [device.label for device in order.lease.devices])
@@ -188,7 +193,9 @@ class Seat:
     def _sandbox(self, order: Order, began: float) -> Sandbox:
         """It keeps what the test has written, and nothing from an earlier run."""
         sandbox = evidence.new_sandbox(self._context, order, self._context.settings.environ)
-        sandbox.has_folder = os.path.isdir(order.folder) and os.path.getmtime(order.folder) > began - 0.05
+        sandbox.has_folder = (
+            os.path.isdir(order.folder) and os.path.getmtime(order.folder) > began - 0.05
+        )
         return sandbox
 
     def _dismiss(self, *, is_well: bool = True) -> None:
@@ -204,7 +211,11 @@ class Seat:
         if death and with_errors:
             last = self._earlier and self._earlier[-1].test.id
             when = f"after {last}, perhaps in a fixture's teardown" if last else "before any test"
-            crew.post(functools.partial(crew.launcher.report_fault, link.name, death.told_of(link.name, when)))
+            crew.post(
+                functools.partial(
+                    crew.launcher.report_fault, link.name, death.told_of(link.name, when)
+                )
+            )
         self._worker, self._known, self._earlier = None, None, []
 
 

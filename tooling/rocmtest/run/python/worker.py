@@ -22,6 +22,7 @@ from rocmtest.run.tests import Order, Test
 _POLL_SECONDS = 0.1
 #: The time for the fixtures of an interrupted worker, and for Python to exit after its session.
 _EXIT_SECONDS = 10.0
+_STACKS_SECONDS = 3.0
 _MOST_OUTPUT = 16 * EXCERPT_SIZE
 
 
@@ -43,7 +44,9 @@ class Worker:
         descriptor, name = tempfile.mkstemp(".stacks", ".worker-", context.output)
         os.close(descriptor)
         self._stacks, is_serial = Path(name), not context.options.is_parallel
-        self._process = Resident(launcher.command, {**os.environ, **variables}, shares_output=is_serial)
+        self._process = Resident(
+            launcher.command, {**os.environ, **variables}, shares_output=is_serial
+        )
         self.link = launcher.link_to(self._process, self._stacks)
 
     def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:
@@ -72,7 +75,9 @@ class Worker:
         """Lets it tear its fixtures down, and returns when nothing is left of it."""
         began = time.monotonic()
         self.link.finish()
-        if not self._has_ended and (death := self._wait(DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)):
+        if not self._has_ended and (
+            death := self._wait(DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)
+        ):
             assert isinstance(death, Death)
             return death
         self.link.hang_up()
@@ -99,7 +104,8 @@ class Worker:
     def _wait(self, usual: float | None) -> Ready | Ran | Death | None:
         """Returns None if the session has ended in an orderly way."""
         began = since = time.monotonic()
-        limit, used, in_programs = usual and usual * self._scale, 0.0, 0
+        self.timeout_share = 0.0
+        limit, grace, used, in_programs = usual and usual * self._scale, 0.0, 0.0, 0
         while True:
             try:
                 message = self.link.inbox.get(timeout=_POLL_SECONDS)
@@ -107,13 +113,14 @@ class Worker:
                 message = None
             now = time.monotonic()
             used, since = used + (0.0 if in_programs else now - since), now
+            self.timeout_share = max(self.timeout_share, used / limit if limit else 0.0)
             if isinstance(message, Ready | Ran):
-                self.timeout_share = used / limit if limit else 0.0
                 return message
             if isinstance(message, InProgram):
                 in_programs += 1 if message.is_waiting else -1
             elif isinstance(message, Limit):
-                limit, used = message.seconds or (usual and usual * self._scale), 0.0
+                limit = message.seconds or (usual and usual * self._scale)
+                grace, used = message.grace, 0.0
             elif isinstance(message, Ended):
                 self._has_ended = True
                 if message.stops_the_run:
@@ -125,8 +132,7 @@ class Worker:
                 return self._bury(began)
             elif self._stacks.stat().st_size and signal_in(self._written_stacks()):
                 return self._examine(began, None)
-            if limit and used > limit:
-                self._process.ask_for_stacks()
+            if limit and used > limit + grace:
                 return self._examine(began, limit)
 
     def _lost(self, began: float, error: str) -> Death:
@@ -136,17 +142,25 @@ class Worker:
 
     def _examine(self, began: float, timeout: float | None) -> Death:
         """The process is still there, in its hang or at its fault."""
-        seconds, native, size = time.monotonic() - began, "", -1
-        deadline = time.monotonic() + 2
-        while (not size or size != self._stacks.stat().st_size) and time.monotonic() < deadline:
-            size = self._stacks.stat().st_size
-            time.sleep(_POLL_SECONDS / 2)
+        seconds, native = time.monotonic() - began, ""
+        self.link.ignore_further_reports()
+        if not timeout:
+            self._wait_for_python_stacks()
         if stacks := self._context.stacks:
             members = self._process.members() if timeout else [self._process.pid]
             environ = self._context.settings.environ
             with scratch_sandbox(environ, timeout=None, timeout_scale=self._scale) as sandbox:
                 native = stacks.of_hang(sandbox, members)
+        if timeout:  # This is last, since the signal may wake the call that hangs.
+            self._process.ask_for_stacks()
+            self._wait_for_python_stacks()
         return self._bury(began)._replace(seconds=seconds, timeout=timeout, native_stacks=native)
+
+    def _wait_for_python_stacks(self) -> None:
+        size, deadline = 0, time.monotonic() + _STACKS_SECONDS
+        while not (size and size == self._stacks.stat().st_size) and time.monotonic() < deadline:
+            size = self._stacks.stat().st_size
+            time.sleep(_POLL_SECONDS)
 
     def _bury(self, began: float) -> Death:
         seconds, self.is_gone = time.monotonic() - began, True

@@ -1,6 +1,5 @@
 """The executor of Python tests. It gives each a seat, and decides when a seat must go."""
 
-import functools
 import itertools
 import threading
 import time
@@ -37,7 +36,11 @@ _NOT_COLLECTED = (
 
 class Workers(Executor):
     def __init__(
-        self, context: Context, launcher: Launcher, supervisor: Supervisor, collector: Collector | None
+        self,
+        context: Context,
+        launcher: Launcher,
+        supervisor: Supervisor,
+        collector: Collector | None,
     ) -> None:
         self.context, self.launcher, self._supervisor = context, launcher, supervisor
         self.post, self._collector = supervisor.post, collector
@@ -82,7 +85,7 @@ class Workers(Executor):
             return None
         if not (lease := pool.acquire(job.needs.without_devices())):
             return None
-        if not (seat or (held := pool.hold(birth.needs))):
+        if not (seat or (held := pool.acquire(birth.needs))):
             pool.release(lease)
             self._refused.add(birth)
             self.lacks_gpus = True
@@ -140,7 +143,11 @@ class Workers(Executor):
         """Where one test turned out to need more devices, its like may follow."""
         groups = [each for other, each in list(self._waiting.items()) if other.env == birth.env]
         is_moved = sum(test.id in each.tests for each in groups) > 1
-        return [t for each in (groups if is_moved else [self._waiting[birth]]) for t in list(each.tests.values())]
+        return [
+            t
+            for each in (groups if is_moved else [self._waiting[birth]])
+            for t in list(each.tests.values())
+        ]
 
     def ended(self, seat: Seat, order: Order, attempt: Attempt | None) -> None:
         seat.idle_since = time.monotonic()
@@ -165,7 +172,9 @@ class Workers(Executor):
         if birth:
             self._failed_starts[birth].append(text)
         self._counts["deaths"] += 1
-        if (most := self.context.options.most_restarts) is not None and self._counts["deaths"] > most:
+        if (most := self.context.options.most_restarts) is not None and self._counts[
+            "deaths"
+        ] > most:
             self._supervisor.give_up(self)
             self._waiting.clear()
 
@@ -221,7 +230,11 @@ class Workers(Executor):
         pool, count = self.context.pool, len(self.context.gpus.devices)
         for birth in births:
             sees_the_pool = birth.needs.gpus == count or not (birth.needs.gpus or self._hides_gpus)
-            if sees_the_pool and collector.has_just(birth.env) and (held := pool.hold(birth.needs)):
+            if (
+                sees_the_pool
+                and collector.has_just(birth.env)
+                and (held := pool.acquire(birth.needs))
+            ):
                 self._new_seat(birth, held, collector)
                 return
         collector.dismiss()
@@ -239,7 +252,8 @@ class Workers(Executor):
             for seat in idle
             if self._lacks_a_place or (seat.held.devices and supervisor.are_gpus_wanted)
         ]
-        if seat := min(in_the_way, key=self._worth, default=None):
+        if in_the_way:
+            seat = min(in_the_way, key=self._worth)
             is_spent = not self._waiting[seat.birth].count
             if is_spent or supervisor.is_stalled or now - seat.idle_since > _IDLE_SECONDS:
                 seat.leave()

@@ -1,0 +1,115 @@
+"""Keeps Python tests out of the main process wherever it could come to hold a GPU through them.
+
+The main process then collects only native tests, and a worker collects the rest.
+"""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from rocmtest.plugin import internals
+from rocmtest.plugin.context import context_of, refusing, state_of
+from rocmtest.plugin.finding import Found, is_anchor
+from rocmtest.run.python import inside
+from rocmtest.run.python.collector import Collector
+from rocmtest.run.python.link import Launcher
+from rocmtest.run.python.own_view import has_a_driver, no_gpus
+
+#: It is set for a command that was started again because a conftest.py needs to see a GPU.
+_NEEDS_A_GPU = "ROCMTEST_CONFTEST_NEEDS_GPU"
+_ATTENDED = {"usepdb": "--pdb", "trace": "--trace", "rocmtest_debug_program": "--debug"}
+_WITHOUT_TESTS = {"setuponly": "--setup-only", "setupplan": "--setup-plan"}
+
+
+def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
+    """What keeps Python tests from workers, or nothing. `given` are the options."""
+    if _number_of_xdists_worker() is not None:
+        return "xdist's own scheduling"
+    if not internals.has_hook(config, "pytest_configure_node"):
+        return "the lack of pytest-xdist"
+    return next(
+        (flag for name, flag in (_ATTENDED | _WITHOUT_TESTS).items() if given.get(name)), ""
+    )
+
+
+def _number_of_xdists_worker() -> int | None:
+    """pytest is told that it is one only after it has loaded the first conftest.py."""
+    name = os.environ.get("PYTEST_XDIST_WORKER") if sys.argv == ["-c"] else None
+    return int(re.sub(r"\D", "", name) or 0) if name and not inside.stacks else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    state, given = state_of(early_config), vars(early_config.known_args_namespace)
+    declared, needs_a_gpu = given.get("rocmtest_gpu_pool"), os.environ.pop(_NEEDS_A_GPU, None)
+    if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
+        return (yield)
+    if why_in_this_process(early_config, given):
+        number = _number_of_xdists_worker() or 0
+        state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number)
+    elif needs_a_gpu or given.get("collectonly"):
+        state.view.confine_early(declared, None, 0)
+    else:
+        try:
+            with no_gpus():
+                return (yield)
+        except Exception:
+            internals.stop_capturing(early_config)
+            state.watch.start_again_with({_NEEDS_A_GPU: "1"}, early_config.invocation_params.dir)
+            raise
+    return (yield)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
+    config, state = session.config, state_of(session.config)
+    if (
+        not state.stages
+        or state.options.show_config_only
+        or config.pluginmanager.has_plugin("dsession")
+    ):
+        return (yield)
+    context, platform = context_of(config), context_of(config).tree.platform
+    has_gpus = context.gpus.devices or has_a_driver()
+    with contextlib.ExitStack() as meanwhile:
+        if why_in_this_process(config, vars(config.option)) or state.options.is_worker:
+            state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
+        elif not state.options.runs_tests:
+            state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
+        elif has_gpus or state.options.is_parallel:
+            state.found = _collect_elsewhere(session)
+            meanwhile.enter_context(no_gpus())
+        result = yield
+    session.testscollected = len(state.stages.tests)
+    return result
+
+
+def launcher_of(session: pytest.Session) -> Launcher:
+    from rocmtest.plugin.parallel.link import XdistLauncher
+
+    state = state_of(session.config)
+    state.launcher = state.launcher or XdistLauncher(session)
+    return state.launcher
+
+
+def _collect_elsewhere(session: pytest.Session) -> Found:
+    """It leaves pytest only the arguments that name native tests."""
+    config, state = session.config, state_of(session.config)
+    if all(map(is_anchor, config.args)):
+        return Found()
+    rules = state.catalog.rules
+    with refusing():
+        collector = state.collector = Collector(
+            state.context, launcher_of(session), rules.env_for_all_in("")
+        )
+        found: Found = collector.collect() or Found()
+    collector.had_other_variables = found.had_variables
+    rules.used |= found.patterns
+    config.args = [*filter(is_anchor, config.args), *map(str, dict.fromkeys(found.anchors))]
+    internals.count_as_collected(config, len(found.tests) + len(found.deselected))
+    return found

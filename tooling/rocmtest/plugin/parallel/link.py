@@ -1,0 +1,185 @@
+"""Starts the run's workers as xdist's, and turns what they send into pytest's reports.
+
+They are xdist's workers so that `worker_id`, pytest-cov and xdist's other hooks go on working. The
+run deals their tests itself, through a channel of its own: an xdist worker would start a test only
+once it had been sent the next. `worker` is the other end.
+"""
+
+import collections
+import contextlib
+import itertools
+import pickle
+import queue
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from rocmtest.model import INTERRUPTED, Outcome
+from rocmtest.plugin import internals, xdist_internals
+from rocmtest.plugin.context import context_of, send_to_worker, state_of
+from rocmtest.plugin.display import show_decision
+from rocmtest.plugin.observations import is_deciding, is_late, with_report
+from rocmtest.plugin.parallel.worker import CHANNEL, Assignment, Stop
+from rocmtest.process.resident import Resident
+from rocmtest.run.python.link import Ended, Message
+from rocmtest.run.settle import Decision
+from rocmtest.run.tests import Observation, Order, Test, nothing_seen
+
+_DRAINING_SECONDS = 5.0
+
+
+class XdistLauncher:
+    def __init__(self, session: pytest.Session) -> None:
+        self.session, self.config, self._numbers = session, session.config, itertools.count()
+        self.command: Sequence[str] = xdist_internals.worker_command()
+        self.is_told_limits = internals.has_hook(self.config, "pytest_timeout_set_timer")
+        self.nodes = xdist_internals.node_manager(self.config, context_of(self.config).slots)
+        self._is_serial = not state_of(self.config).options.is_parallel
+        #: The link that is being opened, with what its worker is to collect.
+        self.opening: tuple[_Link, Assignment] | None = None
+        self.config.pluginmanager.register(self)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        assert self.opening
+        link, assignment = self.opening
+        node.workerinput[CHANNEL] = link.channel
+        send_to_worker(node, "assignment", assignment)
+
+    def link_to(self, resident: Resident, stacks: Path) -> "_Link":
+        return _Link(self, resident, f"gw{next(self._numbers)}", stacks)
+
+    def announce(self, test: Test) -> None:
+        self.config.hook.pytest_runtest_logstart(nodeid=test.id, location=test.item.location)
+
+    def show(self, order: Order, seen: Observation, decision: Decision, reports: Any) -> None:
+        test, hook = order.test, self.config.hook
+        link, reports = reports or (None, [])
+        if link:
+            link.show_the_rest(with_errors=True)
+        own = [report for report in reports if not isinstance(report, pytest.SubtestReport)]
+        if not any(map(is_deciding, own)) and seen.verdict.reason != INTERRUPTED:
+            is_call = seen.started and seen.verdict.outcome is not Outcome.ERROR
+            reports.append(
+                _made_up(test, "call" if is_call else "setup", seen, seen.verdict.reason)
+            )
+        elif seen.teardown_error and not any(report.when == "teardown" for report in own):
+            reports.append(_made_up(test, "teardown", seen, seen.teardown_error))
+        for report in reports:
+            if link and not self._is_serial:  # The terminal then names the worker.
+                report.node = link.node
+            if (is_deciding(report) or report.failed) and not isinstance(
+                report, pytest.SubtestReport
+            ):
+                show_decision(report, test, seen, decision)
+            hook.pytest_runtest_logreport(report=report)
+        hook.pytest_runtest_logfinish(nodeid=test.id, location=test.item.location)
+
+    def report_fault(self, worker: str, text: str) -> None:
+        self.config.hook.pytest_collectreport(
+            report=pytest.CollectReport(worker, "failed", text, [])
+        )
+
+
+def _made_up(test: Test, when: Any, seen: Observation, reason: str) -> pytest.TestReport:
+    times: dict[str, Any] = {"duration": seen.seconds, "start": seen.start}
+    return pytest.TestReport(test.id, test.item.location, {}, "failed", reason, when, **times)
+
+
+class _Link:
+    def __init__(
+        self, launcher: XdistLauncher, resident: Resident, name: str, stacks: Path
+    ) -> None:
+        self._launcher, self._config, self.name = launcher, launcher.config, name
+        self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._reports: list[pytest.TestReport] = []
+        #: These wait for the run's own thread: xdist's events, late reports and requests to stop.
+        self._rest: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
+        self._is_collector = self._is_ignored = False
+        self.node: Any = None
+        has_debugger = bool(context_of(self._config).stacks and context_of(self._config).debugger)
+        given = str(stacks), has_debugger, resident.our_output
+        self._gateway = xdist_internals.gateway_to(resident, name, launcher.nodes, given)
+        self.channel = self._gateway.newchannel()
+        self.channel.setcallback(self._hear)
+
+    def open(self, tests: Sequence[Test] | None) -> None:
+        launcher, self._is_collector = self._launcher, tests is None
+        launcher.opening = self, Assignment.of(tests, self._config)
+        self.node = xdist_internals.start_session(launcher.nodes, self._gateway, self._hear_xdist)
+
+    def send(self, order: Order, after: Test | None) -> None:
+        self._send((order, after and after.id))
+
+    def take_reports(self, start: float) -> tuple[Observation, Any]:
+        reports, self._reports, seen = self._reports, [], nothing_seen(start)
+        for report in reports:
+            seen = seen if isinstance(report, pytest.SubtestReport) else with_report(seen, report)
+        return seen, (self, reports)
+
+    def ignore_further_reports(self) -> None:
+        self._is_ignored = True
+
+    def finish(self) -> None:
+        self._send(None)
+
+    def hang_up(self) -> None:
+        self._gateway.exit()
+
+    def drain(self) -> None:
+        self._gateway.join(_DRAINING_SECONDS)
+        xdist_internals.forget_gateway(self._gateway)
+
+    def show_the_rest(self, *, with_errors: bool) -> None:
+        hook = self._config.hook
+        while self._rest:
+            name, given = self._rest.popleft()
+            if name == "workerready":
+                self.node.workerinfo = given["workerinfo"] | {
+                    "id": self.name,
+                    "spec": self._gateway.spec,
+                }
+                hook.pytest_testnodeready(node=self.node)
+            elif name == "collectionfinish":
+                hook.pytest_xdist_node_collection_finished(node=self.node, ids=given["ids"])
+            elif name in ("workerfinished", "errordown"):
+                hook.pytest_testnodedown(node=self.node, error=given.get("error"))
+            elif name == "collectreport" and self._is_collector:
+                hook.pytest_collectreport(report=given["rep"])
+            elif name == "warning_recorded" and (self._is_collector or given["when"] == "runtest"):
+                hook.pytest_warning_recorded.call_historic(kwargs=given)
+            elif name == "late" and with_errors:
+                hook.pytest_runtest_logreport(report=given["report"])
+            elif name == "stop":
+                given["stop"].apply(self._launcher.session)
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # It has died, as the run is about to find.
+            self.channel.send(pickle.dumps(message))
+
+    # These two are called in the gateway's thread.
+
+    def _hear(self, data: bytes) -> None:
+        for message in () if self._is_ignored else pickle.loads(data):
+            if isinstance(message, Stop):
+                self._rest.append(("stop", {"stop": message}))
+                if message.is_immediate:
+                    self.inbox.put(Ended(stops_the_run=True))
+            elif not isinstance(message, dict):
+                self.inbox.put(message)
+            else:
+                report = self._config.hook.pytest_report_from_serializable(
+                    config=self._config, data=message
+                )
+                if is_late(report):
+                    self._rest.append(("late", {"report": report}))
+                else:
+                    self._reports.append(report)
+
+    def _hear_xdist(self, event: tuple[str, dict[str, Any]]) -> None:
+        self._rest.append(event)
+        name, given = event
+        if name in ("workerfinished", "errordown", "internal_error"):
+            self.inbox.put(Ended(str(given.get("error") or given.get("formatted_error") or "")))
