@@ -62,6 +62,11 @@ def markers_of(item: pytest.Item) -> dict[str, Any]:
     return {mark.name: argument_of(mark) for mark in reversed(marks)}
 
 
+def has_our_mark(item: pytest.Item, name: str) -> bool:
+    """Whether the one of that name that counts comes from the config file."""
+    return id(item.get_closest_marker(name)) in _ours(item.config)[1]
+
+
 def argument_of(mark: pytest.Mark) -> Any:
     match mark.name:
         case "multi_gpu":

@@ -13,8 +13,8 @@ from rocmtest.profilers.errors import ProfilerError
 
 def is_before_any_program(error: BaseException, sandbox: Sandbox) -> bool:
     """Whether the test failed because the first program that it wanted could not start."""
-    if sandbox.was_used:
-        return sandbox.started_nothing
+    if sandbox.was_used:  # pytest-timeout may have cut its first program short.
+        return sandbox.started_nothing and ending_of(error) != TIMEOUT
     if isinstance(error, subprocess.CalledProcessError):
         return error.returncode in NOT_STARTED_CODES
     in_popen = isinstance(error, OSError) and _raised_in(error) == Path(subprocess.__file__)

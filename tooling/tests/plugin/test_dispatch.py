@@ -258,11 +258,11 @@ def test_stopping_at_the_first_failure(pytester, run_suite):
 
 def test_workers_that_collect_different_tests_fail_the_run(pytester, run_suite):
     pytester.makepyfile(
-        "import os, pytest\n@pytest.mark.parametrize('_', [os.getpid()])\ndef test_it(_): pass"
+        "import os, pytest\n@pytest.mark.parametrize('_', [os.getpid(), -os.getpid()])\ndef test_it(_): pass"
     )
     result = run_suite("-n", "2")
     assert result.ret != 0
-    result.stdout.fnmatch_lines(["Different tests were collected*"])
+    result.stdout.fnmatch_lines(["*Different tests were collected*"])
 
 
 def test_needs_by_name_pattern(pytester, run_suite):

@@ -34,7 +34,7 @@ def run_on(pytester, run_suite, tree, monkeypatch):
         ).save()
         monkeypatch.setattr(subject, "detect", lambda settings: machine)
         monkeypatch.setattr(hip, "denial_of", lambda *_: "")
-        return run_suite("-s", *arguments)
+        return run_suite("-rP", *arguments)
 
     return run
 

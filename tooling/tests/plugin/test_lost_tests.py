@@ -26,11 +26,12 @@ def run(pytester, run_suite, monkeypatch):
 
 @pytest.mark.parametrize("mode", ["load", "loadfile"])
 def test_workers_that_die_while_importing(run, mode):
-    source = "if 'PYTEST_XDIST_WORKER' in os.environ: os._exit(0)\n" + TWO
-    finished = run(source, "-n", "2", "--dist", mode, "--max-worker-restart=0")
-    assert finished.ret == 1
-    assert finished.stored["not_started"] == ["test_it.py::test_a", "test_it.py::test_b"]
-    finished.stdout.fnmatch_lines(["*died before any test*", "2 tests never started*"])
+    """The first, which collects with two GPUs, lives."""
+    source = "if os.environ['PYTEST_XDIST_WORKER'] != 'gw0': os._exit(0)\n" + TWO
+    words = "--gpu-pool=0,1", "--gpus=1", "--dist", mode, "--max-worker-restart=0"
+    finished = run(source, "-n", "1", *words)
+    assert finished.ret == 1 and finished.stored["not_started"] == ["test_it.py::test_b"]
+    finished.stdout.fnmatch_lines(["*died before any test*", "1 test never started*"])
 
 
 def test_a_worker_that_dies_in_a_fixture_kept_for_a_test_that_went_elsewhere(pytester, run):

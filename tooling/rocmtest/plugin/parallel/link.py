@@ -23,8 +23,7 @@ from rocmtest.plugin.display import show_decision
 from rocmtest.plugin.observations import is_deciding, is_late, with_report
 from rocmtest.plugin.parallel.worker import CHANNEL, Assignment, Stop
 from rocmtest.process.resident import Resident
-from rocmtest.run.python.link import Ended, Message
-from rocmtest.run.settle import Decision
+from rocmtest.run.python.link import Decide, Ended, Message
 from rocmtest.run.tests import Observation, Order, Test, nothing_seen
 
 _DRAINING_SECONDS = 5.0
@@ -54,7 +53,7 @@ class XdistLauncher:
     def announce(self, test: Test) -> None:
         self.config.hook.pytest_runtest_logstart(nodeid=test.id, location=test.item.location)
 
-    def show(self, order: Order, seen: Observation, decision: Decision, reports: Any) -> None:
+    def show(self, order: Order, seen: Observation, decide: Decide, reports: Any) -> None:
         test, hook = order.test, self.config.hook
         link, reports = reports or (None, [])
         if link:
@@ -73,7 +72,9 @@ class XdistLauncher:
             if (is_deciding(report) or report.failed) and not isinstance(
                 report, pytest.SubtestReport
             ):
-                show_decision(report, test, seen, decision)
+                # A failed teardown has a report of its own, and changes no earlier one.
+                so_far = seen if report.when == "teardown" else seen._replace(teardown_error="")
+                show_decision(report, test, so_far, decide(order, so_far))
             hook.pytest_runtest_logreport(report=report)
         hook.pytest_runtest_logfinish(nodeid=test.id, location=test.item.location)
 
@@ -153,7 +154,7 @@ class _Link:
             elif name == "late" and with_errors:
                 hook.pytest_runtest_logreport(report=given["report"])
             elif name == "stop":
-                given["stop"].apply(self._launcher.session)
+                self._launcher.session.shouldstop = given["reason"]
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(OSError):  # It has died, as the run is about to find.
@@ -164,9 +165,10 @@ class _Link:
     def _hear(self, data: bytes) -> None:
         for message in () if self._is_ignored else pickle.loads(data):
             if isinstance(message, Stop):
-                self._rest.append(("stop", {"stop": message}))
                 if message.is_immediate:
-                    self.inbox.put(Ended(stops_the_run=True))
+                    self.inbox.put(Ended(stop_the_run=message.stop_the_run))
+                else:
+                    self._rest.append(("stop", {"reason": message.reason}))
             elif not isinstance(message, dict):
                 self.inbox.put(message)
             else:

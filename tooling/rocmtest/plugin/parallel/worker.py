@@ -14,7 +14,7 @@ from rocmtest.model import path_in, split_pinned
 from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
-from rocmtest.plugin.marks import copy_for, show_markers
+from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
 from rocmtest.run.python import inside
 from rocmtest.run.python.birth import limit_of
 from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
@@ -24,6 +24,8 @@ from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 CHANNEL = "rocmtest.channel"
 #: pytest-timeout has so long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
+#: A test that has failed in time has at least so long for its traceback and its teardown.
+_REPORTING_SECONDS = 60.0
 
 
 class Assignment(NamedTuple):
@@ -48,12 +50,10 @@ class Stop(NamedTuple):
     is_immediate: bool = True
     status: int | None = None
 
-    def apply(self, session: pytest.Session) -> None:
+    def stop_the_run(self) -> None:
         if self.status == pytest.ExitCode.USAGE_ERROR:
             raise pytest.UsageError(self.reason)
-        if self.is_immediate:
-            pytest.exit(self.reason, self.status)
-        session.shouldstop = self.reason
+        pytest.exit(self.reason, self.status)
 
 
 def is_ordered_about(config: pytest.Config) -> bool:
@@ -75,6 +75,7 @@ class _Worker:
         self._unsent: list[object] = []
         self._lock, self._pid, self._runtimes = threading.Lock(), os.getpid(), LoadedRuntimes()
         self._raised_oddly = False
+        self._limit: float | None = None
         config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
         if self._finder:
             config.pluginmanager.register(self._finder)
@@ -150,7 +151,8 @@ class _Worker:
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> Ran:
         assert inside.stacks
         limit, self._raised_oddly = limit_of(order.test), False
-        inside.stacks.expect(limit and limit * state_of(self._config).options.timeout_scale)
+        self._limit = limit and limit * state_of(self._config).options.timeout_scale
+        inside.stacks.expect(self._limit)
         with xdist_internals.reporting_on(self._config, item), attempt.under(item, order) as own:
             own.sandbox.on_program = lambda is_waiting: self._send(InProgram(is_waiting))
             self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
@@ -162,6 +164,8 @@ class _Worker:
         ordinary = AssertionError, pytest.fail.Exception, pytest.skip.Exception
         if call.excinfo and not call.excinfo.errisinstance(ordinary):
             self._raised_oddly |= call.excinfo.typename != "SkipTest"
+        if call.excinfo and self._limit and self._limit < _REPORTING_SECONDS:
+            self._send(Limit(_REPORTING_SECONDS))
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -170,10 +174,13 @@ class _Worker:
             self._send()
 
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
-    def pytest_timeout_set_timer(self, settings: Any) -> bool | None:
-        """pytest-timeout's thread would end the process with no report, and it knows no scale."""
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:
+        """pytest-timeout's thread would end the process with no report, and it knows no scale.
+
+        An entry's limit is ours too, since that leaves out the time of programs.
+        """
         scale = context_of(self._config).options.timeout_scale
-        is_ours = settings.method == "thread" or scale != 1
+        is_ours = settings.method == "thread" or scale != 1 or has_our_mark(item, "timeout")
         self._send(Limit(settings.timeout * scale, 0 if is_ours else _GRACE_SECONDS))
         assert inside.stacks
         inside.stacks.expect(settings.timeout * scale)

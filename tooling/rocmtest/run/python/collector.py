@@ -29,8 +29,10 @@ class Collector:
         """Returns what it has found, or None if it died."""
         try:
             ready = self.worker.start(None, lambda action: action())
-        except Stopped:
+        except Stopped as stopped:
             self.worker.interrupt()
+            assert stopped.stop_the_run
+            stopped.stop_the_run()
             ready = None
         self.worker.link.show_the_rest(with_errors=True)
         if isinstance(ready, Death):

@@ -64,8 +64,8 @@ class Ended(NamedTuple):
 
     #: What kept it from ending in an orderly way.
     error: str = ""
-    #: Whether it has asked for the whole run to stop.
-    stops_the_run: bool = False
+    #: If it has asked for the whole run to stop, this raises what does so.
+    stop_the_run: Callable[[], None] | None = None
 
 
 Message = Ready | Ran | InProgram | Limit | Ended
@@ -102,6 +102,9 @@ class Link(Protocol):
         """Passes on what belongs to no attempt, such as a warning or the error of a teardown."""
 
 
+Decide = Callable[[Order, Observation], Decision]
+
+
 class Launcher(Protocol):
     #: The command that starts a worker.
     command: Sequence[str]
@@ -112,7 +115,7 @@ class Launcher(Protocol):
 
     def announce(self, test: Test) -> None: ...
 
-    def show(self, order: Order, seen: Observation, decision: Decision, reports: Any) -> None:
+    def show(self, order: Order, seen: Observation, decide: Decide, reports: Any) -> None:
         """Without `reports`, or where they stop short, it makes up what is missing."""
 
     def report_fault(self, worker: str, text: str) -> None:

@@ -94,10 +94,16 @@ class Seat:
             attempt = self._cut_short(began if order else 0.0)
             if order:
                 crew.post(functools.partial(crew.ended, self, order, attempt))
-            if not isinstance(error, Stopped):
-                crew.post(functools.partial(_raise, error))
+            crew.post(functools.partial(self._pass_on, error))
         finally:
             crew.post(functools.partial(crew.left, self))
+
+    def _pass_on(self, error: BaseException) -> None:
+        """A run that is already stopping must not be stopped again, or it would lose results."""
+        if not isinstance(error, Stopped):
+            raise error
+        if error.stop_the_run and not self._crew.stopping.is_set():
+            error.stop_the_run()
 
     def _cut_short(self, began: float) -> Attempt:
         self.is_leaving, seen, reports = True, nothing_seen(began), None
@@ -223,7 +229,3 @@ def _is_well(ran: Ran) -> bool:
     """With no runtime to ask, only a failed assertion is taken for harmless."""
     health = ran.health
     return (not health.fault and health.has_memory) if health.is_known else not ran.raised_oddly
-
-
-def _raise(error: BaseException) -> None:
-    raise error

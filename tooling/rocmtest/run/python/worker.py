@@ -6,7 +6,7 @@ import queue
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -29,12 +29,16 @@ _MOST_OUTPUT = 16 * EXCERPT_SIZE
 class Stopped(Exception):
     """The run is ending, at the wish of the user or of a test."""
 
+    def __init__(self, stop_the_run: Callable[[], None] | None = None) -> None:
+        #: It is given if the run has yet to be told.
+        self.stop_the_run = stop_the_run
+
 
 class Worker:
     def __init__(self, context: Context, launcher: Launcher, variables: Mapping[str, str]) -> None:
         self._context, self._launcher, self._born = context, launcher, time.monotonic()
         self._captures: list[IO[bytes]] = []
-        self._has_ended = self.is_gone = False
+        self._has_ended = self._is_stopping = self.is_gone = False
         #: Once this is set, whoever waits for the worker gets `Stopped`.
         self.stop = threading.Event()
         #: How long it took to be ready.
@@ -52,7 +56,7 @@ class Worker:
     def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:
         """A collector has no limit, as pytest has none."""
         in_main_thread(lambda: self.link.open(tests))
-        ready = self._wait(DEFAULT_SECONDS if tests else None)
+        ready = self._wait(DEFAULT_SECONDS * self._patience if tests else None)
         if isinstance(ready, Ready):
             self.start_seconds = time.monotonic() - self._born
             self._captures += filter(None, map(self._process.open_its_file, ready.captures))
@@ -63,7 +67,8 @@ class Worker:
         is_told = self._launcher.is_told_limits and order.test.policy.timeout
         began = time.monotonic()
         self.link.send(order, after)
-        ran = self._wait(max(DEFAULT_SECONDS, is_told) if is_told else limit_of(order.test))
+        limit = max(DEFAULT_SECONDS, is_told) if is_told else limit_of(order.test)
+        ran = self._wait(limit and limit * self._context.options.timeout_scale)
         assert not isinstance(ran, Ready)
         return ran or self._bury(began)
 
@@ -76,12 +81,14 @@ class Worker:
         began = time.monotonic()
         self.link.finish()
         if not self._has_ended and (
-            death := self._wait(DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)
+            death := self._wait(
+                self._patience * (DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)
+            )
         ):
             assert isinstance(death, Death)
             return death
         self.link.hang_up()
-        has_exited = self._process.ends_within(_EXIT_SECONDS * max(self._scale, 1.0))
+        has_exited = self._process.ends_within(_EXIT_SECONDS * self._patience)
         death = self._bury(began)
         return death if has_exited and death.returncode else None
 
@@ -90,22 +97,24 @@ class Worker:
         if self.is_gone:
             return
         deadline = time.monotonic() + _EXIT_SECONDS
-        self._process.interrupt()
+        if not self._is_stopping:
+            self._process.interrupt()
         with contextlib.suppress(queue.Empty):
             while not self._has_ended:
                 message = self.link.inbox.get(timeout=max(deadline - time.monotonic(), 0))
-                self._has_ended = isinstance(message, Ended)
+                self._has_ended = isinstance(message, Ended) and not message.stop_the_run
         self._bury(deadline)
 
     @property
-    def _scale(self) -> float:
-        return float(self._context.options.timeout_scale)
+    def _patience(self) -> float:
+        """A user's haste with tests must not cut short what serves them."""
+        return max(float(self._context.options.timeout_scale), 1.0)
 
     def _wait(self, usual: float | None) -> Ready | Ran | Death | None:
         """Returns None if the session has ended in an orderly way."""
         began = since = time.monotonic()
         self.timeout_share = 0.0
-        limit, grace, used, in_programs = usual and usual * self._scale, 0.0, 0.0, 0
+        limit, grace, used, in_programs = usual, 0.0, 0.0, 0
         while True:
             try:
                 message = self.link.inbox.get(timeout=_POLL_SECONDS)
@@ -119,12 +128,13 @@ class Worker:
             if isinstance(message, InProgram):
                 in_programs += 1 if message.is_waiting else -1
             elif isinstance(message, Limit):
-                limit = message.seconds or (usual and usual * self._scale)
+                limit = message.seconds or usual
                 grace, used = message.grace, 0.0
             elif isinstance(message, Ended):
+                if message.stop_the_run:
+                    self._is_stopping = True
+                    raise Stopped(message.stop_the_run)
                 self._has_ended = True
-                if message.stops_the_run:
-                    raise Stopped
                 return self._lost(began, message.error) if message.error else None
             elif self.stop.is_set():
                 raise Stopped
@@ -149,7 +159,7 @@ class Worker:
         if stacks := self._context.stacks:
             members = self._process.members() if timeout else [self._process.pid]
             environ = self._context.settings.environ
-            with scratch_sandbox(environ, timeout=None, timeout_scale=self._scale) as sandbox:
+            with scratch_sandbox(environ, timeout=None, timeout_scale=self._patience) as sandbox:
                 native = stacks.of_hang(sandbox, members)
         if timeout:  # This is last, since the signal may wake the call that hangs.
             self._process.ask_for_stacks()

@@ -185,8 +185,7 @@ class Workers(Executor):
     # Seats
 
     def _report(self, order: Order, attempt: Attempt) -> None:
-        decision = self._supervisor.preview(order, attempt.seen)
-        self.launcher.show(order, attempt.seen, decision, attempt.reports)
+        self.launcher.show(order, attempt.seen, self._supervisor.preview, attempt.reports)
         self._supervisor.observed(order, attempt.seen)
 
     def _birth_of(self, test: Test) -> Birth:
