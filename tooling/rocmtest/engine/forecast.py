@@ -12,19 +12,20 @@ class Forecast:
 
     def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
         self._pool = pool
-        self._jobs = set(jobs)
         #: Both are by how many such tests can run at once.
         self._seconds: Counter[float] = Counter()
         self._untimed: Counter[float] = Counter()
-        self._width = {needs: pool.capacity(needs) for needs in {job.needs for job in jobs}}
+        widths = {needs: pool.capacity(needs) for needs in {job.needs for job in jobs}}
+        #: Each keeps its first width, even if it turns out to need more.
+        self._jobs = {job: widths[job.needs] for job in jobs}
         self._spent, self._finished = 0.0, 0
         for job in jobs:
             self._count(job, 1)
 
     def finished(self, job: Job, seconds: float) -> None:
         if job in self._jobs:
-            self._jobs.remove(job)
             self._count(job, -1)
+            del self._jobs[job]
             self._spent, self._finished = self._spent + seconds, self._finished + 1
 
     def seconds_left(self, running: Mapping[Job, float]) -> float | None:
@@ -37,12 +38,12 @@ class Forecast:
         for job, elapsed in running.items():
             if job in self._jobs:
                 expected = job.seconds if job.is_timed else average
-                work[self._width[job.needs]] -= min(elapsed, expected)
+                work[self._jobs[job]] -= min(elapsed, expected)
                 longest = max(longest, expected - elapsed)
         queues = (seconds / width for width, seconds in work.items())
         return max(longest, sum(work.values()) / self._pool.slots, *queues)
 
     def _count(self, job: Job, sign: int) -> None:
-        width = self._width[job.needs]
+        width = self._jobs[job]
         self._untimed[width] += 0 if job.is_timed else sign
         self._seconds[width] += sign * job.seconds if job.is_timed else 0  # type: ignore[assignment]

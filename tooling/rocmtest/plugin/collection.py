@@ -33,6 +33,21 @@ def pytest_itemcollected(item: pytest.Item) -> None:
             show_markers(item, test_of(item, state.catalog))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> bool | None:
+    """If a worker has collected everything, the user's hooks are not shown an empty list here."""
+    config, state = session.config, state_of(session.config)
+    if config.args or not (state.stages and state.found):
+        return None
+    chooser, session.items = _Chooser(config, state.stages), []
+    with refusing():
+        for step in (chooser.before_pytests_choice, chooser.after_pytests_choice, chooser.finish):
+            step(session.items)
+    if terminal := config.pluginmanager.get_plugin("terminalreporter"):
+        terminal.pytest_collection_finish(session)
+    return True
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]

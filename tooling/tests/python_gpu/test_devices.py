@@ -1,5 +1,6 @@
 """The device in a Python test's result is the one that it used, and nobody else had."""
 
+import json
 import random
 import threading
 import time
@@ -155,7 +156,7 @@ def test_a_worker_makes_way_for_another_run_and_is_gone_by_then(suite, tmp_path)
         locks = Locks(tmp_path / "locks")
         locks.claim(["declared-0"])
         wait_until(lambda: locks.take("declared-0"))
-        pids = [int(line.split()[1].rstrip(",")) for line in (tmp_path / "used").open()]
+        pids = [json.loads(line)["pid"] for line in (tmp_path / "used").read_text().splitlines()]
         seen.append(any(map(is_running, pids)))
         (tmp_path / "taken").touch()
         time.sleep(0.2)

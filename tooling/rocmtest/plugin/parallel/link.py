@@ -99,6 +99,8 @@ class _Link:
         #: These wait for the run's own thread: xdist's events, late reports and requests to stop.
         self._rest: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
         self._is_collector = self._is_ignored = False
+        #: Its warnings of other phases are the same as the main process's or the collector's.
+        self._own_phases: tuple[str, ...] = ()
         self.node: Any = None
         has_debugger = bool(context_of(self._config).stacks and context_of(self._config).debugger)
         given = str(stacks), has_debugger, resident.our_output
@@ -108,6 +110,7 @@ class _Link:
 
     def open(self, tests: Sequence[Test] | None) -> None:
         launcher, self._is_collector = self._launcher, tests is None
+        self._own_phases = ("collect", "runtest") if self._is_collector else ("runtest",)
         launcher.opening = self, Assignment.of(tests, self._config)
         self.node = xdist_internals.start_session(launcher.nodes, self._gateway, self._hear_xdist)
 
@@ -149,7 +152,7 @@ class _Link:
                 hook.pytest_testnodedown(node=self.node, error=given.get("error"))
             elif name == "collectreport" and self._is_collector:
                 hook.pytest_collectreport(report=given["rep"])
-            elif name == "warning_recorded" and (self._is_collector or given["when"] == "runtest"):
+            elif name == "warning_recorded" and given["when"] in self._own_phases:
                 hook.pytest_warning_recorded.call_historic(kwargs=given)
             elif name == "late" and with_errors:
                 hook.pytest_runtest_logreport(report=given["report"])
