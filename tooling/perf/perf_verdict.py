@@ -14,10 +14,10 @@ from pathlib import Path
 from measure import Figure, own_environment
 from noisy import NoisyMachine
 
-from rocmtest.bench.verdict import Rule
 from rocmtest.bench.watch import Watch
 from rocmtest.history.baseline import GoodRun, baseline_of
 from rocmtest.history.records import percent_better
+from rocmtest.history.verdict import Rule
 from rocmtest.model import Outcome
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources

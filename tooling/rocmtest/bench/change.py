@@ -2,10 +2,17 @@
 
 import math
 
-from rocmtest.bench.verdict import BEYOND_NOISE, TOO_NOISY, Rule
+from rocmtest.errors import RocmtestError
 from rocmtest.history.baseline import Baseline, noise_of
 from rocmtest.history.records import Record, percent_better
+from rocmtest.history.verdict import BEYOND_NOISE, TOO_NOISY, Rule
 from rocmtest.model import Outcome, Verdict
+
+
+class CannotTell(RocmtestError):
+    """A gate found no regression, and could not rule one out."""
+
+    exit_code = 3
 
 
 def judge_change(

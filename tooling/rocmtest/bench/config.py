@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rocmtest.bench.verdict import CONFIRMATIONS, Rule
 from rocmtest.config.fields import Field
 from rocmtest.config.limits import read_at_most, read_json
 from rocmtest.config.settings import Settings
 from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
+from rocmtest.history.verdict import CONFIRMATIONS, Rule
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.stage import CONFIG_PLACES
 from rocmtest.workspace.tree import Tree

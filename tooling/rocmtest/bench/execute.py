@@ -15,10 +15,10 @@ from rocmtest.bench.output import (
     ResultError,
 )
 from rocmtest.bench.sampler import Sampler, Start, ending_of
-from rocmtest.bench.verdict import NO_BASELINE, Rule
 from rocmtest.bench.watch import Watch
 from rocmtest.history.baseline import Baseline
 from rocmtest.history.records import (
+    DEFAULT_THRESHOLD,
     IF_INTENDED,
     VANISHED,
     Record,
@@ -26,6 +26,7 @@ from rocmtest.history.records import (
     accept_arguments,
     software_changes,
 )
+from rocmtest.history.verdict import NO_BASELINE, Rule
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import CannotStart
 from rocmtest.process.secrets import shell_word
@@ -170,6 +171,8 @@ class Trial:
                 f"{_since(baseline, self.baselines.software)}. {self._hint(series)}"
             )
         judged = replace(self.blank, series=series, status=verdict.outcome, reason=reason)
+        if self.rule.threshold != DEFAULT_THRESHOLD:  # The trend page may have to judge it again.
+            judged = replace(judged, extras={"threshold": self.rule.threshold, **judged.extras})
         lkg = baseline.score if baseline else None
         return replace(judged, score=score, samples=tuple(samples), lkg=lkg)
 

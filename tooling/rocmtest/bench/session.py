@@ -113,11 +113,11 @@ class Session:
         return handler
 
     def _baselines(self, tests: Sequence[str], hardware: Sequence[str]) -> dict[Series, Baseline]:
-        """The server's where it has one, else our own."""
+        """The server's where it has one or has retired one, and otherwise our own."""
         # For writing, so that a folder that cannot take the results shows before the tests run.
         with open_history(self._config.results_dir, write=self._record) as history:
             ours = (s for s in history.series() if s.test in tests and s.hardware in hardware)
-            found = {s: known for s in ours if (known := history.baseline(s, self._branch))}
+            found = {series: history.baseline(series, self._branch) for series in ours}
             waiting = self._uploads and bool(history.unsent())
         if self._config.api and (tests or waiting):
             try:
@@ -130,7 +130,7 @@ class Session:
                     self._warn("Judging by the local history alone")
             except RocmtestError as error:
                 self._warn(f"Judging by the local history alone: {error}")
-        return found
+        return {series: known for series, known in found.items() if known}
 
     @property
     def _uploads(self) -> bool:

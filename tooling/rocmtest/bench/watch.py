@@ -3,9 +3,9 @@
 import statistics
 from dataclasses import replace
 
-from rocmtest.bench.verdict import CONFIRMATIONS, Rule, judge
 from rocmtest.history.baseline import Baseline
 from rocmtest.history.records import percent_better
+from rocmtest.history.verdict import CONFIRMATIONS, Rule, judge
 from rocmtest.model import Outcome, Verdict
 
 #: How many further measurements a slowdown must last for. See tooling/perf/perf_verdict.py.

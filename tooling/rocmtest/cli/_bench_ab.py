@@ -11,8 +11,8 @@ import click
 from rocmtest.bench.ab import report
 from rocmtest.bench.ab.comparison import BuildComparison, Report
 from rocmtest.bench.ab.sides import open_sides
+from rocmtest.bench.change import CannotTell
 from rocmtest.bench.config import load_config
-from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _options
 from rocmtest.cli._paths import TypedPath
 from rocmtest.config.expressions import compile_expression

@@ -12,14 +12,14 @@ from typing import IO, Any
 import click
 
 from rocmtest.bench.adapters.parsers import parsers
-from rocmtest.bench.change import judge_change
+from rocmtest.bench.change import CannotTell, judge_change
 from rocmtest.bench.config import URL_FORM, Config, load_config, server_url
 from rocmtest.bench.tables import number
-from rocmtest.bench.verdict import CannotTell
 from rocmtest.cli import _bench_ab
 from rocmtest.cli._paths import TypedPath
 from rocmtest.config.settings import Settings
 from rocmtest.errors import RocmtestError
+from rocmtest.history.entries import Entry
 from rocmtest.history.records import (
     SHORT_COMMIT,
     WORDS,
@@ -28,7 +28,7 @@ from rocmtest.history.records import (
     percent_better,
     software_changes,
 )
-from rocmtest.history.store import Entry, NoSuchRun, NothingToAccept, open_history
+from rocmtest.history.store import NoSuchRun, NothingToAccept, open_history
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
 from rocmtest.tables import aligned
@@ -196,12 +196,17 @@ def compare(before: str, after: str, check: bool, as_json: bool, config: Config)
 @click.argument("patterns", nargs=-1, metavar="[NAME]...")
 @click.option("--run", help="Adopt the scores of this run. [default: the latest of each]")
 @click.option("--server", metavar="URL", help="Accept there. [default: $BENCHMARK_DB_URL, if set]")
+@click.option("--gone", is_flag=True, help="Accept that these benchmarks were removed.")
 @config_option
-def accept(patterns: Sequence[str], run: str | None, server: str | None, config: Config) -> None:
+def accept(
+    patterns: Sequence[str], run: str | None, server: str | None, gone: bool, config: Config
+) -> None:
     """Start the baselines of the NAMEs afresh from their latest scores.
 
     With no NAME, adopt every score that failed as a regression.
     """
+    if gone and (run or not patterns):
+        raise click.UsageError("--gone takes the NAMEs of the removed benchmarks, and no --run")
     folder, api = config.results_dir, config.api if config.upload else None
     if server is not None:
         from rocmtest.history.client import Api
@@ -220,12 +225,12 @@ def accept(patterns: Sequence[str], run: str | None, server: str | None, config:
         # The runs that wait here are meant for the configured server alone.
         if is_local and config.upload and config.api and api.urls[0] in config.api.urls:
             api.send_unsent(folder)
-        adopted = {line: ["on the server"] for line in api.accept(patterns, run)}
+        adopted = {line: ["on the server"] for line in api.accept(patterns, run, gone=gone)}
     if is_local and (adopted or not server):
         # On a shared history, the run may be another machine's.
         harmless = [NoSuchRun, NothingToAccept] if api else []
         with suppress(*harmless), open_history(folder, write=True) as store:
-            for entry in store.accept(patterns, run):
+            for entry in store.accept_as_gone(patterns) if gone else store.accept(patterns, run):
                 adopted.setdefault(str(entry), []).append(f"in {folder}")
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"

@@ -193,8 +193,14 @@ def _record(result: Field, hardware: str) -> Record:
         started=_seconds(result["test_start_time"]),
         seconds=result["test_execution_time"].number(low=0),
         log=result["test_log"].text(""),
-        extras={name: config[name].whole() for name in ("ngpu", "batch_size") if config[name]},
+        extras=_extras(config),
     )
+
+
+def _extras(config: Field) -> dict[str, float]:
+    counts = {name: config[name].whole() for name in ("ngpu", "batch_size") if config[name]}
+    threshold = config["threshold"]
+    return {**counts, "threshold": threshold.number(low=0)} if threshold else dict(counts)
 
 
 def _seconds(moment: Field) -> float:

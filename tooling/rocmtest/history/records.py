@@ -10,6 +10,8 @@ from rocmtest.process.secrets import shell_word
 
 #: Starts the reason of a record for a score that has a baseline and was not printed.
 VANISHED = "vanished"
+#: The reason of a score that is out of its bounds has one of these before the bound.
+BELOW_MINIMUM, ABOVE_MAXIMUM = "is below its minimum of", "is above its maximum of"
 #: In a reason, it comes before the command that accepts the result.
 IF_INTENDED = "If it is intended: "
 SHORT_COMMIT = 12
@@ -49,6 +51,12 @@ class Series(NamedTuple):
     def name(self) -> str:
         return f"{self.test}/{self.subtest}"
 
+    @property
+    def programs(self) -> list[str]:
+        """The names that its program may have. One with many scores starts theirs with its own."""
+        parts = self.subtest.split("/")
+        return ["/".join(parts[:length]) for length in range(1, len(parts))]
+
 
 @dataclass(frozen=True)
 class Record:
@@ -79,9 +87,20 @@ class Record:
         return percent_better(self.score, self.lkg, self.series.flag)
 
     @property
+    def has_vanished(self) -> bool:
+        """Whether its program ran, and did not print this score."""
+        return self.reason.startswith(f"{VANISHED}:")
+
+    @property
+    def has_crashed(self) -> bool:
+        """Whether its program failed in any way that leaves no score."""
+        return self.status.is_bad and self.score is None and not self.has_vanished
+
+    @property
     def can_be_accepted(self) -> bool:
-        """A score can, and so can its absence from the output of a program that ran."""
-        return bool(self.score) or self.reason.startswith(f"{VANISHED}:")
+        """A score within its bounds can, and so can the absence of a score."""
+        is_outside = BELOW_MINIMUM in self.reason or ABOVE_MAXIMUM in self.reason
+        return self.has_vanished or (bool(self.score) and not is_outside)
 
     def to_plain(self) -> dict[str, Any]:
         """Built-in types only, for JSON and for xdist."""
@@ -118,9 +137,17 @@ class Scorecard:
 
 
 def accept_arguments(series: Series, run: str) -> str:
+    return _arguments(series, "--run", run)
+
+
+def gone_arguments(series: Series) -> str:
+    return _arguments(series, "--gone")
+
+
+def _arguments(series: Series, *options: str) -> str:
     """For `bench accept`, whose names are globs."""
     name = glob.escape(series.name)
-    words = ["--run", run, "--", name] if name.startswith("-") else [name, "--run", run]
+    words = [*options, "--", name] if name.startswith("-") else [name, *options]
     return " ".join(map(shell_word, words))
 
 

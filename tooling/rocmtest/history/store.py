@@ -4,12 +4,13 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from rocmtest.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
+from rocmtest.history.baseline import WINDOW, Baseline, baseline_of
+from rocmtest.history.entries import GONE, Entry
 from rocmtest.history.records import VANISHED, Record, Scorecard, Series
 from rocmtest.history.schema import HistoryError, is_outdated, migrate
 from rocmtest.model import Origin, Outcome
@@ -24,7 +25,8 @@ _SERIES_ID = f"(SELECT id FROM series WHERE ({_COLUMNS}) = (?, ?, ?, ?, ?, ?))"
 # A score that vanished is recorded with no unit or flag.
 _IN_ANY_UNIT = """series IN (
     SELECT id FROM series WHERE (test, subtest, arguments, hardware) = (?, ?, ?, ?))"""
-_ACCEPTABLE = f"""(score > 0 OR instr(record, '"reason": "{VANISHED}:'))"""
+_VANISHED = f"""instr(record, '"reason": "{VANISHED}:')"""
+_ACCEPTABLE = f"(score > 0 OR {_VANISHED})"
 _JUDGED = """(accepted OR NOT instr(record, '"status": "UNKNOWN"'))"""
 _WITH_RUNS = "results JOIN runs ON runs.id = run"
 _BY_AGE = "results.started DESC, results.id DESC"
@@ -36,32 +38,7 @@ class NoSuchRun(HistoryError):
 
 
 class NothingToAccept(HistoryError):
-    """What was named has crashed."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A record in its place in the history."""
-
-    record: Record
-    run: str
-    started: float
-    accepted: bool
-    software: dict[str, str]
-    origin: Origin
-    #: Whether its run is.
-    complete: bool
-    aside: bool
-
-    def as_good_run(self) -> GoodRun:
-        record = self.record
-        judged = self.accepted or record.status is not Outcome.UNKNOWN
-        return GoodRun(record.score or 0, record.samples, self.software, judged)
-
-    def __str__(self) -> str:
-        series, score = self.record.series, self.record.score
-        state = "as gone" if score is None else f"at {score:g} {series.unit}"
-        return f"{series.name} {state} ({series.hardware})"
+    """What was named has crashed, or is out of its bounds."""
 
 
 class History:
@@ -114,25 +91,30 @@ class History:
         """Oldest first."""
         return self._entries(f"series = {_SERIES_ID} {_NEWEST_FIRST} LIMIT ?", *series, count)[::-1]
 
-    def attempts(self, series: Series, count: int, runs: Sequence[str] = ()) -> list[Entry]:
+    def attempts(
+        self, series: Series, count: int, runs: Sequence[str] = (), skip: int = 0
+    ) -> list[Entry]:
         """As `latest`, with the runs that gave no score. Only among `runs`, if there are any."""
-        # A program with many scores crashes under its own name, with which theirs start.
-        parts = series.subtest.split("/")
-        names = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+        condition, values = self._attempts_at(series, runs)
+        query = f"{condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+        return self._entries(query, *values, count, skip)[::-1]
+
+    def count_attempts(self, series: Series) -> int:
+        condition, values = self._attempts_at(series, ())
+        query = f"SELECT count(*) FROM {_WITH_RUNS} WHERE {condition}"
+        return int(self._ask(query, values).fetchone()[0])
+
+    def _attempts_at(self, series: Series, runs: Sequence[str]) -> tuple[str, list[str]]:
+        programs = series.programs
         among = f"AND run IN ({_marks(runs)})" if runs else self._unless_aside(series)
-        found = self._entries(
-            f"series IN (SELECT id FROM series WHERE subtest IN ({_marks(names)}) "
-            "AND (test, arguments, hardware) = (?, ?, ?) "
-            "AND (flag = '' OR (subtest, unit, flag) = (?, ?, ?))) "
-            f"{among} {_NEWEST_FIRST} LIMIT ?",
-            *(*names, series.test, series.case, series.hardware),
-            *(series.subtest, series.unit, series.flag, *runs, count),
+        of_case = "SELECT id FROM series WHERE (test, arguments, hardware) = (?, ?, ?)"
+        own = f"{of_case} AND subtest = ? AND (flag = '' OR (unit, flag) = (?, ?))"
+        crashed = f"{of_case} AND subtest IN ({_marks(programs)}) AND flag = ''"
+        case = (series.test, series.case, series.hardware)
+        return (
+            f"(series IN ({own}) OR series IN ({crashed}) AND NOT {_VANISHED}) {among}",
+            [*case, series.subtest, series.unit, series.flag, *case, *programs, *runs],
         )
-        return [
-            entry
-            for entry in reversed(found)
-            if entry.record.series.subtest == series.subtest or not entry.record.can_be_accepted
-        ]
 
     def current(self, series: Series) -> Entry:
         """Its latest. That of a pull request does not speak for the main branch."""
@@ -143,16 +125,29 @@ class History:
         has_others = self._entries(f"series = {_SERIES_ID} AND NOT aside LIMIT 1", *series)
         return "AND NOT aside" if has_others else ""
 
-    def first_started(self, series: Series) -> float:
-        """Of its case, in any unit."""
-        query = f"SELECT min(started) FROM results WHERE {_IN_ANY_UNIT}"
-        return float(self._ask(query, series[:4]).fetchone()[0])
+    def times(self, series: Series) -> list[float]:
+        """When its case ran, in any unit. Runs that are aside count only if there are no others."""
+        query = f"SELECT aside, results.started FROM {_WITH_RUNS} WHERE {_IN_ANY_UNIT}"
+        rows = sorted(self._ask(query, series[:4]))
+        return [started for aside, started in rows if aside == rows[0][0]]
 
     def share_repeated(self, run: str, times: int) -> float:
-        """How much of a run has since been run again so many times, from 0 to 1."""
-        later = "SELECT 1 FROM results WHERE series = own.series AND started > own.started"
-        query = f"SELECT avg(EXISTS ({later} LIMIT 1 OFFSET ?)) FROM results own WHERE run = ?"
+        """How many of a run's programs have since run again so many times, from 0 to 1."""
+        later = (
+            f"SELECT 1 FROM {_WITH_RUNS} WHERE series = own.series "
+            "AND results.started > own.started "
+            "AND aside <= (SELECT aside FROM runs WHERE id = own.run) LIMIT 1 OFFSET ?"
+        )
+        program = "test, arguments, substr(subtest, 1, instr(subtest || '/', '/'))"
+        query = (
+            f"SELECT avg(again) FROM (SELECT max(EXISTS ({later})) again FROM results own "
+            f"JOIN series ON series.id = own.series WHERE own.run = ? GROUP BY {program})"
+        )
         return float(self._ask(query, (times - 1, run)).fetchone()[0] or 0)
+
+    def has_accepted(self, series: Series) -> bool:
+        """Whether any result of its case was ever accepted."""
+        return bool(self._entries(f"{_IN_ANY_UNIT} AND accepted LIMIT 1", *series[:4]))
 
     def baseline(self, series: Series, branch: str | None = None) -> Baseline | None:
         """It rests on the last accepted result, and on those after it that did not fail.
@@ -210,31 +205,45 @@ class History:
     def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
         """Adopt the latest score, or its absence, of those named, or else of those that failed.
 
-        One whose latest run crashed is left alone: an earlier score is not what was meant.
+        One that last crashed or broke its bounds is left alone, since no baseline mends that.
         That of a run which is aside is taken only if the run is named, or there is no other.
         """
         runs = [each.id for each in self.find_runs(run)] if run else []
         among = f"AND run IN ({_marks(runs)})" if runs else ""
-        adopted, crashed = [], []
+        adopted, refused = [], []
         for series in self.series(patterns):
             last = [entry.record for entry in self.attempts(series, 1, runs)]
             if last and last[0].status.is_bad and not last[0].can_be_accepted:
-                crashed.append(last[0])
+                refused.append(last[0])
                 continue
             query = f"{_IN_ANY_UNIT} AND {_ACCEPTABLE} {among} ORDER BY aside, {_BY_AGE} LIMIT 1"
             for entry in self._entries(query, *series[:4], *runs):
                 wanted = patterns or entry.record.status is Outcome.FAILED
-                if wanted and entry.record.series == series:
+                if wanted and entry.record.series == series and entry.record.can_be_accepted:
                     self._ask(
                         "UPDATE results SET accepted = (run = ?) "
                         f"WHERE {_IN_ANY_UNIT} AND {_ACCEPTABLE} AND started >= ?",
                         (entry.run, *series[:4], entry.started),
                     )
                     adopted.append(entry)
-        if patterns and crashed and not adopted:
-            name, reason = crashed[0].series.name, crashed[0].reason
-            raise NothingToAccept(f"{name} has no score to accept, because it failed: {reason}")
+        if patterns and refused and not adopted:
+            name, reason = refused[0].series.name, refused[0].reason
+            raise NothingToAccept(
+                f"{name} has no score to accept, because it failed: {reason}. "
+                "If you have removed it, add --gone"
+            )
         return adopted
+
+    def accept_as_gone(self, patterns: Sequence[str]) -> list[Entry]:
+        """Marks the latest results of those named. Baselines stay, in case they run again."""
+        marked = []
+        for series in self.series(patterns):
+            (entry,) = self.attempts(series, 1)
+            record = replace(entry.record, extras={**entry.record.extras, GONE: True})
+            query = f"UPDATE results SET record = ? WHERE run = ? AND series = {_SERIES_ID}"
+            self._ask(query, (_stored(record), entry.run, *record.series))
+            marked.append(replace(entry, record=record))
+        return marked
 
     def _ask(self, query: str, values: Sequence[Any] = ()) -> sqlite3.Cursor:
         texts = [readable(each) if isinstance(each, str) else each for each in values]

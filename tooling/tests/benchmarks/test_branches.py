@@ -8,11 +8,11 @@ import pytest
 
 from history.nights import add_nights
 from rocmtest.bench.change import judge_change
-from rocmtest.bench.verdict import Rule
 from rocmtest.history.baseline import Baseline
 from rocmtest.history.branches import why_aside
 from rocmtest.history.client import Api, ApiError
 from rocmtest.history.records import Record, Series
+from rocmtest.history.verdict import Rule
 from rocmtest.model import Outcome
 
 

@@ -14,11 +14,11 @@ from rocmtest.bench.case import AdapterInputs, Case
 from rocmtest.bench.config import load_config
 from rocmtest.bench.execute import Baselines, Trial
 from rocmtest.bench.output import ExecutionError, ResultError
-from rocmtest.bench.verdict import Rule
 from rocmtest.config.fields import Field
 from rocmtest.config.settings import Settings
 from rocmtest.history.baseline import Baseline
 from rocmtest.history.records import Record, Series
+from rocmtest.history.verdict import Rule
 from rocmtest.model import Outcome
 from rocmtest.process import Log
 

@@ -173,7 +173,7 @@ def test_no_credential_in_a_url_is_stored_or_uploaded(here, tree):
     # With the server gone, the whole upload waits in the history.
     rocmtest(*RUN, "--gpu-probe", "true hunter2", env=env | {"DATA": url}, cwd=here, expect=1)
     files = [path for name in ("results", "shared", "logs") for path in (here / name).iterdir()]
-    assert page.count(b"data.invalid") == 2 and b"hunter2" not in page
+    assert page.count(b"data.invalid") == 3 and b"hunter2" not in page
     assert [path.name for path in files if b"hunter2" in path.read_bytes()] == []
 
 

@@ -5,8 +5,8 @@ import statistics
 
 import pytest
 
-from rocmtest.bench.verdict import Rule, judge
 from rocmtest.history.baseline import GoodRun, baseline_of
+from rocmtest.history.verdict import Rule, judge
 from rocmtest.model import Outcome
 
 STEADY = [100, 100.5, 99.5, 100] * 5

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from rocmtest.bench import execute
-from rocmtest.bench.verdict import Rule
 from rocmtest.bench.watch import Watch
 from rocmtest.history.baseline import GoodRun, baseline_of
+from rocmtest.history.verdict import Rule
 from rocmtest.model import Outcome
 
 BASELINE = baseline_of([GoodRun(s, [s]) for s in [100, 100.5, 99.5, 100] * 5], "H")

@@ -38,8 +38,20 @@ def accept(tmp_path, monkeypatch):
             {"a": [150, ..., ..., ...], "b": [100] * 4, "c": [100, ..., ..., ...]},
             ["a FAIL", "b PASS", "c PASS"],
         ),
+        ({"a": [150, ..., 150, ...], "a|-n 2": [..., 100, ..., 100]}, ["a FAIL", "a PASS"]),
+        (
+            {"a": [150, ..., 150, ..., ..., ...], "a|-n 2": [..., 100, ..., 100, 100, 100]},
+            ["a PASS", "a EDITED"],
+        ),
+        (
+            {"a/x": [150, ..., ..., ...], "a/y": [100, ..., ..., ...], "b": [100] * 4},
+            ["b PASS", "a/x STALE", "a/y STALE"],
+        ),
     ],
-    ids=["edited", "both in use", "missed twice", "dropped", "two weeks", "longer", "one is rerun"],
+    ids=[
+        *("edited", "both in use", "missed twice", "dropped", "two weeks", "longer"),
+        *("one is rerun", "taking turns", "no more turns", "a program is dropped"),
+    ],
 )
 def test_a_verdict_stands_until_its_benchmark_is_left_behind(tmp_path, scores, expected):
     add_nights(tmp_path, scores)

@@ -14,6 +14,13 @@ def _chromium():
         yield driver
 
 
+@pytest.fixture(params=["PHONE", "DESKTOP"])
+def width(request, _chromium):
+    from pages import reader
+
+    return getattr(reader, request.param)
+
+
 @pytest.fixture
 def page(_chromium):
     """A test fails if its pages raise an error or break their content policy."""

@@ -4,14 +4,15 @@ from selenium.webdriver import ActionChains, Keys
 
 from support import wait_until
 
-PHONE = 360
+PHONE, DESKTOP = 360, 1100
 
 
 class Reader:
     def __init__(self, driver):
         self.driver, self.ask = driver, driver.execute_script
 
-    def open(self, address, width=1100):
+    def open(self, address, width=DESKTOP):
+        self.width = width
         size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width == PHONE}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         self.driver.get(address if isinstance(address, str) else address.as_uri())
@@ -50,4 +51,4 @@ class Reader:
         return field.get_property("value")
 
     def fits_the_screen(self):
-        return self.ask("return document.documentElement.scrollWidth") <= PHONE
+        return self.ask("return document.documentElement.scrollWidth") <= self.width

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from rocmtest.bench.ab.paired import Change, head_goes_first, judge_pairs
 from rocmtest.bench.credentials import without_credentials
 from rocmtest.bench.output import ExecutionError, Measurement, ResultError
-from rocmtest.bench.verdict import CONFIRMATIONS, TOO_NOISY, outside
+from rocmtest.history.verdict import CONFIRMATIONS, TOO_NOISY, outside
 from rocmtest.model import Bounds, Outcome
 from rocmtest.process import CannotStart
 

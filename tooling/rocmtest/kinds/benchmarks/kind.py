@@ -136,7 +136,7 @@ class FunctionalKind(BenchmarkKind):
 
 
 def _within(bounds: Bounds, record: "Record") -> "Record":
-    from rocmtest.bench.verdict import outside
+    from rocmtest.history.verdict import outside
 
     fault = "" if record.score is None else outside(bounds, record.score, record.series.unit)
     return replace(record, status=Outcome.FAILED, reason=fault) if fault else record

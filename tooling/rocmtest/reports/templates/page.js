@@ -33,7 +33,7 @@ for (const button of document.querySelectorAll(".command button")) {
 
 // Behind a proxy, the server does not know the address at which it is reached.
 for (const server of document.querySelectorAll(".command .server")) {
-  const address = (location.origin + location.pathname).replace(/\/$/, "");
+  const address = new URL(".", location).href.replace(/\/$/, "");
   if (/^[\w.:/-]+$/.test(address)) server.textContent = address;
 }
 

@@ -1,13 +1,18 @@
-"""Judges a benchmark's samples against its baseline, or asks for another sample."""
+"""Judges a benchmark's samples against its baseline, for a run and for the pages alike."""
 
 import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rocmtest.errors import RocmtestError
 from rocmtest.history.baseline import Baseline, noise_of
-from rocmtest.history.records import DEFAULT_THRESHOLD, percent_better
+from rocmtest.history.records import (
+    ABOVE_MAXIMUM,
+    BELOW_MINIMUM,
+    DEFAULT_THRESHOLD,
+    Record,
+    percent_better,
+)
 from rocmtest.model import Bounds, Outcome, Verdict
 
 NO_BASELINE = "no baseline yet"
@@ -20,12 +25,6 @@ _CLEARLY_WORSE = 2.0
 BEYOND_NOISE = 2.5
 # The variance of a median of normal samples, relative to that of their mean.
 _MEDIAN_VARIANCE = 1.4
-
-
-class CannotTell(RocmtestError):
-    """A gate found no regression, and could not rule one out."""
-
-    exit_code = 3
 
 
 @dataclass(frozen=True)
@@ -80,13 +79,29 @@ def judge(
     return Verdict(Outcome.PASSED)
 
 
+def still_fails(record: Record, baseline: Baseline | None, *, is_accepted: bool) -> bool:
+    """Whether a run would fail this failed result again, against the baseline of today."""
+    if not record.can_be_accepted:
+        return True
+    if record.has_vanished:
+        return baseline is not None
+    if is_accepted:
+        return False
+    if baseline is None or baseline.score == record.lkg:
+        return True  # The run has already given its verdict against this one.
+    samples = record.samples or (record.score or 0.0,)
+    rule = Rule(record.extras.get("threshold", DEFAULT_THRESHOLD), most_samples=len(samples))
+    verdict = judge(samples, record.series.flag, baseline, rule)
+    return not (verdict and verdict.outcome is Outcome.PASSED)
+
+
 def outside(bounds: Bounds, score: float, unit: str) -> str:
     """Says which of its minimum and maximum a score breaks, if any."""
     least, most = bounds
     if least is not None and score < least:
-        return f"{score:g} {unit} is below its minimum of {least:g}"
+        return f"{score:g} {unit} {BELOW_MINIMUM} {least:g}"
     if most is not None and score > most:
-        return f"{score:g} {unit} is above its maximum of {most:g}"
+        return f"{score:g} {unit} {ABOVE_MAXIMUM} {most:g}"
     return ""
 
 
