@@ -1,10 +1,44 @@
-"""The patterns of `match` in the config file, and an index that finds those which fit a name."""
+"""Finds the patterns and the ids in the config file that fit a test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rocmtest.config.rules import Rule
+from rocmtest.model import unescaped
 
 #: How many characters of a pattern it is filed under.
 _KEY_LENGTH = 6
+
+
+class Name(NamedTuple):
+    #: `match` for a pattern, or `ids`.
+    key: str
+    text: str
+
+
+def names_in(rule: Rule) -> list[Name]:
+    return [*(Name("match", each) for each in rule.match), *(Name("ids", i) for i in rule.ids)]
+
+
+class Matcher:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        #: The places of the rules that have each name.
+        self.numbers: dict[Name, list[int]] = defaultdict(list)
+        for number, rule in enumerate(rules):
+            for name in names_in(rule):
+                self.numbers[name].append(number)
+        self._index = PatternIndex(name.text for name in self.numbers if name.key == "match")
+
+    def fitting(self, test: str, anchor: str) -> set[Name]:
+        """The stem of a native test's anchor counts only for a pattern that spells it out."""
+        found = {
+            Name("match", pattern)
+            for spelling in {test, unescaped(test)}
+            for pattern in self._index.fitting(spelling)
+            if anchor in pattern or fits(pattern, spelling[spelling.find("::") :])
+        }
+        return found | {Name("ids", test)} if ("ids", test) in self.numbers else found
 
 
 def fits(pattern: str, name: str) -> bool:

@@ -132,7 +132,9 @@ def _dot(before: Entry, entry: Entry) -> Dot:
         *changes,
     ]
     note = ", ".join(filter(None, facts))
-    if record.status.is_bad and (cause := _cause(entry)):
+    # A regression's score says enough.
+    if record.status.is_bad and not (record.score and record.can_be_accepted):
+        cause = _cause(entry)
         note += f": {cause[:_LONGEST_CAUSE]}{' ...' if cause[_LONGEST_CAUSE:] else ''}"
     return Dot(record.score, note, record.word, entry.accepted, software_changed=bool(changes))
 

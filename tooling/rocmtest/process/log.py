@@ -25,15 +25,21 @@ def strip_colour(text: str) -> str:
 
 
 def shortened(text: str, limit: int = EXCERPT_SIZE, *, whole: object = None) -> str:
-    """Its start and its end. `whole` is the file that has all of it."""
+    """Its start, its end and any fatal line between. `whole` is the file that has all of it."""
     if len(text) <= limit:
         return text
-    gap = _gap(f"{len(text) - limit:,} characters", whole)
-    return f"{text[: limit // 4]}{gap}{text[limit // 4 - limit :]}"
+    from rocmtest.process.fatal_lines import lines_to_keep
+
+    start, end = text[: limit // 4], text[limit // 4 - limit :]
+    kept = lines_to_keep(f"{start}\n{end}", lambda: [text], "")
+    return start + _gap(f"{len(text) - limit:,} characters", whole, kept) + end
 
 
-def _gap(amount: str, whole: object) -> str:
-    return f"\n[... {amount} left out{f'; all of it is in {whole}' if whole else ''} ...]\n"
+def _gap(amount: str, whole: object, kept: str = "") -> str:
+    where = f"; all of it is in {whole}" if whole else ""
+    if kept:
+        return f"\n[... {amount} left out, apart from these lines{where} ...]\n{kept}\n[...]\n"
+    return f"\n[... {amount} left out{where} ...]\n"
 
 
 def decoded(data: bytes) -> str:
@@ -116,14 +122,21 @@ class Log:
         """All of it, however long."""
         return "".join(self.blocks())
 
-    def excerpt(self, limit: int = EXCERPT_SIZE) -> str:
-        """All of a short log; the start and the end of a long one."""
+    def excerpt(self, limit: int = EXCERPT_SIZE, headline: str | None = None) -> str:
+        """All of a short log; the start and the end of a long one.
+
+        With the `headline` of a failure, it also has the lines around the one that this quotes.
+        """
         if not (size := self.size):
             return ""
         with open(self._path, "rb") as file:
             if size <= limit:
                 return decoded(file.read(limit))
-            start = file.read(limit // 4)
-            file.seek(size - (limit - len(start)))
-            end = file.read(limit)
-        return decoded(start) + _gap(f"{size - limit:,} bytes", self.path) + decoded(end)
+            start = decoded(file.read(limit // 4))
+            file.seek(size - (limit - limit // 4))
+            end, kept = decoded(file.read(limit)), ""
+        if headline is not None:
+            from rocmtest.process.fatal_lines import lines_to_keep
+
+            kept = lines_to_keep(f"{start}\n{end}", self.blocks, headline)
+        return start + _gap(f"{size - limit:,} bytes", self.path, kept) + end

@@ -55,13 +55,15 @@ def line_to_paste(
     return " ".join([_entering(folder), "&&", *settings, shell_words(words, secrets)])
 
 
-def transcript(runs: Sequence[Finished], ambient: Mapping[str, str]) -> str:
+def transcript(runs: Sequence[Finished], ambient: Mapping[str, str], headline: str = "") -> str:
+    """A long log is cut, but keeps the line that the `headline` of a failure quotes."""
     parts = []
     for finished in runs:
         parts.append(f"$ {_entering(finished.cwd)}")
         parts.append(f"$ {command_line(finished, ambient, brief=True)}")
         if finished.log.path.is_file():
-            parts.append(finished.log.excerpt().rstrip("\n"))
+            quoted = headline if headline or not finished.ok else None
+            parts.append(finished.log.excerpt(headline=quoted).rstrip("\n"))
         parts.append(f"[{finished.ending}; it ran for {finished.seconds:.2f} s]")
     return "\n".join(parts)
 

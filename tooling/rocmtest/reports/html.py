@@ -1,13 +1,16 @@
 """A run as one HTML page that needs no other file."""
 
 import contextlib
+import io
+import itertools
 import re
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import jinja2
 
-from rocmtest.model import Run
+from rocmtest.model import Run, unescaped
 from rocmtest.process import strip_colour
 from rocmtest.reports import compare
 from rocmtest.reports.assets import TEMPLATES, content_policy, inline
@@ -28,6 +31,7 @@ from rocmtest.reports.timeline import Timeline
 from rocmtest.reports.trend_chart import chart_of
 
 _MOST_FOLDS = 200
+_START_OF_DATA = '<script type="application/json" id="data">'
 _COUNTED = re.compile(r"^ *(\d+)  (.*)")
 
 
@@ -59,10 +63,11 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    script = inline("page.js", "timeline.js", "table.js", "report.js")
+    environment.filters.update(anchor=_anchor, unescaped=unescaped)
+    script = inline("page.js", "timeline.js", "table.js", "address.js", "report.js")
     failures = failures_of(run.results, folder)
     lists = [*remarks(run.results, whole=True)]
-    lists += [("Never started", list(run.not_started))] if run.not_started else []
+    lists += [("Never started", list(map(unescaped, run.not_started)))] if run.not_started else []
     trends = sorted(
         run.trends, key=lambda trend: (trend.verdict != "FAIL", trend.verdict == "PASS")
     )
@@ -71,13 +76,12 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         style=inline("page.css", "report.css"),
         script=script,
         policy=content_policy(script),
-        data=data_of(run, timeline),
         facts={**run.system, **origin_facts(run)},
         started=start_time(run),
         totals=totals(run.results),
         counted=counted,
         reasons=reasons(run),
-        used_gpu=any(result.tested_gpu for result in run.results),
+        used_gpu=any(result.used_gpu and result.tested_gpu for result in run.results),
         compare=compare,
         failures=failures,
         node=node_of(run.results),
@@ -85,7 +89,17 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         remarks=[(title, _folds(lines)) for title, lines in lists],
         trends=[(trend, chart_of(trend)) for trend in trends if trend.scores],
     )
-    return page.encode(errors="backslashreplace")
+    # The data is most of a large page, and Jinja would make several copies of it.
+    before, start_of_data, after = page.partition(_START_OF_DATA)
+    whole = io.BytesIO()
+    for part in itertools.chain([before, start_of_data], data_of(run, timeline), [after]):
+        whole.write(part.encode(errors="backslashreplace"))
+    return whole.getvalue()
+
+
+def _anchor(name: str, kind: str = "test") -> str:
+    """It depends on the name alone, so that a link is good for the next run's page too."""
+    return f"{kind}={quote(name, safe=':/@', errors='surrogatepass')}"
 
 
 def _folds(lines: list[str]) -> list[Fold]:

@@ -1,8 +1,9 @@
 """Which test had each worker and each device, and when."""
 
 import re
+from array import array
 from collections import defaultdict
-from operator import attrgetter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rocmtest.model import Outcome, Run
@@ -24,25 +25,56 @@ class Bar(NamedTuple):
     outcome: Outcome
 
 
-Timeline = dict[Track, list[Bar]]
+class Bars:
+    """The bars of one track. They are kept in columns, since a run may have millions."""
+
+    def __init__(self) -> None:
+        self.results, self.starts, self.seconds = array("q"), array("d"), array("d")
+        self.outcomes: list[Outcome] = []
+
+    def __iter__(self) -> Iterator[Bar]:
+        return map(Bar, self.results, self.starts, self.seconds, self.outcomes)
+
+    def by_start(self) -> "Bars":
+        order, made = sorted(range(len(self.starts)), key=self.starts.__getitem__), Bars()
+        for name, column in vars(self).items():
+            getattr(made, name).extend(map(column.__getitem__, order))
+        return made
+
+
+Timeline = dict[Track, Bars]
 
 
 def tracks(run: Run) -> Timeline:
     """Host by host: workers, then devices. Each shard has its own workers, and shares devices."""
-    several_hosts = len({a.host for result in run.results for a in result.attempts}) > 1
-    found: dict[tuple[str, bool, str], list[Bar]] = defaultdict(list)
+    found: dict[Track, Bars] = defaultdict(Bars)
+    by_place: dict[tuple[object, ...], list[Bars]] = {}
+    began = run.started
     for index, result in enumerate(run.results):
-        for attempt in result.attempts:
-            outcome = result.outcome if attempt is result.attempts[-1] else Outcome.FAILED
-            bar = Bar(index, max(attempt.start - run.started, 0.0), attempt.seconds, outcome)
-            host = attempt.host if several_hosts else ""
-            worker = f"{result.part} {attempt.worker}" if result.part else attempt.worker
-            found[host, False, worker].append(bar)
-            for device in attempt.devices:
-                name = f"emulated GPU {device}" if result.emulated else f"GPU {device}"
-                found[host, True, name].append(bar)
+        attempts = result.attempts
+        for attempt in attempts:
+            place = attempt.host, result.part, attempt.worker, attempt.devices, result.emulated
+            if not (own := by_place.get(place)):
+                own = by_place[place] = [found[track] for track in _tracks_at(*place)]
+            for bars in own:
+                bars.results.append(index)
+                bars.starts.append(attempt.start - began if attempt.start > began else 0.0)
+                bars.seconds.append(attempt.seconds)
+                bars.outcomes.append(result.outcome if attempt is attempts[-1] else Outcome.FAILED)
+    has_one_host = len({track.host for track in found}) == 1
     order = sorted(found, key=lambda track: (_natural(track[0]), track[1], _natural(track[2])))
-    return {Track(*track): sorted(found[track], key=attrgetter("start")) for track in order}
+    return {
+        track._replace(host="") if has_one_host else track: found[track].by_start()
+        for track in order
+    }
+
+
+def _tracks_at(
+    host: str, part: str, worker: str, devices: tuple[str, ...], is_emulated: bool
+) -> Iterator[Track]:
+    yield Track(host, False, f"{part} {worker}" if part else worker)
+    for device in devices:
+        yield Track(host, True, f"emulated GPU {device}" if is_emulated else f"GPU {device}")
 
 
 def _natural(name: str) -> str:

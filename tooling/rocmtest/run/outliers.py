@@ -68,7 +68,7 @@ class Outliers:
             return Finished(result)
         seen = Observation(Verdict(Outcome.FAILED, "\n".join(failures)), may_repeat=False)
         outcome = settle(Order(test, Lease(), ""), seen, ()).verdict.outcome
-        repeat = repeat_command(self._context, test, is_among_peers=True)
+        repeat = repeat_command(self._context, test)  # It needs its peers.
         changes = {"message": failures[0], "details": seen.verdict.reason, "repeat": repeat}
         return Finished(replace(result, outcome=outcome, **changes), test, seen)  # type: ignore[arg-type]
 

@@ -95,7 +95,7 @@ def test_a_failure_opens_at_its_fatal_line_and_links_to_its_log(page, real, tmp_
     assert page.ask(is_in_view)
     assert page.texts(".cause > summary") == ["2 tests RuntimeError: no device"]
     assert "\ngreen" in page.text(".cause") and "\x1b" not in page.driver.page_source
-    address = page.find(".links a").get_property("href")
+    address = page.find(".links a:not(.own)").get_property("href")
     assert address == (tmp_path / "moved #1/test_long_log/output.log").as_uri()
 
 
@@ -231,7 +231,7 @@ def test_markup_stays_text(page, show):
     page.find("#lanes svg").send_keys(Keys.END)
     assert page.texts(".failure h4") == ["Stack", "Kernel log", "Output", "Repeat it with"]
     assert page.texts(".failure pre") == [MARKUP] * 4
-    assert page.texts("#chosen a, #tests a") == [MARKUP] * 2
+    assert page.texts("#chosen a, #tests .detailed") == [MARKUP] * 2
     assert page.ask("return document.images.length") == 0
 
 

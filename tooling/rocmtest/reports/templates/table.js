@@ -13,16 +13,9 @@ const ORDERS = {
   gpu: (a, b) => emptyLast(a.gpus[0], b.gpus[0]),
 };
 
-function failureOf(test) {
-  return document.getElementById(`failure-${test.index}`);
-}
-
-function addressOf(test) {
-  return `#${failureOf(test)?.id ?? new URLSearchParams({ q: test.name })}`;
-}
-
 function rowOf(test) {
-  const name = failureOf(test) ? element("a", { href: addressOf(test) }, test.name) : test.name;
+  const className = failures.has(test.index) ? "detailed" : "";
+  const name = element("a", { href: addressOf(test), className }, test.name);
   return element("tr", {},
     element("td", {}, name, element("small", {}, test.why)),
     element("td", { className: `status ${test.outcome}` }, test.outcome),
@@ -32,12 +25,19 @@ function rowOf(test) {
   );
 }
 
-/** Returns a function that takes the search, filters and order from an address. */
+/** The test with this id. Failing that, those of a file or a group, or its copies for GPUs. */
+function testsNamed(tests, id) {
+  const exact = tests.filter((test) => test.id === id), name = id.replaceAll("%3A%3A", "::");
+  if (exact.length) return exact;
+  return tests.filter((test) => test.name.startsWith(name) && /^($|::|\/|@gpu)/.test(test.name.slice(name.length)));
+}
+
+/** Returns `show`, which takes the search, filters, order and page, and `view`, which gives them. */
 function showTable(tests, tracks) {
   const section = document.getElementById("tests"), find = (query) => section.querySelector(query);
   const fields = Object.fromEntries([...section.querySelectorAll("[name]")].map((f) => [f.name, f]));
   const headers = [...section.querySelectorAll("th button")], sorted = new Map();
-  let order = "outcome", found = [], first = 0;
+  let order = "outcome", found = [], first = 0, named = null;
 
   const choices = {
     outcome: WORST_FIRST.filter((word) => tests.some((test) => test.outcome === word)),
@@ -62,23 +62,31 @@ function showTable(tests, tracks) {
   function update() {
     const column = order.replace("-", ""), sign = column === order ? 1 : -1;
     if (!sorted.has(order)) sorted.set(order, [...tests].sort((a, b) => sign * ORDERS[column](a, b)));
-    const words = fields.q.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = fields.q.value.toLowerCase().replaceAll("%3a%3a", "::").split(/\s+/).filter(Boolean);
     const [outcome, worker, gpu] = [fields.outcome.value, fields.worker.value, fields.gpu.value];
     const textOf = (t) => (t.text ??= [t.name, t.outcome, t.why, t.workers, t.gpus].join(" ").toLowerCase());
     found = sorted.get(order).filter((test) =>
       (!outcome || test.outcome === outcome) && (!worker || test.workers.includes(worker)) &&
       (!gpu || test.gpus.includes(gpu)) && words.every((word) => textOf(test).includes(word)));
+    if (named) found = testsNamed(found, named);
+    find("#named").hidden = !named;
+    find("#named span").textContent = `${found.length ? "Only" : "This run has no test"} ${named?.replaceAll("%3A%3A", "::")}.`;
     for (const header of headers) {
       header.parentNode.ariaSort = header.value !== column ? null : sign > 0 ? "ascending" : "descending";
     }
     turnTo(0);
   }
 
-  /** The address keeps the view, so that it can be sent to someone. */
-  function change() {
+  function view() {
     const given = Object.values(fields).filter((f) => f.value).map((f) => [f.name, f.value]);
+    const page = first ? [["page", first / PAGE_SIZE + 1]] : [];
+    return `${new URLSearchParams([...given, ...(named ? [["test", named]] : []), ["sort", order], ...page])}`;
+  }
+
+  function change() {
+    named = null;
     update();
-    history.replaceState(null, "", `#${new URLSearchParams([...given, ["sort", order]])}`);
+    rememberPlace(view(), `#${view()}`);
   }
 
   for (const field of Object.values(fields)) field[field === fields.q ? "oninput" : "onchange"] = change;
@@ -93,6 +101,7 @@ function showTable(tests, tracks) {
     find(button).onclick = () => {
       turnTo(first + step);
       section.scrollIntoView();
+      rememberPlace(view(), `#${view()}`);
     };
   }
   addEventListener("keydown", (event) => {
@@ -104,11 +113,15 @@ function showTable(tests, tracks) {
   section.hidden = false;
   update();
 
-  return (asked) => {
+  function show(address) {
+    const asked = new URLSearchParams(address);
     for (const field of Object.values(fields)) field.value = asked.get(field.name) ?? "";
     order = Object.hasOwn(ORDERS, asked.get("sort")?.replace(/^-/, "")) ? asked.get("sort") : "outcome";
+    named = asked.get("test");
     update();
-    section.scrollIntoView();
-    fields.outcome.focus({ preventScroll: true });
-  };
+    const start = (parseInt(asked.get("page")) - 1) * PAGE_SIZE;
+    if (start > 0 && start < found.length) turnTo(start);
+  }
+
+  return { show, view, section };
 }

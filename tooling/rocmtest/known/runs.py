@@ -1,0 +1,49 @@
+"""Stored runs, as the entries of the config file see them."""
+
+import datetime
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from rocmtest.config.conditions import Conditions, Place
+from rocmtest.config.patterns import Matcher, Name
+from rocmtest.errors import RocmtestError
+from rocmtest.model import ANCHORS, Run, path_in, split_pinned
+from rocmtest.model.scope import Scope
+
+_ANCHOR_NAMES = {PurePosixPath(path).name for path in ANCHORS.values()}
+
+
+def scope_in(run: Run, path: Path) -> Scope:
+    if run.scope:
+        return run.scope
+    if any(result.part for result in run.results):
+        raise RocmtestError(
+            f"{path} is a merge of runs that differ; give the runs that it was merged from"
+        )
+    raise RocmtestError(
+        f"{path} is from an earlier release, which did not record the run's architecture; "
+        "run its tests again"
+    )
+
+
+def holds(conditions: Conditions, scope: Scope) -> bool:
+    """Whether they fit the run's machine, whatever the day."""
+    place = Place(scope.archs, scope.os, scope.rocm, scope.emulator)
+    on_rocm = conditions.fit_rocm(scope.rocm) if scope.rocm else not conditions.rocm
+    return on_rocm and conditions.fit_but_for_rocm(place)
+
+
+def has_expired(conditions: Conditions) -> bool:
+    return bool(conditions.until and conditions.until < datetime.date.today())
+
+
+def anchor_of(test: str) -> str:
+    """The stem of a native test's anchor. It is empty for a Python test."""
+    name = path_in(test).rpartition("/")[2]
+    return name.removesuffix(".py") if name in _ANCHOR_NAMES else ""
+
+
+def names_fitting(matcher: Matcher, test: str) -> Iterator[Name]:
+    """A copy for some devices also has what fits the test that it is a copy of."""
+    both = {test, split_pinned(test)[0]}
+    return iter({name for each in both for name in matcher.fitting(each, anchor_of(test))})

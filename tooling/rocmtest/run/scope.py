@@ -1,0 +1,47 @@
+"""What a run records so that `rocmtest known` can later tell what it showed."""
+
+import platform
+from collections.abc import Collection
+
+from rocmtest.config.conditions import Place
+from rocmtest.model import Outcome
+from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS, Scope
+from rocmtest.run.context import Context
+from rocmtest.run.options import Options
+from rocmtest.run.tests import Observation
+from rocmtest.system.rocm import rocm_version
+
+#: With these, pytest leaves tests out before the run sees them.
+_HIDING_OPTIONS = ("--sw", "--stepwise")
+
+
+def place_of(context: Context) -> Place:
+    return Place(
+        sorted({gpu.arch or "" for gpu in context.gpus.gpus}) or ["host"],
+        platform.system().lower(),
+        rocm_version(context.settings.rocm_path),
+        context.machine.emulator.version if context.machine.emulator else None,
+    )
+
+
+def scope_of(context: Context, deselected: int) -> Scope:
+    place = place_of(context)
+    is_whole = not (deselected or _hides_tests(context.options))
+    return Scope(tuple(place.archs), place.os, place.rocm, place.emulator, is_whole)
+
+
+def _hides_tests(options: Options) -> bool:
+    """Whether it may leave out tests that it does not count as deselected."""
+    if options.lf or options.rerun_from or options.tier or options.therock:
+        return True
+    has_ids = any("::" in source for source in options.sources)
+    return has_ids or any(word.startswith(_HIDING_OPTIONS) for word in options.arguments)
+
+
+def own_ending(seen: Observation, required: Collection[str]) -> str:
+    """How a test that counts as failed has itself ended. It is empty if no entry can excuse it."""
+    if seen.verdict.missing in required or seen.teardown_error or not seen.started:
+        return ""
+    if seen.verdict.outcome is Outcome.FAILED:
+        return seen.ending or ORDINARY_FAILURE
+    return UNEXPECTED_PASS if seen.verdict.outcome is Outcome.PASSED else ""
