@@ -16,6 +16,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import write_if_changed
 
 _BYTE_ORDER_MARK = "\ufeff"
+_MOST_TO_DELETE = 500
 _COMMENT_OR_BLANK = re.compile(r"(?m)^[ \t]*(?:#.*\n?|\n)")
 
 
@@ -57,6 +58,11 @@ class ConfigFile:
         items = self._entries[number].get(key)
         if places and (not isinstance(items, Array) or len(places) == len(items)):
             self.remove_key(number, key)
+        elif len(places) > _MOST_TO_DELETE and "#" not in items.as_string():
+            # Each deletion costs tomlkit a pass over the list, and there is no comment to keep.
+            kept, dropped = tomlkit.array().multiline(True), set(places)
+            kept.extend(item for place, item in enumerate(items) if place not in dropped)
+            self._entries[number][key] = kept
         else:
             for place in sorted(places, reverse=True):
                 del items[place]

@@ -4,6 +4,8 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from operator import le
 from typing import NamedTuple
 
 from rocmtest.model import Outcome, Run
@@ -36,6 +38,8 @@ class Bars:
         return map(Bar, self.results, self.starts, self.seconds, self.outcomes)
 
     def by_start(self) -> "Bars":
+        if all(map(le, self.starts, islice(self.starts, 1, None))):
+            return self
         order, made = sorted(range(len(self.starts)), key=self.starts.__getitem__), Bars()
         for name, column in vars(self).items():
             getattr(made, name).extend(map(column.__getitem__, order))

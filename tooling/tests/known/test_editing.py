@@ -181,6 +181,16 @@ def test_other_layouts(known, text):
     assert [rule.ids for rule in read_rules(CONFIG)] == [("test_ctest.py::b",)]
 
 
+def test_a_long_list_keeps_its_form(known):
+    names = [f"t{number}" for number in range(1200)]
+    known("add", stored(**dict.fromkeys(names[::2], "fails")), "--reason", "r")
+    expected = CONFIG.read_text()
+    CONFIG.unlink()
+    known("add", stored(**dict.fromkeys(names, "fails")), "--reason", "r")
+    known("prune", stored(**dict.fromkeys(names[::2], "xfails")))
+    assert CONFIG.read_text() == expected
+
+
 def test_each_machine_gets_its_own_entry(known):
     runs = [stored(a="fails", b="fails"), stored(a="fails", b="passes")]
     known("add", *runs, stored("gfx950", emulator=(0, 2), c="fails"), "--reason", "r")
