@@ -23,7 +23,7 @@ PROFILER_MARKERS = frozenset(
 )
 _EXCUSES = ("xfail", "skip", "quarantine")
 _KEYS = (
-    *("match", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
+    *("match", "ids", "gpus", "heavy", "exclusive", "slow", "timeout", "wrapper"),
     *("reruns", "markers", "env", "batch", "minimum", "maximum", "ending"),
     *(*_EXCUSES, *conditions.KEYS),
 )
@@ -61,6 +61,8 @@ class Rule:
     batch: int | None = None
     bounds: Bounds = (None, None)
     conditions: Conditions = Conditions()  # noqa: RUF009
+    #: It is also for the tests with exactly these ids.
+    ids: tuple[str, ...] = ()
 
 
 def parse_batch(text: str) -> int:
@@ -128,7 +130,8 @@ def _rule(entry: Field, folder: Path) -> Rule:
     gpus = entry["gpus"].typed(int, described="a whole number from 1")
     reruns = entry["reruns"].typed(int, described="a whole number")
     timeout = entry["timeout"].typed(int, float, described="a positive number of seconds")
-    if not (patterns and all(type(each.value) is str and each.value for each in patterns)):
+    ids = [each.typed(str, described="an id in quotes").text() for each in entry["ids"]]
+    if not (patterns or ids) or not all(type(p.value) is str and p.value for p in patterns):
         entry["match"].refuse("must be a pattern in quotes, or a list of such")
     if timeout and timeout.number() <= 0:
         timeout.refuse("must be a positive number of seconds")
@@ -149,6 +152,7 @@ def _rule(entry: Field, folder: Path) -> Rule:
         batch=_batch(entry["batch"]),
         bounds=bounds_in(entry),
         conditions=conditions.read_conditions(entry),
+        ids=tuple(ids),
     )
 
 

@@ -94,25 +94,29 @@ class Api:
             raise_on_status=False,
         )
 
-    def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline]:
-        """A server of another make gives bare scores, whose series have only their two names."""
-        found = {}
+    def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline | None]:
+        """A retired one is None. A server of another make gives only names and bare scores."""
+        found: dict[Series, Baseline | None] = {}
         try:
             for entry in self._entries(test, hardware):
                 config = entry["test_config"]
                 names = (config["test_name"].text(), config["sub_test_name"].text())
                 series = Series(*names, config["case"].text(""), config["hardware"].text(""))
                 for metric in entry["test_metrics"]:
+                    scale = (metric[n].text("") for n in ("unit", "flag") if series.hardware)
                     if (score := metric["lkg_score"].number(0)) >= SMALLEST_SCORE:
-                        scale = (metric[n].text("") for n in ("unit", "flag") if series.hardware)
                         found[Series(*series[:4], *scale)] = _baseline(score, metric["baseline"])
+                    elif metric["retired"].switch(False):
+                        found[Series(*series[:4], *scale)] = None
         except FieldError as error:
             raise ApiError(self._hide_key(str(error))) from None
         return found
 
-    def accept(self, patterns: Sequence[str], run: str | None) -> list[str]:
+    def accept(self, patterns: Sequence[str], run: str | None, *, gone: bool = False) -> list[str]:
         """A line for each score that the server adopted."""
-        body = json.dumps({"patterns": list(map(readable, patterns)), "run": run and readable(run)})
+        # An earlier server finds no patterns in a request for --gone, and so refuses it.
+        names = {"gone" if gone else "patterns": list(map(readable, patterns))}
+        body = json.dumps({**names, "run": run and readable(run)})
         reply = read_json(self._request("POST", ACCEPT_ROUTE, body), "the server's reply")
         return [line.text() for line in reply["accepted"]]
 

@@ -1,7 +1,6 @@
 """The results API and the page of trends, as a Flask application over a history folder."""
 
 import hmac
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from werkzeug.exceptions import HTTPException
 
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import read_json
-from rocmtest.history.charts import cards_of
 from rocmtest.history.payload import (
     ACCEPT_ROUTE,
     ROUTE,
@@ -27,10 +25,10 @@ from rocmtest.history.store import (
     NothingToAccept,
     open_history,
 )
+from rocmtest.history.trend_pages import add_trend_pages
 from rocmtest.reports.assets import TEMPLATES, content_policy, inline
 
 _LARGEST_PAGE = 1000
-_CHARTS_ON_A_PAGE = 48
 _PARAMETERS = ("skip", "limit", "lkg_score", "hardware", "rocm_version")
 
 
@@ -83,27 +81,19 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
     def accept() -> dict[str, Any]:
         asked = read_json(request.get_data(), "the request")
         patterns, run = [each.text() for each in asked["patterns"]], asked["run"].text("")
-        if not (patterns or run):
+        gone = [each.text() for each in asked["gone"]]
+        if not (patterns or run or gone):
             abort(400, "name the benchmarks or the run to accept")
         with open_history(folder, write=True) as history:
-            return {"accepted": [str(entry) for entry in history.accept(patterns, run)]}
+            adopted = history.accept_as_gone(gone) if gone else history.accept(patterns, run)
+        return {"accepted": list(map(str, adopted))}
 
     @app.get("/api/v1/health")
     def health() -> dict[str, str]:
         with open_history(folder):
             return {"status": "ok"}
 
-    @app.get("/")
-    def trends() -> str:
-        wanted = request.args.get("q", "").strip()
-        page = Field(request.args.to_dict(), "the query")["page"].whole(1, low=1)
-        start = (page - 1) * _CHARTS_ON_A_PAGE
-        with open_history(folder) as history:
-            cards, counts = cards_of(history, wanted, slice(start, start + _CHARTS_ON_A_PAGE))
-        more = start + _CHARTS_ON_A_PAGE < counts.total()
-        values = {"cards": cards, "counts": counts, "wanted": wanted, "page": page, "more": more}
-        address = shlex.quote(request.url_root.rstrip("/"))
-        return render_template("trends.html", writable=bool(key), address=address, **values)
+    add_trend_pages(app, folder, writable=bool(key))
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> tuple[Response | str, int]:
@@ -140,9 +130,10 @@ def _lkg_entry(history: History, series: Series) -> dict[str, Any]:
     baseline = history.baseline(series)
     names = {"test_name": series.test, "sub_test_name": series.subtest}
     scores = {"lkg_score": baseline and baseline.score, "baseline": baseline and asdict(baseline)}
+    retired = {"retired": True} if not baseline and history.has_accepted(series) else {}
     return {
         "test_config": {**names, "case": series.case, "hardware": series.hardware},
-        "test_metrics": [{"unit": series.unit, "flag": series.flag, **scores}],
+        "test_metrics": [{"unit": series.unit, "flag": series.flag, **scores, **retired}],
     }
 
 

@@ -35,6 +35,9 @@ class Attempt:
     devices: tuple[str, ...] = ()
     message: str = ""
     endings: tuple[Ending, ...] = ()
+    #: These two are kept for an attempt that failed and was followed by another.
+    output: str = ""
+    folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,8 @@ class Result:
     xpassed: bool = False
     #: In a merged run, which one it came from, such as `shard 2`.
     part: str = ""
+    #: For a failure of the test's own: CRASH, TIMEOUT, or one of those in model/scope.py.
+    ending: str = ""
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rocmtest.model.results import Result
+from rocmtest.model.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Run:
     #: What ended it before its last test, such as -x.
     stopped_by: str = ""
     comparison: Comparison | None = None
+    #: None in a merge of runs that differ in it.
+    scope: Scope | None = None
 
     @property
     def emulated(self) -> bool:

@@ -57,6 +57,7 @@ def merge(runs: Sequence[Run], lost: Sequence[str] = ()) -> Run:
         not_started=(),
         stopped_by="",
         comparison=None,
+        scope=runs[0].scope if len({run.scope for run in runs}) == 1 else None,
         origin=_joined([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys(warning for run in runs for warning in run.warnings)),
         selected=tuple(selected),

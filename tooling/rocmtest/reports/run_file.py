@@ -23,13 +23,14 @@ from rocmtest.model import (
     Run,
     Trend,
 )
+from rocmtest.model.scope import Scope
 
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 #: This file says that the results.json beside it is only kept as the baseline of a later run.
 SUPERSEDED = ".superseded"
 #: Earlier formats lack fields that have defaults in the model.
-FORMAT = 3
+FORMAT = 4
 # Not dataclasses.asdict, nor indented: each is several times slower on a large run.
 encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
@@ -51,6 +52,8 @@ def run_of(stored: dict[str, Any]) -> Run:
     if found := stored.get("comparison"):
         changes = tuple(Change(**change) for change in found["changes"])
         stored["comparison"] = Comparison(**found | {"changes": changes})
+    if scope := stored.get("scope"):
+        stored["scope"] = Scope(**_with_tuples(scope))
     return Run(**_with_tuples(stored))
 
 

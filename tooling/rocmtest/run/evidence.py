@@ -104,7 +104,7 @@ def with_diagnosis(
 ) -> tuple[Observation, str]:
     """Adds what explains a failure. Also returns the cause, if the verdict does not give that."""
     from rocmtest.engine.headline import SECOND_RUN, headline_for
-    from rocmtest.process.replay import SCRIPT_NAME
+    from rocmtest.process.replay import SCRIPT_NAME, transcript
     from rocmtest.process.secrets import shell_words
 
     if not sandbox.finished:
@@ -123,7 +123,8 @@ def with_diagnosis(
         script = f"without rocmtest: {shell_words([str(sandbox.write_repeat_script(environ))], {})}"
     except (OSError, ValueError) as error:  # A full disk may be why the test failed.
         script = f"{SCRIPT_NAME} could not be written: {error}"
-    stack, output = culprit.stack if culprit else "", sandbox.transcript(environ)
+    stack = culprit.stack if culprit else ""
+    output = transcript(sandbox.finished, environ, headline or first_line(said))
     return seen._replace(sick=sick, stack=stack, output=output, script=script), headline
 
 

@@ -8,6 +8,7 @@ from rocmtest.model import INTERRUPTED, Attempt, Outcome, Result, first_line, pi
 from rocmtest.process.log import shortened
 from rocmtest.run.context import Context
 from rocmtest.run.repeat import repeat_command
+from rocmtest.run.scope import own_ending
 from rocmtest.run.settle import Decision, Final, is_failure
 from rocmtest.run.tests import Observation, Order
 
@@ -43,8 +44,18 @@ def result_of(
     is_explained = seen.details and verdict.reason in (seen.verdict.reason, seen.teardown_error)
     parts = ["" if is_explained else shortened(verdict.reason.rstrip()), seen.details]
     details = "\n".join(filter(None, [*parts, spec.origin if spec else ""]))
-    repeat = repeat_command(context, test, verdict.after)
-    return replace(result, details=details, output=seen.output, stack=seen.stack, repeat=repeat)
+    if not isinstance(decision, Final):  # The next attempt's result keeps only this of it.
+        output = "\n\n".join(filter(None, [details, seen.stack, seen.output]))
+        attempt = replace(attempt, output=output, folder=seen.folder)
+    return replace(
+        result,
+        attempts=(*before, attempt),
+        details=details,
+        output=seen.output,
+        stack=seen.stack,
+        repeat=repeat_command(context, test, verdict.after, [d.label for d in lease.devices]),
+        ending=own_ending(seen, context.options.required),
+    )
 
 
 class Tally:

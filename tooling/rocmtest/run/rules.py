@@ -1,42 +1,30 @@
 """Applies the entries of the config file to the tests that they fit."""
 
 import datetime
-import platform
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.config.conditions import Place
-from rocmtest.config.patterns import PatternIndex, fits
+from rocmtest.config.patterns import Matcher, Name, names_in
 from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
-from rocmtest.model import Expectation, unescaped
+from rocmtest.model import Expectation
 from rocmtest.run.context import Context
+from rocmtest.run.scope import place_of
 from rocmtest.run.tests import Markers, Policy, Test
-from rocmtest.system.rocm import rocm_version
 from rocmtest.workspace import sources
 
 
 class Rules:
     def __init__(self, context: Context) -> None:
         ours, theirs = ([r for path in each for r in read_rules(path)] for each in _files(context))
-        asked = any(rule.conditions.rocm for rule in (*ours, *theirs))
-        place = Place(
-            [gpu.arch or "" for gpu in context.gpus.gpus] or ["host"],
-            platform.system().lower(),
-            rocm_version(context.settings.rocm_path) if asked else None,
-            context.machine.emulator.version if context.machine.emulator else None,
-        )
+        place = place_of(context)
         self._void: list[str] = []
         ours, self._users = (
             [r for r in each if self._applies(r, place)] for each in (ours, theirs)
         )
         self._in_force = [*ours, *self._users]
-        self._numbers: dict[str, list[int]] = defaultdict(list)
-        for number, rule in enumerate(self._in_force):
-            for pattern in rule.match:
-                self._numbers[pattern].append(number)
-        self._index, self._used = PatternIndex(self._numbers), set[str]()
+        self._matcher, self._used = Matcher(self._in_force), set[Name]()
 
     def __bool__(self) -> bool:
         return bool(self._in_force)
@@ -52,28 +40,23 @@ class Rules:
     def warnings(self, collected: int) -> Iterator[str]:
         yield from self._void
         for rule in self._users if collected else ():
-            if match := ", ".join(f'"{each}"' for each in rule.match if each not in self._used):
-                fault = f"fits none of the {collected} collected tests"
-                yield f"match = {match} in {rule.entry} {fault}"
+            for key in ("match", "ids"):
+                unused = (n for n in names_in(rule) if n.key == key and n not in self._used)
+                if names := ", ".join(f'"{name.text}"' for name in unused):
+                    fault = f"fits none of the {collected} collected tests"
+                    yield f"{key} = {names} in {rule.entry} {fault}"
 
     def unused_skips(self) -> Iterator[str]:
         """A skip that fits nothing may let a test hang the machine, before any summary."""
         for rule in self._users:
-            if rule.excuse and rule.excuse.kind == "skip" and not self._used.issuperset(rule.match):
+            is_skip = rule.excuse and rule.excuse.kind == "skip"
+            if is_skip and not self._used.issuperset(names_in(rule)):
                 yield f"warning: a pattern of the skip in {rule.entry} fits no collected test"
 
     def _fitting(self, test: Test) -> set[int]:
-        """A native test's anchor counts only for a pattern that spells it out."""
-        patterns = {
-            pattern
-            for spelling in {test.id, unescaped(test.id)}
-            for pattern in self._index.fitting(spelling)
-            if not test.spec
-            or test.path.stem in pattern
-            or fits(pattern, spelling[spelling.find("::") :])
-        }
-        self._used |= patterns
-        return {number for pattern in patterns for number in self._numbers[pattern]}
+        names = self._matcher.fitting(test.id, test.path.stem if test.spec else "")
+        self._used |= names
+        return {number for name in names for number in self._matcher.numbers[name]}
 
     def _applies(self, rule: Rule, place: Place) -> bool:
         conditions = rule.conditions

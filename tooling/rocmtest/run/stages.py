@@ -19,13 +19,15 @@ from rocmtest.run.context import Context
 from rocmtest.run.description import origin_of, system_of
 from rocmtest.run.door import Door
 from rocmtest.run.durations import cached_durations_file, durations_file, known_durations
-from rocmtest.run.events import Event, Listener, Started
+from rocmtest.run.events import Event, Finished, Listener, Started
 from rocmtest.run.execution import Execution
 from rocmtest.run.guarding import Watch
 from rocmtest.run.node import NodeWatch
 from rocmtest.run.output import Folders
 from rocmtest.run.recorder import Recorder
+from rocmtest.run.repeat import with_repeat_command
 from rocmtest.run.rerun_from import Cache, last_entangled, remember_failures
+from rocmtest.run.scope import scope_of
 from rocmtest.run.screen import Line
 from rocmtest.run.selection import Selection
 from rocmtest.run.slow import SlowPythonTests
@@ -75,6 +77,8 @@ class Stages:
         ]
 
     def publish(self, event: Event) -> None:
+        if isinstance(event, Finished) and not event.test:
+            event = Finished(with_repeat_command(self.context, event.result))
         for listener in self.listeners:
             listener(event)
 
@@ -157,7 +161,7 @@ class Stages:
 
     def _so_far(self) -> Run:
         """All that is known apart from the results."""
-        options = self.context.options
+        options, deselected = self.context.options, self.selection.deselected
         return Run(
             self._started,
             time.time() - self._started,
@@ -167,7 +171,8 @@ class Stages:
             shard=options.own_shard,
             selected=tuple(self.selection.selected),
             requires_gpu="gpu" in options.required,
-            deselected=self.selection.deselected,
+            deselected=deselected,
+            scope=scope_of(self.context, deselected),
             requires_hardware="hardware" in options.required,
             origin=self._origin,
             warnings=(*self.selection.warnings, *self._node.warnings, *self._notices),
