@@ -35,6 +35,9 @@ class Attempt:
     devices: tuple[str, ...] = ()
     message: str = ""
     endings: tuple[Ending, ...] = ()
+    #: These two are kept for an attempt that failed and was followed by another.
+    output: str = ""
+    folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ class Result:
     part: str = ""
     #: A CTest test's labels, or a Catch2 case's tags.
     labels: tuple[str, ...] = ()
+    #: For a failure of the test's own: CRASH, TIMEOUT, or one of those in model/scope.py.
+    ending: str = ""
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rocmtest.model.results import Result
+from rocmtest.model.scope import Scope
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Run:
     comparison: Comparison | None = None
     #: When each run that --rerun-from named had started, which is how a merge knows them.
     rerun_of: tuple[float, ...] = ()
+    #: None in a merge of runs that differ in it.
+    scope: Scope | None = None
 
     @property
     def emulated(self) -> bool:

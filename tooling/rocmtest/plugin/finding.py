@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from rocmtest.config.patterns import Name
 from rocmtest.model import ANCHORS, path_in
 from rocmtest.plugin.context import refusing, state_of
 from rocmtest.plugin.marks import Copies, placed, test_of
@@ -25,7 +26,7 @@ class Found:
     #: The files with native tests, which are for the main process to collect.
     anchors: list[Path] = field(default_factory=list)
     #: The patterns of the config file that fit any test.
-    patterns: set[str] = field(default_factory=set)
+    patterns: set[Name] = field(default_factory=set)
     #: Whether some module was imported with an entry's variables.
     had_variables: bool = False
 

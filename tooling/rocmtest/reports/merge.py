@@ -71,6 +71,7 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
         not_started=(),
         stopped_by="",
         comparison=None,
+        scope=runs[0].scope if len({run.scope for run in runs}) == 1 else None,
         origin=_joined([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys([*(each for run in runs for each in run.warnings), *notes])),
         rerun_of=tuple(dict.fromkeys(start for run in parts for start in run.rerun_of)),
