@@ -1,6 +1,7 @@
 """Reads a test_categories.yaml of ROCm's libraries. Keys that we do not know are its own notes."""
 
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,10 @@ from rocmtest.config.limits import read_at_most
 
 _DEFAULT_TIMEOUT = 300
 _GPU_ENTRY = "exclude_gpu_"
-_KEYS = ("test_patterns", "test_tags", "test_labels", "exclude_tags", "extra_args")
+_KEYS = (
+    *("test_patterns", "test_tags", "test_labels", "exclude_tags", "exclude_tests"),
+    *("extra_args", "env_variables"),
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,18 @@ class Category:
     environment: Mapping[str, str] = field(default_factory=dict)
     #: None is no limit, which the file writes as 0.
     timeout: float | None = _DEFAULT_TIMEOUT
+    #: CTest's tests that it does not have, and so does not pass on to larger tiers either.
+    without_tests: tuple[str, ...] = ()
+
+    @property
+    def way_to_start(self) -> Hashable:
+        """It is equal for categories that start a program alike."""
+        return self.args, frozenset(self.environment.items())
+
+    @property
+    def suffix(self) -> str:
+        """For the id of a case that runs in several categories."""
+        return f"[{self.name}]"
 
 
 def read_categories(path: Path, arch: str, system: str) -> list[Category]:
@@ -60,9 +76,10 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             _words(given["test_tags"]),
             _excluded(given, "exclude_tags", system) + (gpu_tags if is_limited else ()),
             _words(given["test_labels"]),
-            _words(given["extra_args"].for_the_system()),
-            _variables(settings["environment"]),
+            _arguments(given["extra_args"].for_the_system()),
+            _variables(settings["environment"]) | _assignments(given["env_variables"]),
             settings["category_timeouts"][name].number(default, low=0) * scale or None,
+            _words(given["exclude_tests"]),
         )
 
     return list(map(category, categories.names()))
@@ -85,6 +102,25 @@ def _words(given: Field) -> tuple[str, ...]:
     """An alias in a list gives a list in a list."""
     nested = (_words(each) if isinstance(each.value, list) else [each.text()] for each in given)
     return tuple(word for words in nested for word in words)
+
+
+def _arguments(given: Field) -> tuple[str, ...]:
+    """One text is split as a POSIX shell would split it, on any system."""
+    try:
+        return tuple(shlex.split(given.value)) if isinstance(given.value, str) else _words(given)
+    except ValueError as error:
+        given.refuse(f"cannot be split into words: {error}")
+
+
+def _assignments(given: Field) -> dict[str, str]:
+    if isinstance(given.value, dict):
+        return _variables(given)
+    variables = {}
+    for word in _words(given.for_the_system()):
+        name, equals, variables[name] = word.partition("=")
+        if not (name and equals) or "\0" in word:
+            given.refuse(f"has {word!r}, which is not NAME=VALUE")
+    return variables
 
 
 def _variables(table: Field) -> dict[str, str]:

@@ -50,22 +50,26 @@ class TheRockJob:
         folder = Path(os.path.abspath(os.path.expanduser(given["THEROCK_BIN_DIR"])))
         if not folder.is_dir():
             raise SettingError(f"THEROCK_BIN_DIR names {folder}, which is not a folder")
-        test_type = given.get("TEST_TYPE", "").lower() or "quick"
-        return cls(folder.parent, given["TEST_COMPONENT"].lower(), test_type, _shard(given))
+        # On Windows the jobs are "hip-tests (PAL)" and "hip-tests (ROCR)".
+        component = re.sub(r"^hip-tests \(\w+\)$", "hip-tests", given["TEST_COMPONENT"].lower())
+        default = "standard" if component == "hip-tests" else "quick"
+        test_type = given.get("TEST_TYPE", "").lower() or default
+        return cls(folder.parent, component, test_type, _shard(given))
 
     @property
     def label(self) -> str:
         """That of its tests, or empty for all of them."""
-        if self.component == "hip-tests" and self.test_type in (
-            "standard",
-            "comprehensive",
-            "full",
-        ):
+        if self.component != "hip-tests":
+            return self.test_type
+        return "smoke" if self.test_type == "quick" else ""
+
+    @property
+    def caution(self) -> str:
+        if self.component != "hip-tests":
             return ""
         return (
-            "smoke"
-            if (self.component, self.test_type) == ("hip-tests", "quick")
-            else self.test_type
+            "--therock lacks the list of tests that TheRock's test_hiptests.py leaves out, some of "
+            "which hang a GPU; run that script over rocmtest's ctest, or give them skip entries"
         )
 
     @property

@@ -19,6 +19,12 @@ _SHORTEST_FAMILY = len("gfx11")
 PatternCheck = Callable[[], Iterable[tuple[str, str, bool]]]
 
 
+def architecture_in(labels: Iterable[str]) -> str:
+    """The one that a test with these labels is registered for, if any."""
+    prefix = f"{_ON_GPU}_"
+    return next((each.removeprefix(prefix) for each in labels if each.startswith(prefix)), "")
+
+
 class Labels(NamedTuple):
     """A test is in a tier if it has all the wanted labels, and no unwanted one."""
 
@@ -45,20 +51,30 @@ class Tier:
     def from_file(cls, name: str | None, path: Path, arch: str, system: str) -> "Tier":
         known = read_categories(path, arch, system)
         tier = cls(name or "", arch, path, known)
-        if not tier.categories:
-            names = (word for each in known for word in (each.name, *each.labels))
-            fault = f"there is no tier {name!r} in {path}" if name else "--categories needs --tier"
-            raise SchedulingError(f"{fault}; the tiers are: {', '.join(dict.fromkeys(names))}")
+        if not tier.categories_for_ctest:
+            raise tier.unknown()
         return tier
+
+    def unknown(self) -> SchedulingError:
+        names = dict.fromkeys(word for each in self.known for word in (each.name, *each.labels))
+        fault = f"there is no tier {self.name!r} in {self.file}"
+        return SchedulingError(
+            f"{fault if self.name else '--categories needs --tier'}; "
+            f"the tiers are: {', '.join(names)}"
+        )
 
     @property
     def categories(self) -> list[Category]:
         return [each for each in self.known if self.name in (each.name, *each.labels)]
 
-    def within(self, category: Category) -> list[Category]:
-        """It, and the smaller ones whose CTest tests it has too."""
-        smaller = _NESTED[: _NESTED.index(category.name)] if category.name in _NESTED else ()
-        return [each for each in self.known if each is category or each.name in smaller]
+    @property
+    def categories_for_ctest(self) -> list[Category]:
+        """Those that give it CTest's own tests. It need not have a category of its own for that."""
+        own = self.categories
+        return [each for each in self.known if each in own or self.inherits(each)]
+
+    def inherits(self, category: Category) -> bool:
+        return self.name in _NESTED and category.name in _NESTED[: _NESTED.index(self.name)]
 
     def labels_among(self, present: Collection[str]) -> Labels:
         """`present` are those that any test has."""

@@ -58,6 +58,7 @@ def how_it_is_run(context: Context, tier: Tier | None) -> Iterator[str]:
         yield f"wrapper: {wrapper_description(context)}"
     if job := options.therock_job:
         yield f"TheRock's job: {job.component}, {job.test_type}, in {job.rocm}"
+        yield from filter(None, [job.caution])
     if tier and tier.name:
         source = f"the categories in {tier.file}" if tier.file else "CTest's labels"
         yield f"tier {tier.name} for {tier.arch or 'no architecture'}, by {source}"

@@ -102,7 +102,7 @@ def test_hip_tests_have_their_own_folder_labels_and_libraries(job, tmp_path):
     script = 'case $LD_LIBRARY_PATH in "$ROCM_PATH"/lib*) ;; *) exit 1; esac'
     folder = tmp_path / "rocm/share/hip/catch_tests"
     tree_of(folder, test("a", script, LABELS="smoke"), test("b", "true"))
-    assert list(job(TEST_COMPONENT="hip-tests", expect=0).results) == ["a"]
+    assert list(job(TEST_COMPONENT="hip-tests", TEST_TYPE="quick", expect=0).results) == ["a"]
     assert set(job(TEST_COMPONENT="hip-tests", TEST_TYPE="full", expect=0).results) == {"a", "b"}
 
 

@@ -11,16 +11,20 @@ from rocmtest.kinds.ctest.regex import compile_regex
 
 
 def is_in_tier(entry: Entry, tier: Tier) -> bool:
+    """As ROCm's parser labels it, a test that a smaller tier has is in the larger ones too."""
+    if any(_fits(each.excluded, entry, tier) for each in tier.known if each.name == tier.name):
+        return False
     return any(
-        any(_has(each, entry, tier) for each in tier.within(category))
-        and not _fits(category.excluded, entry, tier)
-        for category in tier.categories
+        _has(category, entry, tier)
+        and not _fits(category.without_tests, entry, tier)
+        and (tier.inherits(category) or not _fits(category.excluded, entry, tier))
+        for category in tier.categories_for_ctest
     )
 
 
 def patterns_met(entries: Sequence[Entry], tier: Tier) -> Iterator[tuple[str, str, bool]]:
     labels = {label for entry in entries for label in entry.words("LABELS")}
-    for category in (each for own in tier.categories for each in tier.within(own)):
+    for category in tier.categories_for_ctest:
         for pattern in category.patterns:
             yield category.name, pattern, any(_fits([pattern], entry, tier) for entry in entries)
         yield from ((category.name, label, label in labels) for label in category.test_labels)
