@@ -1,11 +1,10 @@
 """What every kind of native test is given, and what it must do."""
 
 import argparse
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -53,31 +52,6 @@ class Group(NamedTuple):
     tests: Callable[[], Iterable["TestSpec | Group"]]
 
 
-class Settled(NamedTuple):
-    verdict: Verdict
-    #: Seconds since the epoch.
-    start: float
-    seconds: float
-
-
-@dataclass(eq=False)
-class Batch:
-    """Tests with one `batch_key`. `run_batch` fills in the rest, even if it is interrupted."""
-
-    tests: Sequence[TestSpec]
-    #: To be told, from any thread, the name of a test that has started. It may miss short ones.
-    on_start: Callable[[str], None]
-    start: float = field(default_factory=time.time)
-    #: Passes and skips, by name.
-    settled: dict[str, Settled] = field(default_factory=dict)
-    #: What those printed, if the user asked to see that.
-    output: dict[str, str] = field(default_factory=dict)
-    #: All the others, as smaller batches. One that is alone in its list is given to `run`.
-    again: list[list[TestSpec]] = field(default_factory=list)
-    #: The name of the one that was running.
-    interrupted: str = ""
-
-
 class Kind(ABC):
     """A RocmtestError from `__init__` refuses the run; from the others it is one error in it."""
 
@@ -102,11 +76,7 @@ class Kind(ABC):
 
     @abstractmethod
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """Called in several threads at once."""
-
-    def run_batch(self, batch: Batch, sandbox: Sandbox) -> None:
-        """Likewise. The sandbox's timeout is for each test."""
-        batch.again += ([spec] for spec in batch.tests)
+        """Called in several threads at once. A test with a `batch_key` is run by that instead."""
 
     def advice(self) -> Iterable[str]:
         """Lines for the summary."""

@@ -2,7 +2,8 @@
 
 import functools
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -33,10 +34,12 @@ class FrameworkKind(Kind):
         if args and not paths:
             raise ProgramError(f"{flag}-arg needs {flag}")
         self._named = named_by_user(flag, paths, args, inputs.here)
-        #: A program's cases as a category starts it, by the program's and the category's names.
-        self._listed: dict[tuple[str, str], list[TestSpec]] = {}
+        #: A program's cases, by its name and the arguments and variables that a category adds.
+        self._listed: dict[tuple[str, Hashable], list[TestSpec]] = {}
         is_in_use = self._named or not (options["ctest"] or options["gtest"] or options["catch2"])
         if inputs.tier and inputs.tier.file and is_in_use and self._all():
+            if self._named and not inputs.tier.categories:
+                raise inputs.tier.unknown()
             inputs.tier.checks.append(self._patterns_met)
 
     @abstractmethod
@@ -49,6 +52,10 @@ class FrameworkKind(Kind):
     @abstractmethod
     def patterns_of(self, category: Category) -> Iterator[tuple[str, Category]]:
         """Each pattern with which it selects cases, and a category that has only that one."""
+
+    def as_whole_in(self, category: Category, spec: TestSpec) -> TestSpec | None:
+        """If the test is a whole program: that program with only the category's cases."""
+        return None
 
     def discover(self) -> Iterator[Group]:
         for program in self._all():
@@ -82,19 +89,29 @@ class FrameworkKind(Kind):
     def _in_categories(
         self, program: Program, tier: str, categories: Sequence[Category]
     ) -> list[TestSpec]:
-        tests: dict[str, TestSpec] = {}
+        """A case is a test for each way in which the categories start its program."""
+        tests: dict[tuple[str, Hashable], tuple[TestSpec, Category]] = {}
+        others: dict[str, TestSpec] = {}
         for category in categories:
-            has = self.chooser(category)
+            has, way = self.chooser(category), category.way_to_start
             for spec in self._cases_in(program, category):
-                if spec.name not in tests or tests[spec.name].left_out:
-                    labels, left_out = (*spec.labels, tier), spec.left_out or not has(spec)
-                    changes = {"labels": labels, "left_out": left_out, "timeout": category.timeout}
-                    tests[spec.name] = replace(spec, **changes)  # type: ignore[arg-type]
-        return list(tests.values())
+                if whole := self.as_whole_in(category, spec):
+                    tests[spec.name, category.name] = whole, category
+                elif has(spec) and not spec.left_out:
+                    tests.setdefault((spec.name, way), (spec, category))
+                else:
+                    others[spec.name] = spec
+        uses, chosen = Counter(name for name, _ in tests), []
+        for spec, category in tests.values():
+            suffix = category.suffix if uses[spec.name] > 1 else ""
+            name, title = spec.name + suffix, spec.title and spec.title + suffix
+            labels, timeout = (*spec.labels, tier), category.timeout
+            chosen.append(replace(spec, name=name, title=title, labels=labels, timeout=timeout))
+        return chosen + [replace(s, left_out=True) for s in others.values() if s.name not in uses]
 
     def _cases_in(self, program: Program, category: Category) -> list[TestSpec]:
-        """Each category is listed anew, since its arguments may change which cases there are."""
-        if (key := (program.name, category.name)) not in self._listed:
+        """Its arguments and variables may change which cases there are."""
+        if (key := (program.name, category.way_to_start)) not in self._listed:
             environment = {**program.environment, **category.environment}
             variant = replace(program, args=program.args + category.args, environment=environment)
             self._listed[key] = self.cases_of(variant)
@@ -107,8 +124,9 @@ class FrameworkKind(Kind):
             cases, is_known = [], True
             for program in self._all():
                 try:
-                    cases += self._cases_in(program, category) if program.path else []
-                    is_known &= program.path is not None
+                    own = self._cases_in(program, category) if program.path else []
+                    cases += own
+                    is_known &= bool(own) and not self.as_whole_in(category, own[0])
                 except RocmtestError:
                     is_known = False
             for pattern, alone in self.patterns_of(category):

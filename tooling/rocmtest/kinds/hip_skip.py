@@ -1,15 +1,25 @@
 """How HIP's own tests say that they skip. CTest imports this for every HIT test."""
 
+import re
+
 from rocmtest.process import Log
 
 MARKER = "HIP_SKIP_THIS_TEST"
+_REASON = r"Skipping test\. Reason: *(\S.{0,200})"
 
 
 def reason_for_skip(log: Log) -> str:
     """Empty if it has no marker."""
     if not any(MARKER in block for block in log.blocks()):
         return ""
-    said = log.search(r"Skipping test\. Reason: *(\S.{0,200})")
+    return _reason(log.search(_REASON))
+
+
+def reason_in(text: str) -> str:
+    return _reason(re.search(_REASON, text)) if MARKER in text else ""
+
+
+def _reason(said: "re.Match[str] | None") -> str:
     return said[1].strip() if said else f"it printed {MARKER}"
 
 

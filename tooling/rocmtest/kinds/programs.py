@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
@@ -22,6 +23,9 @@ NO_GOOGLETEST = (
 #: Of the lists that tooling/cmake/RocmTestFrameworks.cmake writes.
 _FORMAT = 1
 _SHOWN_BYTES = 8192
+_HEAD_START_SECONDS = 0.1
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class ProgramError(RocmtestError):
@@ -40,6 +44,11 @@ class Program:
     timeout: float | None = None
     #: The build tree or prefix that it is registered in.
     tree: Path | None = None
+
+    @property
+    def cwd(self) -> str:
+        """Empty if it runs in its sandbox's folder."""
+        return ""
 
     def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
         return self.environment
@@ -65,6 +74,37 @@ class Program:
 
     def listing_error(self, fault: str, finished: Finished) -> ProgramError:
         return ProgramError(f"{self.path} {fault}\n{finished.log.excerpt(_SHOWN_BYTES)}".rstrip())
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
+    """For two questions to a program, whose starts may each take seconds.
+
+    The second begins when the first has ended, or has had a short head start.
+    """
+    import threading
+
+    answers: list[U | Exception] = []
+    has_ended = threading.Event()
+
+    def ask() -> None:
+        has_ended.wait(_HEAD_START_SECONDS)
+        try:
+            answers.append(second())
+        except Exception as error:
+            answers.append(error)
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    try:
+        answer = first()
+    except Exception:
+        thread.join()
+        raise
+    has_ended.set()
+    thread.join()
+    if isinstance(answers[0], Exception):
+        raise answers[0]
+    return answer, answers[0]
 
 
 def registered_in(tree: Tree, kind: str) -> list[Program]:

@@ -9,6 +9,8 @@ from rocmtest.model.results import Result
 from rocmtest.model.tests import Outcome
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
+#: The message of a suite that a job of TheRock is not meant to run starts with this.
+DISABLED_HERE = "disabled on purpose for "
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test held a GPU"
 
@@ -60,7 +62,8 @@ def judge_run(
     if not_started:
         return Judgement(ExitStatus.FAILED, tuple(naming("never ran", not_started)))
     if all(result.outcome is Outcome.SKIPPED for result in results):
-        if may_check_nothing:
+        is_on_purpose = results and all(r.message.startswith(DISABLED_HERE) for r in results)
+        if may_check_nothing or is_on_purpose:
             return Judgement(ExitStatus.PASSED)
         return Judgement(ExitStatus.NOTHING_RAN, (NOTHING_CHECKED,) if results else ())
     if "hardware" in required and any(result.emulated for result in results):

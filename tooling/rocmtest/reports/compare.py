@@ -23,6 +23,7 @@ _TITLES = {
 _WORSE = {"failure": "newly failing", "vanished": "vanished", "skip": "newly skipped"}
 # Both, since short tests often take twice as long, and long ones a second longer.
 _SLOWER_TIMES, _SLOWER_SECONDS = 2.0, 1.0
+_FAILING = frozenset({Outcome.FAILED, Outcome.ERROR, Outcome.XFAILED, Outcome.QUARANTINED})
 
 
 class Section(NamedTuple):
@@ -34,6 +35,7 @@ class Section(NamedTuple):
 def compare(old: Run, new: Run) -> Comparison:
     before, now = _ended(old), _ended(new)
     changes = [c for test, result in now.items() if (c := _change(before.get(test), result))]
+    changes += (c for test, result in now.items() for c in _of_cases(before.get(test), result))
     changes += _gone(before, now, new)
     changes.sort(key=lambda change: change.name)
     changes += _slower(before, now)
@@ -101,6 +103,19 @@ def _change(old: Result | None, new: Result) -> Change | None:
     if old and outcome is Outcome.PASSED and was is not Outcome.SKIPPED:
         return Change("fix", new.id, f"{was.value} before: {old.message}")
     return None
+
+
+def _of_cases(old: Result | None, new: Result) -> Iterator[Change]:
+    """Within a test that failed before, a check that fails now would otherwise go unseen."""
+    if not (old and old.outcome in _FAILING and new.outcome in _FAILING):
+        return
+    was = {check.name for check in old.checks if check.outcome in _FAILING}
+    now = {check.name: check for check in new.checks if check.outcome in _FAILING}
+    for name, check in now.items():
+        if name not in was:
+            is_excused = not check.outcome.is_bad or new.outcome is Outcome.QUARANTINED
+            note = check.message or "it did not fail before, although its test did"
+            yield Change("excused" if is_excused else "failure", f"{new.id}::{name}", note)
 
 
 def _gone(before: Mapping[str, Result], now: Mapping[str, Result], new: Run) -> Iterator[Change]:

@@ -6,18 +6,20 @@ Earlier lines say what is known of the run itself, so that one which died can st
 import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import DAMAGE, StoredFileError, check_format, check_size
-from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
+from rocmtest.model import Attempt, ExitStatus, Outcome, Result, Run, Verdict, first_line, naming
 from rocmtest.process import guard
 from rocmtest.process.conventions import BINARY
 from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
 
 JOURNAL = "results.jsonl"
 _LONGEST_START = 1 << 16
+#: How a test ended in a batch: its id, its verdict, when it started, and its seconds.
+Interim = tuple[str, Verdict, float, float]
 
 
 class Journal:
@@ -38,10 +40,21 @@ class Journal:
         """Its `not_started` are all the tests that it means to run."""
         self._write(encode({"format": FORMAT, "run": run}) + "\n")
 
-    def note_start(self, test: str, after: str = "") -> None:
-        """In a batch it starts `after` another, which has ended though it has no result yet."""
-        earlier = f', "after": {encode(after)}' if after else ""
-        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{earlier}}}\n')
+    def note_start(self, test: str, after: str = "", ended: Sequence[Interim] = ()) -> None:
+        """In a batch it starts `after` another, and some have `ended` that have no result yet."""
+        more = f', "after": {encode(after)}' if after else ""
+        if ended:
+            rows = [
+                (
+                    name,
+                    verdict.outcome,
+                    first_line(verdict.reason) if verdict.reason else "",
+                    *times,
+                )
+                for name, verdict, *times in ended
+            ]
+            more += f', "ended": {encode(rows)}'
+        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{more}}}\n')
 
     def append(self, result: Result) -> None:
         self._results.append(result)
@@ -90,6 +103,8 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
     """The run that left this journal and no reports. It has failed, whatever its tests did."""
     run, results, damaged = None, [], []
     running: dict[str, None] = {}
+    #: Of the tests that have ended in a batch. A result takes the place of one.
+    interim: dict[str, Result] = {}
     check_size(path)
     with path.open("rb") as file:
         # A kill may cut the last line short, and a machine's crash may leave zeros.
@@ -102,9 +117,14 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
                 elif "started" in stored:
                     running.pop(str(stored.get("after")), None)
                     running[str(stored["started"])] = None
+                    for test, outcome, message, start, seconds in stored.get("ended", ()):
+                        attempt = Attempt(float(start), float(seconds), "", "batch")
+                        interim[test] = Result(test, Outcome(outcome), message, attempts=(attempt,))
+                        running.pop(test, None)
                 else:
                     results.append(result_of(stored))
                     running.pop(results[-1].id, None)
+                    interim.pop(results[-1].id, None)
             except DAMAGE:
                 damaged.append(str(number))
     if run is None:
@@ -112,8 +132,9 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
             f"{path} does not say which run it is of; that died as it started, or its disk was full"
         )
     repeated = {result.id: result for result in results if result.runs}
+    results += (r for r in interim.values() if r.outcome.is_bad or r.id not in repeated)
     for test in running:
-        so_far = repeated.get(test, Result(test, Outcome.PASSED))
+        so_far = repeated.get(test) or interim.get(test) or Result(test, Outcome.PASSED)
         if not so_far.outcome.is_bad:
             cut_short = Result(test, Outcome.ERROR, f"the run {how} while it ran")
             results.append(replace(cut_short, runs=so_far.runs, failures=so_far.failures))

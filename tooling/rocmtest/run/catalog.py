@@ -9,6 +9,7 @@ from rocmtest.kinds.base import Inputs
 from rocmtest.kinds.registry import Kinds
 from rocmtest.model import Needs, TestSpec, pinned_id
 from rocmtest.run.context import Context
+from rocmtest.run.known_cases import KnownCases
 from rocmtest.run.rules import Rules, markers_in
 from rocmtest.run.tests import Policy, Reruns, Test, folder_name
 from rocmtest.run.tiers import tier_of
@@ -19,7 +20,9 @@ class Catalog:
         self._context, options = context, context.options
         self.rules, self.tier = Rules(context), tier_of(context)
         given = context.gpus.most_at_once, options.required, options.here, options, self.tier
-        self.kinds = Kinds(Inputs(context.tree, context.settings, context.machine, *given))
+        inputs = Inputs(context.tree, context.settings, context.machine, *given)
+        self.kinds, self.known_cases = Kinds(inputs), KnownCases(self.rules, inputs)
+        self._suffixes = tuple(each.suffix for each in self.tier.categories) if self.tier else ()
         self._like = functools.cache(self._new_like)
 
     def native(self, spec: TestSpec, parent: str, anchor: Path) -> Test:
@@ -31,7 +34,11 @@ class Catalog:
     def with_policy(self, test: Test) -> Test:
         if self._context.options.gpus and not test.needs.gpus and self.may_hide_gpu_use(test):
             test = replace(test, needs=test.needs._replace(gpus=self._context.options.gpus))
-        return self.rules.apply(test)
+        if not (self._suffixes and test.id.endswith(self._suffixes)):
+            return self.rules.apply(test)
+        # An entry for a case fits it in each of its categories, even if its pattern ends with $.
+        case = self.rules.apply(replace(test, id=test.id.rpartition("[")[0]))
+        return self.rules.apply(replace(case, id=test.id), copy_of=case)
 
     def may_hide_gpu_use(self, test: Test) -> bool:
         return bool(test.spec and self.kinds[test.spec.kind].HIDES_GPU_USE)

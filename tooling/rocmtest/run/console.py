@@ -54,6 +54,8 @@ class Console:
             if not self._explain:
                 self._line("RETRY", event.result, Style.WARNING)
             self._show_output(event.result, event.seen)
+        elif isinstance(event, events.Notice):
+            self._write(event.text, Style.WARNING)
         elif isinstance(event, events.Waiting) and not self._said_waiting:
             self._said_waiting = True
             self._write("Waiting for a GPU or slot that another run on this machine holds")

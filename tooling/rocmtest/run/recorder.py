@@ -23,7 +23,7 @@ class Recorder:
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Started):
-            self._journal.note_start(event.id, event.after)
+            self._journal.note_start(event.id, event.after, event.ended)
             self._driver.catch_up()
             if self._has_real_gpus and event.devices:  # It may take the machine down.
                 self._journal.sync()

@@ -1,11 +1,13 @@
 """--tier and --categories, which --therock takes from TheRock's variables."""
 
 import platform
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from rocmtest.config.tiers import Labels, Tier, family_in, tiers_among
 from rocmtest.errors import SettingError
+from rocmtest.model.judging import DISABLED_HERE
 from rocmtest.run.context import Context
+from rocmtest.run.tests import Test
 
 
 def tier_of(context: Context) -> Tier | None:
@@ -22,6 +24,12 @@ def _arch(context: Context) -> str:
     family = family_in(context.settings.families)
     found = next((gpu.arch for gpu in context.gpus.gpus if gpu.arch), "")
     return family or found if context.options.therock_job else found or family
+
+
+def are_disabled_here(tests: Iterable[Test]) -> bool:
+    """Whether all are suites that TheRock's job is not meant to run on this architecture."""
+    verdicts = [test.spec and test.spec.verdict for test in tests]
+    return bool(verdicts) and all(v and v.reason.startswith(DISABLED_HERE) for v in verdicts)
 
 
 def labels_of_tier(tier: Tier, present: Collection[str], *, is_certain: bool) -> Labels:

@@ -166,14 +166,14 @@ def test_an_interrupt_names_the_running_case(scripted, tmp_path, monkeypatch, ho
         results = tmp_path / "merged-results/results.json"
     ended = {r["id"][-3:]: r["outcome"] for r in json.loads(results.read_text())["results"]}
     assert ended.pop("S.B") == "error"
-    assert (ended.get("S.A") == "passed") == (how == "SIGTERM")
+    assert ended["S.A"] == "passed"
     assert ended.get("S.C") != "passed"
 
 
 def test_the_summary_suggests_batches_when_starting_dominates(scripted, tmp_path):
     write_files(tmp_path, {"slow-start": f'#!/bin/sh\nsleep 0.06\nexec "{scripted}" "$@"\n'})
     finished = run_cases("slow-start", tmp_path, "", "-n", "4", env={"MANY": 20}, expect=0)
-    assert "try --gtest-batch auto" in finished.stdout
+    assert "try --batch auto" in finished.stdout
 
 
 def test_a_crash_does_not_hide_an_earlier_suites_teardown(scripted, tmp_path):

@@ -10,11 +10,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.batching.shared import NO_SEED, new_seed
+from rocmtest.kinds.catch2.disabled import may_be_disabled
 from rocmtest.kinds.catch2.listing import Listed, listed_by
 from rocmtest.kinds.catch2.report import judge
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process.conventions import as_argument, path_argument
+
+#: The list has such a name only roughly: XML cannot hold its bytes, or changes its line ends.
+_ALTERED_BY_XML = re.compile(r"\\x[0-9A-F]{2}|\n")
 
 
 class Case(NamedTuple):
@@ -23,6 +28,12 @@ class Case(NamedTuple):
     listed: Listed
     #: The arguments that select it and no other. Empty if there are none.
     words: tuple[str, ...]
+    #: Catch2's version.
+    major: int
+
+    @property
+    def can_share_a_process(self) -> bool:
+        return len(self.words) == 1 and is_simple(self.listed.name)
 
     @property
     def disabled(self) -> bool:
@@ -30,7 +41,7 @@ class Case(NamedTuple):
 
 
 def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
-    major, listed = listed_by(whole := _without_tags(program), sandbox)
+    major, listed = listed_by(whole := without_tags(program), sandbox)
     wanted = set(listed if whole.args == program.args else listed_by(program, sandbox)[1])
     alike: dict[bytes, list[Listed]] = defaultdict(list)
     for each in listed:
@@ -41,32 +52,63 @@ def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
         if len(twins) > 1:
             apart = _by_tags(each, twins) if major < 3 else _by_place(each, twins)
             words = [*words, *apart] if apart else []
+        if major > 2 and _ALTERED_BY_XML.search(each.name):
+            words = ["*", *_by_place(each, listed)]
         uses[each.name] += 1
         number = f" ({uses[each.name]})" if uses[each.name] > 1 else ""
-        cases.append(Case(each.name + number, each, tuple(words)))
+        cases.append(Case(printable(each.name) + number, each, tuple(words), major))
     return [case for case in cases if case.listed in wanted]
 
 
-def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
+def run_case(program: Program, case: Case, sandbox: Sandbox, seed: int = NO_SEED) -> Verdict:
     if not case.words:
         return Verdict(
             Outcome.ERROR,
             "Catch2 2 cannot tell it from a case whose name differs only in capitals; "
             "rename it, or give it a tag of its own",
         )
-    report = sandbox.folder / "catch2-report.txt"
-    words = map(as_argument, case.words)
-    flags = [*words, "--order", "decl", "--reporter", "console", "--out", path_argument(report)]
-    return judge(report, _without_tags(program).run(sandbox, flags))
+    program, words = without_tags(program), list(map(_argument, case.words))
+    if len(words) == 1 and may_be_disabled(program, sandbox)(case.listed.name):
+        finished = replace(program, args=()).run(sandbox, words)
+        verdict = judge(finished.log.path, finished)
+        if verdict.outcome is not Outcome.PASSED or not program.args:
+            return verdict
+    report, seeding = sandbox.folder / "catch2-report.txt", seed_flags(program, case.major, seed)
+    reporting = ["--reporter", "console", "--out", path_argument(report)]
+    verdict = judge(report, program.run(sandbox, [*words, "--order", "decl", *seeding, *reporting]))
+    if seeding and verdict.outcome.is_bad:
+        hint = f"--catch2-arg=--rng-seed={seeding[1]} gives it the same random values again."
+        return replace(verdict, reason=f"{verdict.reason}\n\n{hint}")
+    return verdict
 
 
-def _without_tags(program: Program) -> Program:
+def seed_flags(program: Program, major: int, seed: int) -> list[str]:
+    """Version 3 would draw a seed at each start, so that no command could repeat a failure."""
+    is_given = any(word.startswith("--rng-seed") for word in program.args)
+    return [] if is_given or major < 3 else ["--rng-seed", str(seed or new_seed())]
+
+
+def is_simple(name: str) -> bool:
+    """Whether a list of names can select it, and a report can tell of it."""
+    return name.isprintable() and not (any(_is_open(name)) or _ALTERED_BY_XML.search(name))
+
+
+def _argument(word: str) -> str:
+    """A name of version 2 may have bytes that are not UTF-8."""
+    return as_argument(word) if word == printable(word) else word
+
+
+def printable(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def without_tags(program: Program) -> Program:
     """A comma among the user's would add other cases to the one that we name."""
     return replace(program, args=tuple(w for w in program.args if not w.startswith(("[", "~["))))
 
 
 def _folded(name: str) -> bytes:
-    return name.encode().lower().strip()
+    return name.encode(errors="surrogateescape").lower().strip()
 
 
 def _is_open(name: str) -> tuple[bool, bool]:
@@ -74,7 +116,7 @@ def _is_open(name: str) -> tuple[bool, bool]:
     return name.startswith(("*", "exclude:")), name.endswith("*")
 
 
-def _pattern(name: str) -> str:
+def pattern_of(name: str) -> str:
     before, after = ("*" if is_open else "" for is_open in _is_open(name))
     return before + re.sub(r'[\\,\[\]"~]|^[-/]', r"\\\g<0>", name) + after
 
@@ -83,10 +125,10 @@ def _by_name(name: str, among: Sequence[Listed]) -> list[str]:
     """Whatever else a wildcard fits is excluded. All of that is longer, so this one is not."""
     before, after = (b".*" if is_open else b"" for is_open in _is_open(name))
     if not (before or after):
-        return [_pattern(name)]
+        return [pattern_of(name)]
     fits = re.compile(before + re.escape(_folded(name)) + after, re.DOTALL)
     others = (each.name for each in among if _folded(each.name) != _folded(name))
-    return [_pattern(name), *(f"~{_pattern(n)}" for n in others if fits.fullmatch(_folded(n)))]
+    return [pattern_of(name), *(f"~{pattern_of(n)}" for n in others if fits.fullmatch(_folded(n)))]
 
 
 def _by_place(case: Listed, twins: Sequence[Listed]) -> list[str]:

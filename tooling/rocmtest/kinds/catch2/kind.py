@@ -1,4 +1,4 @@
-"""Each case of a Catch2 program, in a process of its own."""
+"""Each case of a Catch2 program, in a process of its own or in a batch."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -33,22 +33,25 @@ class Catch2Kind(FrameworkKind):
     MARKERS = {"catch2": "a case of a Catch2 program"}
 
     def cases_of(self, program: Program) -> list[TestSpec]:
-        from rocmtest.kinds.catch2.cases import list_cases
+        from rocmtest.kinds.catch2.cases import list_cases, printable
+        from rocmtest.kinds.catch2.together import Catch2Program
 
         with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
             cases = list_cases(program, sandbox)
+        shared = Catch2Program(program, min(each.seconds for each in sandbox.finished))
         markers, with_hidden = self.markers_of(program), self.inputs.options.catch2_run_hidden
         return [
             TestSpec(
                 name_for_id(case.name),
                 "catch2",
-                (program, case),
+                case if case.can_share_a_process else (program, case),
                 markers=markers,
                 labels=case.listed.tags,
                 timeout=TIMEOUT_SECONDS,
                 origin=f"declared at {case.listed.place}",
                 verdict=_HIDDEN if case.disabled and not with_hidden else None,
-                title=case.listed.name,
+                title=printable(case.listed.name),
+                batch_key=shared if case.can_share_a_process else None,
             )
             for case in cases
         ]
@@ -68,6 +71,7 @@ class Catch2Kind(FrameworkKind):
         yield from ((tags, Category(category.name, tags=(tags,))) for tags in category.tags)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
+        """This is for a case that cannot share a process."""
         from rocmtest.kinds.catch2.cases import run_case
 
         program, case = spec.payload

@@ -6,13 +6,16 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.programs import Program
+from rocmtest.kinds.catch2.versions import major_in
+from rocmtest.kinds.programs import Program, side_by_side
 from rocmtest.process import Finished
 from rocmtest.process.conventions import path_argument
 
 _VERSION = r"(?m)^framework: +Catch.*\n^version: +(\d+)\."
 #: Hidden cases too, in an order that does not change.
 _ALL = ("*", "--order", "decl")
+#: Catch2 escapes the other control characters itself.
+_NOT_XML = re.compile(rb"[\x0b\x0c]")
 _LARGEST_LIST = 1 << 28
 
 
@@ -27,11 +30,7 @@ class Listed(NamedTuple):
 def listed_by(program: Program, sandbox: Sandbox) -> tuple[int, list[Listed]]:
     """Catch2's major version, and the cases, of which there is at least one."""
     program.refuse_if_unusable()
-    finished = program.run(sandbox, ["--libidentify"])
-    if not (version := finished.log.search(_VERSION)):
-        fault = f"{finished.ending} and gave no version for --libidentify; is it a Catch2 program?"
-        raise program.listing_error(fault, finished)
-    major = int(version[1])
+    major = major_in(str(program.path)) or _major_by_asking(program, sandbox)
     cases, finished = (_from_version_2 if major < 3 else _from_version_3)(program, sandbox)
     if cases is None:
         raise program.listing_error(f"{finished.ending} and gave no list of its cases", finished)
@@ -40,13 +39,21 @@ def listed_by(program: Program, sandbox: Sandbox) -> tuple[int, list[Listed]]:
     return major, cases
 
 
+def _major_by_asking(program: Program, sandbox: Sandbox) -> int:
+    finished = program.run(sandbox, ["--libidentify"])
+    if not (version := finished.log.search(_VERSION)):
+        fault = f"{finished.ending} and gave no version for --libidentify; is it a Catch2 program?"
+        raise program.listing_error(fault, finished)
+    return int(version[1])
+
+
 def _from_version_3(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
     path = sandbox.folder / "cases.xml"
     finished = program.run(
         sandbox, [*_ALL, "--list-tests", "--reporter", "xml", "--out", path_argument(path)]
     )
     try:
-        root = ElementTree.parse(path)
+        root = ElementTree.fromstring(_NOT_XML.sub(_escaped, path.read_bytes()))
     except (OSError, ElementTree.ParseError):
         return None, finished
     cases = [
@@ -60,13 +67,21 @@ def _from_version_3(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | 
     return cases if finished.ok else None, finished
 
 
+def _escaped(character: re.Match[bytes]) -> bytes:
+    return b"\\x%02X" % character[0][0]
+
+
 def _from_version_2(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
     """One list has the names whole, and the other has the tags. The exit status is a count."""
-    finished = program.run(sandbox, [*_ALL, "--list-test-names-only", "--verbosity", "high"])
-    names = re.findall(r"(?m)^(.+)\t@(.+[:(]\d+\)?)$", finished.log.excerpt(_LARGEST_LIST))
-    if finished.crashed:
-        return None, finished
-    finished = program.run(sandbox, [*_ALL, "--list-tests", "--use-colour", "no"])
+    twin = sandbox.twin("tags")
+    named, finished = side_by_side(
+        lambda: program.run(sandbox, [*_ALL, "--list-test-names-only", "--verbosity", "high"]),
+        lambda: program.run(twin, [*_ALL, "--list-tests", "--use-colour", "no"]),
+    )
+    if named.crashed:
+        return None, named
+    text = named.log.tail(_LARGEST_LIST).decode(errors="surrogateescape")
+    names = re.findall(r"(?m)^(.+)\t@(.+[:(]\d+\)?)\r?$", text)
     table = re.search(
         r"(?ms)^Matching test cases:\n(.*)^(\d+) matching test case",
         finished.log.excerpt(_LARGEST_LIST),

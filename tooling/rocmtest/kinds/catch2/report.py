@@ -17,9 +17,11 @@ _TOTALS = re.compile(
 )
 _EVENT = r"(?m)^(.+?): {}:?\n((?:.+\n){{0,20}})"
 #: Of a program in which every case skipped.
-_ALL_SKIPPED = 4
+ALL_SKIPPED = 4
+EXPECTED_FAILURE = Verdict(Outcome.XFAILED, "Catch2's [!shouldfail] or [!mayfail]")
+UNEXPLAINED_SKIP = "SKIP() with no message"
 _TOTALS_BYTES = 1000
-_HEADLINE_LENGTH = 300
+HEADLINE_LENGTH = 300
 
 
 def judge(path: Path, finished: Finished) -> Verdict:
@@ -41,18 +43,18 @@ def judge(path: Path, finished: Finished) -> Verdict:
     if re.search(r"[1-9]\d* failed(?! as)", tally) or (failure and not totals):
         return failed(_one_line(failure) if failure else "Catch2 says that it failed")
     skipped = "1 skipped" in tally
-    if not (finished.ok or (skipped and finished.returncode == _ALL_SKIPPED)):
+    if not (finished.ok or (skipped and finished.returncode == ALL_SKIPPED)):
         return failed(f"{ending} {'outside the case' if totals else 'before the case ended'}")
     if "1 failed as expected" in tally:
-        return Verdict(Outcome.XFAILED, "Catch2's [!shouldfail] or [!mayfail]")
+        return EXPECTED_FAILURE
     if reason := reason_for_skip(finished.log) or reason_for_skip(report):
         return Verdict(Outcome.SKIPPED, reason)
     if skipped:
         said = report.search(_EVENT.format("SKIPPED"))
         reason = " ".join(said[2].partition("\n")[2].split()) if said else ""
-        return Verdict(Outcome.SKIPPED, reason or "SKIP() with no message")
+        return Verdict(Outcome.SKIPPED, reason or UNEXPLAINED_SKIP)
     return Verdict(Outcome.PASSED) if totals else failed(f"{ending} before the case ended")
 
 
 def _one_line(event: re.Match[str]) -> str:
-    return f"{Path(event[1]).name}: {' '.join(event[2].split())}"[:_HEADLINE_LENGTH]
+    return f"{Path(event[1]).name}: {' '.join(event[2].split())}"[:HEADLINE_LENGTH]

@@ -22,8 +22,8 @@ _OF_THE_WHOLE = {
     *("DEPENDS", "FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP"),
 }
 _OWN_WAY_TO_RUN = re.compile(
-    r"--?gtest_(repeat|shuffle|output|flagfile|list_tests|help)|--help$"
-    r"|GTEST_(REPEAT|SHUFFLE|OUTPUT|FLAGFILE|TOTAL_SHARDS)="
+    r"--?gtest_(repeat|shuffle|output|flagfile|list_tests|help|total_shards|shard_index)"
+    r"|--help$|GTEST_(REPEAT|SHUFFLE|OUTPUT|FLAGFILE|TOTAL_SHARDS)="
 )
 
 
@@ -33,6 +33,10 @@ class CTestProgram(Program):
 
     ctest_tree: CTestTree
     entry: Entry
+
+    @property
+    def cwd(self) -> str:
+        return self.entry.cwd
 
     def refuse_if_unusable(self) -> None:
         """Its tree has checked that, for all its programs at once."""
@@ -52,7 +56,7 @@ class CTestProgram(Program):
         env: Mapping[str, str] | None = None,
         last_progress: Callable[[], float] | None = None,
     ) -> Finished:
-        is_listing = "--gtest_list_tests" in flags
+        is_listing = "--gtest_list_tests" in flags or "--list-tests" in flags
         if not is_listing and (fault := self.ctest_tree.why_unprepared(sandbox)):
             raise CannotStart(fault)
         command, env = (
@@ -76,9 +80,14 @@ def has_many_cases(entry: Entry) -> bool:
 
 def can_be_split(entry: Entry) -> bool:
     """Whether running its cases in parts comes to the same as running it whole."""
-    if any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *entry.words("ENVIRONMENT")))):
-        return False
-    return _OF_THE_WHOLE.isdisjoint(entry.properties) and os.path.isdir(entry.cwd)
+    is_ordinary = _OF_THE_WHOLE.isdisjoint(entry.properties) and not has_own_way_to_run(entry)
+    return is_ordinary and os.path.isdir(entry.cwd)
+
+
+def has_own_way_to_run(entry: Entry) -> bool:
+    """Whether it tells GoogleTest to repeat, shuffle, shard, or write a report."""
+    settings = (*entry.words("ENVIRONMENT"), *entry.words("ENVIRONMENT_MODIFICATION"))
+    return any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *settings)))
 
 
 def program_of(tree: CTestTree, entry: Entry) -> CTestProgram:

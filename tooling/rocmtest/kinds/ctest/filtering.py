@@ -1,8 +1,9 @@
-"""Applies --gtest-filter to a CTest test that runs whole.
+"""Applies --gtest-filter and skip entries to a CTest test that runs whole.
 
 A test is left out only if the filter is known to want none of it.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from rocmtest.errors import RocmtestError
@@ -13,10 +14,10 @@ from rocmtest.kinds.ctest.expressions import PASS
 from rocmtest.kinds.ctest.frameworks import is_googletest
 from rocmtest.kinds.ctest.reach import reach_of
 from rocmtest.kinds.ctest.running import Launch
-from rocmtest.kinds.gtest.cases import list_cases
-from rocmtest.kinds.gtest.filters import selector
+from rocmtest.kinds.gtest.changing import ChangingCases, steady_cases
+from rocmtest.kinds.gtest.filters import both, filter_in, selector
 from rocmtest.kinds.programs import LISTING_SECONDS
-from rocmtest.model import TestSpec
+from rocmtest.model import Outcome, TestSpec, Verdict
 
 
 def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
@@ -42,7 +43,11 @@ def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
         return spec, ""  # an old program's list of cases means nothing
     try:
         with inputs.sandbox(LISTING_SECONDS) as sandbox:
-            cases = list_cases(program_of(launch.tree, entry), sandbox, own_filter=True)
+            cases, _ = steady_cases(program_of(launch.tree, entry), sandbox, own_filter=True)
+    except ChangingCases as error:
+        if why or (joined := both(filter_in(entry.command), text)) is None:
+            return spec, why or str(error)
+        return replace(spec, payload=launch._replace(own_filter=joined)), ""
     except (RocmtestError, OSError):
         return spec, "its cases cannot be listed"
     names = [case.name for case in cases if wanted(case.name)]
@@ -50,6 +55,20 @@ def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
         return replace(spec, left_out=not names), ""
     narrowed = launch._replace(own_filter=cases[0].among.filter_for(names))
     return spec if why else replace(spec, payload=narrowed), why
+
+
+def without_cases(spec: TestSpec, inputs: Inputs, is_unwanted: Callable[[str], bool]) -> TestSpec:
+    """If the test is a GoogleTest program, it gets a filter that keeps those from starting."""
+    launch: Launch = spec.payload
+    entry, programs = launch.entry, launch.tree.programs
+    if not has_many_cases(entry) or programs.why_wrong(programs.reach(entry, entry.command)):
+        return spec
+    with inputs.sandbox(LISTING_SECONDS) as sandbox:
+        cases, _ = steady_cases(program_of(launch.tree, entry), sandbox, own_filter=True)
+    names = list(filter(selector(launch.own_filter or "*"), (case.name for case in cases)))
+    if not (wanted := [name for name in names if not is_unwanted(name)]):
+        return replace(spec, verdict=Verdict(Outcome.SKIPPED, "entries skip all of its cases"))
+    return replace(spec, payload=launch._replace(own_filter=cases[0].among.filter_for(wanted)))
 
 
 def _why_all_must_run(launch: Launch) -> str:

@@ -1,9 +1,8 @@
 """Asks a GoogleTest program for its cases, and runs some of them."""
 
-from collections import Counter
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
-from xml.etree.ElementTree import Element
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.gtest.filters import Names, is_long, is_plain
@@ -13,10 +12,12 @@ from rocmtest.model import Verdict
 from rocmtest.process import Finished
 from rocmtest.process.conventions import as_argument, path_argument
 
-#: Sharding has no flag, and would leave a case to a shard that nobody runs.
+#: Sharding would leave a case to a shard that nobody runs. It has flags from version 1.18 on.
+SHARD_FLAG = re.compile(r"--?gtest_(total_shards|shard_index)")
 _ONE_SHARD = {"GTEST_TOTAL_SHARDS": "1", "GTEST_SHARD_INDEX": "0"}
 #: A longer filter goes into a file.
 _LONGEST_FILTER = 2000
+_DISABLED = re.compile(r"(?:^|/|^[^.]*\.)DISABLED_")
 
 
 class Case(NamedTuple):
@@ -28,8 +29,7 @@ class Case(NamedTuple):
 
     @property
     def disabled(self) -> bool:
-        name = self.name
-        return "DISABLED_" in name and any("/DISABLED_" in f"/{p}" for p in name.split(".", 1))
+        return "DISABLED_" in self.name and bool(_DISABLED.search(self.name))
 
 
 def run_case(program: Program, case: Case, sandbox: Sandbox) -> Verdict:
@@ -48,7 +48,7 @@ def run_cases(
     enable = ["--gtest_also_run_disabled_tests"] if any(case.disabled for case in cases) else []
     in_order = ["--gtest_shuffle=0"] if len(cases) > 1 else []
     flags = [flag, *enable, "--gtest_repeat=1", *in_order, *flags]
-    return _run(program, sandbox, "gtest-report.xml", flags, last_progress)
+    return run_for_report(program, sandbox, flags, last_progress)
 
 
 def filter_flag(text: str, sandbox: Sandbox) -> str:
@@ -61,45 +61,46 @@ def filter_flag(text: str, sandbox: Sandbox) -> str:
 def list_cases(program: Program, sandbox: Sandbox, *, own_filter: bool = False) -> list[Case]:
     """Never empty. With `own_filter`, only those that its arguments or variables select."""
     program.refuse_if_unusable()
-    found = everything = _listed(program, sandbox, [] if own_filter else ["--gtest_filter=*"])
-    if own_filter and (is_long(found) or not all(map(is_plain, found))):
-        everything = _listed(program, sandbox, ["--gtest_filter=*"])
-    among = Names(everything)
-    return [Case(name, among, _parameters(element)) for name, element in found.items()]
+    found = everything = _listed(program, sandbox, own_filter=own_filter)
+    if own_filter and (is_long(found.cases) or not all(map(is_plain, found.cases))):
+        everything = _listed(program, sandbox, own_filter=False)
+    among, parameters = Names(everything.cases), found.parameters
+    return [Case(name, among, parameters.get(name, "")) for name in found.cases]
 
 
-def _listed(program: Program, sandbox: Sandbox, flags: Sequence[str]) -> dict[str, Element]:
+def listing_flags(*, own_filter: bool) -> list[str]:
+    return ["--gtest_list_tests", *([] if own_filter else ["--gtest_filter=*"])]
+
+
+def _listed(program: Program, sandbox: Sandbox, *, own_filter: bool) -> Report:
     """The list comes as XML, which nothing that the program prints can disturb."""
-    report, finished = _run(program, sandbox, "cases.xml", ["--gtest_list_tests", *flags])
+    flags = listing_flags(own_filter=own_filter)
+    report, finished = run_for_report(program, sandbox, flags, report_name="cases.xml")
     if not finished.ok:
         fault = f"{finished.ending} while listing its cases"
     elif report is None:
         fault = "wrote no list of cases; is it a GoogleTest program (1.8.1 or later)?"
-    elif len(report.cases) < len(report.names):
-        ((repeated, _),) = Counter(report.names).most_common(1)
-        fault = f"has several cases named {repeated}, which no filter can tell apart"
+    elif report.repeated:
+        fault = f"has several cases named {report.repeated}, which no filter can tell apart"
     elif not report.cases:
         fault = "has no test cases"
     else:
-        return report.cases
+        return report
     raise program.listing_error(fault, finished)
 
 
-def _run(
+def run_for_report(
     program: Program,
     sandbox: Sandbox,
-    report_name: str,
     flags: Sequence[str],
     last_progress: Callable[[], float] | None = None,
+    report_name: str = "gtest-report.xml",
 ) -> tuple[Report | None, Finished]:
     report = sandbox.folder / report_name
     report.unlink(missing_ok=True)
     is_sharded = _ONE_SHARD.keys() & {*sandbox.environ, *program.variables(sandbox)}
+    if any(map(SHARD_FLAG.match, program.args)):
+        flags = [*flags, "--gtest_total_shards=1", "--gtest_shard_index=0"]
     flags = [*flags, f"--gtest_output=xml:{path_argument(report)}"]
     finished = program.run(sandbox, flags, _ONE_SHARD if is_sharded else None, last_progress)
     return read_report(report), finished
-
-
-def _parameters(case: Element) -> str:
-    labels = (("type_param", "TypeParam"), ("value_param", "GetParam()"))
-    return ", ".join([f"{label} = {case.get(key)}" for key, label in labels if case.get(key)])

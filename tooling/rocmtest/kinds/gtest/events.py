@@ -9,57 +9,57 @@ import selectors
 import socket
 import threading
 import time
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from urllib.parse import unquote
 
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.batching.shared import PASSED, Step
+from rocmtest.kinds.batching.tail import Tail
+from rocmtest.kinds.gtest.report import UNEXPLAINED_SKIP, one_line
+from rocmtest.model import Outcome, Verdict
 from rocmtest.process import strip_colour
 from rocmtest.process.conventions import WINDOWS
 
 _EVENT = re.compile(
-    r"^event=(?:(TestCaseStart|TestStart)&name=(.*)|TestEnd&passed=(\d)&elapsed_time=(\d+)ms"
-    r"|TestCaseEnd&passed=0.*)$",
+    r"^event=(?:(TestCaseStart&name|TestStart&name|TestPartResult&file)=(.*)"
+    r"|TestEnd&passed=(\d)&elapsed_time=(\d+)ms)$",
     re.MULTILINE,
 )
+_SUITE, _CASE, _CHECK = "TestCaseStart&name", "TestStart&name", "TestPartResult&file"
+_PLACE = re.compile(r"(.*)&line=(-?\d+)&message=(.*)")
 _LINE = re.compile(
     r"\[-{10}\] \d+ tests? from ([^\s,]+)(?:, where .*)?\r?$|\[ RUN {6}\] ([^\s.]+)\.([^\r\n]+)"
     r"|\[ +(OK|FAILED|SKIPPED) +\] .{1,4000} \((\d{1,12}) ms\)",
     re.MULTILINE,
 )
+_SKIPPED = b": Skipped\n"
 _MOST_BYTES = 1 << 22
 #: Between reads, so that each takes many events.
-_PAUSE_SECONDS = 0.005
+_PAUSE_SECONDS = 0.01
 #: For a connection that something which the program left running keeps open.
 _LAST_EVENTS_SECONDS = 1.0
-
-
-class Step(NamedTuple):
-    #: The events do not tell a skip from a failure.
-    passed: bool
-    #: Seconds since the epoch.
-    start: float
-    seconds: float
 
 
 class Events:
     """Listens on loopback while it is entered. Read its fields afterwards."""
 
-    #: Whether a pass that it tells of may be believed.
-    IS_PROOF = True
-
-    def __init__(self, on_start: Callable[[str], None] | None = None) -> None:
-        #: The cases that have ended, in order.
+    def __init__(self, log: str, on_news: Callable[[str, Mapping[str, Step]], None]) -> None:
+        """`on_news` is given the running case, and those that have just ended."""
+        #: The cases that have ended, in order. Only the report has their final verdicts.
         self.ended: dict[str, Step] = {}
         #: The case that has started and not ended.
         self.running = ""
         #: The suite that has started, as long as none of its cases has.
         self.setting_up = ""
-        #: Those that have ended with a failure, which may be of their setup or teardown.
-        self.failed_suites: set[str] = set()
         #: For the program.
         self.flags: list[str] = []
-        self._on_start, self._suite, self._rest = on_start, "", b""
+        self._log, self._on_news, self._suite, self._rest = log, on_news, "", b""
         self._progress, self._clock, self._is_over = time.monotonic(), time.time(), False
+        #: The failures and skips of the running case, and how much of the log has been searched.
+        self._checks: list[str] = []
+        self._searched = 0
+        #: Each file and line that GoogleTest has printed a skip for.
+        self._skips: set[str] = set()
 
     def last_progress(self) -> float:
         """When a suite or a case last started or ended, on the monotonic clock."""
@@ -106,75 +106,85 @@ class Events:
         return _EVENT.findall(text)
 
     def _take(self, data: bytes) -> None:
-        lines, _, self._rest = (self._rest + data).rpartition(b"\n")
+        lines, _, self._rest = (self._rest[-_MOST_BYTES:] + data).rpartition(b"\n")
         if not (events := self._events_in(lines.decode(errors="replace"))):
             return
-        self._progress, now, latest = time.monotonic(), time.time(), ""
         # Events come in bunches, so the times are made to follow one another.
-        self._clock = max(self._clock, now - sum(int(each[3] or 0) for each in events) / 1000)
-        for event, name, passed, milliseconds in events:
-            if event == "TestCaseStart":
-                self._suite = self.setting_up = name
-            elif event == "TestStart":
-                latest = self.running = f"{self._suite}.{name}"
-                self.setting_up = ""
-            elif not passed:
-                self.failed_suites.add(self._suite)
-            elif self.running:
-                seconds = int(milliseconds) / 1000
-                self.ended[self.running] = Step(passed == "1", self._clock, seconds)
-                self._clock, self.running = self._clock + seconds, ""
-        if latest and self._on_start:
-            self._on_start(latest)
+        spent = sum([int(each[3]) for each in events if each[3]]) / 1000
+        clock, running, news = max(self._clock, time.time() - spent), self.running, {}
+        for event, text, passed, milliseconds in events:
+            if event == _CASE:
+                running, self.setting_up, self._checks = f"{self._suite}.{text}", "", []
+            elif event == _SUITE:
+                self._suite = self.setting_up = text
+            elif event == _CHECK:
+                self._checks.append(text)
+            elif running:
+                seconds = int(milliseconds) / 1000 if milliseconds != "0" else 0.0
+                news[running] = Step(PASSED if passed == "1" else self._no_pass(), clock, seconds)
+                clock, running = clock + seconds if seconds else clock, ""
+        if any(each[0] != _CHECK for each in events):
+            self._progress = time.monotonic()
+        self._clock, self.running = clock, running
+        self.ended |= news
+        self._tell(news)
+
+    def _tell(self, news: Mapping[str, Step]) -> None:
+        self._on_news(self.running, news)
+
+    def _no_pass(self) -> Verdict:
+        """The events do not tell a skip from a failure, but what was printed before them does."""
+        found = filter(None, map(_PLACE.fullmatch, self._checks))
+        checks = [(unquote(f"{each[1]}:{each[2]}"), unquote(each[3])) for each in found]
+        for place, message in checks:
+            if message.startswith("Succeeded"):
+                continue
+            if not self._is_skip(place):
+                return Verdict(Outcome.FAILED, one_line(f"{place}\n{message}"))
+        if not checks:
+            return Verdict(Outcome.FAILED, "it did not pass")
+        return Verdict(Outcome.SKIPPED, " ".join(checks[-1][1].split()) or UNEXPLAINED_SKIP)
+
+    def _is_skip(self, place: str) -> bool:
+        if place not in self._skips:
+            with contextlib.suppress(OSError), open(self._log, "rb") as log:
+                log.seek(self._searched)
+                for line in log:
+                    self._searched += len(line) if line.endswith(b"\n") else 0
+                    if line.endswith(_SKIPPED):
+                        self._skips.add(line.removesuffix(_SKIPPED).decode(errors="replace"))
+        return place in self._skips
 
 
 class PrintedEvents(Events):
     """GoogleTest sends none on Windows. Its lines show how far it has got, but prove no pass."""
 
-    IS_PROOF = False
-
-    def __init__(self, log: str, on_start: Callable[[str], None] | None = None) -> None:
-        super().__init__(on_start)
-        self._log, self._over = log, threading.Event()
-
     def __enter__(self) -> "Events":
-        open(self._log, "wb").close()  # so that it is there to be followed
-        self._thread = threading.Thread(target=self._listen, daemon=True)
-        self._thread.start()
+        self._tail = Tail(self._log, self._take)
+        self._tail.__enter__()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._over.set()
-        self._thread.join()
+        self._tail.__exit__()
 
-    def _listen(self) -> None:
-        with open(self._log, "rb", buffering=0) as log:
-            while True:
-                was_over = self._over.is_set()
-                log.seek(log.tell())  # or Wine's C library would stay at the end that it met
-                if data := log.read(_MOST_BYTES):
-                    self._rest = self._rest[-_MOST_BYTES:]
-                    self._take(data)
-                elif was_over:
-                    return
-                else:
-                    self._over.wait(10 * _PAUSE_SECONDS)
+    def _tell(self, news: Mapping[str, Step]) -> None:
+        self._on_news(self.running, {})
 
     def _events_in(self, text: str) -> list[tuple[str, str, str, str]]:
         events = []
         for heading, suite, case, word, milliseconds in _LINE.findall(strip_colour(text)):
             if heading or suite:
-                events.append(("TestCaseStart", heading or suite, "", ""))
+                events.append((_SUITE, heading or suite, "", ""))
             if case:
-                events.append(("TestStart", case, "", ""))
+                events.append((_CASE, case, "", ""))
             if word:
-                events.append(("", "", "1" if word == "OK" else "0", milliseconds))
+                events.append(("", "", "0" if word == "FAILED" else "1", milliseconds))
         return events
 
 
-def events_for(sandbox: Sandbox, on_start: Callable[[str], None] | None = None) -> Events:
-    """Of the next program that runs there."""
-    return PrintedEvents(sandbox.next_log, on_start) if WINDOWS else Events(on_start)
+def events_for(sandbox: Sandbox, on_news: Callable[[str, Mapping[str, Step]], None]) -> Events:
+    """Those of the next program that runs there."""
+    return (PrintedEvents if WINDOWS else Events)(sandbox.next_log, on_news)
 
 
 def _received(source: socket.socket) -> bytes:

@@ -18,6 +18,14 @@ def selector(text: str) -> Callable[[str], bool]:
     return lambda name: wanted(name) and not unwanted(name)
 
 
+def both(*texts: str | None) -> str | None:
+    """The filter that selects what all of these do. It is None if no one filter can say that."""
+    parts = [text.partition("-") for text in texts if text is not None]
+    wanted = {each for each, dash, _ in parts if (each or not dash) and "*" not in each.split(":")}
+    unwanted = ":".join(filter(None, (negative for _, _, negative in parts)))
+    return None if len(wanted) > 1 else f"{wanted.pop() if wanted else '*'}-{unwanted}"
+
+
 def filter_in(args: Sequence[str]) -> str | None:
     """The one that a program with these arguments obeys."""
     return next((found[1] for found in map(_FLAG.fullmatch, reversed(args)) if found), None)
@@ -54,13 +62,16 @@ class Names:
     """All those of one program. Only names that are many, or not plain, need the others."""
 
     def __init__(self, names: Iterable[str]) -> None:
+        """Without any, as for a program that was not listed, a filter spells out every name."""
         self._names = list(names)
         self._by_mask: dict[tuple[int, ...], dict[str, list[str]]] = {}
 
     def filter_for(self, names: Sequence[str]) -> str:
         """A `?` stands for each special character, and whatever else that fits is excluded."""
-        special, wanted = [name for name in names if not is_plain(name)], set(names)
-        if is_long(names) and not special:
+        if len(names) == len(self._names) and is_long(names):
+            return "*"
+        special, wanted = list(filter(_SPECIAL.search, names)), set(names)
+        if is_long(names) and self._names and not special:
             return self._by_suites(wanted)
         others = {other for name in special for other in self._lookalikes(name)} - wanted
         # After the first dash, others are text. An exclusion that still needs a `?` may fit ours.

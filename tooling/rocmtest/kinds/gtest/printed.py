@@ -1,29 +1,32 @@
 """Reads what GoogleTest printed. A case can print the same, so no verdict rests on it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 
+from rocmtest.kinds.batching.shared import Printed
 from rocmtest.process import Log
-from rocmtest.process.log import shortened
 
 _START = "[ RUN      ] "
 _STEP = re.compile(r"\[ (RUN     |      OK| FAILED | SKIPPED) \] ([^\s,.]+\.[^\s,]+)")
+#: These lines repeat what the cases' own have said.
+SUMMARY = re.compile(r"(?m)^(?:\[  (?:FAILED |SKIPPED) \] .*| ?\d+ FAILED TESTS?)$")
 _LARGEST_LOG = 1 << 28
 
 
-def output_by_case(log: Log, names: Sequence[str]) -> dict[str, str]:
-    """`names` are in the order in which they ran. One whose lines are not found has no entry."""
-    text, position, outputs = log.excerpt(_LARGEST_LOG), 0, {}
-    for name in names:
+def printed_by(log: Log, tests: Mapping[str, str]) -> Printed:
+    """`tests` gives the test of each case, in the order in which the cases ran."""
+    text, position, outputs, rest = log.excerpt(_LARGEST_LOG), 0, {}, []
+    for name, test in tests.items():
         if (start := text.find(f"{_START}{name}\n", position)) < 0:
-            break  # the program has a printer of its own
+            break  # The program has a printer of its own.
         end = start
         while (end := text.find(f" ] {name}", end + len(_START))) >= 0:
             if text[end + len(name) + 3 : end + len(name) + 4] in " ,\n":
                 break
+        rest.append(text[position:start])
         position = (text.find("\n", end) + 1 if end >= 0 else 0) or len(text)
-        outputs[name] = shortened(text[start:position], whole=log.path)
-    return outputs
+        outputs[test] = text[start:position]
+    return Printed(outputs, SUMMARY.sub("", "".join([*rest, text[position:]])))
 
 
 def failed_cases(log: Log) -> tuple[list[str], str]:

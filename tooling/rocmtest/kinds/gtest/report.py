@@ -3,17 +3,20 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
+from rocmtest.kinds.batching.shared import PASSED
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished
 
-FILTERED_OUT = Verdict(Outcome.FAILED, "the program did not run this case; does it set a filter?")
+FILTERED_OUT = Verdict(
+    Outcome.FAILED,
+    "the program did not run this case; does it set a filter, or choose its cases by the time?",
+)
 UNEXPLAINED_SKIP = "GTEST_SKIP() with no message, or in a global environment"
-_PASSED = Verdict(Outcome.PASSED)
+_UNBEGUN = Verdict(Outcome.SKIPPED, UNEXPLAINED_SKIP)
 _HEADLINE_LENGTH = 300
 _PRINTED_FAILURE = r"(?m)^(.+): Failure\n((?:[^\[\n].*\n){0,20})"
 #: Time zero, in any time zone.
@@ -22,76 +25,119 @@ _EPOCH_DATES = ("1970-01-01", "1969-12-31")
 _SUITE_TAG = re.compile(
     r'(<!\[CDATA\[.*?\]\]>)|(<testsuites|<testsuite name="[^"]*") .*?">(?=\r?\n)', re.DOTALL
 )
+_PIECE = 1 << 20
 
 
 class Report:
-    def __init__(self, root: Element) -> None:
-        found = [
-            (f"{suite.get('name')}.{case.get('name')}", case)
-            for suite in root.iter("testsuite")
-            for case in suite.iter("testcase")
-            if case.get("name")
-        ]
-        self._root, self.cases, self.names = root, dict(found), [name for name, _ in found]
+    """A report or a list. It is read in pieces, since it may have a million cases."""
 
-    @functools.cached_property
-    def failures_in_cases(self) -> set[Element]:
-        return {each for case in self.cases.values() if len(case) for each in case.iter("failure")}
-
-    @functools.cached_property
-    def other_failures(self) -> list[str]:
-        """Those of global environments, and of setting a suite up or tearing it down."""
-        return _messages(f for f in self._root.iter("failure") if f not in self.failures_in_cases)
+    def __init__(self, pieces: Iterable[str]) -> None:
+        #: By what the report says of each case alone, in its order.
+        self.cases: dict[str, Verdict] = {}
+        #: The type and the value of each case that has them.
+        self.parameters: dict[str, str] = {}
+        #: A name that several cases have.
+        self.repeated = ""
+        #: Those of global environments, and of setting a suite up or tearing it down.
+        self.other_failures: list[str] = []
+        self._suite = self._case = ""
+        #: The pieces of each message, by the case's name and the element's.
+        self._messages: dict[str, dict[str, list[list[str]]]] = {}
+        self._parser = expat.ParserCreate()
+        self._parser.StartElementHandler, self._parser.buffer_text = self._start, True
+        for piece in pieces:
+            self._parser.Parse(piece, False)
+        self._parser.Parse("", True)
+        del self._parser
+        self._has_failed_cases = False
+        for name, found in self._messages.items():
+            self._conclude(name, found)
 
     def fault(self, finished: Finished) -> str:
         """What went wrong that no failed case accounts for."""
         if self.other_failures:
             return _reason(self.other_failures)
-        accounted_for = finished.returncode == 1 and self.failures_in_cases
+        accounted_for = finished.returncode == 1 and self._has_failed_cases
         if finished.timed_out or not (finished.ok or accounted_for):
-            return bad_ending(finished, "outside the case")
+            ending = f"the program {finished.ending} outside the case"
+            return ending if self._has_failed_cases else _with_printed_failure(ending, finished)
         return ""
 
-    def seconds_of(self, name: str) -> float:
-        seconds = self.cases[name].get("time", "") if name in self.cases else ""
-        return float(seconds) if re.fullmatch(r"[0-9]{1,9}\.?[0-9]*", seconds) else 0.0
-
     def verdict_on(self, name: str) -> Verdict:
-        """By what the report says of that case alone."""
-        case = self.cases.get(name)
-        if case is None or case.get("status") != "run":
-            return FILTERED_OUT
-        # GoogleTest calls a case completed when a global environment skipped it.
-        never_started = case.get("timestamp", "").startswith(_EPOCH_DATES)
-        skipped = never_started or case.get("result") == "skipped"
-        if not (skipped or len(case)):
-            return _PASSED
-        properties = tuple((p.get("name", ""), p.get("value", "")) for p in case.iter("property"))
-        verdict = functools.partial(Verdict, properties=properties)
-        if failures := _messages(case.iter("failure")):
-            return verdict(Outcome.FAILED, _reason(failures))
-        return (
-            verdict(Outcome.SKIPPED, _cause_of_skip(case)) if skipped else verdict(Outcome.PASSED)
+        return self.cases.get(name, FILTERED_OUT)
+
+    def _start(self, tag: str, given: dict[str, str]) -> None:
+        if tag == "testcase":
+            self._case = name = given.get("name", "") and f"{self._suite}.{given['name']}"
+            if not name:
+                return
+            if name in self.cases:
+                self.repeated = name
+            if given.get("status") != "run":
+                self.cases[name] = FILTERED_OUT
+                if "value_param" in given or "type_param" in given:
+                    self.parameters[name] = _parameters(given)
+            # GoogleTest calls a case completed when a global environment skipped it.
+            elif (
+                given.get("result") == "skipped" or given.get("timestamp", "")[:10] in _EPOCH_DATES
+            ):
+                self.cases[name] = _UNBEGUN
+            else:
+                self.cases[name] = PASSED
+        elif tag == "testsuite":
+            self._suite, self._case = given.get("name", ""), ""
+        elif tag in ("failure", "skipped", "property"):
+            pieces = [given.get("name", ""), given.get("value", "")] if tag == "property" else []
+            self._messages.setdefault(self._case, {}).setdefault(tag, []).append(pieces)
+            if tag != "property":
+                self._parser.CharacterDataHandler = pieces.append
+                self._parser.EndElementHandler = self._end_of_message
+
+    def _end_of_message(self, tag: str) -> None:
+        self._parser.CharacterDataHandler = self._parser.EndElementHandler = None
+
+    def _conclude(self, name: str, found: dict[str, list[list[str]]]) -> None:
+        """Each message has the file and line on its first line."""
+        failures, skips = (
+            ["".join(pieces).strip() for pieces in found.get(tag, ())]
+            for tag in ("failure", "skipped")
         )
+        if not name:
+            self.other_failures = failures
+            return
+        self._has_failed_cases |= bool(failures)
+        properties = tuple((key, value) for key, value in found.get("property", ()))
+        verdict, so_far = functools.partial(Verdict, properties=properties), self.cases[name]
+        if so_far is FILTERED_OUT:
+            return
+        if failures:
+            self.cases[name] = verdict(Outcome.FAILED, _reason(failures))
+        else:
+            cause = _cause_of_skip(skips) if so_far is _UNBEGUN else ""
+            self.cases[name] = verdict(so_far.outcome, cause)
 
 
 def read_report(path: Path) -> Report | None:
     """None if it is missing or cut short."""
     try:
-        # GoogleTest declares UTF-8, but copies whatever bytes a message has.
-        text = path.read_text("utf-8", errors="replace").replace("\ufffe", "?")
-        text = text.replace("\uffff", "?")
-        with contextlib.suppress(ElementTree.ParseError):
-            return Report(ElementTree.fromstring(text))
-        return Report(ElementTree.fromstring(_SUITE_TAG.sub(lambda t: t[1] or f"{t[2]}>", text)))
-    except (OSError, ElementTree.ParseError):
+        with contextlib.suppress(expat.ExpatError):
+            return Report(_pieces_of(path))
+        return Report([_SUITE_TAG.sub(lambda t: t[1] or f"{t[2]}>", "".join(_pieces_of(path)))])
+    except (OSError, expat.ExpatError):
         return None
+
+
+def _pieces_of(path: Path) -> Iterator[str]:
+    """GoogleTest declares UTF-8, but copies whatever bytes a message has."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        while piece := file.read(_PIECE):
+            yield piece.replace("\ufffe", "?").replace("\uffff", "?")
 
 
 def judge(name: str, report: Report | None, finished: Finished) -> Verdict:
     """A pass needs both: a report that the case ran without failures, and a good end."""
     if report is None:
-        return Verdict(Outcome.FAILED, bad_ending(finished, "before GoogleTest wrote its report"))
+        return Verdict(Outcome.FAILED, without_a_report(finished))
     verdict, fault = report.verdict_on(name), report.fault(finished)
     if verdict.outcome.is_bad and verdict is not FILTERED_OUT:
         reason = "\n\n".join([verdict.reason, *report.other_failures])
@@ -99,29 +145,33 @@ def judge(name: str, report: Report | None, finished: Finished) -> Verdict:
     return Verdict(Outcome.FAILED, fault, properties=verdict.properties) if fault else verdict
 
 
-def bad_ending(finished: Finished, when: str) -> str:
+def without_a_report(finished: Finished) -> str:
+    ending = f"the program {finished.ending} before GoogleTest wrote its report"
+    return _with_printed_failure(ending, finished)
+
+
+def _with_printed_failure(ending: str, finished: Finished) -> str:
     """An assertion before a crash, or in SetUpTestSuite, is only in the output."""
-    ending = f"the program {finished.ending} {when}"
     if printed := finished.log.search(_PRINTED_FAILURE):
         failure = f"{printed[1]}\n{printed[2]}".strip()
-        return f"{ending}, after {_one_line(failure)}\n\n{failure}"
+        return f"{ending}, after {one_line(failure)}\n\n{failure}"
     return ending
 
 
-def _messages(elements: Iterable[Element]) -> list[str]:
-    """Each has the file and line on its first line."""
-    return ["".join(element.itertext()).strip() for element in elements]
+def _parameters(case: dict[str, str]) -> str:
+    labels = (("type_param", "TypeParam"), ("value_param", "GetParam()"))
+    return ", ".join([f"{label} = {case[key]}" for key, label in labels if case.get(key)])
 
 
 def _reason(failures: list[str]) -> str:
-    return "\n\n".join([_one_line(failures[0]), *failures])
+    return "\n\n".join([one_line(failures[0]), *failures])
 
 
-def _one_line(message: str) -> str:
+def one_line(message: str) -> str:
     place, _, text = message.partition("\n")
     return f"{Path(place).name}: {' '.join(text.split())}"[:_HEADLINE_LENGTH]
 
 
-def _cause_of_skip(case: Element) -> str:
-    causes = (" ".join(m.partition("\n")[2].split()) for m in _messages(case.iter("skipped")))
+def _cause_of_skip(messages: Iterable[str]) -> str:
+    causes = (" ".join(message.partition("\n")[2].split()) for message in messages)
     return "; ".join(dict.fromkeys(filter(None, causes))) or UNEXPLAINED_SKIP

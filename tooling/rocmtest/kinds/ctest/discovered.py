@@ -1,0 +1,69 @@
+"""Lets the one-case tests of `gtest_discover_tests` and `catch_discover_tests` share a process."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+
+from rocmtest.kinds.base import Inputs
+from rocmtest.kinds.catch2.versions import major_in
+from rocmtest.kinds.ctest.cases import has_own_way_to_run, only_case_of
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.expressions import FAIL, PASS, SKIP, unmatchable
+from rocmtest.kinds.ctest.frameworks import is_googletest
+from rocmtest.kinds.ctest.running import Launch
+from rocmtest.model import TestSpec
+
+#: With one of these, a test needs a process of its own for its verdict.
+_OF_THE_PROCESS = (PASS, "WILL_FAIL", "REQUIRED_FILES", "FIXTURES_CLEANUP")
+#: The tests of one process agree on these, and on what the run itself compares.
+_ALIKE = ("ENVIRONMENT", "ENVIRONMENT_MODIFICATION", "RESOURCE_GROUPS", FAIL, SKIP)
+#: The filter names every case, and GoogleTest copies it for each case of the program.
+_MOST_TESTS = 2000
+#: A name as `catch_discover_tests` escapes it, unless Catch2 would take it for more than a name.
+_CATCH2_NAME = re.compile(r'(?![-~/]|exclude:)(?:[^\\,\[\]"*]|\\[\\,\[\];])+')
+_CATCH2_OWN_WAY = re.compile(
+    r"~?\[|-[a-z]*[rocfglth?#]|--(reporter|out|section|input-file|list|shard|help|filenames)"
+)
+
+
+class Discovered:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._uses: Counter[Hashable] = Counter()
+        self._programs: dict[Hashable, Hashable] = {}
+
+    def with_batch_key(self, spec: TestSpec) -> TestSpec:
+        launch: Launch = spec.payload
+        entry, properties = launch.entry, launch.entry.properties
+        if len(entry.command) < 2 or spec.verdict or launch.has_followers:
+            return spec
+        if any(map(properties.get, _OF_THE_PROCESS)) or properties.get("SKIP_RETURN_CODE") == 0:
+            return spec
+        if not (found := _framework_and_arguments(entry)) or unmatchable(entry.words(FAIL)):
+            return spec
+        alike = repr([properties.get(name) for name in _ALIKE])
+        like = entry.tree, entry.cwd, entry.command[0], found, alike
+        key, self._uses[like] = (like, self._uses[like] // _MOST_TESTS), self._uses[like] + 1
+        if key not in self._programs:
+            from rocmtest.kinds.ctest.together import CatchDiscovered, GTestDiscovered
+
+            kind = CatchDiscovered if found[0] == "catch2" else GTestDiscovered
+            self._programs[key] = kind(launch, found[1], self._inputs)
+        return replace(spec, batch_key=self._programs[key])
+
+
+def _framework_and_arguments(entry: Entry) -> tuple[str, tuple[str, ...]] | None:
+    """The arguments are those apart from the one that names the case."""
+    program, first, *others = entry.command
+    if only_case_of(entry):
+        words = (word for word in entry.command[1:] if "gtest_filter=" not in word)
+        is_fit = not has_own_way_to_run(entry) and is_googletest(os.path.join(entry.cwd, program))
+        return ("gtest", tuple(words)) if is_fit else None
+    if not (_CATCH2_NAME.fullmatch(first) and first.isprintable()):
+        return None
+    # A test that was added by hand may have a number there, or the name of a file.
+    if re.sub(r"\\(.)", r"\1", first) not in entry.name or any(map(_CATCH2_OWN_WAY.match, others)):
+        return None
+    return ("catch2", tuple(others)) if major_in(os.path.join(entry.cwd, program)) else None

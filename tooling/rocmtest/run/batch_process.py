@@ -1,0 +1,83 @@
+"""One batch as it runs: what its thread does, and what that shows of each of its tests."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from rocmtest.engine.sandbox import Sandbox
+from rocmtest.errors import RocmtestError
+from rocmtest.kinds.batching.batch import Batch
+from rocmtest.kinds.batching.shared import PASSED, Step, Watcher
+from rocmtest.model import Outcome, TestSpec, Verdict
+from rocmtest.process.log import shortened
+from rocmtest.run import evidence
+from rocmtest.run.context import Context
+from rocmtest.run.races import with_races
+from rocmtest.run.tests import Observation, Order
+
+
+class BatchProcess:
+    def __init__(
+        self, context: Context, first: Order, specs: Sequence[TestSpec], sandbox: Sandbox
+    ) -> None:
+        """All its tests have the lease and the limits of the first."""
+        self._context, self.first, self.sandbox = context, first, sandbox
+        policy = first.test.policy
+        self.batch = Batch(specs, expects_failures=bool(policy.excuse or policy.expect))
+        self.sick: Mapping[str, str] = {}
+        #: What was seen of a fault that the program has whichever cases it runs.
+        self.program_fault: Observation | None = None
+        self._start = time.time()
+
+    def run(self, watcher: Watcher) -> None:
+        """This is called in a thread."""
+        context, sandbox = self._context, self.sandbox
+        # Each test will meet the error again, alone.
+        with contextlib.suppress(RocmtestError, OSError):
+            self.batch.run(sandbox, watcher)
+        if not self.batch.program_fault:
+            self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
+            return
+        reason = f"every process of this program ends badly: {self.batch.program_fault}"
+        seen = Observation(Verdict(Outcome.FAILED, reason), self._start, may_repeat=False)
+        seen = evidence.with_programs(context, self.first, sandbox, seen)
+        seen, headline = evidence.with_diagnosis(context, self.first, sandbox, seen)
+        reason = f"{headline}\n\n{reason}" if headline else reason
+        self.program_fault = seen._replace(verdict=replace(seen.verdict, reason=reason))
+        self.sick = seen.sick
+
+    def _tidy(self) -> None:
+        """A folder that shows nothing but passes goes, unless all are kept."""
+        batch = self.batch
+        has_failures = batch.again or batch.program_fault or (batch.trial and batch.trial.failures)
+        is_kept = has_failures or evidence.is_folder_kept(self._context, self.first)
+        if batch.settled and self.sandbox.has_folder and not is_kept:
+            self.sandbox.discard()
+            self.sandbox.has_folder = False
+
+    def observer(self) -> Callable[[str, Step], Observation]:
+        """Gives a function that makes an observation of how the named test ended."""
+        context, sandbox, trial = self._context, self.sandbox, self.batch.trial
+        limit = (sandbox.timeout or 0) * sandbox.timeout_scale
+        is_shown = context.options.show_output or (trial and trial.failures)
+        outputs = trial.printed().by_test if trial and is_shown else {}
+        with_gpu_use = evidence.gpu_use_in(context, self.first.lease, sandbox)
+        passed = with_races(context, sandbox, PASSED)  # A race fails the whole batch.
+        self._tidy()
+        folder = sandbox.path if sandbox.has_folder else None
+
+        def observe(name: str, step: Step) -> Observation:
+            verdict, start, seconds = step
+            if verdict.outcome is Outcome.PASSED and passed is not PASSED:
+                verdict = passed
+            is_wanted = outputs and (context.options.show_output or verdict.outcome.is_bad)
+            output = shortened(outputs.get(name, ""), whole=folder) if is_wanted else ""
+            share = seconds / limit if limit else 0.0
+            return with_gpu_use(
+                Observation(
+                    verdict, start, seconds, timeout_share=share, folder=folder, output=output
+                )
+            )
+
+        return observe
