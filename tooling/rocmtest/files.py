@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,18 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
         partial.write_bytes(data)
         if executable:
             partial.chmod(0o755)
+        _replace(path, partial)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_in_pieces(path: Path, pieces: Iterable[str]) -> None:
+    """For a text that is too large to hold. The file is replaced only when all is written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file:
+            file.writelines(pieces)
         _replace(path, partial)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """The record of one test in a run."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any
 
 from rocmtest.model.tests import Check, Excuse, Outcome, Verdict
@@ -10,6 +10,8 @@ from rocmtest.model.tests import Check, Excuse, Outcome, Verdict
 INTERRUPTED = "interrupted before it finished"
 NO_SHARD_RAN_IT = "no shard ran it"
 _LONGEST_LINE = 2000
+#: The fields of a result and its attempt in which the passes of one batch differ.
+OWN_FIELDS = ("id", "attempts", "start", "seconds", "timeout_share", "title")
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,39 @@ class Result:
     @property
     def tested_gpu(self) -> bool:
         return self.used_gpu and self.outcome is not Outcome.SKIPPED
+
+
+def copier_of(like: Result) -> Callable[[str, str, float, float, float], Result]:
+    """Gives a function that makes the result of a test which ended just like this single attempt.
+
+    A run may make a million. Fields that have their default are left to the class, which takes a
+    fifth of the time of `replace`. So `vars` does not show all the fields of a result.
+    """
+    new, put = object.__new__, object.__setattr__
+    of_result, of_attempt = (
+        [
+            (field.name, getattr(each, field.name))
+            for field in fields(each)
+            if field.name not in OWN_FIELDS and getattr(each, field.name) != field.default
+        ]
+        for each in (like, like.attempts[0])
+    )
+
+    def copy(test: str, title: str, start: float, seconds: float, timeout_share: float) -> Result:
+        result, attempt = new(Result), new(Attempt)
+        for name, value in of_attempt:
+            put(attempt, name, value)
+        for name, value in of_result:
+            put(result, name, value)
+        put(attempt, "start", start)
+        put(attempt, "seconds", seconds)
+        put(result, "id", test)
+        put(result, "title", title)
+        put(result, "attempts", (attempt,))
+        put(result, "timeout_share", timeout_share)
+        return result
+
+    return copy
 
 
 def first_line(text: str) -> str:

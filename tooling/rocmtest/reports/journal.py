@@ -14,10 +14,12 @@ from rocmtest.files import DAMAGE, StoredFileError, check_format, check_size
 from rocmtest.model import Attempt, ExitStatus, Outcome, Result, Run, Verdict, first_line, naming
 from rocmtest.process import guard
 from rocmtest.process.conventions import BINARY
-from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
+from rocmtest.reports.result_lines import ResultEncoder, encode
+from rocmtest.reports.run_file import FORMAT, result_of, run_of
 
 JOURNAL = "results.jsonl"
 _LONGEST_START = 1 << 16
+_MOST_WAITING = 200
 #: How a test ended in a batch: its id, its verdict, when it started, and its seconds.
 Interim = tuple[str, Verdict, float, float]
 
@@ -27,7 +29,8 @@ class Journal:
         #: Why some results are not in the file.
         self.fault: OSError | None = None
         self._results: list[Result] = []
-        self._size = 0
+        self._waiting: list[str] = []
+        self._encode, self._size = ResultEncoder({"format": FORMAT}), 0
         self._file: int | None = None
         try:
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | BINARY
@@ -45,20 +48,23 @@ class Journal:
         more = f', "after": {encode(after)}' if after else ""
         if ended:
             rows = [
-                (
-                    name,
-                    verdict.outcome,
-                    first_line(verdict.reason) if verdict.reason else "",
-                    *times,
-                )
-                for name, verdict, *times in ended
+                (name, verdict.outcome, verdict.reason and first_line(verdict.reason), start, took)
+                for name, verdict, start, took in ended
             ]
             more += f', "ended": {encode(rows)}'
         self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{more}}}\n')
 
-    def append(self, result: Result) -> None:
+    def append(self, result: Result, *, may_wait: bool = False) -> None:
+        """The line of a pass `may_wait` for others, if an earlier line says that it has passed."""
         self._results.append(result)
-        self._write(line_of(result))
+        self._waiting.append(self._encode(result))
+        if not may_wait or len(self._waiting) >= _MOST_WAITING:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._waiting:
+            lines, self._waiting = self._waiting, []
+            self._write("\n".join([*lines, ""]))
 
     def sync(self) -> None:
         """For a line that must outlast the machine, and cannot wait a second for that."""
@@ -67,6 +73,7 @@ class Journal:
                 getattr(os, "fdatasync", os.fsync)(self._file)
 
     def read(self) -> list[Result]:
+        self.flush()
         return one_for_each_test(self._results)
 
     def close(self) -> None:
@@ -75,6 +82,7 @@ class Journal:
 
     def _write(self, text: str) -> None:
         """Nothing is buffered, so the line is there whatever becomes of this process."""
+        self.flush()
         if self.fault or self._file is None:
             return
         line = rest = text.encode()
@@ -156,6 +164,6 @@ def one_for_each_test(results: Iterable[Result]) -> list[Result]:
     """A later one, as after a fixture failed to tear down, counts unless it hides a failure."""
     kept: dict[str, Result] = {}
     for result in results:
-        if result.outcome.is_bad or not (result.id in kept and kept[result.id].outcome.is_bad):
+        if result.id not in kept or result.outcome.is_bad or not kept[result.id].outcome.is_bad:
             kept[result.id] = result
     return list(kept.values())

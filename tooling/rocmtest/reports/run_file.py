@@ -1,14 +1,13 @@
 """results.json, which holds everything about one run, and a result as a line of JSON."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from rocmtest.files import (
     damage_named,
     read_versioned,
-    write_if_changed,
+    write_in_pieces,
 )
 from rocmtest.model import (
     Attempt,
@@ -23,20 +22,35 @@ from rocmtest.model import (
     Run,
     Trend,
 )
+from rocmtest.reports.result_lines import ResultEncoder, encode
 
+_RESULTS_AT_ONCE = 200
 RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 #: This file says that the results.json beside it is only kept as the baseline of a later run.
 SUPERSEDED = ".superseded"
 #: Earlier formats lack fields that have defaults in the model.
 FORMAT = 3
-# Not dataclasses.asdict, nor indented: each is several times slower on a large run.
-encode = json.JSONEncoder(default=vars, check_circular=False).encode
 
 
 def write_run(path: Path, run: Run) -> None:
-    write_if_changed(path, encode({"format": FORMAT, **vars(run)}) + "\n")
+    write_in_pieces(path, _pieces(run))
     path.with_name(SUPERSEDED).unlink(missing_ok=True)
+
+
+def _pieces(run: Run) -> Iterator[str]:
+    yield f'{{"format": {FORMAT}'
+    for name, value in vars(run).items():
+        if name != "results":
+            yield f", {encode(name)}: {encode(value)}"
+            continue
+        yield ', "results": ['
+        encoder = ResultEncoder()
+        for first in range(0, len(value), _RESULTS_AT_ONCE):
+            yield ", " if first else ""
+            yield ", ".join(map(encoder, value[first : first + _RESULTS_AT_ONCE]))
+        yield "]"
+    yield "}\n"
 
 
 def read_run(path: Path) -> Run:
@@ -52,14 +66,6 @@ def run_of(stored: dict[str, Any]) -> Run:
         changes = tuple(Change(**change) for change in found["changes"])
         stored["comparison"] = Comparison(**found | {"changes": changes})
     return Run(**_with_tuples(stored))
-
-
-def line_of(result: Result) -> str:
-    return encode({"format": FORMAT, **vars(result)}) + "\n"
-
-
-def result_in(line: str | bytes) -> Result:
-    return result_of(json.loads(line))
 
 
 def result_of(stored: dict[str, Any]) -> Result:

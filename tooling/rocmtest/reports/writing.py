@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import write_if_changed
-from rocmtest.model import ExitStatus, Run
+from rocmtest.model import ExitStatus, Outcome, Run
 from rocmtest.reports.html import html_page
 from rocmtest.reports.junit import JUnitFile, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
@@ -61,9 +61,9 @@ def _with_loss(run: Run, loss: str) -> Run:
 
 
 def _spans(run: Run, timeline: Timeline) -> Iterator[Span]:
+    words = {outcome: outcome.value for outcome in Outcome}
     for track, bars in timeline.items():
         name = " ".join(filter(None, [track.host, track.name]))
-        for bar in bars:
-            start, duration = round(bar.start * 1e9), round(bar.seconds * 1e9)
-            test = run.results[bar.result].id
-            yield Span(track=name, name=test, ts=start, dur=duration, category=bar.outcome.value)
+        for result, start, seconds, outcome in bars:
+            test = run.results[result].id
+            yield Span(name, test, round(start * 1e9), round(seconds * 1e9), words[outcome])

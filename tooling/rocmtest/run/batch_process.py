@@ -28,6 +28,8 @@ class BatchProcess:
         self.sick: Mapping[str, str] = {}
         #: What was seen of a fault that the program has whichever cases it runs.
         self.program_fault: Observation | None = None
+        #: The timeout of each test, or 0.
+        self.limit = (sandbox.timeout or 0.0) * sandbox.timeout_scale
         self._start = time.time()
 
     def run(self, watcher: Watcher) -> None:
@@ -59,7 +61,6 @@ class BatchProcess:
     def observer(self) -> Callable[[str, Step], Observation]:
         """Gives a function that makes an observation of how the named test ended."""
         context, sandbox, trial = self._context, self.sandbox, self.batch.trial
-        limit = (sandbox.timeout or 0) * sandbox.timeout_scale
         is_shown = context.options.show_output or (trial and trial.failures)
         outputs = trial.printed().by_test if trial and is_shown else {}
         with_gpu_use = evidence.gpu_use_in(context, self.first.lease, sandbox)
@@ -73,7 +74,7 @@ class BatchProcess:
                 verdict = passed
             is_wanted = outputs and (context.options.show_output or verdict.outcome.is_bad)
             output = shortened(outputs.get(name, ""), whole=folder) if is_wanted else ""
-            share = seconds / limit if limit else 0.0
+            share = self.limit and seconds / self.limit
             return with_gpu_use(
                 Observation(
                     verdict, start, seconds, timeout_share=share, folder=folder, output=output

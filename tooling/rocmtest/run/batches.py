@@ -4,7 +4,7 @@ import contextlib
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rocmtest.config.rules import AUTO
@@ -23,6 +23,8 @@ _BATCHES_PER_SLOT = 4
 _LONGEST_SECONDS = 120.0
 _FEWEST_TESTS = 100
 _SHORTEST_TEST_SECONDS = 0.001
+#: In a run of so many tests, a job takes up to so many riders, and so many of their seconds.
+_WORTH_RIDERS, _MOST_RIDERS, _RIDERS_SECONDS = 1000, 99, 1.0
 #: Below either, batches would not save enough to mention.
 _MANY_TESTS, _WASTED_SECONDS = 20, 1.0
 
@@ -42,16 +44,44 @@ class Batches:
         """`together` are the ids of tests that must share a process for a failure to show."""
         self._pool, self._options, self._together = pool, options, together
         self._sizes: dict[str, _Size] = {}
+        #: The tests that ride with a job, and the same by its id until it has been planned.
+        self.riders: dict[Job, list[Test]] = {}
+        self._riders: dict[str, list[Test]] = {}
         #: The jobs that would be in batches if the user asked for those.
         self._unbatched: dict[SharedProgram, list[Job]] = defaultdict(list)
 
     def __contains__(self, job: Job) -> bool:
         return job.group in self._sizes
 
+    def without_riders(self, tests: Sequence[Test], durations: Mapping[str, float]) -> list[Test]:
+        """The tests that need a job. The others ride with the one before them, which is just alike.
+
+        A job costs more than an empty case does, so this is worth it in a large program.
+        """
+        self._riders.clear()
+        if len(tests) < _WORTH_RIDERS:
+            return list(tests)
+        kept, riders, seconds = list[Test](), list[Test](), 0.0
+        leader, has_room = None, False
+        for test in tests:
+            seconds += durations.get(test.id, 0.0)
+            if has_room and leader and seconds < _RIDERS_SECONDS and self._are_alike(leader, test):
+                riders.append(test)
+                has_room = len(riders) < _MOST_RIDERS
+                continue
+            kept.append(leader := test)
+            riders, seconds = [], durations.get(test.id, 0.0)
+            if has_room := self._are_alike(test, test) and self._size_for(test) == AUTO:
+                self._riders[test.id] = riders
+        return kept
+
     def plan(self, jobs: Sequence[Job]) -> None:
         alike: dict[tuple[int, Hashable], list[Job]] = defaultdict(list)
         self._unbatched.clear()
+        self.riders.clear()
         for job in jobs:
+            if riders := self._riders.pop(job.id, None):
+                self.riders[job], job.seconds = riders, job.seconds * (1 + len(riders))
             if key := self._key(job):
                 alike[key].append(job)
         for (wanted, _), members in alike.items():
@@ -60,8 +90,9 @@ class Batches:
             # With equal priorities they keep their order, and a suite is set up in few batches.
             priority = max(job.priority for job in members)
             if priority:
-                average = sum(job.seconds for job in members) / len(members)
-                priority += max(size.seconds, average * min(size.tests, len(members)))
+                count = sum(map(self._count, members))
+                average = sum(job.seconds for job in members) / count
+                priority += max(size.seconds, average * min(size.tests, count))
             for job in members:
                 job.priority = priority
 
@@ -91,43 +122,71 @@ class Batches:
 
         def is_full(last: Job) -> bool:
             nonlocal tests, seconds, timed
-            tests, seconds = tests + 1, seconds + _seconds(last)
+            tests, seconds = tests + self._count(last), seconds + self._seconds(last)
             timed += last.seconds if last.is_timed and size.is_auto else 0.0
             return (tests >= size.tests and seconds >= size.seconds) or timed >= _LONGEST_SECONDS
 
         return is_full
 
+    def _are_alike(self, first: Test, test: Test) -> bool:
+        """Whether a pass of either gives the same result but for its name and its times."""
+        spec, like = test.spec, first.spec
+        return (
+            spec is not None
+            and like is not None
+            and spec.batch_key is like.batch_key
+            and not (spec.verdict or test.relations or test.policy.excuse)
+            and test.policy == first.policy
+            and test.needs == first.needs
+            and test.markers == first.markers
+            and spec.labels == like.labels
+            and test.id not in self._together
+        )
+
     def _key(self, job: Job) -> tuple[int, Hashable] | None:
         """The size of its batch, and all else that the tests of one process must agree on."""
         test: Test = job.test
-        spec, policy = test.spec, test.policy
-        if spec is None or not isinstance(program := spec.batch_key, SharedProgram):
+        size, policy = self._size_for(test), test.policy
+        if size == 1 or not (
+            test.spec and isinstance(program := test.spec.batch_key, SharedProgram)
+        ):
             return None
-        if spec.verdict or policy.skip is not None or policy.in_debugger:
-            return None
-        if policy.expect and policy.expect.ending:  # A crash would end the batch.
-            return None
-        if not _MARKERS_OF_KNOWN_FAILURES.isdisjoint(test.markers):
-            return None
-        size = policy.batch
-        if size is None:
-            size = self._options.gtest_batch if program.IS_GOOGLETEST else self._options.batch
-        if job.id in self._together:
-            size = sys.maxsize
         if size is None:
             self._unbatched[program].append(job)
-        if size is None or size == 1:
             return None
         # Known failures may harm other tests, so they share a process only with each other.
         how = policy.timeout, policy.env, policy.wrapper, bool(policy.excuse)
         return size, (program, job.needs, job.setups, how)
 
+    def _size_for(self, test: Test) -> int | None:
+        """It is 1 if the test must run alone, and None if the user has not said."""
+        spec, policy = test.spec, test.policy
+        if spec is None or not isinstance(program := spec.batch_key, SharedProgram):
+            return 1
+        if spec.verdict or policy.skip is not None or policy.in_debugger:
+            return 1
+        ends_its_process = policy.expect and policy.expect.ending
+        if ends_its_process or not _MARKERS_OF_KNOWN_FAILURES.isdisjoint(test.markers):
+            return 1
+        if test.id in self._together:
+            return sys.maxsize
+        asked: int | None = (
+            self._options.gtest_batch if program.IS_GOOGLETEST else self._options.batch
+        )
+        return asked if policy.batch is None else policy.batch
+
+    def _count(self, job: Job) -> int:
+        return 1 + len(self.riders.get(job, ()))
+
+    def _seconds(self, job: Job) -> float:
+        return max(job.seconds, _SHORTEST_TEST_SECONDS * self._count(job))
+
     def _auto_size(self, jobs: Sequence[Job]) -> _Size:
         at_once = self._pool.capacity(jobs[0].needs)
-        tests = math.ceil(len(jobs) / at_once)
+        tests = math.ceil(sum(map(self._count, jobs)) / at_once)
         if at_once == 1:
             return _Size(tests, is_auto=True)
-        share = sum(map(_seconds, jobs)) / (at_once * _BATCHES_PER_SLOT)
+        share = sum(map(self._seconds, jobs)) / (at_once * _BATCHES_PER_SLOT)
         return _Size(min(tests, _FEWEST_TESTS), share, is_auto=True)
 
     def _group(self, jobs: Sequence[Job], size: _Size) -> None:
@@ -135,7 +194,3 @@ class Batches:
         self._sizes[name] = size
         for job in jobs:
             job.group = name
-
-
-def _seconds(job: Job) -> float:
-    return max(job.seconds, _SHORTEST_TEST_SECONDS)

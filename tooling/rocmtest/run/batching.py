@@ -3,7 +3,7 @@
 import functools
 import itertools
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ from rocmtest.engine.backlog import Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.kinds.batching.shared import PASSED, SharedProgram, Step
-from rocmtest.model import name_for_id
+from rocmtest.model import Outcome, Result, TestSpec, name_for_id, pinned_id
+from rocmtest.model.results import copier_of
 from rocmtest.run import events
+from rocmtest.run.batch_members import Members, job_like
 from rocmtest.run.batch_process import BatchProcess
 from rocmtest.run.batches import Batches
 from rocmtest.run.context import Context
@@ -21,6 +23,8 @@ from rocmtest.run.native import NativeExecutor
 from rocmtest.run.results import result_of
 from rocmtest.run.settle import settle
 from rocmtest.run.tests import Observation, Order, Test
+
+_Observe = Callable[[str, Step], Observation]
 
 
 class Services(NamedTuple):
@@ -40,9 +44,9 @@ class Services(NamedTuple):
 class _Running:
     #: The job that holds its lease.
     lead: Job
-    #: These two are by the name of each test's spec.
-    orders: dict[str, Order]
+    members: Members
     process: BatchProcess
+    #: These two go by the name of a test's spec.
     ended: dict[str, Step] = field(default_factory=dict)
     running: str = ""
 
@@ -62,13 +66,20 @@ class Batching:
         self._batches = Batches(context.pool, context.options, together)
         self._numbers, self._has_planned = itertools.count(1), False
         self._running: list[_Running] = []
+        self._passed_riders = 0
         #: What has been said once, and the ids of programs whose own fault has been reported.
         self._said: set[str] = set()
 
     @property
-    def ended_early(self) -> int:
-        """How many tests have ended in a batch and have no result yet."""
-        return sum(len(each.ended) for each in self._running)
+    def also_done(self) -> int:
+        """How many tests of this round have ended without being observed, or before that."""
+        return self._passed_riders + sum(len(each.ended) for each in self._running)
+
+    def needing_jobs(self, tests: Sequence[Test], durations: Mapping[str, float]) -> Sequence[Test]:
+        """A door that has a say in each test must be given each."""
+        self._passed_riders = 0
+        has_a_say = type(self._door).before is not Door.before
+        return tests if has_a_say else self._batches.without_riders(tests, durations)
 
     def plan(self, jobs: Sequence[Job]) -> None:
         self._batches.plan(jobs)
@@ -82,36 +93,39 @@ class Batching:
         if job not in self._batches:
             return False
         jobs = self._dispatcher.take_like(job, self._batches.end_of_batch(job))
-        if len(jobs) == 1:
+        riders = {each: self._batches.riders.pop(each, []) for each in jobs}
+        if len(jobs) == 1 and not riders[job]:
             return False
-        lead = self._dispatcher.hand_over(job)
-        orders = [self._services.order_for(each, lease) for each in jobs]
-        if members := [order for order in orders if not order.verdict]:
-            self._launch(lead, members)
+        lead, order_for = self._dispatcher.hand_over(job), self._services.order_for
+        orders = [(order_for(each, lease), each) for each in jobs]
+        if members := [(order, each) for order, each in orders if not order.verdict]:
+            self._launch(lead, Members(members, riders, order_for))
         else:
             self._dispatcher.finish(lead)
-        for order in orders:
-            if order.verdict:
+        for order, each in orders:
+            if order.verdict:  # What forbids it forbids its riders too.
                 self._natives.start(order)
+                for rider in riders[each]:
+                    self._natives.start(order_for(job_like(each, rider), lease))
         return True
 
     def report_unfinished(self) -> None:
         """What had ended when the run was stopped stands as it ended."""
         for batch in self._running:
             self._keep_for_a_stop(batch, batch.process.observer(), batch.ended)
-            if order := batch.orders.get(batch.running):
+            if batch.running:
+                order = batch.members.order_of(batch.running)
                 since = time.time() - (time.monotonic() - batch.lead.current_since)
                 self._natives.cut_short(order, batch.process.sandbox, since)
         for order, seen in self._natives.unconfirmed.values():
             self._publish_result(order, seen)
 
-    def _launch(self, lead: Job, orders: Sequence[Order]) -> None:
-        first, specs = orders[0], [order.test.spec for order in orders if order.test.spec]
+    def _launch(self, lead: Job, members: Members) -> None:
+        first, specs = members.first, list(members.specs())
         of_round = f".round{first.round}" if first.round > 1 else ""
         folder = f"{self._context.output}/batch.{next(self._numbers)}{of_round}"
         sandbox = self._natives.sandbox_for(replace(first, folder=folder))
-        by_name = {spec.name: order for spec, order in zip(specs, orders, strict=True)}
-        batch = _Running(lead, by_name, BatchProcess(self._context, first, specs, sandbox))
+        batch = _Running(lead, members, BatchProcess(self._context, first, specs, sandbox))
         self._running.append(batch)
 
         def watch(running: str, ended: Mapping[str, Step]) -> None:
@@ -122,16 +136,18 @@ class Batching:
     def _note(self, batch: _Running, running: str, ended: Mapping[str, Step]) -> None:
         """A case's end is in the journal at once, although its verdict may yet change."""
         lead, before, news = batch.lead, batch.lead.current or batch.lead.id, []
-        for name, step in ended.items():
-            order, (verdict, start, seconds) = batch.orders[name], step
-            if verdict is not PASSED or order.test.policy.expect:
-                seen = Observation(verdict, may_repeat=False)
+        tests, planned = batch.members.tests, batch.members.planned
+        for name, (verdict, start, seconds) in ended.items():
+            test = tests[name]
+            if test.policy.excuse:
+                order, seen = batch.members.order_of(name), Observation(verdict, may_repeat=False)
                 verdict = settle(order, seen, self._context.options.required).verdict
-            news.append((order.test.id, verdict, start, seconds))
-            self._services.has_taken(self._services.jobs[order], seconds)
+            news.append((test.id, verdict, start, seconds))
+            if name in planned:
+                self._services.has_taken(planned[name][0], seconds * planned[name][1])
         batch.ended |= ended
         if running and running != batch.running:
-            lead.current, lead.current_since = batch.orders[running].test.id, time.monotonic()
+            lead.current, lead.current_since = tests[running].id, time.monotonic()
         batch.running, now = running, lead.current or lead.id
         if news or now != before:
             labels = tuple(device.label for device in batch.process.first.lease.devices)
@@ -146,29 +162,56 @@ class Batching:
         if trial and not (trial.ended or trial.running):
             self._say_once(process, "showed no case's result, so each of its cases runs alone")
         self._keep_for_a_stop(batch, observe, [n for n in batch.ended if n not in settled])
-        for name, step in settled.items():
-            order = batch.orders[name]
+        for name, step in self._without_plain_passes(batch, observe):
+            order = batch.members.order_of(name)
             self._natives.unconfirmed.pop(order.test.id, None)
             services.jobs[order].group = order.test.group  # A rerun must not join a batch.
             services.observed(order, observe(name, step))
         if process.program_fault:
             self._fail_the_program(process.first, process.program_fault)
         for group in (*process.batch.again, *process.batch.left_over()):
-            jobs = [services.jobs.pop(batch.orders[spec.name]) for spec in group]
-            self._batches.keep_together(jobs)
-            for job, spec in zip(jobs, group, strict=True):
-                is_suspect = spec is not job.test.spec
-                # Even a run that is winding down says what became of a test that has run.
-                job.started = is_suspect or job.id in self._natives.unconfirmed
-                self._door.abandon(batch.orders[spec.name].test)
-                job.test = replace(job.test, spec=spec) if is_suspect else job.test
-                self._dispatcher.finish(job, again=True)
+            self._run_again(batch.members, group)
 
-    def _keep_for_a_stop(
-        self, batch: _Running, observe: Callable[[str, Step], Observation], names: Iterable[str]
-    ) -> None:
+    def _without_plain_passes(
+        self, batch: _Running, observe: _Observe
+    ) -> Iterator[tuple[str, Step]]:
+        """The riders that have passed are not settled one by one, but get copies of one result."""
+        tests, orders, limit = batch.members.tests, batch.members.orders, batch.process.limit
+        copiers: dict[tuple[str, ...], Callable[..., Result] | None] = {}
+        publish, wants_output = self._services.publish, self._context.options.show_output
+        for name, step in batch.process.batch.settled.items():
+            test, (verdict, start, seconds) = tests[name], step
+            if verdict is not PASSED or name in orders or wants_output or not (spec := test.spec):
+                yield name, step
+                continue
+            if spec.labels not in copiers:
+                order = replace(batch.members.first, test=test)
+                result = self._result_of(order, observe(name, step))
+                is_plain = result.outcome is Outcome.PASSED
+                copiers[spec.labels] = copier_of(result) if is_plain else None
+            if not (copy := copiers[spec.labels]):
+                yield name, step
+                continue
+            title = spec.title and pinned_id(spec.title, test.needs.devices)
+            share, self._passed_riders = limit and seconds / limit, self._passed_riders + 1
+            publish(events.Finished(copy(test.id, title, start, seconds, share), test))
+
+    def _run_again(self, members: Members, group: Sequence[TestSpec]) -> None:
+        orders = [members.order_of(spec.name) for spec in group]
+        jobs = [self._services.jobs.pop(order) for order in orders]
+        self._batches.keep_together(jobs)
+        for place, (order, job, spec) in enumerate(zip(orders, jobs, group, strict=True)):
+            is_suspect = spec is not job.test.spec
+            # Even a run that is winding down says what became of a test that has run.
+            job.started = is_suspect or job.id in self._natives.unconfirmed
+            job.test = replace(job.test, spec=spec) if is_suspect else job.test
+            job.position = jobs[0].position + place
+            self._door.abandon(order.test)
+            self._dispatcher.finish(job, again=True)
+
+    def _keep_for_a_stop(self, batch: _Running, observe: _Observe, names: Iterable[str]) -> None:
         for name in names:
-            order, seen = batch.orders[name], observe(name, batch.ended[name])
+            order, seen = batch.members.order_of(name), observe(name, batch.ended[name])
             self._natives.unconfirmed[order.test.id] = order, seen._replace(may_repeat=False)
 
     def _fail_the_program(self, first: Order, seen: Observation) -> None:
@@ -185,10 +228,12 @@ class Batching:
             self._publish_result(order, seen)
 
     def _publish_result(self, order: Order, seen: Observation) -> None:
-        decision = settle(order, seen, self._context.options.required)
-        result = result_of(self._context, order, seen, decision, ())
         test = order.test if order.test.spec else None
-        self._services.publish(events.Finished(result, test, seen))
+        self._services.publish(events.Finished(self._result_of(order, seen), test, seen))
+
+    def _result_of(self, order: Order, seen: Observation) -> Result:
+        decision = settle(order, seen, self._context.options.required)
+        return result_of(self._context, order, seen, decision, ())
 
     def _say_once(self, process: BatchProcess, what: str) -> None:
         if (line := f"A batch of {_program_of(process.first).name} {what}") not in self._said:

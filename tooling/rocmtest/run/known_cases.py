@@ -122,6 +122,10 @@ class KnownCases:
             self._narrowed[test.id] = narrowed, skipped
 
 
+def has_excused_cases(verdict: Verdict) -> bool:
+    return any(check.outcome in _EXCUSED.values() for check in verdict.checks)
+
+
 def _is_whole(test: Test) -> bool:
     spec = test.spec
     return bool(spec and spec.kind in ("ctest", "gtest") and spec.batch_key is None)

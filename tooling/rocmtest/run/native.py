@@ -16,7 +16,7 @@ from rocmtest.process import Log
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
-from rocmtest.run.known_cases import KnownCases
+from rocmtest.run.known_cases import KnownCases, has_excused_cases
 from rocmtest.run.races import with_races
 from rocmtest.run.settle import is_failure, settle
 from rocmtest.run.tests import Observation, Order
@@ -97,7 +97,8 @@ class NativeExecutor(Executor):
                 sandbox.discard()
             return seen
         seen, headline = evidence.with_diagnosis(context, order, sandbox, seen)
-        if not headline:
+        # The first failure in the output may be that of a case which is known to fail.
+        if not headline or has_excused_cases(verdict):
             return seen
         return seen._replace(
             verdict=replace(seen.verdict, reason=f"{headline}\n\n{verdict.reason}")

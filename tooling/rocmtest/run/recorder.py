@@ -22,18 +22,21 @@ class Recorder:
         self.retirements: dict[str, str] = {}
 
     def __call__(self, event: events.Event) -> None:
-        if isinstance(event, events.Started):
+        if isinstance(event, events.Finished):
+            result = self._driver.with_its_lines(event.result)
+            result = self._tally.with_earlier_rounds(result) if self._tally else result
+            # Only a batch's plain passes come without what was seen of them.
+            self._journal.append(result, may_wait=bool(event.test and not event.seen))
+        elif isinstance(event, events.Started):
             self._journal.note_start(event.id, event.after, event.ended)
             self._driver.catch_up()
             if self._has_real_gpus and event.devices:  # It may take the machine down.
                 self._journal.sync()
-        elif isinstance(event, events.Finished):
-            result = self._driver.with_its_lines(event.result)
-            self._journal.append(self._tally.with_earlier_rounds(result) if self._tally else result)
         elif isinstance(event, events.Retired):
             line = f"GPU {event.label} was retired after {own_name(event.after)}: {event.why}"
             self.retirements.setdefault(event.label, line)
         elif isinstance(event, events.Progress):
+            self._journal.flush()
             self._driver.catch_up()
 
     def describe(self, run: Run, to_run: Sequence[str] = ()) -> None:

@@ -4,6 +4,7 @@ Every run writes one, and importing protobuf would take longer than encoding the
 `perfetto/schema.py` has their numbers.
 """
 
+import functools
 import os
 import struct
 from collections import defaultdict
@@ -36,16 +37,23 @@ def write_spans(path: str | os.PathLike[str], spans: Iterable[Span]) -> None:
             raise TraceError(f"{path}: {span.name!r} has start {span.ts} and duration {span.dur}")
         by_track[span.track].append(span)
     sequence = _number(10, 1)
-    packets = [sequence + _number(13, 1)]  # This one clears the sequence's state.
     lanes = ((name, lane) for name, members in by_track.items() for lane in _lanes(members))
-    for uuid, (name, lane) in enumerate(lanes, start=1):
-        packets.append(sequence + _bytes(60, _number(1, uuid) + _text(2, name)))
-        begin, end = (_number(9, kind) + _number(11, uuid) for kind in (1, 2))
-        for ts, begun in lane:
-            event = end if begun is None else begin + _description(begun)
-            packets.append(_number(8, ts) + sequence + _bytes(11, event))
     with open(path, "wb") as file:
-        file.writelines(_bytes(1, packet) for packet in packets)
+        file.write(_bytes(1, sequence + _number(13, 1)))  # This one clears the sequence's state.
+        for uuid, (name, lane) in enumerate(lanes, start=1):
+            file.write(_bytes(1, sequence + _bytes(60, _number(1, uuid) + _text(2, name))))
+            file.writelines(_events(lane, uuid, sequence))
+
+
+def _events(lane: list[tuple[int, Span | None]], uuid: int, sequence: bytes) -> Iterator[bytes]:
+    """A run may have a million spans, so what the packets share is encoded only once."""
+    begin, end = (_number(9, kind) + _number(11, uuid) for kind in (1, 2))
+    end, last, stamp = _bytes(11, end), -1, b""
+    for ts, begun in lane:
+        if ts != last:
+            last, stamp = ts, _number(8, ts) + sequence
+        packet = stamp + (end if begun is None else _bytes(11, begin + _description(begun)))
+        yield b"\x0a" + _varint(len(packet)) + packet
 
 
 def _lanes(spans: list[Span]) -> Iterator[list[tuple[int, Span | None]]]:
@@ -72,7 +80,7 @@ def _lanes(spans: list[Span]) -> Iterator[list[tuple[int, Span | None]]]:
 
 
 def _description(span: Span) -> bytes:
-    fields = _text(23, span.name) + (_text(22, span.category) if span.category else b"")
+    fields = _text(23, span.name) + _category(span.category)
     for key, value in span.annotations.items():
         if isinstance(value, bool):
             encoded = _number(2, value)
@@ -86,6 +94,11 @@ def _description(span: Span) -> bytes:
     return fields
 
 
+@functools.lru_cache(maxsize=64)
+def _category(name: str) -> bytes:
+    return _text(22, name) if name else b""
+
+
 def _number(field: int, value: int) -> bytes:
     return _varint(field << 3) + _varint(value)
 
@@ -95,7 +108,8 @@ def _text(field: int, text: str) -> bytes:
 
 
 def _bytes(field: int, data: bytes) -> bytes:
-    return _varint(field << 3 | 2) + _varint(len(data)) + data
+    size = len(data)
+    return _TAGS[field] + (_ONE_BYTE[size] if size < 0x80 else _varint(size)) + data
 
 
 def _varint(value: int) -> bytes:
@@ -107,3 +121,7 @@ def _varint(value: int) -> bytes:
         value >>= 7
     encoded.append(value)
     return bytes(encoded)
+
+
+#: How each field of bytes begins, by its number.
+_TAGS = [_varint(field << 3 | 2) for field in range(64)]

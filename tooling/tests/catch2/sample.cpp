@@ -7,12 +7,23 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 #include "../portable.h"
 
 struct Noisy {
   Noisy() { puts("  Looks like a case\n      [noise]"); }
 } noisy;
+
+#ifndef _WIN32
+// As in hip-tests of ROCm 6, a case is disabled only if its name is the one argument.
+__attribute__((constructor)) static void obey_the_list(int count, char** words) {
+  if (count == 2 && getenv("HIP_CATCH_EXCLUDE_FILE") && std::string(words[1]) == "hangs") {
+    puts("HIP_SKIP_THIS_TEST");
+    exit(0);
+  }
+}
+#endif
 
 #define NAMED(name, tags) \
   TEST_CASE(name, tags) { printf("ran <%s>\n", name); }
@@ -35,6 +46,15 @@ NAMED("twin", "[name][lower]")
 NAMED("Twin", "[name]")
 NAMED("a name that is too long for one line of the list which version two prints for people",
       "[name][a-long-tag-number-one][a-long-tag-number-two][a-long-tag-number-three][quick]")
+
+TEST_CASE("size 4\xb5", "[bytes]") { puts("ran the size"); }
+TEST_CASE("bell \a", "[bytes]") { puts("ran the bell"); }
+
+bool spoilt = false;
+TEST_CASE("spoils, and passes", "[order]") { spoilt = true; }
+TEST_CASE("is between", "[order]") { std::cout << "said between\n"; }
+TEST_CASE("is the victim", "[order]") { CHECK(!spoilt); }
+TEST_CASE("skips through the stream", "[order]") { std::cout << "HIP_SKIP_THIS_TEST\n"; }
 
 TEST_CASE("passes", "[end][quick]") { REQUIRE(1 + 1 == 2); }
 TEST_CASE("fails", "[end]") { CHECK(1 + 1 == 3); }

@@ -11,7 +11,7 @@ import pytest
 from catch2.compiled import SOURCE, VERSIONS, catch2_sample
 from ctest.trees import results_in
 from gtest.test_cmake import START, configure
-from support import ABORTED, rocmtest, run, write_files
+from support import ABORTED, WINDOWS, rocmtest, run, write_files
 
 ENDS = {
     "passes": ("passed", ""),
@@ -52,12 +52,61 @@ def test_each_name_runs_its_own_case_and_no_other(program, tmp_path):
     assert len(run_it(program, tmp_path, *ids, expect=0)[1]) == 2
 
 
-def test_every_way_to_end(program, tmp_path):
+@pytest.mark.parametrize("batch", ["1", "auto"])
+def test_every_way_to_end(program, tmp_path, batch):
     write_files(tmp_path, {"rocmtest.toml": '[[tests]]\nmatch = "hangs"\ntimeout = 1'})
-    _, results = run_it(program, tmp_path, "--label=end", "-n", "2", expect=1)
+    _, results = run_it(program, tmp_path, "--label=end", "-n", "2", "--batch", batch, expect=1)
     assert {n: r["outcome"] for n, r in results.items()} == {n: e[0] for n, e in ENDS.items()}
     for name, (_, cause) in ENDS.items():
         assert cause in results[name]["message"]
+
+
+def test_awkward_names_share_a_process_and_each_runs_once(program, tmp_path):
+    _, results = run_it(program, tmp_path, "--label=^name$", "--batch=auto", expect=0)
+    folders = [Path(result["folder"]) for result in results.values()]
+    said = "".join((folder / "output.log").read_text("utf-8") for folder in set(folders))
+    assert sorted(re.findall(r"ran <(.*)>", said)) == sorted(results)
+    assert folders.count(tmp_path / "out/batch.1") >= 10
+
+
+def test_a_batch_names_a_polluter_and_knows_who_skipped(program, tmp_path):
+    _, results = run_it(program, tmp_path, "--label=order", "--batch=auto", expect=1)
+    assert [r["outcome"] for r in map(results.get, sorted(results))] == [
+        *("passed", "failed", "skipped", "passed")
+    ]
+    victim = results["is the victim"]
+    assert victim["after"] == ["spoils, and passes"]
+    assert "1 failed, 1 passed" in run(victim["repeat"], shell=True, expect=1).stdout
+    direct = victim["details"].partition("To see it: ")[2].splitlines()[0]
+    assert "!spoilt" in run(direct, shell=True, expect=None).stdout
+
+
+@pytest.mark.skipif(WINDOWS, reason="an argument cannot hold any byte there")
+def test_names_that_xml_cannot_hold(program, tmp_path):
+    _, results = run_it(program, tmp_path, "--label=bytes", "--batch=auto", expect=0)
+    said = [Path(result["folder"], "output.log").read_text() for result in results.values()]
+    assert [re.findall(r"ran the (\w+)", each) for each in said] == [["size"], ["bell"]]
+
+
+@pytest.mark.skipif(WINDOWS, reason="the sample has no such list there")
+@pytest.mark.parametrize("batch", ["1", "auto"])
+def test_a_case_that_hip_tests_disables_is_never_started(program, tmp_path, monkeypatch, batch):
+    write_files(tmp_path, {"off.json": '{"DisabledTests": ["han*", "is between"]}'})
+    monkeypatch.setenv("HIP_CATCH_EXCLUDE_FILE", str(tmp_path / "off.json"))
+    chosen = ("-k", "hangs or between or passes", "--timeout-scale=0.01", "--batch", batch)
+    _, results = run_it(program, tmp_path, *chosen, expect=0)
+    assert [name for name, r in results.items() if r["outcome"] != "passed"] == ["hangs"]
+    assert len(results) == 4
+
+
+@pytest.mark.parametrize("program", VERSIONS[1:], indirect=True)
+def test_repeat_sh_has_the_seed(program, tmp_path):
+    folder = Path(run_it(program, tmp_path, "-k", "section", expect=1)[1].popitem()[1]["folder"])
+    report = folder / "catch2-report.txt"
+    seeds = re.findall(r"seeded to: (\d+)", report.read_text())
+    report.unlink()
+    run("sh", folder / "repeat.sh", expect=None)
+    assert re.findall(r"seeded to: (\d+)", report.read_text()) == seeds != []
 
 
 def test_tags_in_a_file_of_categories(program, tmp_path):

@@ -1,5 +1,6 @@
 // A GoogleTest program. CASES has a word `Suite.Name=action` for each case, and MANY adds so many
 // empty ones. Each case that starts adds its name and process to the file that LOG names.
+// DRAW adds a case with that action, which has another name at each start.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -35,6 +36,13 @@ struct Scripted : testing::Test {
     if (action == "crash-at-exit") atexit(abort);
     if (action == "leak") leaked = true;
     if (action == "spoil") ++spoilt;
+    if (action == "sticky") FAIL() << "hipErrorIllegalAddress " << ++spoilt;
+    if (action == "flaky" && !std::ifstream(variable("LOG") + ".flaked")) {
+      std::ofstream(variable("LOG") + ".flaked") << "once";
+      FAIL() << "bad luck";
+    }
+    if (action == "exit-with-1") atexit([] { _exit(1); });
+    if (action == "exit-with-23") atexit([] { _exit(23); });
     if (action == "victim") EXPECT_LT(spoilt, 1) << "spoilt";
     if (action == "victim-of-two") EXPECT_LT(spoilt, 2) << "spoilt twice";
     if (action == "crash-if-spoilt" && spoilt) abort();
@@ -65,6 +73,7 @@ int main(int argc, char** argv) {
   for (int i = 0, many = atoi(variable("MANY").c_str()); i < many; ++i) {
     add("Many" + std::to_string(i / 100) + ".Case" + std::to_string(i), "pass");
   }
+  if (getenv("DRAW")) add("Drawn.Size" + std::to_string(getpid()), variable("DRAW"));
   testing::InitGoogleTest(&argc, argv);
   if (argc > 1) add("Extra." + std::string(argv[1] + 2), "pass");
   if (getenv("ODD_PROPERTY")) testing::Test::RecordProperty("run on <\"GPU\">", "a & b");

@@ -155,7 +155,7 @@ def test_exitfirst_starts_no_further_batch(scripted, tmp_path):
 
 @pytest.mark.parametrize("how", ["SIGTERM", "SIGKILL"])
 def test_an_interrupt_names_the_running_case(scripted, tmp_path, monkeypatch, how):
-    monkeypatch.setenv("CASES", "S.A=pass S.B=hang S.C=pass")
+    monkeypatch.setenv("CASES", "S.A=pass S.F=fail S.S=skip S.B=hang S.C=pass")
     command = [sys.executable, "-m", "rocmtest", "run", "--gtest", scripted, AUTO, "--output-dir=."]
     journal, results = tmp_path / "results.jsonl", tmp_path / "results.json"
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as running:
@@ -165,15 +165,15 @@ def test_an_interrupt_names_the_running_case(scripted, tmp_path, monkeypatch, ho
         rocmtest("report", "merge", ".", cwd=tmp_path, expect=1)
         results = tmp_path / "merged-results/results.json"
     ended = {r["id"][-3:]: r["outcome"] for r in json.loads(results.read_text())["results"]}
-    assert ended.pop("S.B") == "error"
-    assert ended["S.A"] == "passed"
-    assert ended.get("S.C") != "passed"
+    assert ended.pop("S.C", None) != "passed"
+    assert ended == {"S.A": "passed", "S.F": "failed", "S.S": "skipped", "S.B": "error"}
+    assert "wrong sum" in results.read_text()
 
 
-def test_the_summary_suggests_batches_when_starting_dominates(scripted, tmp_path):
+def test_the_start_suggests_batches_when_starting_dominates(scripted, tmp_path):
     write_files(tmp_path, {"slow-start": f'#!/bin/sh\nsleep 0.06\nexec "{scripted}" "$@"\n'})
-    finished = run_cases("slow-start", tmp_path, "", "-n", "4", env={"MANY": 20}, expect=0)
-    assert "try --batch auto" in finished.stdout
+    finished = run_cases("slow-start", tmp_path, "", "-v", "-n", "4", env={"MANY": 20}, expect=0)
+    assert "try --batch auto" in finished.stdout.partition(" PASS ")[0]
 
 
 def test_a_crash_does_not_hide_an_earlier_suites_teardown(scripted, tmp_path):

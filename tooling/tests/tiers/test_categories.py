@@ -2,6 +2,7 @@
 
 import pytest
 
+from ctest.trees import ours, test, tree_of
 from gtest.running import run_cases
 from rocmtest.config.tiers import Tier
 from rocmtest.errors import RocmtestError
@@ -54,6 +55,42 @@ def test_a_tier_of_cases(scripted, tmp_path, tier, family, names):
     assert finished.results["Smoke.A"]["properties"] == [["shown", "4"]]
 
 
+def test_a_case_runs_for_each_way_that_its_categories_start_it(scripted, tmp_path):
+    categories = """
+        test_categories:
+          ring: {test_patterns: ["*"], labels: [full], env_variables: ["ALGO=Ring"]}
+          same: {test_patterns: ["S.A"], labels: [full], env_variables: ["ALGO=Ring"]}
+          tree: {test_patterns: ["S.A", "S.Hangs"], labels: [full], env_variables: ["ALGO=a=b"]}
+          more: {test_patterns: ["Extra.*"], labels: [full], extra_args: "'--two words' --not"}
+        execution_settings: {environment: {SHOW: ALGO, ALGO: none}}
+    """
+    rules = '[[tests]]\nmatch = "S.Hangs$"\nskip = "it hangs"'
+    write_files(tmp_path, {"t.yaml": categories, "rocmtest.toml": rules})
+    tier = ("--tier=full", "--categories=t.yaml", "--batch=auto", "--timeout-scale=0.05")
+    finished = run_cases(
+        scripted, tmp_path, "S.A=show S.B=pass S.Hangs=hang", *tier, env={"LOG": None}, expect=0
+    )
+    assert set(finished.results) == {
+        *("S.A[ring]", "S.A[tree]", "S.B", "S.Hangs[ring]", "S.Hangs[tree]", "Extra.two words")
+    }
+    shown = [finished.results[f"S.A[{name}]"]["properties"][0][1] for name in ("ring", "tree")]
+    assert shown == ["Ring", "a=b"]
+
+
+@pytest.mark.parametrize(
+    ("tier", "names"), [("quick", "a"), ("pr", "c"), ("standard", "a c"), ("full", "a c d")]
+)
+def test_what_a_tier_of_ctest_tests_inherits(tmp_path, tier, names):
+    categories = """
+        test_categories:
+          quick: {test_patterns: ["[ab]"], exclude_tests: [b]}
+          standard: {test_patterns: [c, d], exclude: [d], labels: [pr]}
+    """
+    write_files(tmp_path, {"t.yaml": categories})
+    tree = tree_of(tmp_path / "ct", *(test(name, "true") for name in "abcde"))
+    assert list(ours(tree, "--categories=t.yaml", "--tier", tier).results) == names.split()
+
+
 def test_timeouts_and_a_file_as_windows_saves_it(tmp_path):
     known = tier_in(tmp_path, FILE).known
     assert [each.timeout for each in known] == [150, 450]
@@ -68,6 +105,8 @@ def test_timeouts_and_a_file_as_windows_saves_it(tmp_path):
         (FILE, "nightly", "no tier 'nightly' in .*; the tiers are: quick, pre-commit, full$"),
         (FILE, None, "--categories needs --tier; the tiers are: quick"),
         ("", "quick", "test_categories is missing"),
+        ("test_categories: {quick: {env_variables: [A]}}", "quick", "not NAME=VALUE"),
+        ('test_categories: {quick: {extra_args: "\'a"}}', "quick", "cannot be split"),
         ("test_categories: [quick]", "quick", "must be a mapping"),
         ("test_categories: {quick: {test_pattern: a}}", "quick", "misspelling of 'test_patterns'"),
         ("test_categories:\n quick:\n  test_patterns:\n  - *Smoke*", "quick", "line 4"),

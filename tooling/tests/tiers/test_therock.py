@@ -3,10 +3,11 @@
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
-from ctest.trees import ours, test, tree_of
+from ctest.trees import direct, ours, test, tree_of
 from gtest.running import process_count, run_cases
 from support import rocmtest, run, write_files
 
@@ -104,6 +105,51 @@ def test_hip_tests_have_their_own_folder_labels_and_libraries(job, tmp_path):
     tree_of(folder, test("a", script, LABELS="smoke"), test("b", "true"))
     assert list(job(TEST_COMPONENT="hip-tests", TEST_TYPE="quick", expect=0).results) == ["a"]
     assert set(job(TEST_COMPONENT="hip-tests", TEST_TYPE="full", expect=0).results) == {"a", "b"}
+
+
+def test_the_jobs_of_hip_tests_on_windows_and_their_tiers(job, tmp_path):
+    tests = test("a", "true", LABELS="smoke"), test("b", "true")
+    tree_of(tmp_path / "rocm/share/hip/catch_tests", *tests)
+    for tier in (None, "ffm-quick"):
+        finished = job(TEST_COMPONENT="hip-tests (ROCR)", TEST_TYPE=tier, expect=0)
+        assert set(finished.results) == {"a", "b"}
+    assert "test_hiptests.py" in finished.stdout
+
+
+def test_a_suite_that_a_driver_starts_is_spread_over_the_shards(job, tmp_path):
+    driver = "import os, sys\nsys.exit(os.system(os.path.dirname(sys.argv[0]) + '/blas-test') > 0)"
+    write_files(tmp_path, {"rocm/bin/driver.py": driver})
+    tree_of(
+        tmp_path / "rocm/bin/rocBLAS", direct("all", sys.executable, "../driver.py", LABELS="quick")
+    )
+    shards = {"TOTAL_SHARDS": 3, "MANY": 5}
+    runs = [job(SHARD_INDEX=index, **shards, expect=None) for index in (1, 2, 3)]
+    assert [len(each.processes) for each in runs] == [3, 3, 3]
+    assert len({name for each in runs for name in each.processes}) == 9
+    (failure,) = (r for each in runs for r in each.results.values() if r["outcome"] == "failed")
+    assert (
+        "Quick.Wave64" in run(failure["repeat"], shell=True, env={"CASES": CASES}, expect=1).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "more"), [((), {"DISABLED": "TRUE"}), (("--gtest_filter=Quick.*-*",), {})]
+)
+def test_a_suite_that_is_disabled_for_this_architecture(job, tmp_path, words, more):
+    off = direct("off", "../blas-test", *words, LABELS="quick;ex_gpu_gfx110X", **more)
+    tree_of(tmp_path / "rocm/bin/rocBLAS", direct("on", "../blas-test", LABELS="quick"), off)
+    family = {"AMDGPU_FAMILIES": "gfx110X-all"}
+    assert "disabled on purpose for gfx110X" in job(**family, expect=0).stdout
+    for index in (1, 2):
+        assert not job(**family, SHARD_INDEX=index, TOTAL_SHARDS=2, expect=0).processes
+
+
+def test_a_program_that_draws_its_cases_runs_whole_in_one_shard(job, tmp_path):
+    tree_of(tmp_path / "rocm/bin/rocBLAS", direct("fft", "../blas-test", LABELS="quick"))
+    given = {"CASES": "S.A=pass", "DRAW": "pass", "TOTAL_SHARDS": 2}
+    runs = [job(SHARD_INDEX=index, **given, expect=0) for index in (1, 2)]
+    assert [each.outcomes for each in runs] == [{"fft": "passed"}, {}]
+    assert "fft runs whole" in runs[0].stdout
 
 
 def test_a_program_that_runs_whole_has_its_failed_cases_named(scripted, tmp_path):

@@ -21,7 +21,7 @@ class Stream:
         """`test_of` gives the test of each case, by its name without spaces at the ends."""
         self._test_of, self._watcher = test_of, watcher
         self.ended: dict[str, Step] = {}
-        #: What each test wrote to C++'s streams, which the reporter keeps to itself.
+        #: Each test's warnings, and what it wrote to C++'s streams, which the reporter keeps to itself.
         self.output: dict[str, str] = {}
         self.running = ""
         #: The number of failed assertions, once the report has its totals.
@@ -67,7 +67,8 @@ class Stream:
     def _step_of(self, test: str, case: Element) -> Step:
         if (result := case.find("OverallResult")) is None:
             raise ValueError("the case has no result")
-        if text := "".join(result.itertext()).strip():
+        said = (*map(_words_in, case.iter("Warning")), "".join(result.itertext()).strip())
+        if text := "\n".join(filter(None, said)):
             self.output[test] = f"{text}\n"
         seconds = float(result.get("durationInSeconds", 0))
         start = max(self._clock, time.time() - seconds)

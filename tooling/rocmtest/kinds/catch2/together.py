@@ -30,7 +30,10 @@ _LARGEST_LOG = 1 << 28
 #: Version 3 exits with this if a case failed. Version 2 gives the number of failed assertions.
 _FAILED = 42
 _CASE = re.compile(r'<TestCase name="([^"]*)"[^\n]*\n(.*?)</TestCase>', re.DOTALL)
-_MARKUP = re.compile(r"</?[A-Z?][^\n]*>")
+_MARKUP = re.compile(
+    r"</?(?:\?xml|Catch\w*|Group|Randomness|Section|Overall\w+|Std(?:Out|Err)|Expression|Original"
+    r"|Expanded|Exception|Failure|Skip|Info|Warning)\b[^\n]*>"
+)
 
 
 class Catch2Program(SharedProgram):

@@ -70,6 +70,8 @@ class _Discovered(SharedProgram):
         said = self._said_by(output)
         if own.outcome.is_bad or (said and said.outcome.is_bad):
             return own if own.outcome.is_bad else said
+        if own.outcome is Outcome.XFAILED and self._entry.words(FAIL):
+            return None  # Catch2 would print its failure.
         if own.outcome is not Outcome.SKIPPED:
             return said or PASSED
         is_declared = (
