@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rocmtest.model import Result
+from rocmtest.reports.journal import Interim
 from rocmtest.run.tests import Observation, Test
 
 
@@ -14,6 +15,8 @@ class Started(NamedTuple):
     #: In a batch, the id of the test before it, which has ended but has no result yet.
     after: str = ""
     test: Test | None = None
+    #: The tests of its batch that have just ended. Their verdicts may yet change.
+    ended: Sequence[Interim] = ()
 
 
 class Retrying(NamedTuple):
@@ -62,5 +65,11 @@ class Waiting(NamedTuple):
     """Nothing is running, because another run on this machine holds what the tests need."""
 
 
-Event = Started | Retrying | Finished | Retired | Progress | Waiting
+class Notice(NamedTuple):
+    """A line that the user should see now."""
+
+    text: str
+
+
+Event = Started | Retrying | Finished | Retired | Progress | Waiting | Notice
 Listener = Callable[[Event], None]

@@ -4,7 +4,6 @@ import functools
 import itertools
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from rocmtest.engine.backlog import Job
@@ -16,10 +15,11 @@ from rocmtest.model import Outcome
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.process.this_system import PROGRAMS
 from rocmtest.run import events
-from rocmtest.run.batches import Batches
+from rocmtest.run.batching import Batching, Services
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor
-from rocmtest.run.native import BatchObservation, NativeExecutor
+from rocmtest.run.known_cases import KnownCases
+from rocmtest.run.native import NativeExecutor
 from rocmtest.run.planning import needs_here, plan_jobs, reason_not_to_start
 from rocmtest.run.results import result_of
 from rocmtest.run.settle import Decision, Final, Move, Retry, settle
@@ -45,16 +45,19 @@ class Execution:
         publish: events.Listener,
         folder_of: Callable[[Test], str],
         together: Collection[str],
+        known_cases: KnownCases,
     ) -> None:
         self._context, self._door, self._publish = context, door, publish
         self._folder_of, options = folder_of, context.options
         self._dispatcher = Dispatcher(context.pool, self, in_order=not options.is_parallel)
         self.post = self._dispatcher.post
-        self._natives = NativeExecutor(context, kinds, self, door)
+        self._natives = NativeExecutor(context, kinds, self, door, known_cases)
         self._executors: list[Executor] = [self._natives]
-        self._batches = Batches(context.pool, options.gtest_batch, together)
         self._batch_numbers = itertools.count(1)
         self._jobs: dict[Order, Job] = {}
+        given = self._order_for, self._jobs, self.observed, self._retire, publish
+        services = Services(*given, lambda job, seconds: self._forecast.finished(job, seconds))
+        self._batches = Batching(context, self._dispatcher, self._natives, door, together, services)
         self._pending: dict[str, _Pending] = {}
         #: Each rerun that has been granted, for the limit on their number in a run.
         self._reruns: set[tuple[str, int, int]] = set()
@@ -79,7 +82,7 @@ class Execution:
         while True:
             self._round += 1
             jobs = plan_jobs(
-                dealt,
+                self._batches.needing_jobs(dealt, durations),
                 lambda test: natives if test.spec else python,
                 self._context.gpus,
                 durations,
@@ -108,6 +111,7 @@ class Execution:
             self._dispatcher.handle_what_was_posted()
             for executor in self._executors:
                 executor.report_unfinished()
+            self._batches.report_unfinished()
             for pending in self._pending.values():
                 self._publish(events.Finished(pending.last.result))
         finally:
@@ -120,11 +124,7 @@ class Execution:
 
     def start(self, job: Job, lease: Lease) -> None:
         self._publish(events.Started(job.id, _labels(lease), test=job.test))
-        jobs = [job]
-        if job in self._batches:
-            jobs = self._dispatcher.take_like(job, self._batches.end_of_batch(job))
-        if len(jobs) > 1:
-            self._start_batch(jobs, lease)
+        if self._batches.start(job, lease):
             return
         assert isinstance(job.executor, Executor)
         job.group = job.test.group  # A rerun must not join a batch.
@@ -147,7 +147,8 @@ class Execution:
             test, since = job.current or job.id, job.current_since or each.since
             running.append(events.Running(test, _labels(each.lease), now - since, limit(job)))
         left = functools.partial(self._forecast.seconds_left, elapsed)
-        self._publish(events.Progress(self._done, self._total, self._round, running, left))
+        done = self._done + self._batches.also_done
+        self._publish(events.Progress(done, self._total, self._round, running, left))
 
     def waits_for_another_run(self) -> None:
         self._publish(events.Waiting())
@@ -205,7 +206,7 @@ class Execution:
     def is_winding_down(self) -> bool:
         return self._dispatcher.is_winding_down
 
-    # Orders and batches
+    # Orders
 
     def _order_for(self, job: Job, lease: Lease) -> Order:
         test, verdict = self._door.before(job.test) if job.test.spec else (job.test, None)
@@ -220,41 +221,6 @@ class Execution:
     def _suffix(self, attempt: int = 1) -> str:
         of_round = f".round{self._round}" if self._round > 1 else ""
         return f".attempt{attempt}{of_round}" if attempt > 1 else of_round
-
-    def _start_batch(self, jobs: Sequence[Job], lease: Lease) -> None:
-        lead = self._dispatcher.hand_over(jobs[0])
-        orders = [self._order_for(job, lease) for job in jobs]
-
-        def note_start(order: Order) -> None:
-            if (before := lead.current or lead.id) != order.test.id:
-                self._publish(events.Started(order.test.id, _labels(lease), after=before))
-            lead.current, lead.current_since = order.test.id, time.monotonic()
-
-        if members := [order for order in orders if not order.verdict]:
-            folder = f"{self._context.output}/batch.{next(self._batch_numbers)}{self._suffix()}"
-            on_end = functools.partial(self._end_batch, lead)
-            self._natives.start_batch(members, folder, note_start, on_end)
-        else:
-            self._dispatcher.finish(lead)
-        for order in orders:
-            if order.verdict:
-                self._natives.start(order)
-
-    def _end_batch(self, lead: Job, batch: BatchObservation) -> None:
-        self._retire(batch.sick, lead.current or lead.id)
-        self._dispatcher.finish(lead)
-        for order, seen in batch.ended.items():
-            self.observed(order, seen)
-        known = {order for group in batch.again for order, _ in group}.union(batch.ended)
-        lost = (order for order in batch.orders if order not in known)
-        for group in batch.again + [[(each, each.test.spec)] for each in lost if each.test.spec]:
-            self._batches.keep_together([self._jobs[order] for order, _ in group])
-            for order, spec in group:
-                job = self._jobs.pop(order)
-                # Even a run that is winding down says what became of one that failed in a batch.
-                job.started, job.test = spec is not job.test.spec, replace(job.test, spec=spec)
-                self._door.abandon(order.test)
-                self._dispatcher.finish(job, again=True)
 
     def _retire(self, sick: Mapping[str, str], after: str) -> None:
         for label, why in sick.items():

@@ -151,6 +151,8 @@ def prepare(options: Options, resources: ExitStack) -> None:
 
 
 def _apply_modes(options: Options) -> None:
+    if options.gtest_batch is None:
+        options.gtest_batch = options.batch
     if options.timeout_scale is None:
         options.timeout_scale = (
             EMULATED_SCALE if options.emulate or emulator_in(os.environ) else 1.0

@@ -48,7 +48,7 @@ def repeat_command(
     if options.therock:
         variables |= {"SHARD_INDEX": "1", "TOTAL_SHARDS": "1"}
     earlier = [f"{name.rpartition('::')[0]}::{each}" for each in after]
-    together = [f"--gtest-batch={len(after) + 1}"] if after else []
+    together = [f"--batch={len(after) + 1}"] if after else []
     here, output = options.here, context.output / _REPEAT_FOLDER
     aside = f"--output-dir={output.relative_to(here) if output.is_relative_to(here) else output}"
     words = [*options.launcher, *earlier, name, aside, *arguments, *together]

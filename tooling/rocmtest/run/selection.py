@@ -12,7 +12,7 @@ from rocmtest.run.catalog import Catalog
 from rocmtest.run.options import Options
 from rocmtest.run.rerun_from import RerunFrom
 from rocmtest.run.tests import Test
-from rocmtest.run.tiers import labels_of_tier
+from rocmtest.run.tiers import are_disabled_here, labels_of_tier
 
 EXTENDED_MARKERS = ("benchmark", "functional")
 
@@ -39,7 +39,6 @@ class Selection:
     def narrow(self, tests: list[Test]) -> list[Test]:
         """Applies our own options to all the tests that were collected."""
         options, self.collected = self._options, tests
-        self.warnings += self._catalog.rules.warnings(len(tests))
         tests = _without(self._in_tier(tests), _is_left_out)
         if options.gtest_filter is not None:
             kinds = self._catalog.kinds
@@ -61,7 +60,7 @@ class Selection:
         self.selected = [test.id for test in tests]
         if not (shard := self._options.own_shard):
             return tests
-        self.all_skip = all(test.is_never_run for test in tests)
+        self.all_skip = all(t.is_never_run for t in tests) and not are_disabled_here(tests)
         # Never the cache: each machine's differs, and changes as other shards finish.
         durations = durations if self._options.durations_file else {}
         shard_of = split(self.selected, shard[1], durations, families([t.relations for t in tests]))

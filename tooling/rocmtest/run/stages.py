@@ -81,6 +81,7 @@ class Stages:
     def expect(self, tests: Sequence[Test]) -> None:
         """Notes the selected tests, so that the reports can name any that never start."""
         self.tests = tests
+        self.catalog.known_cases.leave_out_skipped(tests)
         self.folder_of = Folders(self.context.output, self.selection.collected or tests)
         if self._recorder:
             self._recorder.describe(self._so_far(), [test.id for test in tests])
@@ -106,7 +107,7 @@ class Stages:
 
         def run(tests: Sequence[Test]) -> None:
             given = self.context, self.catalog.kinds, door, tell, self.folder_of, together
-            Execution(*given).run(tests, self.durations)
+            Execution(*given, self.catalog.known_cases).run(tests, self.durations)
 
         run(tests)
         if self.extended and self.extended.outliers:
@@ -170,7 +171,13 @@ class Stages:
             deselected=self.selection.deselected,
             requires_hardware="hardware" in options.required,
             origin=self._origin,
-            warnings=(*self.selection.warnings, *self._node.warnings, *self._notices),
+            warnings=(
+                # An entry may fit a case that only its program's output has shown.
+                *self.catalog.rules.warnings(len(self.selection.collected)),
+                *self.selection.warnings,
+                *self._node.warnings,
+                *self._notices,
+            ),
             devices=tuple((socket.gethostname(), label) for label in self._node.labels),
         )
 

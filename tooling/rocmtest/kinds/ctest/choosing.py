@@ -8,6 +8,8 @@ from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, stand_in
 from rocmtest.kinds.ctest.cases import can_be_split, has_many_cases, program_of
 from rocmtest.kinds.ctest.categories import is_in_tier
+from rocmtest.kinds.ctest.discovered import Discovered
+from rocmtest.kinds.ctest.jobs import in_parts, with_purpose
 from rocmtest.kinds.ctest.running import Launch
 from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 
@@ -19,6 +21,7 @@ class Chooser:
         """`labels` are all those of the trees."""
         self._inputs, tier = inputs, inputs.tier
         self._labels = tier.labels_among(labels) if tier else Labels((), frozenset())
+        self._discovered = Discovered(inputs)
         #: On GoogleTest programs that run whole.
         self.remarks: list[str] = []
 
@@ -27,6 +30,15 @@ class Chooser:
         if tier and tier.file:
             left_out = not is_in_tier(spec.payload.entry, tier)
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
+        spec = with_purpose(spec) if options.therock else spec
+        chosen = self._by_cases(spec)
+        if isinstance(chosen, Group) or options.ctest_verdicts:
+            return chosen
+        chosen = self._discovered.with_batch_key(chosen)
+        return in_parts(chosen, options) if options.therock and not chosen.batch_key else chosen
+
+    def _by_cases(self, spec: TestSpec) -> TestSpec | Group:
+        options = self._inputs.options
         if options.gtest_batch is None and options.gtest_filter is None:
             return spec
         if spec.left_out or not self._labels.fit(spec.labels):
@@ -49,7 +61,7 @@ class Chooser:
         tree, entry, options = launch.tree, launch.entry, self._inputs.options
         if options.ctest_verdicts or not has_many_cases(entry):
             return []
-        why = "no entry reaches its cases"
+        why = "its properties or its arguments are about the whole program"
         if options.ctest and not launch.has_followers and can_be_split(entry):
             if wrong := tree.programs.why_wrong(tree.programs.reach(entry, entry.command)):
                 if tree.effects.preparation:  # that may build it
