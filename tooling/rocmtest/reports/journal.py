@@ -6,18 +6,22 @@ Earlier lines say what is known of the run itself, so that one which died can st
 import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import DAMAGE, StoredFileError, check_format, check_size
-from rocmtest.model import ExitStatus, Outcome, Result, Run, naming
+from rocmtest.model import Attempt, ExitStatus, Outcome, Result, Run, Verdict, first_line, naming
 from rocmtest.process import guard
 from rocmtest.process.conventions import BINARY
-from rocmtest.reports.run_file import FORMAT, encode, line_of, result_of, run_of
+from rocmtest.reports.result_lines import ResultEncoder, encode
+from rocmtest.reports.run_file import FORMAT, result_of, run_of
 
 JOURNAL = "results.jsonl"
 _LONGEST_START = 1 << 16
+_MOST_WAITING = 200
+#: How a test ended in a batch: its id, its verdict, when it started, and its seconds.
+Interim = tuple[str, Verdict, float, float]
 
 
 class Journal:
@@ -25,7 +29,8 @@ class Journal:
         #: Why some results are not in the file.
         self.fault: OSError | None = None
         self._results: list[Result] = []
-        self._size = 0
+        self._waiting: list[str] = []
+        self._encode, self._size = ResultEncoder({"format": FORMAT}), 0
         self._file: int | None = None
         try:
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND | BINARY
@@ -38,14 +43,28 @@ class Journal:
         """Its `not_started` are all the tests that it means to run."""
         self._write(encode({"format": FORMAT, "run": run}) + "\n")
 
-    def note_start(self, test: str, after: str = "") -> None:
-        """In a batch it starts `after` another, which has ended though it has no result yet."""
-        earlier = f', "after": {encode(after)}' if after else ""
-        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{earlier}}}\n')
+    def note_start(self, test: str, after: str = "", ended: Sequence[Interim] = ()) -> None:
+        """In a batch it starts `after` another, and some have `ended` that have no result yet."""
+        more = f', "after": {encode(after)}' if after else ""
+        if ended:
+            rows = [
+                (name, verdict.outcome, verdict.reason and first_line(verdict.reason), start, took)
+                for name, verdict, start, took in ended
+            ]
+            more += f', "ended": {encode(rows)}'
+        self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{more}}}\n')
 
-    def append(self, result: Result) -> None:
+    def append(self, result: Result, *, may_wait: bool = False) -> None:
+        """The line of a pass `may_wait` for others, if an earlier line says that it has passed."""
         self._results.append(result)
-        self._write(line_of(result))
+        self._waiting.append(self._encode(result))
+        if not may_wait or len(self._waiting) >= _MOST_WAITING:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._waiting:
+            lines, self._waiting = self._waiting, []
+            self._write("\n".join([*lines, ""]))
 
     def sync(self) -> None:
         """For a line that must outlast the machine, and cannot wait a second for that."""
@@ -54,6 +73,7 @@ class Journal:
                 getattr(os, "fdatasync", os.fsync)(self._file)
 
     def read(self) -> list[Result]:
+        self.flush()
         return one_for_each_test(self._results)
 
     def close(self) -> None:
@@ -62,6 +82,7 @@ class Journal:
 
     def _write(self, text: str) -> None:
         """Nothing is buffered, so the line is there whatever becomes of this process."""
+        self.flush()
         if self.fault or self._file is None:
             return
         line = rest = text.encode()
@@ -90,6 +111,8 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
     """The run that left this journal and no reports. It has failed, whatever its tests did."""
     run, results, damaged = None, [], []
     running: dict[str, None] = {}
+    #: Of the tests that have ended in a batch. A result takes the place of one.
+    interim: dict[str, Result] = {}
     check_size(path)
     with path.open("rb") as file:
         # A kill may cut the last line short, and a machine's crash may leave zeros.
@@ -102,9 +125,14 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
                 elif "started" in stored:
                     running.pop(str(stored.get("after")), None)
                     running[str(stored["started"])] = None
+                    for test, outcome, message, start, seconds in stored.get("ended", ()):
+                        attempt = Attempt(float(start), float(seconds), "", "batch")
+                        interim[test] = Result(test, Outcome(outcome), message, attempts=(attempt,))
+                        running.pop(test, None)
                 else:
                     results.append(result_of(stored))
                     running.pop(results[-1].id, None)
+                    interim.pop(results[-1].id, None)
             except DAMAGE:
                 damaged.append(str(number))
     if run is None:
@@ -112,8 +140,9 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
             f"{path} does not say which run it is of; that died as it started, or its disk was full"
         )
     repeated = {result.id: result for result in results if result.runs}
+    results += (r for r in interim.values() if r.outcome.is_bad or r.id not in repeated)
     for test in running:
-        so_far = repeated.get(test, Result(test, Outcome.PASSED))
+        so_far = repeated.get(test) or interim.get(test) or Result(test, Outcome.PASSED)
         if not so_far.outcome.is_bad:
             cut_short = Result(test, Outcome.ERROR, f"the run {how} while it ran")
             results.append(replace(cut_short, runs=so_far.runs, failures=so_far.failures))
@@ -135,6 +164,6 @@ def one_for_each_test(results: Iterable[Result]) -> list[Result]:
     """A later one, as after a fixture failed to tear down, counts unless it hides a failure."""
     kept: dict[str, Result] = {}
     for result in results:
-        if result.outcome.is_bad or not (result.id in kept and kept[result.id].outcome.is_bad):
+        if result.id not in kept or result.outcome.is_bad or not kept[result.id].outcome.is_bad:
             kept[result.id] = result
     return list(kept.values())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.model import Result, path_in, split_pinned
+from rocmtest.model import Result, path_in, polluter_id, split_pinned
 from rocmtest.run.arguments import without_options
 from rocmtest.run.context import Context
 from rocmtest.run.tests import Test
@@ -32,8 +32,10 @@ def repeat_command(
     if devices and list(devices) != context.gpus.labels:
         arguments = _on_devices(context, test, devices, arguments)
     name = _name(context, split_pinned(test.id)[0], test.path)
-    earlier = [f"{name.rpartition('::')[0]}::{each}" for each in after]
-    together = [f"--gtest-batch={len(after) + 1}"] if after else []
+    root = Path(str(test.path).removesuffix(str(Path(path_in(test.id)))))  # Ids start from it.
+    polluters = (polluter_id(test.id, each) for each in after)
+    earlier = [_name(context, split_pinned(each)[0], root / path_in(each)) for each in polluters]
+    together = [f"--batch={len(after) + 1}"] if after and test.spec else []
     return _command(context, [*earlier, name], [*arguments, *together])
 
 
