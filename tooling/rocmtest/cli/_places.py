@@ -60,6 +60,28 @@ def in_an_ordinary_project(arguments: list[str]) -> list[str]:
     return [f"--ctest={way_to(tree, Path.cwd())}", *without_options(arguments, ["--build-dir"])]
 
 
+def with_paths_of_tier(arguments: list[str]) -> list[str]:
+    """A run that names no tests is of its tier's `test_paths`, if that has any."""
+    tiers = [word.partition("=")[2] for word in arguments if word.startswith("--tier=")]
+    files = _paths_after("--categories", arguments)
+    names_native_tests = any(
+        word.partition("=")[0] in _OPTIONS_THAT_NAME_TESTS for word in arguments
+    )
+    if (
+        not (tiers and files)
+        or names_native_tests
+        or any(Path(path_in(name)).exists() for name in _names(arguments))
+    ):
+        return arguments
+    from rocmtest.run.python.tiers import PythonTier
+
+    paths = PythonTier.of_file(tiers[-1], files[-1]).paths
+    existing = [
+        path for path in paths if path.exists()
+    ] or paths  # pytest then says what is missing.
+    return [*(str(way_to(path, Path.cwd())) for path in existing), *arguments]
+
+
 def _has_tests(path: Path) -> bool:
     return path.is_file() if path.suffix == ".py" else any(path.glob("**/test_*.py"))
 

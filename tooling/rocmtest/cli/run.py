@@ -35,7 +35,7 @@ def run(arguments: Sequence[str], entry_point: EntryPoint) -> int:
 
 
 def _through_a_door(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) -> int:
-    from rocmtest.cli._places import Places, in_an_ordinary_project
+    from rocmtest.cli._places import Places, in_an_ordinary_project, with_paths_of_tier
     from rocmtest.run import direct
     from rocmtest.run.arguments import help_text, in_one_spelling, parse
 
@@ -45,6 +45,7 @@ def _through_a_door(arguments: Sequence[str], entry_point: EntryPoint, watch: Wa
         return 0
     if "--each-gpu" in words and "--debug-program" not in words:
         words.insert(0, f"-n{_SLOTS_FOR_EACH_GPU}")  # A later -n overrides it.
+    words = with_paths_of_tier(words)
     words = words if entry_point.pyz else in_an_ordinary_project(words)
     places = Places.of(words, entry_point.pyz)
     if options := parse(words):

@@ -13,7 +13,7 @@ _DEFAULT_TIMEOUT = 300
 _GPU_ENTRY = "exclude_gpu_"
 _KEYS = (
     *("test_patterns", "test_tags", "test_labels", "exclude_tags", "exclude_tests"),
-    *("extra_args", "env_variables"),
+    *("extra_args", "env_variables", "test_paths", "pytest_markers", "exclude_markers"),
 )
 
 
@@ -38,6 +38,11 @@ class Category:
     timeout: float | None = _DEFAULT_TIMEOUT
     #: CTest's tests that it does not have, and so does not pass on to larger tiers either.
     without_tests: tuple[str, ...] = ()
+    #: These are for Python tests. Each marker may be an expression, as for -m.
+    test_paths: tuple[str, ...] = ()
+    pytest_markers: tuple[str, ...] = ()
+    exclude_markers: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
 
     @property
     def way_to_start(self) -> Hashable:
@@ -80,6 +85,10 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             _variables(settings["environment"]) | _assignments(given["env_variables"]),
             settings["category_timeouts"][name].number(default, low=0) * scale or None,
             _words(given["exclude_tests"]),
+            test_paths=_words(given["test_paths"].for_the_system()),
+            pytest_markers=_words(given["pytest_markers"]),
+            exclude_markers=_words(given["exclude_markers"]),
+            pytest_args=_words(given["pytest_args"]),
         )
 
     return list(map(category, categories.names()))

@@ -81,7 +81,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
             state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
         elif not state.options.runs_tests:
             state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
-        elif has_gpus or state.options.is_parallel:
+        elif has_gpus or state.options.is_parallel or state.catalog.has_variables:
             state.found = _collect_elsewhere(session)
             meanwhile.enter_context(no_gpus())
         result = yield
@@ -105,7 +105,7 @@ def _collect_elsewhere(session: pytest.Session) -> Found:
     rules = state.catalog.rules
     with refusing():
         collector = state.collector = Collector(
-            state.context, launcher_of(session), rules.env_for_all_in("")
+            state.context, launcher_of(session), state.catalog.env_for_all_in("")
         )
         found: Found = collector.collect() or Found()
     collector.had_other_variables = found.had_variables

@@ -72,11 +72,11 @@ class Finder:
             self.found.anchors.append(collector.path)
         if not isinstance(collector, pytest.Module):
             return (yield)
-        rules = state_of(self._config).catalog.rules
+        catalog = state_of(self._config).catalog
         env = [
             each
-            for each in rules.env_for_all_in(collector.nodeid)
-            if each not in rules.env_for_all_in("")
+            for each in catalog.env_for_all_in(collector.nodeid)
+            if each not in catalog.env_for_all_in("")
         ]
         self.found.had_variables |= bool(env)
         with changed_variables(filled_in(env, 0, ())):

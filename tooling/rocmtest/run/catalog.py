@@ -10,6 +10,7 @@ from rocmtest.kinds.registry import Kinds
 from rocmtest.model import Needs, TestSpec, pinned_id
 from rocmtest.run.context import Context
 from rocmtest.run.known_cases import KnownCases
+from rocmtest.run.python.tiers import PythonTier
 from rocmtest.run.rules import Rules, markers_in
 from rocmtest.run.tests import Policy, Reruns, Test, folder_name
 from rocmtest.run.tiers import tier_of
@@ -19,6 +20,7 @@ class Catalog:
     def __init__(self, context: Context) -> None:
         self._context, options = context, context.options
         self.rules, self.tier = Rules(context), tier_of(context)
+        self.python_tier = PythonTier(self.tier)
         given = context.gpus.most_at_once, options.required, options.here, options, self.tier
         inputs = Inputs(context.tree, context.settings, context.machine, *given)
         self.kinds, self.known_cases = Kinds(inputs), KnownCases(self.rules, inputs)
@@ -31,7 +33,17 @@ class Catalog:
         given = like.needs, like.policy, like.markers, spec.relations, folder_name(name)
         return Test(f"{parent}::{name}", anchor, spec, *given)
 
+    @property
+    def has_variables(self) -> bool:
+        """Whether some module may have to be imported with variables of an entry or the tier."""
+        return bool(self.python_tier.env or self.rules.with_env)
+
+    def env_for_all_in(self, module: str) -> tuple[tuple[str, str], ...]:
+        """The variables of every test in the module with this id. With none, of every test."""
+        return tuple(dict([*self.python_tier.env, *self.rules.env_for_all_in(module)]).items())
+
     def with_policy(self, test: Test) -> Test:
+        test = test if test.spec else self.python_tier.with_policy(test)
         if self._context.options.gpus and not test.needs.gpus and self.may_hide_gpu_use(test):
             test = replace(test, needs=test.needs._replace(gpus=self._context.options.gpus))
         if not (self._suffixes and test.id.endswith(self._suffixes)):

@@ -20,7 +20,12 @@ from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor
 from rocmtest.run.known_cases import KnownCases
 from rocmtest.run.native import NativeExecutor
-from rocmtest.run.planning import needs_here, plan_jobs, reason_not_to_start, reason_whatever_the_lease
+from rocmtest.run.planning import (
+    needs_here,
+    plan_jobs,
+    reason_not_to_start,
+    reason_whatever_the_lease,
+)
 from rocmtest.run.results import result_of
 from rocmtest.run.settle import Decision, Final, Move, Retry, settle
 from rocmtest.run.tests import Earlier, Observation, Order, Test, in_turns

@@ -24,7 +24,7 @@ class Rules:
             [r for r in each if self._applies(r, place)] for each in (ours, theirs)
         )
         self._in_force = [*ours, *self._users]
-        self._with_env = [rule for rule in self._in_force if rule.env]
+        self.with_env = [rule for rule in self._in_force if rule.env]
         self._matcher, self.used = Matcher(self._in_force), set[Name]()
 
     def __bool__(self) -> bool:
@@ -39,10 +39,9 @@ class Rules:
         return test
 
     def env_for_all_in(self, module: str) -> tuple[tuple[str, str], ...]:
-        """The variables of every test in the module with this id. With none, of every test."""
         fitting = (
             rule
-            for rule in self._with_env
+            for rule in self.with_env
             if any(fits(each, module and f"{module}::") for each in rule.match if each[-1] != "$")
         )
         return tuple(dict(pair for rule in fitting for pair in rule.env).items())

@@ -79,7 +79,11 @@ class Selection:
         present = {label for test in tests for label in _labels(test)}
         is_certain = bool(tests) and not any(map(_stands_in, tests))
         needed = labels_of_tier(tier, present, is_certain=is_certain)
-        tests = [test for test in tests if needed.fit(_labels(test)) or _stands_in(test)]
+        python = self._catalog.python_tier
+        self.warnings += python.warnings()
+        tests = [
+            t for t in tests if needed.fit(_labels(t)) or _stands_in(t) or python.category_of(t)
+        ]
         if not tests:
             self.warnings.append(f"No test is left in the tier {' and '.join(needed.wanted)}")
         return tests
