@@ -30,6 +30,7 @@ from rocmtest.process.own_variables import changed_variables
 from rocmtest.process.resident import Leftovers
 from rocmtest.run import evidence, raised
 from rocmtest.run.python import inside
+from rocmtest.run.python.birth import variables_of
 from rocmtest.run.settle import Retry, is_failure, settle
 from rocmtest.run.tests import Observation, Order, nothing_seen
 
@@ -86,7 +87,7 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
     time.sleep(order.pause)
     if order.earlier.attempts or order.round > 1:
         internals.forget_test_instance(item)
-    with changed_variables(evidence.variables_of(context, order)):
+    with changed_variables(variables_of(context, order)):
         sandbox = evidence.new_sandbox(context, order, os.environ)
         # Its programs hold a device only while they run, so they share the pool as native ones do.
         if inside.sees_no_gpu() and context.gpus.devices:

@@ -1,6 +1,7 @@
 """Lets the run select among pytest's items, before and after pytest's own -k, -m and --lf."""
 
 from collections.abc import Generator, Iterable, Sequence
+from types import SimpleNamespace
 
 import pytest
 
@@ -116,7 +117,7 @@ class _Chooser:
         items[:] = [test.item for test in tests]
         if left_out := len(self._found.tests) + len(self._found.deselected) - len(self._elsewhere):
             internals.terminal_counts(self._config).setdefault("deselected", []).extend(
-                [None] * left_out
+                [SimpleNamespace(nodeid="")] * left_out
             )
         mode = self._config.option.dist if self._options.is_parallel else "no"
         is_placed = self._has_workers([test for test in tests if not test.spec])

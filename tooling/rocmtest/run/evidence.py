@@ -13,7 +13,6 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import CRASH, TIMEOUT, Ending, Outcome, Verdict, first_line
 from rocmtest.process.this_system import Stop
 from rocmtest.run.context import Context
-from rocmtest.run.python.birth import variables_for
 from rocmtest.run.tests import Observation, Order, filled_in
 from rocmtest.workspace.host_programs import is_built_for_host
 
@@ -44,12 +43,6 @@ def new_sandbox(
     if policy.in_debugger and context.debugger:
         sandbox.attended = functools.partial(_open_in, context.debugger)
     return sandbox
-
-
-def variables_of(context: Context, order: Order) -> dict[str, str]:
-    """What a Python test needs that uses its GPUs in its own process, and not through a sandbox."""
-    devices, env = order.lease.devices, order.test.policy.env
-    return variables_for(context, devices, env, 0) if devices else filled_in(env, 0, ())
 
 
 def verdict_in_debugger(sandbox: Sandbox) -> Verdict | None:

@@ -125,7 +125,7 @@ def in_turns(test: Test, groups: Sequence[str]) -> Test:
 def filled_in(
     env: Iterable[tuple[str, str]], worker: int, devices: Sequence[str]
 ) -> dict[str, str]:
-    """An entry's variables, with a worker's number and the labels of its devices in their places."""
+    """An entry's variables, with a worker's number and the labels of its devices put in."""
     gpu = ",".join(devices)
     return {name: text.replace("{worker}", str(worker)).replace("{gpu}", gpu) for name, text in env}
 

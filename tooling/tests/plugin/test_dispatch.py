@@ -258,7 +258,8 @@ def test_stopping_at_the_first_failure(pytester, run_suite):
 
 def test_workers_that_collect_different_tests_fail_the_run(pytester, run_suite):
     pytester.makepyfile(
-        "import os, pytest\n@pytest.mark.parametrize('_', [os.getpid(), -os.getpid()])\ndef test_it(_): pass"
+        "import os, pytest\n@pytest.mark.parametrize('_', [os.getpid(), -os.getpid()])\n"
+        "def test_it(_): pass"
     )
     result = run_suite("-n", "2")
     assert result.ret != 0

@@ -7,6 +7,7 @@ import pytest
 from support import run
 
 ONE = ("--gpu-pool=0", "--gpus=1")
+DEAF = "    import signal; signal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
 HOLDS_THE_GIL = "    while True: ctypes.PyDLL(None).sleep(100)\n"
 
 
@@ -47,14 +48,11 @@ def test_a_gpu_test_has_a_limit_by_default(suite):
 
 @pytest.mark.parametrize("method", ["signal", "thread"])
 def test_pytest_timeout_still_works_and_is_backed_up(suite, method):
-    source = f"def test_sleeps(): time.sleep(600)\ndef test_hangs():\n{_DEAF}{HOLDS_THE_GIL}"
+    source = f"def test_sleeps(): time.sleep(600)\ndef test_hangs():\n{DEAF}{HOLDS_THE_GIL}"
     words = "-p", "timeout", "--timeout=1", f"--timeout-method={method}"
     ran = suite(source + innocents("later", 1), *ONE, *words, expect=1)
     assert ran.bad == {"test_sleeps", "test_hangs"} and len(ran.results) == 3
     assert "in test_hangs" in ran.results["test_hangs"]["stack"]
-
-
-_DEAF = "    import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])\n    signal.signal(signal.SIGALRM, signal.SIG_IGN)\n"
 
 
 def test_any_number_of_crashes_leaves_no_test_unstarted(suite):

@@ -10,7 +10,7 @@ from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.model import Needs
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.run.context import Context
-from rocmtest.run.tests import Test, filled_in
+from rocmtest.run.tests import Order, Test, filled_in
 from rocmtest.system.gpu import Platform
 
 #: The limit of a GPU test that has none, and of a worker's imports.
@@ -70,6 +70,12 @@ def variables_for(
         return variables | hiding_variables(platform)
     confine(variables, given)
     return variables
+
+
+def variables_of(context: Context, order: Order) -> dict[str, str]:
+    """What a Python test needs that uses its GPUs in its own process, and not through a sandbox."""
+    devices, env = order.lease.devices, order.test.policy.env
+    return variables_for(context, devices, env, 0) if devices else filled_in(env, 0, ())
 
 
 def with_free_port(variables: dict[str, str], taken: Collection[str]) -> dict[str, str]:

@@ -44,7 +44,7 @@ class Earlier(NamedTuple):
 
     test: Test
     seconds: float
-    #: True if it failed, or lost its processes to us. What it did to later tests is not their fault.
+    #: Whether it failed or left processes behind. What it did to later tests is not their fault.
     is_to_blame: bool
 
 
