@@ -58,6 +58,8 @@ class Pool:
         #: Since when other runs have stood in the way of these needs.
         self._waiting: dict[Needs, float] = {}
         self._claimant: Needs | None = None
+        #: These found no room beside this run's own tests, and none of those has ended since.
+        self._no_room: set[Needs] = set()
         self._machine_refused = False
 
     @property
@@ -114,6 +116,8 @@ class Pool:
         width = self._slots_for(needs)
         if len(self.free_slots) < width or not self._named.isdisjoint(needs.locks):
             return None
+        if self._no_room and needs in self._no_room:
+            return None
         # Devices that are held with no slot run nothing, so they keep nobody from the machine.
         locks = [_MACHINE] if width else []
         self._machine_refused = bool(width) and not self._locks.take(
@@ -132,12 +136,16 @@ class Pool:
         self._named.update(needs.locks)
         self._ledger.hold(shares)
         if not placed or (needs.heavy and not heavy):
-            self.release(lease)
+            self._give_back(lease)
             return None
         return lease
 
     def release(self, lease: Lease) -> None:
         """It goes by what the lease holds, since one may name devices that another lease holds."""
+        self._give_back(lease)
+        self._no_room.clear()
+
+    def _give_back(self, lease: Lease) -> None:
         for name in lease.locks:
             self._locks.release(name)
         for slot in lease.slots:
@@ -147,6 +155,7 @@ class Pool:
 
     def retire(self, label: str) -> None:
         self.devices = [device for device in self.devices if device.label != label]
+        self._no_room.clear()
 
     def _slots_for(self, needs: Needs) -> int:
         return self.slots if needs.exclusive else min(needs.slots, self.slots)
@@ -165,13 +174,16 @@ class Pool:
             return _NOWHERE, refusal
         if needs.gpus > len(usable) and not (needs.wants and needs.resource_file):
             return _NOWHERE, ""
-        while placed := self._ledger.place(needs, usable, self.packs_tightly):
+        if not (placed := self._ledger.place(needs, usable, self.packs_tightly)):
+            self._no_room.add(needs)
+        while placed:
             names = [device.lock for device in placed.devices]
             if (taken := self._take(len(names), names)) == names:
                 return placed, ""
             for name in taken:
                 self._locks.release(name)
             usable = [each for each in usable if each.lock in taken or each.lock not in names]
+            placed = self._ledger.place(needs, usable, self.packs_tightly)
         return None, ""
 
     def _take(self, count: int, names: Iterable[str]) -> list[str]:

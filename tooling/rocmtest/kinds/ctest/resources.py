@@ -88,7 +88,7 @@ class Resources:
 
 
 def read_resources(path: Path) -> dict[str, dict[str, int]]:
-    """The slots of each id, by type. It takes what CTest takes."""
+    """The slots of each id, by type. It is as strict as CTest 4."""
     top = read_json(read_at_most(path, _LARGEST_MIB), str(path))
     version = [_whole(top["version"].required()[part].required()) for part in ("major", "minor")]
     if version != [1, 0]:
