@@ -7,13 +7,14 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from rocmtest.model import Result
+from rocmtest.process import strip_colour
 from rocmtest.reports.causes import cause_of
 
 _LONGEST_TEXT, _MOST_CANDIDATES = 1 << 16, 200
 #: After a file's name: compilers and most frameworks, then MSVC, then Python's traceback.
 _LINE = r'(?::|\(|", line )([1-9][0-9]{0,8})\b'
-#: It starts only where a word does, or a long word would take hours.
-_PATH = r"""(?<![^\s"'(\[=])[^\s"'(\[=]+?\.\w{1,8}"""
+#: It is short and starts only where a word does, or a long word would take hours.
+_PATH = r"""(?<![^\s"'(\[=])[^\s"'(\[=]{1,500}?\.\w{1,8}"""
 _DECLARED = re.compile(r"(?m)^declared at .*")
 _COMPLAINT = re.compile(r"(?i)fail|error|assert|fatal")
 
@@ -29,7 +30,7 @@ def place_of(result: Result, workspace: Path) -> Place | None:
     pattern = re.compile(
         rf"({re.escape(str(workspace))}[^:\n]{{0,300}}?\.\w{{1,8}}|{_PATH}){_LINE}"
     )
-    said = result.output[-_LONGEST_TEXT:].splitlines()
+    said = strip_colour(result.output[-_LONGEST_TEXT:]).splitlines()
     details = result.details[:_LONGEST_TEXT]
     texts = [
         _DECLARED.sub("", details),
