@@ -30,8 +30,9 @@ def summary(
         import hashlib
 
         digest = hashlib.sha256(ascii(sorted(run.selected)).encode()).hexdigest()[:12]
+        own = {*run.not_started, *(result.id for result in results)}.intersection(run.selected)
         yield Line(
-            f"Shard {run.shard[0]} of {run.shard[1]} has {len(results) + len(run.not_started)} "
+            f"Shard {run.shard[0]} of {run.shard[1]} has {len(own)} "
             f"of {len(run.selected)} tests; the digest of all their ids is {digest}"
         )
     yield from (Line(text, Style.WARNING) for text in unfinished(results, run.not_started))

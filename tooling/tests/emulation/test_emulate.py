@@ -28,7 +28,7 @@ def test_every_report_says_emulated(rocm, tmp_path, launcher):
     said = {
         "results.json": b'"emulated": true',
         "results.jsonl": b'"emulated": true',
-        "junit.xml": b'value="emulated"',
+        "junit.xml": b"gpu: emulated",
         "report.html": b"The GPUs were emulated",
         "timeline.pftrace": b"emulated GPU 1",
     }
