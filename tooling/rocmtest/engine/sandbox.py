@@ -14,6 +14,7 @@ from rocmtest import process
 from rocmtest.engine.folders import TEMPORARY, emptied, remove, remove_if_ours
 from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS, is_path, merged, program_at
 from rocmtest.process.environment import Environment
+from rocmtest.process.own_variables import own_variables
 from rocmtest.process.runner import Command, StrPath
 from rocmtest.process.this_system import Stop
 
@@ -41,7 +42,7 @@ class Sandbox:
         """Nothing is made at `place` until it is needed."""
         self.environ = environ
         # A Python test may go on to change os.environ, and those changes are its own.
-        self._at_start = dict(environ) if environ is os.environ else environ
+        self._at_start = own_variables() if environ is os.environ else environ
         self.timeout = timeout
         self.timeout_scale = timeout_scale
         #: The command that goes before every program.

@@ -84,7 +84,8 @@ def has_order(config: pytest.Config) -> bool:
 def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
     """The variables are set anew, since an earlier test may have changed them."""
     context, here = context_of(item.config), item.config.stash[_HERE]
-    time.sleep(order.pause)
+    if order.pause:
+        time.sleep(order.pause)
     if order.earlier.attempts or order.round > 1:
         internals.forget_test_instance(item)
     with changed_variables(variables_of(context, order)):
@@ -117,7 +118,7 @@ def pytest_fixture_setup(
 
 def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:
     """The last test kept its fixtures for one that may since have gone to another worker."""
-    if last:
+    if last and internals.keeps_more_than(last.session, item):
         call = pytest.CallInfo.from_call(
             lambda: internals.tear_down_all_but_for(last.session, item), "teardown"
         )

@@ -1,4 +1,4 @@
-"""A collector's part: it describes the Python tests that pytest and the user's hooks have chosen."""
+"""A collector's part: it describes the Python tests that pytest and any hooks have chosen."""
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field

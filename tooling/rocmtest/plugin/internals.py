@@ -109,6 +109,11 @@ def renamed_copy(item: pytest.Item, name: str) -> pytest.Item:
     return twin
 
 
+def keeps_more_than(session: pytest.Session, item: pytest.Item | None) -> bool:
+    """Whether anything is still set up that this item does not need."""
+    return bool(session._setupstate.stack.keys() - (item.listchain() if item else ()))
+
+
 def tear_down_all_but_for(session: pytest.Session, item: pytest.Item | None) -> None:
     session._setupstate.teardown_exact(item)
 

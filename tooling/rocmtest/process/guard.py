@@ -33,7 +33,7 @@ def is_started() -> bool:
 
 
 def hand_over() -> None:
-    """Another command will take this process's place, and its exit status is the one that counts."""
+    """Another command will take this process's place, and its exit status is to count."""
     _tell("handed over", None)
 
 

@@ -4,6 +4,16 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 
+_snapshots: list[tuple[object, dict[str, str]]] = []
+
+
+def own_variables() -> Mapping[str, str]:
+    """A copy of `os.environ`. Decoding it is slow, so the last copy serves while that holds."""
+    encoded = vars(os.environ).get("_data", os.environ)
+    if not _snapshots or _snapshots[0][0] != encoded:
+        _snapshots[:] = [(dict(encoded), dict(os.environ))]
+    return _snapshots[0][1]
+
 
 @contextlib.contextmanager
 def changed_variables(changes: Mapping[str, str | None]) -> Iterator[None]:
@@ -20,5 +30,5 @@ def _change(changes: Mapping[str, str | None]) -> None:
     for name, value in changes.items():
         if value is None:
             os.environ.pop(name, None)
-        else:
+        elif os.environ.get(name) != value:
             os.environ[name] = value

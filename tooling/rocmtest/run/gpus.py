@@ -1,6 +1,7 @@
 """Whether the binaries suit this machine, and so which GPU tests can run."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rocmtest.config.settings import Settings
 from rocmtest.engine.devices import Device, pool_devices
@@ -31,7 +32,7 @@ class GpuSupport:
     def labels(self) -> list[str]:
         return [device.label for device in self.devices]
 
-    @property
+    @cached_property
     def most_at_once(self) -> int:
         """How many devices one test can have."""
         slices = sum(device.selector.startswith("MIG-") for device in self.devices)

@@ -21,7 +21,8 @@ from rocmtest.plugin import internals, xdist_internals
 from rocmtest.plugin.context import context_of, send_to_worker, state_of
 from rocmtest.plugin.display import show_decision
 from rocmtest.plugin.observations import is_deciding, is_late, with_report
-from rocmtest.plugin.parallel.worker import CHANNEL, Assignment, Stop
+from rocmtest.plugin.parallel.outbox import messages_in, never_sent
+from rocmtest.plugin.parallel.worker import CHANNEL, UNSENT, Assignment, Stop
 from rocmtest.process.resident import Resident
 from rocmtest.run.python.link import Decide, Ended, Message
 from rocmtest.run.tests import Observation, Order, Test, nothing_seen
@@ -44,7 +45,7 @@ class XdistLauncher:
     def pytest_configure_node(self, node: Any) -> None:
         assert self.opening
         link, assignment = self.opening
-        node.workerinput[CHANNEL] = link.channel
+        node.workerinput.update({CHANNEL: link.channel, UNSENT: str(link.unsent)})
         send_to_worker(node, "assignment", assignment)
 
     def link_to(self, resident: Resident, stacks: Path) -> "_Link":
@@ -102,6 +103,7 @@ class _Link:
         #: Its warnings of other phases are the same as the main process's or the collector's.
         self._own_phases: tuple[str, ...] = ()
         self.node: Any = None
+        self.unsent, self._received = stacks.with_suffix(".unsent"), 0
         has_debugger = bool(context_of(self._config).stacks and context_of(self._config).debugger)
         given = str(stacks), has_debugger, resident.our_output
         self._gateway = xdist_internals.gateway_to(resident, name, launcher.nodes, given)
@@ -124,6 +126,7 @@ class _Link:
         return seen, (self, reports)
 
     def ignore_further_reports(self) -> None:
+        self._take(never_sent(self.unsent, self._received))
         self._is_ignored = True
 
     def finish(self) -> None:
@@ -135,6 +138,7 @@ class _Link:
     def drain(self) -> None:
         self._gateway.join(_DRAINING_SECONDS)
         xdist_internals.forget_gateway(self._gateway)
+        self.ignore_further_reports()
 
     def show_the_rest(self, *, with_errors: bool) -> None:
         hook = self._config.hook
@@ -163,10 +167,14 @@ class _Link:
         with contextlib.suppress(OSError):  # It has died, as the run is about to find.
             self.channel.send(pickle.dumps(message))
 
-    # These two are called in the gateway's thread.
+    # These are called in the gateway's thread.
 
     def _hear(self, data: bytes) -> None:
-        for message in () if self._is_ignored else pickle.loads(data):
+        self._received += 1
+        self._take(messages_in(data))
+
+    def _take(self, messages: Sequence[Any]) -> None:
+        for message in () if self._is_ignored else messages:
             if isinstance(message, Stop):
                 if message.is_immediate:
                     self.inbox.put(Ended(stop_the_run=message.stop_the_run))

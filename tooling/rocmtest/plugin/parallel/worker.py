@@ -1,8 +1,6 @@
 """A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
 
-import os
 import pickle
-import threading
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -15,13 +13,14 @@ from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
+from rocmtest.plugin.parallel.outbox import Outbox
 from rocmtest.run.python import inside
 from rocmtest.run.python.birth import limit_of
 from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
 from rocmtest.run.tests import Order, Test
 from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
-CHANNEL = "rocmtest.channel"
+CHANNEL, UNSENT = "rocmtest.channel", "rocmtest.unsent"
 #: pytest-timeout has so long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
 #: A test that has failed in time has at least so long for its traceback and its teardown.
@@ -72,8 +71,9 @@ class _Worker:
         self._names, mode = from_controller(config, "assignment")
         self._finder = Finder(config, mode) if self._names is None else None
         self._items: dict[str, pytest.Item] = {}
-        self._unsent: list[object] = []
-        self._lock, self._pid, self._runtimes = threading.Lock(), os.getpid(), LoadedRuntimes()
+        self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
+        self._send = self._outbox.send
+        self._runtimes = LoadedRuntimes()
         self._raised_oddly = False
         self._limit: float | None = None
         config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
@@ -82,16 +82,8 @@ class _Worker:
         else:
             config.option.lf = False
             config.args = list(dict.fromkeys(map(path_in, config.args)))
-        xdist_internals.divert_reports(config, self._unsent.append)
+        xdist_internals.divert_reports(config, self._outbox.add)
         internals.silence_terminal(config)
-
-    def _send(self, *messages: object) -> None:
-        """A fork of a test has our channel too, and must leave it alone."""
-        if os.getpid() == self._pid:
-            with self._lock:
-                data = pickle.dumps([*self._unsent, *messages])
-                self._unsent.clear()
-                self._channel.send(data)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         is_wanted = self._names is None or collection_path in self._names
@@ -144,9 +136,8 @@ class _Worker:
         original, devices = split_pinned(test.id)
         if test.id not in self._items and devices and original in self._items:
             self._items[test.id] = copy_for(self._items[original], devices)
-        if (item := self._items.get(test.id)) and (devices or self._config.option.rocmtest_gpus):
-            show_markers(item, test)
-        return item
+            show_markers(self._items[test.id], test)
+        return self._items.get(test.id)
 
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> Ran:
         assert inside.stacks
@@ -169,9 +160,10 @@ class _Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """Each is sent before more of the test's code runs, since that may crash."""
-        if report.when != "teardown":
+        if isinstance(report, pytest.SubtestReport):  # They may be thousands.
             self._send()
+        elif report.when != "teardown":
+            self._outbox.keep_safe()
 
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:
@@ -188,7 +180,7 @@ class _Worker:
 
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
     def pytest_timeout_cancel_timer(self) -> None:
-        self._unsent.append(Limit(None))
+        self._outbox.add(Limit(None))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._send(Stop(str(excinfo.value), status=getattr(excinfo.value, "returncode", None)))
@@ -197,3 +189,4 @@ class _Worker:
     def pytest_unconfigure(self) -> None:
         assert inside.stacks
         inside.stacks.close()
+        self._outbox.close()

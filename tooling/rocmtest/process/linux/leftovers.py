@@ -34,9 +34,10 @@ class Leftovers:
             yield
         finally:
             for pid, session in living_children().items():
-                if pid not in before and self._spared.setdefault(pid, owner) is owner:
-                    if session != os.getsid(0):  # A daemon may yet fork, and leave us its child.
-                        self._sessions[session] = owner
+                is_its = pid not in before and self._spared.setdefault(pid, owner) is owner
+                # A daemon may yet fork, and leave us its child.
+                if is_its and session != os.getsid(0):
+                    self._sessions[session] = owner
 
     def release(self, owner: Hashable) -> None:
         self._suspects.update(pid for pid, whose in self._spared.items() if whose is owner)

@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,12 +13,12 @@ from rocmtest.run.context import Context
 from rocmtest.run.door import Executor, Supervisor
 from rocmtest.run.planning import needs_here
 from rocmtest.run.python.birth import Birth, in_few_workers, port_in, variables_for, with_free_port
-from rocmtest.run.python.choice import Waiting
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.death import never_started
 from rocmtest.run.python.inquiry import Attempt, Inquiries
 from rocmtest.run.python.link import Launcher
 from rocmtest.run.python.seat import Seat
+from rocmtest.run.python.waiting import Waiting
 from rocmtest.run.python.worker import Stopped
 from rocmtest.run.tests import Observation, Order, Test
 
@@ -49,7 +49,8 @@ class Workers(Executor):
         self._seats: list[Seat] = []
         self._waiting: dict[Birth, Waiting] = defaultdict(Waiting)
         self._failed_starts: dict[Birth, list[str]] = defaultdict(list)
-        self._counts: Counter[str] = Counter()
+        self._births: dict[object, Birth] = {}
+        self._deaths = 0
         #: The seat that `lease_for` has chosen for the job that is about to start.
         self._chosen: Seat | None = None
         #: The births that could have no new seat since the last look at the seats.
@@ -77,7 +78,7 @@ class Workers(Executor):
         self._more_rounds = False
 
     def lease_for(self, job: Job, pool: Pool) -> Lease | None:
-        birth, self._chosen = Birth.of(job.test, job.needs), None
+        birth, self._chosen = self._birth_of(job.test), None
         if self._supervisor.is_not_to_start(job):
             return pool.acquire(job.needs.without_devices())
         seat = self._idle_seat(birth, job.test.group)
@@ -171,7 +172,7 @@ class Workers(Executor):
         """`birth` is given if it died as it started."""
         if birth:
             self._failed_starts[birth].append(text)
-        self._counts["deaths"] += 1
+        self._deaths += 1
         if (most := self.context.options.most_restarts) is not None and self._counts[
             "deaths"
         ] > most:
@@ -189,7 +190,10 @@ class Workers(Executor):
         self._supervisor.observed(order, attempt.seen)
 
     def _birth_of(self, test: Test) -> Birth:
-        return Birth.of(test, needs_here(test, self.context.gpus))
+        key = test.needs, test.policy.env, test.policy.skip
+        if key not in self._births:
+            self._births[key] = Birth.of(test, needs_here(test, self.context.gpus))
+        return self._births[key]
 
     def _idle_seat(self, birth: Birth, group: str) -> Seat | None:
         """One that has a module's fixtures takes only that module's tests while any are left."""

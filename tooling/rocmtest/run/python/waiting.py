@@ -1,4 +1,4 @@
-"""Keeps track of the tests that wait for workers of one birth, so that few fixtures are made twice."""
+"""The tests that wait for workers of one birth, arranged so that few fixtures are made twice."""
 
 from collections import Counter, defaultdict
 
