@@ -54,6 +54,8 @@ class Series(NamedTuple):
     @property
     def programs(self) -> list[str]:
         """The names that its program may have. One with many scores starts theirs with its own."""
+        if self.test == "rocfft" and self.flag:  # These have TheRock's names, such as NAME_time.
+            return [self.subtest.rpartition("_")[0]]
         parts = self.subtest.split("/")
         return ["/".join(parts[:length]) for length in range(1, len(parts))]
 

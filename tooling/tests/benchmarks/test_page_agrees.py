@@ -65,6 +65,18 @@ def test_accepting_an_earlier_night_foretells_the_next(night, shown, accept):
     assert statuses == shown() == {"a/x": "PASS", "a/y": "FAIL", "a/z": "FAIL"}
 
 
+def test_a_crash_of_rocfft_fails_its_two_scores_until_it_is_mended(
+    extended, tools, here, address, shown
+):
+    (here / "config.yml").write_text("Config: {}")
+    (here / "rocfft.json").write_text('{"generic": ["64"]}')
+    works = "echo 'Execution gpu time: 2 ms'; echo 'Execution gflops: 9'"
+    for script, status in [(works, "UNKNOWN"), ("kill -SEGV $$", "FAIL"), (works, "PASS")]:
+        tools({"rocfft-bench": script})
+        extended("rocfft", "--extended-config=config.yml")
+        assert list(shown().values()) == [status] * 2
+
+
 def test_an_absence_that_the_server_accepted_fails_no_runner(night, shown, accept):
     night("x 100 y 100")
     assert night("x 100").ret == 1 and shown()["a/y"] == "FAIL"

@@ -328,10 +328,10 @@ def test_the_page(server, send, make_run):
     assert "No results yet" in server.ask("/").data.decode()
     markup = '"><script>alert(1)</script>'
     crashed = make_run(None, Outcome.FAILED, ["program"])
-    names = [markup, *map(str, range(60))]
+    names = [markup, "program/x", *map(str, range(60))]
     send(api_of(server), crashed, make_run(9, names=names), make_run(None, Outcome.FAILED, ["59"]))
     page = server.ask("/").data.decode()
     assert page.count("<script") == 1 and "<script>alert" not in page and "&lt;script&gt;" in page
-    assert page.index("t/59") < page.index("t/0") and "t/program" not in page
-    assert server.ask("/?page=2").data.count(b"<article>") == 61 - page.count("<article>")
+    assert page.index("t/59") < page.index("t/0") and "t/program<" not in page
+    assert server.ask("/?page=2").data.count(b"<article>") == 62 - page.count("<article>")
     assert server.ask("/?q=SCRIPT+gpu").data.count(b"<svg") == 1

@@ -14,9 +14,10 @@ def test_results_of_format_1_merge_whole(tmp_path):
     )
     merged = json.loads((tmp_path / "results.json").read_text())
     stored = [result for path in shards for result in json.loads(path.read_text())["results"]]
-    assert merged["format"] == 3 and not merged["faults"]
+    assert merged["format"] == 4 and not merged["faults"]
     for old, new in zip(stored, merged["results"], strict=True):
-        assert new.pop("attempts") == [{**each, "endings": []} for each in old.pop("attempts")]
+        added = {"endings": [], "output": "", "folder": None}
+        assert new.pop("attempts") == [{**each, **added} for each in old.pop("attempts")]
         assert new.items() >= old.items()
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from rocmtest.history import schema
+from rocmtest.history.charts import cards_of
+from rocmtest.history.store import open_history
 from rocmtest.reports import run_file
 from rocmtest.workspace import tree
 from support import rocmtest, write_files
@@ -68,3 +70,6 @@ def test_a_history_shows_every_score(stored, tmp_path):
     _, scores = history_from(stored, tmp_path / "results")
     shown = rocmtest("bench", "history", "--json", "*", cwd=tmp_path).stdout
     assert [r["score"] for r in json.loads(shown)["results"] if r["score"]] == scores != []
+    with open_history(tmp_path / "results") as history:
+        plots = [card.plot for card in cards_of(history, "", slice(None))[0] if card.plot]
+    assert [dot.score for plot in plots for _, _, dot in plot.points if dot.score] == scores
