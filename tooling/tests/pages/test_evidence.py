@@ -85,9 +85,11 @@ def test_a_python_failure_is_repeated_on_its_gpu_and_with_its_imports(page, tmp_
     assert "GPU 2 is bad" in repeated and "1 failed in" in repeated
 
 
-def test_a_native_failure_is_repeated_on_its_gpu(page, tmp_path):
+@pytest.mark.parametrize("needs", [{}, {"FIXTURES_REQUIRED": "f"}], ids=["alone", "with a fixture"])
+def test_a_native_failure_is_repeated_on_its_gpu(page, tmp_path, needs):
     write_files(tmp_path, SUITE)
-    tree_of(tmp_path / "build", *(entry(name, "sh ../on-gpu.sh") for name in "ab"))
+    tests = (entry(name, "sh ../on-gpu.sh", **needs) for name in "ab")
+    tree_of(tmp_path / "build", entry("setup", "echo done", FIXTURES_SETUP="f"), *tests)
     words = ("run", "--ctest=build", "-n2", "--gpus=1", "--gpu-pool", "1,2", "--output-dir=out")
     rocmtest(*words, cwd=tmp_path, expect=1)
     (command,) = commands_in(page, tmp_path / "out/report.html")

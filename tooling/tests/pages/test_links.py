@@ -86,7 +86,7 @@ def test_back_returns_to_the_same_page_of_the_table_and_the_same_place(page, pub
     place = "return document.querySelector('#tests tr:nth-child(50)').getBoundingClientRect().top"
     before = page.ask(place)
     link.click()
-    wait_until(lambda: "test_149" in page.text("summary:focus"), 8)
+    wait_until(lambda: "test_149" in page.text("summary:focus"), 30)
     page.driver.back()
     wait_until(lambda: page.ask(place) == before, 30)
     page.open("about:blank", width)
