@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from rocmtest.process import Finished
 from rocmtest.process.conventions import WINDOWS
-from rocmtest.process.finished import signal_name
 from rocmtest.process.windows.statuses import ABORTED
 
 SECOND_RUN = "From a second run"
@@ -55,10 +54,10 @@ _OF_THE_SYSTEM = re.compile(
 
 
 def fault_of(finished: Finished) -> str:
-    """The signal of its crash, which a shell or mpirun reports as 128 + N."""
+    """The signal of its crash, or of its child's."""
     if WINDOWS:
         return finished.signal or ""
-    name = finished.signal or signal_name(finished.returncode - 128)
+    name = finished.signal or finished.signal_of_child
     return name if name in SIGNALS_OF_FAULTS and not finished.timed_out else ""
 
 

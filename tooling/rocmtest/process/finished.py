@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import signal
 import sys
@@ -9,12 +10,15 @@ from collections.abc import Mapping
 
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.process.log import Log
+from rocmtest.process.symptoms import signal_that_cmake_reports
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
 __all__ = ["NOT_STARTED_CODES", "Finished", "ending_by", "signal_name"]
+
+_LAST_WORDS_BYTES = 4096
 
 if sys.platform == "win32":
     from rocmtest.process.windows.statuses import NOT_STARTED_CODES, ending_by, signal_name
@@ -80,9 +84,27 @@ class Finished:
 
     @property
     def crashed(self) -> bool:
-        """Whether it hung or died of a signal, which a shell or mpirun reports as 128 + N."""
-        by_a_shell = not WINDOWS and 128 < self.returncode <= 128 + signal.NSIG
-        return self.timed_out or by_a_shell or (self.returncode < 0 and not self.never_started)
+        """Whether it hung, or it or its child died of a signal."""
+        has_died = self.returncode < 0 and not self.never_started
+        return self.timed_out or has_died or bool(self.signal_of_child)
+
+    @functools.cached_property
+    def signal_of_child(self) -> str:
+        """A shell or mpirun reports it as 128 + N. CMake prints its name and exits with 1.
+
+        It is remembered, because a second run may add lines to the log.
+        """
+        if WINDOWS:
+            return ""
+        if 128 < self.returncode <= 128 + signal.NSIG:
+            return signal_name(self.returncode - 128)
+        if self.returncode != 1:
+            return ""
+        try:
+            end = self.log.tail(_LAST_WORDS_BYTES).decode(errors="replace")
+        except OSError:  # The test may have removed its own folder.
+            return ""
+        return signal_that_cmake_reports(self.command, end)
 
     @property
     def never_started(self) -> bool:

@@ -40,6 +40,17 @@ def test_the_cause_the_stacks_and_the_last_line(second_runs, faulty, tmp_path):
     assert [runs.read_text().split().count(way) for way in ("fine", "hang")] == [1, 1]
 
 
+def test_a_crash_behind_cmake(second_runs, faulty, tmp_path):
+    start = f"execute_process(COMMAND [[{faulty}]] crash COMMAND_ERROR_IS_FATAL ANY)"
+    write_files(tmp_path, {"start.cmake": start})
+    lines = f"add_test(env cmake -E env A=1 [[{faulty}]] crash)\n"
+    lines += f"add_test(script cmake -P [[{tmp_path}/start.cmake]])\n"
+    lines += test("only says so", "echo expected a Segmentation fault; exit 1")
+    results = ours(tree_of(tmp_path / "tree", lines), expect=1).results
+    assert results["env"]["message"] == results["script"]["message"] == CRASH
+    assert results["only says so"]["stack"] == ""
+
+
 def test_a_crash_that_does_not_come_again_leaves_its_folder_as_it_was(
     second_runs, faulty, tmp_path
 ):

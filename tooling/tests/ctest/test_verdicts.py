@@ -55,6 +55,9 @@ def test_each_property(tmp_path):
         test("has files", "true", REQUIRED_FILES="CTestTestfile.cmake"),
         test("no limit", "sleep 0.1", TIMEOUT=0),
         test("crlf", r"printf 'a\r\nb'", **{PASS: "^a\nb\n$"}),
+        test("details", "echo 'x <CTestDetails>error</CTestDetails>'", **{FAIL: "error|x"}),
+        test("label", "echo a; echo '<CTestLabel>l</CTestLabel>'; echo b", **{PASS: "^a\nb\n$"}),
+        test("half a tag", "echo '</CTestLabel>l<CTestLabel>'", **{PASS: "l"}),
         test("nul", r"printf 'a\0b'", **{PASS: "a.b"}),
         test("bytes", r"printf '\377\303\251'", **{PASS: "^.é"}),
         test("colour stays", r"printf 'a\033[1mb'", **{FAIL: "ab"}),
@@ -137,6 +140,9 @@ def test_the_trees_default_timeout_applies(tmp_path):
     (tree / "DartConfiguration.tcl").write_text("TimeOut: 2\n")
     result = ours(tree, "--timeout-scale=0.1", expect=1).results["hangs"]
     assert "timed out after 0.2 s" in result["message"]
+    (tree / "CTestConfiguration.ini").write_bytes(b"# TimeOut: 9\r\n  TimeOut: 1\r\n")
+    result = ours(tree, "--timeout-scale=0.1", expect=1).results["hangs"]
+    assert "timed out after 0.1 s" in result["message"]
 
 
 def test_a_failure_repeats_whatever_its_name(tmp_path):

@@ -19,7 +19,20 @@ def as_ctest_sees(log: Log) -> bytes:
     output = log.tail(LARGEST_OUTPUT).replace(b"\0", b"\n")
     if b"\r\n" in output:
         output = re.sub(rb"(?<!\r)\r+\n", b"\n", output)
-    return output if output.endswith(b"\n") or not output else output + b"\n"
+    output = output if output.endswith(b"\n") or not output else output + b"\n"
+    return without_tag_lines(output)
+
+
+def without_tag_lines(output: bytes) -> bytes:
+    """A line that gives CDash a label or details is no part of the output to CTest."""
+    if b"<CTest" not in output:
+        return output
+    return b"\n".join(line for line in output.split(b"\n") if not _has_tag(line))
+
+
+def _has_tag(line: bytes) -> bool:
+    tags = (b"CTestDetails", b"CTestLabel")
+    return any(b"</%s>" % tag in line.partition(b"<%s>" % tag)[2] for tag in tags)
 
 
 def first_match(patterns: Sequence[str], output: bytes) -> tuple[str, re.Match[bytes]] | None:

@@ -14,6 +14,7 @@ from typing import Any
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.ctest.configuration import configuration_of, seconds_in
 from rocmtest.kinds.ctest.declarations import (
     Declaration,
     declarations_in,
@@ -100,9 +101,7 @@ class CTestTree:
     @cached_property
     def default_timeout(self) -> float:
         """CTest has none, which is 0, unless the project includes its module CTest."""
-        path = self.root / "DartConfiguration.tcl"
-        found = path.is_file() and re.search(rb"(?m)^TimeOut: *(\d+)", path.read_bytes())
-        return float(found[1]) if found else 0.0
+        return seconds_in(configuration_of(self.root).get("TimeOut", ""))
 
     @cached_property
     def _cache(self) -> Mapping[str, str]:
