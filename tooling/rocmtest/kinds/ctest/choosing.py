@@ -25,7 +25,7 @@ class Chooser:
     def choose(self, spec: TestSpec) -> TestSpec | Group:
         options, tier = self._inputs.options, self._inputs.tier
         if tier and tier.file:
-            left_out = not is_in_tier(spec.payload.entry, tier)
+            left_out = spec.left_out or not is_in_tier(spec.payload.entry, tier)
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
         if options.gtest_batch is None and options.gtest_filter is None:
             return spec
@@ -47,7 +47,7 @@ class Chooser:
 
         launch: Launch = spec.payload
         tree, entry, options = launch.tree, launch.entry, self._inputs.options
-        if options.ctest_verdicts or not has_many_cases(entry):
+        if options.ctest_verdicts or tree.request.arguments or not has_many_cases(entry):
             return []
         why = "no entry reaches its cases"
         if options.ctest and not launch.has_followers and can_be_split(entry):

@@ -15,6 +15,7 @@ from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
+from rocmtest.kinds.ctest.request import Place, Request
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
 from rocmtest.kinds.idle_patterns import idle_patterns
@@ -116,6 +117,7 @@ class CTestKind(Kind):
 
     def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
+        tree.request = self.inputs.options.ctest_request or tree.request
         with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
             return tree, tree.entries(sandbox)
 
@@ -124,9 +126,10 @@ class CTestKind(Kind):
             below = sorted(path.parent for path in root.glob(f"*/{TESTFILE}"))
             fault = f"has no {TESTFILE}" if root.is_dir() else "is not a folder"
             hint = f"did you mean {below[0]}?" if below else "name the folder that you run ctest in"
-            raise CTestError(f"--ctest: {root} {fault}; {hint}")
+            flag = "--test-dir" if self.inputs.options.ctest_request else "--ctest"
+            raise CTestError(f"{flag}: {root} {fault}; {hint}")
         tree, entries = self._list(root)
-        if not entries:
+        if not (entries or self.inputs.options.ctest_request):
             raise CTestError(f"--ctest: ctest finds no tests in {root}")
         return tree, entries
 
@@ -156,7 +159,7 @@ class CTestKind(Kind):
         uses: Counter[str] = Counter()
         options = self.inputs.options
         limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
-        for entry in entries:
+        for number, entry in enumerate(entries, 1):
             uses[entry.name] += 1  # folders may each have a test of the same name
             name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
@@ -176,7 +179,7 @@ class CTestKind(Kind):
                 title=entry.name,
                 unsupported=entry.unsupported + tree.effects.unsupported,
             )
-            yield self._chooser.choose(spec)
+            yield self._chooser.choose(_as_requested(spec, number, options.ctest_request))
 
     @functools.cached_property
     def _chooser(self) -> Chooser:
@@ -192,6 +195,16 @@ class CTestKind(Kind):
         if absent and present and not self.inputs.options.ctest_verdicts:
             return Verdict(Outcome.SKIPPED, f"its RESOURCE_GROUPS ask for a {absent[0]}")
         return None
+
+
+def _as_requested(spec: TestSpec, number: int, request: Request | None) -> TestSpec:
+    """ctest has chosen the fixtures' tests too, so no other may be brought along as one."""
+    if not request:
+        return spec
+    if number not in request.selected:
+        return replace(spec, left_out=True, relations=None)
+    request.places[spec.name] = place = Place(number, spec.payload.entry)
+    return replace(spec, payload=spec.payload._replace(place=place))
 
 
 def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,15 @@ from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.finding import program_for
 from rocmtest.kinds.ctest.parts import with_own_names, with_waits_for_fixtures
 from rocmtest.kinds.ctest.preparation import Preparation
-from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_part, write_stand_in
+from rocmtest.kinds.ctest.request import Request
+from rocmtest.kinds.ctest.scripts import (
+    ScriptEffects,
+    effects_in,
+    output_settings_in,
+    write_part,
+    write_stand_in,
+)
+from rocmtest.kinds.ctest.selecting import selected_numbers
 from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import Glance, glance_at
 from rocmtest.kinds.ctest.wrong_programs import WrongPrograms
@@ -50,6 +58,8 @@ class CTestTree:
         #: These two are known once `entries` has been called.
         self.effects = ScriptEffects()
         self.programs: WrongPrograms
+        #: `rocmtest ctest` sets one of its own before it calls `entries`.
+        self.request = Request()
         self._entries: list[Entry] = []
         self._declared: list[Declaration] = []
         self._written: dict[int, Sequence[str]] | None = None
@@ -70,6 +80,9 @@ class CTestTree:
                 f"{self._config or '(none)'}; name another with --ctest-config"
             )
         self._entries, self._preparation = entries, Preparation(self.root, self.effects.preparation)
+        self.request.custom = output_settings_in(sandbox.folder)
+        ask = partial(self._ask, sandbox)
+        self.request.selected = selected_numbers(self.request, entries, sandbox.folder, ask)
         return entries
 
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
@@ -91,7 +104,7 @@ class CTestTree:
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
         """What ctest gives every test."""
-        env = {**ambient, "CTEST_INTERACTIVE_DEBUG_MODE": "1"}
+        env = {**ambient, **self.request.variables}
         if self._config:
             env["CMAKE_CONFIG_TYPE"] = self._config
         for name in self.effects.unset:
@@ -171,7 +184,8 @@ class CTestTree:
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "
                 "install CMake, for instance with `pip install cmake`"
             )
-        finished = sandbox.run([ctest, *arguments, *(["-C", self._config] if self._config else [])])
+        command = [ctest, *arguments, *(["-C", self._config] if self._config else [])]
+        finished = sandbox.run(command, env=self.request.variables)
         if not finished.ok:
             said = finished.log.excerpt(4096).strip()
             raise CTestError(f"ctest {finished.ending} listing the tests in {self.root}:\n{said}")

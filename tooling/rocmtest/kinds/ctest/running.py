@@ -1,6 +1,7 @@
 """Runs one test of a CTest tree."""
 
 import argparse
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +11,7 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.environment import environment
 from rocmtest.kinds.ctest.listing import CTestTree
+from rocmtest.kinds.ctest.request import Place
 from rocmtest.kinds.ctest.review import NO_CASE_RAN, review
 from rocmtest.kinds.ctest.verdict import judge, with_failed_cases
 from rocmtest.model import Outcome, Verdict
@@ -25,6 +27,8 @@ class Launch(NamedTuple):
     own_filter: str = ""
     #: --gtest-filter, for a GoogleTest program that a launcher or a script starts.
     inherited_filter: str = ""
+    #: Set under `rocmtest ctest`.
+    place: Place | None = None
 
 
 def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> Verdict:
@@ -43,8 +47,11 @@ def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> V
     wrong = "" if reach.builds else programs.why_wrong(reach)
     if wrong and not options.ctest_verdicts:
         return _error(wrong)
+    command, onlooker = [*command, *tree.request.arguments], tree.request.onlooker
+    watching = onlooker and launch.place and onlooker.watching(launch.place, command, sandbox)
     try:
-        finished = _start(launch, command, sandbox)
+        with watching or contextlib.nullcontext():
+            finished = _start(launch, command, sandbox)
     except (ValueError, CannotStart) as error:
         return _error(str(error))
     wrong = programs.why_wrong(reach) if reach.builds else wrong

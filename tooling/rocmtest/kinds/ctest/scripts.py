@@ -13,6 +13,11 @@ from rocmtest.workspace.cmake import quoted
 #: ctest reads the first that exists.
 _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
 _BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
+#: These say how much of a test's output CTest's XML files hold.
+_ON_OUTPUT = (
+    *(f"CTEST_CUSTOM_MAXIMUM_{which}_TEST_OUTPUT_SIZE" for which in ("PASSED", "FAILED")),
+    "CTEST_CUSTOM_TEST_OUTPUT_TRUNCATION",
+)
 _PRINT_ENVIRONMENT = "print(ascii(dict(__import__('os').environ)))"
 _IGNORED = "CTEST_CUSTOM_TESTS_IGNORE"
 
@@ -44,6 +49,7 @@ def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[s
     first += [
         f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (_BEFORE, _AFTER, _IGNORED)
     ]
+    first += [f'file(WRITE {quoted(folder / n)} "${{{n}}}")' for n in _ON_OUTPUT if custom]
     if custom or glance.may_set_variables:
         first, then = [note_environment("before"), *first], [*then, note_environment("after")]
     _write(folder, first, then)
@@ -69,6 +75,10 @@ def effects_in(folder: Path) -> ScriptEffects:
         (_AFTER,) if _list_in(folder / _AFTER) else (),
         _list_in(folder / _IGNORED),
     )
+
+
+def output_settings_in(folder: Path) -> dict[str, str]:
+    return {name: _text(folder / name) for name in _ON_OUTPUT}
 
 
 def _list_in(path: Path) -> tuple[str, ...]:

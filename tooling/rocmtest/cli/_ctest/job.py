@@ -1,0 +1,118 @@
+"""All that a command line, its preset and CTest's variables ask of a run of tests."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rocmtest.cli._ctest.dashboard import FOR_DASHBOARDS
+from rocmtest.cli._ctest.flags import Flags, is_on
+from rocmtest.cli._ctest.selection import FILTERS, FIXTURE_FILTERS, LISTS
+from rocmtest.errors import SettingError
+from rocmtest.files import typed_path
+from rocmtest.kinds.ctest.configuration import configuration_of, seconds_in
+from rocmtest.kinds.ctest.testfiles import TESTFILE
+
+_NOT_APPLIED = {
+    "--test-load": "tests start whatever the machine's load is",
+    "-F": "all tests run; --rerun-from finishes a run that was cut short",
+    "--debug": "it shows ctest's own workings; --debug-program opens a test in a debugger",
+    "--show-line-numbers": "it shows ctest's own workings",
+}
+#: A command that repeats one test keeps these.
+_DECIDE_HOW_A_TEST_RUNS = (
+    *("--preset", "--presets-file", "-C", "--timeout", "--overwrite", "--resource-spec-file"),
+    *("--interactive-debug-mode", *FIXTURE_FILTERS),
+)
+
+
+@dataclass
+class Job:
+    #: Those of the preset come first.
+    flags: Flags
+    tree: Path
+    #: The tree's Testing folder, or one in the cache if the tree must not be written to.
+    testing: Path
+    #: The dashboard's tag and group, under -T Test.
+    tag: str = ""
+    group: str = ""
+    #: Of the real ctest. It is asked for only if a dashboard or the tests must be told it.
+    version: str = ""
+
+    @property
+    def base(self) -> Path:
+        """ctest enters the tree before it opens most files. A shipped suite is no such folder."""
+        return self.tree if (self.tree / TESTFILE).is_file() else Path.cwd()
+
+    @property
+    def logs(self) -> Path:
+        return self.testing / "Temporary"
+
+    def log(self, name: str) -> Path:
+        return self.logs / (f"{name}_{self.tag}.log" if self.tag else f"{name}.log")
+
+    @property
+    def junit(self) -> Path | None:
+        name = self.flags.last("--output-junit")
+        return typed_path(self.base, name) if name else None
+
+    @cached_property
+    def configuration(self) -> dict[str, str]:
+        changes = (each.partition("=") for each in self.flags.all("--overwrite"))
+        return configuration_of(self.tree) | {key: value for key, _, value in changes}
+
+    @property
+    def subprojects(self) -> set[str]:
+        return set(filter(None, self.configuration.get("LabelsForSubprojects", "").split(";")))
+
+    @property
+    def is_verbose(self) -> bool:
+        return "-V" in self.flags or "-VV" in self.flags
+
+    def has(self, flag: str, variable: str) -> bool:
+        return flag in self.flags or is_on(os.environ.get(variable, ""))
+
+    def run_options(self) -> Iterator[str]:
+        """The flags that `rocmtest run` has under other names."""
+        flags = self.flags
+        yield f"--ctest={self.tree}"
+        if config := flags.last("-C"):
+            yield f"--ctest-config={config}"
+        if timeout := self._timeout():
+            yield f"--ctest-timeout={timeout}"
+        if name := flags.last("--resource-spec-file"):
+            yield f"--resource-spec-file={typed_path(self.base, name)}"
+        if name := flags.last("-O"):
+            yield f"--output-log={typed_path(Path.cwd(), name)}"
+        if self.is_verbose:  # A test that ran in a batch has no log of its own to follow.
+            yield "--show-output"
+
+    def _timeout(self) -> float:
+        try:
+            given = float(self.flags.last("--timeout") or 0)
+        except ValueError:
+            raise SettingError("--timeout must be a number of seconds") from None
+        return given if given > 0 else seconds_in(self.configuration.get("TimeOut", ""))
+
+    def warnings(self) -> Iterator[str]:
+        """No flag is ignored in silence."""
+        flags = self.flags
+        for flag in filter(flags.__contains__, _NOT_APPLIED):
+            yield f"{flag} is not applied: {_NOT_APPLIED[flag]}"
+        for flag in () if self.tag else dict(flags.only(*FOR_DASHBOARDS, "--source-dir", "-D")):
+            yield f"{flag} has no effect without -T or a mode for -D"
+        if "--schedule-random-seed" in flags and "--schedule-random" not in flags:
+            yield "--schedule-random-seed has no effect without --schedule-random"
+        if self.configuration.get("TestLoad", "").strip("0"):
+            yield f"The tree's TestLoad is not applied: {_NOT_APPLIED['--test-load']}"
+        for word in flags.stray:
+            yield f"{word!r} belongs to no flag, and is ignored as it is by CTest"
+
+
+def words_to_repeat(typed: Flags, tree: Path) -> list[str]:
+    """The command line for one more run of a test, which leaves this run's files alone."""
+    filters = () if "--rerun-failed" in typed else (*FILTERS, *LISTS)  # They override a preset's.
+    kept = (f"{flag}={value}" for flag, value in typed.only(*_DECIDE_HOW_A_TEST_RUNS, *filters))
+    words = [f"--test-dir={tree}", *typed.ours, *kept]
+    return [*words, "--", *typed.for_tests] if typed.for_tests else words
