@@ -1,13 +1,21 @@
 """The same random trees and command lines, under the real ctest and under ours."""
 
+import functools
 import random
+import re
 from collections import Counter
 
 import pytest
 
 from ctest.trees import tree_of
 from ctest_command.both import forget_runs, junit_cases, noting, ours, theirs
-from support import write_files
+from rocmtest.cli._ctest.flags import read
+from rocmtest.cli._ctest.selection import request_of
+from rocmtest.config.settings import Settings
+from rocmtest.engine.sandbox import scratch_sandbox
+from rocmtest.kinds.ctest.listing import CTestTree
+from rocmtest.kinds.ctest.selecting import selected_numbers
+from support import run, write_files
 
 NAMES = ["gemm", "fft 2d", "Conv<a::b>", "größe", "x+y", "a.b"]
 LABELS = ["quick", "slow", "gfx942", "gfx11X"]
@@ -39,7 +47,7 @@ def random_tree(chance, tree):
     return names
 
 
-def random_words(chance, tree, names):
+def random_selection(chance, tree, names):
     def names_file(file):
         write_files(tree, {file: "\n".join([*chance.sample(names, 4), ""]).encode()})
         return file
@@ -59,7 +67,11 @@ def random_words(chance, tree, names):
         lambda: ["--tests-from-file", names_file("wanted")],
         lambda: ["--exclude-from-file", names_file("unwanted")],
     ]
-    words = [word for make in chance.choices(choices, k=chance.randint(0, 3)) for word in make()]
+    return [word for make in chance.choices(choices, k=chance.randint(0, 3)) for word in make()]
+
+
+def random_words(chance, tree, names):
+    words = random_selection(chance, tree, names)
     words += chance.choice([[], [], [], ["-j3"], ["--parallel", "2"], ["--schedule-random"]])
     words += chance.choice([[], [], ["--repeat", "until-pass:2"], ["--repeat=until-fail:2"]])
     return words + chance.choice([[], ["-V"], ["--output-on-failure"]])
@@ -92,6 +104,36 @@ def compare(seed, folder):
     return "failed" if seen.status else "passed"
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_same_tests_start_and_end_in_the_same_way(seed, tmp_path):
     compare(seed, tmp_path)
+
+
+def selections(seed, folder, count):
+    """Many more command lines, for which only the selected tests and their numbers are compared."""
+    from cmake import CMAKE_BIN_DIR  # Its wrapper would take most of the time.
+
+    def ask(where, *words):
+        return run(f"{CMAKE_BIN_DIR}/ctest", *words, cwd=where).stdout
+
+    chance, tree, settings = random.Random(seed), folder / "tree", Settings.read()
+    names = random_tree(chance, tree)
+    with scratch_sandbox(settings.environ, timeout=None) as sandbox:
+        entries = CTestTree(tree, settings).entries(sandbox)
+    for number in range(count):
+        words = random_selection(chance, tree, names)
+        if chance.random() < 0.15:
+            numbered = re.findall(r"#(\d+): (.*?)(?: \(Disabled\))?\n", ask(tree, "-N", *words))
+            failed = "".join(f"{n}:{name}\n" for n, name in numbered[::2])
+            write_files(tree, {"Testing/Temporary/LastTestsFailed.log": failed.encode()})
+            words.append("--rerun-failed")
+        request = request_of(read(words), tree, tree / "Testing/Temporary")
+        (outline := folder / str(number)).mkdir()
+        selected = selected_numbers(request, entries, outline, functools.partial(ask, outline))
+        listed = re.findall(r"#(\d+): (.*?)(?: \(Disabled\))?\n", ask(tree, "-N", *words))
+        assert [(str(selected[i]), entries[i].name) for i in sorted(selected)] == listed, words
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_same_tests_are_selected(seed, tmp_path):
+    selections(seed, tmp_path, 40)

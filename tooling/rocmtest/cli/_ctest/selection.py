@@ -21,23 +21,27 @@ _NUMBERS = re.compile(r"(?:\s*(?:-?\d{1,7}(?:\.\d+)?\s*)?(?:,|$))*")
 
 def request_of(flags: Flags, tree: Path, logs: Path) -> Request:
     """As in ctest, a relative path starts from the tree. `logs` is its Testing/Temporary."""
-    filters = [
+    request = Request(fixture_filters=as_words(flags.only(*FIXTURE_FILTERS)))
+    request.arguments = flags.for_tests
+    if flags.last("-E") and not flags.last("-R"):
+        request.removing = ["-E", flags.last("-E")]
+    if "--rerun-failed" in flags:
+        request.filters, request.failed = request.removing, _last_failed(logs)
+        if others := [
+            each for each in dict(flags.only(*FILTERS, *LISTS)) if each not in request.removing[:1]
+        ]:
+            request.warnings.append(f"As in CTest, --rerun-failed overrides {', '.join(others)}")
+        if not request.failed:
+            request.warnings.append(f"--rerun-failed: {logs} has no failures, so all tests run")
+        return request
+    request.filters = as_words(
         (flag, _numbers(value, tree) if flag == "-I" else value)
         for flag, value in flags.only(*FILTERS)
-    ]
-    request = Request(as_words(filters), as_words(flags.only(*FIXTURE_FILTERS)))
-    request.arguments = flags.for_tests
+    )
     if name := flags.last("--tests-from-file"):
         request.wanted = _lines(typed_path(tree, name))
     if name := flags.last("--exclude-from-file"):
         request.unwanted = _lines(typed_path(tree, name))
-    if "--rerun-failed" in flags:
-        request.failed = _last_failed(logs)
-        if others := dict(flags.only(*FILTERS, *LISTS)):
-            request.warnings.append(f"As in CTest, --rerun-failed overrides {', '.join(others)}")
-        if not request.failed:
-            request.warnings.append(f"--rerun-failed: {logs} has no failures, so all tests run")
-            request.filters, request.wanted, request.unwanted = (), None, ()
     return request
 
 

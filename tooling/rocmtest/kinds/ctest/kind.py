@@ -159,7 +159,7 @@ class CTestKind(Kind):
         uses: Counter[str] = Counter()
         options = self.inputs.options
         limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
-        for number, entry in enumerate(entries, 1):
+        for index, entry in enumerate(entries):
             uses[entry.name] += 1  # folders may each have a test of the same name
             name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
@@ -179,7 +179,7 @@ class CTestKind(Kind):
                 title=entry.name,
                 unsupported=entry.unsupported + tree.effects.unsupported,
             )
-            yield self._chooser.choose(_as_requested(spec, number, options.ctest_request))
+            yield self._chooser.choose(_as_requested(spec, index, options.ctest_request))
 
     @functools.cached_property
     def _chooser(self) -> Chooser:
@@ -197,13 +197,13 @@ class CTestKind(Kind):
         return None
 
 
-def _as_requested(spec: TestSpec, number: int, request: Request | None) -> TestSpec:
+def _as_requested(spec: TestSpec, index: int, request: Request | None) -> TestSpec:
     """ctest has chosen the fixtures' tests too, so no other may be brought along as one."""
     if not request:
         return spec
-    if number not in request.selected:
+    if index not in request.selected:
         return replace(spec, left_out=True, relations=None)
-    request.places[spec.name] = place = Place(number, spec.payload.entry)
+    request.places[spec.name] = place = Place(request.selected[index], spec.payload.entry)
     return replace(spec, payload=spec.payload._replace(place=place))
 
 

@@ -1,6 +1,6 @@
 """What `rocmtest ctest` asks of this kind beyond a run's options, and what it learns in return."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -28,10 +28,12 @@ class Request:
     #: ctest's own words for -R, -E, -L, -LE, -I and -U, and for -FA, -FS and -FC.
     filters: Sequence[str] = ()
     fixture_filters: Sequence[str] = ()
+    #: The words of an -E with no -R. Its tests are then not even counted, or added as fixtures.
+    removing: Sequence[str] = ()
     #: The lines of --tests-from-file and of --exclude-from-file.
     wanted: Sequence[str] | None = None
     unwanted: Sequence[str] = ()
-    #: The numbers and names that --rerun-failed has found. They take the place of all filters.
+    #: The numbers and names that --rerun-failed has found.
     failed: Sequence[tuple[int, str]] = ()
     #: What follows `--`, for every test's command.
     arguments: Sequence[str] = ()
@@ -40,9 +42,9 @@ class Request:
         default_factory=lambda: {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}
     )
     onlooker: Onlooker | None = None
-    #: The kind fills these in: the numbers of the selected tests, each test by its name in an id,
-    #: the tree's CTEST_CUSTOM_ settings on output, and warnings about the selection.
-    selected: Collection[int] = ()
+    #: The kind fills these in: the selected tests' numbers by their indices, those tests by their
+    #: names in ids, the tree's CTEST_CUSTOM_ settings on output, and warnings about the selection.
+    selected: Mapping[int, int] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
     custom: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
