@@ -11,6 +11,7 @@ import pytest
 
 from ctest.trees import results_in, tree_of
 from ctest_command.both import OURS, noting, ours, started, theirs
+from manual.pages import blocks, page
 from rocmtest.cli._ctest import flags, pace, selection
 from rocmtest.errors import RocmtestError
 from support import rocmtest, run, write_files
@@ -161,3 +162,12 @@ def test_the_folder_for_path(tmp_path):
     assert seen.starts[0] == "t" and not seen.starts[1].startswith(folder)
     for words in (["-N"], ["--print-labels"], ["-S", "absent.cmake"]):
         assert started(["ctest"], tree, *words, env=env) == theirs(tree, *words)
+
+
+def test_the_manuals_examples(tmp_path):
+    tests = [noting("short", LABELS="quick"), noting("long", LABELS="quick"), noting("other")]
+    tree_of(tmp_path / "build", *tests)
+    script = "".join(blocks(page("ctest.md"), "bash"))
+    shown = started(["bash", "-euc"], tmp_path, script, expect=0).shown
+    assert re.findall(r"(\d+) passed", shown) == ["1", "2", "3"]
+    assert (tmp_path / "build/results.xml").is_file()

@@ -9,7 +9,7 @@ import pytest
 from manual.pages import blocks, page
 from rocmtest.cli._commands import cli
 from rocmtest.run.option_table import our_options
-from support import REPOSITORY, rocmtest
+from support import REPOSITORY, rocmtest, run
 
 PAGES = [*REPOSITORY.glob("*.md"), *sorted(REPOSITORY.glob("docs/*.md"))]
 OPTION = r"--[a-z][a-z0-9-]+"
@@ -56,6 +56,7 @@ def test_the_reference_has_exactly_the_options_of_a_run(run_help):
 
 def test_every_command_shown_exists_with_its_options(run_help):
     known = commands() | {"run": set(re.findall(OPTION, run_help))}
+    known["ctest"] = known["run"] | set(re.findall(OPTION, run("ctest", "--help").stdout))
     scripts = "".join(block for path in PAGES for block in blocks(path.read_text(), "sh"))
     lines = re.findall(r"\brocmtest ([^&)\n]+)", scripts.replace("\\\n", ""))
     assert len(lines) > 20

@@ -27,9 +27,10 @@ def request_of(flags: Flags, tree: Path, logs: Path) -> Request:
         request.removing = ["-E", flags.last("-E")]
     if "--rerun-failed" in flags:
         request.filters, request.failed = request.removing, _last_failed(logs)
-        if others := [
-            each for each in dict(flags.only(*FILTERS, *LISTS)) if each not in request.removing[:1]
-        ]:
+        others = [
+            flag for flag in dict(flags.only(*FILTERS, *LISTS)) if flag not in request.removing
+        ]
+        if others:
             request.warnings.append(f"As in CTest, --rerun-failed overrides {', '.join(others)}")
         if not request.failed:
             request.warnings.append(f"--rerun-failed: {logs} has no failures, so all tests run")
