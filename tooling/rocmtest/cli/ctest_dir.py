@@ -22,7 +22,7 @@ runpy.{function}(sys.argv[0], run_name="__main__")
 @click.command("ctest-dir")
 @click.pass_obj
 def command(entry_point: EntryPoint | None) -> None:
-    """Print a folder for PATH, in which `ctest` is `rocmtest ctest`."""
+    """Print a folder for PATH that has our `ctest`."""
     from rocmtest.cli._ctest.real import MARK
 
     pyz = entry_point.pyz if entry_point else ""

@@ -164,6 +164,13 @@ def test_the_folder_for_path(tmp_path):
         assert started(["ctest"], tree, *words, env=env) == theirs(tree, *words)
 
 
+def test_a_preloaded_sanitizer_is_for_the_tests_alone(tmp_path):
+    if not os.path.isabs(library := run("g++", "-print-file-name=libasan.so").stdout.strip()):
+        pytest.skip("the compiler has no AddressSanitizer")
+    tree = tree_of(tmp_path, noting("t", 'echo "$LD_PRELOAD" >>"$STARTS"'))
+    assert ours(tree, "-R", "t", env={"LD_PRELOAD": library}, expect=0).starts == ["t", library]
+
+
 def test_the_manuals_examples(tmp_path):
     tests = [noting("short", LABELS="quick"), noting("long", LABELS="quick"), noting("other")]
     tree_of(tmp_path / "build", *tests)
