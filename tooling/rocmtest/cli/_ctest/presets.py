@@ -62,7 +62,7 @@ def read_preset(name: str, source: Path, named_file: str) -> Preset:
     tree = source / _Macros(source, configure).expand(configure.get("binaryDir", ""))
     return Preset(
         [("--test-dir", str(tree)), *_flags_of(test, macros)],
-        list(map(macros.expand, _at(test, "execution.testPassthroughArguments") or ())),
+        _at(test, "execution.testPassthroughArguments") or [],
         {key: macros.variable(key) for key, text in macros.environment.items() if text is not None},
         bool(_at(test, "execution.showOnly")),
     )
@@ -74,14 +74,17 @@ def _presets_in(files: list[Path], source: Path) -> dict[tuple[str, str], Fields
         if path.resolve() in seen:
             continue
         seen.add(path.resolve())
+        folder = Path(os.path.abspath(path.parent)).as_posix()
         try:
-            text = read_at_most(path, _LARGEST_MIB).decode("utf-8-sig", "surrogateescape")
-            document, folder = json.loads(text), Path(os.path.abspath(path.parent)).as_posix()
+            document = json.loads(read_at_most(path, _LARGEST_MIB))
+            # In any locale, its text must reach ctest and the tests as UTF-8.
+            text = os.fsdecode(json.dumps(document, ensure_ascii=False).encode())
         except ValueError as error:
             raise SettingError(f"cannot read {path}: {error}") from error
         if document["version"] >= 12:  # There it means the file that has it, whoever inherits that.
             plain = json.dumps(folder.replace("$", "${dollar}"))[1:-1]
-            document = json.loads(text.replace("${fileDir}", plain))
+            text = text.replace("${fileDir}", plain)
+        document = json.loads(text)
         macros = _Macros(source, {"folder": folder})
         files += [path.parent / macros.expand(each) for each in document.get("include", ())]
         for kind in ("configurePresets", "testPresets"):
