@@ -119,7 +119,10 @@ class CTestKind(Kind):
         tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
         tree.request = self.inputs.options.ctest_request or tree.request
         with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
-            return tree, tree.entries(sandbox)
+            entries = tree.entries(sandbox)
+            if self.inputs.options.ctest_request:
+                tree.select(sandbox)
+        return tree, entries
 
     def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         if not (root / TESTFILE).is_file():

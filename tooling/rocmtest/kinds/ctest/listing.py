@@ -33,7 +33,6 @@ from rocmtest.kinds.ctest.scripts import (
     write_part,
     write_stand_in,
 )
-from rocmtest.kinds.ctest.selecting import selected_numbers
 from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import Glance, glance_at
 from rocmtest.kinds.ctest.wrong_programs import WrongPrograms
@@ -80,10 +79,15 @@ class CTestTree:
                 f"{self._config or '(none)'}; name another with --ctest-config"
             )
         self._entries, self._preparation = entries, Preparation(self.root, self.effects.preparation)
-        self.request.custom = output_settings_in(sandbox.folder)
-        ask = partial(self._ask, sandbox)
-        self.request.selected = selected_numbers(self.request, entries, sandbox.folder, ask)
         return entries
+
+    def select(self, sandbox: Sandbox) -> None:
+        """Answers the request. It is called after `entries`, with the same sandbox."""
+        from rocmtest.kinds.ctest.selecting import selected_numbers
+
+        request, ask = self.request, partial(self._ask, sandbox)
+        request.custom = output_settings_in(sandbox.folder)
+        request.selected = selected_numbers(request, self._entries, sandbox.folder, ask)
 
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
         """For a program that was not there at first: an earlier test may have built it."""
