@@ -58,11 +58,12 @@ class Display:
         self.records: dict[str, Record] = {}
 
     def __call__(self, event: events.Event) -> None:
-        if isinstance(event, events.Started) and not self._screen.live:
-            self._write(self._columns.start(*self._number_and_name(event.id)))
+        if isinstance(event, events.Started):
+            if not self._screen.live:
+                self._write(self._columns.start(*self._number_and_name(event.id)))
         elif isinstance(event, events.Finished | events.Retrying):
             self._ended(event)
-        elif isinstance(event, events.Progress | events.Waiting):
+        else:
             self.outputs.catch_up()
             self.console(event)
 

@@ -85,7 +85,7 @@ class Job:
             yield f"--resource-spec-file={typed_path(self.base, name)}"
         if name := flags.last("-O"):
             yield f"--output-log={typed_path(Path.cwd(), name)}"
-        if self.is_verbose:  # A test that ran in a batch has no log of its own to follow.
+        if self.is_verbose or self.junit or self.tag:  # A test in a batch has no log of its own.
             yield "--show-output"
 
     def _timeout(self) -> float:
