@@ -93,11 +93,12 @@ def facts(document):
 
 
 def test_the_real_ctest_submits_our_test_xml(tree, cdash):
-    real = theirs(tree, "-T", "Test", "--no-compress-output", "--group", "GPUs", expect=8)
+    words = ("-T", "Test", "--no-compress-output", "--group", "GPUs", "-DCTEST_SITE=rack 2")
+    real = theirs(tree, *words, expect=8)
     (path,) = tree.glob("Testing/*/Test.xml")
     expected = facts(path.read_bytes())
     path.unlink()
-    seen = ours(tree, "-T", "Test", "--no-compress-output", "--group", "GPUs", expect=8)
+    seen = ours(tree, *words, expect=8)
     assert (seen.starts, seen.lines) == (real.starts, real.lines)
     theirs(tree, "-T", "Submit", expect=0)
     assert facts(cdash[1][0]) == expected and b"registers" in expected

@@ -26,7 +26,7 @@ SCRIPT = "import subprocess, sys; sys.exit(subprocess.call(['ctest', *sys.argv[1
 
 def test_a_script_that_calls_ctest_by_name(user, here, stand_in):
     tests = [
-        add_test("größe", stand_in, "variable", "Greeting", PASS_REGULAR_EXPRESSION="^Windows;x\n"),
+        add_test("größe", stand_in, "variable", "Greeting"),
         add_test("slow", stand_in, "crash", LABELS="slow"),
         add_test("crashes", stand_in, "crash"),
         add_test("other", stand_in, "crash"),

@@ -31,6 +31,7 @@ class SharedScreen(Screen):
         self.live = self._terminal.live if self._terminal and is_brief else None
 
     def write(self, text: str, style: Style = Style.PLAIN) -> None:
+        text = text.replace("\0", "\n")  # So does ctest, and grep then takes the log for text.
         with self._lock:
             if self._terminal:
                 self._terminal.write(text, style)
@@ -56,12 +57,14 @@ class Display:
         self.outputs = Outputs(job, screen.write, last_test)
         #: By each test's id. Of several rounds, a failure is kept.
         self.records: dict[str, Record] = {}
+        self._running: set[str] = set()
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Started):
-            if not self._screen.live:
-                self._write(self._columns.start(*self._number_and_name(event.id)))
+            self._start(event.id)
         elif isinstance(event, events.Finished | events.Retrying):
+            self._start(event.result.id)
+            self._running.remove(event.result.id)
             self._ended(event)
         else:
             self.outputs.catch_up()
@@ -79,6 +82,12 @@ class Display:
     def _columns(self) -> Columns:
         tests = [self._number_and_name(test.id) for test in self._stages.tests]
         return Columns(tests, self._least_width)
+
+    def _start(self, test: str) -> None:
+        """A test in a batch may be announced twice, or not at all."""
+        if test not in self._running and not self._screen.live:
+            self._write(self._columns.start(*self._number_and_name(test)))
+        self._running.add(test)
 
     def _ended(self, event: events.Finished | events.Retrying) -> None:
         result, place = event.result, self.place_of(event.result.id)

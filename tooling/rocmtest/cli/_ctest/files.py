@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -51,8 +52,11 @@ class LastTestLog:
 
 def remove_old_results(job: Job) -> None:
     """If this run is refused or killed, an earlier one's results must not pass for its own."""
-    for path in filter(os.path.isfile, _xml_files(job)):
-        path.resolve().unlink()
+    for path in filter(Path.is_file, _xml_files(job)):
+        with path.open("rb") as file:
+            is_ctests = re.match(rb"<\?xml[^>]*>\s*<(testsuite|Site)\b", file.read(100))
+        if is_ctests:
+            path.resolve().unlink()
 
 
 def write_files(records: Sequence[Record], run: Run, job: Job) -> Iterator[str]:
@@ -70,7 +74,7 @@ def write_files(records: Sequence[Record], run: Run, job: Job) -> Iterator[str]:
         contents[path] = (junit_xml if path == job.junit else dashboard_xml)(records, run, job)
     for path, content in contents.items():
         try:
-            write_if_changed(path.resolve(), content)
+            write_if_changed(path, content)
         except OSError as error:
             yield f"{path} could not be written: {error}"
 

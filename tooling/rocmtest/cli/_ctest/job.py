@@ -1,6 +1,7 @@
 """All that a command line, its preset and CTest's variables ask of a run of tests."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,14 @@ _NOT_APPLIED = {
     "-F": "all tests run; --rerun-from finishes a run that was cut short",
     "--debug": "it shows ctest's own workings; --debug-program opens a test in a debugger",
     "--show-line-numbers": "it shows ctest's own workings",
+}
+#: The settings that `-D NAME=VALUE` changes, of those that the tests' step reads.
+_DEFINITIONS = {
+    "CTEST_SITE": "Site",
+    "CTEST_BUILD_NAME": "BuildName",
+    "CTEST_CHANGE_ID": "ChangeId",
+    "CTEST_TEST_TIMEOUT": "TimeOut",
+    "CTEST_LABELS_FOR_SUBPROJECTS": "LabelsForSubprojects",
 }
 #: A command that repeats one test keeps these.
 _DECIDE_HOW_A_TEST_RUNS = (
@@ -59,8 +68,17 @@ class Job:
 
     @cached_property
     def configuration(self) -> dict[str, str]:
+        settings = configuration_of(self.tree)
+        for definition in self.flags.all("-D") if self.tag and self.has_ctest(4, 4) else ():
+            name, _, value = definition.partition("=")
+            if key := _DEFINITIONS.get(name.partition(":")[0]):
+                settings[key] = value
         changes = (each.partition("=") for each in self.flags.all("--overwrite"))
-        return configuration_of(self.tree) | {key: value for key, _, value in changes}
+        return settings | {key: value for key, _, value in changes}
+
+    def has_ctest(self, *least: int) -> bool:
+        """Test.xml must name its build as the real ctest does, or CDash shows two builds."""
+        return not self.version or tuple(map(int, re.findall(r"\d+", self.version))) >= least
 
     @property
     def subprojects(self) -> set[str]:

@@ -165,9 +165,8 @@ def _add(parent: Element, **children: object) -> None:
 
 
 def _field(job: Job, key: str) -> str:
-    """It must be as the real ctest writes it for the other steps, or CDash shows two builds."""
-    text, version = job.configuration.get(key, ""), re.findall(r"\d+", job.version)[:2]
-    if version and list(map(int, version)) < [4, 2]:
+    text = job.configuration.get(key, "")
+    if not job.has_ctest(4, 2):
         text = re.sub(r'[\\:*?"<>|\n\r\t\f\v]', "", text)
     return text or "(empty)"
 

@@ -182,7 +182,10 @@ class CTestKind(Kind):
                 title=entry.name,
                 unsupported=entry.unsupported + tree.effects.unsupported,
             )
-            yield self._chooser.choose(_as_requested(spec, index, options.ctest_request))
+            chosen = self._chooser.choose(_as_requested(spec, index, options.ctest_request))
+            if tree.request.arguments and isinstance(chosen, TestSpec):
+                chosen = replace(chosen, batch_key=None)  # A batch would not get them.
+            yield chosen
 
     @functools.cached_property
     def _chooser(self) -> Chooser:
