@@ -44,13 +44,14 @@ class Outputs:
 
     def __init__(self, job: Job, write: Callable[[str], None], last_test: Callable[[str], None]):
         self._job, self._write, self._last_test = job, write, last_test
+        self._secrets = secrets_in({**os.environ, **job.flags.variables})
         self._followed: dict[int, _Followed] = {}
         self._ended: dict[int, Printed] = {}
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
     def watching(self, place: Place, command: Sequence[str], sandbox: Sandbox) -> Iterator[None]:
-        line, began = shell_words(command, secrets_in(sandbox.environ)), clock_time()
+        line, began = shell_words(command, self._secrets), clock_time()
         with self._following(place, line, sandbox):
             yield
         finished = sandbox.finished[-1]
