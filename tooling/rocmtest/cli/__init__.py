@@ -25,6 +25,10 @@ def start(words: Sequence[str], program: str, entry_point: EntryPoint) -> None:
         from rocmtest.cli.run import run
 
         sys.exit(run(words[1:], entry_point))
+    if words and words[0] == "ctest":
+        from rocmtest.cli._ctest.main import main as ctest
+
+        sys.exit(ctest(words[1:], entry_point))
     from rocmtest.cli._commands import cli
 
     # Given no words, click on Windows would expand wildcards and variables in filters and commands.

@@ -1,9 +1,9 @@
-"""`rocmtest run`. It chooses a door, and is the only command that starts without click."""
+"""`rocmtest run`. It chooses a door, and starts without click."""
 
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rocmtest.cli._entry_point import EntryPoint
@@ -16,14 +16,21 @@ _INTERRUPTED, _REFUSED = 2, 4
 
 
 def run(arguments: Sequence[str], entry_point: EntryPoint) -> int:
+    def work(watch: Watch) -> int:
+        watch.expect(arguments, Path.cwd(), entry_point.pyz)
+        return _through_a_door(arguments, entry_point, watch)
+
+    return under_watch(entry_point, work)
+
+
+def under_watch(entry_point: EntryPoint, work: Callable[[Watch], int]) -> int:
     if entry_point.owns_process:
         guard.start()
         # What is imported and collected stays to the end, so searching it for garbage is in vain.
         gc.set_threshold(1_000_000)
     watch, status = Watch(), _REFUSED
     try:
-        watch.expect(arguments, Path.cwd(), entry_point.pyz)
-        status = _through_a_door(arguments, entry_point, watch)
+        status = work(watch)
     except (RocmtestError, OSError) as error:
         print(f"ERROR: {error}", file=sys.stderr)
     except KeyboardInterrupt:
@@ -38,6 +45,7 @@ def _through_a_door(arguments: Sequence[str], entry_point: EntryPoint, watch: Wa
     from rocmtest.cli._places import Places, in_an_ordinary_project
     from rocmtest.run import direct
     from rocmtest.run.arguments import help_text, in_one_spelling, parse
+    from rocmtest.run.rerun_from import CacheFolder
 
     words = list(in_one_spelling(arguments))
     if not {"-h", "--help"}.isdisjoint(words):
@@ -51,7 +59,7 @@ def _through_a_door(arguments: Sequence[str], entry_point: EntryPoint, watch: Wa
         options.launcher, options.pyz = entry_point.launcher, entry_point.pyz
         options.suites = Path(os.path.abspath(places.suites))
         if direct.can_take(options):
-            return direct.run(options, places.cache, watch)
+            return direct.run(options, direct.DirectDoor(CacheFolder(places.cache)), watch)
     from rocmtest.cli._pytest import run_pytest
 
     return run_pytest(words, places, entry_point, watch)

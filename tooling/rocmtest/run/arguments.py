@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from rocmtest.errors import SettingError
 from rocmtest.run.option_table import GROUPS, our_options
 from rocmtest.run.options import Options
 
@@ -24,13 +25,13 @@ _SPELLINGS = {
 }
 
 
-class _NotOurs(Exception):
+class _NotOurs(SettingError):
     pass
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise _NotOurs
+        raise _NotOurs(message)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -59,11 +60,15 @@ def help_text() -> str:
 def parse(words: Sequence[str]) -> Options | None:
     """Returns None if any word is not in our table. pytest then takes it, or says what is wrong."""
     try:
-        options, rest = _parser().parse_known_args(words, Options())
+        return parse_or_refuse(words)
     except _NotOurs:
         return None
-    if any(word.startswith(("-", "@")) for word in rest):
-        return None
+
+
+def parse_or_refuse(words: Sequence[str]) -> Options:
+    options, rest = _parser().parse_known_args(words, Options())
+    if unknown := [word for word in rest if word.startswith(("-", "@"))]:
+        raise _NotOurs(f"there is no option {unknown[0]}")
     options.here, options.arguments, options.paths = Path.cwd(), words, rest
     return options
 

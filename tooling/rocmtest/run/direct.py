@@ -54,7 +54,7 @@ def _has_profiler_markers(config: Path) -> bool:
     return any(PROFILER_MARKERS.intersection(markers_in(rule.markers)) for rule in rules)
 
 
-def run(options: Options, cache: Path, watch: Watch) -> int:
+def run(options: Options, door: "DirectDoor", watch: Watch) -> int:
     with ExitStack() as resources:
         prepare(options, resources)
         name_sources(options, [f"{options.suites}{os.sep}{name}" for name in options.paths])
@@ -64,22 +64,10 @@ def run(options: Options, cache: Path, watch: Watch) -> int:
 
             return run_on_slurm(context)
         copy = ConsoleCopy(options, context.output, resources)
-        screen = Terminal(copy, monochrome=options.monochrome)
-        door = _DirectDoor(CacheFolder(cache))
-        stages, console = Stages(context, watch, door.cache), Console(screen, options)
-        stages.listeners.append(console)
-        ended_with = _run_tests(stages, door, screen)
-        console.live.erase()
-        record = stages.conclude(ended_with)
-        for line in stages.summary(every_cause=True):
-            screen.write(*line)
-        screen.write(
-            _last_line(record, door.not_failed), Style.BAD if record.exit_status else Style.GOOD
-        )
-        return record.exit_status
+        return door.carry_out(Stages(context, watch, door.cache), copy)
 
 
-def _run_tests(stages: Stages, door: "_DirectDoor", screen: Screen) -> int:
+def run_tests(stages: Stages, door: "DirectDoor", screen: Screen) -> int:
     """Returns the status of what cut the run short, if anything did."""
     options = stages.context.options
     try:
@@ -106,13 +94,28 @@ def _run_tests(stages: Stages, door: "_DirectDoor", screen: Screen) -> int:
     return ExitStatus.PASSED
 
 
-class _DirectDoor(Door):
+class DirectDoor(Door):
     def __init__(self, cache: CacheFolder) -> None:
         super().__init__()
         self.cache, self.has_faults = cache, False
         #: How many tests --lf has left out.
         self.not_failed = 0
         self._listed: list[Test] = []
+
+    def carry_out(self, stages: Stages, copy: ConsoleCopy) -> int:
+        """Takes the open run to its end, on our own console."""
+        options = stages.context.options
+        screen = Terminal(copy, monochrome=options.monochrome)
+        stages.listeners.append(console := Console(screen, options))
+        ended_with = run_tests(stages, self, screen)
+        console.live.erase()
+        record = stages.conclude(ended_with)
+        for line in stages.summary(every_cause=True):
+            screen.write(*line)
+        screen.write(
+            last_line(record, self.not_failed), Style.BAD if record.exit_status else Style.GOOD
+        )
+        return record.exit_status
 
     def discover(self, stages: Stages) -> list[Test]:
         """The tests that the user's ids name, in the order of those."""
@@ -200,7 +203,7 @@ def _by_markers(tests: list[Test], expression: str) -> list[Test]:
     return [test for test in tests if holds(test.all_markers.__contains__)]
 
 
-def _last_line(run: Run, not_failed: int) -> str:
+def last_line(run: Run, not_failed: int) -> str:
     counts = totals(run.results) | {"never started": len(run.not_started)}
     counts["deselected"] = run.deselected + not_failed
     order = ("failed", "passed", "skipped", "deselected", "xfailed", "xpassed", "error")

@@ -23,6 +23,7 @@ from rocmtest.system.emulator import emulator_in
 
 if TYPE_CHECKING:
     from rocmtest.config.therock import TheRockJob
+    from rocmtest.kinds.ctest.request import Request
 
 _MOST_TESTS = 10_000
 _MOST_ROUNDS = 10**9
@@ -69,6 +70,11 @@ class Options(argparse.Namespace):
     needs_tree: bool = True
     #: A tree of ours that happens to be near says nothing about the programs of such a run.
     only_ctest_trees: bool = False
+    #: `rocmtest ctest` sets these: what it asks of the kind, the output folder unless the user
+    #: names one, and whether a run of no tests passes.
+    ctest_request: "Request | None" = None
+    default_output: Path | None = None
+    may_select_nothing: bool = False
     #: These are what `prepare` makes of the flags.
     required: frozenset[str] = frozenset()
     required_gpus: int = 0

@@ -31,7 +31,7 @@ def output_folder(options: Options, default: Callable[[], Path]) -> Path:
         # The usual default may be under /tmp, which Slurm's nodes do not share.
         root = options.path(options.output_dir or OUTPUT_FOLDER)
     else:
-        root = default()
+        root = options.default_output or default()
     if options.debug_program:  # The reports of the failure are still wanted.
         return root / "debugging"
     is_input = any(_is_in(options, root, named) for named in options.rerun_from)

@@ -194,7 +194,8 @@ class Stages:
             faults,
             not_started=not_started,
             ended_with=ended_with,
-            may_check_nothing=self._is_spare_shard(),
+            may_check_nothing=self._is_spare_shard()
+            or (options.may_select_nothing and not self.tests),
         )
         self._faults = (*reasons, *losses)
         retired = "; ".join(self._recorder.retirements.values())
