@@ -28,7 +28,7 @@ class Chooser:
     def choose(self, spec: TestSpec) -> TestSpec | Group:
         options, tier = self._inputs.options, self._inputs.tier
         if tier and tier.file:
-            left_out = not is_in_tier(spec.payload.entry, tier)
+            left_out = spec.left_out or not is_in_tier(spec.payload.entry, tier)
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
         spec = with_purpose(spec) if options.therock else spec
         chosen = self._by_cases(spec)
@@ -59,7 +59,7 @@ class Chooser:
 
         launch: Launch = spec.payload
         tree, entry, options = launch.tree, launch.entry, self._inputs.options
-        if options.ctest_verdicts or not has_many_cases(entry):
+        if options.ctest_verdicts or tree.request.arguments or not has_many_cases(entry):
             return []
         why = "its properties or its arguments are about the whole program"
         if options.ctest and not launch.has_followers and can_be_split(entry):

@@ -7,13 +7,14 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
+from rocmtest.kinds.ctest.configuration import configuration_of, seconds_in
 from rocmtest.kinds.ctest.declarations import (
     Declaration,
     declarations_in,
@@ -24,7 +25,14 @@ from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.finding import program_for
 from rocmtest.kinds.ctest.parts import with_own_names, with_waits_for_fixtures
 from rocmtest.kinds.ctest.preparation import Preparation
-from rocmtest.kinds.ctest.scripts import ScriptEffects, effects_in, write_part, write_stand_in
+from rocmtest.kinds.ctest.request import Request
+from rocmtest.kinds.ctest.scripts import (
+    ScriptEffects,
+    effects_in,
+    output_settings_in,
+    write_part,
+    write_stand_in,
+)
 from rocmtest.kinds.ctest.shapes import is_sound
 from rocmtest.kinds.ctest.testfiles import Glance, glance_at
 from rocmtest.kinds.ctest.wrong_programs import WrongPrograms
@@ -49,6 +57,8 @@ class CTestTree:
         #: These two are known once `entries` has been called.
         self.effects = ScriptEffects()
         self.programs: WrongPrograms
+        #: `rocmtest ctest` sets one of its own before it calls `entries`.
+        self.request = Request()
         self._entries: list[Entry] = []
         self._declared: list[Declaration] = []
         self._written: dict[int, Sequence[str]] | None = None
@@ -71,6 +81,14 @@ class CTestTree:
         self._entries, self._preparation = entries, Preparation(self.root, self.effects.preparation)
         return entries
 
+    def select(self, sandbox: Sandbox) -> None:
+        """Answers the request. It is called after `entries`, with the same sandbox."""
+        from rocmtest.kinds.ctest.selecting import selected_numbers
+
+        request, ask = self.request, partial(self._ask, sandbox)
+        request.custom = output_settings_in(sandbox.folder)
+        request.selected = selected_numbers(request, self._entries, sandbox.folder, ask)
+
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
         """For a program that was not there at first: an earlier test may have built it."""
         with self._lock:
@@ -90,7 +108,7 @@ class CTestTree:
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
         """What ctest gives every test."""
-        env = {**ambient, "CTEST_INTERACTIVE_DEBUG_MODE": "1"}
+        env = {**ambient, **self.request.variables}
         if self._config:
             env["CMAKE_CONFIG_TYPE"] = self._config
         for name in self.effects.unset:
@@ -100,9 +118,7 @@ class CTestTree:
     @cached_property
     def default_timeout(self) -> float:
         """CTest has none, which is 0, unless the project includes its module CTest."""
-        path = self.root / "DartConfiguration.tcl"
-        found = path.is_file() and re.search(rb"(?m)^TimeOut: *(\d+)", path.read_bytes())
-        return float(found[1]) if found else 0.0
+        return seconds_in(configuration_of(self.root).get("TimeOut", ""))
 
     @cached_property
     def _cache(self) -> Mapping[str, str]:
@@ -172,7 +188,8 @@ class CTestTree:
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "
                 "install CMake, for instance with `pip install cmake`"
             )
-        finished = sandbox.run([ctest, *arguments, *(["-C", self._config] if self._config else [])])
+        command = [ctest, *arguments, *(["-C", self._config] if self._config else [])]
+        finished = sandbox.run(command, env=self.request.variables)
         if not finished.ok:
             said = finished.log.excerpt(4096).strip()
             raise CTestError(f"ctest {finished.ending} listing the tests in {self.root}:\n{said}")
