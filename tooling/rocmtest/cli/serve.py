@@ -7,6 +7,7 @@ import click
 from rocmtest.bench.config import Config
 from rocmtest.cli.bench import config_option
 from rocmtest.errors import RocmtestError
+from rocmtest.history.nights.store import open_store
 from rocmtest.history.store import open_history
 from rocmtest.text import readable
 
@@ -25,7 +26,7 @@ from rocmtest.text import readable
 )
 @config_option
 def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
-    """Share the benchmark history, and show its trends. Writing needs the key in API_KEY."""
+    """Share the history of scores and tests, and show it. Writing needs the key in API_KEY."""
     try:
         from waitress.server import create_server  # type: ignore[import-untyped,unused-ignore]
 
@@ -34,10 +35,11 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
         raise RocmtestError(
             f"{error.name} is missing; the server needs `pip install flask waitress` in this Python"
         ) from error
-    with open_history(config.results_dir, write=bool(config.api_key)):
+    folder, write = config.results_dir, bool(config.api_key)
+    with open_history(folder, write=write), open_store(folder):
         pass  # a history that cannot be used shows now
     limit = max_body_mb << 20
-    app = create_app(config.results_dir, config.api_key, limit)
+    app = create_app(folder, config.api_key, limit)
     try:
         server: Any = create_server(app, host=host, port=port, max_request_body_size=limit)
     except (OSError, ValueError) as error:
@@ -46,7 +48,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
     several = getattr(server, "effective_listen", None)
     address, bound = several[0] if several else (server.effective_host, server.effective_port)
     shown = f"[{address}]" if ":" in address else address
-    click.echo(readable(f"Serving {config.results_dir} at http://{shown}:{bound}"))
+    click.echo(readable(f"Serving {folder} at http://{shown}:{bound}"))
     if not config.api_key:
         click.echo("API_KEY is not set, so uploads are refused")
     server.run()

@@ -34,6 +34,9 @@ _log = logging.getLogger("rocmtest.extended")
 class ApiError(RocmtestError):
     """No server gave a usable answer."""
 
+    #: That of the last reply, if there was one.
+    status = 0
+
 
 class Refused(ApiError):
     """The server works, and objects to this one request."""
@@ -160,14 +163,20 @@ class Api:
                 return
         raise ApiError(f"the server lists over {_MOST_ENTRIES:,} baselines for {test}")
 
+    def exchange(self, route: str, body: bytes | None = None) -> Field:
+        """Gets a route, or posts compressed JSON to it."""
+        encoding = {"Content-Encoding": "deflate"} if body else {}
+        reply = self._request("POST" if body else "GET", route, body, encoding)
+        return read_json(reply, "the server's reply")
+
     def _request(
-        self, method: str, route: str, body: str | None = None, more: Mapping[str, str] = {}
+        self, method: str, route: str, body: str | bytes | None = None, more: Mapping[str, str] = {}
     ) -> bytes:
         headers = {"Accept": "application/json", **more}
         headers |= {"Content-Type": "application/json"} if body else {}
         headers |= {"Authorization": f"Bearer {self.key}"} if self.key else {}
         retry = self._retry(self.retries, _WORTH_RETRYING)
-        causes, refused = [], False
+        causes, refused, status = [], False, 0
         for url in self.urls:
             _log.debug("%s %s%s", method, url, route)
             options: dict[str, Any] = {"body": body, "headers": headers, "redirect": False}
@@ -182,10 +191,12 @@ class Api:
                     return data
                 said = " ".join(self._hide_key(_complaint(data)).split())[:300]
                 cause = f"{url} answered {reply.status} {said}"
-                refused |= reply.status in _BAD_REQUEST
+                refused, status = refused or reply.status in _BAD_REQUEST, reply.status
             causes.append(self._hide_key(cause))
             _log.warning("%s", causes[-1])
-        raise (Refused if refused else ApiError)("; ".join(causes))
+        failure = (Refused if refused else ApiError)("; ".join(causes))
+        failure.status = status
+        raise failure
 
     def _hide_key(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text

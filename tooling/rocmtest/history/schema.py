@@ -1,6 +1,8 @@
-"""The history's tables, and how each version of them is made from the one before."""
+"""The tables of the scores, and how a history's file is opened and brought up to date."""
 
 import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from rocmtest.errors import RocmtestError
@@ -30,28 +32,56 @@ CREATE INDEX results_by_run ON results (run, test_id)
 _SCHEMA_3 = "ALTER TABLE runs ADD aside INTEGER DEFAULT 0"
 #: Each makes the next version out of the one before.
 _MIGRATIONS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
-_SCHEMA_VERSION = len(_MIGRATIONS)
 
 
 class HistoryError(RocmtestError):
     """The history cannot be read or written."""
 
 
-def is_outdated(database: sqlite3.Connection) -> bool:
-    return _version(database) < _SCHEMA_VERSION
+def is_outdated(database: sqlite3.Connection, migrations: Sequence[str] = _MIGRATIONS) -> bool:
+    return _version(database) < len(migrations)
 
 
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(database: sqlite3.Connection, path: Path) -> None:
+def migrate(
+    database: sqlite3.Connection, path: Path, migrations: Sequence[str] = _MIGRATIONS
+) -> None:
     version = _version(database)
-    if version > _SCHEMA_VERSION:
+    if version > len(migrations):
         raise HistoryError(
-            f"{path} has schema {version} and this rocmtest reads up to {_SCHEMA_VERSION}; "
+            f"{path} has schema {version} and this rocmtest reads up to {len(migrations)}; "
             "upgrade rocmtest"
         )
-    for number, migration in enumerate(_MIGRATIONS[version:], version + 1):
+    for number, migration in enumerate(migrations[version:], version + 1):
         for statement in (*migration.split(";"), f"PRAGMA user_version = {number}"):
             database.execute(statement)
+
+
+@contextmanager
+def transaction(
+    path: Path, migrations: Sequence[str] = _MIGRATIONS, *, write: bool = False
+) -> Iterator[sqlite3.Connection]:
+    """Without `write` the file stays as it is: absent, or of the version that it has."""
+    try:
+        if write:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+
+            def connect(name: Path | str) -> sqlite3.Connection:
+                opened = sqlite3.connect(name, timeout=120, isolation_level=None)
+                return stack.enter_context(closing(opened))
+
+            database = connect(path if write or path.exists() else ":memory:")
+            if not write and is_outdated(database, migrations):
+                stored, database = database, connect(":memory:")
+                stored.backup(database)
+            # A transaction that reads first and writes later cannot wait for another writer.
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            migrate(database, path, migrations)
+            yield database
+            database.execute("COMMIT")
+    except (sqlite3.Error, OSError) as error:
+        raise HistoryError(f"cannot use the history in {path}: {error}") from error

@@ -1,4 +1,4 @@
-"""The results API and the page of trends, as a Flask application over a history folder."""
+"""The API and the pages of scores and tests, as a Flask application over a results folder."""
 
 import hmac
 import shlex
@@ -13,6 +13,8 @@ from werkzeug.exceptions import HTTPException
 from rocmtest.config.fields import Field, FieldError
 from rocmtest.config.limits import read_json
 from rocmtest.history.charts import cards_of
+from rocmtest.history.nights.pages import add_test_pages
+from rocmtest.history.nights.routes import READS_ONLY, add_test_routes
 from rocmtest.history.payload import (
     ACCEPT_ROUTE,
     ROUTE,
@@ -37,14 +39,17 @@ _PARAMETERS = ("skip", "limit", "lkg_score", "hardware", "rocm_version")
 def create_app(folder: Path, key: str, body_limit: int) -> Flask:
     """With no key, nothing can be written."""
     app = Flask(__name__, static_folder=None)
-    app.jinja_loader = FileSystemLoader([Path(__file__).with_name("templates"), TEMPLATES])
+    here = Path(__file__).parent
+    app.jinja_loader = FileSystemLoader([here / "templates", here / "nights/templates", TEMPLATES])
     app.config["MAX_CONTENT_LENGTH"] = body_limit
     script = inline("page.js")
     app.jinja_env.globals.update(style=inline("page.css"), script=script)
+    add_test_routes(app, folder, body_limit)
+    add_test_pages(app, folder)
 
     @app.before_request
     def require_key_for_writes() -> None:
-        if request.method == "POST":
+        if request.method == "POST" and request.path != READS_ONLY:
             given = request.headers.get("Authorization", "").encode()
             if not key:
                 abort(403, "this server is read-only, because it was started without API_KEY")

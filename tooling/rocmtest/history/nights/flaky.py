@@ -1,0 +1,100 @@
+"""Tells a test that fails by chance from one that broke, or that broke and was mended."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rocmtest.history.nights import night
+from rocmtest.history.nights.window import FAILURES, PASSES, Window
+
+_PROOFS = night.PASSED_ON_RERUN + night.FAILED_SOME_ROUNDS
+#: In these states a test may have failed by chance.
+_SUSPECT = FAILURES + night.PASSED_ON_RERUN
+_STREAK = re.compile(f"[{FAILURES}]+|[{PASSES}]+")
+_FAILING = re.compile(f"[{FAILURES}]+")
+_ONSET = re.compile(f"(?<=[{PASSES}])[{FAILURES}]")
+#: A streak between two changes of outcome weighs one over its length. Two lone failures suffice.
+_ENOUGH_WEIGHT = 2.0
+#: At its own rate of failures, the last streak of a flaky test is at least so likely.
+_BROKEN_CHANCE, _MENDED_CHANCE = 0.001, 0.01
+_LEAST_TO_BE_BROKEN, _LEAST_TO_BE_MENDED = 3, 20
+_LEAST_IN_AN_OUTAGE, _LEAST_IN_A_SMALL_ONE = 10, 3
+
+
+class Flakiness(NamedTuple):
+    #: The runs in which it failed at least once, and all those in which it passed or failed.
+    failures: int
+    runs: int
+    evidence: str
+    #: The row of the last of those failures.
+    last: int
+
+
+def flaky_tests(window: Window) -> dict[int, Flakiness]:
+    common = outages(window)
+    found = {t: flakiness(window, *window.results(t), common) for t in window.tests_with(_SUSPECT)}
+    return {test: each for test, each in found.items() if each}
+
+
+def flakiness(
+    window: Window, rows: Sequence[int], states: str, common: Collection[int]
+) -> Flakiness | None:
+    """`states` are a test's passes and failures, in those `rows` of the window.
+
+    The last may be a failure in a run that is not stored yet. `common` are the window's outages.
+    """
+    for streak in reversed(list(_FAILING.finditer(states))) if common else ():
+        start, end = streak.span()
+        if rows[start] in common and end < len(states):
+            rows, states = [*rows[:start], *rows[end:]], states[:start] + states[end:]
+    if not (evidence := _evidence(window, rows, states)) or _has_settled(states):
+        return None
+    last = len(states.rstrip(night.PASSED)) - 1
+    return Flakiness(len(states) - states.count(night.PASSED), len(states), evidence, rows[last])
+
+
+def _evidence(window: Window, rows: Sequence[int], states: str) -> str:
+    if any(proof in states for proof in _PROOFS):
+        return "it failed and passed within one run"
+    streaks = list(_STREAK.finditer(states))
+    for failed, passed in pairwise(streaks):
+        # After a longer streak it is likelier that the machine or a dependency was mended.
+        if len(failed[0]) == 1 and failed[0] in FAILURES:
+            before, after = (window.rows[rows[each.start()]].origin for each in (failed, passed))
+            if before.commit and (before.commit, before.build) == (after.commit, after.build):
+                return "it failed and then passed at one commit"
+    if sum(1 / len(streak[0]) for streak in streaks[1:-1]) >= _ENOUGH_WEIGHT:
+        return f"its outcome changed {len(streaks) - 1} times"
+    return ""
+
+
+def _has_settled(states: str) -> bool:
+    """Whether it has lately failed, or passed, for longer than its flakiness explains."""
+    is_failing = states[-1] in FAILURES
+    before = states.rstrip(
+        night.FAILED + night.ERROR + night.QUARANTINED if is_failing else night.PASSED
+    )
+    streak = len(states) - len(before)
+    if is_failing:
+        rate = sum(map(before.count, FAILURES)) / len(before) if before else 0
+        return streak >= _LEAST_TO_BE_BROKEN and rate**streak < _BROKEN_CHANCE
+    rate = before.count(night.PASSED) / len(before)
+    return streak >= _LEAST_TO_BE_MENDED and rate**streak < _MENDED_CHANCE
+
+
+def outages(window: Window) -> set[int]:
+    """The rows in which so many tests began to fail that they had one cause, as a sick machine."""
+    results = map(window.results, window.tests_with(FAILURES))
+    onsets = Counter(rows[at.start()] for rows, states in results for at in _ONSET.finditer(states))
+    if not onsets:
+        return set()
+    usual = statistics.median_low(onsets[at] for at in range(1, len(window.rows)))
+    return {
+        at
+        for at, count in onsets.items()
+        if count >= 2 * usual + _LEAST_IN_AN_OUTAGE
+        or count >= max(2 * usual + _LEAST_IN_A_SMALL_ONE, window.rows[at].size * 0.75)
+    }

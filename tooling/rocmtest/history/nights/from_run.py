@@ -1,0 +1,97 @@
+"""Makes nights of one of our runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PureWindowsPath
+
+from rocmtest.history.nights import night
+from rocmtest.history.nights.night import UNKNOWN, Cell, Night, Place, columns, digest, put
+from rocmtest.model import INTERRUPTED, Outcome, Result, Run, own_name
+from rocmtest.text import readable
+
+_STATES = {
+    Outcome.FAILED: night.FAILED,
+    Outcome.ERROR: night.ERROR,
+    Outcome.SKIPPED: night.SKIPPED,
+    Outcome.XFAILED: night.XFAILED,
+    Outcome.QUARANTINED: night.QUARANTINED,
+}
+_NO_RESULT = Cell(night.NO_RESULT)
+_GPU = re.compile(r"\d+ x (emulated )?\w+ (\w+)(?: \((.*?)\)(?=[,;] \d+ x |; no |$))?")
+_SYSTEM = re.compile(r", (Linux|Windows|Darwin)\b")
+
+
+def name_of(test: str) -> str:
+    """The history knows a test by its own name, which its own tool's JUnit file has too."""
+    name = own_name(test)
+    return name if name.isascii() else readable(name)
+
+
+def place_of(system: Mapping[str, str]) -> Place:
+    """From the description that runs of every release have."""
+    built_for = system.get("Built for", "")
+    found = _GPU.findall(system.get("GPUs", ""))
+    used = [gpu for gpu in found if gpu[1] in re.findall(r"\w+", built_for)]
+    used = used or [gpu for gpu in found if not gpu[2].endswith("integrated")]
+    archs = sorted({arch + ("-emulated" if emulated else "") for emulated, arch, _ in used})
+    arch = "+".join(archs) if archs and built_for != "host" else "host"
+    if wrapper := system.get("Wrapper", "").split():  # It changes both outcomes and durations.
+        arch += "-" + PureWindowsPath(wrapper[0].strip("'\";")).stem
+    systems = sorted(set(_SYSTEM.findall(system.get("Machine", ""))))
+    return Place(
+        readable(arch) if "GPUs" in system else UNKNOWN, "+".join(systems).lower() or UNKNOWN
+    )
+
+
+def junit_key(started: float, seconds: float) -> str:
+    """Our JUnit file has the start in whole seconds, and the duration in milliseconds."""
+    return digest("junit", int(started), f"{seconds:.3f}")
+
+
+def nights_of(run: Run) -> list[Night]:
+    """A merged run gives one for each shard, so that a shard that is known already is known."""
+    parts = defaultdict(list)
+    for result in run.results:
+        parts[result.part].append(result)
+    about = junit_key(run.started, run.seconds), place_of(run.system), run.started, run.origin
+    nights: list[Night] = []
+    selected = set(run.selected)
+    is_part = bool(run.shard) or len(parts) > 1
+    for results in parts.values():
+        cells: dict[str, Cell] = {}
+        for result in results:
+            put(cells, name_of(result.id), cell_of(result))
+        if not nights and len(cells) < len(run.selected) + len(run.not_started):
+            for test in (*run.selected, *run.not_started):
+                cells.setdefault(name_of(test), _NO_RESULT)
+        made = Night(_key(run, results, selected), *about, *columns(cells), run.deselected, is_part)
+        nights += [made] if made.size else []
+    return nights
+
+
+def _key(run: Run, results: Sequence[Result], selected: Collection[str]) -> str:
+    """A merge changes much of a shard, but not when and where the last of its own tests began."""
+    own = [r for r in results if r.attempts and (r.id in selected or not selected)]
+    starts = [(r.attempts[0].start, r.id, r.attempts[0].host) for r in own]
+    return digest(run.origin.commit, max(starts) if starts else (run.started, results[0].id))
+
+
+def cell_of(result: Result) -> Cell:
+    attempts, outcome = result.attempts, result.outcome
+    seconds = attempts[-1].seconds if attempts else 0.0
+    if outcome is Outcome.PASSED:
+        if len(attempts) > 1:
+            return Cell(night.PASSED_ON_RERUN, seconds, readable(attempts[0].message))
+        return Cell(night.PASSED, seconds)
+    if _is_cut_short(result):
+        return _NO_RESULT
+    is_mixed = outcome.is_bad and 0 < result.failures < result.runs
+    state = night.FAILED_SOME_ROUNDS if is_mixed else _STATES[outcome]
+    return Cell(state, seconds, readable(result.message))
+
+
+def _is_cut_short(result: Result) -> bool:
+    """Whether it is an error only because its run was stopped, was killed or was lost."""
+    has_no_trace = not (result.attempts or result.details)
+    return result.outcome is Outcome.ERROR and (has_no_trace or result.message == INTERRUPTED)

@@ -1,0 +1,138 @@
+"""A client's history of tests: its results folder, and its server if it has one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+from urllib.parse import urlencode
+
+from rocmtest.history.branches import why_aside
+from rocmtest.history.nights import wire
+from rocmtest.history.nights.adding import add
+from rocmtest.history.nights.night import Night, Place
+from rocmtest.history.nights.pasts import pasts
+from rocmtest.history.nights.questions import Answer, Scope, ask
+from rocmtest.history.nights.store import FILE_NAME, open_store
+from rocmtest.model import Origin
+from rocmtest.workspace.origin import first_known, named_by_user, named_in_ci
+
+if TYPE_CHECKING:
+    from rocmtest.history.client import Api
+
+#: It overrules the architecture, as for a build with sanitizers that needs a history of its own.
+ARCH_VARIABLE = "ROCMTEST_HISTORY_ARCH"
+
+
+class _Config(Protocol):
+    """What is needed here of config.yml, which a package above this one reads."""
+
+    @property
+    def results_dir(self) -> Path: ...
+    @property
+    def api(self) -> "Api | None": ...
+    @property
+    def upload(self) -> bool: ...
+    @property
+    def baseline_branches(self) -> Sequence[str]: ...
+
+
+def is_without_tests(error: Exception) -> bool:
+    """Whether it is from a server of an earlier release, or of another make."""
+    return getattr(error, "status", 0) in (404, 405)
+
+
+@dataclass
+class Keeper:
+    folder: Path
+    api: "Api | None"
+    uploads: bool
+    #: Globs of the branches whose runs count.
+    branches: Sequence[str]
+    environ: Mapping[str, str]
+
+    @classmethod
+    def of(cls, config: _Config, environ: Mapping[str, str]) -> "Keeper":
+        return cls(config.results_dir, config.api, config.upload, config.baseline_branches, environ)
+
+    @property
+    def has_file(self) -> bool:
+        return (self.folder / FILE_NAME).exists()
+
+    def why_aside(self, origin: Origin) -> str:
+        """The variables of a CI job say nothing of the runs that it has fetched from others."""
+        job = first_known(named_by_user(self.environ), named_in_ci(self.environ))
+        if origin.ci_run in ("", job.ci_run):
+            return why_aside(origin.branch or job.branch, self.branches, self.environ)
+        defaults = {k: v for k, v in self.environ.items() if k.endswith("_DEFAULT_BRANCH")}
+        return why_aside(origin.branch, self.branches, defaults)
+
+    def add(self, nights: Sequence[Night]) -> int:
+        """Stores the parts of one run together, and returns how many of its results were new."""
+        added = 0
+        with open_store(self.folder, write=True) as store:
+            for night in nights:
+                night = replace(night, aside=bool(self.why_aside(night.origin)))
+                added += night.size if add(store, night) else 0
+                # The server may be newer than this copy, so it is offered even a known run.
+                if self.api and self.uploads and not night.aside:
+                    store.queue(night.key, wire.packed_night(night))
+        return added
+
+    def upload(self) -> int:
+        """Sends all that waits, and counts it. What the server does not take stays."""
+        with open_store(self.folder) as store:
+            keys = store.unsent() if self.api and self.uploads else []
+        if not keys:
+            return 0
+        from rocmtest.history.client import Refused
+
+        refusal = None
+        for key in keys:
+            with open_store(self.folder) as store:
+                payload = store.payload(key)
+            try:
+                if payload:
+                    self.server.exchange(wire.RUNS, payload)
+            except Refused as error:
+                refusal = error  # It must not hold up later runs.
+                continue
+            with open_store(self.folder, write=True) as store:
+                store.mark_sent(key)
+        if refusal:
+            raise refusal
+        return len(keys)
+
+    @property
+    def server(self) -> "Api":
+        """It is tried only once, since a server that is down costs seconds each time."""
+        if isinstance(self._reached, Exception):
+            raise self._reached
+        return self._reached
+
+    @cached_property
+    def _reached(self) -> "Api | Exception":
+        from rocmtest.history.client import ApiError
+
+        assert self.api
+        try:
+            return self.api.answering()
+        except ApiError as error:
+            return error
+
+    def ask_here(self, question: str, scope: Scope) -> Answer:
+        with open_store(self.folder) as store:
+            return ask(store, question, scope)
+
+    def ask_server(self, question: str, scope: Scope) -> Answer:
+        query = urlencode(asdict(scope), errors="replace")
+        reply = self.server.exchange(f"{wire.ROUTE}/{question}?{query}")
+        return dict(reply.typed(dict, described="a mapping").required().value)
+
+    def pasts_here(self, place: Place, branch: str, failures: Mapping[str, str]) -> dict[str, str]:
+        with open_store(self.folder) as store:
+            return pasts(store, place, branch, failures)
+
+    def pasts_on_server(self, place: Place, failures: Mapping[str, str]) -> dict[str, str]:
+        body = wire.pack(**place._asdict(), failures=failures)
+        return wire.mapping_in(self.server.exchange(wire.PASTS, body)["pasts"])

@@ -1,0 +1,169 @@
+"""Finds the tests that have become slower, in one step or little by little."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import compress, groupby
+from statistics import median, median_low
+from typing import NamedTuple
+
+from rocmtest.history.nights.window import PASSES, Window, marking
+
+#: Less than either of these is not worth anybody's time, however certain it is.
+_LEAST_RATIO, _LEAST_SECONDS = 1.25, 0.1
+_LEAST_RESULTS, _LEAST_SLOW = 5, 3
+#: The present and each earlier level are the medians of so many results.
+_BLOCK = 10
+#: In standard errors. Few results give a poor measure of their noise, so they must show more.
+_CERTAINTY, _CAUTION = 4.0, 100.0
+#: Over the number of results, this is the least logarithm of the growth: 1.8 times for five.
+_GROWTH_OF_FEW = 3.0
+_LEAST_NOISE = 0.02
+#: If it has been as slow before, its slow streak must be less likely than this.
+_CHANCE = 1e-5
+#: The machine's pace is measured by tests that take long enough to be timed well.
+_LEAST_PACERS, _PACERS_TRIED, _PACER_SECONDS = 20, 1000, 0.01
+_PASSED = marking(PASSES)
+
+
+class Slowdown(NamedTuple):
+    before: float
+    now: float
+    #: The index of the first of the slow results.
+    since: int
+    #: Whether most of it came at once.
+    is_step: bool
+
+
+def slower_tests(
+    window: Window, tests: Sequence[int] = ()
+) -> Iterator[tuple[int | None, Slowdown]]:
+    """What most tests have in common is given once, for the test None, as a share of its usual.
+
+    `since` is a row of the window. With no `tests`, all are looked at.
+    """
+    pace = _pace(window)
+    paced = [at for at, factor in enumerate(pace) if factor][-window.last :]
+    if common := slowdown([pace[at] for at in paced]):
+        yield None, common._replace(since=paced[common.since])
+    every_row = range(len(window.rows))
+    for test in tests or window.tests_with(PASSES):
+        marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
+        times = list(filter(None, compress(seconds, marks)))[-window.last :]
+        if not _may_be_slower(times):
+            continue
+        rows = [at for at in compress(every_row, marks) if seconds[at]][-window.last :]
+        if found := slowdown([seconds[at] / (pace[at] or 1) for at in rows]):
+            # It is shown in the seconds that it really took, which must have grown too.
+            then = median(pace[at] or 1 for at in rows[: found.since])
+            before, now = found.before * then, _present(times)
+            if _is_worth_saying(before, now):
+                yield test, Slowdown(before, now, rows[found.since], found.is_step)
+
+
+def slowdown(times: Sequence[float]) -> Slowdown | None:
+    """`times` are oldest first, and above zero."""
+    if not _may_be_slower(times):
+        return None
+    logs, present = list(map(math.log, times)), _present(times)
+    noise = max(_noise(logs), _LEAST_NOISE)
+    certainty = _CERTAINTY + _CAUTION / len(times) ** 2
+    for recent in (_LEAST_SLOW, _BLOCK):
+        now = median(logs[-recent:])
+        for before, count in sorted(_levels(logs[:-recent])):
+            # A median is about a quarter less certain than a mean.
+            error = 1.25 * noise * math.sqrt(1 / recent + 1 / count)
+            if not _is_worth_saying(math.exp(before), math.exp(now)):
+                break
+            growth = max(now, math.log(present)) - before
+            if now - before < certainty * error or growth < _GROWTH_OF_FEW / len(times):
+                continue
+            since = _slow_since(logs, (before + now) / 2)
+            if not since or now - before < certainty * math.hypot(error, _wander(logs[:since])):
+                continue
+            around = median(logs[since : since + 3]) - median(logs[max(since - 3, 0) : since])
+            is_step = min(logs[since] - logs[since - 1], around) >= 0.6 * growth
+            while not is_step and since > 1 and logs[since - 1] > before + growth / 8:
+                since -= 1
+            # Of many levels one is low by chance, so all that came before must be quicker too.
+            if _is_worth_saying(usual := math.exp(median_low(logs[:since])), math.exp(now)):
+                return Slowdown(usual, present, since, is_step)
+    return None
+
+
+def _is_worth_saying(before: float, now: float) -> bool:
+    return now >= max(before * _LEAST_RATIO, before + _LEAST_SECONDS)
+
+
+def _may_be_slower(times: Sequence[float]) -> bool:
+    """This spares nearly all tests the rest of the work."""
+    if len(times) < _LEAST_RESULTS:
+        return False
+    quick = sorted(times)[len(times) // 20]
+    return _is_worth_saying(quick, sorted(times[-_LEAST_SLOW:])[1])
+
+
+def _present(times: Sequence[float]) -> float:
+    """While it is still rising, a median would lag behind."""
+    last = list(times[-_LEAST_SLOW:])
+    return last[-1] if last == sorted(last) else median(last)
+
+
+def _levels(past: Sequence[float]) -> Iterator[tuple[float, int]]:
+    """The medians of the first few results, of all, and of each block, with their counts."""
+    if len(past) >= 2:
+        blocks = (past[max(end - _BLOCK, 0) : end] for end in range(len(past), 0, -_BLOCK))
+        for part in (past, past[: max(len(past) // 3, 2)], *(b for b in blocks if len(b) > 4)):
+            yield median_low(part), len(part)
+
+
+def _noise(logs: Sequence[float], apart: int = 1) -> float:
+    """From the differences of neighbours, which neither a step nor a steady drift inflates."""
+    steps = [after - before for before, after in zip(logs, logs[apart:], strict=False)]
+    drift = median(steps)
+    sizes = sorted(abs(step - drift) for step in steps)
+    kept = sizes[: -max(len(sizes) // 5, 1)]
+    # For normal noise, the mean of the lower four fifths of these is 0.79 of its deviation.
+    return sum(kept) / len(kept) / 0.79
+
+
+def _wander(logs: Sequence[float]) -> float:
+    """How far two levels differ by noise that lasts for days, which no median averages out."""
+    if len(logs) < _BLOCK:
+        return 0.0
+    near, far = _noise(logs), _noise(logs, min(len(logs) // 3, _BLOCK))
+    # Both levels wander, and a stretch that was chosen for being low understates it.
+    return 2 * math.sqrt(max(far**2 - 1.5 * near**2, 0))
+
+
+def _slow_since(logs: Sequence[float], limit: float) -> int | None:
+    """Where it went over the limit for good, unless its earlier slow spells explain that."""
+    slow = [each > limit for each in logs]
+    if not all(slow[-_LEAST_SLOW:]):
+        return None
+    # The split that leaves the fewest results on the wrong side. Of equal ones it is the last.
+    since, best, lead = len(slow), 0, 0
+    for at in range(len(slow) - 1, 0, -1):
+        lead += 1 if slow[at] else -1
+        if lead > best:
+            since, best = at, lead
+    # Just before the split, a drift has its noise on both sides of the limit.
+    earlier = slow[: max(since - best // 2, since // 2, 1)] if best >= _BLOCK else slow[:since]
+    longest = max((len(list(spell)) for is_slow, spell in groupby(earlier) if is_slow), default=0)
+    is_explained = (sum(earlier) / len(earlier)) ** best > _CHANCE or best <= 2 * longest
+    return None if is_explained else since
+
+
+def _pace(window: Window) -> list[float]:
+    """For each row, how much longer than usual its tests took. It is 0 where too few can tell."""
+    ratios: list[list[float]] = [[] for _ in window.rows]
+    tests = list(window.tests_with(PASSES))
+    for test in tests[:: max(len(tests) // _PACERS_TRIED, 1)]:
+        marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
+        rows = [at for at in compress(range(len(marks)), marks) if seconds[at]]
+        if (
+            len(rows) >= _LEAST_RESULTS
+            and (usual := median(seconds[at] for at in rows)) >= _PACER_SECONDS
+        ):
+            for at in rows:
+                ratios[at].append(seconds[at] / usual)
+    return [median(each) if len(each) >= _LEAST_PACERS else 0.0 for each in ratios]
