@@ -10,7 +10,7 @@ from rocmtest.files import (
     read_versioned,
     write_if_changed,
 )
-from rocmtest.model import Outcome, Result
+from rocmtest.model import Outcome, Result, own_name
 from rocmtest.process.locking import locked
 
 _FORMAT = 1
@@ -49,7 +49,10 @@ def remember(path: Path, results: Iterable[Result]) -> None:
 
 
 def estimates(tests: Sequence[str], known: Mapping[str, float]) -> list[float]:
-    """A test that has not run before is taken to be average."""
-    seen = [known[test] for test in tests if test in known]
-    average = sum(seen) / len(seen) if seen else 1.0
-    return [known.get(test, average) for test in tests]
+    """A test that has not run before is taken to be average. The history has tests' own names."""
+    found = [known[t] if t in known else known.get(own_name(t)) for t in tests] if known else []
+    seen = [seconds for seconds in found if seconds is not None]
+    if not seen:
+        return [1.0] * len(tests)
+    average = sum(seen) / len(seen)
+    return [average if seconds is None else seconds for seconds in found]

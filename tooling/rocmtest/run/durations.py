@@ -5,7 +5,9 @@ from pathlib import Path
 from rocmtest.distribute.durations import read_durations
 from rocmtest.errors import SettingError
 from rocmtest.files import StoredFileError
+from rocmtest.model import Origin, own_name
 from rocmtest.run.context import Context
+from rocmtest.run.history import History
 
 
 def cached_durations_file(context: Context) -> Path:
@@ -19,6 +21,14 @@ def durations_file(context: Context) -> Path:
 
 
 def known_durations(context: Context) -> dict[str, float]:
+    known, options = _remembered(context), context.options
+    if options.slurm is None or options.durations_file:
+        return known
+    latest = History(context, Origin).latest_durations()
+    return {test: s for test, s in known.items() if own_name(test) not in latest} | latest
+
+
+def _remembered(context: Context) -> dict[str, float]:
     path = durations_file(context)
     try:
         return read_durations(path) if path.exists() else {}

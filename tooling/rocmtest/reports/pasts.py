@@ -1,0 +1,32 @@
+"""What the history said of a run's failures. It is kept among each result's properties."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rocmtest.model import Result, own_name
+
+_PROPERTY = "rocmtest.history"
+_KINDS = ("new", "flaky", "has failed")
+
+
+def with_past(result: Result, past: str) -> Result:
+    return replace(result, properties=(*result.properties, (_PROPERTY, past)))
+
+
+def past_of(result: Result) -> str:
+    return next((text for name, text in result.properties if name == _PROPERTY), "")
+
+
+def lines_on_pasts(results: Iterable[Result], indent: str, most: int | None) -> list[str]:
+    """A line for each past, with the new failures first, and under it at `most` so many names."""
+    names = defaultdict(list)
+    for result in results:
+        if past := past_of(result):
+            names[past].append(own_name(result.id))
+    lines = []
+    for past in sorted(names, key=lambda text: [not text.startswith(kind) for kind in _KINDS]):
+        shown = names[past][:most]
+        more = [f"and {len(names[past]) - len(shown)} more"] if shown != names[past] else []
+        lines += [f"{len(names[past]):4}  {past}", *(indent + line for line in (*shown, *more))]
+    return lines
