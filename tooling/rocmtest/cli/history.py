@@ -79,7 +79,8 @@ def add(
         if keeper.upload():
             click.echo(f"Uploaded to {keeper.server.urls[0]}")
     except RocmtestError as error:
-        raise RocmtestError(f"not uploaded, and kept for next time: {error}") from error
+        click.echo(one_line(f"Not uploaded, and kept for next time: {error}"), err=True)
+        faults += not is_without_tests(error)
     raise SystemExit(1 if faults else 0)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ctest.trees import test, tree_of
+from ctest.trees import direct, test, tree_of
 from history_of_tests.stories import FIRST, answer, listed, run_of, saved
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
@@ -123,7 +123,8 @@ def test_the_place_of_a_run(system, place):
 
 def test_ctests_own_file_has_the_names_of_a_run(tmp_path, history, results):
     tests = test("a::b c", "false"), test("ok", "true"), test("off", "true", DISABLED="ON")
-    tree = tree_of(tmp_path / "tree", *tests)
+    unrun = direct("absent", "/no/such"), test("skip", "exit 7", SKIP_RETURN_CODE=7)
+    tree = tree_of(tmp_path / "tree", *tests, *unrun)
     run("ctest", "--test-dir", tree, "--output-junit", tmp_path / "ctest.xml", expect=None)
     history("add", "ctest.xml", "--arch=gfx942", "--os=Linux", "--started=2026-01-01")
     history("add", saved(tmp_path / "run", run_of(1, {"a%3A%3Ab c": "passed"})))
@@ -131,6 +132,8 @@ def test_ctests_own_file_has_the_names_of_a_run(tmp_path, history, results):
         "a::b c": ["failed", "passed"],
         "ok": ["passed"],
         "off": ["skipped"],
+        "absent": ["error"],
+        "skip": ["skipped"],
     }
 
 

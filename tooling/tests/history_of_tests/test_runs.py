@@ -1,6 +1,7 @@
 """What a run does with a history: it records, explains its failures and balances its shards."""
 
 import json
+import os
 import socket
 from pathlib import Path
 
@@ -105,10 +106,21 @@ def test_shards_agree_though_the_history_appears_between_them(six, results):
     assert (shard(six, 1), shard(six, 2)) == ("c", "abdef")
 
 
-def test_ci_jobs_use_only_a_folder_that_is_named_as_shared(six, results):
+def test_ci_jobs_use_only_a_folder_that_is_said_to_be_shared(six, results):
     with_long_test(results, "c", [0])
     assert len(shard(six, 1, env={"GITHUB_RUN_ID": "1"})) == 3
-    assert shard(six, 1, env={"GITHUB_RUN_ID": "1", "ROCMTEST_RESULTS_DIR": results}) == "c"
+    assert shard(six, 1, env={"GITHUB_RUN_ID": "1", "ROCMTEST_HISTORY_SHARED": 1}) == "c"
+
+
+@pytest.mark.skipif(not os.environ.get("ROCMTEST_OWN_SLURM"), reason="needs ci/with-slurm")
+def test_slurms_shards_are_balanced_and_recorded_as_one_run(six, results, history):
+    with_long_test(results, "c", [-400])
+    finished = ours(six, "--slurm=2", "--record", expect=0)
+    parts = [result["part"] for result in finished.results.values()]
+    assert parts.count(finished.results["c"]["part"]) == 1
+    assert "already" in history("add", "out")
+    with open_store(results) as store:
+        assert [row.size for row in store.rows(HERE)] == [6, 6]
 
 
 def test_a_history_with_only_some_shards_balances_nothing(results):

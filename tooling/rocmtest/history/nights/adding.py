@@ -9,7 +9,8 @@ from rocmtest.history.nights.night import BAD, NO_RESULT, Night
 from rocmtest.history.nights.store import Store, little_endian
 from rocmtest.text import readable
 
-_LONGEST_RUN = 24 * 3600
+#: The parts of one run start within so many seconds, which is less than two nights are apart.
+_LONGEST_RUN = 16 * 3600
 _OPEN = (0, ord(NO_RESULT))
 _BAD = BAD.encode()
 

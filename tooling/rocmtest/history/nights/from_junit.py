@@ -101,7 +101,9 @@ def _cell(case: Element, path: Path) -> Cell:
         return Cell(night.NO_RESULT)
     if "failure" in inside or case.get("status") == "fail":
         return Cell(night.FAILED, seconds, message)
-    if "error" in inside:
+    # CTest fails a test that it could not start, and yet writes it as skipped.
+    is_unstarted = case.get("status") == "notrun" and message and not message.startswith("SKIP_")
+    if "error" in inside or is_unstarted:
         return Cell(night.ERROR, seconds, message)
     if "skipped" in inside or _NOT_RUN & {case.get("status"), case.get("result")}:
         marks = {each.get("name") for each in case.iterfind("properties/property")}

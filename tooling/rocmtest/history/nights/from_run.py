@@ -62,8 +62,8 @@ def nights_of(run: Run) -> list[Night]:
         cells: dict[str, Cell] = {}
         for result in results:
             put(cells, name_of(result.id), cell_of(result))
-        if not nights and len(cells) < len(run.selected) + len(run.not_started):
-            for test in (*run.selected, *run.not_started):
+        if not nights:
+            for test in sorted(selected.union(run.not_started) - {r.id for r in results}):
                 cells.setdefault(name_of(test), _NO_RESULT)
         made = Night(_key(run, results, selected), *about, *columns(cells), run.deselected, is_part)
         nights += [made] if made.size else []

@@ -26,12 +26,12 @@ def scope_asked() -> Scope:
 
 
 def add_test_routes(app: Flask, folder: Path, body_limit: int) -> None:
-    def posted() -> Field:
-        return wire.unpack(request.get_data(), body_limit * _MOST_INFLATION)
+    def posted(inflation: int = 1) -> Field:
+        return wire.unpack(request.get_data(), body_limit * inflation)
 
     @app.post(wire.RUNS)
     def add_run() -> tuple[Answer, int]:
-        sent = wire.night_in(posted())
+        sent = wire.night_in(posted(_MOST_INFLATION))
         with open_store(folder, write=True) as store:
             is_new = add(store, sent)
         return {"duplicate": not is_new}, 201 if is_new else 200

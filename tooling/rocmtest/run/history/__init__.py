@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rocmtest.errors import RocmtestError, SettingError
-from rocmtest.model import Origin, Run
+from rocmtest.model import INTERRUPTED, Origin, Run
 from rocmtest.run.context import Context
 from rocmtest.run.screen import Line, Style
 
@@ -41,7 +41,8 @@ class History:
 
     def before_reports(self, run: Run) -> Run:
         """Gives each failure its past, and then stores the run if that was asked for."""
-        if any(result.outcome.is_bad for result in run.results) and self._opened:
+        failures = (r for r in run.results if r.outcome.is_bad and r.message != INTERRUPTED)
+        if any(failures) and self._opened:
             run = self._opened.with_pasts(run)
         return self._opened.record(run) if self._records and self._opened else run
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from rocmtest.config.settings import parse_switch
 from rocmtest.errors import RocmtestError, SettingError
 from rocmtest.history.nights import wire
 from rocmtest.history.nights.divisions import Durations, Shard, hold, usual_durations
@@ -17,6 +18,7 @@ from rocmtest.run.context import Context
 from rocmtest.run.history.results import OpenHistory
 from rocmtest.workspace.origin import named_in_ci
 
+_SHARED = "ROCMTEST_HISTORY_SHARED"
 _REMEDY = "To divide the tests without the history, give every shard --no-history"
 
 
@@ -82,11 +84,12 @@ def _from_server(history: OpenHistory, shard: Shard) -> Durations:
 
 def _from_folder(context: Context, history: OpenHistory, shard: Shard, branch: str) -> Durations:
     keeper, cache = history.keeper, context.settings.cache_dir
-    if named_in_ci(keeper.environ).ci_run and not history.is_named_as_shared:
+    is_shared = parse_switch(_SHARED, keeper.environ.get(_SHARED) or "false")
+    if named_in_ci(keeper.environ).ci_run and not is_shared:
         if keeper.has_file:
             history.remarks.append(
                 f"The shards were divided by count, since each CI job may have its own "
-                f"{keeper.folder}. Name a shared one in ROCMTEST_RESULTS_DIR, or use a server"
+                f"{keeper.folder}. If they all share it, set {_SHARED}=1"
             )
         return {}
     # A run that has no history must not make a results folder, so it notes that in the cache.

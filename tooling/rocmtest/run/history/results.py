@@ -1,6 +1,5 @@
 """What the history says of a run's failures, and the recording of its results."""
 
-import os
 from contextlib import suppress
 from dataclasses import replace
 
@@ -22,19 +21,12 @@ class OpenHistory:
     def __init__(self, context: Context, remarks: list[str]) -> None:
         """It adds to the `remarks`, which are for the summary."""
         self._context, environ = context, context.settings.environ
-        self._config = config = _config_of(context)
-        self.keeper = Keeper.of(config, environ)
+        self.keeper = Keeper.of(_config_of(context), environ)
         own = place_of(system_of(context))
         self.place = Place(
             readable(environ.get(ARCH_VARIABLE, "")).strip().lower() or own.arch, own.os
         )
         self.remarks = remarks
-
-    @property
-    def is_named_as_shared(self) -> bool:
-        """Whether the user has chosen the results folder, as one does for several machines."""
-        named = self._config.sections["Results"]["OutputDirectory"].text("")
-        return os.path.isabs(named) or bool(self.keeper.environ.get("ROCMTEST_RESULTS_DIR"))
 
     def prepare(self) -> None:
         """A folder that cannot take the results shows before the tests run."""
