@@ -46,8 +46,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
         yield from _figures(scratch, "flaky", _FLAKY, nights, 1000)
     for nights in (6, 30, LAST):
         yield from _figures(scratch, "slower", _STEADY, nights, 5000, weather=0.1)
-    for nights in (6, 30, LAST):
-        yield from _figures(scratch, "slower", _SLOWING, nights, 300, weather=0.1, crowd=6000)
+    for nights, kinds in ((6, 3), (30, 6), (LAST, 7)):  # The later kinds need more nights.
+        table = dict(list(_SLOWING.items())[:kinds])
+        yield from _figures(scratch, "slower", table, nights, 300, weather=0.1, crowd=6000)
 
 
 def _figures(scratch, question, table, nights, count, **more) -> Iterator[Figure]:

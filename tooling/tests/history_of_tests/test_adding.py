@@ -14,7 +14,7 @@ from ctest.trees import direct, test, tree_of
 from history_of_tests.stories import FIRST, answer, listed, run_of, saved
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
-from rocmtest.model import INTERRUPTED, Attempt, Origin, Outcome, Result
+from rocmtest.model import INTERRUPTED, Attempt, Excuse, Origin, Outcome, Result
 from rocmtest.reports.junit import junit_xml
 from rocmtest.reports.merge import merge
 from support import run, write_files
@@ -171,12 +171,17 @@ def test_our_own_file_reads_as_its_run_does(tmp_path, history, results):
     words = {"a": "passed", "b%3A%3Ac[1]": "failed", "d": "error", "e": "skipped"}
     night = run_of(0, words, faults=("a fault",), not_started=("test_ctest.py::late",))
     more = ("test_gtest.py::blas::S.Case/0", "dir/test_a.py::TestB::test_c[x::y]")
-    night = replace(night, results=(*night.results, *(Result(t, Outcome.PASSED) for t in more)))
+    excused = (
+        Result(f"test_ctest.py::{kind}", outcome, "wrong", excuse=Excuse(kind, "known", "entry 1"))
+        for kind, outcome in (("xfail", Outcome.XFAILED), ("quarantine", Outcome.QUARANTINED))
+    )
+    passed = (Result(test, Outcome.PASSED) for test in more)
+    night = replace(night, results=(*night.results, *passed, *excused))
     write_files(tmp_path, {"ours.xml": junit_xml(night)})
     history("add", "ours.xml")
     from_junit = outcomes(results)
     history("add", saved(tmp_path / "run", night))
-    assert outcomes(results) == from_junit and len(from_junit) == 6
+    assert outcomes(results) == from_junit and len(from_junit) == 8
     assert [place["arch"] for place in answer(results, "failing")["places"]] == ["gfx942"]
 
 

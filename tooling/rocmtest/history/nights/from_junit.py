@@ -20,6 +20,8 @@ _ROOTS = ("testsuites", "testsuite")
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
 #: Our own file has cases for the faults of a run, and for the tests that it did not finish.
 _FAULTS, _UNFINISHED = "run", (INTERRUPTED, NO_SHARD_RAN_IT, "it never started")
+#: It tells an expected failure by such a line, and in earlier releases by a property.
+_XFAIL_NOTE = re.compile(r"(?m)^xfail: ")
 
 
 class NotJUnit(StoredFileError):
@@ -107,9 +109,10 @@ def _cell(case: Element, path: Path) -> Cell:
         return Cell(night.ERROR, seconds, message)
     if "skipped" in inside or _NOT_RUN & {case.get("status"), case.get("result")}:
         marks = {each.get("name") for each in case.iterfind("properties/property")}
-        if "xfail" in marks or inside.get("skipped", case).get("type") == "pytest.xfail":
+        is_ours = "xfail" in marks or _XFAIL_NOTE.search(case.findtext("system-out", ""))
+        if is_ours or inside.get("skipped", case).get("type") == "pytest.xfail":
             return Cell(night.XFAILED, seconds, message)
-        is_quarantined = "quarantine" in marks and message.startswith("quarantined")
+        is_quarantined = message.startswith("quarantined (")
         return Cell(night.QUARANTINED if is_quarantined else night.SKIPPED, seconds, message)
     if "flakyFailure" in inside or "flakyError" in inside:
         return Cell(night.PASSED_ON_RERUN, seconds, said("flakyFailure", "flakyError"))

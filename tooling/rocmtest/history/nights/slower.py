@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import compress, groupby
+from operator import truediv
 from statistics import median, median_low
 from typing import NamedTuple
 
@@ -45,19 +46,21 @@ def slower_tests(
     paced = [at for at, factor in enumerate(pace) if factor][-window.last :]
     if common := slowdown([pace[at] for at in paced]):
         yield None, common._replace(since=paced[common.since])
-    every_row = range(len(window.rows))
+    pace = [factor or 1.0 for factor in pace]
     for test in tests or window.tests_with(PASSES):
         marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
-        times = list(filter(None, compress(seconds, marks)))[-window.last :]
-        if not _may_be_slower(times):
-            continue
-        rows = [at for at in compress(every_row, marks) if seconds[at]][-window.last :]
-        if found := slowdown([seconds[at] / (pace[at] or 1) for at in rows]):
+        evened = filter(None, compress(map(truediv, seconds, pace), marks))
+        if found := slowdown(list(evened)[-window.last :]):
             # It is shown in the seconds that it really took, which must have grown too.
-            then = median(pace[at] or 1 for at in rows[: found.since])
-            before, now = found.before * then, _present(times)
-            if _is_worth_saying(before, now):
+            rows = _timed_passes(window, test)[-window.last :]
+            before = found.before * median(pace[at] for at in rows[: found.since])
+            if _is_worth_saying(before, now := _present([seconds[at] for at in rows])):
                 yield test, Slowdown(before, now, rows[found.since], found.is_step)
+
+
+def _timed_passes(window: Window, test: int) -> list[int]:
+    marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
+    return [at for at in compress(range(len(marks)), marks) if seconds[at]]
 
 
 def slowdown(times: Sequence[float]) -> Slowdown | None:
@@ -98,8 +101,13 @@ def _may_be_slower(times: Sequence[float]) -> bool:
     """This spares nearly all tests the rest of the work."""
     if len(times) < _LEAST_RESULTS:
         return False
-    quick = sorted(times)[len(times) // 20]
-    return _is_worth_saying(quick, sorted(times[-_LEAST_SLOW:])[1])
+    least, now, _ = sorted(times[-_LEAST_SLOW:])
+    ordered = sorted(times)
+    if least >= ordered[len(times) // 2]:
+        return _is_worth_saying(ordered[len(times) // 20], now)
+    # Otherwise it could only have been slow for most of its history.
+    start = min(median_low(times[:count]) for count in (_LEAST_RESULTS, len(times) // 3 + 1))
+    return _is_worth_saying(start, median(times[-_BLOCK:]))
 
 
 def _present(times: Sequence[float]) -> float:
@@ -158,12 +166,8 @@ def _pace(window: Window) -> list[float]:
     ratios: list[list[float]] = [[] for _ in window.rows]
     tests = list(window.tests_with(PASSES))
     for test in tests[:: max(len(tests) // _PACERS_TRIED, 1)]:
-        marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
-        rows = [at for at in compress(range(len(marks)), marks) if seconds[at]]
-        if (
-            len(rows) >= _LEAST_RESULTS
-            and (usual := median(seconds[at] for at in rows)) >= _PACER_SECONDS
-        ):
-            for at in rows:
-                ratios[at].append(seconds[at] / usual)
+        rows, seconds = _timed_passes(window, test), window.seconds(test)
+        usual = median(seconds[at] for at in rows) if len(rows) >= _LEAST_RESULTS else 0
+        for at in rows if usual >= _PACER_SECONDS else ():
+            ratios[at].append(seconds[at] / usual)
     return [median(each) if len(each) >= _LEAST_PACERS else 0.0 for each in ratios]
