@@ -28,6 +28,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from pages.generated import large_run
 
 _TESTS, _NIGHTS, _DAY = 50_000, 100, 86_400
+_REPEATS = 11
 _SYSTEM = {"Machine": "node, Linux 6.8", "GPUs": "8 x amd gfx942"}
 
 
@@ -50,31 +51,44 @@ def measure(scratch: Path) -> Iterator[Figure]:
         with open(scratch / RUN_FILE, encoding="utf-8") as file:
             json.load(file)
 
-    def history(*words: str) -> None:
-        environ = {"ROCMTEST_RESULTS_DIR": str(scratch / "used"), "BENCHMARK_DB_URL": ""}
+    def history(folder: Path, *words: str) -> None:
+        environ = {"ROCMTEST_RESULTS_DIR": str(folder), "BENCHMARK_DB_URL": ""}
         environ |= {"BENCHMARK_DB_FALLBACK_URL": "", "ROCMTEST_EXTENDED_CONFIG": str(scratch)}
         ended = CliRunner().invoke(cli, ["history", *words], env=environ)
         assert ended.exit_code == 0, ended.output
 
-    def add_to(nights: str) -> None:
-        shutil.copytree(scratch / nights, scratch / "used", dirs_exist_ok=True)
-        history("add", str(scratch / RUN_FILE))
+    def copies(nights: str, use: str) -> list[Path]:
+        """Each repeat needs a history that lacks the night."""
+        return [shutil.copytree(scratch / nights, scratch / f"{use}{n}") for n in range(_REPEATS)]
 
-    loading, tenth, hundredth = side_by_side(load, lambda: add_to("9"), lambda: add_to("99"))
-    detail = f"{hundredth:.2f} s, {loading:.2f} s"
-    yield Figure("adding night 100, over json.load of it", hundredth / loading, 5, detail=detail)
+    def store_in(folders: list[Path]) -> None:
+        with open_store(folders.pop(), write=True) as store:
+            add(store, last)
+
+    # Reading the run costs the same on both nights, and would only hide a difference.
+    stores = (functools.partial(store_in, copies(n, f"store-{n}-")) for n in ("9", "99"))
+    tenth, hundredth = side_by_side(*stores, repeats=_REPEATS)
     # The tenth that is allowed is the noise of the measurement.
-    yield Figure("adding night 100, over adding night 10", hundredth / tenth, 1.1)
-    size = (scratch / "used" / FILE_NAME).stat().st_size
+    yield Figure(
+        "storing night 100, over night 10", hundredth / tenth, 1.1, detail=f"{tenth:.2f} s"
+    )
+    folders = copies("99", "add-")
+    full = folders[-1]
+    loading, adding = side_by_side(
+        load, lambda: history(folders.pop(), "add", str(scratch / RUN_FILE)), repeats=3
+    )
+    detail = f"{adding:.2f} s, {loading:.2f} s"
+    yield Figure("adding night 100, over json.load of it", adding / loading, 5, detail=detail)
+    size = (full / FILE_NAME).stat().st_size
     yield Figure("bytes for each result", size / _TESTS / _NIGHTS, 30, detail=f"{size:,}")
     for question in ("failing", "flaky", "slower", "show", "matrix"):
         if question == "matrix":  # It needs a second place, which has its own 100 nights.
-            with open_store(scratch / "used", write=True) as store:
+            with open_store(full, write=True) as store:
                 for age in range(_NIGHTS):
                     other = replace(_varied(last, age, chance), key=f"other {age}")
                     add(store, replace(other, place=Place("gfx90a", "linux")))
         words = (question, last.names[7]) if question == "show" else (question,)
-        loading, asking = side_by_side(load, functools.partial(history, *words), repeats=3)
+        loading, asking = side_by_side(load, functools.partial(history, full, *words), repeats=3)
         yield Figure(f"{question}, over json.load", asking / loading, 10, detail=f"{asking:.2f} s")
 
 

@@ -38,18 +38,16 @@ class HistoryError(RocmtestError):
     """The history cannot be read or written."""
 
 
-def is_outdated(database: sqlite3.Connection, migrations: Sequence[str] = _MIGRATIONS) -> bool:
-    return _version(database) < len(migrations)
+def is_outdated(database: sqlite3.Connection, migrations: Sequence[str] = ()) -> bool:
+    return _version(database) < len(migrations or _MIGRATIONS)
 
 
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(
-    database: sqlite3.Connection, path: Path, migrations: Sequence[str] = _MIGRATIONS
-) -> None:
-    version = _version(database)
+def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str] = ()) -> None:
+    version, migrations = _version(database), migrations or _MIGRATIONS
     if version > len(migrations):
         raise HistoryError(
             f"{path} has schema {version} and this rocmtest reads up to {len(migrations)}; "
@@ -62,9 +60,12 @@ def migrate(
 
 @contextmanager
 def transaction(
-    path: Path, migrations: Sequence[str] = _MIGRATIONS, *, write: bool = False
+    path: Path, migrations: Sequence[str] = (), *, write: bool = False
 ) -> Iterator[sqlite3.Connection]:
-    """Without `write` the file stays as it is: absent, or of the version that it has."""
+    """Without `write` the file stays as it is: absent, or of the version that it has.
+
+    With no `migrations` it is a history of scores.
+    """
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)

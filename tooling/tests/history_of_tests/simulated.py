@@ -53,7 +53,7 @@ def timed(deviation=0.05, spikes=0.0, memory=0.0, growth=1.0, over=1, ago=5):
     return story
 
 
-def shares_listed(folder, question, kinds, nights, count, *, crowd=0, weather=0.0, seed=2):
+def shares_listed(folder, question, kinds, nights, count, *, crowd=0, weather=0.0, seed=3):
     """How many of the `count` tests of each kind the question lists, from 0 to 1.
 
     They run among a `crowd` of steady tests, on a machine whose pace deviates by `weather`.

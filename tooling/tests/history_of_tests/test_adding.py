@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from ctest.trees import direct, test, tree_of
-from history_of_tests.stories import FIRST, answer, listed, run_of, saved
+from history_of_tests.stories import FIRST, answer, listed, night, run_of, saved, tell
+from rocmtest.history.nights.adding import add
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
 from rocmtest.model import INTERRUPTED, Attempt, Excuse, Origin, Outcome, Result
@@ -48,13 +49,13 @@ def shards_of(number):
 
 
 def test_adding_a_run_twice_changes_nothing(tmp_path, history, results):
-    night = run_of(0, {"a": "failed"})
-    write_files(tmp_path, {"copy.xml": junit_xml(night)})
-    history("add", saved(tmp_path / "run", night))
+    ran = run_of(0, {"a": "failed"})
+    write_files(tmp_path, {"copy.xml": junit_xml(ran)})
+    history("add", saved(tmp_path / "run", ran))
     before = (results / "tests.sqlite").read_bytes()
     assert "already" in history("add", "run")
     assert (results / "tests.sqlite").read_bytes() == before
-    history("add", "run/results.json", saved(tmp_path / "moved", night), "copy.xml")
+    history("add", "run/results.json", saved(tmp_path / "moved", ran), "copy.xml")
     assert outcomes(results) == {"a": ["failed"]}
 
 
@@ -69,8 +70,8 @@ def test_shards_and_their_merge_are_one_run(order, tmp_path, history, results):
 
 def test_two_runs_of_one_commit_both_count(tmp_path, history, results):
     for number, word in enumerate(["failed", "passed"]):
-        night = run_of(number / 100, {"a": word}, origin=Origin("same"))
-        history("add", saved(tmp_path / word, night))
+        ran = run_of(number / 100, {"a": word}, origin=Origin("same"))
+        history("add", saved(tmp_path / word, ran))
     assert outcomes(results) == {"a": ["failed", "passed"]}
 
 
@@ -169,18 +170,18 @@ def test_googletests_own_file(scripted, history, results):
 
 def test_our_own_file_reads_as_its_run_does(tmp_path, history, results):
     words = {"a": "passed", "b%3A%3Ac[1]": "failed", "d": "error", "e": "skipped"}
-    night = run_of(0, words, faults=("a fault",), not_started=("test_ctest.py::late",))
+    ran = run_of(0, words, faults=("a fault",), not_started=("test_ctest.py::late",))
     more = ("test_gtest.py::blas::S.Case/0", "dir/test_a.py::TestB::test_c[x::y]")
     excused = (
         Result(f"test_ctest.py::{kind}", outcome, "wrong", excuse=Excuse(kind, "known", "entry 1"))
         for kind, outcome in (("xfail", Outcome.XFAILED), ("quarantine", Outcome.QUARANTINED))
     )
     passed = (Result(test, Outcome.PASSED) for test in more)
-    night = replace(night, results=(*night.results, *passed, *excused))
-    write_files(tmp_path, {"ours.xml": junit_xml(night)})
+    ran = replace(ran, results=(*ran.results, *passed, *excused))
+    write_files(tmp_path, {"ours.xml": junit_xml(ran)})
     history("add", "ours.xml")
     from_junit = outcomes(results)
-    history("add", saved(tmp_path / "run", night))
+    history("add", saved(tmp_path / "run", ran))
     assert outcomes(results) == from_junit and len(from_junit) == 8
     assert [place["arch"] for place in answer(results, "failing")["places"]] == ["gfx942"]
 
@@ -228,6 +229,18 @@ def test_a_history_of_a_later_release_is_refused_and_left_alone(tmp_path, histor
     for words in (["add", saved(tmp_path / "1", run_of(1, {"a": "passed"}))], ["flaky"]):
         assert "upgrade" in history(*words, expect=1)
     assert (results / "tests.sqlite").read_bytes() == before
+
+
+def test_adding_takes_no_more_steps_as_the_nights_pile_up(tmp_path):
+    def steps(nights):
+        folder, taken = tmp_path / str(nights), []
+        tell(folder, {"a": "p" * nights, "b": "f" * nights})
+        with open_store(folder, write=True) as store:
+            store.execute("SELECT 1").connection.set_progress_handler(lambda: taken.append(1), 1)
+            add(store, night(nights, {"a": "p", "b": "f"}))
+        return len(taken)
+
+    assert 0 < steps(99) == steps(9)
 
 
 WRITER = """

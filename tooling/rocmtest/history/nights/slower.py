@@ -80,8 +80,10 @@ def slowdown(times: Sequence[float]) -> Slowdown | None:
             growth = max(now, math.log(present)) - before
             if now - before < certainty * error or growth < _GROWTH_OF_FEW / len(times):
                 continue
-            since = _slow_since(logs, (before + now) / 2)
-            if not since or now - before < certainty * math.hypot(error, _wander(logs[:since])):
+            if not (since := _slow_since(logs, (before + now) / 2)):
+                continue
+            longer_side = max(logs[:since], logs[since:], key=len)
+            if now - before < certainty * math.hypot(error, _wander(longer_side)):
                 continue
             around = median(logs[since : since + 3]) - median(logs[max(since - 3, 0) : since])
             is_step = min(logs[since] - logs[since - 1], around) >= 0.6 * growth
