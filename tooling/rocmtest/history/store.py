@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 
 from rocmtest.history.baseline import WINDOW, Baseline, GoodRun, baseline_of
 from rocmtest.history.records import VANISHED, Record, Scorecard, Series
-from rocmtest.history.schema import HistoryError, is_outdated, migrate
+from rocmtest.history.schema import HistoryError, transaction
 from rocmtest.model import Origin, Outcome
 from rocmtest.text import readable
 
@@ -293,24 +293,5 @@ def _stored(record: Record) -> str:
 @contextmanager
 def open_history(folder: Path, *, write: bool = False) -> Iterator[History]:
     """Without `write` the file stays as it is: absent, or of the version that it has."""
-    path = folder / FILE_NAME
-    try:
-        if write:
-            folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-
-            def connect(name: Path | str) -> sqlite3.Connection:
-                opened = sqlite3.connect(name, timeout=120, isolation_level=None)
-                return stack.enter_context(closing(opened))
-
-            database = connect(path if write or path.exists() else ":memory:")
-            if not write and is_outdated(database):
-                stored, database = database, connect(":memory:")
-                stored.backup(database)
-            # A transaction that reads first and writes later cannot wait for another writer.
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            migrate(database, path)
-            yield History(database)
-            database.execute("COMMIT")
-    except (sqlite3.Error, OSError) as error:
-        raise HistoryError(f"cannot use the history in {path}: {error}") from error
+    with transaction(folder / FILE_NAME, write=write) as database:
+        yield History(database)

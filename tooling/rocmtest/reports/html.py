@@ -14,6 +14,7 @@ from rocmtest.reports.assets import TEMPLATES, content_policy, inline
 from rocmtest.reports.html_data import data_of
 from rocmtest.reports.html_failures import failures_of
 from rocmtest.reports.node_grid import node_of
+from rocmtest.reports.pasts import past_of
 from rocmtest.reports.summary import (
     MEMBER,
     counted,
@@ -76,6 +77,7 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
         started=start_time(run),
         totals=totals(run.results),
         counted=counted,
+        past_of=past_of,
         reasons=reasons(run),
         used_gpu=any(result.tested_gpu for result in run.results),
         compare=compare,

@@ -17,6 +17,7 @@ from rocmtest.model import (
     own_name,
 )
 from rocmtest.reports.causes import by_cause
+from rocmtest.reports.pasts import lines_on_pasts
 
 #: Starts a remark's line that belongs under the one before it.
 MEMBER = " " * 8
@@ -76,6 +77,9 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
     excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
     lists = {
+        "Failures, by their history": lines_on_pasts(
+            results, MEMBER, None if whole else _MOST_SHOWN
+        ),
         "Failure rates": _rates(results, whole),
         "Logged by the GPU's driver": [
             f"{own_name(r.id)}: {line}"

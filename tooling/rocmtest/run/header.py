@@ -62,7 +62,7 @@ def how_it_is_run(context: Context, tier: Tier | None) -> Iterator[str]:
         source = f"the categories in {tier.file}" if tier.file else "CTest's labels"
         yield f"tier {tier.name} for {tier.arch or 'no architecture'}, by {source}"
     if options.own_shard:
-        basis, file = "count (no --durations-file)", durations_file(context)
+        basis, file = "the history of tests, or else by count", durations_file(context)
         if options.durations_file:
             basis = (
                 f"the durations in {file}" if file.exists() else f"count ({file} does not exist)"

@@ -166,6 +166,10 @@ GROUPS: dict[str, dict[str, Option]] = {
         "--show-config-only": _switch("show the configuration, and run nothing"),
         "--monochrome": _switch("use no colour, and set ROCPROFSYS_MONOCHROME=ON for programs"),
     },
+    "The history of tests": {
+        "--record": _switch("add the results to the history, as `rocmtest history add` does"),
+        "--no-history": _switch("do not ask the history about failures, or how to balance shards"),
+    },
     "Benchmarks": {
         "--extended": _switch("add benchmarks and functional tests"),
         "--extended-config": _value(

@@ -16,7 +16,7 @@ _SELECTION_OPTIONS = (
     *("-k", "-n", "--numprocesses", "--dist", "--shard", "--deselect", "--reruns"),
     *("--label", "--exclude-label", "--rerun-from"),
 )
-_SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x")
+_SELECTION_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x", "--record")
 #: In the output folder, so that a repeat leaves the run's reports alone. No test's has a dot.
 _REPEAT_FOLDER = "repeat.out"
 

@@ -20,6 +20,8 @@ EXTENDED_MARKERS = ("benchmark", "functional")
 class Selection:
     def __init__(self, options: Options, catalog: Catalog, rerun: RerunFrom | None) -> None:
         self._options, self._catalog, self._rerun = options, catalog, rerun
+        #: Gives the durations that balance the tests with these ids, the same to every shard.
+        self.balance: Callable[[Sequence[str]], Mapping[str, float]] = lambda _: {}
         self.collected: Sequence[Test] = ()
         #: The ids of the tests of all shards together.
         self.selected: Sequence[str] = ()
@@ -63,7 +65,7 @@ class Selection:
             return tests
         self.all_skip = all(test.is_never_run for test in tests)
         # Never the cache: each machine's differs, and changes as other shards finish.
-        durations = durations if self._options.durations_file else {}
+        durations = durations if self._options.durations_file else self.balance(self.selected)
         shard_of = split(self.selected, shard[1], durations, families([t.relations for t in tests]))
         return [test for test in tests if shard_of[test.id] == shard[0]]
 

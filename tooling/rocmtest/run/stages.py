@@ -22,6 +22,7 @@ from rocmtest.run.durations import cached_durations_file, durations_file, known_
 from rocmtest.run.events import Event, Listener, Started
 from rocmtest.run.execution import Execution
 from rocmtest.run.guarding import Watch
+from rocmtest.run.history import History
 from rocmtest.run.node import NodeWatch
 from rocmtest.run.output import Folders
 from rocmtest.run.recorder import Recorder
@@ -55,6 +56,13 @@ class Stages:
         self.extended: ExtendedRun | None = None
         if options.keeps_records:
             self._origin, self._system = origin_of(context, self.catalog.kinds), system_of(context)
+        self._history = History(
+            context,
+            lambda: (
+                self._origin if options.keeps_records else origin_of(context, self.catalog.kinds)
+            ),
+        )
+        self.selection.balance = self._history.shard_durations
         if options.extended:
             from rocmtest.run import extended
 
@@ -133,6 +141,7 @@ class Stages:
             known = ", ".join(self.selection.known_labels) or "none"
             warnings.append(f"No test was selected. The labels are: {known}")
         yield from self.extended.summary() if self.extended else ()
+        yield from self._history.summary()
         yield from summary(context, run, warnings, self._page, every_cause=every_cause)
 
     def _have_named_if_slow(self, test: Test) -> None:
@@ -231,6 +240,8 @@ class Stages:
         from rocmtest.reports.writing import write_all
 
         context, self._page, self._later_warnings = self.context, None, list[str]()
+        judged, run = run, self._history.before_reports(run)
+        self._faults += run.faults[len(judged.faults) :]
         if context.baseline and run.exit_status == ExitStatus.REFUSED:
             return run  # Its reports might replace the baseline, which the next try will need.
         if context.baseline:
@@ -247,4 +258,5 @@ class Stages:
             remember((cached_durations_file if run.shard else durations_file)(context), run.results)
         except (StoredFileError, OSError) as error:
             self._later_warnings.append(f"Durations were not remembered: {error}")
+        self._history.after_reports(run)
         return written
