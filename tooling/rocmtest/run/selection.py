@@ -20,6 +20,8 @@ EXTENDED_MARKERS = ("benchmark", "functional")
 class Selection:
     def __init__(self, options: Options, catalog: Catalog, rerun: RerunFrom | None) -> None:
         self._options, self._catalog, self._rerun = options, catalog, rerun
+        #: Gives the durations that balance the tests with these ids, the same to every shard.
+        self.balance: Callable[[Sequence[str]], Mapping[str, float]] = lambda _: {}
         self.collected: Sequence[Test] = ()
         #: The ids of the tests of all shards together, but for fixtures that several may run.
         self.selected: Sequence[str] = ()
@@ -63,7 +65,7 @@ class Selection:
             return tests
         self.all_skip = all(t.is_never_run for t in tests) and not are_disabled_here(tests)
         # Never the cache: each machine's differs, and changes as other shards finish.
-        durations = durations if self._options.durations_file else {}
+        durations = durations if self._options.durations_file else self.balance(self.selected)
         ids, relations = self.selected, [test.relations for test in tests]
         own, repeated = deal(
             ids, relations, shard, durations, shared_tree=self._options.shared_tree
