@@ -15,8 +15,8 @@ from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
-from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.request import Place, Request
+from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
 from rocmtest.kinds.idle_patterns import idle_patterns

@@ -172,10 +172,8 @@ class Workers(Executor):
         """`birth` is given if it died as it started."""
         if birth:
             self._failed_starts[birth].append(text)
-        self._deaths += 1
-        if (most := self.context.options.most_restarts) is not None and self._counts[
-            "deaths"
-        ] > most:
+        self._deaths, most = self._deaths + 1, self.context.options.most_restarts
+        if most is not None and self._deaths > most:
             self._supervisor.give_up(self)
             self._waiting.clear()
 
