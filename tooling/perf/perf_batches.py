@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from commands import ROCMTEST, command
-from measure import Figure, own_environment, side_by_side
+from commands import ROCMTEST, command, environment
+from measure import Figure, side_by_side
 
 _SOURCE = Path(__file__).parents[1] / "tests/gtest/scripted.cpp"
 _CATCH2_3 = Path(__file__).parents[2] / ".venv/catch2-3"
@@ -41,7 +41,7 @@ def _empty_cases(scratch: Path) -> Iterator[Figure]:
 
 def _peak_mib(words: tuple[str, ...], scratch: Path) -> float:
     """That of the largest process of the run."""
-    env = own_environment(scratch)
+    env = environment(scratch)
     with subprocess.Popen(words, cwd=scratch, env=env, stdout=subprocess.DEVNULL) as running:
         _, status, usage = os.wait4(running.pid, 0)
     assert status == 0, f"{words} failed"

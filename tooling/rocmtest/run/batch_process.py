@@ -16,6 +16,9 @@ from rocmtest.run.context import Context
 from rocmtest.run.races import with_races
 from rocmtest.run.tests import Observation, Order
 
+#: It makes an observation of how the named test ended.
+Observe = Callable[[str, Step], Observation]
+
 
 class BatchProcess:
     def __init__(
@@ -25,6 +28,7 @@ class BatchProcess:
         self._context, self.first, self.sandbox = context, first, sandbox
         policy = first.test.policy
         self.batch = Batch(specs, expects_failures=bool(policy.excuse or policy.expect))
+        self.program = self.batch.program
         self.sick: Mapping[str, str] = {}
         #: What was seen of a fault that the program has whichever cases it runs.
         self.program_fault: Observation | None = None
@@ -58,8 +62,7 @@ class BatchProcess:
             self.sandbox.discard()
             self.sandbox.has_folder = False
 
-    def observer(self) -> Callable[[str, Step], Observation]:
-        """Gives a function that makes an observation of how the named test ended."""
+    def observer(self) -> Observe:
         context, sandbox, trial = self._context, self.sandbox, self.batch.trial
         is_shown = context.options.show_output or (trial and trial.failures)
         outputs = trial.printed().by_test if trial and is_shown else {}

@@ -3,28 +3,25 @@
 import functools
 import itertools
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rocmtest.engine.backlog import Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
-from rocmtest.kinds.batching.shared import PASSED, SharedProgram, Step
-from rocmtest.model import Outcome, Result, TestSpec, name_for_id, pinned_id
-from rocmtest.model.results import copier_of
+from rocmtest.kinds.batching.shared import Step
+from rocmtest.model import TestSpec
 from rocmtest.run import events
 from rocmtest.run.batch_members import Members, job_like
-from rocmtest.run.batch_process import BatchProcess
+from rocmtest.run.batch_process import BatchProcess, Observe
+from rocmtest.run.batch_results import BatchResults
 from rocmtest.run.batches import Batches
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door
 from rocmtest.run.native import NativeExecutor
-from rocmtest.run.results import result_of
 from rocmtest.run.settle import settle
 from rocmtest.run.tests import Observation, Order, Test
-
-_Observe = Callable[[str, Step], Observation]
 
 
 class Services(NamedTuple):
@@ -66,18 +63,18 @@ class Batching:
         self._batches = Batches(context.pool, context.options, together)
         self._numbers, self._has_planned = itertools.count(1), False
         self._running: list[_Running] = []
-        self._passed_riders = 0
-        #: What has been said once, and the ids of programs whose own fault has been reported.
-        self._said: set[str] = set()
+        self._results = BatchResults(context, natives.known_cases.rules, services.publish)
+        #: The names of the programs of which a batch has shown nothing.
+        self._futile: set[str] = set()
 
     @property
     def also_done(self) -> int:
         """How many tests of this round have ended without being observed, or before that."""
-        return self._passed_riders + sum(len(each.ended) for each in self._running)
+        return self._results.copies + sum(len(each.ended) for each in self._running)
 
     def needing_jobs(self, tests: Sequence[Test], durations: Mapping[str, float]) -> Sequence[Test]:
         """A door that has a say in each test must be given each."""
-        self._passed_riders = 0
+        self._results.copies = 0
         has_a_say = type(self._door).before is not Door.before
         return tests if has_a_say else self._batches.without_riders(tests, durations)
 
@@ -112,13 +109,16 @@ class Batching:
     def report_unfinished(self) -> None:
         """What had ended when the run was stopped stands as it ended."""
         for batch in self._running:
-            self._keep_for_a_stop(batch, batch.process.observer(), batch.ended)
+            observe, members = batch.process.observer(), batch.members
+            given = members, batch.ended, observe, batch.process.limit
+            others = [name for name, _ in self._results.without_plain_passes(*given)]
+            self._keep_for_a_stop(batch, observe, others)
             if batch.running:
                 order = batch.members.order_of(batch.running)
                 since = time.time() - (time.monotonic() - batch.lead.current_since)
                 self._natives.cut_short(order, batch.process.sandbox, since)
         for order, seen in self._natives.unconfirmed.values():
-            self._publish_result(order, seen)
+            self._results.report_unconfirmed(order, seen)
 
     def _launch(self, lead: Job, members: Members) -> None:
         first, specs = members.first, list(members.specs())
@@ -136,6 +136,7 @@ class Batching:
     def _note(self, batch: _Running, running: str, ended: Mapping[str, Step]) -> None:
         """A case's end is in the journal at once, although its verdict may yet change."""
         lead, before, news = batch.lead, batch.lead.current or batch.lead.id, []
+        batch.ended |= ended
         tests, planned = batch.members.tests, batch.members.planned
         for name, (verdict, start, seconds) in ended.items():
             test = tests[name]
@@ -145,7 +146,6 @@ class Batching:
             news.append((test.id, verdict, start, seconds))
             if name in planned:
                 self._services.has_taken(planned[name][0], seconds * planned[name][1])
-        batch.ended |= ended
         if running and running != batch.running:
             lead.current, lead.current_since = tests[running].id, time.monotonic()
         batch.running, now = running, lead.current or lead.id
@@ -154,47 +154,27 @@ class Batching:
             self._services.publish(events.Started(now, labels, after=before, ended=news))
 
     def _end(self, batch: _Running) -> None:
-        process, lead, services = batch.process, batch.lead, self._services
-        self._running.remove(batch)
-        services.retire(process.sick, lead.current or lead.id)
-        self._dispatcher.finish(lead)
-        settled, observe, trial = process.batch.settled, process.observer(), process.batch.trial
-        if trial and not (trial.ended or trial.running):
-            self._say_once(process, "showed no case's result, so each of its cases runs alone")
+        """The batch counts as running until this is done, since a stop may come at any moment."""
+        process, members, services = batch.process, batch.members, self._services
+        services.retire(process.sick, batch.lead.current or batch.lead.id)
+        self._dispatcher.finish(batch.lead)
+        settled, observe, batch.running = process.batch.settled, process.observer(), ""
+        self._say_if_futile(process)
         self._keep_for_a_stop(batch, observe, [n for n in batch.ended if n not in settled])
-        for name, step in self._without_plain_passes(batch, observe):
-            order = batch.members.order_of(name)
+        batch.ended = dict(settled)
+        for name, step in self._results.without_plain_passes(
+            members, settled, observe, process.limit
+        ):
+            order = members.order_of(name)
             self._natives.unconfirmed.pop(order.test.id, None)
             services.jobs[order].group = order.test.group  # A rerun must not join a batch.
             services.observed(order, observe(name, step))
+            del batch.ended[name]
+        self._running.remove(batch)
         if process.program_fault:
-            self._fail_the_program(process.first, process.program_fault)
+            self._results.fail_the_program(process, process.program_fault)
         for group in (*process.batch.again, *process.batch.left_over()):
-            self._run_again(batch.members, group)
-
-    def _without_plain_passes(
-        self, batch: _Running, observe: _Observe
-    ) -> Iterator[tuple[str, Step]]:
-        """The riders that have passed are not settled one by one, but get copies of one result."""
-        tests, orders, limit = batch.members.tests, batch.members.orders, batch.process.limit
-        copiers: dict[tuple[str, ...], Callable[..., Result] | None] = {}
-        publish, wants_output = self._services.publish, self._context.options.show_output
-        for name, step in batch.process.batch.settled.items():
-            test, (verdict, start, seconds) = tests[name], step
-            if verdict is not PASSED or name in orders or wants_output or not (spec := test.spec):
-                yield name, step
-                continue
-            if spec.labels not in copiers:
-                order = replace(batch.members.first, test=test)
-                result = self._result_of(order, observe(name, step))
-                is_plain = result.outcome is Outcome.PASSED
-                copiers[spec.labels] = copier_of(result) if is_plain else None
-            if not (copy := copiers[spec.labels]):
-                yield name, step
-                continue
-            title = spec.title and pinned_id(spec.title, test.needs.devices)
-            share, self._passed_riders = limit and seconds / limit, self._passed_riders + 1
-            publish(events.Finished(copy(test.id, title, start, seconds, share), test))
+            self._run_again(members, group)
 
     def _run_again(self, members: Members, group: Sequence[TestSpec]) -> None:
         orders = [members.order_of(spec.name) for spec in group]
@@ -209,38 +189,14 @@ class Batching:
             self._door.abandon(order.test)
             self._dispatcher.finish(job, again=True)
 
-    def _keep_for_a_stop(self, batch: _Running, observe: _Observe, names: Iterable[str]) -> None:
+    def _keep_for_a_stop(self, batch: _Running, observe: Observe, names: Iterable[str]) -> None:
         for name in names:
             order, seen = batch.members.order_of(name), observe(name, batch.ended[name])
             self._natives.unconfirmed[order.test.id] = order, seen._replace(may_repeat=False)
 
-    def _fail_the_program(self, first: Order, seen: Observation) -> None:
-        """Its id is that of the group of its cases. A test of CTest's has no such group."""
-        program, parent = _program_of(first), first.test.id.rpartition("::")[0]
-        is_group = first.test.spec and first.test.spec.kind != "ctest"
-        test = Test(
-            parent if is_group else f"{parent}::{name_for_id(program.name)}", first.test.path
-        )
-        if (key := f"{test.id} {first.round}") not in self._said:
-            self._said.add(key)
-            test = self._natives.known_cases.rules.apply(replace(test, spec=first.test.spec))
-            order = replace(first, test=replace(test, spec=None))
-            self._publish_result(order, seen)
-
-    def _publish_result(self, order: Order, seen: Observation) -> None:
-        test = order.test if order.test.spec else None
-        self._services.publish(events.Finished(self._result_of(order, seen), test, seen))
-
-    def _result_of(self, order: Order, seen: Observation) -> Result:
-        decision = settle(order, seen, self._context.options.required)
-        return result_of(self._context, order, seen, decision, ())
-
-    def _say_once(self, process: BatchProcess, what: str) -> None:
-        if (line := f"A batch of {_program_of(process.first).name} {what}") not in self._said:
-            self._said.add(line)
+    def _say_if_futile(self, process: BatchProcess) -> None:
+        trial, name = process.batch.trial, process.program.name
+        if trial and not (trial.ended or trial.running or name in self._futile):
+            self._futile.add(name)
+            line = f"A batch of {name} showed no case's result, so its cases run alone"
             self._services.publish(events.Notice(f"{line}; see {process.sandbox.path}"))
-
-
-def _program_of(order: Order) -> SharedProgram:
-    assert order.test.spec and isinstance(order.test.spec.batch_key, SharedProgram)
-    return order.test.spec.batch_key

@@ -96,7 +96,9 @@ def ctest_outcomes(folder, seeds, monkeypatch):
     options = argparse.Namespace(
         ctest=[folder], ctest_config=None, strict_ctest=False, timeout_scale=1, ctest_verdicts=False
     )
-    options.ctest_timeout = options.gtest_batch = options.gtest_filter = options.therock = None
+    options.ctest_timeout = options.gtest_batch = options.gtest_filter = options.batch = (
+        options.therock
+    ) = None
     inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, (), folder, options)
     for seed in seeds:
         rng = random.Random(seed)

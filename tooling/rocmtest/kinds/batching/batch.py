@@ -30,7 +30,7 @@ class Batch:
 
     def __init__(self, tests: Sequence[TestSpec], *, expects_failures: bool) -> None:
         assert isinstance(tests[0].batch_key, SharedProgram)
-        self._tests, self._program = tests, tests[0].batch_key
+        self._tests, self.program = tests, tests[0].batch_key
         self._expects_failures, self._seed = expects_failures, new_seed()
         #: Those that nothing has been decided about.
         self._open = {test.name: test for test in tests}
@@ -43,7 +43,7 @@ class Batch:
 
     def run(self, sandbox: Sandbox, watcher: Watcher) -> None:
         self._sandbox, self._watcher = sandbox, watcher
-        self.trial = trial = self._program.together(self._tests, sandbox, self._seed, watcher)
+        self.trial = trial = self.program.together(self._tests, sandbox, self._seed, watcher)
         failures = trial.failures
         if self._expects_failures and not trial.running:
             self._after_known_failures(trial, failures)
@@ -82,7 +82,7 @@ class Batch:
         return False
 
     def _is_the_programs(self, trial: Trial) -> bool:
-        known, fault, names = self._program.exit_faults, trial.exit_fault, list(trial.ended)
+        known, fault, names = self.program.exit_faults, trial.exit_fault, list(trial.ended)
         if fault not in known and len(names) >= _FEWEST_PROBES:
             count = min(len(names), _MOST_PROBES)
             probes = (names[(len(names) - 1) * n // (count - 1)] for n in range(count))
@@ -91,7 +91,7 @@ class Batch:
                 if (spare := spare - (self._try([name]).exit_fault != fault)) < 0:
                     break
             known[fault] = spare >= 0
-        return self._program.has_own_fault(trial)
+        return self.program.has_own_fault(trial)
 
     def _first_with_the_fault(self, trial: Trial) -> str:
         names = list(trial.ended)
@@ -99,7 +99,7 @@ class Batch:
         while low < high:
             middle = (low + high) // 2
             shorter = self._try(names[:middle])
-            shows = shorter.fault and not self._program.has_own_fault(shorter)
+            shows = shorter.fault and not self.program.has_own_fault(shorter)
             low, high = (low, middle) if shows else (middle + 1, high)
         return names[high - 1]
 
@@ -138,7 +138,7 @@ class Batch:
     def _try(self, names: Sequence[str]) -> Trial:
         """Nothing is settled by such a process. It has an empty folder."""
         tests, twin = [self._open[name] for name in names], self._sandbox.twin("sorting")
-        return self._program.together(
+        return self.program.together(
             tests, twin, self._seed, lambda running, _: self._watcher(running, {})
         )
 

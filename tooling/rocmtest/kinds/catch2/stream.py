@@ -21,7 +21,7 @@ class Stream:
         """`test_of` gives the test of each case, by its name without spaces at the ends."""
         self._test_of, self._watcher = test_of, watcher
         self.ended: dict[str, Step] = {}
-        #: Each test's warnings, and what it wrote to C++'s streams, which the reporter keeps to itself.
+        #: Each test's warnings, and what it wrote to C++'s streams. The reporter keeps those.
         self.output: dict[str, str] = {}
         self.running = ""
         #: The number of failed assertions, once the report has its totals.

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from rocmtest.kinds.base import Inputs
@@ -29,19 +29,20 @@ _CATCH2_OWN_WAY = re.compile(
 
 
 class Discovered:
-    def __init__(self, inputs: Inputs) -> None:
-        self._inputs = inputs
+    def __init__(self, inputs: Inputs, remark: Callable[[str], None]) -> None:
+        self._inputs, self._remark = inputs, remark
         self._uses: Counter[Hashable] = Counter()
         self._programs: dict[Hashable, Hashable] = {}
 
     def with_batch_key(self, spec: TestSpec) -> TestSpec:
         launch: Launch = spec.payload
         entry, properties = launch.entry, launch.entry.properties
-        if len(entry.command) < 2 or spec.verdict or launch.has_followers:
+        if len(entry.command) < 2 or spec.verdict or not (found := _framework_and_arguments(entry)):
             return spec
-        if any(map(properties.get, _OF_THE_PROCESS)) or properties.get("SKIP_RETURN_CODE") == 0:
-            return spec
-        if not (found := _framework_and_arguments(entry)) or unmatchable(entry.words(FAIL)):
+        if why := self._why_alone(launch, *found):
+            options, name = self._inputs.options, os.path.basename(entry.command[0])
+            if (options.gtest_batch if found[0] == "gtest" else options.batch) not in (None, 1):
+                self._remark(f"Some tests of {name} are not batched: {why}")
             return spec
         alike = repr([properties.get(name) for name in _ALIKE])
         like = entry.tree, entry.cwd, entry.command[0], found, alike
@@ -53,17 +54,32 @@ class Discovered:
             self._programs[key] = kind(launch, found[1], self._inputs)
         return replace(spec, batch_key=self._programs[key])
 
+    def _why_alone(self, launch: Launch, framework: str, args: tuple[str, ...]) -> str:
+        entry = launch.entry
+        if self._inputs.options.ctest_verdicts:
+            return "--ctest-verdicts runs every test as CTest does"
+        if launch.has_followers:
+            return "other tests depend on them"
+        if name := next(filter(entry.properties.get, _OF_THE_PROCESS), None):
+            return f"they have {name}"
+        if entry.properties.get("SKIP_RETURN_CODE") == 0 or unmatchable(entry.words(FAIL)):
+            return "their properties do not let them pass"
+        if not (framework == "catch2" or is_googletest(os.path.join(entry.cwd, entry.command[0]))):
+            return "it is a launcher or a script"
+        is_own = framework == "catch2" and any(map(_CATCH2_OWN_WAY.match, args))
+        if is_own or has_own_way_to_run(entry):
+            return "they write reports of their own, repeat, or choose among cases"
+        return ""
+
 
 def _framework_and_arguments(entry: Entry) -> tuple[str, tuple[str, ...]] | None:
     """The arguments are those apart from the one that names the case."""
     program, first, *others = entry.command
     if only_case_of(entry):
-        words = (word for word in entry.command[1:] if "gtest_filter=" not in word)
-        is_fit = not has_own_way_to_run(entry) and is_googletest(os.path.join(entry.cwd, program))
-        return ("gtest", tuple(words)) if is_fit else None
+        return "gtest", tuple(word for word in entry.command[1:] if "gtest_filter=" not in word)
     if not (_CATCH2_NAME.fullmatch(first) and first.isprintable()):
         return None
     # A test that was added by hand may have a number there, or the name of a file.
-    if re.sub(r"\\(.)", r"\1", first) not in entry.name or any(map(_CATCH2_OWN_WAY.match, others)):
+    if re.sub(r"\\(.)", r"\1", first) not in entry.name:
         return None
     return ("catch2", tuple(others)) if major_in(os.path.join(entry.cwd, program)) else None

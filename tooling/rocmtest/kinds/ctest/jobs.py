@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rocmtest.config.tiers import architecture_in
 from rocmtest.kinds.base import Group
-from rocmtest.kinds.ctest.cases import has_own_way_to_run
+from rocmtest.kinds.ctest.cases import has_own_way_to_run, only_case_of
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.expressions import PASS
 from rocmtest.kinds.ctest.frameworks import is_googletest
@@ -46,9 +46,9 @@ def in_parts(spec: TestSpec, options: argparse.Namespace) -> TestSpec | Group:
     named = (int(found[1]) for found in map(_PART.search, options.paths) if found)
     count = options.own_shard[1] if options.own_shard else next(named, 1)
     launch: Launch = spec.payload
-    if count < 2 or spec.verdict or spec.left_out or launch.has_followers:
+    if count < 2 or spec.verdict or spec.batch_key or launch.has_followers:
         return spec
-    if not _is_driven_suite(launch.entry):
+    if only_case_of(launch.entry) or not _is_driven_suite(launch.entry):
         return spec
 
     def part(index: int) -> TestSpec:
