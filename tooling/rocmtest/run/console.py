@@ -61,6 +61,8 @@ class Console:
             self._write("Waiting for a GPU or slot that another run on this machine holds")
 
     def _finished(self, result: Result, seen: Observation | None) -> None:
+        if result.outcome is Outcome.PASSED and not (seen or self._options.verbose):
+            return  # A batch may have a million of these.
         word, style = _WORDS[result.outcome]
         if result.outcome.is_bad:
             # Under --repeat, the summary has the rate of a test that fails again and again.

@@ -43,7 +43,17 @@ class Batch:
 
     def run(self, sandbox: Sandbox, watcher: Watcher) -> None:
         self._sandbox, self._watcher = sandbox, watcher
-        self.trial = trial = self.program.together(self._tests, sandbox, self._seed, watcher)
+        try:
+            self.trial = self.program.together(self._tests, sandbox, self._seed, watcher)
+            self._decide(self.trial)
+        finally:
+            del self._watcher  # It refers back to this batch, whose memory the reports will need.
+
+    def left_over(self) -> list[list[TestSpec]]:
+        """The tests that nothing has been decided about. Each of them runs alone."""
+        return [[test] for test in self._open.values()]
+
+    def _decide(self, trial: Trial) -> None:
         failures = trial.failures
         if self._expects_failures and not trial.running:
             self._after_known_failures(trial, failures)
@@ -52,10 +62,6 @@ class Batch:
             self._after_failures(trial, [trial.running] if self._expects_failures else failures)
         elif self._has_ended_well(trial):
             self._settle(trial.ended)
-
-    def left_over(self) -> list[list[TestSpec]]:
-        """Those that the program did not get to, for no reason that is known, each run alone."""
-        return [[test] for test in self._open.values()]
 
     def _after_known_failures(self, trial: Trial, failures: Mapping[str, str]) -> None:
         if not self._has_ended_well(trial):

@@ -1,5 +1,6 @@
 """What a framework must offer so that its cases can share a process."""
 
+import functools
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -52,7 +53,7 @@ class Trial:
     #: The command with which a person can run the same cases.
     command: Sequence[str]
 
-    @property
+    @functools.cached_property
     def failures(self) -> dict[str, str]:
         """The reason of each test that failed, or that the process ended in."""
         others = ((name, s.verdict) for name, s in self.ended.items() if s.verdict is not PASSED)
