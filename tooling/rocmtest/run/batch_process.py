@@ -36,22 +36,27 @@ class BatchProcess:
         self.limit = (sandbox.timeout or 0.0) * sandbox.timeout_scale
         self._start = time.time()
 
-    def run(self, watcher: Watcher) -> None:
+    def run(self, watcher: Watcher, *, is_fault_reported: bool) -> None:
         """This is called in a thread."""
         context, sandbox = self._context, self.sandbox
         # Each test will meet the error again, alone.
         with contextlib.suppress(RocmtestError, OSError):
             self.batch.run(sandbox, watcher)
-        if not self.batch.program_fault:
-            self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
-            return
+        self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
+        if self.batch.program_fault and not is_fault_reported:
+            self._examine_the_fault(sandbox.twin("one-case"))
+
+    def _examine_the_fault(self, sandbox: Sandbox) -> None:
+        context = self._context
+        with contextlib.suppress(RocmtestError, OSError):
+            self.batch.show_the_programs_fault(sandbox)
         reason = f"every process of this program ends badly: {self.batch.program_fault}"
         seen = Observation(Verdict(Outcome.FAILED, reason), self._start, may_repeat=False)
         seen = evidence.with_programs(context, self.first, sandbox, seen)
         seen, headline = evidence.with_diagnosis(context, self.first, sandbox, seen)
         reason = f"{headline}\n\n{reason}" if headline else reason
         self.program_fault = seen._replace(verdict=replace(seen.verdict, reason=reason))
-        self.sick = seen.sick
+        self.sick = {**self.sick, **seen.sick}
 
     def _tidy(self) -> None:
         """A folder that shows nothing but passes goes, unless all are kept."""

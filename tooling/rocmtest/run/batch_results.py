@@ -52,13 +52,14 @@ class BatchResults:
     def report_unconfirmed(self, order: Order, seen: Observation) -> None:
         self._publish(events.Finished(self._result_of(order, seen), order.test, seen))
 
+    def has_failed(self, process: BatchProcess) -> bool:
+        """Whether a fault of its program has been reported in this round."""
+        return (_id_of_program(process), process.first.round) in self._faulty
+
     def fail_the_program(self, process: BatchProcess, seen: Observation) -> None:
-        """Its id is that of the group of its cases. One-case tests of CTest's have no group."""
-        first, spec = process.first, process.first.test.spec
-        name = first.test.id.rpartition("::")[0]
-        name += f"::{name_for_id(process.program.name)}" if spec and spec.kind == "ctest" else ""
-        if (name, first.round) in self._faulty:
+        if self.has_failed(process):
             return
+        first, spec, name = process.first, process.first.test.spec, _id_of_program(process)
         self._faulty.add((name, first.round))
         test = replace(self._rules.apply(Test(name, first.test.path, spec)), spec=None)
         result = self._result_of(replace(first, test=test), seen)
@@ -69,3 +70,11 @@ class BatchResults:
     def _result_of(self, order: Order, seen: Observation) -> Result:
         decision = settle(order, seen, self._context.options.required)
         return result_of(self._context, order, seen, decision, ())
+
+
+def _id_of_program(process: BatchProcess) -> str:
+    """That of the group of its cases. The one-case tests of a CTest tree have no such group."""
+    test = process.first.test
+    is_ctests = test.spec and test.spec.kind == "ctest"
+    own = f"::{name_for_id(process.program.name)}" if is_ctests else ""
+    return test.id.rpartition("::")[0] + own

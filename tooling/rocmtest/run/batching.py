@@ -131,7 +131,9 @@ class Batching:
         def watch(running: str, ended: Mapping[str, Step]) -> None:
             self._dispatcher.post(functools.partial(self._note, batch, running, ended))
 
-        self._natives.submit(lambda: batch.process.run(watch), lambda _: self._end(batch))
+        is_reported = self._results.has_failed(batch.process)
+        work = functools.partial(batch.process.run, watch, is_fault_reported=is_reported)
+        self._natives.submit(work, lambda _: self._end(batch))
 
     def _note(self, batch: _Running, running: str, ended: Mapping[str, Step]) -> None:
         """A case's end is in the journal at once, although its verdict may yet change."""

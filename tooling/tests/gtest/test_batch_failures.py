@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from gtest.running import process_count, run_cases
-from support import WINDOWS, wait_until, write_files
+from support import WINDOWS, run, wait_until, write_files
 
 AUTO = "--batch=auto"
 
@@ -59,6 +59,13 @@ def test_a_fault_at_every_exit_is_one_failure_of_the_program(scripted, tmp_path,
     assert failed_in(finished) == ["S.C7", scripted.stem]
     assert "exited with 23" in finished.results[scripted.stem]["message"]
     assert len(finished.outcomes) == 800 and process_count(finished) <= 20
+    if not WINDOWS:
+        run(
+            "sh",
+            f"{finished.results[scripted.stem]['folder']}/repeat.sh",
+            env={"CASES": cases},
+            expect=23,
+        )
 
 
 def test_an_entry_can_excuse_the_programs_fault(scripted, tmp_path):

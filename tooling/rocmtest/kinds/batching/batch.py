@@ -53,6 +53,14 @@ class Batch:
         """The tests that nothing has been decided about. Each of them runs alone."""
         return [[test] for test in self._open.values()]
 
+    def show_the_programs_fault(self, sandbox: Sandbox) -> None:
+        """Runs one case that has it, so that the evidence is short and can be repeated."""
+        assert self.trial
+        for test in self._tests[:_MOST_PROBES]:
+            trial = self.program.together([test], sandbox, self._seed, None)
+            if trial.exit_fault == self.trial.exit_fault:
+                return
+
     def _decide(self, trial: Trial) -> None:
         failures = trial.failures
         if self._expects_failures and not trial.running:

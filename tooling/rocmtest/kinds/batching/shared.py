@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 from rocmtest.process import Finished
 
@@ -96,6 +97,17 @@ class SharedProgram(ABC):
     def has_own_fault(self, trial: Trial) -> bool:
         """Whether the fault of this process is known to be the program's, and no case's."""
         return self.exit_faults.get(trial.exit_fault, False)
+
+
+class ListedProgram(SharedProgram):
+    """One whose cases we have listed, which showed how long it takes to start."""
+
+    def __init__(self, program: Program, start_seconds: float) -> None:
+        super().__init__(program.name)
+        self._program, self._start_seconds = program, start_seconds
+
+    def seconds_to_start(self) -> float:
+        return self._start_seconds
 
 
 def new_seed() -> int:

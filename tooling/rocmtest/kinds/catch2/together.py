@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds import hip_skip
 from rocmtest.kinds.batching.shared import (
+    ListedProgram,
     Printed,
-    SharedProgram,
     Trial,
     Watcher,
     unwatched,
@@ -36,12 +36,8 @@ _MARKUP = re.compile(
 )
 
 
-class Catch2Program(SharedProgram):
+class Catch2Program(ListedProgram):
     """The payload of each of its tests is a Case."""
-
-    def __init__(self, program: Program, start_seconds: float) -> None:
-        super().__init__(program.name)
-        self._program, self._start_seconds = program, start_seconds
 
     def together(
         self, tests: Sequence[TestSpec], sandbox: Sandbox, seed: int, watcher: Watcher | None
@@ -52,9 +48,6 @@ class Catch2Program(SharedProgram):
 
     def alone(self, test: TestSpec, sandbox: Sandbox, seed: int) -> Verdict:
         return run_case(self._program, test.payload, sandbox, seed)
-
-    def seconds_to_start(self) -> float:
-        return self._start_seconds
 
 
 def run_together(

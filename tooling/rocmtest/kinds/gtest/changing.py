@@ -63,15 +63,16 @@ class Whole(NamedTuple):
 
 def run_whole(whole: Whole, sandbox: Sandbox) -> Verdict:
     """The sandbox's timeout is for each case."""
-    from rocmtest.kinds.gtest.events import events_for
+    from rocmtest.kinds.gtest.events import PrintedEvents
 
     if (text := both(*whole.filters)) is None:
         raise ProgramError(
             "the program has other cases at each start, so it runs whole, "
             "and only one of its filters can select cases; the others may exclude some"
         )
-    with events_for(sandbox, unwatched) as events:
-        flags = [filter_flag(text, sandbox), *whole.flags, "--gtest_repeat=1", *events.flags]
+    # A socket's address would get into repeat.sh, so the progress is taken from the output.
+    with PrintedEvents(sandbox.next_log, unwatched) as events:
+        flags = [filter_flag(text, sandbox), *whole.flags, "--gtest_repeat=1"]
         report, finished = run_for_report(whole.program, sandbox, flags, events.last_progress)
     if report is None:
         running = f"; it was running {events.running}" if events.running else ""

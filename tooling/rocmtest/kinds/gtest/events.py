@@ -157,7 +157,7 @@ class Events:
 
 
 class PrintedEvents(Events):
-    """GoogleTest sends none on Windows. Its lines show how far it has got, but prove no pass."""
+    """Its lines show how far it has got, but prove no pass. On Windows it sends no events."""
 
     def __enter__(self) -> "Events":
         self._tail = Tail(self._log, self._take)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.kinds.batching.shared import PASSED, SharedProgram, Step, Trial, Watcher
+from rocmtest.kinds.batching.shared import PASSED, ListedProgram, Step, Trial, Watcher
 from rocmtest.kinds.gtest.cases import Case, run_case, run_cases
 from rocmtest.kinds.gtest.printed import printed_by
 from rocmtest.kinds.gtest.report import FILTERED_OUT, UNEXPLAINED_SKIP, Report, without_a_report
@@ -13,14 +13,10 @@ from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 
-class GTestProgram(SharedProgram):
+class GTestProgram(ListedProgram):
     """The payload of each of its tests is a Case."""
 
     IS_GOOGLETEST = True
-
-    def __init__(self, program: Program, start_seconds: float) -> None:
-        super().__init__(program.name)
-        self._program, self._start_seconds = program, start_seconds
 
     def together(
         self, tests: Sequence[TestSpec], sandbox: Sandbox, seed: int, watcher: Watcher | None
@@ -29,9 +25,6 @@ class GTestProgram(SharedProgram):
 
     def alone(self, test: TestSpec, sandbox: Sandbox, seed: int) -> Verdict:
         return run_case(self._program, test.payload, sandbox)
-
-    def seconds_to_start(self) -> float:
-        return self._start_seconds
 
 
 def run_together(
