@@ -22,6 +22,8 @@ class Outcome(str, Enum):
     QUARANTINED = "quarantined"
     #: A score that could not be compared. It is never the outcome of a whole test.
     UNKNOWN = "unknown"
+    # Enum's own is written in Python, and the reports look up each test's outcome several times.
+    __hash__ = str.__hash__
 
     @property
     def is_bad(self) -> bool:
