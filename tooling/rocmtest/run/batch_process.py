@@ -16,6 +16,9 @@ from rocmtest.run.context import Context
 from rocmtest.run.races import with_races
 from rocmtest.run.tests import Observation, Order
 
+#: It makes an observation of how the named test ended.
+Observe = Callable[[str, Step], Observation]
+
 
 class BatchProcess:
     def __init__(
@@ -25,6 +28,7 @@ class BatchProcess:
         self._context, self.first, self.sandbox = context, first, sandbox
         policy = first.test.policy
         self.batch = Batch(specs, expects_failures=bool(policy.excuse or policy.expect))
+        self.program = self.batch.program
         self.sick: Mapping[str, str] = {}
         #: What was seen of a fault that the program has whichever cases it runs.
         self.program_fault: Observation | None = None
@@ -32,22 +36,27 @@ class BatchProcess:
         self.limit = (sandbox.timeout or 0.0) * sandbox.timeout_scale
         self._start = time.time()
 
-    def run(self, watcher: Watcher) -> None:
+    def run(self, watcher: Watcher, *, is_fault_reported: bool) -> None:
         """This is called in a thread."""
         context, sandbox = self._context, self.sandbox
         # Each test will meet the error again, alone.
         with contextlib.suppress(RocmtestError, OSError):
             self.batch.run(sandbox, watcher)
-        if not self.batch.program_fault:
-            self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
-            return
+        self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
+        if self.batch.program_fault and not is_fault_reported:
+            self._examine_the_fault(sandbox.twin("one-case"))
+
+    def _examine_the_fault(self, sandbox: Sandbox) -> None:
+        context = self._context
+        with contextlib.suppress(RocmtestError, OSError):
+            self.batch.show_the_programs_fault(sandbox)
         reason = f"every process of this program ends badly: {self.batch.program_fault}"
         seen = Observation(Verdict(Outcome.FAILED, reason), self._start, may_repeat=False)
         seen = evidence.with_programs(context, self.first, sandbox, seen)
         seen, headline = evidence.with_diagnosis(context, self.first, sandbox, seen)
         reason = f"{headline}\n\n{reason}" if headline else reason
         self.program_fault = seen._replace(verdict=replace(seen.verdict, reason=reason))
-        self.sick = seen.sick
+        self.sick = {**self.sick, **seen.sick}
 
     def _tidy(self) -> None:
         """A folder that shows nothing but passes goes, unless all are kept."""
@@ -58,8 +67,7 @@ class BatchProcess:
             self.sandbox.discard()
             self.sandbox.has_folder = False
 
-    def observer(self) -> Callable[[str, Step], Observation]:
-        """Gives a function that makes an observation of how the named test ended."""
+    def observer(self) -> Observe:
         context, sandbox, trial = self._context, self.sandbox, self.batch.trial
         is_shown = context.options.show_output or (trial and trial.failures)
         outputs = trial.printed().by_test if trial and is_shown else {}

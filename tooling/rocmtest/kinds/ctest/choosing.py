@@ -21,7 +21,7 @@ class Chooser:
         """`labels` are all those of the trees."""
         self._inputs, tier = inputs, inputs.tier
         self._labels = tier.labels_among(labels) if tier else Labels((), frozenset())
-        self._discovered = Discovered(inputs)
+        self._discovered = Discovered(inputs, self._remark)
         #: On GoogleTest programs that run whole.
         self.remarks: list[str] = []
 
@@ -32,10 +32,10 @@ class Chooser:
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
         spec = with_purpose(spec) if options.therock else spec
         chosen = self._by_cases(spec)
-        if isinstance(chosen, Group) or options.ctest_verdicts:
+        if isinstance(chosen, Group) or chosen.left_out:
             return chosen
         chosen = self._discovered.with_batch_key(chosen)
-        return in_parts(chosen, options) if options.therock and not chosen.batch_key else chosen
+        return in_parts(chosen, options) if options.therock else chosen
 
     def _by_cases(self, spec: TestSpec) -> TestSpec | Group:
         options = self._inputs.options
