@@ -146,12 +146,26 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
             print(
                 f"-- Warning: some of {group} is not built from its sources; those tests will fail"
             )
-    if may_have_foreign_tests(root):
-        print("-- Warning: tests from add_test, and CTest properties, are not in the .pyz")
+    _install_foreign_tests(tree, installed.tests_dir)
     sources = cache_of(root).get("CMAKE_HOME_DIRECTORY", root)
     found = checked_out([Path(sources)], os.environ)
     replace(installed, commit=found.commit, branch=found.branch).save()
     print(f"-- Installed: {pyz}")
+
+
+def _install_foreign_tests(tree: Tree, folder: Path) -> None:
+    """With those from add_test come the properties that the project has given to ours."""
+    from rocmtest.kinds.ctest.shipping import ship_ctest
+    from rocmtest.workspace.shipping.request import Request
+    from rocmtest.workspace.shipping.shipment import remove_suite
+
+    if not may_have_foreign_tests(tree.root):
+        remove_suite(folder)
+        return
+    shipment = ship_ctest(tree.root, Request(), Settings.read())
+    for line in shipment.warnings():
+        print(f"-- Warning: {line}")
+    shipment.write_into(folder)
 
 
 def withhold(root: Path, given: Given, words: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.files import typed_path
 from rocmtest.model import ANCHORS, path_in
 from rocmtest.process.conventions import way_to
+from rocmtest.workspace.shipping.suite import manifest_of
 from rocmtest.workspace.sources import suites_folder
 from rocmtest.workspace.tree import project_under_test
 
@@ -25,9 +26,13 @@ class Places(NamedTuple):
     cache: Path
     #: The user's own tests get their own pytest configuration, and ids relative to it.
     names_own_tests: bool
+    #: What else pytest must be told about these tests.
+    pytest_args: Sequence[str] = ()
 
     @classmethod
     def of(cls, arguments: Sequence[str], pyz: str) -> "Places":
+        if suite := _pytest_suite(arguments, pyz):
+            return suite
         paths = (Path(path_in(name)).resolve() for name in _names(arguments))
         settings, with_tests = Settings.read(), list(filter(_has_tests, paths))
         near = [*([Path(pyz)] if pyz else []), *with_tests]
@@ -42,9 +47,31 @@ class Places(NamedTuple):
         return cls(suites, settings.cache_dir / cache, is_own)
 
 
+def names_users_tests(arguments: Sequence[str]) -> bool:
+    return any(_has_tests(Path(path_in(name))) for name in _names(arguments))
+
+
+def names_native_tests(arguments: Sequence[str]) -> bool:
+    return any(word.partition("=")[0] in _OPTIONS_THAT_NAME_TESTS for word in arguments)
+
+
+def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
+    """It also takes the working copies, which must be ready before any worker starts."""
+    named = _paths_after("--ctest", arguments) or ([Path(pyz)] if pyz else [])
+    for manifest in filter(None, map(manifest_of, named)):
+        from rocmtest.workspace.shipping.python_run import pytest_arguments
+        from rocmtest.workspace.shipping.working_copy import working_copy
+
+        if (copy := working_copy(manifest)).suite.pytest and not names_native_tests(arguments):
+            root, cache = copy.folder / copy.suite.pytest["root"], f"pytest-of-{copy.suite.name}"
+            given = [*pytest_arguments(copy, arguments), "-p", "rocmtest.cli._suite_folder"]
+            return Places(root, Settings.read().cache_dir / cache, True, given)
+    return None
+
+
 def in_an_ordinary_project(arguments: list[str]) -> list[str]:
     """There a run that names no tests is of the CTest tests in the project's build folder."""
-    if any(word.partition("=")[0] in _OPTIONS_THAT_NAME_TESTS for word in arguments):
+    if names_native_tests(arguments):
         return arguments
     from rocmtest.run.arguments import without_options
     from rocmtest.run.names import is_in_suites

@@ -5,27 +5,88 @@ import contextlib
 import os
 import py_compile
 import sys
+from typing import NoReturn
 
 from rocmtest import cli
 from rocmtest.cli._entry_point import EntryPoint, subcommands
+from rocmtest.errors import RocmtestError
 from rocmtest.workspace import sources
 
-# Plugins that happen to be installed on the machine may not suit the pytest inside the .pyz.
-_OWN_PLUGINS_ONLY = ["--disable-plugin-autoload", "-p", "xdist", "-p", "rerunfailures"]
+_REFUSED = 4
 
 
 def main() -> None:
-    arguments, pyz = sys.argv[1:], os.path.realpath(sys.argv[0])
+    from rocmtest.cli._places import names_users_tests
+    from rocmtest.workspace.project import Project
+
+    arguments = _arguments()
+    has_users_tests = arguments[0] == "run" and (
+        Project.shipped() or names_users_tests(arguments[1:])
+    )
+    _start(arguments, has_users_tests=bool(has_users_tests))
+
+
+def main_of_suite() -> None:
+    """For the .pyz of a CTest tree or a pytest suite."""
+    from rocmtest.cli._places import names_native_tests
+    from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of
+    from rocmtest.workspace.shipping.working_copy import read_suite
+
+    (command, *rest), pyz = _arguments(), os.path.realpath(sys.argv[0])
+    if command not in ("run", "ctest") or names_native_tests(
+        [w for w in rest if w != "--extended"]
+    ):
+        return _start([command, *rest], has_users_tests=False)
+    try:
+        if not (manifest := manifest_of(pyz)):
+            raise ShippingError(
+                f"{pyz} runs the tests beside it, and there is no {MANIFEST}; copy its whole "
+                "folder, or make a single file with `rocmtest package`"
+            )
+        suite = read_suite(manifest)
+    except (RocmtestError, OSError) as error:
+        _refuse(str(error))
+    tree = [f"--ctest={pyz}" if command == "run" else f"--test-dir={pyz}"] if suite.ctest else []
+    return _start([command, *tree, *rest], has_users_tests=bool(suite.pytest))
+
+
+def _arguments() -> list[str]:
+    arguments = sys.argv[1:]
     if arguments in (["-h"], ["--help"]):
         print(f"The default command is run. Others: {', '.join(subcommands())}.\n")
-    if not arguments or arguments[0] not in [*subcommands(), "--version"]:
-        arguments.insert(0, "run")
-    entry_point = EntryPoint(
-        (sys.executable, pyz), [*_OWN_PLUGINS_ONLY, "-o", f"rocmtest_pyz={pyz}"], pyz, True
-    )
+    is_named = arguments and arguments[0] in [*subcommands(), "--version"]
+    return arguments if is_named else ["run", *arguments]
+
+
+def _start(arguments: list[str], *, has_users_tests: bool) -> None:
+    """Our own tests need nothing of the machine's, whose plugins may not suit our pytest."""
+    pyz = os.path.realpath(sys.argv[0])
+    for_pytest = ["-p", "xdist", "-p", "rerunfailures", "-o", f"rocmtest_pyz={pyz}"]
+    if has_users_tests:
+        from rocmtest.cli._libraries import prefer_the_machines_packages
+
+        prefer_the_machines_packages()
+    else:
+        for_pytest.insert(0, "--disable-plugin-autoload")
     if sys.dont_write_bytecode:
         atexit.register(_compile_what_was_imported)
-    cli.start(arguments, os.path.basename(pyz), entry_point)
+    try:
+        entry_point = EntryPoint((sys.executable, pyz), for_pytest, pyz, True)
+        cli.start(arguments, os.path.basename(pyz), entry_point)
+    except Exception as error:
+        from rocmtest.cli._libraries import plugin_behind
+
+        if not (name := plugin_behind(error)):
+            raise
+        _refuse(
+            f"the plugin {name} of {sys.executable} does not load into this file's pytest: "
+            f"{type(error).__name__}: {error}\nUpgrade it, or run without it by giving -p no:{name}"
+        )
+
+
+def _refuse(reason: str) -> NoReturn:
+    print(f"ERROR: {reason}", file=sys.stderr)
+    sys.exit(_REFUSED)
 
 
 def _compile_what_was_imported() -> None:

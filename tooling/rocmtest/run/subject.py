@@ -1,6 +1,7 @@
 """Finds the tree that a run tests, and the machine that it runs on."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from rocmtest.config.settings import Settings
 from rocmtest.model import path_in
@@ -8,20 +9,40 @@ from rocmtest.run.options import Options
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.platforms import refuse_broken_gpu
+from rocmtest.workspace.shipping.suite import manifest_around, manifest_of
 from rocmtest.workspace.tree import Tree, UnderTest, find_under_test
 
 
 def find_subject(options: Options, settings: Settings) -> UnderTest:
     no_tree = Tree.none(options.here)
-    if options.only_ctest_trees:
-        return UnderTest(None, bool(options.pyz), no_tree)  # The .pyz may be run inside its prefix.
+    shipped = _shipped_among(options)
+    if options.only_ctest_trees or (shipped and not options.ctest):
+        # The .pyz may be run inside its prefix.
+        name = _name_of(shipped[0]) if len(shipped) == 1 else ""
+        return UnderTest(None, bool(options.pyz or shipped), no_tree, None, shipped, name)
     near = [options.pyz, *map(path_in, options.sources)]
-    return find_under_test(
+    subject = find_under_test(
         settings,
         build_dir=options.path(options.build_dir).resolve() if options.build_dir else None,
         near=[(options.here / path).resolve() for path in near if path],
         fallback=None if options.needs_tree and options.slurm is None else no_tree,
     )
+    is_whole = subject.tree.installed and not options.named_kinds
+    own = manifest_of(subject.tree.tests_dir) if is_whole else None
+    return replace(subject, shipped=(own,) if own else shipped)
+
+
+def _shipped_among(options: Options) -> tuple[Path, ...]:
+    """The suites that --ctest names, or the pytest suite whose working copy is the run's root."""
+    found = [manifest_of(options.path(word)) for word in options.ctest]
+    found += [manifest_around(options.suites)] if options.suites else []
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _name_of(manifest: Path) -> str:
+    from rocmtest.workspace.shipping.working_copy import read_suite
+
+    return read_suite(manifest).name
 
 
 def find_machine(

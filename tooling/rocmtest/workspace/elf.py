@@ -1,5 +1,6 @@
-"""Reads an ELF file's build id and the libraries that it needs, without running it."""
+"""Reads an ELF file's build id, its data and the libraries that it needs, without running it."""
 
+import contextlib
 import os
 import re
 import struct
@@ -11,6 +12,8 @@ from typing import BinaryIO, NamedTuple
 _MAGIC = b"\x7fELF\x02\x01"
 _HEADER = struct.Struct("<32xQ16xH6x")
 _SEGMENT = struct.Struct("<I4xQQ8xQ16x")
+_SECTIONS = struct.Struct("<40xQ12xHH")
+_SECTION = struct.Struct("<I20xQQ24x")
 _ENTRY = struct.Struct("<qQ")
 _LOAD, _DYNAMIC, _NOTE = 1, 2, 4
 _END, _NEEDED, _STRINGS, _RPATH, _RUNPATH = 0, 1, 5, 15, 29
@@ -19,6 +22,7 @@ _BUILD_ID = re.compile(rb"\x04\0\0\0([\x08-\x20])\0\0\0\x03\0\0\0GNU\0")
 _HOST_NOTE = b"rocmtest-host-runtime"
 #: No table or string is read beyond this, whatever a damaged file says of its size.
 _MOST_READ = 1 << 16
+_DAMAGE = (struct.error, LookupError, ValueError, OverflowError, OSError)
 
 
 @dataclass(frozen=True)
@@ -43,15 +47,11 @@ class _Segment(NamedTuple):
 def read_elf(path: str) -> Elf:
     """A file of another kind, or a damaged one, has no build id and needs nothing."""
     with open(path, "rb") as file:
-        if not (header := file.read(_HEADER.size)).startswith(_MAGIC):
-            return Elf()
         try:
-            start, count = _HEADER.unpack(header)
-            table = _read(file, start, count * _SEGMENT.size)
-            segments = list(map(_Segment._make, _SEGMENT.iter_unpack(table)))
-            named = list(_dynamic_strings(file, segments))
+            segments = _segments(file)
+            named = [(tag, text) for tag, _, text in _dynamic_strings(file, segments)]
             notes = b"".join(_read(file, s.offset, s.size) for s in segments if s.kind == _NOTE)
-        except (struct.error, LookupError, ValueError, OverflowError, OSError):
+        except _DAMAGE:
             return Elf()
     needed = tuple(text for tag, text in named if tag == _NEEDED)
     rpath, runpath = (
@@ -59,6 +59,38 @@ def read_elf(path: str) -> Elf:
         for wanted in (_RPATH, _RUNPATH)
     )
     return Elf(_build_id(notes), needed, rpath, runpath, _HOST_NOTE in notes)
+
+
+def is_elf(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def loader_paths(path: str) -> list[tuple[int, str, bool]]:
+    """The offset of each text for the loader, that text, and whether it lists folders."""
+    with open(path, "rb") as file, contextlib.suppress(*_DAMAGE):
+        named = _dynamic_strings(file, _segments(file))
+        return [(offset, text, tag != _NEEDED) for tag, offset, text in named]
+    return []
+
+
+def data_sections(path: str) -> list[tuple[int, int]]:
+    """The offset and size of those that have its strings, without debug data and device code."""
+    with open(path, "rb") as file, contextlib.suppress(*_DAMAGE):
+        start, count, of_names = _SECTIONS.unpack(file.read(_SECTIONS.size))
+        sections = list(_SECTION.iter_unpack(_read(file, start, count * _SECTION.size)))
+        names = _read(file, *sections[of_names][1:])
+        wanted = (b".rodata", b".data", b".lrodata", b".ldata")
+        return [(at, size) for name, at, size in sections if names.startswith(wanted, name)]
+    return []
+
+
+def _segments(file: BinaryIO) -> list[_Segment]:
+    if not (header := file.read(_HEADER.size)).startswith(_MAGIC):
+        return []
+    start, count = _HEADER.unpack(header)
+    table = _read(file, start, count * _SEGMENT.size)
+    return list(map(_Segment._make, _SEGMENT.iter_unpack(table)))
 
 
 def _read(file: BinaryIO, offset: int, size: int) -> bytes:
@@ -71,7 +103,9 @@ def _build_id(notes: bytes) -> str:
     return notes[found.end() : found.end() + found[1][0]].hex() if found else ""
 
 
-def _dynamic_strings(file: BinaryIO, segments: Sequence[_Segment]) -> Iterator[tuple[int, str]]:
+def _dynamic_strings(
+    file: BinaryIO, segments: Sequence[_Segment]
+) -> Iterator[tuple[int, int, str]]:
     dynamic = next((each for each in segments if each.kind == _DYNAMIC), None)
     if not dynamic:
         return
@@ -89,7 +123,7 @@ def _dynamic_strings(file: BinaryIO, segments: Sequence[_Segment]) -> Iterator[t
         if tag in (_NEEDED, _RPATH, _RUNPATH):
             text = _read(file, start + value, 256)
             text = text if b"\0" in text else _read(file, start + value, _MOST_READ)
-            yield tag, os.fsdecode(text.partition(b"\0")[0])
+            yield tag, start + value, os.fsdecode(text.partition(b"\0")[0])
 
 
 def _folders(listed: str, path: str) -> list[str]:

@@ -47,6 +47,10 @@ def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
     return Origin()
 
 
+def origin_of_sources(folder: Path, environ: Mapping[str, str]) -> Origin:
+    return first_known(named_by_user(environ), checked_out([folder], environ), named_in_ci(environ))
+
+
 def first_known(*origins: Origin) -> Origin:
     columns = zip(*(vars(origin).values() for origin in origins), strict=True)
     return Origin(*(next(filter(None, values), "") for values in columns))

@@ -1,4 +1,4 @@
-"""Builds rocprofsys-tests.pyz, or a project's own, with shiv."""
+"""Builds rocprofsys-tests.pyz, a project's own or a shipped suite's, with shiv."""
 
 import hashlib
 import platform
@@ -22,21 +22,9 @@ _SHEBANG = b"#!/usr/bin/env python3\n"
 
 
 def build_pyz(destination: Path, suites: Path, settings: Settings, project: Project | None) -> Path:
-    require_linux("building the .pyz")
     pyz = destination / pyz_name(project.name if project else OUR_NAME)
     files = sources.package_files(suites) | (project.shipped_files() if project else {})
-    libraries = _pinned("requirements.txt", settings)
-    shiv = _pinned("build-requirements.txt", settings)
-    with tempfile.TemporaryDirectory(prefix="rocmtest-pyz-") as name:
-        scratch = Path(name)
-        portable = {n: path for n, path in files_under(libraries).items() if _is_portable(n)}
-        mirror(portable | files, scratch / "site-packages")
-        command = [sys.executable, "-m", "shiv", "--reproducible", "--uncompressed"]
-        command += ["--site-packages", "site-packages", "-o", "shiv.pyz"]
-        command += ["--entry-point", "rocmtest.cli._pyz:main"]
-        _check("shiv", command, scratch, {**settings.environ, "PYTHONPATH": str(shiv)})
-        _with_our_entry_point(scratch / "shiv.pyz", scratch / pyz.name)
-        archive = (scratch / pyz.name).read_bytes()
+    archive = _archive_of(files, "main", settings)
     if len(archive) > SIZE_LIMIT and not project:
         raise WorkspaceError(
             f"{pyz.name} would be {len(archive):,} bytes and the limit is {SIZE_LIMIT:,}; "
@@ -44,6 +32,32 @@ def build_pyz(destination: Path, suites: Path, settings: Settings, project: Proj
         )
     write_if_changed(pyz, archive, executable=True)
     return pyz
+
+
+def build_suite_pyz(destination: Path, name: str, settings: Settings) -> Path:
+    """One that runs the shipped suite beside it or in it."""
+    files = sources.package_files(sources.ROOT / "suites")
+    archive = _archive_of(files, "main_of_suite", settings)
+    write_if_changed(pyz := destination / pyz_name(name), archive, executable=True)
+    return pyz
+
+
+def _archive_of(files: dict[Path, Path], function: str, settings: Settings) -> bytes:
+    require_linux("building the .pyz")
+    libraries = _pinned("requirements.txt", settings)
+    shiv = _pinned("build-requirements.txt", settings)
+    with tempfile.TemporaryDirectory(prefix="rocmtest-pyz-") as name:
+        scratch = Path(name)
+        pinned = files_under(libraries).items()
+        portable = {sources.LIBRARIES / n: path for n, path in pinned if _is_portable(n)}
+        mirror(portable | files, scratch / "site-packages")
+        (scratch / "site-packages/rocmtest.pth").write_text(f"{sources.LIBRARIES}\n")
+        command = [sys.executable, "-m", "shiv", "--reproducible", "--uncompressed"]
+        command += ["--site-packages", "site-packages", "-o", "shiv.pyz"]
+        command += ["--entry-point", f"rocmtest.cli._pyz:{function}"]
+        _check("shiv", command, scratch, {**settings.environ, "PYTHONPATH": str(shiv)})
+        _with_our_entry_point(scratch / "shiv.pyz", scratch / "ours.pyz")
+        return (scratch / "ours.pyz").read_bytes()
 
 
 def _pinned(requirements: str, settings: Settings) -> Path:

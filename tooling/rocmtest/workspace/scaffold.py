@@ -19,7 +19,7 @@ def new_project(root: Path, name: str | None) -> Project:
     if os.path.lexists(root / MARKER):
         raise ProjectError(f"{root} is a project already, so nothing was written")
     check_path(root)
-    name = _name_from(root.name) if name is None else name
+    name = name_from(root.name) if name is None else name
     if fault := fault_in_name(name):
         raise ProjectError(f"{fault}; give another with --name")
     return Project(root, name)
@@ -57,7 +57,7 @@ def template_for(project_name: str) -> dict[Path, str]:
     }
 
 
-def _name_from(folder_name: str) -> str:
+def name_from(folder_name: str) -> str:
     letters = (
         c
         for c in unicodedata.normalize("NFKD", folder_name.replace("ß", "ss"))

@@ -15,6 +15,8 @@ TEMPLATE = ROOT / "tooling/template"
 ZIPAPP = ROOT / "zipapp"
 #: Where a project's .pyz has that project's files.
 SHIPPED_PROJECT = Path("rocmtest/shipped/project")
+#: Where a .pyz has the packages of others, beside ours.
+LIBRARIES = "rocmtest-libraries"
 
 
 def suites_folder(settings: Settings) -> Path:

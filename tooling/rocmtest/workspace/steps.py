@@ -196,10 +196,7 @@ def build(build_dir: Path, settings: Settings, *, jobs: int | None = None) -> No
 def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
     require_linux("installing tests")
     if was_made_as_ordinary(build_dir) and not Tree.at(build_dir):
-        raise WorkspaceError(
-            f"{build_dir} is an ordinary CMake project's, so `cmake --install` installs it; "
-            "`rocmtest init` makes a project whose tests can be shipped"
-        )
+        raise WorkspaceError(f"{build_dir} has no tests; does its project call enable_testing()?")
     if not (Tree.at(build_dir) and (cache := cache_of(build_dir))):
         raise WorkspaceError(f"nothing is built in {build_dir}; run `rocmtest build` first")
     if not _is_this_python(python := cache.get("ROCMTEST_PYTHON", sys.executable)):

@@ -117,6 +117,9 @@ class UnderTest:
     tree: Tree
     #: Whose tests are run, in place of the bundled suites.
     project: Project | None = None
+    #: The manifests of the shipped suites among its tests, and their name if they are all it has.
+    shipped: tuple[Path, ...] = ()
+    suite_name: str = ""
 
     @property
     def root(self) -> Path:
@@ -126,7 +129,7 @@ class UnderTest:
         """The default one. A prefix may be read-only."""
         if not self.install_mode:
             return self.root / OUTPUT_FOLDER
-        name = self.project.name if self.project else ""
+        name = self.project.name if self.project else self.suite_name
         return Path(tempfile.gettempdir(), settings.user, name, OUTPUT_FOLDER)
 
 

@@ -1,0 +1,75 @@
+"""Lets a user's Python tests see the packages of the Python that started the .pyz.
+
+The libraries in the .pyz come first on `sys.path`. For a user's tests, a folder takes their place
+that lacks those which the machine has. Moving ours to the end would not do, since a worker of
+xdist's imports pytest from the folder of execnet before it is told the path.
+"""
+
+import contextlib
+import importlib.util
+import os
+import shutil
+import sys
+import tempfile
+import traceback
+import zlib
+from importlib import metadata
+from pathlib import Path
+
+from rocmtest.workspace import sources
+
+#: We use private parts of these, so they are always ours.
+_RUNNER = (
+    "pytest",
+    "_pytest",
+    "pluggy",
+    "execnet",
+    "xdist",
+    "pytest_xdist",
+    "pytest_rerunfailures",
+)
+_MODULES = {"pyyaml": "yaml", "protobuf": "google.protobuf", "google": "google.protobuf"}
+
+
+def prefer_the_machines_packages() -> None:
+    ours = sources.PACKAGE.parent / sources.LIBRARIES
+    place = sys.path.index(str(ours))
+    del sys.path[place]
+    names = sorted(name for name in os.listdir(ours) if name != "__pycache__")
+    kept = [name for name in names if not _machine_has(_module_of(name))]
+    sys.path.insert(place, str(ours if kept == names else _folder_with(kept, ours)))
+
+
+def plugin_behind(error: BaseException) -> str | None:
+    """The name of the plugin that pytest could not load, if that is what this error is about."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        point = frame.f_locals.get("ep")
+        if isinstance(point, metadata.EntryPoint):
+            return point.name
+    return None
+
+
+def _module_of(entry: str) -> str:
+    name = entry.removesuffix(".py").partition("-")[0].lower()
+    return _MODULES.get(name, name)
+
+
+def _machine_has(module: str) -> bool:
+    with contextlib.suppress(ImportError, ValueError):
+        return module not in _RUNNER and bool(
+            (spec := importlib.util.find_spec(module)) and spec.origin
+        )
+    return False
+
+
+def _folder_with(names: list[str], ours: Path) -> Path:
+    folder = ours.with_name(f"{ours.name}-{zlib.crc32(' '.join(names).encode()):08x}")
+    if not folder.is_dir():
+        with tempfile.TemporaryDirectory(dir=ours.parent) as scratch:
+            left_out = set(os.listdir(ours)).difference(names)
+            new = shutil.copytree(
+                ours, Path(scratch, "new"), ignore=lambda at, _: left_out if at == str(ours) else ()
+            )
+            with contextlib.suppress(OSError):  # Another run has got there first.
+                new.rename(folder)
+    return folder

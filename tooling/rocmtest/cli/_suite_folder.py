@@ -1,0 +1,42 @@
+"""A plugin for a shipped pytest suite, whose code runs in the root of its working copy.
+
+Everything else stays in the user's folder, so that the paths in options keep their meaning.
+"""
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pluggy
+
+_hook = pluggy.HookimplMarker("pytest")
+#: Where the suite's code was last. A fixture may change that for the tests after it.
+_current: list[str] = []
+
+
+def _in_the_suite(config: Any) -> Generator[None, Any, Any]:
+    outside = os.getcwd()
+    os.chdir(next(filter(os.path.isdir, _current), config.rootpath))
+    try:
+        return (yield)
+    finally:
+        _current[:] = [os.path.realpath("/proc/self/cwd")]
+        os.chdir(outside)
+
+
+@_hook(wrapper=True, trylast=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Any]:
+    return (yield from _in_the_suite(early_config))
+
+
+@_hook(wrapper=True, trylast=True)
+def pytest_make_collect_report(collector: Any) -> Generator[None, Any, Any]:
+    return (yield from _in_the_suite(collector.config))
+
+
+@_hook(wrapper=True, trylast=True)
+def pytest_runtest_setup(item: Any) -> Generator[None, Any, Any]:
+    return (yield from _in_the_suite(item.config))
+
+
+pytest_runtest_call = pytest_runtest_teardown = pytest_runtest_setup

@@ -1,0 +1,200 @@
+"""Makes a shipment of a built CTest tree. `shipped.py` is its other end."""
+
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rocmtest.config.settings import Settings
+from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestTree
+from rocmtest.kinds.ctest.reach import reach_of
+from rocmtest.kinds.ctest.shipped import AMBIENT, library_folders_of
+from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
+from rocmtest.process.conventions import program_at
+from rocmtest.workspace.build_identity import build_of
+from rocmtest.workspace.cmake import build_folder_around, cache_of, find_program
+from rocmtest.workspace.origin import origin_of_sources
+from rocmtest.workspace.shipping import cmake_copy
+from rocmtest.workspace.shipping.contents import Contents
+from rocmtest.workspace.shipping.freshness import stale_files, why_tests_are_outdated
+from rocmtest.workspace.shipping.programs import describe_programs, unnamed_library_folders
+from rocmtest.workspace.shipping.request import Request
+from rocmtest.workspace.shipping.roots import Roots
+from rocmtest.workspace.shipping.shipment import Shipment, Source
+from rocmtest.workspace.shipping.suite import ShippingError
+from rocmtest.workspace.tree import names_in
+
+_BUILDS = "it starts the build tool, which needs the build folder that was not shipped"
+_MOST_NAMED = 5
+
+
+class _Listed(CTestTree):
+    def with_commands(self, sandbox: Sandbox) -> tuple[list[Entry], dict[int, Sequence[str]]]:
+        """By its id, also the command of each test whose program is not there yet."""
+        entries = self.entries(sandbox)
+        is_whole = all(entry.command for entry in entries)
+        return entries, {} if is_whole else self._commands_as_written(sandbox)
+
+    @property
+    def config(self) -> str:
+        return self._config
+
+
+def ship_ctest(
+    tests: Path, request: Request, settings: Settings, config: str | None = None
+) -> Shipment:
+    """In a tree of ours it takes the tests from add_test, and a stale program fails its tests."""
+    build = _build_folder_of(tests)
+    cache = cache_of(build)
+    source = cache.get("CMAKE_HOME_DIRECTORY", str(build))
+    tree = _Listed(tests, settings, config)
+    with scratch_sandbox(settings.environ, timeout=LISTING_SECONDS) as sandbox:
+        entries, written = tree.with_commands(sandbox)
+    if not entries:
+        raise ShippingError(f"ctest finds no tests in {tests}")
+    made_in = cache.get("CMAKE_CACHEFILE_DIR", str(build))
+    own = list(filter(os.path.isdir, [source, made_in, str(build), str(tests)]))
+    contents = Contents(Roots(own, own, request.adjust, build=str(build)))
+    theirs = [entry for entry in entries if not kind_of_ours(entry.command)]
+    rules = request.rules_in(Path.cwd(), Path(source)) if not names_in(build) else None
+    _gather(contents, tree, theirs, written, rules)
+    stale = stale_files(build, tree.config, contents.files)
+    if not names_in(build):
+        _refuse_if_stale([why_tests_are_outdated(build, tree.config), *stale.values()])
+    cmake = _cmake_for(contents, cache, settings)
+    name = [*names_in(build), None][0] or request.name_or(cache.get("CMAKE_PROJECT_NAME"), source)
+    shipment = Shipment.of(name, contents, rules)
+    programs, foreign = describe_programs(contents, stale, settings)
+    faults = {id(entry): _BUILDS for entry in theirs if _needs_the_build(entry, build)}
+    variables = _with_ambient(tree.effects.variables, settings.environ)
+    described = {
+        "folder": contents.roots.name_of(os.path.realpath(tests)),
+        "config": tree.config,
+        "timeout": tree.default_timeout,
+        "effects": {**vars(tree.effects), "variables": variables},
+        "sanitizers": cache.get("ROCMTEST_SANITIZE", ""),
+        "programs": programs,
+        "library_folders": unnamed_library_folders(contents),
+        "tests": [_described(e, written.get(id(e), ()), faults.get(id(e), "")) for e in entries],
+    }
+    origin = origin_of_sources(Path(source), settings.environ)
+    identity = origin.build or build_of(_programs_in(tests, entries), settings.environ)
+    suite = replace(shipment.suite, commit=origin.commit, branch=origin.branch, build=identity)
+    unbuilt = [e.name for e in theirs if not (e.command or e.properties.get("DISABLED"))]
+    remarks = [
+        *_about(unbuilt, "their programs are not built"),
+        *_about([e.name for e in theirs if id(e) in faults], "they start the build tool"),
+        *(f"its tests will fail: {cause}" for cause in stale.values()),
+    ]
+    return Shipment(
+        replace(suite, ctest=described),
+        {**shipment.sources, **{name: Source(path) for name, path in cmake.items()}},
+        {**shipment.not_carried, **foreign},
+        [*shipment.remarks, *remarks],
+    )
+
+
+def _build_folder_of(tests: Path) -> Path:
+    if not (tests / TESTFILE).is_file():
+        fault = f"has no {TESTFILE}" if tests.is_dir() else "is not a folder"
+        raise ShippingError(f"{tests} {fault}; name the folder that you run ctest in")
+    build = build_folder_around(tests) or tests
+    made_in = cache_of(build).get("CMAKE_CACHEFILE_DIR", str(build))
+    if not (os.path.isdir(made_in) and build.samefile(made_in)):
+        raise ShippingError(
+            f"{build} was configured in {made_in}, so its tests name the files there; "
+            "ship it from that place, or configure and build in this one"
+        )
+    return build
+
+
+def _gather(
+    contents: Contents,
+    tree: CTestTree,
+    entries: Sequence[Entry],
+    written: Mapping[int, Sequence[str]],
+    rules: Path | None,
+) -> None:
+    top = str(tree.root)
+    contents.add_only_folder(top)
+    for text in (*tree.effects.preparation, *tree.effects.variables.values()):
+        contents.follow(text, top)
+    if rules:
+        contents.follow_rules(rules)
+    for entry in (entry for entry in entries if not entry.properties.get("DISABLED")):
+        cwd, command = entry.cwd, entry.command or written.get(id(entry), ())
+        contents.add_working_folder(cwd)
+        for place, word in enumerate(command):
+            contents.follow(word, cwd, is_program=place == 0)
+        for name in ("ENVIRONMENT", "ENVIRONMENT_MODIFICATION", "REQUIRED_FILES"):
+            for text in entry.words(name):
+                contents.follow(text, cwd)
+        contents.library_folders.update(library_folders_of(entry))
+    contents.finish()
+
+
+def _refuse_if_stale(causes: Sequence[str]) -> None:
+    if causes := list(filter(None, causes)):
+        more = f" ({len(causes) - 1} more are out of date)" if len(causes) > 1 else ""
+        raise ShippingError(f"nothing was shipped: {causes[0]}{more}")
+
+
+def _cmake_for(contents: Contents, cache: Mapping[str, str], settings: Settings) -> dict[str, str]:
+    named = sorted(tool for tool in contents.tools if os.path.basename(tool) in cmake_copy.PROGRAMS)
+    if not (called := {*map(os.path.basename, named), *contents.cmake_programs}):
+        return {}
+    if not (cmake := find_program("cmake", cache, settings)):
+        raise ShippingError("the tests call cmake, which is not on PATH")
+    return cmake_copy.cmake_files(cmake, called, settings.environ)
+
+
+def _needs_the_build(entry: Entry, build: Path) -> bool:
+    """Any test that failed for lack of the build would otherwise meet its WILL_FAIL."""
+    command = list(entry.command)
+    if not (command and reach_of(entry, command).builds):
+        return False
+    folders = [
+        after for word, after in itertools.pairwise(command) if word == "--build"
+    ]
+    if re.fullmatch(r"g?make|ninja", os.path.basename(command[0])):
+        folders.append(command[command.index("-C") + 1] if "-C" in command[:-1] else ".")
+    if folders:
+        folder = Path(entry.cwd, folders[0]).resolve()
+        is_made = (folder / "CMakeFiles").is_dir() and build_folder_around(folder)
+        return is_made == build.resolve()
+    return bool(entry.properties.get("WILL_FAIL"))
+
+
+def _with_ambient(variables: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
+    """A script that extends a search path must extend the test machine's, and not this one's."""
+    lists = defaultdict(str, {name: value for name, value in environ.items() if "/" in value})
+    return {
+        name: value.replace(lists[name], AMBIENT) if lists[name] else value
+        for name, value in variables.items()
+    }
+
+
+def _described(entry: Entry, written: Sequence[str], fault: str) -> dict[str, Any]:
+    """What is empty is left out, since a tree may have very many tests."""
+    fields = {"name": entry.name, "command": entry.command, "properties": entry.properties}
+    extras = {"declared_at": entry.declared_at, "fault": fault}
+    unfound = {"written": written} if not entry.command else {}
+    return {**fields, **unfound, **{key: value for key, value in extras.items() if value}}
+
+
+def _programs_in(tests: Path, entries: Sequence[Entry]) -> Iterator[str]:
+    """These are the ones that tell a run of the original tree which build it is of."""
+    words = {word.rpartition("=")[2] for entry in entries for word in entry.command}
+    return (word for word in words if word.startswith(f"{tests}/") and program_at(word))
+
+
+def _about(names: Sequence[str], cause: str) -> list[str]:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    listed = ", ".join(names[:_MOST_NAMED])
+    return [f"these tests may not run, since {cause}: {listed}{more}"] if names else []

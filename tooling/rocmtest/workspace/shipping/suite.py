@@ -1,0 +1,109 @@
+"""The list of what a shipped suite holds, and where that list is found."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from rocmtest.errors import RocmtestError
+from rocmtest.files import check_format, damage_named, read_versioned
+
+#: It lies beside the .pyz in a prefix, and inside the single file of `rocmtest package`.
+MANIFEST = "rocmtest-suite.json"
+#: The folder beside it that has the files.
+FILES = "files"
+#: The two folders in there: what comes from the project, and the CMake that its tests call.
+TREE, CMAKE = "tree", "cmake"
+#: The folder in the cache that has the working copies, as NAME/NUMBER.
+COPIES = "working-copies"
+FORMAT = 1
+
+
+class ShippingError(RocmtestError):
+    """A suite cannot be shipped, or a shipped one cannot be run."""
+
+
+class StoredFile(NamedTuple):
+    size: int
+    checksum: int
+    mode: int
+    #: In seconds since the epoch.
+    modified: int
+    #: Where its compressed bytes start in a single file.
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A name is a path relative to the folder of the files. Other paths are the build machine's."""
+
+    name: str
+    #: The name for each path that is replaced in commands, variables and text files.
+    places: Mapping[str, str]
+    #: Links, folders and modes are listed because archives and CI artifacts often drop them.
+    files: Mapping[str, StoredFile] = field(default_factory=dict)
+    links: Mapping[str, str] = field(default_factory=dict)
+    folders: Sequence[str] = ()
+    #: The names of the text files that mention one of the places or tools.
+    texts: Sequence[str] = ()
+    #: The programs that tests start and that the test machine must have.
+    tools: Sequence[str] = ()
+    #: The name of its rocmtest.toml, if it has one.
+    rules: str = ""
+    commit: str = ""
+    branch: str = ""
+    build: str = ""
+    #: One of these two describes the tests.
+    ctest: Mapping[str, Any] = field(default_factory=dict)
+    pytest: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, manifest: Path) -> "Suite":
+        """`manifest` is what `manifest_of` gives."""
+        fields = _packed_fields(manifest) if is_single_file(manifest) else None
+        fields = read_versioned(manifest, FORMAT) if fields is None else fields
+        with damage_named(manifest):
+            fields["files"] = {name: StoredFile(*row) for name, row in fields["files"].items()}
+            suite = cls(**fields)
+            for name in (suite.name, *suite.files, *suite.links, *suite.folders, *suite.texts):
+                if name.startswith("/") or ".." in PurePosixPath(name).parts:
+                    raise ValueError(f"{name} is outside the suite")
+        return suite
+
+
+def is_single_file(manifest: Path) -> bool:
+    return manifest.name != MANIFEST
+
+
+def manifest_of(path: str | Path) -> Path | None:
+    """The file that lists the suite whose .pyz or folder this is. None if it is no such thing."""
+    path = Path(os.path.realpath(path))
+    if not path.is_file():
+        return path / MANIFEST if (path / MANIFEST).is_file() else None
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if MANIFEST in archive.NameToInfo:
+                return path
+    except zipfile.BadZipFile:
+        return None
+    return manifest_of(path.parent)
+
+
+def manifest_around(folder: Path) -> Path | None:
+    """That of the suite whose working copy has this folder."""
+    copies = (each for each in folder.parents if each.parent.parent.name == COPIES)
+    claim = next(filter(Path.is_file, (each.with_suffix(".lock") for each in copies)), None)
+    return Path(os.fsdecode(claim.read_bytes()).partition("\n")[2]) if claim else None
+
+
+def _packed_fields(pyz: Path) -> dict[str, Any]:
+    import json
+    import zipfile
+
+    with damage_named(pyz), zipfile.ZipFile(pyz) as archive:
+        fields: dict[str, Any] = json.loads(archive.read(MANIFEST))
+        check_format(pyz, int(fields.pop("format")), FORMAT)
+    return fields
