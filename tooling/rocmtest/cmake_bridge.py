@@ -157,12 +157,13 @@ def _install_foreign_tests(tree: Tree, folder: Path) -> None:
     """With those from add_test come the properties that the project has given to ours."""
     from rocmtest.kinds.ctest.shipping import ship_ctest
     from rocmtest.workspace.shipping.request import Request
+    from rocmtest.workspace.shipping.roots import Adjustments
     from rocmtest.workspace.shipping.shipment import remove_suite
 
     if not may_have_foreign_tests(tree.root):
         remove_suite(folder)
         return
-    shipment = ship_ctest(tree.root, Request(), Settings.read())
+    shipment = ship_ctest(tree.root, Request(adjust=Adjustments.read(os.environ)), Settings.read())
     for line in shipment.warnings():
         print(f"-- Warning: {line}")
     shipment.write_into(folder)

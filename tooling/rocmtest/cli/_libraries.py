@@ -11,8 +11,8 @@ import os
 import shutil
 import sys
 import tempfile
-import traceback
 import zlib
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -40,13 +40,17 @@ def prefer_the_machines_packages() -> None:
     sys.path.insert(place, str(ours if kept == names else _folder_with(kept, ours)))
 
 
-def plugin_behind(error: BaseException) -> str | None:
-    """The name of the plugin that pytest could not load, if that is what this error is about."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        point = frame.f_locals.get("ep")
-        if isinstance(point, metadata.EntryPoint):
-            return point.name
-    return None
+def broken_plugins(arguments: Sequence[str]) -> Iterator[str]:
+    """pytest shows the error of a plugin that it cannot load, but not the plugin's name."""
+    for point in metadata.entry_points(group="pytest11"):
+        if not any(word.endswith(f"no:{point.name}") for word in arguments):
+            try:
+                point.load()
+            except Exception as error:
+                yield (
+                    f"the plugin {point.name} of {sys.executable} does not load into this file's "
+                    f"pytest ({error}); upgrade it, or give -p no:{point.name} to run without it"
+                )
 
 
 def _module_of(entry: str) -> str:

@@ -11,12 +11,12 @@ from rocmtest.config.settings import Settings
 from rocmtest.files import typed_path
 from rocmtest.model import ANCHORS, path_in
 from rocmtest.process.conventions import way_to
-from rocmtest.workspace.shipping.suite import manifest_of
+from rocmtest.workspace.shipping.suite import manifest_of, read_suite
 from rocmtest.workspace.sources import suites_folder
 from rocmtest.workspace.tree import project_under_test
 
 _OPTIONS_THAT_NAME_NO_TEST = ("-k", "-m", "--ignore", "--deselect")
-_OPTIONS_THAT_NAME_TESTS = ("--ctest", "--gtest", "--catch2", "--therock", "--extended")
+_OPTIONS_THAT_NAME_TESTS = ("--ctest", "--gtest", "--catch2", "--therock")
 
 
 class Places(NamedTuple):
@@ -48,7 +48,10 @@ class Places(NamedTuple):
 
 
 def names_users_tests(arguments: Sequence[str]) -> bool:
-    return any(_has_tests(Path(path_in(name))) for name in _names(arguments))
+    from rocmtest.run.arguments import in_one_spelling
+
+    words = list(in_one_spelling(arguments))
+    return any(_has_tests(Path(path_in(name))) for name in _names(words))
 
 
 def names_native_tests(arguments: Sequence[str]) -> bool:
@@ -58,7 +61,10 @@ def names_native_tests(arguments: Sequence[str]) -> bool:
 def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
     """It also takes the working copies, which must be ready before any worker starts."""
     named = _paths_after("--ctest", arguments) or ([Path(pyz)] if pyz else [])
+    is_elsewhere = any(word.partition("=")[0] == "--slurm" for word in arguments)
     for manifest in filter(None, map(manifest_of, named)):
+        if is_elsewhere and read_suite(manifest).ctest:
+            continue
         from rocmtest.workspace.shipping.python_run import pytest_arguments
         from rocmtest.workspace.shipping.working_copy import working_copy
 
@@ -71,7 +77,7 @@ def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
 
 def in_an_ordinary_project(arguments: list[str]) -> list[str]:
     """There a run that names no tests is of the CTest tests in the project's build folder."""
-    if names_native_tests(arguments):
+    if names_native_tests(arguments) or "--extended" in arguments:
         return arguments
     from rocmtest.run.arguments import without_options
     from rocmtest.run.names import is_in_suites

@@ -5,14 +5,16 @@ import contextlib
 import os
 import py_compile
 import sys
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
 from rocmtest import cli
 from rocmtest.cli._entry_point import EntryPoint, subcommands
 from rocmtest.errors import RocmtestError
 from rocmtest.workspace import sources
 
-_REFUSED = 4
+_INTERNAL_ERROR, _REFUSED = 3, 4
+_ONLY_LISTING = {"-N", "--show-only", "--show-only=human", "--print-labels"}
 
 
 def main() -> None:
@@ -29,13 +31,10 @@ def main() -> None:
 def main_of_suite() -> None:
     """For the .pyz of a CTest tree or a pytest suite."""
     from rocmtest.cli._places import names_native_tests
-    from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of
-    from rocmtest.workspace.shipping.working_copy import read_suite
+    from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of, read_suite
 
     (command, *rest), pyz = _arguments(), os.path.realpath(sys.argv[0])
-    if command not in ("run", "ctest") or names_native_tests(
-        [w for w in rest if w != "--extended"]
-    ):
+    if command not in ("run", "ctest") or names_native_tests(rest):
         return _start([command, *rest], has_users_tests=False)
     try:
         if not (manifest := manifest_of(pyz)):
@@ -44,10 +43,22 @@ def main_of_suite() -> None:
                 "folder, or make a single file with `rocmtest package`"
             )
         suite = read_suite(manifest)
+        if command == "ctest" and not suite.ctest:
+            raise ShippingError(f"{pyz} has a pytest suite, and no CTest tests")
+        if command == "ctest" and not _ONLY_LISTING.isdisjoint(rest):
+            return _list_as_ctest(suite.ctest["tests"], rest)
     except (RocmtestError, OSError) as error:
         _refuse(str(error))
     tree = [f"--ctest={pyz}" if command == "run" else f"--test-dir={pyz}"] if suite.ctest else []
     return _start([command, *tree, *rest], has_users_tests=bool(suite.pytest))
+
+
+def _list_as_ctest(tests: list[dict[str, Any]], words: list[str]) -> None:
+    from rocmtest.kinds.ctest.entry import Entry
+    from rocmtest.kinds.ctest.without_ctest import listing
+
+    entries = [Entry(Path(), test["name"], (), test["properties"]) for test in tests]
+    print(listing(entries, Path.cwd(), *words))
 
 
 def _arguments() -> list[str]:
@@ -73,15 +84,13 @@ def _start(arguments: list[str], *, has_users_tests: bool) -> None:
     try:
         entry_point = EntryPoint((sys.executable, pyz), for_pytest, pyz, True)
         cli.start(arguments, os.path.basename(pyz), entry_point)
-    except Exception as error:
-        from rocmtest.cli._libraries import plugin_behind
+    except SystemExit as ending:
+        if has_users_tests and ending.code == _INTERNAL_ERROR:
+            from rocmtest.cli._libraries import broken_plugins
 
-        if not (name := plugin_behind(error)):
-            raise
-        _refuse(
-            f"the plugin {name} of {sys.executable} does not load into this file's pytest: "
-            f"{type(error).__name__}: {error}\nUpgrade it, or run without it by giving -p no:{name}"
-        )
+            if faults := list(broken_plugins(arguments)):
+                _refuse("\n".join(faults))
+        raise
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -1,6 +1,7 @@
 """`rocmtest install`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from rocmtest.files import write_if_changed
 from rocmtest.kinds.ctest.testfiles import TESTFILE
 from rocmtest.workspace import steps
 from rocmtest.workspace.package import build_suite_pyz
+from rocmtest.workspace.shipping.roots import Adjustments
 from rocmtest.workspace.shipping.suite import ShippingError
 from rocmtest.workspace.tree import names_in, tests_folder
 
@@ -25,8 +27,12 @@ def command(build_dir: Path, prefix: Path, wanted: Wanted) -> None:
     settings = Settings.read()
     if not (wanted.ctest or wanted.pytest or names_in(build_dir)):
         wanted = wanted._replace(ctest=build_dir if (build_dir / TESTFILE).is_file() else None)
+    adjust = Adjustments(wanted.include, wanted.exclude)
+    if not (wanted.ctest or wanted.pytest) and names_in(build_dir):
+        wanted = wanted._replace(include=(), exclude=())
     if not (shipment := wanted.shipment(settings)):
-        steps.install(build_dir, prefix, settings)
+        environ = {**settings.environ, **adjust.as_variable()}
+        steps.install(build_dir, prefix, replace(settings, environ=environ))
         return
     folder = prefix / tests_folder(name := shipment.suite.name)
     if name in names_in(prefix):

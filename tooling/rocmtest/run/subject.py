@@ -9,7 +9,7 @@ from rocmtest.run.options import Options
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace.platforms import refuse_broken_gpu
-from rocmtest.workspace.shipping.suite import manifest_around, manifest_of
+from rocmtest.workspace.shipping.suite import manifest_of, read_suite
 from rocmtest.workspace.tree import Tree, UnderTest, find_under_test
 
 
@@ -18,7 +18,7 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
     shipped = _shipped_among(options)
     if options.only_ctest_trees or (shipped and not options.ctest):
         # The .pyz may be run inside its prefix.
-        name = _name_of(shipped[0]) if len(shipped) == 1 else ""
+        name = read_suite(shipped[0]).name if len(shipped) == 1 else ""
         return UnderTest(None, bool(options.pyz or shipped), no_tree, None, shipped, name)
     near = [options.pyz, *map(path_in, options.sources)]
     subject = find_under_test(
@@ -33,16 +33,16 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
 
 
 def _shipped_among(options: Options) -> tuple[Path, ...]:
-    """The suites that --ctest names, or the pytest suite whose working copy is the run's root."""
-    found = [manifest_of(options.path(word)) for word in options.ctest]
-    found += [manifest_around(options.suites)] if options.suites else []
-    return tuple(dict.fromkeys(filter(None, found)))
+    """The suites that --ctest names, or else the pytest suite of the .pyz.
 
-
-def _name_of(manifest: Path) -> str:
-    from rocmtest.workspace.shipping.working_copy import read_suite
-
-    return read_suite(manifest).name
+    After a refusal only some options are known, and only the last --ctest.
+    """
+    words = [options.ctest] if isinstance(options.ctest, str) else options.ctest or []
+    if words or not options.pyz or any(map(vars(options).get, ("gtest", "catch2", "therock"))):
+        found = (manifest_of(options.path(word)) for word in words)
+        return tuple(dict.fromkeys(filter(None, found)))
+    manifest = manifest_of(options.pyz)
+    return (manifest,) if manifest and read_suite(manifest).pytest else ()
 
 
 def find_machine(

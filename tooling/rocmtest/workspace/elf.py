@@ -74,14 +74,13 @@ def loader_paths(path: str) -> list[tuple[int, str, bool]]:
     return []
 
 
-def data_sections(path: str) -> list[tuple[int, int]]:
-    """The offset and size of those that have its strings, without debug data and device code."""
+def sections_of(path: str, *starts: bytes) -> list[tuple[int, int]]:
+    """The offset and size of each section whose name has one of these starts."""
     with open(path, "rb") as file, contextlib.suppress(*_DAMAGE):
         start, count, of_names = _SECTIONS.unpack(file.read(_SECTIONS.size))
         sections = list(_SECTION.iter_unpack(_read(file, start, count * _SECTION.size)))
         names = _read(file, *sections[of_names][1:])
-        wanted = (b".rodata", b".data", b".lrodata", b".ldata")
-        return [(at, size) for name, at, size in sections if names.startswith(wanted, name)]
+        return [(at, size) for name, at, size in sections if names.startswith(starts, name)]
     return []
 
 

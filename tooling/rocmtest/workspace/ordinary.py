@@ -11,7 +11,7 @@ from rocmtest.workspace.cmake import cache_of
 from rocmtest.workspace.cmake_toolchain import Choice, write_cmake_toolchain
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.sanitizers import parse_sanitizers
-from rocmtest.workspace.shipping.suite import Suite, manifest_of
+from rocmtest.workspace.shipping.suite import manifest_of, read_suite
 from rocmtest.workspace.toolchain import BUILD_TYPES
 from rocmtest.workspace.tree import WorkspaceError, names_in
 
@@ -39,7 +39,7 @@ def ordinary_build_dir(build_dir: Path | None, settings: Settings) -> Path | Non
 def sanitizers_in(build_dir: Path) -> tuple[str, ...]:
     """Those that a build folder of any kind was configured with."""
     if manifest := manifest_of(build_dir):
-        return parse_sanitizers(Suite.read(manifest).ctest.get("sanitizers", ""))
+        return parse_sanitizers(read_suite(manifest).ctest.get("sanitizers", ""))
     return parse_sanitizers(cache_of(build_dir).get("ROCMTEST_SANITIZE", ""))
 
 

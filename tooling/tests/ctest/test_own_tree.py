@@ -40,7 +40,11 @@ def run_tree(tree, *arguments, expect):
 
 
 def test_foreign_tests_run_too_and_ours_only_once(build, tmp_path):
-    tree = build("add_test(NAME good COMMAND true)\nadd_test(NAME bad COMMAND false)\n")
+    write_files(tmp_path, {"good.sh.in": "#!/bin/sh\ntest -s @PROJECT_SOURCE_DIR@/src/a.c\n"})
+    tree = build(
+        "add_test(NAME good COMMAND ${PROJECT_BINARY_DIR}/good.sh)\n"
+        "add_test(NAME bad COMMAND false)\nconfigure_file(good.sh.in good.sh)\n"
+    )
     expected = {"unit::Good.First": "passed", "directed_tests/a.tst": "passed"}
     expected |= {"good": "passed", "bad": "failed"}
     shown, found = run_tree(tree, "-n2", *CHOSEN, expect=1)
@@ -50,9 +54,16 @@ def test_foreign_tests_run_too_and_ours_only_once(build, tmp_path):
     plain = run(sys.executable, "-m", "pytest", staged, *CHOSEN, env={"PYTHONPATH": None}, expect=1)
     assert "1 failed, 3 passed" in plain.stdout
 
-    installed = run("cmake", "--install", tree, "--prefix", tmp_path / "prefix").stdout
-    assert "are not in the .pyz" in installed
+    original = json.loads((tree / "rocprof-sys-pytest-output/results.json").read_text())
+    run("cmake", "--install", tree, "--prefix", tmp_path / "prefix")
+    shutil.rmtree(tree)
     pyz = tmp_path / "prefix/share/rocprofiler-systems/tests/rocprofsys-tests.pyz"
+    arguments = ("-n2", *CHOSEN, "--output-dir", tmp_path / "out")
+    run(sys.executable, "-S", pyz, *arguments, env={"PYTHONPATH": None}, expect=1)
+    assert verdicts(results_in(tmp_path / "out")) == expected
+    shipped = json.loads((tmp_path / "out/results.json").read_text())
+    assert shipped["origin"]["build"] == original["origin"]["build"]
+
     theirs = tree_of(tmp_path / "installed", test("a", "true"), test("b", "false"))
     arguments = ("--ctest", theirs, "-n2", "--output-dir", tmp_path / "out")
     run(sys.executable, "-S", pyz, *arguments, env={"PYTHONPATH": None}, expect=1)

@@ -56,7 +56,7 @@ def ship_ctest(
     tree = _Listed(tests, settings, config)
     with scratch_sandbox(settings.environ, timeout=LISTING_SECONDS) as sandbox:
         entries, written = tree.with_commands(sandbox)
-    if not entries:
+    if not (entries or names_in(build)):
         raise ShippingError(f"ctest finds no tests in {tests}")
     made_in = cache.get("CMAKE_CACHEFILE_DIR", str(build))
     own = list(filter(os.path.isdir, [source, made_in, str(build), str(tests)]))
@@ -151,6 +151,8 @@ def _cmake_for(contents: Contents, cache: Mapping[str, str], settings: Settings)
         return {}
     if not (cmake := find_program("cmake", cache, settings)):
         raise ShippingError("the tests call cmake, which is not on PATH")
+    if any(map(contents.roots.is_excluded, (cmake, *named))):
+        return {}
     return cmake_copy.cmake_files(cmake, called, settings.environ)
 
 
@@ -159,9 +161,7 @@ def _needs_the_build(entry: Entry, build: Path) -> bool:
     command = list(entry.command)
     if not (command and reach_of(entry, command).builds):
         return False
-    folders = [
-        after for word, after in itertools.pairwise(command) if word == "--build"
-    ]
+    folders = [after for word, after in itertools.pairwise(command) if word == "--build"]
     if re.fullmatch(r"g?make|ninja", os.path.basename(command[0])):
         folders.append(command[command.index("-C") + 1] if "-C" in command[:-1] else ".")
     if folders:

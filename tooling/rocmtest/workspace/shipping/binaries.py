@@ -1,14 +1,21 @@
 """Finds the paths of the build machine in a program or library, and replaces those that it can."""
 
+import glob
+import mmap
 import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rocmtest.workspace.elf import Elf, data_sections, loader_paths, read_elf
+from rocmtest.workspace.elf import Elf, loader_paths, read_elf, sections_of
 from rocmtest.workspace.shipping.roots import Roots
 
 _BLOCK, _LONGEST_PATH = 1 << 22, 4096
+#: Debug data and device code have paths too, which no test opens.
+_DATA = (b".rodata", b".data", b".lrodata", b".ldata")
+#: This instruction of x86-64 loads eight bytes of text.
+_LOAD_OF_TEXT = re.compile(rb"[\x48\x49][\xb8-\xbf]([ -~\0]{8})")
+_PIECE, _LONGEST_COPY = 8, 1024
 _WORD = re.compile(r"[\w.+/-]{4,255}", re.ASCII)
 _LIBRARY = re.compile(r"[^/]+\.so[.\d]*")
 #: Nearly every test has `__FILE__` in its messages.
@@ -51,10 +58,12 @@ def blocks_of(path: str, start: int = 0, size: int | None = None) -> Iterator[st
 
 
 def examine(path: str, roots: Roots) -> Binary:
-    words, compiled_in = set[str](), set[str]()
-    for block in (b for section in data_sections(path) for b in blocks_of(path, *section)):
+    words, named = set[str](), set[str]()
+    for block in (b for section in sections_of(path, *_DATA) for b in blocks_of(path, *section)):
         words.update(_WORD.findall(block))
-        compiled_in.update(p for p in roots.mentions.paths_in(block) if not _SOURCE.search(p))
+        named.update(roots.mentions.paths_in(block))
+    named.update(p for text in _texts_in_code(path, roots) for p in roots.mentions.paths_in(text))
+    compiled_in = {each for path in named for each in _unless_source(path)}
     patches, dropped = list[tuple[int, bytes]](), list[str]()
     for offset, text, is_list in loader_paths(path):
         old = text.split(":") if is_list else [text]
@@ -72,6 +81,31 @@ def examine(path: str, roots: Roots) -> Binary:
     beside = {".", "..", *os.listdir(os.path.dirname(path))}
     kept = (w for w in words if w.partition("/")[0] in beside or _LIBRARY.fullmatch(w))
     return Binary(read_elf(path), frozenset(kept), sorted(compiled_in), patches, dropped)
+
+
+def _texts_in_code(path: str, roots: Roots) -> Iterator[str]:
+    """Compilers turn the copying of a string into instructions that each hold a piece of it."""
+    starts = {os.fsencode(place)[:_PIECE] for place in roots.places}
+    for offset, size in sections_of(path, b".text"):
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+            for start in starts:
+                at = offset
+                while (at := code.find(start, at + 1, offset + size)) >= 0:
+                    pieces = _LOAD_OF_TEXT.findall(code[at - 2 : at + _LONGEST_COPY])
+                    yield b"".join(pieces).partition(b"\0")[0].decode()
+
+
+def _unless_source(path: str) -> list[str]:
+    """A string that is kept in pieces has lost its end, and other bytes may follow it."""
+    if _SOURCE.search(path) or os.path.exists(path):
+        return [] if _SOURCE.search(path) else [path]
+    folder = path
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    for end in range(len(path) // _PIECE * _PIECE, len(folder) + 1, -_PIECE):
+        if whole := glob.glob(f"{glob.escape(path[:end])}*"):
+            return [] if any(map(_SOURCE.search, whole)) else whole[:1]
+    return [path if path.isprintable() else folder]
 
 
 def _from_origin(target: str, program: str, roots: Roots) -> str:

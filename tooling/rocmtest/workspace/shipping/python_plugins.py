@@ -37,7 +37,7 @@ def plugins_used_by(texts: Sequence[str], ini: str) -> dict[str, str]:
     # In a suite that is written for rocmtest, `timeout` is our own marker.
     declared |= {"timeout"} if re.search(r"\b(from|import) rocmtest\b", everything) else set()
     section = re.search(r"(?ms)^\[(?:tool[.:])?pytest[\w.]*\]\s*$(.*?)(?=^\[|\Z)", ini)
-    settings = set(re.findall(r"(?m)^(\w+)\s*=", section[1] if section else ""))
+    settings = set(re.findall(r"(?m)^(?:ini_options\.)?(\w+)\s*=", section[1] if section else ""))
     plugins = {name: (package, name, name) for name, package in here.items()} | _KNOWN
     return {
         name: package

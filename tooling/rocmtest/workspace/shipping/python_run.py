@@ -7,9 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from rocmtest.model import path_in
 from rocmtest.workspace.shipping.python_plugins import missing_plugins
-from rocmtest.workspace.shipping.suite import ShippingError
-from rocmtest.workspace.shipping.working_copy import WorkingCopy, read_suite
+from rocmtest.workspace.shipping.suite import ShippingError, read_suite
+from rocmtest.workspace.shipping.working_copy import WorkingCopy
 
 
 def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
@@ -31,11 +32,6 @@ def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
 def paths_in_suite(names: Sequence[str], root: Path, manifest: Path) -> list[str]:
     """A name means the shipped file, even in a checkout that has one of that name."""
     suite = read_suite(manifest)
-    if not names:
-        patterns = (os.path.join(glob.escape(str(root)), each) for each in suite.pytest["paths"])
-        return [p for each in patterns for p in sorted(glob.glob(each, recursive=True))] or [
-            str(root)
-        ]
     folder = root.parents[len(Path(suite.pytest["root"]).parts) - 1]
     paths = []
     for name in names:
@@ -45,4 +41,9 @@ def paths_in_suite(names: Sequence[str], root: Path, manifest: Path) -> list[str
         moved = [folder / suite.places[old] / typed.relative_to(old) for old in originals]
         path = str(moved[0]) if moved else os.path.normpath(root / path)
         paths.append(f"{path}{colons}{inside}" if moved or os.path.exists(path) else name)
-    return paths
+    # Until the suite's conftest.py is read, the values of its options are taken for names.
+    if any(path.startswith(f"{folder}/") or path_in(path).endswith(".py") for path in paths):
+        return paths
+    patterns = (os.path.join(glob.escape(str(root)), each) for each in suite.pytest["paths"])
+    whole = [path for each in patterns for path in sorted(glob.glob(each, recursive=True))]
+    return [*(whole or [str(root)]), *paths]

@@ -2,9 +2,10 @@
 
 import fnmatch
 import glob
+import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from rocmtest.workspace.shipping.suite import MANIFEST, TREE, ShippingError
 _OF_THE_MACHINE = re.compile(
     r"/(usr|bin|sbin|lib\w*|etc|dev|proc|sys|run|var)(/|$)|/tmp/?$|/opt/(rocm|cuda|nvidia|amdgpu)"
 )
-_NEVER = re.compile(r"\.(git|hg|svn|env|\w+_cache)|__pycache__|rocprof-sys-pytest-output")
+_NEVER = re.compile(
+    r"\.(git|hg|svn|env|\w+_cache)|__pycache__|rocprof-sys-pytest-output|.*-tests\.pyz"
+)
 _ONLY_FOR_BUILDING = re.compile(
     r".*\.(o|a|gch|pch|gcno|gcda|ninja|o\.d)|\.ninja_\w+|\.cmake|CMakeFiles|Testing|_deps|Makefile"
     r"|CMakeCache\.txt|compile_commands\.json|DartConfiguration\.tcl|install_manifest\.txt"
@@ -23,6 +26,7 @@ _ONLY_FOR_BUILDING = re.compile(
 )
 #: Another build folder, an environment of Python's, or installed tests.
 _SIGNS_OF_ANOTHER_TREE = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta", "rocmtest.json", MANIFEST)
+_VARIABLE = "_ROCMTEST_ADJUSTMENTS"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,14 @@ class Adjustments:
 
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+
+    def as_variable(self) -> dict[str, str]:
+        """For a tree of ours, which CMake's own script installs."""
+        return {_VARIABLE: json.dumps(vars(self))}
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> "Adjustments":
+        return cls(**json.loads(environ.get(_VARIABLE, "{}")))
 
 
 class Roots:

@@ -1,9 +1,10 @@
 """The list of what a shipped suite holds, and where that list is found."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rocmtest.errors import RocmtestError
@@ -58,18 +59,21 @@ class Suite:
     ctest: Mapping[str, Any] = field(default_factory=dict)
     pytest: Mapping[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def read(cls, manifest: Path) -> "Suite":
-        """`manifest` is what `manifest_of` gives."""
-        fields = _packed_fields(manifest) if is_single_file(manifest) else None
-        fields = read_versioned(manifest, FORMAT) if fields is None else fields
-        with damage_named(manifest):
-            fields["files"] = {name: StoredFile(*row) for name, row in fields["files"].items()}
-            suite = cls(**fields)
-            for name in (suite.name, *suite.files, *suite.links, *suite.folders, *suite.texts):
-                if name.startswith("/") or ".." in PurePosixPath(name).parts:
-                    raise ValueError(f"{name} is outside the suite")
-        return suite
+
+@functools.cache
+def read_suite(manifest: Path) -> Suite:
+    """`manifest` is what `manifest_of` gives."""
+    is_packed = is_single_file(manifest)
+    fields = _packed_fields(manifest) if is_packed else read_versioned(manifest, FORMAT)
+    with damage_named(manifest):
+        fields["files"] = {name: StoredFile(*row) for name, row in fields["files"].items()}
+        suite = Suite(**fields)
+        if bool(suite.ctest) == bool(suite.pytest):
+            raise ValueError("it lists no tests")
+        for name in (suite.name, *suite.files, *suite.links, *suite.folders):
+            if name.startswith("/") or ".." in name.split("/"):
+                raise ValueError(f"{name} is outside the suite")
+    return suite
 
 
 def is_single_file(manifest: Path) -> bool:
@@ -81,15 +85,18 @@ def manifest_of(path: str | Path) -> Path | None:
     path = Path(os.path.realpath(path))
     if not path.is_file():
         return path / MANIFEST if (path / MANIFEST).is_file() else None
+    return _manifest_of_pyz(path)
+
+
+@functools.cache
+def _manifest_of_pyz(pyz: Path) -> Path | None:
     import zipfile
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if MANIFEST in archive.NameToInfo:
-                return path
+        with zipfile.ZipFile(pyz) as archive:
+            return pyz if MANIFEST in archive.NameToInfo else manifest_of(pyz.parent)
     except zipfile.BadZipFile:
         return None
-    return manifest_of(path.parent)
 
 
 def manifest_around(folder: Path) -> Path | None:

@@ -5,7 +5,6 @@ failure still work after this run. Runs at the same time each have a copy of the
 """
 
 import contextlib
-import functools
 import itertools
 import json
 import os
@@ -23,13 +22,17 @@ from rocmtest.process.conventions import program_at, require_linux
 from rocmtest.process.locking import try_lock
 from rocmtest.workspace.shipping.cmake_copy import name_of_tool
 from rocmtest.workspace.shipping.paths import Mentions
-from rocmtest.workspace.shipping.suite import COPIES, FILES, ShippingError, Suite, is_single_file
+from rocmtest.workspace.shipping.suite import (
+    COPIES,
+    FILES,
+    ShippingError,
+    is_single_file,
+    read_suite,
+)
 
 _BLOCK = 1 << 20
 #: The copies that this process uses, by their suites' manifests.
 OPEN: dict[Path, "WorkingCopy"] = {}
-
-read_suite = functools.cache(Suite.read)
 
 
 class WorkingCopy:

@@ -1,0 +1,117 @@
+"""Answers as `ctest -N` would for a shipped suite, whose machine need not have ctest."""
+
+import itertools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rocmtest.errors import SettingError
+from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.regex import compile_regex
+
+_LONG_FLAGS = {
+    **{"--tests-regex": "-R", "--exclude-regex": "-E", "--tests-information": "-I"},
+    **{"--label-regex": "-L", "--label-exclude": "-LE", "--union": "-U"},
+    **{"--fixture-exclude-any": "-FA", "--fixture-exclude-setup": "-FS"},
+    "--fixture-exclude-cleanup": "-FC",
+}
+_NEED_A_RUN = ("--rerun-failed", "--tests-from-file", "--exclude-from-file")
+Given = Mapping[str, Sequence[str]]
+
+
+def listing(entries: Sequence[Entry], folder: Path, *words: str) -> str:
+    """`folder` is where a file that -I names is looked for."""
+    chosen = [(number, entries[number - 1]) for number in _numbers(entries, _read(words), folder)]
+    if "--print-labels" in words:
+        labels = sorted({label for _, entry in chosen for label in entry.words("LABELS")})
+        return "\n  ".join(["All Labels:", *labels]) if labels else "No Labels Exist"
+    width = len(str(chosen[-1][0])) + 1 if chosen else 0
+    lines = [
+        f"  Test {f'#{number}':>{width}}: {entry.name}"
+        + (" (Disabled)" if entry.properties.get("DISABLED") else "")
+        for number, entry in chosen
+    ]
+    return "\n".join([*lines, "", f"Total Tests: {len(lines)}"])
+
+
+def _read(words: Sequence[str]) -> Given:
+    given = defaultdict(list)
+    rest = iter(words)
+    for word in rest:
+        name, equals, attached = word.partition("=")
+        if name in _NEED_A_RUN:
+            raise SettingError(f"a shipped suite cannot be listed with {name}")
+        if (flag := _LONG_FLAGS.get(name, name)) == "-U":
+            given[flag].append("ON")
+        elif flag in _LONG_FLAGS.values():
+            given[flag].append(attached if equals else next(rest, ""))
+    return given
+
+
+def _numbers(entries: Sequence[Entry], given: Given, folder: Path) -> list[int]:
+    wanted, unwanted = _last(given, "-R"), _last(given, "-E")
+    labels, not_labels = (list(map(_test_for, filter(None, given[f]))) for f in ("-L", "-LE"))
+
+    def fits(entry: Entry) -> bool:
+        def has_all(tests: Iterable[Callable[[str], bool]]) -> bool:
+            return all(any(map(test, entry.words("LABELS"))) for test in tests)
+
+        by_name = (not wanted or wanted(entry.name)) and not (unwanted and unwanted(entry.name))
+        return by_name and has_all(labels) and not (not_labels and has_all(not_labels))
+
+    # Without -R, ctest drops what -E fits before it counts or looks for fixtures.
+    known = {
+        number: entry
+        for number, entry in enumerate(entries, 1)
+        if wanted or not (unwanted and unwanted(entry.name))
+    }
+    fitting = [number for number, entry in known.items() if fits(entry)]
+    counted = list(known) if given["-U"] else fitting
+    places = _places(given["-I"][-1], len(counted), folder) if given["-I"] else set()
+    chosen = {number for place, number in enumerate(counted, 1) if place in places or not places}
+    return sorted(_with_fixtures(chosen.union(fitting if given["-U"] else ()), known, given))
+
+
+def _places(text: str, count: int, folder: Path) -> set[int]:
+    """-I gives a start, an end, a stride and then single numbers."""
+    if os.path.isfile(folder / text):
+        text = (folder / text).read_text("utf-8-sig", "replace").strip().partition("\n")[0]
+    fields = [field.strip() for field in text.split(",")]
+    if not all(re.fullmatch(r"(-?\d{1,7}(\.\d{1,3})?)?", field) for field in fields):
+        raise SettingError(f"-I takes START,END,STRIDE,NUMBER,..., not {text[:80]!r}")
+    typed = itertools.zip_longest(fields[:3], (1, count, 1))
+    start, end, stride = (float(f) if f and f != "-1" else default for f, default in typed)
+    span = min(int(end), count + 1) - int(start)
+    steps = range(int(span / max(stride, 1)) + 1 if stride > 0 and span >= 0 else 0)
+    in_range = {int(int(start) + step * max(stride, 1)) for step in steps}
+    return in_range | {int(float(field)) for field in fields[3:] if field}
+
+
+def _with_fixtures(chosen: set[int], known: Mapping[int, Entry], given: Given) -> set[int]:
+    serving = defaultdict(list)
+    for role, flag in (("SETUP", "-FS"), ("CLEANUP", "-FC")):
+        left_out = list(filter(None, (_last(given, "-FA"), _last(given, flag))))
+        for number, entry in known.items():
+            for fixture in entry.words(f"FIXTURES_{role}"):
+                if not any(test(fixture) for test in left_out):
+                    serving[fixture].append(number)
+    waiting = list(chosen)
+    for number in waiting:  # A fixture's own tests may require further ones.
+        if not known[number].properties.get("DISABLED"):
+            for fixture in known[number].words("FIXTURES_REQUIRED"):
+                waiting += serving.pop(fixture, ())
+    return set(waiting)
+
+
+def _last(given: Given, flag: str) -> Callable[[str], bool] | None:
+    return _test_for(given[flag][-1]) if given[flag] and given[flag][-1] else None
+
+
+def _test_for(expression: str) -> Callable[[str], bool]:
+    try:
+        pattern = compile_regex(expression)
+    except ValueError as error:
+        raise SettingError(f"{expression!r} is not one of CMake's expressions: {error}") from error
+    return lambda text: bool(pattern.search(os.fsencode(text)))
