@@ -50,7 +50,7 @@ def main_of_suite() -> None:
     except (RocmtestError, OSError) as error:
         _refuse(str(error))
     tree = [f"--ctest={pyz}" if command == "run" else f"--test-dir={pyz}"] if suite.ctest else []
-    return _start([command, *tree, *rest], has_users_tests=bool(suite.pytest))
+    return _start([command, *tree, *rest], has_users_tests=bool(suite.pytest), is_suite=True)
 
 
 def _list_as_ctest(tests: list[dict[str, Any]], words: list[str]) -> None:
@@ -69,14 +69,14 @@ def _arguments() -> list[str]:
     return arguments if is_named else ["run", *arguments]
 
 
-def _start(arguments: list[str], *, has_users_tests: bool) -> None:
+def _start(arguments: list[str], *, has_users_tests: bool, is_suite: bool = False) -> None:
     """Our own tests need nothing of the machine's, whose plugins may not suit our pytest."""
     pyz = os.path.realpath(sys.argv[0])
     for_pytest = ["-p", "xdist", "-p", "rerunfailures", "-o", f"rocmtest_pyz={pyz}"]
     if has_users_tests:
         from rocmtest.cli._libraries import prefer_the_machines_packages
 
-        prefer_the_machines_packages()
+        prefer_the_machines_packages(uses_our_features=not is_suite)
     else:
         for_pytest.insert(0, "--disable-plugin-autoload")
     if sys.dont_write_bytecode:

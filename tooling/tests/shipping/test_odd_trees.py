@@ -89,6 +89,7 @@ def test_a_prefix_that_has_changed_is_refused(tmp_path):
         ("--ctest=tree --include=absent", "'absent' fits nothing"),
         ("--ctest=tree --name=a/b", "--name"),
         ("--ctest=tree --test-config=bad.toml", "bad.toml"),
+        ("--ctest=unbuilt", "no test in"),
         ("--ctest=copy", "was configured in"),
         ("--ctest=tree --pytest=tree", "one at a time"),
         ("--pytest=tree", "no Python files"),
@@ -98,6 +99,7 @@ def test_a_prefix_that_has_changed_is_refused(tmp_path):
 def test_a_mistake_is_named_and_nothing_is_written(tmp_path, words, cause):
     tree_of(tmp_path / "tree", test("a", "true"))
     tree_of(tmp_path / "copy", test("a", "true"))
+    tree_of(tmp_path / "unbuilt", direct("a", "./absent"))
     files = {"bad.toml": "[[tests", "copy/CMakeCache.txt": "CMAKE_CACHEFILE_DIR:INTERNAL=/gone"}
     write_files(tmp_path, files)
     finished = rocmtest("install", "--prefix=p", *words.split(), cwd=tmp_path, expect=None)

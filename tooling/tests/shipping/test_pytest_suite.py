@@ -33,7 +33,7 @@ SUITE = {
             with pathlib.Path(__file__).with_name("written").open("x"):
                 pass
 
-        @pytest.mark.parametrize("name", ["filelock", "typing_extensions", "pygments.util"])
+        @pytest.mark.parametrize("name", ["filelock", "yaml", "pygments.util"])
         def test_machines_package(name):
             assert "site-packages/rocmtest" not in importlib.import_module(name).__file__
             assert importlib.metadata.version("filelock") == "99"
@@ -52,7 +52,9 @@ SUITE = {
 }
 MACHINE = {
     "filelock.py": "",
-    "typing_extensions.py": "",
+    "yaml.py": "",
+    "iniconfig.py": "raise ImportError",
+    "iniconfig-0.1.dist-info/METADATA": "Name: iniconfig\nVersion: 0.1\n",
     "filelock-99.dist-info/METADATA": "Name: filelock\nVersion: 99\n",
     "pytest_timeout.py": """
         def pytest_runtest_call(item):
@@ -68,7 +70,7 @@ OLD_PLUGIN = {
 }
 EXPECTED = {
     **dict.fromkeys(["test_data", "test_writes"], "passed"),
-    **{f"test_machines_package[{n}]": "passed" for n in ("filelock", "typing_extensions")},
+    **{f"test_machines_package[{n}]": "passed" for n in ("filelock", "yaml")},
     "test_machines_package[pygments.util]": "passed",
     **{"test_overdue": "failed", "test_strict": "failed", "test_known": "xfailed"},
 }
@@ -92,7 +94,7 @@ def shipped(tmp_path_factory):
 def test_it_sees_the_machines_packages_and_plugins(shipped, tmp_path, workers):
     before, words = state_of(shipped.prefix), ("--size", "2", "--junit-xml=r.xml", *workers)
     finished = start(shipped.pyz, tmp_path, *words, python=shipped.python, expect=1)
-    assert verdicts(finished.results) == EXPECTED
+    assert verdicts(finished.results) == EXPECTED and "iniconfig 0.1" in finished.stdout
     assert {each["id"].partition("::")[0] for each in finished.results.values()} == {
         "tests/test_all.py"
     }

@@ -66,6 +66,9 @@ def ship_ctest(
     _gather(contents, tree, theirs, written, rules)
     stale = stale_files(build, tree.config, contents.files)
     if not names_in(build):
+        if not any(entry.command for entry in entries):
+            which = f" for {tree.config}; --ctest-config names another" if tree.config else ""
+            raise ShippingError(f"nothing was shipped, since no test in {tests} is built{which}")
         _refuse_if_stale([why_tests_are_outdated(build, tree.config), *stale.values()])
     cmake = _cmake_for(contents, cache, settings)
     name = [*names_in(build), None][0] or request.name_or(cache.get("CMAKE_PROJECT_NAME"), source)

@@ -1,6 +1,7 @@
 """Gathers what tests name, and then what those files name in their turn."""
 
-import glob
+import bisect
+import functools
 import os
 import re
 from collections import deque
@@ -47,6 +48,7 @@ class Contents:
         #: The folders in which programs look for libraries, and the names that they look for.
         self.library_folders: set[str] = set()
         self._library_names: set[str] = set()
+        self._names_in = functools.cache(_names_in)
         self._seen: set[object] = set()
         #: Files to look into, each with the folders that its relative paths may start from.
         self._waiting: deque[tuple[str, tuple[str, ...] | None]] = deque()
@@ -61,7 +63,10 @@ class Contents:
             self.named.add(found)
             self._add_file(found, tuple(filter(None, [os.path.dirname(found), cwd])))
         else:  # It may be an output, or the start of several files' names.
-            for each in glob.glob(f"{glob.escape(found)}*"):
+            folder, start = os.path.split(found)
+            names = self._names_in(folder)
+            first, last = (bisect.bisect_left(names, start + end) for end in ("", "\U0010ffff"))
+            for each in (os.path.join(folder, name) for name in names[first:last]):
                 if os.path.isfile(each) and not self.roots.is_left_behind(each):
                     self.add(each, cwd)
 
@@ -104,8 +109,8 @@ class Contents:
         while self._waiting:
             while self._waiting:
                 self._look_into(*self._waiting.popleft())
-            for folder in filter(os.path.isdir, sorted(self.library_folders)):
-                for name in self._library_names.intersection(os.listdir(folder)):
+            for folder in sorted(self.library_folders):
+                for name in self._library_names.intersection(self._names_in(folder)):
                     self.add(os.path.join(folder, name))
 
     def texts_with(self, mentions: Mentions) -> set[str]:
@@ -151,7 +156,7 @@ class Contents:
         if real in above or not self._is_new(folder):
             return
         self.folders.add(folder)
-        for path in (os.path.join(folder, name) for name in sorted(os.listdir(folder))):
+        for path in (os.path.join(folder, name) for name in self._names_in(folder)):
             if self.roots.is_excluded(path) or self.roots.is_left_behind(path):
                 continue
             if self._link_from(path):
@@ -227,12 +232,16 @@ class Contents:
     def _add_beside(self, words: Iterable[str], starts: Sequence[str]) -> None:
         """These are guesses, so only what exists counts, and never a folder above the file."""
         for start in starts if words else ():
-            firsts = {".", "..", *(os.listdir(start) if os.path.isdir(start) else ())}
+            firsts = {".", "..", *self._names_in(start)}
             for word in sorted(word for word in words if word.partition("/")[0] in firsts):
                 path = os.path.normpath(os.path.join(start, word))
                 is_wanted = os.path.exists(path) and not is_below(start, path)
                 if is_wanted and not self.roots.is_left_behind(path):
                     self.add(path, starts[-1])
+
+
+def _names_in(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
 
 def _script_in(path: str) -> str:

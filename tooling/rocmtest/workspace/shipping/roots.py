@@ -22,7 +22,7 @@ _NEVER = re.compile(
 _ONLY_FOR_BUILDING = re.compile(
     r".*\.(o|a|gch|pch|gcno|gcda|ninja|o\.d)|\.ninja_\w+|\.cmake|CMakeFiles|Testing|_deps|Makefile"
     r"|CMakeCache\.txt|compile_commands\.json|DartConfiguration\.tcl|install_manifest\.txt"
-    r"|(cmake_(un)?install|CTestTestfile|CPack\w*Config|.*_(include|tests)(-\w+)?)\.cmake"
+    r"|(cmake_(un)?install|CTestTestfile|CPack\w*Config|.*_(include|tests|discovery)(-\w+)?)\.cmake"
 )
 #: Another build folder, an environment of Python's, or installed tests.
 _SIGNS_OF_ANOTHER_TREE = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta", "rocmtest.json", MANIFEST)
