@@ -40,5 +40,5 @@ def test_random_flags_on_random_trees(tmp_path):
             flags = chance.choices(list(VALUES), k=chance.randint(1, 4))
             words = [word for flag in flags for word in (flag, chance.choice(VALUES[flag]))]
             theirs = run(Path(CMAKE_BIN_DIR, "ctest"), "-N", *words, cwd=tree).stdout
-            names = re.compile(r"Test +#\d+: (.*)").findall
+            names = re.compile(r"Test +#(\d+: .*)").findall
             assert sorted(names(listing(entries, tree, *words))) == sorted(names(theirs)), words

@@ -22,8 +22,7 @@ Given = Mapping[str, Sequence[str]]
 
 
 def listing(entries: Sequence[Entry], folder: Path, *words: str) -> str:
-    """`folder` is where a file that -I names is looked for."""
-    chosen = [(number, entries[number - 1]) for number in _numbers(entries, _read(words), folder)]
+    chosen = [(number, entries[i]) for i, number in selection(entries, folder, *words).items()]
     if "--print-labels" in words:
         labels = sorted({label for _, entry in chosen for label in entry.words("LABELS")})
         return "\n  ".join(["All Labels:", *labels]) if labels else "No Labels Exist"
@@ -50,7 +49,9 @@ def _read(words: Sequence[str]) -> Given:
     return given
 
 
-def _numbers(entries: Sequence[Entry], given: Given, folder: Path) -> list[int]:
+def selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, int]:
+    """ctest's number for each selected test, by its index. -I may name a file in `folder`."""
+    given = _read(words)
     wanted, unwanted = _last(given, "-R"), _last(given, "-E")
     labels, not_labels = (list(map(_test_for, filter(None, given[f]))) for f in ("-L", "-LE"))
 
@@ -62,16 +63,14 @@ def _numbers(entries: Sequence[Entry], given: Given, folder: Path) -> list[int]:
         return by_name and has_all(labels) and not (not_labels and has_all(not_labels))
 
     # Without -R, ctest drops what -E fits before it counts or looks for fixtures.
-    known = {
-        number: entry
-        for number, entry in enumerate(entries, 1)
-        if wanted or not (unwanted and unwanted(entry.name))
-    }
+    kept = [i for i, each in enumerate(entries) if wanted or not (unwanted and unwanted(each.name))]
+    known = {number: entries[index] for number, index in enumerate(kept, 1)}
     fitting = [number for number, entry in known.items() if fits(entry)]
     counted = list(known) if given["-U"] else fitting
     places = _places(given["-I"][-1], len(counted), folder) if given["-I"] else set()
     chosen = {number for place, number in enumerate(counted, 1) if place in places or not places}
-    return sorted(_with_fixtures(chosen.union(fitting if given["-U"] else ()), known, given))
+    chosen = _with_fixtures(chosen.union(fitting if given["-U"] else ()), known, given)
+    return {kept[number - 1]: number for number in sorted(chosen)}
 
 
 def _places(text: str, count: int, folder: Path) -> set[int]:
