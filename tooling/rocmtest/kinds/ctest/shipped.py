@@ -10,7 +10,7 @@ from typing import Any
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.files import damage_named
-from rocmtest.kinds.ctest.entry import Entry
+from rocmtest.kinds.ctest.entry import SCHEDULING, Entry
 from rocmtest.kinds.ctest.listing import CTestError, CTestTree
 from rocmtest.kinds.ctest.preparation import Preparation
 from rocmtest.kinds.ctest.reach import Reach, reach_of
@@ -69,7 +69,8 @@ class ShippedTree(CTestTree):
             name: value.replace(AMBIENT, environ.get(name, ""))
             for name, value in stored.pop("variables").items()
         }
-        return ScriptEffects(variables, **{name: tuple(each) for name, each in stored.items()})
+        stored |= {name: tuple(each) for name, each in stored.items() if isinstance(each, list)}
+        return ScriptEffects(variables, **stored)
 
     def _relocated(self, test: Mapping[str, Any]) -> Entry:
         """Names stay as they are, and so do the commands that only mark a test as ours."""
@@ -78,7 +79,7 @@ class ShippedTree(CTestTree):
         for name, value in properties.items():
             if name.endswith("_REGULAR_EXPRESSION"):
                 properties[name] = _mapped(value, self._for_either_place)
-            elif name.startswith(("ENVIRONMENT", "WORKING_DIRECTORY", "REQUIRED_FILES")):
+            elif name not in SCHEDULING:
                 properties[name] = _mapped(value, relocated)
         command = command if kind_of_ours(command) else _mapped(command, relocated)
         return Entry(self.root, test["name"], command, properties, test.get("declared_at", ""))
