@@ -42,7 +42,7 @@ PROJECT = {
         add_test(NAME script COMMAND ${CMAKE_COMMAND} -DP=$<TARGET_FILE:reader> -P ${S}/s/a.cmake)
         configure_file(made.sh.in made.sh @ONLY)
         add_test(NAME made COMMAND ./made.sh)
-        add_test(NAME up COMMAND sh -c "test ! -e note && echo 42 > note && echo x >> ${S}/data/log")
+        add_test(NAME up COMMAND sh -c "[ ! -e note ] && echo 42 >note && echo x >> ${S}/data/log")
         add_test(NAME uses COMMAND reader note)
         add_test(NAME down COMMAND grep -c x ${S}/data/log)
         add_test(NAME prints COMMAND sh -c "echo ${S}/data/log")

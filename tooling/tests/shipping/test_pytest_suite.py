@@ -72,7 +72,9 @@ EXPECTED = {
     **dict.fromkeys(["test_data", "test_writes"], "passed"),
     **{f"test_machines_package[{n}]": "passed" for n in ("filelock", "yaml")},
     "test_machines_package[pygments.util]": "passed",
-    **{"test_overdue": "failed", "test_strict": "failed", "test_known": "xfailed"},
+    "test_overdue": "failed",
+    "test_strict": "failed",
+    "test_known": "xfailed",
 }
 
 

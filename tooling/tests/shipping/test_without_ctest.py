@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from cmake import CMAKE_BIN_DIR
-
 from ctest.trees import test, tree_of
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.without_ctest import listing

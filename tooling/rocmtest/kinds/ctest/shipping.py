@@ -149,8 +149,10 @@ def _refuse_if_stale(causes: Sequence[str]) -> None:
 
 
 def _cmake_for(contents: Contents, cache: Mapping[str, str], settings: Settings) -> dict[str, str]:
-    named = sorted(tool for tool in contents.tools if os.path.basename(tool) in cmake_copy.PROGRAMS)
-    if not (called := {*map(os.path.basename, named), *contents.cmake_programs}):
+    named = sorted(
+        tool for tool in contents.outside.tools if os.path.basename(tool) in cmake_copy.PROGRAMS
+    )
+    if not (called := {*map(os.path.basename, named), *contents.outside.cmake_programs}):
         return {}
     if not (cmake := find_program("cmake", cache, settings)):
         raise ShippingError("the tests call cmake, which is not on PATH")

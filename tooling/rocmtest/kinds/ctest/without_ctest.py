@@ -12,9 +12,14 @@ from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.regex import compile_regex
 
 _LONG_FLAGS = {
-    **{"--tests-regex": "-R", "--exclude-regex": "-E", "--tests-information": "-I"},
-    **{"--label-regex": "-L", "--label-exclude": "-LE", "--union": "-U"},
-    **{"--fixture-exclude-any": "-FA", "--fixture-exclude-setup": "-FS"},
+    "--tests-regex": "-R",
+    "--exclude-regex": "-E",
+    "--tests-information": "-I",
+    "--label-regex": "-L",
+    "--label-exclude": "-LE",
+    "--union": "-U",
+    "--fixture-exclude-any": "-FA",
+    "--fixture-exclude-setup": "-FS",
     "--fixture-exclude-cleanup": "-FC",
 }
 _NEED_A_RUN = ("--rerun-failed", "--tests-from-file", "--exclude-from-file")

@@ -3,7 +3,6 @@
 import bisect
 import functools
 import os
-import re
 from collections import deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,27 +10,25 @@ from pathlib import Path
 from rocmtest.process.conventions import program_at
 from rocmtest.workspace.elf import is_elf
 from rocmtest.workspace.shipping.binaries import Binary, blocks_of, examine
+from rocmtest.workspace.shipping.outside import Outside
 from rocmtest.workspace.shipping.paths import (
     Mentions,
-    absolute_paths_in,
     is_below,
+    script_in,
     without_comments,
     words_in,
 )
 from rocmtest.workspace.shipping.roots import Roots, is_of_the_machine
 
-#: A larger text is taken for data, whose words name no other files.
-_LARGEST_SCRIPT = 1 << 18
 #: As many as Linux follows in one path.
 _MOST_LINKS = 40
-_CALLS_CMAKE = re.compile(r"(?<![\w./-])(cmake|ctest|cpack)(?![\w./-])|CMAKE_(CTEST)_COMMAND")
 
 
 class Contents:
     """All paths here are real ones, apart from those that lead out of the roots through a link."""
 
     def __init__(self, roots: Roots) -> None:
-        self.roots = roots
+        self.roots, self.outside = roots, Outside(roots)
         self.files: set[str] = set()
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
@@ -40,11 +37,6 @@ class Contents:
         self.texts: set[str] = set()
         #: The files that something names, as against those that came with their folder.
         self.named: set[str] = set()
-        #: The programs outside the roots that tests start, and CMake's that they call by name.
-        self.tools: set[str] = set()
-        self.cmake_programs: set[str] = set()
-        #: Why each path could not be carried.
-        self.not_carried: dict[str, str] = {}
         #: The folders in which programs look for libraries, and the names that they look for.
         self.library_folders: set[str] = set()
         self._library_names: set[str] = set()
@@ -77,7 +69,7 @@ class Contents:
         if self.roots.split(folder):
             self.add(folder)
         elif self._is_new(folder, "outside"):
-            self._note_path(folder, "is a test's working folder")
+            self.outside.note_path(folder, "is a test's working folder")
 
     def add_whole(self, path: str) -> None:
         """Unlike `add`, it does not take the words in a script for the names of further files."""
@@ -89,7 +81,7 @@ class Contents:
     def follow_rules(self, rules: Path) -> None:
         """The paths in a rocmtest.toml, as of a wrapper, start from its folder."""
         self.add_whole(str(rules))
-        text = without_comments(_script_in(str(rules)))
+        text = without_comments(script_in(str(rules)))
         self._follow_absolute(text, "")
         self._add_beside([word for word in words_in(text) if "/" in word], [str(rules.parent)])
 
@@ -97,7 +89,7 @@ class Contents:
         """Adds what a word of a command or the value of a variable names."""
         if self._is_new(text, cwd, is_program):
             self._follow_absolute(text, cwd)
-            self._note_outside(text, [text] if is_program else [])
+            self.outside.note_text(text, [text] if is_program else [])
             words = {text, text.rpartition("=")[2], *words_in(text)} if "\0" not in text else ()
             for word in (word for word in words if word and not os.path.isabs(word)):
                 if "/" in word or os.path.lexists(os.path.join(cwd, word)):
@@ -114,8 +106,8 @@ class Contents:
                     self.add(os.path.join(folder, name))
 
     def texts_with(self, mentions: Mentions) -> set[str]:
-        scripts = (path for path in self.named - self.binaries.keys() if _script_in(path))
-        return self.texts | {path for path in scripts if mentions.found_in(_script_in(path))}
+        scripts = (path for path in self.named - self.binaries.keys() if script_in(path))
+        return self.texts | {path for path in scripts if mentions.found_in(script_in(path))}
 
     def _is_new(self, *key: object) -> bool:
         is_new = key not in self._seen
@@ -166,7 +158,7 @@ class Contents:
             elif os.path.isfile(path):
                 self._add_file(path, None)
             else:
-                self.not_carried[path] = "is a broken link, or neither a file nor a folder"
+                self.outside.not_carried[path] = "is a broken link, or neither a file nor a folder"
 
     def _add_file(self, path: str, starts: tuple[str, ...] | None) -> None:
         self.files.add(path)
@@ -178,24 +170,11 @@ class Contents:
         if self.roots.split(os.path.normpath(path)) or self.roots.split(os.path.realpath(path)):
             self.add(path, cwd)
         elif os.path.exists(path):
-            self._note_path(os.path.normpath(path), f"is named as {word} from {start}")
+            self.outside.note_path(os.path.normpath(path), f"is named as {word} from {start}")
 
     def _follow_absolute(self, text: str, cwd: str) -> None:
         for path in self.roots.mentions.paths_in(text):
             self.add(path, cwd)
-
-    def _note_outside(self, text: str, programs: Iterable[str] = ()) -> None:
-        calls = _CALLS_CMAKE.findall(text)
-        self.cmake_programs.update((name or variable).lower() for name, variable in calls)
-        for path in {*absolute_paths_in(text), *filter(os.path.isabs, programs)}:
-            if not self.roots.split(path) and os.path.exists(path):
-                self._note_path(path, "is named by a test")
-
-    def _note_path(self, path: str, how: str) -> None:
-        if program_at(path) and ".so" not in os.path.basename(path):
-            self.tools.add(path)
-        elif not is_of_the_machine(path):
-            self.not_carried.setdefault(path, f"{how}, but lies outside the suite's folders")
 
     def _look_into(self, path: str, starts: tuple[str, ...] | None) -> None:
         """`starts` is None for a file that only came with its folder."""
@@ -210,9 +189,9 @@ class Contents:
             return
         if self._is_new(path, "read"):
             self._follow_mentions(path, starts[-1] if starts else "")
-        if starts and (script := without_comments(_script_in(path))):
+        if starts and (script := without_comments(script_in(path))):
             if program_at(path) or path.endswith((".sh", ".cmake")):
-                self._note_outside(script)
+                self.outside.note_text(script)
             suffix = os.path.splitext(path)[1]  # A script names a module of its kind without that.
             words = words_in(script)
             self._add_beside({*words, *(word.partition(".")[0] + suffix for word in words)}, starts)
@@ -227,7 +206,9 @@ class Contents:
                 self.texts.add(path)
                 self.add(each, cwd)
             else:
-                self.not_carried.setdefault(each, f"is written in {path}, which is not text")
+                self.outside.not_carried.setdefault(
+                    each, f"is written in {path}, which is not text"
+                )
 
     def _add_beside(self, words: Iterable[str], starts: Sequence[str]) -> None:
         """These are guesses, so only what exists counts, and never a folder above the file."""
@@ -242,10 +223,3 @@ class Contents:
 
 def _names_in(folder: str) -> list[str]:
     return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-
-
-def _script_in(path: str) -> str:
-    """Empty unless it is a short text."""
-    with open(path, "rb") as file:
-        data = file.read(_LARGEST_SCRIPT + 1)
-    return "" if len(data) > _LARGEST_SCRIPT or b"\0" in data else os.fsdecode(data)

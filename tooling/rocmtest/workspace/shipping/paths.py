@@ -12,6 +12,8 @@ _ABSOLUTE = re.compile(rf"{_START}(?:/[\w.+@~-]+)+")
 _WORD = re.compile(r"[\w.+@/-]+")
 _COMMENT = re.compile(r"(?m)^\s*#(?!!).*")
 _LONGEST_PATH = 4096
+#: A larger text is taken for data, whose words name no other files.
+_LARGEST_SCRIPT = 1 << 18
 
 
 class Mentions:
@@ -71,3 +73,10 @@ def without_comments(script: str) -> str:
 def is_below(path: str, folder: str) -> bool:
     """It is also true of the folder itself."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def script_in(path: str) -> str:
+    """Empty unless it is a short text."""
+    with open(path, "rb") as file:
+        data = file.read(_LARGEST_SCRIPT + 1)
+    return "" if len(data) > _LARGEST_SCRIPT or b"\0" in data else os.fsdecode(data)

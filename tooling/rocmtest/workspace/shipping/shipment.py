@@ -74,9 +74,9 @@ class Shipment:
             else to
             for link, to in sorted(contents.links.items())
         }
-        texts = sorted(map(roots.name_of, contents.texts_with(Mentions(contents.tools))))
+        texts = sorted(map(roots.name_of, contents.texts_with(Mentions(contents.outside.tools))))
         folders = sorted(map(roots.name_of, contents.folders))
-        suite = Suite(name, roots.places, {}, links, folders, texts, sorted(contents.tools))
+        suite = Suite(name, roots.places, {}, links, folders, texts, sorted(contents.outside.tools))
         if rules:
             is_inside = (place := roots.name_of(str(rules))) in sources
             suite = replace(suite, rules=place if is_inside else rules.name)
@@ -88,7 +88,7 @@ class Shipment:
             for each in binaries[path].compiled_in
         }
         remarks = [f"--exclude {pattern!r} fits nothing" for pattern in sorted(roots.unused)]
-        return cls(suite, sources, contents.not_carried | compiled_in, remarks)
+        return cls(suite, sources, contents.outside.not_carried | compiled_in, remarks)
 
     def needs(self) -> list[str]:
         """The programs and the plugins that the tests take from their machine."""
