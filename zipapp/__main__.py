@@ -12,6 +12,8 @@ from _rocmtest_cache import cache_folder
 
 if not os.environ.get("SHIV_ROOT"):
     os.environ["SHIV_ROOT"] = str(cache_folder(os.environ) / "pyz")
+# shiv would put this file's packages after PYTHONPATH, which may have another rocmtest or pytest.
+_bootstrap.get_first_sitedir_index = lambda: 1
 try:
     _bootstrap.bootstrap()
 except OSError as error:
