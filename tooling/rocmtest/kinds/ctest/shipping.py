@@ -88,6 +88,7 @@ def ship_ctest(
     }
     origin = origin_of_sources(Path(source), settings.environ)
     identity = origin.build or build_of(_programs_in(tests, entries), settings.environ)
+    identity = identity or build_of(contents.named & contents.binaries.keys(), settings.environ)
     suite = replace(shipment.suite, commit=origin.commit, branch=origin.branch, build=identity)
     unbuilt = [e.name for e in theirs if not (e.command or e.properties.get("DISABLED"))]
     remarks = [
