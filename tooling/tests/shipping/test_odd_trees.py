@@ -66,6 +66,14 @@ def test_what_lies_outside_is_listed_and_a_missing_tool_meets_no_will_fail(tmp_p
     assert found["a"]["outcome"] == "error" and found["b"]["outcome"] == "passed"
 
 
+@pytest.mark.parametrize(("folder", "is_lost"), [(".", True), ("inner", False)])
+def test_only_a_build_of_the_tree_itself_cannot_be_shipped(tmp_path, folder, is_lost):
+    tree = write_files(tmp_path / "tree", {"builder": "#!/bin/sh\n", "inner/CMakeFiles/x": ""})
+    tree_of(tree, direct("a", tree / "builder", "--build", folder))
+    ship(tree, tmp_path / "suite")
+    assert ours(tmp_path / "suite").results["a"]["outcome"] == ("error" if is_lost else "passed")
+
+
 def test_a_machine_on_which_no_test_can_run_is_refused(tmp_path):
     tool = write_files(tmp_path, {"launcher": "#!/bin/sh\n"}) / "launcher"
     ship(tree_of(tmp_path / "tree", direct("a", tool), direct("b", tool)), tmp_path / "suite")

@@ -1,6 +1,5 @@
 """Makes a shipment of a built CTest tree. `shipped.py` is its other end."""
 
-import itertools
 import os
 import re
 from collections import defaultdict
@@ -167,13 +166,13 @@ def _needs_the_build(entry: Entry, build: Path) -> bool:
     command = list(entry.command)
     if not (command and reach_of(entry, command).builds):
         return False
-    folders = [after for word, after in itertools.pairwise(command) if word == "--build"]
+    # A fixture may configure a project of its own in any other folder.
+    if "--build" in command[:-1]:
+        return Path(entry.cwd, command[command.index("--build") + 1]).resolve() == build.resolve()
     if re.fullmatch(r"g?make|ninja", os.path.basename(command[0])):
-        folders.append(command[command.index("-C") + 1] if "-C" in command[:-1] else ".")
-    if folders:
-        folder = Path(entry.cwd, folders[0]).resolve()
-        is_made = (folder / "CMakeFiles").is_dir() and build_folder_around(folder)
-        return is_made == build.resolve()
+        folder = Path(entry.cwd, command[command.index("-C") + 1] if "-C" in command[:-1] else "")
+        around = (folder / "CMakeFiles").is_dir() and build_folder_around(folder.resolve())
+        return around == build.resolve()
     return bool(entry.properties.get("WILL_FAIL"))
 
 
