@@ -191,7 +191,7 @@ def test_every_way_to_run_refuses_it(tmp_path):
     assert cause in run(*install).stdout
     assert [path.name for path in (prefix / TESTS).glob("gtest/*/*")] == ["apart"]
     pyz = prefix / TESTS / "rocprofsys-tests.pyz"
-    assert failures_of(sys.executable, pyz, folder=out).keys() == {"unit", "hip", "made"}
+    assert failures_of(sys.executable, pyz, folder=out).keys() == {"unit", "hip", "made", "plain"}
 
     write_files(project.source, {"helper.cpp": "", "hip.cpp": "#error"})
     project.make(fails=True)

@@ -115,6 +115,5 @@ def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
     env = {"PYTHONPATH": None, "TMPDIR": tmp_path, "USER": "me", "XDG_DATA_HOME": tmp_path / "data"}
     installed = set(prefix.rglob("*"))
     run(*pyz, *QUICK, env=env, cwd=prefix)
-    del ids["by_cmake"]
     assert passed(tmp_path / "me" / NAME / output.name) == ids
     assert set(prefix.rglob("*")) == installed
