@@ -48,7 +48,7 @@ class _GarbageCollector:
 
 
 def run_pytest(words: Sequence[str], places: Places, entry_point: EntryPoint, watch: Watch) -> int:
-    ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin"]
+    ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin", *places.pytest_args]
     if not any(word.endswith("no:cacheprovider") for word in words):
         ours += ["-o", f"cache_dir={places.cache}"]
     ours += ["-o", f"rocmtest_suites={places.suites}"]

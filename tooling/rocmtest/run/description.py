@@ -7,6 +7,7 @@ from rocmtest.engine.runtime import other_hip_runtime
 from rocmtest.kinds.registry import Kinds
 from rocmtest.model import Origin, path_in
 from rocmtest.process.conventions import WINDOWS
+from rocmtest.run import shipped
 from rocmtest.run.context import Context
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import origin
@@ -49,8 +50,9 @@ def rocm_description(context: Context) -> str:
 
 def origin_of(context: Context, kinds: Kinds) -> Origin:
     environ = context.settings.environ
-    found = [origin.named_by_user(environ), _checked_out(context), origin.named_in_ci(environ)]
-    if not found[0].build:
+    tested = shipped.origin(context) or _checked_out(context)
+    found = [origin.named_by_user(environ), tested, origin.named_in_ci(environ)]
+    if not (found[0].build or tested.build):
         found.append(Origin(build=build_of(kinds.programs(), environ)))
     return origin.first_known(*found)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rocmtest.config.tiers import Tier
 from rocmtest.engine.health import why_no_probe
 from rocmtest.process.conventions import WINDOWS
+from rocmtest.run import shipped
 from rocmtest.run.context import Context
 from rocmtest.run.description import rocm_description, wrapper_description
 from rocmtest.run.durations import durations_file
@@ -16,7 +17,8 @@ from rocmtest.workspace import sources
 def cautions(context: Context) -> Iterator[str]:
     """These are for both the header and the summary."""
     options, subject, tree = context.options, context.subject, context.tree
-    if not (options.only_ctest_trees or WINDOWS):
+    yield from shipped.cautions(context)
+    if not (options.only_ctest_trees or subject.suite_name or WINDOWS):
         if not tree.manifest.is_file():
             yield "no build was found, so tests that need rocmtest's own programs are left out"
         elif subject.root != tree.root:
@@ -36,8 +38,9 @@ def what_is_tested(context: Context) -> Iterator[str]:
     options, subject, tree = context.options, context.subject, context.tree
     if options.only_ctest_trees:
         yield f"rocmtest: the CTest tests of {', '.join(options.ctest)}"
-    else:
+    elif not subject.suite_name:
         yield f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"
+    yield from shipped.header(context)
     yield from cautions(context)
     if subject.project:
         yield f"project: {subject.project.name}"

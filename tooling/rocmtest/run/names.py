@@ -13,6 +13,7 @@ from rocmtest.run.options import Options
 from rocmtest.run.selection import EXTENDED_MARKERS, without_devices
 from rocmtest.workspace import sources
 from rocmtest.workspace.project import Project
+from rocmtest.workspace.shipping.suite import manifest_around
 
 _HIT_MODULE = ANCHORS["hit"]
 _EXTENDED_FOLDERS = {Path(ANCHORS[marker]).parent.name for marker in EXTENDED_MARKERS}
@@ -81,6 +82,10 @@ def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:
     """The paths and ids that the user's names stand for. No name stands for all the tests."""
     from rocmtest.kinds.hit.scan import SOURCE_NAME
 
+    if manifest := manifest_around(suites):
+        from rocmtest.workspace.shipping.python_run import paths_in_suite
+
+        return paths_in_suite(names, suites, manifest)
     project = Project.at(suites.parent)
     paths = []
     for name in names:

@@ -11,6 +11,7 @@ from rocmtest.config.conditions import Place
 from rocmtest.config.patterns import PatternIndex, fits
 from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.model import Expectation, unescaped
+from rocmtest.run import shipped
 from rocmtest.run.context import Context
 from rocmtest.run.tests import Markers, Policy, Test
 from rocmtest.system.rocm import rocm_version
@@ -102,7 +103,8 @@ def _files(context: Context) -> tuple[list[Path], list[Path]]:
         is_whole = project.tests.resolve() in named_paths and not context.tree.installed
         return ([], its_own + also) if is_whole else (its_own, also)
     suites = sources.suites_folder(context.settings)
-    return [suites / CONFIG_NAME] if context.tree.bundled else [], theirs
+    bundled = [suites / CONFIG_NAME] if context.tree.bundled else []
+    return bundled + shipped.rule_files(context), theirs
 
 
 def markers_in(texts: Iterable[str]) -> Markers:

@@ -13,7 +13,7 @@ from rocmtest.model import CUT_SHORT, NOTHING_CHECKED, ExitStatus, Result, Run, 
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.salvage import salvage
-from rocmtest.run import header
+from rocmtest.run import header, shipped
 from rocmtest.run.catalog import Catalog
 from rocmtest.run.context import Context
 from rocmtest.run.description import origin_of, system_of
@@ -63,6 +63,7 @@ class Stages:
             self.listeners.append(self.extended)
         if options.keeps_records:
             self._start_recording()
+            shipped.watch_originals(context)
 
     def header(self) -> list[str]:
         return [

@@ -15,8 +15,9 @@ from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
 from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
+from rocmtest.kinds.ctest.opening import as_built, foreign_tests_of, is_tree, open_tree
 from rocmtest.kinds.ctest.running import Launch, run_test
-from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours, may_have_foreign_tests
+from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
 from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 from rocmtest.process.conventions import program_at
@@ -90,7 +91,7 @@ class CTestKind(Kind):
             inside = f"{tree.root.as_posix()}/"
             for word in {word.rpartition("=")[2] for entry in entries for word in entry.command}:
                 if word.startswith(inside) and program_at(word):
-                    yield word
+                    yield as_built(word)
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
         """For a test or group of another kind, which CTest may know under the same name."""
@@ -115,12 +116,12 @@ class CTestKind(Kind):
         return patterns_met(self._entries, self.inputs.tier)
 
     def _list(self, root: Path) -> tuple[CTestTree, list[Entry]]:
-        tree = CTestTree(root, self.inputs.settings, self.inputs.options.ctest_config)
+        tree = open_tree(root, self.inputs)
         with self.inputs.sandbox(LISTING_SECONDS) as sandbox:
             return tree, tree.entries(sandbox)
 
     def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:
-        if not (root / TESTFILE).is_file():
+        if not is_tree(root):
             below = sorted(path.parent for path in root.glob(f"*/{TESTFILE}"))
             fault = f"has no {TESTFILE}" if root.is_dir() else "is not a folder"
             hint = f"did you mean {below[0]}?" if below else "name the folder that you run ctest in"
@@ -136,10 +137,10 @@ class CTestKind(Kind):
         in_use = self.inputs.tree.manifest.is_file() and not (
             options.ctest or options.gtest or options.catch2
         )
-        if not (in_use and may_have_foreign_tests(root)):
+        if not (in_use and (foreign := foreign_tests_of(self.inputs.tree))):
             return CTestTree(root, self.inputs.settings), []
         try:
-            return self._list(root)
+            return self._list(foreign)
         except RocmtestError as error:
             return error
 
