@@ -46,6 +46,11 @@ class _GarbageCollector:
         if not all(hasattr(item, "spec") for item in session.items):
             gc.set_threshold(*_USUAL_THRESHOLDS)
 
+    def pytest_sessionfinish(self, session: Any) -> None:
+        """pytest ends by searching for garbage ten times, which only a test here can have left."""
+        if all(hasattr(item, "spec") for item in session.items):
+            gc.freeze()
+
 
 def run_pytest(words: Sequence[str], places: Places, entry_point: EntryPoint, watch: Watch) -> int:
     ours = [*entry_point.pytest_args, "-p", "rocmtest.plugin", *places.pytest_args]

@@ -1,5 +1,6 @@
 """What a worker's process does for itself, from before pytest is imported."""
 
+import gc
 import os
 from typing import Any
 
@@ -8,11 +9,14 @@ from rocmtest.process.resident import OwnStacks
 
 #: This is set only in a worker.
 stacks: OwnStacks | None = None
+#: What is imported and collected stays to the end, so searching it for garbage is mostly in vain.
+_WHILE_IMPORTING, _USUAL_THRESHOLDS = 200_000, gc.get_threshold()
 _Environ: Any = type(os.environ)
 
 
 def prepare(stacks_file: str, has_debugger: bool, our_output: int | None) -> None:
     global stacks
+    gc.set_threshold(_WHILE_IMPORTING)
     stacks = OwnStacks(stacks_file, waits_for_debugger=has_debugger)
     if our_output:
         os.dup2(our_output, 1)
@@ -26,7 +30,11 @@ def sees_no_gpu() -> bool:
 
 
 def imports_are_over() -> None:
-    """A test may set those variables for a program that it starts, or just to read them back."""
+    if gc.get_threshold()[0] == _WHILE_IMPORTING:
+        gc.set_threshold(*_USUAL_THRESHOLDS)
+    gc.collect()  # An import may have dropped memory of the GPU's.
+    gc.freeze()
+    # A test may set the lease's variables for a program that it starts, or just to read them back.
     os.environ.__class__ = _Environ
 
 
