@@ -1,5 +1,6 @@
 """A pytest suite with no CMake, run by a Python that has packages and plugins of its own."""
 
+import importlib
 import shutil
 import sys
 from types import SimpleNamespace
@@ -51,8 +52,6 @@ SUITE = {
     """,
 }
 MACHINE = {
-    "filelock.py": "",
-    "yaml.py": "",
     "iniconfig.py": "raise ImportError",
     "iniconfig-0.1.dist-info/METADATA": "Name: iniconfig\nVersion: 0.1\n",
     "filelock-99.dist-info/METADATA": "Name: filelock\nVersion: 99\n",
@@ -87,7 +86,8 @@ def shipped(tmp_path_factory):
     shutil.rmtree(checkout)
     run(sys.executable, "-m", "venv", "--without-pip", top / "machine")
     packages = write_files(next(top.glob("machine/lib/*/site-packages")), MACHINE)
-    (packages / "pygments").symlink_to(pytest.importorskip("pygments").__path__[0])
+    for name in ("filelock", "yaml", "pygments"):  # The run itself uses these too.
+        (packages / name).symlink_to(importlib.import_module(name).__path__[0])
     pyz, python = prefix / "share/mine/tests/mine-tests.pyz", [top / "machine/bin/python"]
     return SimpleNamespace(prefix=prefix, pyz=pyz, python=python, said=said, checkout=checkout)
 
