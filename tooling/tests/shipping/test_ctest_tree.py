@@ -199,6 +199,16 @@ def test_pytests_door_and_another_rocmtest_run_it_too(shipped, tmp_path):
     rocmtest("run", "--ctest", shipped.prefix / PYZ, "-k", "made", "--output-dir=o", cwd=tmp_path)
 
 
+def test_ctests_own_flags_need_no_ctest(shipped, tmp_path):
+    pyz, before = shipped.prefix / PYZ, state_of(shipped.prefix)
+    listed = run(*BARE, pyz, "ctest", "-N", "-R", "^uses").stdout
+    assert "#7: up" in listed and "Total Tests: 3" in listed
+    words = ("ctest", "-R", "^uses|broken", "-FC", "f", "--output-junit", "r.xml")
+    assert start(pyz, tmp_path, *words, expect=8).results.keys() == {"up", "uses", "broken"}
+    assert start(pyz, tmp_path, "ctest", "--rerun-failed", expect=8).results.keys() == {"broken"}
+    assert (tmp_path / "r.xml").exists() and state_of(shipped.prefix) == before
+
+
 def test_a_pyz_that_has_left_its_prefix_is_refused(shipped, tmp_path):
     alone = shutil.copy(shipped.prefix / PYZ, tmp_path)
     assert "rocmtest package" in start(alone, tmp_path, expect=4).stdout

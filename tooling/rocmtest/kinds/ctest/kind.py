@@ -130,7 +130,7 @@ class CTestKind(Kind):
             entries = tree.entries(sandbox)
             if self.inputs.options.ctest_request:
                 tree.select(sandbox)
-        self._resources.add_tree(root, tree.effects.resource_file, entries)
+        self._resources.add_tree(tree.root, tree.effects.resource_file, entries)
         return tree, entries
 
     def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:

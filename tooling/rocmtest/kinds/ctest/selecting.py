@@ -33,11 +33,22 @@ def selected_numbers(
         listed = re.findall(r'(?m)^(\d+): Test command: .* "(\d+)"\r?$', said)
         return {int(index): int(number) for number, index in listed}
 
+    if request.filters or request.failed or request.wanted is not None or request.unwanted:
+        by_labels = not {"-L", "-LE"}.isdisjoint(request.filters)
+        write_part(folder, "\n".join(_outline(entries, folder, by_labels)), ScriptEffects())
+    return numbers_by(select, request, entries, folder)
+
+
+def numbers_by(
+    select: Callable[..., Mapping[int, int]],
+    request: Request,
+    entries: Sequence[Entry],
+    folder: Path,
+) -> Mapping[int, int]:
+    """`select` answers for ctest's own flags, as if it were run in `folder`."""
     has_lists = request.wanted is not None or request.unwanted
     if not (request.filters or request.failed or has_lists):
         return {index: index + 1 for index in range(len(entries))}
-    by_labels = not {"-L", "-LE"}.isdisjoint(request.filters)
-    write_part(folder, "\n".join(_outline(entries, folder, by_labels)), ScriptEffects())
     if not (request.failed or has_lists):
         return select(*request.filters, *request.fixture_filters)
     # Only a new ctest can read the lists. Fixtures are added to what those leave.

@@ -1,5 +1,6 @@
 """A CTest tree that `rocmtest install` has shipped. It is listed already, so it needs no ctest."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -62,6 +63,13 @@ class ShippedTree(CTestTree):
         if readiness.lacking and self._runs_tests:
             self._report(readiness)
         return self._entries
+
+    def select(self, sandbox: Sandbox) -> None:
+        from rocmtest.kinds.ctest.selecting import numbers_by
+        from rocmtest.kinds.ctest.without_ctest import selection
+
+        select = functools.partial(selection, self._entries, sandbox.folder)
+        self.request.selected = numbers_by(select, self.request, self._entries, sandbox.folder)
 
     def _effects(self, environ: Mapping[str, str]) -> ScriptEffects:
         stored = _mapped(self._copy.suite.ctest["effects"], self._copy.relocated)

@@ -126,7 +126,8 @@ def _gather(
 ) -> None:
     top = str(tree.root)
     contents.add_only_folder(top)
-    for text in (*tree.effects.preparation, *tree.effects.variables.values()):
+    effects = tree.effects
+    for text in (*effects.preparation, *effects.variables.values(), effects.resource_file):
         contents.follow(text, top)
     if rules:
         contents.follow_rules(rules)
