@@ -157,7 +157,7 @@ class Events:
 
 
 class PrintedEvents(Events):
-    """Its lines show how far it has got, but prove no pass. On Windows it sends no events."""
+    """Its lines show how far it has got, but prove no verdict. On Windows it sends no events."""
 
     def __enter__(self) -> "Events":
         self._tail = Tail(self._log, self._take)
@@ -177,8 +177,8 @@ class PrintedEvents(Events):
                 events.append((_SUITE, heading or suite, "", ""))
             if case:
                 events.append((_CASE, case, "", ""))
-            if word:
-                events.append(("", "", "0" if word == "FAILED" else "1", milliseconds))
+            if word:  # A case can print any word. Without a report, this one will run again.
+                events.append(("", "", "1", milliseconds))
         return events
 
 
