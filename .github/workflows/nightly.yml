@@ -1,5 +1,5 @@
 # The full suites every night, with extended tests where they are switched on.
-# docs/benchmarks.md lists the repository variables and the secret that this reads.
+# docs/how-to/benchmarks.md lists the repository variables and the secret that this reads.
 name: Nightly
 
 on:

@@ -1,5 +1,5 @@
 # Builds tests for one GPU platform, and makes the build tree something that `rocmtest run`,
-# pytest and CTest can run. See docs/projects.md and docs/hit.md for use in another project.
+# pytest and CTest can run. See docs/reference/projects.md and docs/reference/hit.md for use in another project.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.24...4.1)
 

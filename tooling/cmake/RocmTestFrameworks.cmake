@@ -1,4 +1,4 @@
-# Registers programs that have many cases. See docs/frameworks.md.
+# Registers programs that have many cases. See docs/reference/frameworks.md.
 
 # rocmtest_add_gtest(NAME [PROGRAM path] [ARGS word...] [ENVIRONMENT NAME=VALUE...]
 #                    [MARKERS marker...] [TIMEOUT seconds])

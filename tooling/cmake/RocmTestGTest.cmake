@@ -1,4 +1,4 @@
-# The target rocmtest::isolated. See docs/isolation.md.
+# The target rocmtest::isolated. See docs/reference/isolation.md.
 
 # GoogleTest is not looked for here, since a project may go on to build its own.
 if(NOT TARGET rocmtest::isolated)

@@ -1,3 +1,3 @@
 """Builds, runs and ships tests for GPU software."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

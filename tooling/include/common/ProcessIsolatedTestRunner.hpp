@@ -1,5 +1,5 @@
 // Runs GoogleTest code in processes of its own, so that what one case caches in static variables
-// cannot reach the next. The interface is that of RCCL's runner. See docs/isolation.md.
+// cannot reach the next. The interface is that of RCCL's runner. See docs/reference/isolation.md.
 #pragma once
 
 #ifdef _WIN32

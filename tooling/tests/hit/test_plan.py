@@ -142,7 +142,7 @@ def test_the_list_command(tmp_path):
     )
 
 
-# The lines that show only an accident of the original, as docs/hit.md lists them.
+# The lines that show only an accident of the original, as docs/reference/hit.md lists them.
 WE_ALSO_RUN = {
     "run": {"queue/dormant--belongs-to-a-later-dialect"},
     "test-hcc": {"scale--belongs-to-the-first-dialect"},

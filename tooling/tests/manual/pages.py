@@ -6,7 +6,8 @@ from support import REPOSITORY
 
 
 def page(name):
-    return (REPOSITORY / "docs" / name).read_text()
+    (path,) = (REPOSITORY / "docs").rglob(name)
+    return path.read_text()
 
 
 def blocks(text, language):

@@ -57,7 +57,7 @@ def example(name, language, index=0):
 
 @pytest.mark.slow
 def test_the_tutorial(here):
-    start, spoil, mend, ship = blocks(page("tutorial.md"), "sh")
+    start, spoil, mend, ship = blocks(page("first-tests.md"), "sh")
     assert "4 passed" in type_in(start)
     project = here / "my-kernels"
     failures = run("bash", "-c", spoil, cwd=project, expect=1).stdout

@@ -11,7 +11,7 @@ from rocmtest.cli._commands import cli
 from rocmtest.run.option_table import our_options
 from support import REPOSITORY, rocmtest, run
 
-PAGES = [*REPOSITORY.glob("*.md"), *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*REPOSITORY.glob("*.md"), *sorted(REPOSITORY.glob("docs/**/*.md"))]
 OPTION = r"--[a-z][a-z0-9-]+"
 
 

@@ -11,16 +11,16 @@ static char visible[256];
 static int is_open, count, sticky;
 
 static void open_devices(void) {
-    if (is_open) return;
-    is_open = 1;
-    const char* named = getenv("ROCR_VISIBLE_DEVICES");
-    snprintf(visible, sizeof visible, "%s", named ? named : "0,1,2,3,4,5,6,7");
-    char rest[256], path[4096];
-    strcpy(rest, visible);
-    for (char* device = strtok(rest, ","); device; device = strtok(NULL, ","), ++count) {
-        snprintf(path, sizeof path, "%s/holds.%s", getenv("STAND_IN_FOLDER"), device);
-        flock(open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_SH);
-    }
+  if (is_open) return;
+  is_open = 1;
+  const char* named = getenv("ROCR_VISIBLE_DEVICES");
+  snprintf(visible, sizeof visible, "%s", named ? named : "0,1,2,3,4,5,6,7");
+  char rest[256], path[4096];
+  strcpy(rest, visible);
+  for (char* device = strtok(rest, ","); device; device = strtok(NULL, ","), ++count) {
+    snprintf(path, sizeof path, "%s/holds.%s", getenv("STAND_IN_FOLDER"), device);
+    flock(open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0600), LOCK_SH);
+  }
 }
 
 const char* visibleDevices(void) { return open_devices(), visible; }

@@ -1,4 +1,4 @@
-"""The commands of docs/shipping.md, run as they are written."""
+"""The commands of docs/how-to/shipping.md, run as they are written."""
 
 import re
 

@@ -1,4 +1,4 @@
-// HIP, run on the CPU. Nothing built with it touches a GPU. docs/host.md says what it covers.
+// HIP, run on the CPU. Nothing built with it touches a GPU. docs/reference/host.md says what it covers.
 //
 // There is one device. Every call finishes before it returns, on the thread that made it, so
 // streams never overlap, and only the GPU sanitizer notices a missing wait.

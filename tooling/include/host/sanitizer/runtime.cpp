@@ -1,4 +1,4 @@
-// The GPU sanitizer of the host platform. docs/host.md says what it finds.
+// The GPU sanitizer of the host platform. docs/reference/host.md says what it finds.
 //
 // Programs are compiled with ThreadSanitizer's instrumentation, and are linked with this file in
 // place of its library. This file itself is not instrumented. It answers hip/host/checks.h.
