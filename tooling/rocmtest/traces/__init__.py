@@ -1,4 +1,4 @@
-"""Reads the traces and profiles of ROCm's profilers, and checks them. See docs/reference/traces.md."""
+"""Reads and checks the traces of ROCm's profilers. See docs/reference/traces.md."""
 
 import importlib
 from typing import TYPE_CHECKING
