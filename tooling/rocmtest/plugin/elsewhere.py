@@ -15,6 +15,7 @@ import pytest
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, refusing, state_of
 from rocmtest.plugin.finding import Found, is_anchor
+from rocmtest.plugin.native import NativeTests
 from rocmtest.run.python import inside
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.link import Launcher
@@ -28,7 +29,7 @@ _WITHOUT_TESTS = {"setuponly": "--setup-only", "setupplan": "--setup-plan"}
 
 def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
     """What keeps Python tests from workers, or nothing. `given` are the options."""
-    if _number_of_xdists_worker() is not None:
+    if internals.is_worker(config):
         return "xdist's own scheduling"
     if not internals.has_hook(config, "pytest_configure_node"):
         return "the lack of pytest-xdist"
@@ -37,10 +38,11 @@ def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
     )
 
 
-def _number_of_xdists_worker() -> int | None:
+def _number_of_xdists_worker(config: pytest.Config) -> int | None:
     """pytest is told that it is one only after it has loaded the first conftest.py."""
     name = os.environ.get("PYTEST_XDIST_WORKER") if sys.argv == ["-c"] else None
-    return int(re.sub(r"\D", "", name) or 0) if name and not inside.stacks else None
+    is_its_own = config.invocation_params.plugins is None  # A test there may start another pytest.
+    return int(re.sub(r"\D", "", name) or 0) if name and is_its_own else None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -49,9 +51,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     declared, needs_a_gpu = given.get("rocmtest_gpu_pool"), os.environ.pop(_NEEDS_A_GPU, None)
     if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
         return (yield)
-    if why_in_this_process(early_config, given):
-        number = _number_of_xdists_worker() or 0
-        state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number)
+    number = _number_of_xdists_worker(early_config)
+    if number is not None or why_in_this_process(early_config, given):
+        state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number or 0)
     elif needs_a_gpu or given.get("collectonly"):
         state.view.confine_early(declared, None, 0)
     else:
@@ -77,7 +79,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
     context, platform = context_of(config), context_of(config).tree.platform
     has_gpus = context.gpus.devices or has_a_driver()
     with contextlib.ExitStack() as meanwhile:
-        if why_in_this_process(config, vars(config.option)) or state.options.is_worker:
+        if why_in_this_process(config, vars(config.option)):
             state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
         elif not state.options.runs_tests:
             state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
@@ -87,6 +89,13 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
         result = yield
     session.testscollected = len(state.stages.tests)
     return result
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> list[Any] | None:
+    """A worker has collected the Python tests of any file that is not named like an anchor."""
+    is_elsewhere = state_of(collector.config).found and not is_anchor(collector.path)
+    return [] if is_elsewhere and not isinstance(obj, NativeTests) else None
 
 
 def launcher_of(session: pytest.Session) -> Launcher:
@@ -110,6 +119,6 @@ def _collect_elsewhere(session: pytest.Session) -> Found:
         found: Found = collector.collect() or Found()
     collector.had_other_variables = found.had_variables
     rules.used |= found.patterns
-    config.args = [*filter(is_anchor, config.args), *map(str, dict.fromkeys(found.anchors))]
+    config.args = [*filter(is_anchor, config.args), *found.native_arguments]
     internals.count_as_collected(config, len(found.tests) + len(found.deselected))
     return found

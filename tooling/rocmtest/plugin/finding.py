@@ -1,5 +1,6 @@
 """A collector's part: it describes the Python tests that pytest and any hooks have chosen."""
 
+import os
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from rocmtest.config.patterns import Name
 from rocmtest.model import ANCHORS, path_in
+from rocmtest.plugin import internals
 from rocmtest.plugin.context import refusing, state_of
 from rocmtest.plugin.marks import Copies, placed, test_of
 from rocmtest.plugin.native import NativeTests
@@ -23,8 +25,8 @@ class Found:
     tests: list[Test] = field(default_factory=list)
     #: The ids of those that were collected and left out.
     deselected: list[str] = field(default_factory=list)
-    #: The files with native tests, which are for the main process to collect.
-    anchors: list[Path] = field(default_factory=list)
+    #: The files and ids of native tests, which are for the main process to collect.
+    native_arguments: list[str] = field(default_factory=list)
     #: The patterns of the config file that fit any test.
     patterns: set[Name] = field(default_factory=set)
     #: Whether some module was imported with an entry's variables.
@@ -48,6 +50,7 @@ class Finder:
     def __init__(self, config: pytest.Config, mode: str) -> None:
         self._config, self._mode, self.found = config, mode, Found()
         self._copies, self._collected = Copies(config), list[pytest.Item]()
+        self._with_natives: dict[Path, None] = {}
         config.args = [each for each in config.args if not is_anchor(each)]
 
     @pytest.hookimpl(tryfirst=True)
@@ -61,7 +64,7 @@ class Finder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, obj: object) -> None:
         if isinstance(obj, NativeTests):
-            self.found.anchors.append(collector.path)
+            self._with_natives[collector.path] = None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(
@@ -69,7 +72,11 @@ class Finder:
     ) -> Generator[None, object, object]:
         """A module is imported with the variables of the entries that fit all its tests."""
         if isinstance(collector, _NotImported):
-            self.found.anchors.append(collector.path)
+            self._with_natives[collector.path] = None
+        if isinstance(collector, pytest.Session):
+            report = yield
+            self.found.native_arguments += internals.take_unfound_ids(collector, self._with_natives)
+            return report
         if not isinstance(collector, pytest.Module):
             return (yield)
         catalog = state_of(self._config).catalog
@@ -99,4 +106,8 @@ class Finder:
             found.tests = [placed(test_of(item, catalog), self._mode) for item in kept]
         not_deselected = {*kept, *self._copies.originals}
         found.deselected = [item.nodeid for item in self._collected if item not in not_deselected]
+        here = self._config.invocation_params.dir
+        whole = [os.path.abspath(here / each) for each in self._config.args if "::" not in each]
+        files = (file for file in self._with_natives if any(map(file.is_relative_to, whole)))
+        found.native_arguments += map(str, files)
         found.patterns = catalog.rules.used

@@ -49,6 +49,7 @@ class Notes(TypedDict, total=False):
     checks: list[tuple[str, str, str]]
     #: It is of a fixture that was torn down after the test's attempt had ended.
     is_late: bool
+    is_from_worker: bool
     #: The category, letter and word that pytest shows for it, where its outcome does not tell.
     status: tuple[str, str, str]
 

@@ -13,6 +13,7 @@ from rocmtest.plugin.observations import (
     details_of,
     is_deciding,
     is_late,
+    notes_of,
     verdict_in,
     with_report,
 )
@@ -66,7 +67,7 @@ class Observer:
             self._seen = with_report(self._seen, report)
             if is_deciding(report) or report.failed:
                 show_decision(report, order.test, self._seen, supervisor.preview(order, self._seen))
-        if report.failed:
+        if report.failed and (self._open or notes_of(report).get("is_from_worker")):
             self._failed_reports[report.nodeid].append(report)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

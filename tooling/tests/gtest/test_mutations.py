@@ -97,7 +97,8 @@ def ctest_outcomes(folder, seeds, monkeypatch):
         ctest=[folder], ctest_config=None, strict_ctest=False, timeout_scale=1, ctest_verdicts=False
     )
     options.ctest_timeout = options.gtest_batch = options.gtest_filter = options.batch = None
-    options.therock = options.resource_spec_file = None
+    options.therock = options.resource_spec_file = options.ctest_request = None
+    options.keeps_records = False
     inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, (), folder, options)
     for seed in seeds:
         rng = random.Random(seed)

@@ -20,7 +20,7 @@ from rocmtest.model import INTERRUPTED, Outcome
 from rocmtest.plugin import internals, xdist_internals
 from rocmtest.plugin.context import context_of, send_to_worker, state_of
 from rocmtest.plugin.display import show_decision
-from rocmtest.plugin.observations import is_deciding, is_late, with_report
+from rocmtest.plugin.observations import is_deciding, is_late, notes_of, with_report
 from rocmtest.plugin.parallel.outbox import messages_in, never_sent
 from rocmtest.plugin.parallel.worker import CHANNEL, UNSENT, Assignment, Stop
 from rocmtest.process.resident import Resident
@@ -59,6 +59,8 @@ class XdistLauncher:
         link, reports = reports or (None, [])
         if link:
             link.show_the_rest(with_errors=True)
+        for report in (report for report in reports if report.failed):
+            notes_of(report)["is_from_worker"] = True
         own = [report for report in reports if not isinstance(report, pytest.SubtestReport)]
         if not any(map(is_deciding, own)) and seen.verdict.reason != INTERRUPTED:
             is_call = seen.started and seen.verdict.outcome is not Outcome.ERROR
