@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Protocol
 
 from rocmtest.engine.backlog import Capacity, Job
@@ -83,9 +84,10 @@ class Executor(Capacity, ABC):
 class Door:
     """What a way into the run may add to it. The direct door adds nothing."""
 
-    def __init__(self) -> None:
-        #: The variables that native tests inherit.
-        self.environ: Mapping[str, str] = dict(os.environ)
+    @cached_property
+    def environ(self) -> Mapping[str, str]:
+        """The variables that native tests inherit. Opening the run may still add some."""
+        return dict(os.environ)
 
     def python_executor(self, supervisor: Supervisor, tests: Sequence[Test]) -> Executor:
         raise NotImplementedError("only pytest's door has Python tests")
