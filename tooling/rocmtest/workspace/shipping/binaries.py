@@ -102,7 +102,14 @@ def _unless_source(path: str) -> list[str]:
     folder = path
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
-    for end in range(len(path) // _PIECE * _PIECE, len(folder) + 1, -_PIECE):
+    ends = range(len(path) // _PIECE * _PIECE, len(folder) + 1, -_PIECE)
+    # The last pieces may overlap those before them.
+    joined = (
+        path[:end] + path[end + overlap :] for end in ends for overlap in range(1, 2 * _PIECE)
+    )
+    if file := next(filter(os.path.isfile, joined), None):
+        return _unless_source(file)
+    for end in ends:
         if whole := glob.glob(f"{glob.escape(path[:end])}*"):
             return [] if any(map(_SOURCE.search, whole)) else whole[:1]
     return [path if path.isprintable() else folder]
