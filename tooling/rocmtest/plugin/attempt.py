@@ -6,7 +6,7 @@ It gives the test its sandbox, and puts what the run needs to know on the test's
 import contextlib
 import os
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import pytest
@@ -53,6 +53,8 @@ class _Attempt:
 @dataclass(eq=False)
 class _ThisProcess:
     attempt: _Attempt | None = None
+    #: The value of each fixture that outlasts a test.
+    wider_fixtures: dict[Hashable, object] = field(default_factory=dict)
     leftovers: Leftovers = field(default_factory=Leftovers)
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body_of: pytest.Item | None = None
@@ -98,7 +100,9 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
             here.leftovers.before_test()
         try:
             yield here.attempt
-            here.attempt.left_behind = here.leftovers.end() if order.lease.devices else ()
+            here.attempt.left_behind = (
+                here.leftovers.end(here.wider_fixtures) if order.lease.devices else ()
+            )
         finally:
             here.attempt = None
 
@@ -110,10 +114,12 @@ def pytest_fixture_setup(
     """What a wider fixture starts may stay until that fixture is torn down."""
     if fixturedef.scope == "function":
         return (yield)
-    leftovers = request.config.stash[_HERE].leftovers
-    fixturedef.addfinalizer(lambda: leftovers.release(fixturedef))
-    with leftovers.started_by(fixturedef):
-        return (yield)
+    here = request.config.stash[_HERE]
+    fixturedef.addfinalizer(lambda: here.leftovers.release(fixturedef))
+    fixturedef.addfinalizer(lambda: here.wider_fixtures.pop(fixturedef, None))
+    with here.leftovers.started_by(fixturedef):
+        here.wider_fixtures[fixturedef] = value = yield
+    return value
 
 
 def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:

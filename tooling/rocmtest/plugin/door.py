@@ -88,7 +88,8 @@ def _execute(
 
 class _PytestDoor(Door):
     def __init__(self, session: pytest.Session, stages: Stages, after: pytest.Item | None) -> None:
-        super().__init__()
+        with state_of(session.config).view.as_the_user_had_it():
+            self.environ = dict(os.environ)
         self._session, self._stages, self._after = session, stages, after
         is_parallel = stages.context.options.is_parallel
         self._natives = NativeDoor(session.config, stages.catalog, is_parallel=is_parallel)
@@ -109,7 +110,8 @@ class _PytestDoor(Door):
     def before(self, test: Test) -> tuple[Test, Verdict | None]:
         prepared = self._natives.before(test)
         if self._natives.foreign.of(test.item).setup:
-            self.environ = dict(os.environ)
+            with state_of(self._session.config).view.as_the_user_had_it():
+                self.environ = dict(os.environ)
         return prepared
 
     def after(self, test: Test, seen: Observation) -> Observation:

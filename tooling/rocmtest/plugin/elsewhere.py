@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -45,26 +45,29 @@ def _number_of_xdists_worker(config: pytest.Config) -> int | None:
     return int(re.sub(r"\D", "", name) or 0) if name and is_its_own else None
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+@contextlib.contextmanager
+def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
     state, given = state_of(early_config), vars(early_config.known_args_namespace)
     declared, needs_a_gpu = given.get("rocmtest_gpu_pool"), os.environ.pop(_NEEDS_A_GPU, None)
-    if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
-        return (yield)
     number = _number_of_xdists_worker(early_config)
-    if number is not None or why_in_this_process(early_config, given):
+    if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
+        yield
+    elif number is not None or why_in_this_process(early_config, given):
         state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number or 0)
-    elif needs_a_gpu or given.get("collectonly"):
-        state.view.confine_early(declared, None, 0)
+        yield
     else:
+        if declared:  # Later hooks may well ask for a GPU, if only for the header.
+            state.view.confine_early(declared, None, 0)
         try:
-            with no_gpus():
-                return (yield)
+            with contextlib.nullcontext() if needs_a_gpu or given.get("collectonly") else no_gpus():
+                yield
         except Exception:
-            internals.stop_capturing(early_config)
-            state.watch.start_again_with({_NEEDS_A_GPU: "1"}, early_config.invocation_params.dir)
+            if not (needs_a_gpu or given.get("collectonly")):
+                internals.stop_capturing(early_config)
+                with state.view.as_the_user_had_it():
+                    here = early_config.invocation_params.dir
+                    state.watch.start_again_with({_NEEDS_A_GPU: "1"}, here)
             raise
-    return (yield)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

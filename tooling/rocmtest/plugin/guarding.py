@@ -7,6 +7,7 @@ import pytest
 
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
+from rocmtest.plugin.elsewhere import while_loading_conftests
 from rocmtest.run.guarding import Watch, start_pytest_again
 from rocmtest.run.python.own_view import has_a_driver
 
@@ -33,7 +34,8 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
     """This is before a conftest.py can start a thread or crash, unless one of them loads us."""
     _begin(early_config, is_first=True)
-    return (yield)
+    with while_loading_conftests(early_config):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -74,6 +74,15 @@ def skip_reason(item: pytest.Item) -> str | None:
     return skip.reason if skip else None
 
 
+def is_skipped_at_import(item: pytest.Item) -> bool:
+    """By a `skipif` mark that is no expression, or by unittest's `skipIf`."""
+    conditions = (each for mark in item.iter_markers("skipif") for each in mark.args)
+    owners = (getattr(item, name, None) for name in ("function", "cls"))
+    return any(each is True for each in conditions) or any(
+        getattr(owner, "__unittest_skip__", False) for owner in owners
+    )
+
+
 def xfail_of(item: pytest.Item) -> Any:
     """Its `xfail` mark if that applies, with `reason`, `run`, `strict` and `raises`."""
     return evaluate_xfail_marks(item)

@@ -123,7 +123,12 @@ def placed(test: Test, mode: str) -> Test:
     # Some plugin may have made it under another name than the module has for it.
     is_its_name = top and hasattr(chain[module or 0].obj, name)  # type: ignore[attr-defined]
     scopes = tuple(node.nodeid for node in chain[:-1])
-    place, shares = Place(scopes, name if is_its_name else "", item.location), mode == "load"
+    place, shares = (
+        Place(
+            scopes, name if is_its_name else "", item.location, internals.is_skipped_at_import(item)
+        ),
+        mode == "load",
+    )
     group = str(item.path) if shares and internals.has_shared_fixtures(item) else ""
     return replace(in_turns(replace(test, group=group), dist_groups(item, mode)), item=place)
 

@@ -116,7 +116,7 @@ def divert_reports(config: pytest.Config, take: Callable[[dict[str, Any]], None]
     def send_or_divert(name: str, **given: Any) -> None:
         if name == "testreport":
             take(given["data"])
-        elif name not in ("logstart", "logfinish"):
+        elif name not in ("logstart", "logfinish", "warning_recorded"):
             send(name, **given)
 
     worker.sendevent = send_or_divert

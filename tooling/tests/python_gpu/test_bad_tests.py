@@ -85,13 +85,15 @@ def test_after_a_sticky_error_only_its_test_fails(suite, culprit, is_known):
     assert all(len(result["attempts"]) == 1 for result in ran.results.values())
 
 
-def test_a_rerun_after_a_sticky_error_has_a_fresh_process(suite):
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_rerun_after_a_sticky_error_has_a_fresh_process(suite, is_known):
     source = """
         def test_it():
             if not os.path.exists("once"): open("once", "w"); runtime.hip.launchFaultyKernel()
             use()
     """
-    assert len({each["pid"] for each in suite(source, *ONE, "--reruns=1").used}) == 2
+    ran = suite(source, *ONE, "--reruns=1", is_known=is_known)
+    assert len({each["pid"] for each in ran.used}) == 2
 
 
 def test_ordinary_failures_cost_few_processes(suite):
@@ -139,6 +141,16 @@ def test_a_shuffled_order_is_not_overridden_by_remembered_durations(suite):
     for _ in range(2):
         ran = suite(source, *ONE, "-n1", files={"conftest.py": conftest})
         assert [each["test"][-2] for each in ran.used] == ["2", "0", "3", "1"]
+
+
+def test_without_n_a_hook_at_the_end_can_still_fail_the_run(suite):
+    conftest = """
+        LEAKS = []
+        def pytest_runtest_call(item): LEAKS.append(item.name)
+        def pytest_sessionfinish(session):
+            if LEAKS: session.exitstatus = 1
+    """
+    suite(innocents("it", 1), *ONE, files={"conftest.py": conftest}, expect=1)
 
 
 def test_coverage_is_measured_in_the_worker_of_a_serial_run(suite):

@@ -103,11 +103,16 @@ def test_a_test_that_exists_only_with_more_devices_gets_them(suite):
         def test_marked(): use()
         @pytest.mark.parametrize("device", range(len(runtime.DEVICES)))
         def test_each(device): use()
+        @pytest.mark.skipif(len(runtime.DEVICES) < 2, reason="needs two")
+        def test_pair(): use()
+        @pytest.mark.skipif(len(runtime.DEVICES) < 3, reason="needs three")
+        def test_three(): use()
     """
     ran = suite(source, "--gpu-pool=1,2")
     assert_results_name_what_was_used(ran)
     widths = {each["test"]: len(each["devices"]) for each in ran.used}
-    assert widths == {"test_marked": 1, "test_each[0]": 1, "test_each[1]": 2}
+    assert widths == {"test_marked": 1, "test_each[0]": 1, "test_each[1]": 2, "test_pair": 2}
+    assert ran.outcomes["test_three"] == "skipped"
 
 
 def test_with_pdb_the_main_process_has_one_lease(suite):
@@ -139,6 +144,26 @@ def test_what_a_test_leaves_behind_ends_before_the_next(suite):
             use(left=daemon())
     """
     assert not is_running(suite(source, "--gpu-pool=0", "--gpus=1").used[0]["left"])
+
+
+def test_a_pool_of_a_wider_fixture_keeps_the_processes_that_it_starts_later(suite):
+    source = """
+        from concurrent.futures import ProcessPoolExecutor
+        @pytest.fixture(scope="module")
+        def pool():
+            with ProcessPoolExecutor(1) as made: yield made
+        @pytest.mark.parametrize("n", range(3))
+        def test_it(pool, n): use(helper=pool.submit(os.getpid).result())
+    """
+    assert len({each["helper"] for each in suite(source, "--gpu-pool=0", "--gpus=1").used}) == 1
+
+
+def test_a_warning_does_not_bring_its_module_into_the_main_process(suite):
+    files = {"library.py": "import runtime\nclass Slow(UserWarning): pass\n"}
+    files["pytest.ini"] = "[pytest]\nfilterwarnings = always::library.Slow\npythonpath = .\n"
+    source = "import library, warnings\ndef test_it(): warnings.warn(library.Slow('a copy'))\n"
+    ran = suite(source + "def test_next(): use()", *POOL, files=files)
+    assert "Slow: a copy" in ran.said and not ran.used[0]["others"]
 
 
 def test_a_worker_makes_way_for_another_run_and_is_gone_by_then(suite, tmp_path):

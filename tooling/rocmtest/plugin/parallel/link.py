@@ -21,8 +21,8 @@ from rocmtest.plugin import internals, xdist_internals
 from rocmtest.plugin.context import context_of, send_to_worker, state_of
 from rocmtest.plugin.display import show_decision
 from rocmtest.plugin.observations import is_deciding, is_late, notes_of, with_report
+from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Assignment, Fault, Stop, Warned
 from rocmtest.plugin.parallel.outbox import messages_in, never_sent
-from rocmtest.plugin.parallel.worker import CHANNEL, UNSENT, Assignment, Stop
 from rocmtest.process.resident import Resident
 from rocmtest.run.python.link import Decide, Ended, Message
 from rocmtest.run.tests import Observation, Order, Test, nothing_seen
@@ -67,7 +67,7 @@ class XdistLauncher:
             reports.append(
                 _made_up(test, "call" if is_call else "setup", seen, seen.verdict.reason)
             )
-        elif seen.teardown_error and not any(report.when == "teardown" for report in own):
+        elif seen.teardown_error and not any(r.when == "teardown" and r.failed for r in own):
             reports.append(_made_up(test, "teardown", seen, seen.teardown_error))
         for report in reports:
             if link and not self._is_serial:  # The terminal then names the worker.
@@ -102,8 +102,6 @@ class _Link:
         #: These wait for the run's own thread: xdist's events, late reports and requests to stop.
         self._rest: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
         self._is_collector = self._is_ignored = False
-        #: Its warnings of other phases are the same as the main process's or the collector's.
-        self._own_phases: tuple[str, ...] = ()
         self.node: Any = None
         self.unsent, self._received = stacks.with_suffix(".unsent"), 0
         has_debugger = bool(context_of(self._config).stacks and context_of(self._config).debugger)
@@ -114,7 +112,6 @@ class _Link:
 
     def open(self, tests: Sequence[Test] | None) -> None:
         launcher, self._is_collector = self._launcher, tests is None
-        self._own_phases = ("collect", "runtest") if self._is_collector else ("runtest",)
         launcher.opening = self, Assignment.of(tests, self._config)
         self.node = xdist_internals.start_session(launcher.nodes, self._gateway, self._hear_xdist)
 
@@ -158,8 +155,10 @@ class _Link:
                 hook.pytest_testnodedown(node=self.node, error=given.get("error"))
             elif name == "collectreport" and self._is_collector:
                 hook.pytest_collectreport(report=given["rep"])
-            elif name == "warning_recorded" and given["when"] in self._own_phases:
-                hook.pytest_warning_recorded.call_historic(kwargs=given)
+            elif name == "warning":
+                given["warning"].record(self._config)
+            elif name == "fault" and with_errors:
+                self._launcher.report_fault(self.name, given["text"])
             elif name == "late" and with_errors:
                 hook.pytest_runtest_logreport(report=given["report"])
             elif name == "stop":
@@ -182,6 +181,10 @@ class _Link:
                     self.inbox.put(Ended(stop_the_run=message.stop_the_run))
                 else:
                     self._rest.append(("stop", {"reason": message.reason}))
+            elif isinstance(message, Warned):
+                self._rest.append(("warning", {"warning": message}))
+            elif isinstance(message, Fault):
+                self._rest.append(("fault", {"text": message.text}))
             elif not isinstance(message, dict):
                 self.inbox.put(message)
             else:

@@ -1,10 +1,10 @@
 """A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
 
 import pickle
-from collections import defaultdict
-from collections.abc import Generator, Sequence
+import warnings
+from collections.abc import Generator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
@@ -13,46 +13,18 @@ from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
+from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Fault, Stop, Warned
 from rocmtest.plugin.parallel.outbox import Outbox
 from rocmtest.run.python import inside
-from rocmtest.run.python.birth import limit_of
+from rocmtest.run.python.birth import limit_of, more_gpus_for
 from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
 from rocmtest.run.tests import Order, Test
 from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
-CHANNEL, UNSENT = "rocmtest.channel", "rocmtest.unsent"
 #: pytest-timeout has so long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
 #: A test that has failed in time has at least so long for its traceback and its teardown.
 _REPORTING_SECONDS = 60.0
-
-
-class Assignment(NamedTuple):
-    #: For each file, the names in it that have tests for this worker. None is for a collector.
-    names: dict[Path, set[str]] | None
-    #: xdist's --dist mode, which it hides from its workers.
-    mode: str
-
-    @classmethod
-    def of(cls, tests: Sequence[Test] | None, config: pytest.Config) -> "Assignment":
-        names = defaultdict(set)
-        for test in tests or ():
-            names[test.path].add(test.item.name)
-        return cls(None if tests is None else dict(names), config.option.dist)
-
-
-class Stop(NamedTuple):
-    """A worker asks the whole run to stop."""
-
-    reason: str
-    #: False if the tests that are running may finish.
-    is_immediate: bool = True
-    status: int | None = None
-
-    def stop_the_run(self) -> None:
-        if self.status == pytest.ExitCode.USAGE_ERROR:
-            raise pytest.UsageError(self.reason)
-        pytest.exit(self.reason, self.status)
 
 
 def is_ordered_about(config: pytest.Config) -> bool:
@@ -68,8 +40,8 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Worker:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._channel = config, internals.worker_input(config)[CHANNEL]
-        self._names, mode = from_controller(config, "assignment")
-        self._finder = Finder(config, mode) if self._names is None else None
+        self._names, self._mode = from_controller(config, "assignment")
+        self._finder = Finder(config, self._mode) if self._names is None else None
         self._items: dict[str, pytest.Item] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
         self._send = self._outbox.send
@@ -119,7 +91,7 @@ class _Worker:
         last = None
         while message := pickle.loads(self._channel.receive()):
             order, after = message
-            if not (item := self._item_of(order.test)):
+            if not (item := self._item_of(order.test)) or self._needs_more_gpus(item, order):
                 self._send(Ran(exists=False))
                 continue
             with xdist_internals.reporting_on(self._config, last):
@@ -138,6 +110,12 @@ class _Worker:
             self._items[test.id] = copy_for(self._items[original], devices)
             show_markers(self._items[test.id], test)
         return self._items.get(test.id)
+
+    def _needs_more_gpus(self, item: pytest.Item, order: Order) -> bool:
+        is_skipped_only_here = not order.test.item.is_skipped and internals.is_skipped_at_import(
+            item
+        )
+        return is_skipped_only_here and more_gpus_for(order, context_of(self._config).gpus) > 0
 
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> Ran:
         assert inside.stacks
@@ -181,6 +159,25 @@ class _Worker:
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
     def pytest_timeout_cancel_timer(self) -> None:
         self._outbox.add(Limit(None))
+
+    def pytest_warning_recorded(
+        self, warning_message: warnings.WarningMessage, when: str, nodeid: str
+    ) -> None:
+        """Those of other phases are the same as the main process's or the collector's."""
+        if when == "runtest" or (when == "collect" and self._finder):
+            self._outbox.add(Warned.of(warning_message, when, nodeid))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
+        """Without -n, a user's hook expects to see what the tests have left, and to be obeyed."""
+        yield
+        is_changed = session.exitstatus not in (
+            exitstatus,
+            pytest.ExitCode.OK,
+            pytest.ExitCode.NO_TESTS_COLLECTED,
+        )
+        fault = f"a pytest_sessionfinish hook has set the exit status to {int(session.exitstatus)}"
+        self._send(*([Fault(fault)] if is_changed and self._mode == "no" else ()))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._send(Stop(str(excinfo.value), status=getattr(excinfo.value, "returncode", None)))

@@ -5,6 +5,7 @@ child carries on as the run. Whichever of the front and the run dies, or their w
 warden is left to clear up.
 """
 
+import atexit
 import contextlib
 import os
 import pickle
@@ -58,6 +59,7 @@ def start(is_first: bool) -> Tell | None:
         telling.close()
         _serve_as_warden(run, listening)
     listening.close()
+    atexit.register(telling.detach)  # It stays open to the end, with no warning of that.
     interrupt_on_termination()
     signal_at_parents_death(signal.SIGTERM, warden)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)

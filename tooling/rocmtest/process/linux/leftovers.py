@@ -4,10 +4,11 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 
 from rocmtest.process.linux.descendants import DYING_SECONDS, living_children, undying
 from rocmtest.process.linux.hung import name_of
+from rocmtest.process.reachable import processes_held_by
 
 #: A library starts these on first use, and needs them for the rest of the process.
 _OF_LIBRARIES = (
@@ -21,7 +22,6 @@ class Leftovers:
         #: The children that may stay, each with what it belongs to.
         self._spared: dict[int, Hashable] = {}
         self._sessions: dict[int, Hashable] = {}
-        self._suspects: set[int] = set()
 
     def before_test(self) -> None:
         """What is there already was started at import, or by a test that had no GPU."""
@@ -40,17 +40,24 @@ class Leftovers:
                     self._sessions[session] = owner
 
     def release(self, owner: Hashable) -> None:
-        self._suspects.update(pid for pid, whose in self._spared.items() if whose is owner)
+        self._spared = {pid: whose for pid, whose in self._spared.items() if whose is not owner}
         self._sessions = {
             each: whose for each, whose in self._sessions.items() if whose is not owner
         }
 
-    def end(self) -> list[str]:
-        """Returns their names. They are not reaped, since a `Popen` may still wait for one."""
+    def end(self, values: Mapping[Hashable, object]) -> list[str]:
+        """Returns their names. They are not reaped, since a `Popen` may still wait for one.
+
+        `values` are those of the wider fixtures, since a pool starts its processes on first use.
+        """
+        if not (strays := self._strays()):
+            return []
+        for owner, value in values.items():
+            self._spared |= dict.fromkeys(processes_held_by(value).intersection(strays), owner)
         names: dict[int, str] = {}
         deadline = time.monotonic() + DYING_SECONDS
         # Each death hands us the dead one's own children.
-        while strays := [pid for pid, sid in living_children().items() if self._is_stray(pid, sid)]:
+        while strays := self._strays():
             if time.monotonic() > deadline:
                 undying.update(strays)
             for pid in strays:
@@ -58,12 +65,13 @@ class Leftovers:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.002)
-        self._suspects.clear()
         return list(names.values())
 
+    def _strays(self) -> list[int]:
+        return [pid for pid, session in living_children().items() if self._is_stray(pid, session)]
+
     def _is_stray(self, pid: int, session: int) -> bool:
-        is_spared = pid in self._spared and pid not in self._suspects
-        if is_spared or pid in undying or session in self._sessions:
+        if pid in self._spared or pid in undying or session in self._sessions:
             return False
         with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
             return not any(map(file.read().__contains__, _OF_LIBRARIES))

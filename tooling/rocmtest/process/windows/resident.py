@@ -83,5 +83,5 @@ class Leftovers:
 
     def release(self, owner: Hashable) -> None: ...
 
-    def end(self) -> list[str]:
+    def end(self, values: Mapping[Hashable, object]) -> list[str]:
         return []

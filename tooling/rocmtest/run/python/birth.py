@@ -10,6 +10,7 @@ from rocmtest.engine.devices import Device, confining_variables
 from rocmtest.model import Needs
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.run.context import Context
+from rocmtest.run.gpus import GpuSupport
 from rocmtest.run.tests import Order, Test, filled_in
 from rocmtest.system.gpu import Platform
 
@@ -39,6 +40,17 @@ def limit_of(test: Test) -> float | None:
     """A marker of no seconds takes away the default."""
     has_default = test.needs.gpus and "timeout" not in test.markers
     return test.policy.timeout or (DEFAULT_SECONDS if has_default else None)
+
+
+def more_gpus_for(order: Order, gpus: GpuSupport) -> int:
+    """How many to try next for a test that its worker lacks or skips, or 0 if there are no more.
+
+    A module may make or skip a test by the number of GPUs that it sees. The collector saw them all.
+    """
+    held = len(order.lease.devices)
+    if order.test.needs.devices or held >= gpus.most_at_once:
+        return 0
+    return gpus.most_at_once if held else 1
 
 
 def in_few_workers(tests: Sequence[Test], births: Sequence[Birth]) -> list[Test]:

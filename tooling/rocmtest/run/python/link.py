@@ -22,6 +22,8 @@ class Place:
     name: str
     #: This is pytest's file, line and name.
     location: tuple[str, int | None, str]
+    #: Whether a condition that was decided at import skips it.
+    is_skipped: bool = False
 
 
 class Ready(NamedTuple):
@@ -36,7 +38,7 @@ class Ready(NamedTuple):
 class Ran(NamedTuple):
     """The worker has finished a test, and this is the state that it is in."""
 
-    #: False if the worker has no test of that id.
+    #: False if the worker has no test of that id, or skips one that the collector would not.
     exists: bool = True
     health: Health = Health()
     #: Whether the test raised something other than a failed assertion or a skip.

@@ -64,7 +64,8 @@ class Seat:
         #: The ids of the tests that the worker has collected. It is None if those are all.
         self._known: set[str] | None = None
         self._earlier: list[Earlier] = []
-        self._is_on_trial = False
+        #: A worker is in doubt after an error that may be that of a runtime which we cannot ask.
+        self._is_on_trial = self._is_in_doubt = False
         self._orders: queue.SimpleQueue[tuple[Order, Test | None] | None] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._serve, daemon=True)
 
@@ -119,11 +120,14 @@ class Seat:
             raise Stopped
         if self._worker and (death := self._worker.death_while_idle()):
             self._forget_worker(death)
-        if self._known is not None and order.test.id not in self._known:
-            self._dismiss()
+        is_known = self._known is None or order.test.id in self._known
+        if not is_known or (self._is_in_doubt and order.earlier.attempts):
+            self._dismiss(is_well=not self._is_in_doubt)
+        was_in_doubt = self._is_in_doubt
         earlier, (attempt, is_well) = self._earlier, self._run(order, after)
         if attempt and len(earlier) > 1 and self._is_suspicious(order, attempt):
             trial = functools.partial(self._trial, order)
+            is_well = is_well and not was_in_doubt
             attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
             self._is_on_trial = False
         return attempt
@@ -141,7 +145,7 @@ class Seat:
 
     def _trial(self, order: Order, before: Sequence[Test]) -> Attempt:
         """The victim's process stays for later tests only if it has run nothing else."""
-        self._dismiss()
+        self._dismiss(is_well=not self._is_in_doubt)
         self._is_on_trial = True
         for test, after in itertools.pairwise([*before, order.test]):
             self._run(replace(order, test=test, folder=f"{order.folder}.before"), after)
@@ -170,7 +174,11 @@ class Seat:
             seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False
             self._crew.post(functools.partial(self._crew.died, None, worker.link.name))
         else:
-            is_well = _is_well(ran) and not (seen.ending == TIMEOUT and not seen.endings)
+            has_hung = seen.ending == TIMEOUT and not seen.endings
+            is_well = ran.health.has_memory and not (ran.health.fault or has_hung)
+            self._is_in_doubt |= (
+                ran.raised_oddly and not ran.health.is_known and test.needs.gpus > 0
+            )
             if ran.health.fault and seen.verdict.outcome is Outcome.PASSED:
                 reason = f"the work that it left on the GPU ended with {ran.health.fault}"
                 verdict = replace(seen.verdict, outcome=Outcome.FAILED, reason=reason)
@@ -222,10 +230,4 @@ class Seat:
                     crew.launcher.report_fault, link.name, death.told_of(link.name, when)
                 )
             )
-        self._worker, self._known, self._earlier = None, None, []
-
-
-def _is_well(ran: Ran) -> bool:
-    """With no runtime to ask, only a failed assertion is taken for harmless."""
-    health = ran.health
-    return (not health.fault and health.has_memory) if health.is_known else not ran.raised_oddly
+        self._worker, self._known, self._earlier, self._is_in_doubt = None, None, [], False

@@ -12,7 +12,14 @@ from rocmtest.engine.pool import Lease, Pool
 from rocmtest.run.context import Context
 from rocmtest.run.door import Executor, Supervisor
 from rocmtest.run.planning import needs_here
-from rocmtest.run.python.birth import Birth, in_few_workers, port_in, variables_for, with_free_port
+from rocmtest.run.python.birth import (
+    Birth,
+    in_few_workers,
+    more_gpus_for,
+    port_in,
+    variables_for,
+    with_free_port,
+)
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.death import never_started
 from rocmtest.run.python.inquiry import Attempt, Inquiries
@@ -156,11 +163,9 @@ class Workers(Executor):
             self._failed_starts.pop(seat.birth, None)
         if self._is_wanted_elsewhere(seat):
             seat.leave()
-        needs, most = order.test.needs, self.context.gpus.most_at_once
-        # A suite may make a test only where it sees enough devices, and the collector saw them all.
-        if not attempt and len(order.lease.devices) < most and not needs.devices:
-            gpus = most if order.lease.devices else 1
-            self._supervisor.put_back(order, replace(order.test, needs=needs._replace(gpus=gpus)))
+        if not attempt and (gpus := more_gpus_for(order, self.context.gpus)):
+            needs = order.test.needs._replace(gpus=gpus)
+            self._supervisor.put_back(order, replace(order.test, needs=needs))
         else:
             self._report(order, attempt or Attempt(never_started(_NOT_COLLECTED, time.time())))
         if attempt and attempt.seen.sick:
