@@ -6,7 +6,7 @@ It gives the test its sandbox, and puts what the run needs to know on the test's
 import contextlib
 import os
 import time
-from collections.abc import Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass, field
 
 import pytest
@@ -27,6 +27,7 @@ from rocmtest.plugin.observations import (
 )
 from rocmtest.plugin.requirements import fail_if_required, missing_in, skip_missing
 from rocmtest.process.own_variables import changed_variables
+from rocmtest.process.reachable import Left
 from rocmtest.process.resident import Leftovers
 from rocmtest.run import evidence, raised
 from rocmtest.run.python import inside
@@ -46,8 +47,7 @@ class _Attempt:
     seen: Observation
     has_failed: bool = False
     will_rerun: bool = False
-    #: The names of the processes that it left behind, which have been killed.
-    left_behind: Sequence[str] = ()
+    left_behind: Left = Left.NOTHING
 
 
 @dataclass(eq=False)
@@ -100,9 +100,8 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
             here.leftovers.before_test()
         try:
             yield here.attempt
-            here.attempt.left_behind = (
-                here.leftovers.end(here.wider_fixtures) if order.lease.devices else ()
-            )
+            if order.lease.devices:
+                here.attempt.left_behind = here.leftovers.end(here.wider_fixtures)
         finally:
             here.attempt = None
 

@@ -58,21 +58,43 @@ def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
     else:
         if declared:  # Later hooks may well ask for a GPU, if only for the header.
             state.view.confine_early(declared, None, 0)
+        state.view.was_blind = not (needs_a_gpu or given.get("collectonly"))
+        early_config.pluginmanager.register(_FailedStart(early_config))
         try:
-            with contextlib.nullcontext() if needs_a_gpu or given.get("collectonly") else no_gpus():
+            with no_gpus() if state.view.was_blind else contextlib.nullcontext():
                 yield
         except Exception:
-            if not (needs_a_gpu or given.get("collectonly")):
-                internals.stop_capturing(early_config)
-                with state.view.as_the_user_had_it():
-                    here = early_config.invocation_params.dir
-                    state.watch.start_again_with({_NEEDS_A_GPU: "1"}, here)
+            _start_again_with_gpus(early_config)
             raise
+
+
+class _FailedStart:
+    """pytest tells these hooks of an error in another plugin's `configure` or `sessionstart`."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.errisinstance(pytest.exit.Exception):
+            _start_again_with_gpus(self._config)
+
+    def pytest_internalerror(self) -> None:
+        _start_again_with_gpus(self._config)
+
+
+def _start_again_with_gpus(config: pytest.Config) -> None:
+    """A conftest.py may have given up only because it saw no GPU as it was imported."""
+    view, watch = state_of(config).view, state_of(config).watch
+    if view.was_blind:
+        internals.stop_capturing(config)
+        with view.as_the_user_had_it():
+            watch.start_again_with({_NEEDS_A_GPU: "1"}, config.invocation_params.dir)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
     config, state = session.config, state_of(session.config)
+    state.view.was_blind = False
     if (
         not state.stages
         or state.options.show_config_only
@@ -112,6 +134,7 @@ def launcher_of(session: pytest.Session) -> Launcher:
 def _collect_elsewhere(session: pytest.Session) -> Found:
     """It leaves pytest only the arguments that name native tests."""
     config, state = session.config, state_of(session.config)
+    state.view.was_blind = False
     if all(map(is_anchor, config.args)):
         return Found()
     rules = state.catalog.rules

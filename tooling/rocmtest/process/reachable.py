@@ -1,5 +1,6 @@
 """Finds the processes that a Python object holds, as a pool does its workers."""
 
+import enum
 import gc
 import subprocess
 import sys
@@ -8,6 +9,16 @@ import types
 #: Through these, everything in the interpreter could be reached.
 _NOT_FOLLOWED = (type, types.ModuleType, types.FunctionType, types.FrameType, types.GeneratorType)
 _DEEPEST, _MOST_OBJECTS = 8, 100_000
+
+
+class Left(enum.Enum):
+    """What a test has left behind."""
+
+    NOTHING = enum.auto()
+    #: Processes, which have been killed.
+    KILLED = enum.auto()
+    #: Processes that a library watches. It would raise an error in a later test if they died.
+    WATCHED = enum.auto()
 
 
 def processes_held_by(value: object) -> set[int]:

@@ -92,8 +92,16 @@ def test_a_conftest_neither_holds_a_gpu_nor_leaves_the_lease(suite, loads_us):
     assert not any(each["others"] for each in ran.used)
 
 
-def test_a_conftest_that_cannot_do_without_a_gpu_gets_the_pool(suite):
-    ran = suite(MANY, *POOL, files={"conftest.py": "import runtime\nassert runtime.DEVICES\n"})
+@pytest.mark.parametrize(
+    "check",
+    [
+        "assert runtime.DEVICES",
+        "def pytest_configure(): runtime.DEVICES[0]",
+        "def pytest_sessionstart(): runtime.DEVICES or pytest.exit('no GPU')",
+    ],
+)
+def test_a_conftest_that_cannot_do_without_a_gpu_gets_the_pool(suite, check):
+    ran = suite(MANY, *POOL, files={"conftest.py": f"import pytest, runtime\n{check}\n"})
     assert len(ran.results) == 12 and all(set(e["devices"]) <= {"1", "2", "5"} for e in ran.opened)
 
 
@@ -156,6 +164,19 @@ def test_a_pool_of_a_wider_fixture_keeps_the_processes_that_it_starts_later(suit
         def test_it(pool, n): use(helper=pool.submit(os.getpid).result())
     """
     assert len({each["helper"] for each in suite(source, "--gpu-pool=0", "--gpus=1").used}) == 1
+
+
+def test_a_process_that_a_library_watches_ends_with_its_worker(suite):
+    """PyTorch's DataLoader raises an error from SIGCHLD if one of its processes is killed."""
+    source = """
+        import multiprocessing, signal
+        def test_leaves():
+            left = multiprocessing.Process(target=time.sleep, args=[600], daemon=True)
+            left.start()
+            signal.signal(signal.SIGCHLD, lambda *_: left.exitcode == -signal.SIGKILL and os.abort())
+        def test_next(): use()
+    """
+    assert not suite(source, "--gpu-pool=0", "--gpus=1").used[0]["others"]
 
 
 def test_a_warning_does_not_bring_its_module_into_the_main_process(suite):

@@ -1,14 +1,15 @@
 """Ends the processes that a Python test has left behind in its own process."""
 
 import contextlib
+import gc
 import os
 import signal
+import sys
 import time
 from collections.abc import Hashable, Iterator, Mapping
 
 from rocmtest.process.linux.descendants import DYING_SECONDS, living_children, undying
-from rocmtest.process.linux.hung import name_of
-from rocmtest.process.reachable import processes_held_by
+from rocmtest.process.reachable import Left, processes_held_by
 
 #: A library starts these on first use, and needs them for the rest of the process.
 _OF_LIBRARIES = (
@@ -45,27 +46,31 @@ class Leftovers:
             each: whose for each, whose in self._sessions.items() if whose is not owner
         }
 
-    def end(self, values: Mapping[Hashable, object]) -> list[str]:
-        """Returns their names. They are not reaped, since a `Popen` may still wait for one.
+    def end(self, values: Mapping[Hashable, object]) -> Left:
+        """The killed are not reaped, since a `Popen` may still wait for one.
 
         `values` are those of the wider fixtures, since a pool starts its processes on first use.
         """
         if not (strays := self._strays()):
-            return []
+            return Left.NOTHING
         for owner, value in values.items():
             self._spared |= dict.fromkeys(processes_held_by(value).intersection(strays), owner)
-        names: dict[int, str] = {}
-        deadline = time.monotonic() + DYING_SECONDS
-        # Each death hands us the dead one's own children.
-        while strays := self._strays():
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            gc.collect()  # A pool that nothing refers to then ends its processes itself.
+            if {each.pid for each in multiprocessing.active_children()}.intersection(
+                self._strays()
+            ):
+                return Left.WATCHED
+        left, deadline = Left.NOTHING, time.monotonic() + DYING_SECONDS
+        while strays := self._strays():  # Each death hands us the dead one's own children.
+            left = Left.KILLED
             if time.monotonic() > deadline:
                 undying.update(strays)
             for pid in strays:
-                names.setdefault(pid, name_of(pid))
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
             time.sleep(0.002)
-        return list(names.values())
+        return left
 
     def _strays(self) -> list[int]:
         return [pid for pid, session in living_children().items() if self._is_stray(pid, session)]

@@ -90,7 +90,8 @@ class OwnStacks:
         if waits_for_debugger:
             # Under Yama, only a process's ancestors could attach otherwise.
             _libc.prctl(_PR_SET_PTRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
-            self._held = [each for each in _FAULTS if signal.getsignal(each) is signal.SIG_DFL]
+            # A sanitizer's own handler says more than a debugger would.
+            self._held = [] if hasattr(_libc, "__sanitizer_print_stack_trace") else list(_FAULTS)
         # faulthandler passes a fault on to the handler before it. `sleep` takes the signal's number
         # for seconds, in which the run freezes us. It is called once, so a fault stays fatal.
         for number in self._held:

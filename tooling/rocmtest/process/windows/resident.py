@@ -10,6 +10,7 @@ from typing import IO
 
 assert sys.platform == "win32"
 
+from rocmtest.process.reachable import Left
 from rocmtest.process.windows.jobs import Job
 from rocmtest.process.windows.statuses import return_code
 from rocmtest.process.windows.waiting import ends_within
@@ -83,5 +84,5 @@ class Leftovers:
 
     def release(self, owner: Hashable) -> None: ...
 
-    def end(self, values: Mapping[Hashable, object]) -> list[str]:
-        return []
+    def end(self, values: Mapping[Hashable, object]) -> Left:
+        return Left.NOTHING

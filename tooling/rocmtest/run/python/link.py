@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from rocmtest.process.reachable import Left
 from rocmtest.process.resident import Resident
 from rocmtest.run.settle import Decision
 from rocmtest.run.tests import Observation, Order, Test
@@ -43,8 +44,7 @@ class Ran(NamedTuple):
     health: Health = Health()
     #: Whether the test raised something other than a failed assertion or a skip.
     raised_oddly: bool = False
-    #: The names of the processes that the test left behind, which have been killed.
-    left_behind: Sequence[str] = ()
+    left_behind: Left = Left.NOTHING
 
 
 class InProgram(NamedTuple):

@@ -32,6 +32,8 @@ class OwnView:
         self._before: Mapping[str, str | None] = {}
         #: The devices that this process has been confined to, or None.
         self.labels: tuple[str, ...] | None = None
+        #: Whether a conftest.py was imported with no GPU in sight, until the session has started.
+        self.was_blind = False
 
     def confine_early(self, declared: str | None, count: int | None, number: int) -> None:
         """To `count` devices of the pool, or to all. Each `number` takes other ones, if it can."""

@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import TIMEOUT, Outcome
+from rocmtest.process.reachable import Left
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.python.birth import Birth
@@ -186,9 +187,11 @@ class Seat:
         attempt = Attempt(
             seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports
         )
-        has_lost = isinstance(ran, Death) or bool(ran.left_behind)
+        has_lost = isinstance(ran, Death) or ran.left_behind is Left.KILLED
         self._earlier.append(Earlier(test, seen.seconds, attempt.has_failed or has_lost))
         if is_well or not (test.needs.gpus or worker.is_gone):
+            if isinstance(ran, Ran) and ran.left_behind is Left.WATCHED:
+                self._dismiss()
             return _Run(attempt)
         self._dismiss(is_well=False)
         if not (seen.sick or self._is_on_trial):

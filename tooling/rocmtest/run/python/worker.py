@@ -154,6 +154,7 @@ class Worker:
         """The process is still there, in its hang or at its fault."""
         seconds, native = time.monotonic() - began, ""
         self.link.ignore_further_reports()
+        self.timeout_share = 0.0  # Only a test that came near its limit is listed.
         if not timeout:
             self._wait_for_python_stacks()
         if stacks := self._context.stacks:
