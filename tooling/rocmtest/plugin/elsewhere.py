@@ -53,7 +53,8 @@ def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
     if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
         yield
     elif number is not None or why_in_this_process(early_config, given):
-        state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number or 0)
+        count = str(given.get("rocmtest_gpus"))  # It has not been checked yet.
+        state.view.confine_early(declared, int(count) if count.isdecimal() else 1, number or 0)
         yield
     else:
         if declared:  # Later hooks may well ask for a GPU, if only for the header.

@@ -31,6 +31,7 @@ class Found:
     patterns: set[Name] = field(default_factory=set)
     #: Whether some module was imported with an entry's variables.
     had_variables: bool = False
+    has_hooks: bool = False
 
     def all_tests(self) -> Iterable[Test]:
         nowhere = Path()
@@ -39,6 +40,13 @@ class Found:
 
 def is_anchor(argument: str | Path) -> bool:
     return Path(path_in(str(argument))).name in _ANCHOR_NAMES
+
+
+def has_hooks_on_items(config: pytest.Config) -> bool:
+    """Whether a conftest.py looks at the list of all tests."""
+    hooks = config.hook.pytest_collection_modifyitems, config.hook.pytest_collection_finish
+    owners = (each.plugin_name for hook in hooks for each in hook.get_hookimpls())
+    return any(name.endswith("conftest.py") for name in owners)
 
 
 class _NotImported(pytest.File):
@@ -75,7 +83,9 @@ class Finder:
             self._with_natives[collector.path] = None
         if isinstance(collector, pytest.Session):
             report = yield
-            self.found.native_arguments += internals.take_unfound_ids(collector, self._with_natives)
+            self.found.native_arguments += internals.take_unfound_ids(
+                collector, self._with_natives.__contains__
+            )
             return report
         if not isinstance(collector, pytest.Module):
             return (yield)
@@ -110,4 +120,4 @@ class Finder:
         whole = [os.path.abspath(here / each) for each in self._config.args if "::" not in each]
         files = (file for file in self._with_natives if any(map(file.is_relative_to, whole)))
         found.native_arguments += map(str, files)
-        found.patterns = catalog.rules.used
+        found.patterns, found.has_hooks = catalog.rules.used, has_hooks_on_items(self._config)

@@ -6,7 +6,7 @@
 import contextlib
 import copy
 import json
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn, TextIO
@@ -118,9 +118,9 @@ def renamed_copy(item: pytest.Item, name: str) -> pytest.Item:
     return twin
 
 
-def take_unfound_ids(session: pytest.Session, files: Container[Path]) -> list[str]:
-    """The named ids in these files that fit no test. pytest then does not complain of them."""
-    taken = [name for name, _ in session._notfound if Path(name.partition("::")[0]) in files]
+def take_unfound_ids(session: pytest.Session, is_excused: Callable[[Path], bool]) -> list[str]:
+    """The named ids that fit no test, in the files that are excused. pytest then forgets them."""
+    taken = [name for name, _ in session._notfound if is_excused(Path(name.partition("::")[0]))]
     session._notfound[:] = [each for each in session._notfound if each[0] not in taken]
     return taken
 

@@ -123,6 +123,21 @@ def test_a_test_that_exists_only_with_more_devices_gets_them(suite):
     assert ran.outcomes["test_three"] == "skipped"
 
 
+def test_a_conftests_hook_sees_every_test_in_every_worker(suite):
+    conftest = """
+        def pytest_collection_modifyitems(items):
+            {item.name: item for item in items}["test_other"].add_marker("skip")
+    """
+    source = "def test_it(): use()\ndef test_other(): use()\n"
+    ran = suite(source, *POOL, files={"conftest.py": conftest})
+    assert ran.outcomes == {"test_it": "passed", "test_other": "skipped"}
+
+
+def test_under_dist_each_every_worker_has_one_lease(suite):
+    ran = suite("def test_it(): use()", *POOL, "-n2", "--dist=each")
+    assert sorted(each["devices"] for each in ran.used) == [["1"], ["2"]]
+
+
 def test_with_pdb_the_main_process_has_one_lease(suite):
     source = f"@pytest.mark.gpu\n{MANY}@pytest.mark.multi_gpu(2)\ndef test_pair(): use()\n"
     ran = suite(source, "--gpu-pool=1,2", "--pdb", "-k", "it[0] or pair", expect=None)
@@ -173,7 +188,7 @@ def test_a_process_that_a_library_watches_ends_with_its_worker(suite):
         def test_leaves():
             left = multiprocessing.Process(target=time.sleep, args=[600], daemon=True)
             left.start()
-            signal.signal(signal.SIGCHLD, lambda *_: left.exitcode == -signal.SIGKILL and os.abort())
+            signal.signal(signal.SIGCHLD, lambda *_: left.exitcode == -9 and os.abort())
         def test_next(): use()
     """
     assert not suite(source, "--gpu-pool=0", "--gpus=1").used[0]["others"]

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import pytest
 
+from rocmtest.plugin.context import state_of
+from rocmtest.plugin.finding import has_hooks_on_items
 from rocmtest.run.tests import Test
 
 #: These are keys of xdist's `workerinput`.
@@ -16,17 +18,22 @@ CHANNEL, UNSENT = "rocmtest.channel", "rocmtest.unsent"
 
 
 class Assignment(NamedTuple):
-    #: For each file, the names in it that have tests for this worker. None is for a collector.
+    is_collector: bool
+    #: For each file, the names in it that have tests for this worker. With None it collects all.
     names: dict[Path, set[str]] | None
     #: xdist's --dist mode, which it hides from its workers.
     mode: str
 
     @classmethod
     def of(cls, tests: Sequence[Test] | None, config: pytest.Config) -> "Assignment":
+        """A conftest.py's hook may look for certain tests, so it must be shown them all."""
+        found = state_of(config).found
+        if tests is None or (found and found.has_hooks) or has_hooks_on_items(config):
+            return cls(tests is None, None, config.option.dist)
         names = defaultdict(set)
-        for test in tests or ():
+        for test in tests:
             names[test.path].add(test.item.name)
-        return cls(None if tests is None else dict(names), config.option.dist)
+        return cls(False, dict(names), config.option.dist)
 
 
 class Stop(NamedTuple):

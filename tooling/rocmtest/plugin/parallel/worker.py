@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from rocmtest.model import path_in, split_pinned
+from rocmtest.model import split_pinned
 from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
@@ -40,8 +40,8 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Worker:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._channel = config, internals.worker_input(config)[CHANNEL]
-        self._names, self._mode = from_controller(config, "assignment")
-        self._finder = Finder(config, self._mode) if self._names is None else None
+        is_collector, self._names, self._mode = from_controller(config, "assignment")
+        self._finder = Finder(config, self._mode) if is_collector else None
         self._items: dict[str, pytest.Item] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
         self._send = self._outbox.send
@@ -53,7 +53,6 @@ class _Worker:
             config.pluginmanager.register(self._finder)
         else:
             config.option.lf = False
-            config.args = list(dict.fromkeys(map(path_in, config.args)))
         xdist_internals.divert_reports(config, self._outbox.add)
         internals.silence_terminal(config)
 
@@ -66,6 +65,14 @@ class _Worker:
         if self._names is None or not isinstance(collector, pytest.Module):
             return None
         return [] if self._names.get(collector.path, set()).isdisjoint([name, ""]) else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        """An id may name a native test, or one that exists only with other devices."""
+        report = yield
+        if isinstance(collector, pytest.Session) and not self._finder:
+            internals.take_unfound_ids(collector, lambda path: True)
+        return report
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items[item.nodeid] = item
