@@ -116,7 +116,7 @@ def pytest_fixture_setup(
     here = request.config.stash[_HERE]
     fixturedef.addfinalizer(lambda: here.leftovers.release(fixturedef))
     fixturedef.addfinalizer(lambda: here.wider_fixtures.pop(fixturedef, None))
-    with here.leftovers.started_by(fixturedef):
+    with here.leftovers.started_by(fixturedef), inside.preparing():
         here.wider_fixtures[fixturedef] = value = yield
     return value
 

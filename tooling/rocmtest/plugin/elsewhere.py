@@ -19,7 +19,7 @@ from rocmtest.plugin.native import NativeTests
 from rocmtest.run.python import inside
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.link import Launcher
-from rocmtest.run.python.own_view import has_a_driver, no_gpus
+from rocmtest.run.python.own_view import has_a_driver
 
 #: It is set for a command that was started again because a conftest.py needs to see a GPU.
 _NEEDS_A_GPU = "ROCMTEST_CONFTEST_NEEDS_GPU"
@@ -57,15 +57,16 @@ def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
         state.view.confine_early(declared, int(count) if count.isdecimal() else 1, number or 0)
         yield
     else:
-        if declared:  # Later hooks may well ask for a GPU, if only for the header.
+        if declared and not given.get("rocmtest_slurm"):
             state.view.confine_early(declared, None, 0)
-        state.view.was_blind = not (needs_a_gpu or given.get("collectonly"))
+        if not (needs_a_gpu or given.get("collectonly") or given.get("rocmtest_slurm")):
+            state.view.was_blind = True
+            state.view.hide_all()
         early_config.pluginmanager.register(_FailedStart(early_config))
         try:
-            with no_gpus() if state.view.was_blind else contextlib.nullcontext():
-                yield
+            yield
         except Exception:
-            _start_again_with_gpus(early_config)
+            start_again_with_gpus(early_config)
             raise
 
 
@@ -77,13 +78,13 @@ class _FailedStart:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if excinfo.errisinstance(pytest.exit.Exception):
-            _start_again_with_gpus(self._config)
+            start_again_with_gpus(self._config)
 
     def pytest_internalerror(self) -> None:
-        _start_again_with_gpus(self._config)
+        start_again_with_gpus(self._config)
 
 
-def _start_again_with_gpus(config: pytest.Config) -> None:
+def start_again_with_gpus(config: pytest.Config) -> None:
     """A conftest.py may have given up only because it saw no GPU as it was imported."""
     view, watch = state_of(config).view, state_of(config).watch
     if view.was_blind:
@@ -104,15 +105,15 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
         return (yield)
     context, platform = context_of(config), context_of(config).tree.platform
     has_gpus = context.gpus.devices or has_a_driver()
-    with contextlib.ExitStack() as meanwhile:
-        if why_in_this_process(config, vars(config.option)):
-            state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
-        elif not state.options.runs_tests:
-            state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
-        elif has_gpus or state.options.is_parallel or state.catalog.has_variables:
-            state.found = _collect_elsewhere(session)
-            meanwhile.enter_context(no_gpus())
-        result = yield
+    if why_in_this_process(config, vars(config.option)):
+        state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
+    elif not state.options.runs_tests:
+        state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
+    elif has_gpus or state.options.is_parallel or state.catalog.has_variables:
+        state.found = _collect_elsewhere(session)
+        if has_gpus:
+            state.view.hide_all()
+    result = yield
     session.testscollected = len(state.stages.tests)
     return result
 
@@ -122,6 +123,11 @@ def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> list[
     """A worker has collected the Python tests of any file that is not named like an anchor."""
     is_elsewhere = state_of(collector.config).found and not is_anchor(collector.path)
     return [] if is_elsewhere and not isinstance(obj, NativeTests) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    state_of(session.config).view.stop_hiding()
 
 
 def launcher_of(session: pytest.Session) -> Launcher:

@@ -5,9 +5,10 @@ from collections.abc import Generator
 
 import pytest
 
+from rocmtest.errors import RocmtestError
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
-from rocmtest.plugin.elsewhere import while_loading_conftests
+from rocmtest.plugin.elsewhere import start_again_with_gpus, while_loading_conftests
 from rocmtest.run.guarding import Watch, start_pytest_again
 from rocmtest.run.python.own_view import has_a_driver
 
@@ -44,7 +45,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     internals.take_over_reruns(config)
     try:
         status = yield
-    except pytest.UsageError:
+    except pytest.UsageError as error:
+        if not isinstance(error.__cause__, RocmtestError | OSError):  # Those are our own.
+            start_again_with_gpus(config)
         state_of(config).watch.end(pytest.ExitCode.USAGE_ERROR)
         raise
     state_of(config).watch.end(status)

@@ -119,9 +119,21 @@ def test_bisection_names_the_polluter_and_the_failure_can_be_repeated(suite, tmp
     assert again.outcomes == {"test_pollutes": "passed", "test_victim": "failed"}
 
 
-def test_a_failure_that_does_not_come_back_stays_a_failure(suite):
+@pytest.mark.parametrize("earlier", ["pass", "assert 0"])
+def test_a_failure_that_does_not_come_back_stays_a_failure(suite, earlier):
     flaky = "def test_flaky(): first = not os.path.exists('x'); open('x', 'w'); assert not first\n"
-    assert suite(innocents("before", 1) + flaky, *ONE, expect=1).bad == {"test_flaky"}
+    assert "test_flaky" in suite(f"def test_a(): {earlier}\n{flaky}", *ONE, expect=1).bad
+
+
+def test_an_import_that_fails_on_one_gpu_says_why(suite):
+    source = """
+        if runtime.DEVICES == ["1"]: raise OSError("no kernel image")
+        def test_it(record_property): record_property("odd", lambda: 0)
+    """
+    ran = suite(source, "--gpu-pool=0,1", "--gpus=1", "--each-gpu", expect=1)
+    assert (
+        ran.bad == {"test_it@gpu1"} and "no kernel image" in ran.results["test_it@gpu1"]["message"]
+    )
 
 
 def test_a_module_that_kills_the_collector_fails_the_run(suite):

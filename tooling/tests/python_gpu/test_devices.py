@@ -98,11 +98,22 @@ def test_a_conftest_neither_holds_a_gpu_nor_leaves_the_lease(suite, loads_us):
         "assert runtime.DEVICES",
         "def pytest_configure(): runtime.DEVICES[0]",
         "def pytest_sessionstart(): runtime.DEVICES or pytest.exit('no GPU')",
+        "def pytest_configure():\n if not runtime.DEVICES: raise pytest.UsageError('no GPU')",
     ],
 )
 def test_a_conftest_that_cannot_do_without_a_gpu_gets_the_pool(suite, check):
     ran = suite(MANY, *POOL, files={"conftest.py": f"import pytest, runtime\n{check}\n"})
     assert len(ran.results) == 12 and all(set(e["devices"]) <= {"1", "2", "5"} for e in ran.opened)
+
+
+@pytest.mark.parametrize("scope", ["session", "function"])
+def test_a_fixture_cannot_pick_a_gpu_outside_the_lease(suite, scope):
+    source = f"""
+        @pytest.fixture(scope="{scope}")
+        def pin(): os.environ["ROCR_VISIBLE_DEVICES"] = "7"
+        def test_it(pin): assert subprocess.getoutput("echo $ROCR_VISIBLE_DEVICES") == "3"
+    """
+    suite(source, "--gpu-pool=3", "--gpus=1")
 
 
 def test_a_test_that_exists_only_with_more_devices_gets_them(suite):

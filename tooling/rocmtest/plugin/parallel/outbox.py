@@ -4,6 +4,7 @@ The reports of its earlier phases wait in a file meanwhile, from which they are 
 """
 
 import contextlib
+import marshal
 import os
 import pickle
 import threading
@@ -35,6 +36,25 @@ class Outbox:
 
     def close(self) -> None:
         self._file.close()
+
+
+def plain_report(data: dict[str, Any]) -> dict[str, Any]:
+    """An object of the test's own becomes text, or the main process would import its module."""
+    if data.get("user_properties"):
+        data["user_properties"] = _plain(data["user_properties"])
+    try:
+        marshal.dumps(data)
+    except ValueError:
+        return dict(_plain(data))
+    return data
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_plain, value))
+    return value if type(value) in (str, bytes, int, float, bool, type(None)) else str(value)
 
 
 def messages_in(data: bytes) -> list[Any]:

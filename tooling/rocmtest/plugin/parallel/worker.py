@@ -8,13 +8,14 @@ from typing import Any
 
 import pytest
 
-from rocmtest.model import split_pinned
+from rocmtest.model import Outcome, Verdict, split_pinned
 from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
+from rocmtest.plugin.observations import message_of
 from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Fault, Stop, Warned
-from rocmtest.plugin.parallel.outbox import Outbox
+from rocmtest.plugin.parallel.outbox import Outbox, plain_report
 from rocmtest.run.python import inside
 from rocmtest.run.python.birth import limit_of, more_gpus_for
 from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
@@ -23,6 +24,10 @@ from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
 #: pytest-timeout has so long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
+_NOT_COLLECTED = (
+    "Different tests were collected in its worker, which lacks this one. "
+    "Test ids must be the same in every process"
+)
 #: A test that has failed in time has at least so long for its traceback and its teardown.
 _REPORTING_SECONDS = 60.0
 
@@ -43,6 +48,7 @@ class _Worker:
         is_collector, self._names, self._mode = from_controller(config, "assignment")
         self._finder = Finder(config, self._mode) if is_collector else None
         self._items: dict[str, pytest.Item] = {}
+        self._not_collected: dict[str, pytest.CollectReport] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
         self._send = self._outbox.send
         self._runtimes = LoadedRuntimes()
@@ -53,7 +59,7 @@ class _Worker:
             config.pluginmanager.register(self._finder)
         else:
             config.option.lf = False
-        xdist_internals.divert_reports(config, self._outbox.add)
+        xdist_internals.divert_reports(config, lambda data: self._outbox.add(plain_report(data)))
         internals.silence_terminal(config)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -70,6 +76,8 @@ class _Worker:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         """An id may name a native test, or one that exists only with other devices."""
         report = yield
+        if not report.passed:
+            self._not_collected[collector.nodeid] = report
         if isinstance(collector, pytest.Session) and not self._finder:
             internals.take_unfound_ids(collector, lambda path: True)
         return report
@@ -99,7 +107,7 @@ class _Worker:
         while message := pickle.loads(self._channel.receive()):
             order, after = message
             if not (item := self._item_of(order.test)) or self._needs_more_gpus(item, order):
-                self._send(Ran(exists=False))
+                self._send(Ran(self._why_absent(order.test)))
                 continue
             with xdist_internals.reporting_on(self._config, last):
                 attempt.tear_down_what_was_kept(last, item)
@@ -118,6 +126,17 @@ class _Worker:
             show_markers(self._items[test.id], test)
         return self._items.get(test.id)
 
+    def _why_absent(self, test: Test) -> Verdict:
+        report = next(filter(None, map(self._not_collected.get, test.item.scopes)), None)
+        if not report:
+            return Verdict(Outcome.ERROR, _NOT_COLLECTED)
+        if report.skipped:
+            return Verdict(Outcome.SKIPPED, message_of(report))
+        last_line = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
+        return Verdict(
+            Outcome.ERROR, f"its worker could not collect it: {last_line}\n{report.longreprtext}"
+        )
+
     def _needs_more_gpus(self, item: pytest.Item, order: Order) -> bool:
         is_skipped_only_here = not order.test.item.is_skipped and internals.is_skipped_at_import(
             item
@@ -133,7 +152,7 @@ class _Worker:
             own.sandbox.on_program = lambda is_waiting: self._send(InProgram(is_waiting))
             self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
         health = self._runtimes.health() if order.test.needs.gpus else Health()
-        return Ran(True, health, self._raised_oddly and not own.sandbox.was_used, own.left_behind)
+        return Ran(None, health, self._raised_oddly and not own.sandbox.was_used, own.left_behind)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:

@@ -78,6 +78,8 @@ def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation
     finished = death.as_program(str(log or ""))
     said = finished.ending if death.timeout else f"its process {finished.ending}"
     cause = (log and not death.timeout and headline_for(finished, said)) or said
+    if death.error:
+        cause = f"pytest itself failed in its worker: {death.error.strip().splitlines()[-1]}"
     frames = _PYTHON_FRAME.findall(_tidy(death.python_stacks))
     if frames and cause == said:
         path, line, function = frames[0]

@@ -33,6 +33,8 @@ class Attempt(NamedTuple):
     seen: Observation
     #: What the door needs to show it.
     reports: Any = None
+    #: Whether its worker lacked the test, or would have skipped it. `seen` then says why.
+    is_absent: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -71,8 +73,18 @@ class Inquiries:
         self._count(was_futile=alone.has_failed)
         if alone.has_failed:
             return first
-        suspects = self._latest([each for each in earlier if not each.is_to_blame])
-        polluters = self._find(suspects, lambda tests: trial(tests).has_failed)
+
+        def fails_after(tests: Sequence[Test]) -> bool:
+            return trial(tests).has_failed
+
+        # It is innocent only if its failure comes back after those that are to blame.
+        blamed = self._latest([each for each in earlier if each.is_to_blame])
+        if blamed and fails_after(blamed):
+            return alone
+        suspects = self._latest(earlier)
+        polluters = self._find(suspects, fails_after)
+        if not set(blamed).isdisjoint(polluters) and len(polluters) <= MOST_POLLUTERS:
+            return alone
         reason = first.seen.teardown_error or first.seen.verdict.reason
         does = "passes" if alone.seen.verdict.outcome is Outcome.PASSED else "is skipped"
         if polluters:
@@ -80,8 +92,6 @@ class Inquiries:
             first = _with_reason(first, order_dependent(names, reason, alone=does))
             verdict = replace(first.seen.verdict, after=named_polluters(names))
             return first._replace(seen=first.seen._replace(verdict=verdict, may_repeat=False))
-        if any(each.is_to_blame for each in earlier):
-            return alone
         which = (
             "the same tests"
             if len(suspects) == len(earlier)

@@ -1,7 +1,9 @@
 """What a worker's process does for itself, from before pytest is imported."""
 
+import contextlib
 import gc
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from rocmtest.engine.confinement import DEVICE_VARIABLES, within_lease
@@ -34,20 +36,39 @@ def imports_are_over() -> None:
         gc.set_threshold(*_USUAL_THRESHOLDS)
     gc.collect()  # An import may have dropped memory of the GPU's.
     gc.freeze()
-    # A test may set the lease's variables for a program that it starts, or just to read them back.
-    os.environ.__class__ = _Environ
+    _OnLease.is_preparing = False
+
+
+@contextlib.contextmanager
+def preparing() -> Iterator[None]:
+    """A fixture that outlasts a test may pick a device for its worker, as a conftest.py may."""
+    before, _OnLease.is_preparing = _OnLease.is_preparing, True
+    try:
+        yield
+    finally:
+        _OnLease.is_preparing = before
 
 
 class _OnLease(_Environ):  # type: ignore[misc]
-    """Many a conftest.py picks a device for its worker, and would so leave the lease."""
+    """Many a suite picks a device for its worker, and would so leave the lease.
+
+    A test may set those variables just to read them back, so it sees its own value in `os.environ`.
+    Only the runtime, which reads the real environment, is then kept on the lease.
+    """
 
     lease: dict[str, str] = {}  # noqa: RUF012
+    is_preparing = True
 
     def __setitem__(self, name: str, value: str) -> None:
-        if (leased := self.lease.get(name)) is not None:
-            value = leased and within_lease(value, leased)
-        super().__setitem__(name, value)
+        if (leased := self.lease.get(name)) is None or not isinstance(value, str):
+            super().__setitem__(name, value)
+            return
+        within = leased and within_lease(value, leased)
+        super().__setitem__(name, within if self.is_preparing else value)
+        os.putenv(name, within)
 
     def __delitem__(self, name: str) -> None:
-        if name not in self.lease:
+        if name not in self.lease or not self.is_preparing:
             super().__delitem__(name)
+        if name in self.lease:
+            os.putenv(name, self.get(name, self.lease[name]))

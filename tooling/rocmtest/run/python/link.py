@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from rocmtest.model import Verdict
 from rocmtest.process.reachable import Left
 from rocmtest.process.resident import Resident
 from rocmtest.run.settle import Decision
@@ -39,8 +40,8 @@ class Ready(NamedTuple):
 class Ran(NamedTuple):
     """The worker has finished a test, and this is the state that it is in."""
 
-    #: False if the worker has no test of that id, or skips one that the collector would not.
-    exists: bool = True
+    #: It is set if the worker has no test of that id, or skips one that the collector would not.
+    absence: Verdict | None = None
     health: Health = Health()
     #: Whether the test raised something other than a failed assertion or a skip.
     raised_oddly: bool = False

@@ -22,14 +22,11 @@ def has_a_driver() -> bool:
     return any(map(os.path.exists, _DRIVERS))
 
 
-def no_gpus() -> contextlib.AbstractContextManager[None]:
-    return changed_variables(hiding_variables(Platform.AMD) | hiding_variables(Platform.NVIDIA))
-
-
 class OwnView:
     def __init__(self, resources: contextlib.ExitStack) -> None:
         self._resources = resources
-        self._before: Mapping[str, str | None] = {}
+        self._before: dict[str, str | None] = {}
+        self._blindness = contextlib.ExitStack()
         #: The devices that this process has been confined to, or None.
         self.labels: tuple[str, ...] | None = None
         #: Whether a conftest.py was imported with no GPU in sight, until the session has started.
@@ -46,9 +43,22 @@ class OwnView:
     def confine(self, platform: Platform, devices: Sequence[Device]) -> None:
         if devices and self.labels is None:
             variables = confining_variables(platform, devices)
-            self._before = {name: os.environ.get(name) for name in variables}
-            self._resources.enter_context(changed_variables(variables))
+            self._change(variables, self._resources)
             self.labels = tuple(device.label for device in devices)
+
+    def hide_all(self) -> None:
+        """Until `stop_hiding`."""
+        self._resources.callback(self.stop_hiding)
+        self._change(
+            hiding_variables(Platform.AMD) | hiding_variables(Platform.NVIDIA), self._blindness
+        )
+
+    def stop_hiding(self) -> None:
+        self._blindness.close()
+
+    def _change(self, variables: Mapping[str, str], until: contextlib.ExitStack) -> None:
+        self._before = {name: os.environ.get(name) for name in variables} | self._before
+        until.enter_context(changed_variables(variables))
 
     @contextlib.contextmanager
     def as_the_user_had_it(self) -> Iterator[None]:

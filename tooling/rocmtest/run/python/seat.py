@@ -22,7 +22,7 @@ from rocmtest.run.python.inquiry import Attempt, Earlier, Inquiries
 from rocmtest.run.python.link import Launcher, Ran
 from rocmtest.run.python.worker import Stopped, Worker
 from rocmtest.run.settle import settle
-from rocmtest.run.tests import Order, Test, filled_in, nothing_seen
+from rocmtest.run.tests import Observation, Order, Test, filled_in, nothing_seen
 
 
 class Crew(Protocol):
@@ -38,14 +38,13 @@ class Crew(Protocol):
     def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]: ...
 
     # These are to be posted.
-    def ended(self, seat: "Seat", order: Order, attempt: Attempt | None) -> None: ...
+    def ended(self, seat: "Seat", order: Order, attempt: Attempt) -> None: ...
     def died(self, birth: Birth | None, text: str) -> None: ...
     def left(self, seat: "Seat") -> None: ...
 
 
 class _Run(NamedTuple):
-    #: None if the worker has no such test.
-    attempt: Attempt | None
+    attempt: Attempt
     #: False if the process is gone, or cannot be trusted with another test.
     is_well: bool = True
 
@@ -116,7 +115,7 @@ class Seat:
             self._crew.post(functools.partial(worker.link.show_the_rest, with_errors=False))
         return Attempt(seen._replace(seconds=time.time() - began, may_repeat=False), reports)
 
-    def _attempt(self, order: Order, after: Test | None) -> Attempt | None:
+    def _attempt(self, order: Order, after: Test | None) -> Attempt:
         if order.pause and self._crew.stopping.wait(order.pause):
             raise Stopped
         if self._worker and (death := self._worker.death_while_idle()):
@@ -126,7 +125,7 @@ class Seat:
             self._dismiss(is_well=not self._is_in_doubt)
         was_in_doubt = self._is_in_doubt
         earlier, (attempt, is_well) = self._earlier, self._run(order, after)
-        if attempt and len(earlier) > 1 and self._is_suspicious(order, attempt):
+        if not attempt.is_absent and len(earlier) > 1 and self._is_suspicious(order, attempt):
             trial = functools.partial(self._trial, order)
             is_well = is_well and not was_in_doubt
             attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
@@ -153,7 +152,7 @@ class Seat:
         attempt, _ = self._run(replace(order, folder=f"{order.folder}.again"), None)
         if before:
             self._dismiss()
-        return attempt or Attempt(never_started("it was not collected again", time.time()))
+        return attempt
 
     def _run(self, order: Order, after: Test | None) -> _Run:
         began, test = time.time(), order.test
@@ -168,8 +167,9 @@ class Seat:
                 return _Run(Attempt(never_started(text, began)), False)
             self.start_seconds, began = worker.start_seconds, time.time()
         ran = worker.run(self._as_sent(order), after)
-        if isinstance(ran, Ran) and not ran.exists:
-            return _Run(None)
+        if isinstance(ran, Ran) and ran.absence:
+            seen = Observation(ran.absence, began, started=False, may_repeat=False)
+            return _Run(Attempt(seen, is_absent=True))
         seen, reports = worker.link.take_reports(began)
         if isinstance(ran, Death):
             seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False

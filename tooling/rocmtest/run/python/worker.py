@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from rocmtest.engine.confinement import DEVICE_VARIABLES
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.process.log import EXCERPT_SIZE
 from rocmtest.process.resident import Resident
@@ -47,10 +48,12 @@ class Worker:
         self.timeout_share = 0.0
         descriptor, name = tempfile.mkstemp(".stacks", ".worker-", context.output)
         os.close(descriptor)
+        # This process may have hidden the GPUs from itself.
+        env = {name: value for name, value in os.environ.items() if name not in DEVICE_VARIABLES}
+        users = context.settings.environ
+        env |= {name: users[name] for name in DEVICE_VARIABLES if name in users} | dict(variables)
         self._stacks, is_serial = Path(name), not context.options.is_parallel
-        self._process = Resident(
-            launcher.command, {**os.environ, **variables}, shares_output=is_serial
-        )
+        self._process = Resident(launcher.command, env, shares_output=is_serial)
         self.link = launcher.link_to(self._process, self._stacks)
 
     def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:

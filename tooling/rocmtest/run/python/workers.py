@@ -35,10 +35,6 @@ _IDLE_SECONDS = 1.0
 _STARTS_PER_TURN = 5
 #: After so many workers of one birth have died as they started, no more are tried.
 _MOST_FAILED_STARTS = 3
-_NOT_COLLECTED = (
-    "Different tests were collected in its worker, which lacks this one. "
-    "Test ids must be the same in every process"
-)
 
 
 class Workers(Executor):
@@ -157,18 +153,18 @@ class Workers(Executor):
             for t in list(each.tests.values())
         ]
 
-    def ended(self, seat: Seat, order: Order, attempt: Attempt | None) -> None:
+    def ended(self, seat: Seat, order: Order, attempt: Attempt) -> None:
         seat.idle_since = time.monotonic()
-        if attempt and attempt.seen.started:
+        if attempt.seen.started:
             self._failed_starts.pop(seat.birth, None)
         if self._is_wanted_elsewhere(seat):
             seat.leave()
-        if not attempt and (gpus := more_gpus_for(order, self.context.gpus)):
+        if attempt.is_absent and (gpus := more_gpus_for(order, self.context.gpus)):
             needs = order.test.needs._replace(gpus=gpus)
             self._supervisor.put_back(order, replace(order.test, needs=needs))
         else:
-            self._report(order, attempt or Attempt(never_started(_NOT_COLLECTED, time.time())))
-        if attempt and attempt.seen.sick:
+            self._report(order, attempt)
+        if attempt.seen.sick:
             for each in self._seats:
                 if any(device.label in attempt.seen.sick for device in each.held.devices):
                     each.leave()
