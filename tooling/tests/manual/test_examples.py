@@ -69,7 +69,7 @@ def test_the_tutorial(here):
 def test_adopting_a_ctest_project(here):
     first, shards, gate = blocks(page("adopting.md"), "sh")
     tree_of(here / "build", test("gemm", ":"), test("gemm_bf16", "exit 1"), test("fft", ":"))
-    assert "1 failed, 2 passed" in run("bash", "-c", first, expect=1).stdout
+    assert "1 failed, 2 passed" in run("bash", "-c", first, expect=8).stdout
     write_files(here, {"rocmtest.toml": example("adopting.md", "toml")})
     assert "2 passed, 1 xfailed" in type_in(shards + gate)
     assert (here / "merged/durations.json").is_file()
