@@ -165,6 +165,15 @@ def test_without_n_a_hook_at_the_end_can_still_fail_the_run(suite):
     suite(innocents("it", 1), *ONE, files={"conftest.py": conftest}, expect=1)
 
 
+def test_a_fork_that_raises_ends_there(suite):
+    source = """
+        def test_it():
+            if not (child := os.fork()): sys.exit(7)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+    """
+    suite(source, *ONE)
+
+
 def test_coverage_is_measured_in_the_worker_of_a_serial_run(suite):
     files = {"covered.py": "def double(x):\n    return 2 * x\n"}
     source = "import covered\ndef test_it(): assert covered.double(1) == 2\n"

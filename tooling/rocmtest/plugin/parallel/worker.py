@@ -1,5 +1,6 @@
 """A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
 
+import os
 import pickle
 import warnings
 from collections.abc import Generator
@@ -51,7 +52,7 @@ class _Worker:
         self._not_collected: dict[str, pytest.CollectReport] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
         self._send = self._outbox.send
-        self._runtimes = LoadedRuntimes()
+        self._runtimes, self._pid = LoadedRuntimes(), os.getpid()
         self._raised_oddly = False
         self._limit: float | None = None
         config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
@@ -156,6 +157,10 @@ class _Worker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if os.getpid() != self._pid:  # A fork of the test's would go on to wait for our orders.
+            error = call.excinfo and call.excinfo.value
+            code = error.code if isinstance(error, SystemExit) else int(error is not None)
+            os._exit(code if isinstance(code, int) else int(code is not None))
         ordinary = AssertionError, pytest.fail.Exception, pytest.skip.Exception
         if call.excinfo and not call.excinfo.errisinstance(ordinary):
             self._raised_oddly |= call.excinfo.typename != "SkipTest"

@@ -125,19 +125,25 @@ class Seat:
             self._dismiss(is_well=not self._is_in_doubt)
         was_in_doubt = self._is_in_doubt
         earlier, (attempt, is_well) = self._earlier, self._run(order, after)
-        if not attempt.is_absent and len(earlier) > 1 and self._is_suspicious(order, attempt):
+        if (
+            not attempt.is_absent
+            and len(earlier) > 1
+            and self._is_suspicious(order, attempt, was_in_doubt)
+        ):
             trial = functools.partial(self._trial, order)
             is_well = is_well and not was_in_doubt
             attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
             self._is_on_trial = False
         return attempt
 
-    def _is_suspicious(self, order: Order, attempt: Attempt) -> bool:
+    def _is_suspicious(self, order: Order, attempt: Attempt, was_in_doubt: bool) -> bool:
         """A failure that is known, or that a program or a sick device caused, needs no inquiry."""
         seen = attempt.seen
         if not (order.test.needs.gpus and seen.verdict.outcome.is_bad) or order.earlier.attempts:
             return False
         if seen.ending or seen.endings or seen.sick or seen.verdict.missing:
+            return False
+        if order.round > 1 and not was_in_doubt:  # --repeat is itself the inquiry.
             return False
         policy = order.test.policy._replace(reruns=order.test.policy.reruns._replace(times=0))
         once = replace(order, test=replace(order.test, policy=policy))
