@@ -20,7 +20,8 @@ def cache_folder(environ: Mapping[str, str]) -> Path:
     preferred = Path(environ.get("ROCMTEST_CACHE_DIR") or Path(home_cache, "rocmtest"))
     # With no home at all, "~" stays as it is and would name a folder here.
     if not str(preferred).startswith("~") and _is_writable(preferred):
-        return preferred.absolute()
+        # pytest's cache plugin crashes on `..`, which may also follow a link.
+        return preferred.resolve() if ".." in preferred.parts else preferred.absolute()
     if sys.platform != "win32":
         fallback = Path(tempfile.gettempdir(), f"rocmtest-{os.getuid()}")
         if _is_writable(fallback) and _is_private(fallback, os.getuid()):

@@ -33,6 +33,13 @@ def test_a_bad_value_names_its_variable(name):
         Settings.read({name: "maybe"})
 
 
+def test_a_cache_folder_with_two_dots_is_the_one_that_the_system_means(tmp_path):
+    (tmp_path / "real/inner").mkdir(parents=True)
+    (tmp_path / "link").symlink_to(tmp_path / "real/inner")
+    found = cache_folder({"ROCMTEST_CACHE_DIR": f"{tmp_path}/link/../cache"})
+    assert found == tmp_path / "real/cache"
+
+
 def test_an_unwritable_cache_falls_back_to_a_private_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     unwritable = {"XDG_CACHE_HOME": "/proc/nowhere"}
