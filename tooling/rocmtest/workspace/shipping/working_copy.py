@@ -21,6 +21,7 @@ from rocmtest.files import remove, write_if_changed
 from rocmtest.process.conventions import program_at, require_linux
 from rocmtest.process.locking import try_lock
 from rocmtest.workspace.shipping.cmake_copy import name_of_tool
+from rocmtest.workspace.shipping.old_copies import remove_old_copies
 from rocmtest.workspace.shipping.paths import Mentions
 from rocmtest.workspace.shipping.suite import (
     COPIES,
@@ -155,18 +156,26 @@ def working_copy(manifest: Path) -> WorkingCopy:
 
 def _take_a_copy(manifest: Path, home: Path) -> WorkingCopy:
     home.mkdir(parents=True, exist_ok=True)
+    # This is looked for first, because another run may have given up an earlier copy meanwhile.
+    for claim in home.glob("*.lock"):
+        if claim.read_bytes() == _claim_of(os.getppid(), manifest) and _is_held(claim):
+            return WorkingCopy(manifest, claim.with_suffix(""))
     for number in itertools.count(1):
         claim = home / f"{number}.lock"
         # NFS locks only a file that is open for writing.
         lock, copy = os.open(claim, os.O_RDWR | os.O_CREAT, 0o600), home / str(number)
         if try_lock(lock):
-            claim.write_bytes(_claim_of(os.getpid(), manifest))
-            (taken := WorkingCopy(manifest, copy)).restore()
-            return taken
-        os.close(lock)
-        if claim.read_bytes() == _claim_of(os.getppid(), manifest):
             break
-    return WorkingCopy(manifest, copy)
+        os.close(lock)
+    claim.write_bytes(_claim_of(os.getpid(), manifest))
+    remove_old_copies(home.parent)
+    (taken := WorkingCopy(manifest, copy)).restore()
+    return taken
+
+
+def _is_held(claim: Path) -> bool:
+    with claim.open("r+b") as lock:
+        return not try_lock(lock.fileno())
 
 
 def _claim_of(process: int, manifest: Path) -> bytes:
