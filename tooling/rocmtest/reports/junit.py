@@ -14,6 +14,8 @@ from typing import NamedTuple
 from rocmtest.model import Outcome, Result, Run, split_pinned
 from rocmtest.reports.summary import local_start
 
+#: The history reads this message back from stored files.
+NEVER_STARTED = "it never started"
 _NOT_ALLOWED_IN_XML = "\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"
 _ODD_IN_TEXT = re.compile(f"[&<>{_NOT_ALLOWED_IN_XML}]")
 _ODD_IN_A_VALUE = re.compile(f'[&<>"\t\n\r{_NOT_ALLOWED_IN_XML}]')
@@ -45,7 +47,7 @@ def junit_xml(run: Run, *, name: str = "rocmtest", prefix: str = "") -> bytes:
 def junit_lines(run: Run, *, name: str = "rocmtest", prefix: str = "") -> Iterator[str]:
     # A CI page shows only test cases, so a fault of the whole run must become one.
     faults = [Result("run::fault", Outcome.ERROR, fault, title=fault) for fault in run.faults]
-    unstarted = (Result(test, Outcome.SKIPPED, "it never started") for test in run.not_started)
+    unstarted = (Result(test, Outcome.SKIPPED, NEVER_STARTED) for test in run.not_started)
     others = [result for result in run.results if result.outcome is not Outcome.PASSED]
     counts = Counter(_TAGS.get(result.outcome) for result in others)
     suite = {

@@ -34,8 +34,16 @@ def without_reruns(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
 def is_unfinished(result: Result) -> bool:
     if result.outcome is not Outcome.ERROR:
         return False
-    died = not result.attempts and result.message.endswith(_WHILE_IT_RAN)
-    return died or result.message in (INTERRUPTED, NO_SHARD_RAN_IT)
+    # A test that has attempts did end, whatever its message may say about a run.
+    return says_unfinished(result.message) and (
+        not result.attempts or result.message in (INTERRUPTED, NO_SHARD_RAN_IT)
+    )
+
+
+def says_unfinished(message: str) -> bool:
+    """Whether this is the message of a test whose run was stopped, was killed or was lost."""
+    died = message.startswith(_ABOUT_ITS_END) and message.endswith(_WHILE_IT_RAN)
+    return died or message in (INTERRUPTED, NO_SHARD_RAN_IT)
 
 
 def unfinished_tests(run: Run) -> list[str]:

@@ -15,7 +15,7 @@ from history_of_tests.stories import FIRST, answer, listed, night, run_of, saved
 from rocmtest.history.nights.adding import add
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
-from rocmtest.model import INTERRUPTED, Attempt, Excuse, Origin, Outcome, Result
+from rocmtest.model import INTERRUPTED, NO_SHARD_RAN_IT, Attempt, Excuse, Origin, Outcome, Result
 from rocmtest.reports.junit import junit_xml
 from rocmtest.reports.merge import merge
 from support import run, write_files
@@ -79,7 +79,7 @@ def test_a_test_that_the_run_cut_short_has_not_failed(tmp_path, history, results
     ran = (Attempt(FIRST, 1, "n", "w"),)
     cut = [
         Result("stopped", Outcome.ERROR, INTERRUPTED, attempts=ran),
-        Result("lost", Outcome.ERROR),
+        Result("lost", Outcome.ERROR, NO_SHARD_RAN_IT),
     ]
     broken = Result("test_a.py", Outcome.ERROR, "no module", details="ImportError")
     history("add", saved(tmp_path / "run", replace(run_of(0, {}), results=(*cut, broken))))

@@ -13,8 +13,12 @@ import pytest
 
 from rocmtest.history import schema
 from rocmtest.history.charts import cards_of
+from rocmtest.history.nights.from_junit import read_junit
+from rocmtest.history.nights.from_run import nights_of
 from rocmtest.history.store import open_history
 from rocmtest.reports import run_file
+from rocmtest.reports.journal import JOURNAL, read_unfinished
+from rocmtest.reports.junit import junit_xml
 from rocmtest.workspace import tree
 from support import rocmtest, write_files
 
@@ -39,6 +43,26 @@ def test_no_version_lacks_a_sample(tmp_path):
         assert {read(each / name)["format"] for each in VERSIONS} == set(range(1, newest + 1))
     schemas = {history_from(each, tmp_path / each.name)[0] for each in VERSIONS}
     assert schemas == set(range(1, len(schema._MIGRATIONS) + 1))
+
+
+def test_the_newest_results_have_every_field_that_is_written_today(tmp_path):
+    """A new field needs a new format, since an earlier release cannot read it."""
+    run_file.write_run(tmp_path / "results.json", run_file.read_run(VERSIONS[-1] / "results.json"))
+    assert read(tmp_path / "results.json") == read(VERSIONS[-1] / "results.json")
+
+
+@pytest.mark.parametrize(("version", "second"), [(3, None), (4, "passed")])
+def test_the_journal_of_a_run_that_died_in_a_batch(version, second, tmp_path):
+    """Only since version 4 does it say how the earlier cases of the batch ended."""
+    died = read_unfinished(Path(__file__).with_name(f"version-{version}") / JOURNAL)
+    outcomes = {result.id.rpartition(".")[2]: result.outcome.value for result in died.results}
+    assert outcomes.pop("Second", None) == second
+    assert outcomes == {"Works": "passed", "Third": "error"}
+    # The history does not blame the test that was running, whichever file it is given.
+    (night,) = nights_of(died)
+    (tmp_path / "junit.xml").write_bytes(junit_xml(died))
+    for each in (night, read_junit(tmp_path / "junit.xml", night.place, night.origin)):
+        assert set(each.states) == {"p", "."}
 
 
 @every_version

@@ -13,13 +13,15 @@ from rocmtest.files import StoredFileError, check_size
 from rocmtest.history.nights import night
 from rocmtest.history.nights.from_run import junit_key, name_of
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
-from rocmtest.model import INTERRUPTED, NO_SHARD_RAN_IT, Origin, first_line
+from rocmtest.model import Origin, first_line
+from rocmtest.reports.junit import NEVER_STARTED
+from rocmtest.reports.making_up import says_unfinished
 
 _LARGEST_MIB = 512
 _ROOTS = ("testsuites", "testsuite")
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
-#: Our own file has cases for the faults of a run, and for the tests that it did not finish.
-_FAULTS, _UNFINISHED = "run", (INTERRUPTED, NO_SHARD_RAN_IT, "it never started")
+#: In rocmtest's own JUnit file, the faults of the whole run are cases of this class.
+_FAULTS = "run"
 #: It tells an expected failure by such a line, and in earlier releases by a property.
 _XFAIL_NOTE = re.compile(r"(?m)^xfail: ")
 
@@ -99,7 +101,8 @@ def _cell(case: Element, path: Path) -> Cell:
         found = next((inside[tag] for tag in tags if tag in inside), Element(""))
         return first_line(found.get("message") or found.text or "")
 
-    if (message := said("failure", "error", "skipped")) in _UNFINISHED:
+    message = said("failure", "error", "skipped")
+    if message == NEVER_STARTED or says_unfinished(message):
         return Cell(night.NO_RESULT)
     if "failure" in inside or case.get("status") == "fail":
         return Cell(night.FAILED, seconds, message)

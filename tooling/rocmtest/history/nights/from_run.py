@@ -7,7 +7,8 @@ from pathlib import PureWindowsPath
 
 from rocmtest.history.nights import night
 from rocmtest.history.nights.night import UNKNOWN, Cell, Night, Place, columns, digest, put
-from rocmtest.model import INTERRUPTED, Outcome, Result, Run, own_name
+from rocmtest.model import Outcome, Result, Run, own_name
+from rocmtest.reports.making_up import is_unfinished
 from rocmtest.text import readable
 
 _STATES = {
@@ -84,14 +85,8 @@ def cell_of(result: Result) -> Cell:
         if len(attempts) > 1:
             return Cell(night.PASSED_ON_RERUN, seconds, readable(attempts[0].message))
         return Cell(night.PASSED, seconds)
-    if _is_cut_short(result):
+    if is_unfinished(result):
         return _NO_RESULT
     is_mixed = outcome.is_bad and 0 < result.failures < result.runs
     state = night.FAILED_SOME_ROUNDS if is_mixed else _STATES[outcome]
     return Cell(state, seconds, readable(result.message))
-
-
-def _is_cut_short(result: Result) -> bool:
-    """Whether it is an error only because its run was stopped, was killed or was lost."""
-    has_no_trace = not (result.attempts or result.details)
-    return result.outcome is Outcome.ERROR and (has_no_trace or result.message == INTERRUPTED)
