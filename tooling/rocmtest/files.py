@@ -35,24 +35,28 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
     if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay what it is
         path.write_bytes(data)
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with _replacement_for(path) as partial:
         partial.write_bytes(data)
         if executable:
             partial.chmod(0o755)
-        _replace(path, partial)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_in_pieces(path: Path, pieces: Iterable[str]) -> None:
     """For a text that is too large to hold. The file is replaced only when all is written."""
+    with (
+        _replacement_for(path) as partial,
+        partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file,
+    ):
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def _replacement_for(path: Path) -> Iterator[Path]:
+    """Gives a temporary name to write to. That file replaces `path` if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file:
-            file.writelines(pieces)
+        yield partial
         _replace(path, partial)
     finally:
         partial.unlink(missing_ok=True)

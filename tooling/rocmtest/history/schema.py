@@ -38,16 +38,16 @@ class HistoryError(RocmtestError):
     """The history cannot be read or written."""
 
 
-def is_outdated(database: sqlite3.Connection, migrations: Sequence[str] = ()) -> bool:
-    return _version(database) < len(migrations or _MIGRATIONS)
+def _is_outdated(database: sqlite3.Connection, migrations: Sequence[str]) -> bool:
+    return _version(database) < len(migrations)
 
 
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str] = ()) -> None:
-    version, migrations = _version(database), migrations or _MIGRATIONS
+def _migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
+    version = _version(database)
     if version > len(migrations):
         raise HistoryError(
             f"{path} has schema {version} and this rocmtest reads up to {len(migrations)}; "
@@ -66,6 +66,7 @@ def transaction(
 
     With no `migrations` it is a history of scores.
     """
+    migrations = migrations or _MIGRATIONS
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,12 +77,12 @@ def transaction(
                 return stack.enter_context(closing(opened))
 
             database = connect(path if write or path.exists() else ":memory:")
-            if not write and is_outdated(database, migrations):
+            if not write and _is_outdated(database, migrations):
                 stored, database = database, connect(":memory:")
                 stored.backup(database)
             # A transaction that reads first and writes later cannot wait for another writer.
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            migrate(database, path, migrations)
+            _migrate(database, path, migrations)
             yield database
             database.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rocmtest.model import Result, own_name
+from rocmtest.reports.lists import shortened
 
 _PROPERTY = "rocmtest.history"
 _KINDS = ("new", "flaky", "has failed")
@@ -26,7 +27,6 @@ def lines_on_pasts(results: Iterable[Result], indent: str, most: int | None) -> 
             names[past].append(own_name(result.id))
     lines = []
     for past in sorted(names, key=lambda text: [not text.startswith(kind) for kind in _KINDS]):
-        shown = names[past][:most]
-        more = [f"and {len(names[past]) - len(shown)} more"] if shown != names[past] else []
-        lines += [f"{len(names[past]):4}  {past}", *(indent + line for line in (*shown, *more))]
+        shown = shortened(names[past], most)
+        lines += [f"{len(names[past]):4}  {past}", *(indent + line for line in shown)]
     return lines

@@ -8,6 +8,7 @@ from rocmtest.model import Comparison, Result, Run, naming, own_name
 from rocmtest.process import strip_colour
 from rocmtest.reports.causes import by_cause
 from rocmtest.reports.compare import conclusion, sections
+from rocmtest.reports.lists import shortened
 from rocmtest.reports.summary import counted, gpu_use, reasons, remarks, totals, unfinished
 
 #: GitHub drops the whole summary of a step if it is any larger.
@@ -56,8 +57,7 @@ def run_markdown(run: Run) -> str:
     lines += [*(f"- {plain(fact[:_LONGEST_TEXT])}" for fact in facts), ""]
     lines += _failures(by_cause(run.results))
     for title, each in remarks(run.results):
-        more = [f"and {len(each) - _MOST_REMARKS} more"] if each[_MOST_REMARKS:] else []
-        lines += _folded(title, [*(line[:_LONGEST_CELL] for line in each[:_MOST_REMARKS]), *more])
+        lines += _folded(title, [line[:_LONGEST_CELL] for line in shortened(each, _MOST_REMARKS)])
     return "\n".join([*lines, comparison_markdown(run.comparison) if run.comparison else ""])
 
 

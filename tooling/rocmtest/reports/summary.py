@@ -17,6 +17,7 @@ from rocmtest.model import (
     own_name,
 )
 from rocmtest.reports.causes import by_cause
+from rocmtest.reports.lists import shortened
 from rocmtest.reports.pasts import lines_on_pasts
 
 #: Starts a remark's line that belongs under the one before it.
@@ -217,8 +218,7 @@ def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> 
 
 def _doubts(results: Iterable[Result], whole: bool) -> list[str]:
     lines = [f"{own_name(result.id)}: {result.doubt}" for result in results if result.doubt]
-    shown = lines if whole else lines[: 3 * _MOST_SHOWN]
-    return shown + ([f"and {len(lines) - len(shown)} more"] if len(shown) < len(lines) else [])
+    return shortened(lines, None if whole else 3 * _MOST_SHOWN)
 
 
 def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
@@ -230,9 +230,8 @@ def _by_excuse(results: Iterable[Result], whole: bool) -> list[str]:
         tests[title or f"xfail: {r.message or 'no reason given'}"].append(line)
     lines = []
     for title, each in tests.items():
-        shown = each if whole else each[:_MOST_SHOWN]
-        more = [f"and {len(each) - len(shown)} more"] if len(shown) < len(each) else []
-        lines += [f"{len(each):4}  {title}", *(MEMBER + line for line in (*shown, *more))]
+        shown = shortened(each, None if whole else _MOST_SHOWN)
+        lines += [f"{len(each):4}  {title}", *(MEMBER + line for line in shown)]
     return lines
 
 

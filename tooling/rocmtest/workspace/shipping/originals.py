@@ -7,6 +7,7 @@ import itertools
 import os
 from collections.abc import Collection, Iterator
 
+from rocmtest.model import naming
 from rocmtest.process.linux.opened_files import OpenedFiles
 from rocmtest.workspace.shipping.suite import MANIFEST, Suite
 
@@ -24,13 +25,9 @@ class Originals:
     def cautions(self) -> Iterator[str]:
         opened = self._opened.so_far() if self._opened else []
         paths = [p for p in opened if p not in self._ours and os.path.basename(p)[0] != "."]
-        if paths:
-            more = f" and {len(paths) - _MOST_SHOWN} more" if len(paths) > _MOST_SHOWN else ""
-            yield (
-                f"files of the tree that this suite was shipped from were opened during the run: "
-                f"{', '.join(paths[:_MOST_SHOWN])}{more}. A test that used them does not work "
-                "without that tree"
-            )
+        what = "files of the tree that this suite was shipped from were opened during the run"
+        for line in naming(what, paths, _MOST_SHOWN):
+            yield f"{line}. A test that used them does not work without that tree"
 
     def _folders_in(self, tops: list[str]) -> Iterator[str]:
         for folder, below, files in itertools.chain.from_iterable(map(os.walk, tops)):
