@@ -143,9 +143,7 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
         for source in edits.new_sources():
             print(f"-- Warning: {source} is newer than the build, so its tests are left out")
         if any(failures.glob("*")):
-            print(
-                f"-- Warning: some of {group} is not built from its sources; those tests will fail"
-            )
+            print(f"-- Warning: some tests of {group} are out of date; those tests will fail")
     _install_foreign_tests(tree, installed.tests_dir)
     sources = cache_of(root).get("CMAKE_HOME_DIRECTORY", root)
     found = checked_out([Path(sources)], os.environ)

@@ -79,7 +79,7 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 def check_size(path: Path, most_mib: int = _LARGEST_MIB) -> None:
     if (mib := path.stat().st_size >> 20) > most_mib:
         raise StoredFileError(
-            f"{path} has {mib:,} MiB, and such a file must not exceed {most_mib:,}"
+            f"{path} has {mib:,} MiB, and such a file must not exceed {most_mib:,} MiB"
         )
 
 

@@ -156,7 +156,7 @@ def _find_in(project: Project) -> tuple[Path, tuple[str, ...]]:
     """Only what is among its tests is shipped with them."""
     other = _find()[0]
     unused = other and other.resolve() != _locate(project.tests)[0].resolve()
-    remark = f"{other} is not used, because a project's is tests/{CONFIG_PLACES[0]}"
+    remark = f"{other} is not used, because a project reads tests/{CONFIG_PLACES[0]}"
     return project.tests, (remark,) if unused else ()
 
 

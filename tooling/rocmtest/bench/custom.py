@@ -77,7 +77,7 @@ def _commands(
         name, (program, *arguments) = entry["name"].text(), split(entry["command"].for_the_system())
         if name in names or not re.fullmatch(r"[\w.+=-]+", name):
             entry["name"].refuse(
-                f"is {name!r}; it must be unique, and of letters, digits and _.+=-"
+                f"is {name!r}; it must be unique and consist of letters, digits and _.+=-"
             )
         names.add(name)
         if built := inputs.tree.program(program):

@@ -11,7 +11,7 @@ from rocmtest.model import Outcome
 
 #: Healthy devices of one model differ by a few percent.
 THRESHOLD = 10.0
-NO_PEERS = "it has no like peer to be compared with"
+NO_PEERS = "there is no similar GPU or link to compare it with"
 
 
 class Measured(NamedTuple):

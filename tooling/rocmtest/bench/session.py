@@ -180,7 +180,7 @@ class Session:
         self.remarks.append(f"Run {run.id} is in {self._config.results_dir}")
         if run.aside:
             local = " and is not uploaded" if self._uploads else ""
-            self.remarks.append(f"It is no part of the baseline{local}: {self._why_aside}")
+            self.remarks.append(f"The run is not part of the baseline{local}: {self._why_aside}")
         if self._is_queued and upload:
             self._upload()
         elif self._is_queued:

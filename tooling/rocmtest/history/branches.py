@@ -17,7 +17,7 @@ def why_aside(branch: str, wanted: Sequence[str], environ: Mapping[str, str]) ->
     """Empty for a run that counts, as one does whose branch is not known. `wanted` are globs."""
     # By more than its branch, since that of a fork's pull request is often `main` too.
     if any(environ.get(name, "") not in ("", "false") for name in _PULL_REQUEST):
-        return "it is of a pull request"
+        return "it tests a pull request"
     if not wanted:
         if environ.get("GITHUB_EVENT_NAME") == "schedule":
             return ""  # GitHub starts those only on the default branch

@@ -23,7 +23,7 @@ _LATEST_RUNS = slice(0, 60)
 _LONGEST_CAUSE = 300
 _REMARKS = {
     "ACCEPTED": "The change was accepted, and the baseline starts afresh from it.",
-    "RETIRED": "Its absence was accepted.",
+    "RETIRED": "This score is no longer reported, and that was accepted.",
     "ASIDE": "Only other branches have run it with these arguments.",
     "EDITED": "Its command or its unit has changed since.",
     "STALE": "The latest runs have no result for it.",

@@ -73,7 +73,7 @@ def _obstacle(failure: Result) -> str:
         return f"it passed, though it is expected to fail; {cure}"
     if not failure.ending:
         return f"no entry excuses this, since the test itself did not fail: {failure.message}"
-    return "" if readable(failure.id) == failure.id else "its id is not text that TOML can hold"
+    return "" if readable(failure.id) == failure.id else "its id has bytes that TOML cannot store"
 
 
 def _excuse_for(results: Sequence[Result], wish: Wish) -> _Excuse:

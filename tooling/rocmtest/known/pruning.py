@@ -90,7 +90,9 @@ def _finding(
     if any(has_failed(result) for run in runs for result in run.fitting.get(name, {}).values()):
         fitted = (pair for run in runs for pair in run.fitting.get(name, {}).items())
         passed = next((test for test, result in fitted if passes_in(result)), "")
-        return Finding(False, passed and f"{passed} passed, but not everything that it fits did")
+        return Finding(
+            False, passed and f"{passed} passed, but another result that it matches is a failure"
+        )
     # An emulator does not speak for real GPUs, and a mixed pool does not say which GPU it was.
     runs = [run for run in runs if run.scope.emulator is None or rule.conditions.emulator]
     runs = [run for run in runs if not (arch and run.scope.archs[1:])]
@@ -114,7 +116,7 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
     if not runs or (passes and not any(passes.values())):
         return Finding(False)
     if not lists_all(runs, name, folder):
-        why = "it passed, but it may fit tests that these runs left out" if passes else ""
+        why = "it passed, but it may match tests that these runs left out" if passes else ""
         return Finding(False, why)
     if not passes:
         return Finding(True, "it no longer exists")

@@ -18,7 +18,7 @@ def scope_in(run: Run, path: Path) -> Scope:
         return run.scope
     if any(result.part for result in run.results):
         raise RocmtestError(
-            f"{path} is a merge of runs that differ; give the runs that it was merged from"
+            f"{path} merges runs from different machines; name the original runs instead"
         )
     raise RocmtestError(
         f"{path} is from an earlier release, which did not record the run's architecture; "

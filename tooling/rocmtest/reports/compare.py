@@ -114,7 +114,7 @@ def _of_cases(old: Result | None, new: Result) -> Iterator[Change]:
     for name, check in now.items():
         if name not in was:
             is_excused = not check.outcome.is_bad or new.outcome is Outcome.QUARANTINED
-            note = check.message or "it did not fail before, although its test did"
+            note = check.message or "this case is newly failing, in a test that already failed"
             yield Change("excused" if is_excused else "failure", f"{new.id}::{name}", note)
 
 

@@ -137,7 +137,8 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
                 damaged.append(str(number))
     if run is None:
         raise StoredFileError(
-            f"{path} does not say which run it is of; that died as it started, or its disk was full"
+            f"{path} does not say which run it belongs to; "
+            "the run died as it started, or its disk was full"
         )
     repeated = {result.id: result for result in results if result.runs}
     results += (r for r in interim.values() if r.outcome.is_bad or r.id not in repeated)

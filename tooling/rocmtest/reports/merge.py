@@ -24,8 +24,8 @@ from rocmtest.reports.making_up import (
 
 _ADVICE = {
     "commits": "test one commit, and name it in ROCMTEST_COMMIT where git does not know it",
-    "builds": "build once for all shards, or give equal builds one ROCMTEST_BUILD_ID",
-    "CI runs": "remove the earlier run's shards, or give those of one run one ROCMTEST_CI_RUN",
+    "builds": "build once for all shards, or give equal builds the same ROCMTEST_BUILD_ID",
+    "CI runs": "remove the earlier run's shards, or give all shards the same ROCMTEST_CI_RUN",
 }
 
 
@@ -49,7 +49,9 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
     repeated = [test for test, count in times.items() if count > 1]
     faults += naming("ran more than once", repeated)
     if missing and repeated and len({run.shard for run in parts}) == len(parts):
-        faults.append("the shards were dealt differently; give all the same --durations-file")
+        faults.append(
+            "the shards divided the tests differently; give them all the same --durations-file"
+        )
     results = (*ran, *(Result(test, Outcome.ERROR, NO_SHARD_RAN_IT) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []

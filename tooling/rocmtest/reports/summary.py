@@ -65,7 +65,7 @@ def reasons(run: Run) -> list[str]:
     found = [run.stopped_by, *(f for f in run.faults if not run.stopped_by.startswith(f))]
     if run.exit_status and not (run.results or run.not_started or any(found)):
         others = run.shard and run.selected
-        found.append("this shard was dealt no test" if others else "no test was selected")
+        found.append("no test was assigned to this shard" if others else "no test was selected")
     elif run.exit_status and run.results and not run.not_started:
         is_all_skips = all(result.outcome is Outcome.SKIPPED for result in run.results)
         found += [NOTHING_CHECKED] if is_all_skips else []

@@ -26,7 +26,7 @@ class Answer(NamedTuple):
         return (
             f"the HIP runtime {library} finds {self.devices or 'none'}"
             f"{self.detail and f' ({self.detail})'}; it may be too old for this GPU, "
-            "and ROCM_PATH names another"
+            "so set ROCM_PATH to a newer ROCm"
         )
 
 

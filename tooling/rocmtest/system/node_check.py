@@ -122,4 +122,4 @@ def _untested(results: Sequence[Result], has_devices: bool) -> Iterator[str]:
         for r in skipped
         if len(split_pinned(r.id)[1]) == 1 and split_pinned(r.id)[0] in elsewhere
     ]
-    yield from naming("--each-gpu: these skipped, though they ran on other devices", odd)
+    yield from naming("--each-gpu: these tests were skipped, though they ran on other devices", odd)

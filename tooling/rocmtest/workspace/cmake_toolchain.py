@@ -60,7 +60,7 @@ class Choice:
 def write_cmake_toolchain(folder: Path, choice: Choice, settings: Settings) -> None:
     if choice.platform is not Platform.HOST and {*choice.sanitizers} - {"gpu"}:
         raise WorkspaceError(
-            f"for {choice.platform}, an ordinary project takes no sanitizer but gpu; put the "
+            f"for {choice.platform}, an ordinary project supports only the gpu sanitizer; put the "
             "compiler's own options in CMAKE_HIP_FLAGS, or build with `--platform host`"
         )
     cxx = list(choice.cxx)

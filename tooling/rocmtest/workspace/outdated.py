@@ -141,7 +141,7 @@ def inspection_of(inputs: BuildInputs | None) -> Inspection | None:
 def outdated_words(program: object, cause: str) -> str:
     return (
         f"{program} was not built from its current sources: {cause}. "
-        "A build failed or has not got to it; build again"
+        "A build failed or has not reached it; build again"
     )
 
 

@@ -94,7 +94,7 @@ def default_platform(machine: Machine) -> Platform:
 def refuse_broken_gpu(machine: Machine) -> None:
     if machine.broken:
         raise WorkspaceError(
-            f"{'; '.join(machine.faults)}. Mend that (`rocmtest system` has the details), "
+            f"{'; '.join(machine.faults)}. Fix that (`rocmtest system` has the details), "
             "or build with `--platform host` to test without a GPU"
         )
 

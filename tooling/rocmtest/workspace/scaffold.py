@@ -21,7 +21,7 @@ def new_project(root: Path, name: str | None) -> Project:
     check_path(root)
     name = name_from(root.name) if name is None else name
     if fault := fault_in_name(name):
-        raise ProjectError(f"{fault}; give another with --name")
+        raise ProjectError(f"{fault}; choose another name with --name")
     return Project(root, name)
 
 
@@ -30,7 +30,7 @@ def write_project(project: Project) -> Iterator[tuple[Path, bool]]:
     texts = template_for(project.name)
     for folder in sorted({parent for name in texts for parent in (project.root / name).parents}):
         if os.path.lexists(folder) and not folder.is_dir():
-            raise ProjectError(f"{folder} is in the way of a folder, so nothing was written")
+            raise ProjectError(f"{folder} exists and is not a folder, so nothing was written")
     for name, text in texts.items():
         path = project.root / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -224,7 +224,9 @@ def clean(build_dir: Path) -> None:
     if not build_dir.exists():
         return
     if not (build_dir / _WAS_NEW).exists():
-        raise WorkspaceError(f"{build_dir} may hold more than a rocmtest build, so it stays")
+        raise WorkspaceError(
+            f"{build_dir} may hold more than a rocmtest build, so it was not removed"
+        )
     shutil.rmtree(build_dir)
 
 

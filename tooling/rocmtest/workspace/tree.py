@@ -228,9 +228,8 @@ def _why_not_found(
             remedy = "run `rocmtest build`" if project else "run them from that project's folder"
         return f"{nothing} in {other.root}, which has those of {other.name}; {remedy}"
     if project and project == Project.shipped() and not build_dir:
-        return (
-            f"{nothing} around this file; it runs from its place in a prefix, so copy all of that"
-        )
+        where = "it runs from its place in a prefix"
+        return f"{nothing} around this file; {where}, so copy the whole prefix"
     if build_dir and (build_dir / "CTestTestfile.cmake").is_file():
         return (
             f"no test binaries of rocmtest's in {build_dir}; "

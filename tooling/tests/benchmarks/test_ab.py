@@ -235,7 +235,7 @@ def test_two_trees_share_a_config_and_one_gpu(here, ab, tree, machine):
     machine(GPUS[0])
     assert "head is built for amd gfx942" in ab(expect=2).stderr
     replace(tree, root=here / "head").save()
-    assert "not built for one platform" in ab(expect=2).stderr
+    assert "built for different platforms" in ab(expect=2).stderr
 
 
 def test_two_builds_of_one_project(here, ab, command, tree):
@@ -276,7 +276,7 @@ def test_it_waits_for_other_runs(here, ab, tmp_path, monkeypatch):
         (["base", "absent"], "does not exist"),
         (["base", "unbuilt"], "run `rocmtest build` in it"),
         (["base", "damaged"], "damaged/config.yml"),
-        (["base", "base", "-k", "b"], "-k fits none of the 1"),
+        (["base", "base", "-k", "b"], "-k matches none of the 1"),
         (["base", "base", "--require=gpu"], "this machine has no GPU"),
         (["base", "base", "--require=mpi"], "mpi is not one of"),
     ],

@@ -41,8 +41,8 @@ def night(extended, here, monkeypatch):
         ("release/7", ["develop", "release/*"], {}, ""),
         ("main", ["develop"], {"GITHUB_EVENT_NAME": "schedule"}, "its branch is main, not develop"),
         ("me/main", [], {}, "its branch is me/main, not main or master"),
-        ("main", [], {"GITHUB_HEAD_REF": "main"}, "it is of a pull request"),
-        ("", ["*"], {"CHANGE_ID": "12"}, "it is of a pull request"),
+        ("main", [], {"GITHUB_HEAD_REF": "main"}, "it tests a pull request"),
+        ("", ["*"], {"CHANGE_ID": "12"}, "it tests a pull request"),
     ],
 )
 def test_which_runs_are_aside(branch, wanted, environ, cause):
@@ -54,7 +54,7 @@ def test_a_faster_branch_does_not_fail_its_base(night, command):
     for _ in range(4):
         fast = night(70, branch="faster")
         assert fast.records["a"]["lkg_score"] == 100
-    fast.stdout.fnmatch_lines(["It is no part of the baseline: its branch is faster*"])
+    fast.stdout.fnmatch_lines(["The run is not part of the baseline: its branch is faster*"])
     assert command("bench", "history").stdout.count("aside") == 4
     assert night(100).records["a"]["status"] == "PASS"
 

@@ -51,7 +51,7 @@ def shard(number, tests, outcome=Outcome.PASSED, **changes):
             1,
             "never ran: b"
             "ran more than once: a"
-            "the shards were dealt differently; give all the same --durations-file",
+            "the shards divided the tests differently; give them all the same --durations-file",
         ),
         ([shard(1, "a"), shard(2, "b", exit_status=2)], 1, "shard 2/2 ended with status 2"),
         ([shard(1, "a"), shard(2, "b", exit_status=1)], 1, "shard 2/2 ended with status 1"),

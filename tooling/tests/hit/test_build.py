@@ -212,5 +212,7 @@ def test_a_fatal_mistake_stops_the_build_with_its_place(tmp_path):
 def test_clean_spares_a_build_folder_that_held_files_before(tmp_path):
     write_files(tmp_path, {"src/a.c": b" * BUILD: %t %s\n"})
     rocmtest("configure", "--platform=host", "--hit=src", "--build-dir=.", cwd=tmp_path)
-    assert "so it stays" in rocmtest("clean", "--build-dir=.", cwd=tmp_path, expect=1).stdout
+    assert (
+        "so it was not removed" in rocmtest("clean", "--build-dir=.", cwd=tmp_path, expect=1).stdout
+    )
     assert (tmp_path / "src/a.c").exists()

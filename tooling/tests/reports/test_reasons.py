@@ -23,7 +23,7 @@ SUITE = """
         (["-x"], "-x stopped the run"),
         ([], "the run was interrupted"),
         (["-k", "interrupts"], "the run was interrupted"),
-        (["-k", "skips", "--shard=2/2"], "this shard was dealt no test"),
+        (["-k", "skips", "--shard=2/2"], "no test was assigned to this shard"),
     ],
 )
 def test_the_reason(pytester, tree, arguments, reason):

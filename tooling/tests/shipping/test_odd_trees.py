@@ -94,7 +94,7 @@ def test_a_prefix_that_has_changed_is_refused(tmp_path):
     ("words", "cause"),
     [
         ("--ctest=.", "has no CTestTestfile.cmake"),
-        ("--ctest=tree --include=absent", "'absent' fits nothing"),
+        ("--ctest=tree --include=absent", "'absent' matches nothing"),
         ("--ctest=tree --name=a/b", "--name"),
         ("--ctest=tree --test-config=bad.toml", "bad.toml"),
         ("--ctest=unbuilt", "no test in"),

@@ -25,7 +25,7 @@ from support import rocmtest, write_files
         ("build", {"CXX": "g++-99"}, "CXX names g++-99"),
         ("build --hit=gone", {}, "gone is not a folder"),
         ("build --build-dir=theirs", {}, "another project's build folder"),
-        ("clean --build-dir=theirs", {}, "so it stays"),
+        ("clean --build-dir=theirs", {}, "so it was not removed"),
         ("install --prefix=p", {}, "run `rocmtest build` first"),
         ("run", {}, "no test binaries in"),
         ("run", {"ROCPROFSYS_INSTALL_DIR": "theirs"}, "no test binaries in"),

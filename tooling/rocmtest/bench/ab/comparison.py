@@ -50,13 +50,13 @@ class BuildComparison:
         self._gpus = _usable_gpus((base, head), self._machine, spare_too=bool(declared))
         if need_gpu and not self._gpus:
             raise RocmtestError(
-                f"--require gpu: none would be used; this machine has {self._machine}"
+                f"--require gpu: no GPU would be used; this machine has {self._machine}"
             )
         self._devices = pool_devices(self._gpus, declared)
         self.report = Report(base.folder, head.folder)
         self.report.remarks += dict.fromkeys((*base.config.remarks, *head.config.remarks))
         if base.tree.sanitizers or head.tree.sanitizers:
-            self.report.remarks.append("A side is built with sanitizers, which slow it down")
+            self.report.remarks.append("BASE or HEAD is built with sanitizers, which slow it down")
 
     def run(self, wanted: Callable[[str], bool], folder: Path, say: Callable[[str], None]) -> None:
         """The programs' output goes into `folder`, and the verdicts into the report."""
@@ -88,7 +88,9 @@ class BuildComparison:
                 )
         names = list(dict.fromkeys(own[0] + own[1]))
         if not (chosen := list(filter(wanted, names))):
-            raise RocmtestError(f"-k fits none of the {len(names)} benchmarks, such as {names[0]}")
+            raise RocmtestError(
+                f"-k matches none of the {len(names)} benchmarks, such as {names[0]}"
+            )
         return {name: (old.get(name), new.get(name)) for name in chosen}
 
     def _compare(self, name: str, pair: Pair, devices: Sequence[Device], place: Path) -> list[Row]:
@@ -155,7 +157,7 @@ def _usable_gpus(sides: Sequence[Side], machine: Machine, *, spare_too: bool) ->
     built = [side for side in sides if side.is_built]
     if len({side.tree.platform for side in built}) > 1:
         both = " and ".join(f"{side.folder} for {side.tree.platform}" for side in built)
-        raise RocmtestError(f"the sides are not built for one platform: {both}")
+        raise RocmtestError(f"BASE and HEAD are built for different platforms: {both}")
     if built and built[0].tree.platform is Platform.HOST:
         return ()
     if machine.emulator:

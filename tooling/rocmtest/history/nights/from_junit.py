@@ -130,7 +130,7 @@ def _seconds(element: Element, path: Path) -> float:
     except ValueError:
         raise StoredFileError(
             f"{path}: the time of {element.get('name')} is {text[:80]!r}; it must be in seconds, "
-            "as 1234.5"
+            "such as 1234.5"
         ) from None
 
 

@@ -40,5 +40,7 @@ def _since(streak: Streak, was_expected: bool = False) -> str:
     if streak.first_bad:
         return since_words(plain)
     if not (good := plain["last_good"]):
-        return f"new: it has {'only failed as expected' if was_expected else 'no result'} before"
+        return (
+            f"new: it has {'only failed as expected' if was_expected else 'had no result'} before"
+        )
     return f"new: it last passed at {'commit ' if good['commit'] else ''}{run_words(good)}"

@@ -218,7 +218,7 @@ def find(store: Store, wanted: str) -> int:
         raise NoAnswer(f"the history has no test named {name}")
     if fitting[1:]:
         some = "".join(f"\n  {each}" for each in sorted(fitting)[:_MOST_NAMED])
-        raise NoAnswer(f"{len(fitting)} tests fit {name}; name one, such as{some}")
+        raise NoAnswer(f"{len(fitting)} tests match {name}; name one, such as{some}")
     return store.numbers[fitting[0]]
 
 

@@ -52,8 +52,8 @@ def read_nights(file: Path, given: Given, *, is_named: bool) -> list[Night]:
         file = file.with_name(RUN_FILE)
     if file.name == JOURNAL or (file.name == RUN_FILE and file.with_name(SUPERSEDED).exists()):
         raise StoredFileError(
-            f"the run in {file.parent} has not finished. If it was killed, add what "
-            "`rocmtest report merge` makes of it"
+            f"the run in {file.parent} has not finished. If it was killed, run "
+            "`rocmtest report merge` on it and add the merged run"
         )
     # The collector would go through a large run's objects many times, and free none.
     gc.disable()

@@ -53,27 +53,27 @@ def remarks(question: str, answer: Answer) -> Iterator[str]:
     for each in answer.get("most_tests", ()):
         yield (
             f"On {each['arch']}/{each['os']} most tests take {each['ratio']:g} times as long since "
-            f"{run_words(each['since'])}. Only those that have slowed by more are listed."
+            f"{run_words(each['since'])}. Only tests that slowed down more are listed."
         )
     if not answer["places"]:
-        yield "The history has no runs that count yet."
+        yield "The history has no runs of the baseline branch yet."
         if aside := [branch for branch in answer["branches_aside"] if branch]:
-            yield f"These branches were set aside: {', '.join(aside)}."
+            yield f"It has runs of these other branches: {', '.join(aside)}."
     elif question == "matrix" and len(answer["places"]) == 1:
         yield "There are runs of only one architecture and OS, so there is nothing to compare."
     elif not answer["tests"] and not answer.get("most_tests"):
         yield _NONE[question]
     left_out = answer.get("left_out", {})
     if count := left_out.get("flaky"):
-        yield f"Not listed, because they are flaky: {count} more whose last result is a failure."
+        yield f"Failing tests that are not listed because they are flaky: {count}."
     if count := left_out.get("no_longer_run"):
-        yield f"Not listed, because later runs did not have them: {count} that failed."
+        yield f"Failed tests that are not listed because they no longer run: {count}."
 
 
 _NONE = {
     "failing": "No test is broken.",
     "flaky": "No test is flaky.",
     "slower": "No test has become slower.",
-    "matrix": "Every test ends alike wherever it runs.",
+    "matrix": "Every test has the same outcome wherever it runs.",
     "show": "It has no result in these runs.",
 }

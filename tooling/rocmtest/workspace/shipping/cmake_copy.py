@@ -43,7 +43,7 @@ def cmake_files(cmake: str, called: Collection[str], environ: Mapping[str, str])
     place = os.path.normpath(os.path.join(BIN, os.path.relpath(root, folder)))
     if not place.startswith(f"{CMAKE}/"):
         raise ShippingError(
-            f"the tests call {program}, whose modules in {root} cannot move with it"
+            f"the tests call {program}, but its modules in {root} cannot be shipped with it"
         )
     for part in ("Modules", "Templates"):
         found = files_under(Path(root, part), f"{place}/{part}")

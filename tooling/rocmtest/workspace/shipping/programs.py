@@ -58,7 +58,7 @@ def unnamed_library_folders(contents: Contents) -> list[str]:
     for path in libraries:
         if os.path.dirname(path) in folders and uses[os.path.basename(path)] > 1:
             raise ShippingError(
-                f"{path} cannot be told from another library of that name after a move; "
+                f"{path} could be confused with another library of that name once it is shipped; "
                 "configure with -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON, and build again"
             )
     return list(map(roots.name_of, folders))

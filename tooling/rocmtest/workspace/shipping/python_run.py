@@ -20,9 +20,9 @@ def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
         packages = " ".join(described["plugins"][name] for name in missing)
         turn_off = " ".join(f"-p no:{name}" for name in missing)
         raise ShippingError(
-            f"this suite uses plugins that {sys.executable} lacks: {packages}. Run "
+            f"this suite uses pytest plugins that {sys.executable} lacks: {packages}. Run "
             f"`{shlex.quote(sys.executable)} -m pip install {packages}`, or give {turn_off} to run "
-            "the tests without what those do"
+            "the tests without them"
         )
     root = copy.folder / described["root"]
     ini = copy.folder / described["ini"] if described["ini"] else os.devnull

@@ -46,7 +46,8 @@ class Readiness:
             if original := self._original_of(path):
                 return (
                     f"{path} is compiled into {program} or its libraries, so this test could use "
-                    f"the original {original}; move that away, or give the path on its command line"
+                    f"the original tree {original}; move that tree away, or pass the path on the "
+                    "test's command line"
                 )
         return str(facts.get("fault", ""))
 

@@ -20,7 +20,7 @@ class Request:
     def name_or(self, projects: str | None, folder: str) -> str:
         name = name_from(projects or os.path.basename(folder)) if self.name is None else self.name
         if fault := fault_in_name(name):
-            raise ShippingError(f"{fault}; give another with --name")
+            raise ShippingError(f"{fault}; choose another name with --name")
         return name
 
     def rules_in(self, *folders: Path) -> Path | None:

@@ -109,7 +109,7 @@ class Roots:
             found = as_it_is or glob.glob(os.path.join(glob.escape(start), pattern), recursive=True)
             if found:
                 return sorted(map(os.path.abspath, found))
-        raise ShippingError(f"--include {pattern!r} fits nothing in {' or '.join(self._starts)}")
+        raise ShippingError(f"--include {pattern!r} matches nothing in {' or '.join(self._starts)}")
 
 
 def is_of_the_machine(path: str) -> bool:

@@ -87,7 +87,7 @@ class Shipment:
             for path in sorted(binaries, reverse=True)
             for each in binaries[path].compiled_in
         }
-        remarks = [f"--exclude {pattern!r} fits nothing" for pattern in sorted(roots.unused)]
+        remarks = [f"--exclude {pattern!r} matches nothing" for pattern in sorted(roots.unused)]
         return cls(suite, sources, contents.outside.not_carried | compiled_in, remarks)
 
     def needs(self) -> list[str]:
@@ -107,7 +107,9 @@ class Shipment:
     def write_into(self, folder: Path) -> None:
         """An earlier suite stays until all files of this one have been read."""
         if (folder / FILES).exists() and not (folder / MANIFEST).exists():
-            raise ShippingError(f"{folder / FILES} is not rocmtest's; move it, or change --prefix")
+            raise ShippingError(
+                f"{folder / FILES} was not written by rocmtest; move it, or change --prefix"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".installing-", dir=folder) as scratch:
             new, files = Path(scratch, FILES), dict[str, StoredFile]()

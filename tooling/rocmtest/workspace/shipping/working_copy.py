@@ -125,7 +125,7 @@ class WorkingCopy:
             remove(path)
             raise ShippingError(
                 f"{self._source(name)} is missing or has changed since the suite was shipped; "
-                "copy all of it again"
+                "copy the whole suite to this machine again"
             )
         if is_text:
             path.write_bytes(os.fsencode(self.relocated(os.fsdecode(path.read_bytes()))))
