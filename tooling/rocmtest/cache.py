@@ -14,7 +14,7 @@ from pathlib import Path
 
 
 def cache_folder(environ: Mapping[str, str]) -> Path:
-    """The user's cache if it can be written, else a temporary folder that is theirs alone."""
+    """Returns the user's cache if it is writable, and otherwise a private temporary folder."""
     variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"
     home_cache = environ.get(variable) or os.path.expanduser("~/.cache")
     preferred = Path(environ.get("ROCMTEST_CACHE_DIR") or Path(home_cache, "rocmtest"))

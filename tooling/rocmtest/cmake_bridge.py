@@ -1,4 +1,4 @@
-"""What tooling/cmake/RocmTest.cmake and CTest ask of Python. It needs only the standard library."""
+"""The commands that RocmTest.cmake and CTest run in Python. They use only the standard library."""
 
 import argparse
 import functools
@@ -152,7 +152,7 @@ def install(root: Path, given: Given, _: Sequence[str]) -> None:
 
 
 def _install_foreign_tests(tree: Tree, folder: Path) -> None:
-    """With those from add_test come the properties that the project has given to ours."""
+    """Installs the tests from add_test, and the CTest properties of rocmtest's own tests."""
     from rocmtest.kinds.ctest.shipping import ship_ctest
     from rocmtest.workspace.shipping.request import Request
     from rocmtest.workspace.shipping.roots import Adjustments

@@ -24,7 +24,7 @@ class StoredFileError(RocmtestError):
 
 
 def typed_path(here: Path, text: str | Path) -> Path:
-    """What a user in `here` means by it. A shell leaves the `~` of `--flag=~/x` as it is."""
+    """Returns the path that a user in `here` means. A shell does not expand `--flag=~/x`."""
     return here / os.path.expanduser(text)
 
 
@@ -42,7 +42,7 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
 
 
 def write_in_pieces(path: Path, pieces: Iterable[str]) -> None:
-    """For a text that is too large to hold. The file is replaced only when all is written."""
+    """Writes a text that is too large to hold. The file is replaced only when all is written."""
     with (
         _replacement_for(path) as partial,
         partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file,
@@ -63,7 +63,7 @@ def _replacement_for(path: Path) -> Iterator[Path]:
 
 
 def _replace(path: Path, by: Path) -> None:
-    """Windows refuses for as long as another run, or a virus scanner, is reading either."""
+    """Retries on Windows, which refuses while another run or a virus scanner reads either file."""
     for _ in range(_REPLACING_TRIES if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
             by.replace(path)
@@ -98,7 +98,7 @@ def read_versioned(path: Path, newest: int, most_mib: int = _LARGEST_MIB) -> dic
 
 @contextlib.contextmanager
 def damage_named(path: Path, how: str = "is damaged or is not rocmtest's") -> Iterator[None]:
-    """For around the reading of its fields."""
+    """Turns an error in reading a file's fields into one that names the file."""
     try:
         yield
     except DAMAGE as error:
@@ -106,7 +106,7 @@ def damage_named(path: Path, how: str = "is damaged or is not rocmtest's") -> It
 
 
 def fault(error: Exception) -> str:
-    """One of DAMAGE, in words."""
+    """Describes one of the errors in DAMAGE."""
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     if isinstance(error, KeyError):

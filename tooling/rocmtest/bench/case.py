@@ -53,7 +53,7 @@ class Case:
     zero_is_healthy: bool = False
     #: Why its program may not be run.
     fault: str = ""
-    #: For the result file.
+    #: These values go into the result file.
     extras: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -75,12 +75,12 @@ class Case:
 
 
 def renamed(parse: Parser, name: str, **more: Any) -> Parser:
-    """For a tool that gives one score, and does not print all that sets its case apart."""
+    """Names the score of a tool that prints only one, and too little to tell its cases apart."""
     return lambda text: [replace(parse(text)[-1], name=name, **more)]
 
 
 def prefixed(parse: Parser, name: str) -> Parser:
-    """For a program that gives many scores, under names that another program may use too."""
+    """Puts a prefix before a program's scores, since another program may use the same names."""
     return lambda text: [replace(each, name=f"{name}/{each.name}") for each in parse(text)]
 
 
@@ -117,7 +117,7 @@ class AdapterInputs:
         return self.settings.families or [gpu.arch for gpu in self.gpus[:1] if gpu.arch]
 
     def for_family(self, by_family: Field, *, besides: Collection[str] = ()) -> Field:
-        """The entry for this machine's family; an exact name comes before one that fits."""
+        """Returns the entry for this machine's family. An exact name wins over a pattern."""
         names = [name for name in by_family.names() if name not in besides]
         exact = [name for name in names if name in self.families]
         fitting = [name for name in names if any(_fits(name, own) for own in self.families)]
@@ -127,12 +127,12 @@ class AdapterInputs:
         return block.overlaid(self.for_family(block["gpu_overrides"]))
 
     def tool(self, name: str) -> str:
-        """Its path, or its bare name if it is not there."""
+        """Returns the path of a ROCm tool, or its bare name if it is missing."""
         found = shutil.which(name, path=self.settings.rocm_search_path)
         return os.path.abspath(found) if found else name
 
     def any_program(self, name: str) -> str | None:
-        """Among ROCm's tools, or else on PATH."""
+        """Looks for a program among ROCm's tools, and then on PATH."""
         folders = (self.settings.rocm_search_path, self.settings.search_path())
         return shutil.which(name, path=os.pathsep.join(folders))
 

@@ -66,7 +66,7 @@ class Config:
     max_norm_error: float
     #: The rest of `Config`, which is read by the code that it is for.
     sections: Field
-    #: What the user should hear of, such as a config.yml that is not used.
+    #: Warnings for the user, such as that a config.yml is not used.
     remarks: tuple[str, ...] = ()
     project: Project | None = None
 
@@ -153,7 +153,7 @@ def _find() -> tuple[Path | None, tuple[str, ...]]:
 
 
 def _find_in(project: Project) -> tuple[Path, tuple[str, ...]]:
-    """Only what is among its tests is shipped with them."""
+    """Only a config.yml in the project's tests folder counts, since only that one is shipped."""
     other = _find()[0]
     unused = other and other.resolve() != _locate(project.tests)[0].resolve()
     remark = f"{other} is not used, because a project reads tests/{CONFIG_PLACES[0]}"
@@ -186,7 +186,7 @@ def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> 
 
 
 def server_url(text: str) -> str | None:
-    """Without the route, if it has one. None if it is not of URL_FORM."""
+    """Returns the URL without its route, or None if it does not match URL_FORM."""
     if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s@?#]*)?", text):
         return None
     return re.sub(r"(/api/v1(/[\w-]+)?)?/*$", "", text, count=1)

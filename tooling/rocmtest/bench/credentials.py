@@ -13,7 +13,7 @@ _SELECTORS = ("-k", "-m")
 
 
 def without_credentials(text: str) -> str:
-    """Any URL in it loses its user, its password and its query."""
+    """Removes the user, the password and the query from every URL in the text."""
     return _QUERY_IN_URL.sub(r"\1...", _USER_IN_URL.sub("...@", text))
 
 

@@ -31,7 +31,7 @@ from rocmtest.model import Outcome, Verdict
 from rocmtest.process import CannotStart
 from rocmtest.process.secrets import shell_word
 
-#: A watch lasts for seconds even where a measurement takes none, as a machine's slow spells do.
+#: A watch takes some seconds even if measuring is quick, because a machine's slow spells do too.
 SECONDS_PER_WATCHED = 1 / 3
 
 
@@ -57,7 +57,7 @@ class Trial:
     """One attempt at one case."""
 
     case: Case
-    #: The record to be, lacking its outcome.
+    #: The record that will be stored, still without its outcome.
     blank: Record
     baselines: Baselines
     rule: Rule

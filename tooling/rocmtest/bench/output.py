@@ -55,7 +55,7 @@ class Measurement:
     therock_name: str = field(default="", compare=False)
 
     def score_in(self, unit: str) -> float | None:
-        """None if its own unit is another one, unless both are units of time."""
+        """Converts the score. Returns None if the units differ and are not both units of time."""
         if unit == self.unit:
             return self.score
         own, other = (_NANOSECONDS_IN.get(name.strip().lower()) for name in (self.unit, unit))
@@ -91,7 +91,7 @@ def complaint(text: str) -> str:
 
 
 def _quoted(line: str) -> str:
-    """It is cut last, since a password that has lost its @ could no longer be recognised."""
+    """Shortens a line only after hiding passwords, which cannot be recognised once they are cut."""
     return without_credentials(line[:10_000])[:200]
 
 
@@ -107,7 +107,7 @@ def cells(line: str) -> list[str]:
 
 
 def fitted(header: list[str], row: list[str], line: str) -> dict[str, str]:
-    """The row by column. With a cell too many or too few, a score would be another column's."""
+    """Maps columns to cells. A row of the wrong length is refused, since its scores would shift."""
     width = max((place for place, name in enumerate(header, 1) if name), default=0)
     if len(row) < width or any(row[width:]):
         cause = f"a row has {len(row)} cells under a header of {width}"

@@ -29,7 +29,7 @@ def with_best_sample(record: Record, earlier: Record | None) -> Record:
 
 
 def judged(scores: Mapping[tuple[str, str], Measured]) -> Iterator[tuple[str, Record]]:
-    """Each by its test and its own name. Its `lkg` becomes the median of its peers."""
+    """Yields each record with its test's id. Its `lkg` becomes the median of its peers."""
     alike: dict[tuple[Series, str], dict[str, Measured]] = defaultdict(dict)
     for (test, _), each in scores.items():
         alike[each.record.series, each.link][test] = each

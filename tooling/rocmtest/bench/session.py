@@ -113,7 +113,7 @@ class Session:
         return handler
 
     def _baselines(self, tests: Sequence[str], hardware: Sequence[str]) -> dict[Series, Baseline]:
-        """The server's where it has one or has retired one, and otherwise our own."""
+        """Returns the server's baselines, including retired ones, and local ones for the rest."""
         # For writing, so that a folder that cannot take the results shows before the tests run.
         with open_history(self._config.results_dir, write=self._record) as history:
             ours = (s for s in history.series() if s.test in tests and s.hardware in hardware)
@@ -161,7 +161,7 @@ class Session:
         _log.log(_LEVELS.get(record.status, logging.INFO), "%s", " ".join(words))
 
     def save(self, by_test: ByTest, origin: Origin, latest: str) -> None:
-        """As the test `latest` ends, since a run that is killed gets no further chance."""
+        """Stores the results when the test `latest` ends, since a killed run cannot do so later."""
         if not self._record:
             return
         suites = {record.series.test for record in by_test[latest]}

@@ -1,4 +1,4 @@
-"""Keeps measuring a suspect, since a machine may be slow for longer than one verdict takes."""
+"""Keeps measuring a suspected regression, since the machine may only be slow for a while."""
 
 import statistics
 from dataclasses import replace
@@ -18,9 +18,9 @@ class Watch:
     def __init__(self, flag: str, baseline: Baseline | None, rule: Rule) -> None:
         self._flag, self._baseline, self._rule = flag, baseline, rule
         self._verdict: Verdict | None = None
-        #: Those that the verdict rests on.
+        #: The samples that the verdict rests on.
         self.samples: list[float] = []
-        #: Those towards the next verdict, while one is being made.
+        #: The samples for the next verdict, while one is being made.
         self._fresh: list[float] | None = []
         self._later: list[float] = []
         self._all: list[float] = []
@@ -47,7 +47,7 @@ class Watch:
         return -percent_better(score, self._baseline.score, self._flag) > self._rule.threshold
 
     def verdict(self, *, in_haste: bool = False) -> Verdict | None:
-        """None means: measure it again. In haste, a suspect is not watched any longer."""
+        """Returns None to ask for another measurement. `in_haste` ends the watch early."""
         if self._is_over or not (self._verdict and self.is_suspect):
             return self._verdict
         if not in_haste and (len(self._later) < WATCHED or self._fresh is not None):
@@ -76,7 +76,7 @@ class Watch:
             self.samples, self._is_over = samples, True
 
     def _gain(self, samples: list[float]) -> float:
-        """Over those of the verdict so far, in percent of the baseline like the threshold."""
+        """Returns the gain over the verdict's samples, in percent of the baseline."""
         assert self._baseline
         now, before = (
             percent_better(statistics.median(each), self._baseline.score, self._flag)

@@ -53,7 +53,7 @@ def baseline_of(runs: Sequence[GoodRun], flag: str) -> Baseline | None:
 
 
 def _resting_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
-    """A worse run that was not judged moves nothing, or a regression would become the new normal.
+    """Ignores a worse run that was not judged, or a regression would become the new normal.
 
     It cannot just be left out: only the lucky runs of a noisy case would remain, and raise the bar
     until healthy ones failed. So it stands in as the baseline of its time, or as the worst score
@@ -83,12 +83,15 @@ def _best_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
 
 
 def _level(window: Sequence[GoodRun], sign: int) -> float:
-    """Of two middle scores it takes the worse, so that one freak result cannot raise the bar."""
+    """Takes the worse of two middle scores, so that one outlier cannot raise the baseline."""
     return sign * statistics.median_low(sign * run.score for run in window)
 
 
 def noise_of(scores: Sequence[float]) -> float | None:
-    """From the steps between neighbours, which a drift hardly changes, without the freak ones."""
+    """Estimates the noise from neighbouring scores, ignoring outliers.
+
+    A drift hardly changes it.
+    """
     steps = [abs(math.log(after) - math.log(before)) for before, after in pairwise(scores)]
     if not steps:
         return None

@@ -1,4 +1,4 @@
-"""Which runs a baseline may rest on: not those of a pull request, or of another branch."""
+"""Decides which runs count for a baseline. Pull requests and other branches do not."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ _PULL_REQUEST = (
 
 
 def why_aside(branch: str, wanted: Sequence[str], environ: Mapping[str, str]) -> str:
-    """Empty for a run that counts, as one does whose branch is not known. `wanted` are globs."""
+    """Says why a run does not count, if so. An unknown branch counts. `wanted` are globs."""
     # By more than its branch, since that of a fork's pull request is often `main` too.
     if any(environ.get(name, "") not in ("", "false") for name in _PULL_REQUEST):
         return "it tests a pull request"

@@ -39,13 +39,13 @@ class Card:
     #: The latest score against its baseline.
     standing: str
     remark: str
-    #: What follows `bench accept`, if there is something to accept.
+    #: The arguments for `bench accept`, if there is something to accept.
     to_accept: str
-    #: What follows `bench accept`, if it fails and may have been removed.
+    #: The arguments for `bench accept --gone`, if it fails and may have been removed.
     to_retire: str
     #: A line on each run that is shown, oldest first.
     notes: list[str]
-    #: None if none of those has a score.
+    #: It is None if none of those runs has a score.
     plot: Plot | None
     first_day: str
     last_day: str
@@ -54,7 +54,7 @@ class Card:
 
 
 def cards_of(history: History, wanted: str, page: slice) -> tuple[list[Card], Counter[str]]:
-    """Also counts the statuses of all the benchmarks that hold the words of `wanted`."""
+    """Returns one page of the cards that match `wanted`, and the counts of all their statuses."""
     statuses, words = Statuses(history), wanted.lower().split()
 
     def fits(series: Series) -> bool:
@@ -66,7 +66,7 @@ def cards_of(history: History, wanted: str, page: slice) -> tuple[list[Card], Co
 
 
 def cards_named(history: History, name: str, hardware: str, runs: slice) -> list[Card]:
-    """One for each command and unit that the name has had. `runs` counts from the latest."""
+    """Returns a card for each command and unit that the name has had. `runs` counts backwards."""
     statuses = Statuses(history)
     here = [each for each in statuses.benchmarks if hardware in ("", each.series[0].hardware)]
     own = [each for each in here if each.series[0].name == name]

@@ -34,7 +34,7 @@ _log = logging.getLogger("rocmtest.extended")
 class ApiError(RocmtestError):
     """No server gave a usable answer."""
 
-    #: That of the last reply, if there was one.
+    #: The HTTP status of the last reply, if there was one.
     status = 0
 
 
@@ -60,7 +60,7 @@ class Api:
     connect_timeout: float = 6
 
     def answering(self) -> "Api":
-        """Without the URLs before the first that answers. Each would cost minutes of retries."""
+        """Drops the URLs before the first that answers. Each would cost minutes of retries."""
         deadline = time.monotonic() + self.connect_timeout
         causes = dict.fromkeys(self.urls, f"no answer in {self.connect_timeout:g} s")
         # Threads, so that all are tried at once, and since no timeout covers looking up a name.
@@ -75,7 +75,7 @@ class Api:
         raise ApiError(self._hide_key(said))
 
     def _probe(self, url: str, causes: dict[str, str]) -> None:
-        """Any status will do, other than a proxy's for a server that is gone."""
+        """Accepts any HTTP status, except one with which a proxy says that the server is down."""
         # Only those retries are made whose pauses end within the time that the servers have.
         waited = (self.retry_delay * (2**count - 1) for count in range(1, self.retries + 1))
         retry = self._retry(sum(seconds < self.connect_timeout for seconds in waited), _GONE)
@@ -98,7 +98,10 @@ class Api:
         )
 
     def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline | None]:
-        """A retired one is None. A server of another make gives only names and bare scores."""
+        """A retired baseline is None.
+
+        A server that is not rocmtest's gives only names and scores.
+        """
         found: dict[Series, Baseline | None] = {}
         try:
             for entry in self._entries(test, hardware):
@@ -214,7 +217,7 @@ def _complaint(reply: bytes) -> str:
 
 
 def run_lock(folder: Path, run: str) -> BaseFileLock:
-    """A run that will be uploaded holds it for as long as it may add to its results."""
+    """A run holds this lock while it may still add results, so that it is not uploaded early."""
     return FileLock(folder / f".{run}.lock")
 
 

@@ -23,7 +23,7 @@ from rocmtest.text import readable
 
 ROUTE = "/api/v1/rock-ci-results"
 ACCEPT_ROUTE = "/api/v1/accept"
-#: A server refuses a later format, so it stays while uploads only gain keys.
+#: A server refuses a later format, so this number is not raised when uploads only gain keys.
 _FORMAT = 1
 #: Revision 2 has no `unjudged`. Revision 1, which does not name itself, also has no `origin` or
 #: `complete`.
@@ -87,7 +87,7 @@ def software_of(payload: Field) -> dict[str, str]:
 
 
 def envelope_of(run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[str, str]) -> str:
-    """What the history does not hold of an upload. It is known before the run ends."""
+    """Returns the part of an upload that the history does not hold. It is known from the start."""
     info = {
         **deployment,
         "test_deployed_on": _iso(run.started),
@@ -101,7 +101,7 @@ def envelope_of(run: Scorecard, machine: Mapping[str, Any], deployment: Mapping[
 
 
 def filled(envelope: str, run: Scorecard) -> str | None:
-    """None if the run has only skips, which the API has no word for."""
+    """Completes an upload. Returns None if the run has only skips, which the API cannot express."""
     payload = json.loads(envelope)
     about = {"revision": _REVISION, "origin": vars(run.origin), "complete": run.complete}
     payload["deployment_info"] |= about

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rocmtest.model import Origin, Outcome
 from rocmtest.process.secrets import shell_word
 
-#: Starts the reason of a record for a score that has a baseline and was not printed.
+#: A record's reason starts with this if its score has a baseline and was not printed.
 VANISHED = "vanished"
 #: The reason of a score that is out of its bounds has one of these before the bound.
 BELOW_MINIMUM, ABOVE_MAXIMUM = "is below its minimum of", "is above its maximum of"
@@ -36,7 +36,7 @@ def worst_first(outcome: Outcome) -> int:
 
 
 class Series(NamedTuple):
-    """Scores are compared only when all of this is equal."""
+    """The identity of a score. Scores are compared only if all these fields are equal."""
 
     test: str
     subtest: str
@@ -53,7 +53,10 @@ class Series(NamedTuple):
 
     @property
     def programs(self) -> list[str]:
-        """The names that its program may have. One with many scores starts theirs with its own."""
+        """Lists the possible names of its program.
+
+        A program's name starts the names of its scores.
+        """
         if self.test == "rocfft" and self.flag:  # These have TheRock's names, such as NAME_time.
             return [self.subtest.rpartition("_")[0]]
         parts = self.subtest.split("/")
@@ -100,7 +103,7 @@ class Record:
 
     @property
     def can_be_accepted(self) -> bool:
-        """A score within its bounds can, and so can the absence of a score."""
+        """A score within its bounds can be accepted, and so can the absence of a score."""
         is_outside = BELOW_MINIMUM in self.reason or ABOVE_MAXIMUM in self.reason
         return self.has_vanished or (bool(self.score) and not is_outside)
 
@@ -134,7 +137,7 @@ class Scorecard:
     origin: Origin = field(default_factory=Origin)
     #: False while some of its tests have no result: it is running, or was killed or stopped.
     complete: bool = True
-    #: Whether it is of a pull request or another branch, and so moves no baseline.
+    #: Whether the run tested a pull request or another branch, and so changes no baseline.
     aside: bool = False
 
 
@@ -147,14 +150,14 @@ def gone_arguments(series: Series) -> str:
 
 
 def _arguments(series: Series, *options: str) -> str:
-    """For `bench accept`, whose names are globs."""
+    """Returns arguments for `bench accept`, which takes names as globs."""
     name = glob.escape(series.name)
     words = [*options, "--", name] if name.startswith("-") else [name, *options]
     return " ".join(map(shell_word, words))
 
 
 def origin_words(origin: Origin) -> str:
-    """Such as `commit 1a2b3c4d5e6f, branch main`."""
+    """Returns a text such as `commit 1a2b3c4d5e6f, branch main`."""
     labels = ("commit", "branch", "CI run", "build")
     values = (origin.commit[:SHORT_COMMIT], origin.branch, origin.ci_run, origin.build)
     return ", ".join(f"{label} {v}" for label, v in zip(labels, values, strict=True) if v)

@@ -30,7 +30,7 @@ DROP INDEX results_by_run;
 CREATE INDEX results_by_run ON results (run, test_id)
 """
 _SCHEMA_3 = "ALTER TABLE runs ADD aside INTEGER DEFAULT 0"
-#: Each makes the next version out of the one before.
+#: Each script migrates the database from the previous version to the next.
 _MIGRATIONS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
 
 

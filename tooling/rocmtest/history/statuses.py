@@ -1,4 +1,4 @@
-"""Where each benchmark of a history stands: its latest verdict, or what has become of that."""
+"""Works out the status of each benchmark in a history, such as FAIL, ACCEPTED or STALE."""
 
 import functools
 import time
@@ -20,16 +20,17 @@ Key = tuple[str, ...]
 class Benchmark:
     """The results of one name with one set of arguments, on one kind of hardware."""
 
-    #: One for each unit that it has had, with the latest first. Or its only one, without a unit.
+    #: There is one series for each unit, latest first. A benchmark that never gave a score has one
+    #: series without a unit.
     series: list[Series]
-    #: This may be the crash of the program that prints it among other scores.
+    #: For a program with many scores, this may be the crash of that program.
     latest: Entry
 
 
 class Statuses:
     def __init__(self, history: History) -> None:
         self._history, found = history, _benchmarks(history)
-        #: The names of programs are left out where their scores speak for them.
+        #: A program is not listed under its own name if its scores are listed.
         self.benchmarks = _with_crashes_of_programs(found)
         self._by_name: dict[Key, list[Benchmark]] = defaultdict(list)
         self._in_program: dict[Key, list[Benchmark]] = defaultdict(list)
@@ -52,11 +53,12 @@ class Statuses:
         if any(self._is_replaced(benchmark, other) for other in counted):
             return "EDITED"
         is_old = self._today - latest.started > _STALE_DAYS * 86400
-        # It takes half of them, since a shard or a run of one benchmark also leaves others out.
+        # Half of its run must have been repeated, since a shard or a run of one benchmark also
+        # leaves others out.
         return "STALE" if is_old or self._share_repeated(latest.run) >= 0.5 else verdict
 
     def is_missed(self, benchmark: Benchmark) -> bool:
-        """Whether the history has gone on without it."""
+        """Whether there are later runs that lack this benchmark."""
         return benchmark.latest.started < self._today
 
     def _verdict(self, benchmark: Benchmark) -> str:
@@ -71,7 +73,7 @@ class Statuses:
         return "RETIRED" if record.has_vanished else "ACCEPTED"
 
     def _namesakes(self, benchmark: Benchmark) -> Iterator[Benchmark]:
-        """Those with other arguments. A program's name also stands for its scores."""
+        """Yields the benchmarks that have the same name or program, but other arguments."""
         own = benchmark.series[0]
         found = list(self._in_program.get((own.test, own.subtest, own.hardware), ()))
         for name in (own.subtest, *own.programs):
@@ -108,7 +110,7 @@ def _benchmarks(history: History) -> dict[Key, Benchmark]:
 
 
 def _with_crashes_of_programs(found: dict[Key, Benchmark]) -> list[Benchmark]:
-    """A program with many scores crashes under its own name. That fails the scores it last gave."""
+    """A program with many scores records a crash under its own name. This fails its last scores."""
     scores = defaultdict(list)
     for (test, _, case, hardware), each in found.items():
         for program in each.series[0].programs:

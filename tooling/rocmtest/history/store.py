@@ -48,14 +48,14 @@ class History:
         self._database = database
 
     def add(self, run: Scorecard) -> bool:
-        """False if the run is here already."""
+        """Returns False if the run is already stored."""
         if not self._put_run(run, "IGNORE"):
             return False
         self._add_results(run, "", run.records)
         return True
 
     def update(self, run: Scorecard, by_test: Mapping[str, Sequence[Record]]) -> None:
-        """For a run that is under way. These records replace any that their tests had in it."""
+        """Stores part of a run in progress. These records replace their tests' earlier ones."""
         self._put_run(run, "REPLACE")
         for test_id, records in by_test.items():
             own, ids = "FROM results WHERE run = ? AND test_id = ?", (run.id, test_id)
@@ -88,13 +88,13 @@ class History:
         ]
 
     def latest(self, series: Series, count: int) -> list[Entry]:
-        """Oldest first."""
+        """Returns the latest results, oldest first."""
         return self._entries(f"series = {_SERIES_ID} {_NEWEST_FIRST} LIMIT ?", *series, count)[::-1]
 
     def attempts(
         self, series: Series, count: int, runs: Sequence[str] = (), skip: int = 0
     ) -> list[Entry]:
-        """As `latest`, with the runs that gave no score. Only among `runs`, if there are any."""
+        """Like `latest`, but includes runs without a score. `runs` restricts it to those runs."""
         condition, values = self._attempts_at(series, runs)
         query = f"{condition} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
         return self._entries(query, *values, count, skip)[::-1]
@@ -117,7 +117,7 @@ class History:
         )
 
     def current(self, series: Series) -> Entry:
-        """Its latest. That of a pull request does not speak for the main branch."""
+        """Returns the latest result. One from a pull request counts only if there is no other."""
         query = f"series = {_SERIES_ID} {self._unless_aside(series)} {_NEWEST_FIRST} LIMIT 1"
         return self._entries(query, *series)[0]
 
@@ -126,13 +126,13 @@ class History:
         return "AND NOT aside" if has_others else ""
 
     def times(self, series: Series) -> list[float]:
-        """When its case ran, in any unit. Runs that are aside count only if there are no others."""
+        """Returns when the case ran. Runs that are aside count only if there are no others."""
         query = f"SELECT aside, results.started FROM {_WITH_RUNS} WHERE {_IN_ANY_UNIT}"
         rows = sorted(self._ask(query, series[:4]))
         return [started for aside, started in rows if aside == rows[0][0]]
 
     def share_repeated(self, run: str, times: int) -> float:
-        """How many of a run's programs have since run again so many times, from 0 to 1."""
+        """Returns the share of a run's programs that have run again at least `times` times."""
         later = (
             f"SELECT 1 FROM {_WITH_RUNS} WHERE series = own.series "
             "AND results.started > own.started "
@@ -150,7 +150,7 @@ class History:
         return bool(self._entries(f"{_IN_ANY_UNIT} AND accepted LIMIT 1", *series[:4]))
 
     def baseline(self, series: Series, branch: str | None = None) -> Baseline | None:
-        """It rests on the last accepted result, and on those after it that did not fail.
+        """Builds the baseline from the last accepted result and the later ones that did not fail.
 
         Runs that are aside count only for their own `branch`, and only while there are no others.
         """
@@ -184,7 +184,7 @@ class History:
         return [self._run(*row) for row in self._ask(query, (count, skip)).fetchall()]
 
     def find_runs(self, name: str) -> list[Scorecard]:
-        """By `latest`, `previous`, an id or its start, or what shards share: a CI run or commit."""
+        """Finds runs by `latest`, `previous`, an id or its start, a CI run or a commit."""
         if name in ("latest", "previous"):
             found = self.runs(1, skip=int(name == "previous"))
         else:
@@ -203,10 +203,10 @@ class History:
         return found
 
     def accept(self, patterns: Sequence[str], run: str | None) -> list[Entry]:
-        """Adopt the latest score, or its absence, of those named, or else of those that failed.
+        """Accepts the latest score, or its absence, of the named or else the failed benchmarks.
 
-        One that last crashed or broke its bounds is left alone, since no baseline mends that.
-        That of a run which is aside is taken only if the run is named, or there is no other.
+        A benchmark that crashed or broke its bounds is left alone, since no baseline fixes that. A
+        result from a run that is aside is taken only if that run is named, or there is no other.
         """
         runs = [each.id for each in self.find_runs(run)] if run else []
         among = f"AND run IN ({_marks(runs)})" if runs else ""
@@ -235,7 +235,7 @@ class History:
         return adopted
 
     def accept_as_gone(self, patterns: Sequence[str]) -> list[Entry]:
-        """Marks the latest results of those named. Baselines stay, in case they run again."""
+        """Marks the named benchmarks as removed. Their baselines stay, in case they run again."""
         marked = []
         for series in self.series(patterns):
             (entry,) = self.attempts(series, 1)

@@ -30,7 +30,7 @@ def add_trend_pages(app: Flask, folder: Path, *, writable: bool) -> None:
 
     @app.get("/score")
     def score() -> str:
-        """Its address has no run, arguments or unit in it, so that it outlasts them all."""
+        """The URL has no run, arguments or unit in it, so it stays valid when those change."""
         name, hardware = (request.args.get(key, "") for key in ("name", "hardware"))
         page, part = _page(_RUNS_ON_A_PAGE)
         with open_history(folder) as history:

@@ -44,7 +44,7 @@ def judge(
     *,
     watched: bool = False,
 ) -> Verdict | None:
-    """None means: measure it again. The samples are positive, and may be those of a whole watch."""
+    """Returns None to ask for another measurement. The samples are positive."""
     count = len(samples)
     if baseline is None:
         return Verdict(Outcome.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None
@@ -80,7 +80,7 @@ def judge(
 
 
 def still_fails(record: Record, baseline: Baseline | None, *, is_accepted: bool) -> bool:
-    """Whether a run would fail this failed result again, against the baseline of today."""
+    """Whether this failed result would still fail against today's baseline."""
     if not record.can_be_accepted:
         return True
     if record.has_vanished:
@@ -106,7 +106,7 @@ def outside(bounds: Bounds, score: float, unit: str) -> str:
 
 
 def _standard_error(samples: Sequence[float], baseline: Baseline) -> float:
-    """Of the ratio between the samples' median and the baseline."""
+    """Returns the standard error of the ratio between the samples' median and the baseline."""
     usual = baseline.noise or 0.0
     if len(samples) < CONFIRMATIONS:
         return usual * math.sqrt(1 + _MEDIAN_VARIANCE / baseline.weight)

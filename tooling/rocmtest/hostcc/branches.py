@@ -20,7 +20,7 @@ _BARRIERS = frozenset(f"__syncthreads{kind}" for kind in ("", "_count", "_and", 
 
 
 def mark_branches(source: Source, functions: list[Function]) -> None:
-    """Functions are told apart by name alone: a mark too many costs only time."""
+    """Functions are told apart only by name, since a needless mark costs nothing but time."""
     names = {*_UNMASKED, *(f.name for f in functions if f.words & _BARRIERS and not f.is_kernel)}
     while more := {f.name for f in functions if f.words & names} - names:
         names |= more

@@ -6,7 +6,7 @@ _ATTRIBUTES = ("__attribute__", "alignas")
 
 
 def declarators(source: Source, index: int, end: int) -> list[tuple[int, int]]:
-    """The name and the last token of each. Empty if one of them is not a plain name or array."""
+    """Returns the name and last token of each declarator, or nothing if one is not simple."""
     found, name, depth, in_value = [], 0, 0, False
     while index <= end:
         word = source[index]

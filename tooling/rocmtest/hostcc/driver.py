@@ -26,7 +26,7 @@ _QUIET_CLANG = [
 
 
 def main(arguments: list[str]) -> int:
-    """The arguments are the number of words of the compiler's command, those, and hipcc's."""
+    """The arguments are a count N, the N words of the compiler's command, and hipcc's arguments."""
     split = 1 + int(arguments[0])
     try:
         return _compile(Command(arguments[1:split], arguments[split:]))

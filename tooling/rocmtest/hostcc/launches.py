@@ -18,7 +18,7 @@ def rewrite_launches(source: Source) -> None:
 
 
 def _opens_launch(source: Source, index: int) -> bool:
-    """Some editors make `<< <` of it, which HIP's compilers accept."""
+    """Also accepts `<< <`, which some editors write and HIP's compilers allow."""
     return (
         source[index] == source[index + 1] == source[index + 2] == "<"
         and source.touches_next(index)

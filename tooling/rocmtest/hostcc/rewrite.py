@@ -14,7 +14,7 @@ _QUALIFIERS = {"__global__": "", "__device__": "", "__shared__": "thread_local"}
 
 
 def rewrite(preprocessed: str, *, sanitizing: bool = False) -> str | None:
-    """None if the source can be compiled as it is. Raises `SourceError`."""
+    """Returns None if the source can be compiled as it is. Raises `SourceError`."""
     source = Source(preprocessed)
     functions = device_functions(source)
     refuse_assembly(source, functions)

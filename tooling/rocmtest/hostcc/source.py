@@ -46,7 +46,7 @@ class Source:
         return self._markers[bisect_right(self._marker_starts, position) - 1]
 
     def __getitem__(self, index: int) -> str:
-        """Empty beyond either end."""
+        """Returns a token, or an empty string beyond either end."""
         return self.words[index] if 0 <= index < len(self.words) else ""
 
     def find(self, *words: str) -> list[int]:

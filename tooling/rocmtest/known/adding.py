@@ -1,4 +1,4 @@
-"""`known add`: the entries that excuse exactly the failures of some runs."""
+"""`known add` writes the entries that excuse exactly the failures of some runs."""
 
 import datetime
 from collections import defaultdict
@@ -77,7 +77,7 @@ def _obstacle(failure: Result) -> str:
 
 
 def _excuse_for(results: Sequence[Result], wish: Wish) -> _Excuse:
-    """An xfail must fail every time, and in the way that it says."""
+    """Chooses xfail for a test that fails every time, and quarantine for any other."""
     passes_too = any(r.outcome is Outcome.PASSED or r.failures < r.runs for r in results)
     # A case that fails only after others passes when it runs alone.
     if wish.quarantine or passes_too or any(result.after for result in results):
@@ -97,7 +97,10 @@ def _ended_in_several_ways(result: Result) -> bool:
 def _is_excused(
     file: ConfigFile, matcher: Matcher, test: str, scope: Scope, needed: _Excuse
 ) -> bool:
-    """The file may have changed since the run, as when a run is added twice."""
+    """Whether the config file, as it is now, already excuses the test.
+
+    The file may have changed since the run, for example when a run is added twice.
+    """
     numbers = sorted(n for name in names_fitting(matcher, test) for n in matcher.numbers[name])
     excuses = [
         _Excuse(rule.excuse.kind, rule.ending)

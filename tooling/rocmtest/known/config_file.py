@@ -25,7 +25,7 @@ class ConfigFile:
 
     def __init__(self, path: Path) -> None:
         self.path, exists = path, path.exists()
-        #: One for each entry. The wrapper at the top of the file is a rule but no entry.
+        #: There is one rule for each entry. The wrapper at the top of the file is not an entry.
         self.rules: list[Rule] = [rule for rule in read_rules(path) if rule.entry] if exists else []
         self._saved = path.read_bytes().decode() if exists else ""
         self._before = re.sub(r"\r\n?", "\n", self._saved.removeprefix(_BYTE_ORDER_MARK))
@@ -54,7 +54,10 @@ class ConfigFile:
         self._entries[number].pop(key, None)
 
     def remove_items(self, number: int, key: str, places: Collection[int]) -> None:
-        """A key that has no item left goes too. One value alone counts as a list of one."""
+        """Removes items from a list, and the key too if none is left.
+
+        A single value is one item.
+        """
         items = self._entries[number].get(key)
         if places and (not isinstance(items, Array) or len(places) == len(items)):
             self.remove_key(number, key)

@@ -1,4 +1,4 @@
-"""What some runs show about one id or pattern of the config file."""
+"""Works out what some runs show about one id or pattern of the config file."""
 
 import os
 import re
@@ -22,19 +22,19 @@ from rocmtest.model import (
 )
 from rocmtest.model.scope import UNEXPECTED_PASS, Scope
 
-#: Where one of these files is, there are tests of that kind.
+#: A folder with one of these files has tests of that kind.
 _SIGNS_OF_KINDS = {"CTestTestfile.cmake": "ctest", "config.yml": "benchmark"}
 _PYTHON_TESTS = re.compile(r"test_.*\.py|.*_test\.py")
 
 
 class Evidence:
-    """That of one run."""
+    """What one run shows."""
 
     def __init__(self, run: Run, scope: Scope, matcher: Matcher) -> None:
         self.scope, self.is_whole = scope, scope.is_whole and run.exit_status not in CUT_SHORT
         results = {result.id: result for result in run.results}
         tests = dict.fromkeys([*results, *run.not_started, *run.selected])
-        #: The tests that each name fits. One that has no result here is None.
+        #: The tests that each name matches, with their results. A test without a result has None.
         self.fitting: dict[Name, dict[str, Result | None]] = defaultdict(dict)
         for test in tests:
             for name in names_fitting(matcher, test):
@@ -42,7 +42,7 @@ class Evidence:
         self.tests = {unescaped(split_pinned(test)[0]) for test in tests}
         #: The files, classes and programs that hold those tests.
         self.groups = {group for test in self.tests for group in _groups(test)}
-        #: Those whose tests could not be listed.
+        #: The groups whose tests could not be listed.
         self.unlisted = {
             result.id.removesuffix(f"::{STAND_IN}")
             for result in run.results
@@ -51,7 +51,7 @@ class Evidence:
 
 
 class Folder:
-    """That of the config file. It tells which tests there are besides those that a run named."""
+    """The folder of the config file. It shows which tests exist besides those in the runs."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -84,7 +84,7 @@ def has_failed(result: Result | None) -> bool:
 
 
 def lists_all(runs: Sequence[Evidence], name: Name, folder: Folder) -> bool:
-    """Whether no test that they lack can fit the name."""
+    """Whether the runs include every test that the name could match."""
     fitted = {test for run in runs for test in run.fitting.get(name, ())}
     if fitted and (name.key == "ids" or {f"{unescaped(t)}$" for t in fitted} == {name.text}):
         return True

@@ -23,13 +23,14 @@ _ONLY_AN_EXCUSE = {"match", "ids", *_EXCUSE_KEYS, *conditions.KEYS}
 
 class Finding(NamedTuple):
     is_needless: bool
-    #: Why it is, or why it stays. It is empty if the test still fails, or no run has to do with it.
+    #: The reason why the excuse is needless, or why it stays. It is empty if the test still fails
+    #: or no run is relevant.
     why: str = ""
 
 
 class Pruned(NamedTuple):
     removed: list[str]
-    #: What passed or was not found, and stays nevertheless.
+    #: The entries that stay, although their tests passed or were not found.
     kept: list[str]
 
 
@@ -85,7 +86,7 @@ def _prune_entry(
 def _finding(
     rule: Rule, name: Name, arch: str, runs: Sequence[Evidence], folder: Folder
 ) -> Finding:
-    """For one of the entry's architectures, or for whichever the runs have if it names none."""
+    """Judges a name on one of the entry's architectures, or on all if the entry names none."""
     runs = [r for r in runs if not arch or any(arch_fits(arch, each) for each in r.scope.archs)]
     if any(has_failed(result) for run in runs for result in run.fitting.get(name, {}).values()):
         fitted = (pair for run in runs for pair in run.fitting.get(name, {}).items())

@@ -1,4 +1,4 @@
-"""Stored runs, as the entries of the config file see them."""
+"""Matches stored runs against the entries of the config file."""
 
 import datetime
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def scope_in(run: Run, path: Path) -> Scope:
 
 
 def holds(conditions: Conditions, scope: Scope) -> bool:
-    """Whether they fit the run's machine, whatever the day."""
+    """Whether an entry's conditions match the run's machine. Its expiry date is ignored."""
     place = Place(scope.archs, scope.os, scope.rocm, scope.emulator)
     on_rocm = conditions.fit_rocm(scope.rocm) if scope.rocm else not conditions.rocm
     return on_rocm and conditions.fit_but_for_rocm(place)
@@ -38,12 +38,12 @@ def has_expired(conditions: Conditions) -> bool:
 
 
 def anchor_of(test: str) -> str:
-    """The stem of a native test's anchor. It is empty for a Python test."""
+    """Returns the stem of a native test's anchor file, or an empty string for a Python test."""
     name = path_in(test).rpartition("/")[2]
     return name.removesuffix(".py") if name in _ANCHOR_NAMES else ""
 
 
 def names_fitting(matcher: Matcher, test: str) -> Iterator[Name]:
-    """A copy for some devices also has what fits the test that it is a copy of."""
+    """Yields the names that match a test. Its copy for --each-gpu also has the original's."""
     both = {test, split_pinned(test)[0]}
     return iter({name for each in both for name in matcher.fitting(each, anchor_of(test))})

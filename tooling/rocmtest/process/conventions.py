@@ -27,12 +27,12 @@ def require_linux(what: str) -> None:
 
 
 def variable_name(name: str) -> str:
-    """As os.environ has it. To Windows, Path and PATH are one variable."""
+    """Spells a name as os.environ does. On Windows, Path and PATH are one variable."""
     return name.upper() if WINDOWS else name
 
 
 def merged(*environments: Mapping[str, str]) -> Environment:
-    """Each on top of those before it."""
+    """Merges environments. A later one overrides the earlier ones."""
     env = Environment()
     for each in environments:
         env.update({name.upper(): value for name, value in each.items()} if WINDOWS else each)
@@ -40,7 +40,7 @@ def merged(*environments: Mapping[str, str]) -> Environment:
 
 
 def is_path(word: str) -> bool:
-    """As against a bare name, which is looked for on PATH."""
+    """Whether the word is a path. A bare name is looked for on PATH instead."""
     return "/" in word or os.sep in word
 
 
@@ -62,7 +62,7 @@ def program_at(path: str | os.PathLike[str]) -> str | None:
 
 
 def split_words(text: str) -> list[str]:
-    """As sh would, except that on Windows a backslash is part of a path. Raises ValueError."""
+    """Splits as sh does, except that on Windows a backslash is ordinary. Raises ValueError."""
     import shlex
 
     words = shlex.shlex(text, posix=True)
@@ -84,7 +84,7 @@ def put_libraries_first(folder: os.PathLike[str]) -> None:
 
 
 def path_argument(path: os.PathLike[str]) -> str:
-    """For a program to open. On Windows its `char**` may lack a letter, unlike the short name."""
+    """Spells a path for a program. On Windows the short name avoids letters that `argv` lacks."""
     text = os.fspath(path)
     if sys.platform == "win32" and not text.isascii():
         import ctypes

@@ -34,9 +34,9 @@ RUNTIME_VARIABLES = frozenset(
 class Environment(dict[str, str]):
     """All of a program's variables."""
 
-    #: What its test started with. Any of these values may be a secret.
+    #: The variables that its test started with. Any of these values may be a secret.
     inherited: Mapping[str, str] = {}
 
     def __repr__(self) -> str:
-        """pytest prints the arguments of the functions in a traceback."""
+        """Hides the values, because pytest prints the arguments of the functions in a traceback."""
         return f"<{len(self)} variables>"

@@ -23,7 +23,7 @@ _MOST_BLOCKS = 64
 
 
 def fatal_place(text: str, headline: str) -> int:
-    """A place in the line that the headline quotes, or else in one that looks fatal, or -1."""
+    """Returns an offset in the line that the headline quotes or that looks fatal, or else -1."""
     for patterns in (*([each] for each in _quotations(headline)), _FATAL):
         if (at := _first(patterns, text)) >= 0:
             return at
@@ -50,7 +50,7 @@ def _first(patterns: Iterable[str], text: str) -> int:
 
 
 def _quotations(headline: str) -> Iterator[str]:
-    """Patterns for what it may have taken from the output, whose blanks it has evened out."""
+    """Yields patterns for the parts of a headline that may quote the output, with any spacing."""
     quoted = [found[2] for found in _IN_QUOTES.finditer(headline)][:1]
     for text in dict.fromkeys([_ADDED.split(headline)[0], *quoted]):
         if len(text) >= _SHORTEST_QUOTE:

@@ -23,7 +23,7 @@ _LAST_WORDS_BYTES = 4096
 if sys.platform == "win32":
     from rocmtest.process.windows.statuses import NOT_STARTED_CODES, ending_by, signal_name
 else:
-    #: The loader, a shell and env all end so when a program or its library is missing.
+    #: The loader, a shell and env exit with these codes when a program or its library is missing.
     NOT_STARTED_CODES = (126, 127)
 
     def signal_name(number: int) -> str:
@@ -46,7 +46,7 @@ class Finished:
         env: Mapping[str, str] | None,
     ) -> None:
         self.command = command
-        #: The one that was asked for, which `command` starts with unless it has a wrapper.
+        #: The program that was asked for. `command` starts with it, unless there is a wrapper.
         self.program = command[0]
         #: Negative for a signal, or for a code with which Windows ends a program.
         self.returncode = returncode
@@ -57,7 +57,7 @@ class Finished:
         self.env = env
         self._cwd = cwd
         self.pid = 0
-        #: Of its hang or its crash, or why there is none.
+        #: The stack trace of its hang or crash, or the reason why there is none.
         self.stack = ""
 
     def __repr__(self) -> str:
@@ -79,7 +79,7 @@ class Finished:
 
     @property
     def signal(self) -> str | None:
-        """The name of the one that killed it, or a code of Windows's such as 0xC0000005."""
+        """The name of the signal that killed it, or a Windows code such as 0xC0000005."""
         return signal_name(-self.returncode) if self.returncode < 0 else None
 
     @property

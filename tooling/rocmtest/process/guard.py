@@ -1,4 +1,4 @@
-"""Puts a run in the care of a warden, and tells that what it needs to know.
+"""Starts the warden, a process that outlives the run and cleans up, and sends it messages.
 
 Without `start`, the other functions here do nothing.
 """
@@ -17,12 +17,12 @@ if sys.platform == "win32":
 else:
     from rocmtest.process.linux import guarding
 
-#: By the id of the run's process, so that a fork of it has none.
+#: The channel to the warden is kept by process id, so that a fork of the run has none.
 _channels: dict[int, Tell] = {}
 
 
 def start(*, is_first: bool = True) -> bool:
-    """Returns only in the run. `is_first` if none of the user's code has run in this process."""
+    """Returns only in the run's process. `is_first` says that no user code has run in it yet."""
     if not _channels and (tell := guarding.start(is_first)):
         _channels[os.getpid()] = tell
     return bool(_channels)
@@ -38,7 +38,7 @@ def hand_over() -> None:
 
 
 def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
-    """Gives this process's place to a command in which `start` will come early enough."""
+    """Replaces this process with a command in which `start` is called early enough."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()
     guarding.start_again(command, environ)
@@ -55,17 +55,17 @@ def keep_synced(descriptor: int, path: os.PathLike[str]) -> None:
 
 
 def on_death(salvage: Salvage) -> None:
-    """It is pickled, and the warden calls it if the run dies, or is too slow to stop."""
+    """Gives the warden a function to call if the run dies or stops too slowly. It is pickled."""
     _tell("salvage", pickle.dumps(salvage))
 
 
 def on_early_death(tidy: Callable[[], None] | None) -> None:
-    """Likewise, for a run that dies before it has anything to report. None takes it back."""
+    """Like `on_death`, for a run that dies before it has anything to report. None cancels it."""
     _tell("tidy", pickle.dumps(tidy))
 
 
 def on_tick(look: Callable[[], None]) -> None:
-    """Likewise, and the warden calls it twice a second until the run ends or enters a debugger."""
+    """Gives the warden a function to call twice a second, until the run ends or is debugged."""
     _tell("look", pickle.dumps(look))
 
 
@@ -75,7 +75,7 @@ def allow_slow_stop() -> None:
 
 
 def end_with(status: int) -> None:
-    """A run that ends without this has died, whatever its exit status."""
+    """Tells the warden the exit status. A run that ends without this call counts as having died."""
     _tell("status", int(status))
 
 

@@ -39,7 +39,7 @@ else:
     import fcntl
 
     def open_for_locking(path: Path) -> int:
-        """Every user can then do the same."""
+        """Opens the file, and creates it in a way that lets every other user open it too."""
         with contextlib.suppress(FileExistsError):
             path.parent.mkdir(parents=True)
             path.parent.chmod(0o1777)

@@ -19,13 +19,13 @@ EXCERPT_SIZE = 64 * 1024
 
 
 def strip_colour(text: str) -> str:
-    """Also `tput sgr0`'s choice of character set, and the links that compilers print."""
+    """Removes colour codes, the character set codes of `tput sgr0`, and compilers' links."""
     codes = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\))"
     return re.sub(codes, "", text) if "\x1b" in text else text
 
 
 def shortened(text: str, limit: int = EXCERPT_SIZE, *, whole: object = None) -> str:
-    """Its start, its end and any fatal line between. `whole` is the file that has all of it."""
+    """Keeps the start, the end and any fatal line. `whole` is the file that has the full text."""
     if len(text) <= limit:
         return text
     from rocmtest.process.fatal_lines import lines_to_keep
@@ -43,7 +43,7 @@ def _gap(amount: str, whole: object, kept: str = "") -> str:
 
 
 def decoded(data: bytes) -> str:
-    """As text with plain line ends and no colour codes."""
+    """Returns the data as text with plain line ends and no colour codes."""
     text = strip_colour(data.decode(errors="replace"))
     return text.replace("\r\n", "\n") if WINDOWS else text
 
@@ -119,7 +119,7 @@ class Log:
         return next(filter(None, (re.search(pattern, block) for block in self.blocks())), None)
 
     def text(self) -> str:
-        """All of it, however long."""
+        """Returns the whole text, however long it is."""
         return "".join(self.blocks())
 
     def excerpt(self, limit: int = EXCERPT_SIZE, headline: str | None = None) -> str:

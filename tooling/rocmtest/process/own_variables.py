@@ -8,7 +8,7 @@ _snapshots: list[tuple[object, dict[str, str]]] = []
 
 
 def own_variables() -> Mapping[str, str]:
-    """A copy of `os.environ`. Decoding it is slow, so the last copy serves while that holds."""
+    """Returns a copy of `os.environ`. Decoding is slow, so the copy is reused until it changes."""
     encoded = vars(os.environ).get("_data", os.environ)
     if not _snapshots or _snapshots[0][0] != encoded:
         _snapshots[:] = [(dict(encoded), dict(os.environ))]

@@ -28,7 +28,7 @@ class _Changes(NamedTuple):
 
 
 def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool = False) -> str:
-    """`ambient` is the environment of the run. `brief` is for reading, not for running."""
+    """`ambient` is the environment of the run. With `brief`, the line is only meant to be read."""
     changes = _changes(finished, ambient, brief)
     if WINDOWS:
         return _after_settings(changes.values, finished.command, changes.secrets)

@@ -18,7 +18,7 @@ Command = Sequence[StrPath]
 _GRACE_SECONDS = 2.0
 #: For what is still in the pipe of a program that was killed.
 _LAST_OUTPUT_SECONDS = 1.0
-#: Looking for orphans costs more than a shorter program does, so it leaves that to a later one.
+#: Looking for orphans costs more than a shorter program does, so a later program does it.
 _WORTH_A_SWEEP_SECONDS = 0.05
 _LAST_OUTPUT_BYTES = 1 << 20
 _CAPTURE_LIMIT = 64 << 20
@@ -103,7 +103,7 @@ def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> in
 
 
 class _Program:
-    """One that has been started."""
+    """A program that has been started."""
 
     at_timeout: Callable[[Sequence[int]], str] | None = None
     #: Our end of its output.
@@ -131,7 +131,7 @@ class _Program:
         linger: bool,
         last_progress: Callable[[], float] | None,
     ) -> tuple[int, bool]:
-        """Its return code, and whether it timed out."""
+        """Waits for the program. Returns its return code, and whether it timed out."""
         family, ended, start = self.family, False, time.monotonic()
         try:
             since, limit = start, float("inf") if timeout is None else timeout

@@ -23,7 +23,7 @@ _PLAINLY_A_SETTING = re.compile(r"(?i)\d{0,3}|on|off|true|false|yes|no")
 _SECRET_IN_URL = re.compile(r"://(?:[^/@\s]+@|[^?\s]*\?\w+=)")
 #: A shorter value, such as `1` or `true`, would turn up in commands by chance.
 _SHORTEST_SECRET = 8
-#: As `env` takes it, also inside the value of --wrapper.
+#: An assignment as `env` takes it. It may also be inside the value of --wrapper.
 _ASSIGNMENT = re.compile(r"(?<![\w-])([A-Z][A-Z0-9_]*)=([^\s'\"]+)")
 _BETWEEN_PATHS = "=,; '\"" + os.pathsep
 _LONGEST_PATH = 4096
@@ -92,7 +92,7 @@ def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:
 
 
 def public_name(command: Sequence[str], secrets: Mapping[str, str]) -> str:
-    """For a page that anyone can read: the program's name, and a digest of its arguments."""
+    """Names a command for a public page, by its program and a digest of its arguments."""
     name = os.path.basename(command[0])
     if len(command) == 1:
         return shlex.quote(name)

@@ -21,7 +21,7 @@ _IN_CMAKES_WORDS = {
 
 
 def signal_that_cmake_reports(command: Sequence[str], end_of_output: str) -> str:
-    """`cmake -E env` prints it last, and a script of CMake's has it in the error that ends it."""
+    """`cmake -E env` prints the signal last, and a CMake script has it in its final error."""
     _, has_error, error = end_of_output.rpartition("CMake Error at ")
     said = " ".join(error.split()) if has_error else ""  # CMake wraps the lines of an error.
     # The program's own last line may lack its end. Behind a script, only a whole line counts.

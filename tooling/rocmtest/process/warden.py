@@ -1,4 +1,4 @@
-"""The process that outlives a run. It is the ancestor of all that the run starts. See `guard`."""
+"""The warden outlives a run, and is the ancestor of all that the run starts. See `guard`."""
 
 import contextlib
 import math
@@ -28,7 +28,7 @@ LONGEST_MESSAGE = 1 << 17
 
 
 def status_of(returncode: int) -> int:
-    """As a shell gives it. Python cannot exit with one of Windows's own codes."""
+    """Returns the exit status that a shell would give. Python cannot exit with Windows's codes."""
     if WINDOWS:
         return returncode if 0 <= returncode < 1 << 31 else 1
     return returncode if returncode >= 0 else 128 - returncode
@@ -52,7 +52,7 @@ class Warden(ABC):
 
     @abstractmethod
     def _messages(self) -> Iterator[Message]:
-        """Those that have come since the last call."""
+        """Yields the messages that have arrived since the last call."""
 
     @abstractmethod
     def _sync_if_grown(self, journal: int | str, size: int) -> int:

@@ -16,7 +16,7 @@ class Absent(RocmtestError):
 
     def __init__(self, cause: str, requirement: str = "") -> None:
         super().__init__(cause)
-        #: The name by which --require makes a failure of this, if it has one.
+        #: The name with which --require turns this skip into a failure, if there is one.
         self.requirement = requirement
 
 

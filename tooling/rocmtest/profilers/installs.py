@@ -33,7 +33,7 @@ class Installs:
 
     subject: UnderTest
     settings: Settings
-    #: Those that tests are given, of any vendor.
+    #: The GPUs that tests are given, of any vendor.
     gpus: Sequence[Gpu]
     #: Where to look first for the Pythons of the profiler's bindings.
     python_roots: Sequence[Path]

@@ -91,7 +91,7 @@ def check_markers(
 
 
 def upstream_markers(test_name: str, marked: Collection[str]) -> list[str]:
-    """Ours that a test of rocprofiler-systems' own suite gets, given those that it has."""
+    """Returns rocmtest's markers for a test of rocprofiler-systems' own suite."""
     uses_gpu = any(name in marked for name in ("gpu", "multi_gpu", "run_if_gpu_category"))
     # Such a test parses every library that the process has loaded.
     is_heavy = "runtime_instrument" in test_name

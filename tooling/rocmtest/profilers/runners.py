@@ -24,7 +24,7 @@ class _Runner:
     runs: int = 0
 
     def _output_dir(self) -> Path:
-        """A later run gets its own, so that an earlier one's files cannot satisfy its checks."""
+        """Each run gets its own folder, so that earlier files cannot satisfy its checks."""
         self.runs += 1
         folder = self.case.sandbox().folder / (f"run-{self.runs}" if self.runs > 1 else "")
         folder.mkdir(exist_ok=True)

@@ -17,7 +17,7 @@ _ASSERT = re.compile(r"(?m)^\S+\.py:\d+: AssertionError$")
 
 
 def by_cause(results: Iterable[Result]) -> list[list[Result]]:
-    """The failed ones, the largest group first. Its first result's message is its title."""
+    """Groups the failed results, largest group first. A group's first message is its title."""
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:
@@ -32,7 +32,7 @@ def cause_of(result: Result) -> str:
 
 
 def cause_in_a_log(result: Result) -> str:
-    """Tests that share a shell may share nothing else, so their last words count too."""
+    """Tests that run the same shell may be unrelated, so their last output is part of the cause."""
     if not _ONLY_A_STATUS.search(result.message):
         return cause_of(result)
     *_, last, _ = "", "", *result.output.splitlines()  # The very last line says how it ended.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rocmtest.model import NO_SHARD_RAN_IT, Change, Comparison, Outcome, Result, Run
 from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
-#: Of each kind of change, at the end of a run.
+#: The summary of a run shows at most this many changes of each kind.
 MOST_IN_A_SUMMARY = 10
 #: In the order in which they are shown.
 _TITLES = {
@@ -72,7 +72,7 @@ def conclusion(comparison: Comparison) -> str:
 
 
 def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterator[str]:
-    """For a terminal, with at `most` so many changes of each kind."""
+    """Yields lines for a terminal, with at most `most` changes of each kind."""
     yield f"Compared with {comparison.against}"
     for title, _, changes in sections(comparison):
         yield f"{title}:"

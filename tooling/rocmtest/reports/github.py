@@ -8,11 +8,11 @@ from rocmtest.model import Run
 
 
 def tell_github(run: Run, environ: Mapping[str, str]) -> list[str]:
-    """Returns a warning for what it could not do. Away from GitHub it imports nothing."""
+    """Returns a warning for anything that failed. Outside GitHub Actions it imports nothing."""
     if environ.get("GITHUB_ACTIONS") == "true":
         from rocmtest.reports.annotations import annotations
 
-        # The runner reads both streams, and a script may be parsing the other.
+        # GitHub reads both streams. This uses stderr, because a script may be parsing stdout.
         with contextlib.suppress(OSError):
             if lines := list(annotations(run, environ)):
                 sys.stdout.flush()

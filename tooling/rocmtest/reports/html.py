@@ -37,7 +37,7 @@ _COUNTED = re.compile(r"^ *(\d+)  (.*)")
 
 
 class Fold(NamedTuple):
-    """Lines of a remark, under the one that opens them. Without that they are always shown."""
+    """Lines of a remark that fold under a heading. Without a heading they are always shown."""
 
     heading: str
     lines: list[str]
@@ -100,7 +100,7 @@ def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = N
 
 
 def _anchor(name: str, kind: str = "test") -> str:
-    """It depends on the name alone, so that a link is good for the next run's page too."""
+    """The anchor depends only on the name, so that a link also works on the next run's page."""
     return f"{kind}={quote(name, safe=':/@', errors='surrogatepass')}"
 
 

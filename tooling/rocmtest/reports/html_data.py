@@ -17,7 +17,7 @@ _VALUES_AT_ONCE = 10_000
 
 
 def data_of(run: Run, timeline: Timeline) -> Iterator[str]:
-    """JSON that is safe inside a <script>. It comes in pieces, which keeps the memory small."""
+    """Yields JSON that is safe inside a <script>, in pieces, so that little memory is needed."""
     states, passed = {(Outcome.PASSED.value, ""): 0}, Outcome.PASSED
     of_results = (
         0
@@ -70,7 +70,7 @@ def _json(value: object) -> str:
 
 
 def _state(result: Result) -> tuple[str, str]:
-    """Its outcome, and why."""
+    """Returns the word for its outcome, and the reason."""
     why = result.message or result.doubt
     if result.flaky:
         why = f"flaky: {result.attempts[0].message}"

@@ -25,7 +25,7 @@ _ERROR = re.compile(r"(?:error|Error|ERROR):")
 class Text(NamedTuple):
     title: str
     before: str
-    #: The line at which it opens, if any.
+    #: The line that the page scrolls to, if there is one.
     fatal: str = ""
     after: str = ""
 
@@ -42,12 +42,15 @@ class Failure(NamedTuple):
 class Cause(NamedTuple):
     title: str
     size: int
-    #: Those that the page has room for.
+    #: The failures that the page has room for.
     shown: list[Failure]
 
 
 def failures_of(results: Sequence[Result], folder: Path) -> dict[str, list[Cause]]:
-    """By the titles of their sections. Every fatal cause gets room before any gets more."""
+    """Groups the failures into the page's sections.
+
+    When room is short, every cause that fails the run shows one test before any shows a second.
+    """
     unusual = {
         index: result
         for index, result in enumerate(results)
@@ -127,7 +130,7 @@ def _links(result: Result, page_folder: Path) -> list[tuple[str, str]]:
 
 
 def _links_into(folder: str | None, page_folder: Path) -> list[tuple[str, str]]:
-    """Relative, so that they still work when the output folder has been moved."""
+    """Makes relative links, which still work when the output folder has been moved."""
     try:
         names = os.listdir(folder) if folder else []
     except OSError:

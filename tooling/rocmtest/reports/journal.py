@@ -1,6 +1,6 @@
-"""results.jsonl: a line as each test starts and one as it ends. The reports are made from it.
+"""Writes and reads results.jsonl, which gets a line as each test starts and as it ends.
 
-Earlier lines say what is known of the run itself, so that one which died can still be reported.
+Its first lines describe the run itself, so that a run which died can still be reported.
 """
 
 import contextlib
@@ -40,11 +40,15 @@ class Journal:
             self.fault = error
 
     def describe(self, run: Run) -> None:
-        """Its `not_started` are all the tests that it means to run."""
+        """Records the run itself. `run.not_started` lists all the tests that it plans to run."""
         self._write(encode({"format": FORMAT, "run": run}) + "\n")
 
     def note_start(self, test: str, after: str = "", ended: Sequence[Interim] = ()) -> None:
-        """In a batch it starts `after` another, and some have `ended` that have no result yet."""
+        """Records that a test starts.
+
+        In a batch, `after` is the previous test, and `ended` has the tests that have finished but
+        have no final result yet.
+        """
         more = f', "after": {encode(after)}' if after else ""
         if ended:
             rows = [
@@ -55,7 +59,7 @@ class Journal:
         self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{more}}}\n')
 
     def append(self, result: Result, *, may_wait: bool = False) -> None:
-        """The line of a pass `may_wait` for others, if an earlier line says that it has passed."""
+        """Records a result. With `may_wait` it is buffered, since an earlier line has the pass."""
         self._results.append(result)
         self._waiting.append(self._encode(result))
         if not may_wait or len(self._waiting) >= _MOST_WAITING:
@@ -67,7 +71,7 @@ class Journal:
             self._write("\n".join([*lines, ""]))
 
     def sync(self) -> None:
-        """For a line that must outlast the machine, and cannot wait a second for that."""
+        """Writes the journal to disk now, for a line that must survive a crash of the machine."""
         if self._file is not None:
             with contextlib.suppress(OSError):
                 getattr(os, "fdatasync", os.fsync)(self._file)
@@ -98,7 +102,7 @@ class Journal:
 
 
 def last_started(path: Path) -> str:
-    """The id of the test whose start is the journal's last line, if that is one."""
+    """Returns the test whose start is the journal's last line, or an empty string."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - _LONGEST_START, 0))
         line = file.read().rstrip().rpartition(b"\n")[2]
@@ -108,10 +112,10 @@ def last_started(path: Path) -> str:
 
 
 def read_unfinished(path: Path, how: str = "did not finish") -> Run:
-    """The run that left this journal and no reports. It has failed, whatever its tests did."""
+    """Rebuilds a run that left a journal and no reports. It always counts as failed."""
     run, results, damaged = None, [], []
     running: dict[str, None] = {}
-    #: Of the tests that have ended in a batch. A result takes the place of one.
+    #: These tests ended in a batch. A final result replaces each of them.
     interim: dict[str, Result] = {}
     check_size(path)
     with path.open("rb") as file:
@@ -162,7 +166,10 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
 
 
 def one_for_each_test(results: Iterable[Result]) -> list[Result]:
-    """A later one, as after a fixture failed to tear down, counts unless it hides a failure."""
+    """Keeps the last result of each test, unless that would hide a failure.
+
+    A test has a second result if, for example, its fixture failed to tear down.
+    """
     kept: dict[str, Result] = {}
     for result in results:
         if result.id not in kept or result.outcome.is_bad or not kept[result.id].outcome.is_bad:

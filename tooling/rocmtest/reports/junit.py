@@ -21,7 +21,7 @@ _ODD_IN_TEXT = re.compile(f"[&<>{_NOT_ALLOWED_IN_XML}]")
 _ODD_IN_A_VALUE = re.compile(f'[&<>"\t\n\r{_NOT_ALLOWED_IN_XML}]')
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _ENTITIES |= {each: f"&#{ord(each)};" for each in "\t\n\r"}
-#: An id has this after the name of each test but the first of that name.
+#: When tests share a name, the ids of all but the first end with such a number.
 _NUMBERS = re.compile(r"(?: \(\d+\))*$")
 _TAGS = {
     Outcome.FAILED: "failure",
@@ -33,7 +33,7 @@ _TAGS = {
 
 
 class JUnitFile(NamedTuple):
-    """One that the user asked for."""
+    """A JUnit file that the user asked for."""
 
     path: Path
     name: str = "rocmtest"
@@ -71,7 +71,7 @@ def junit_lines(run: Run, *, name: str = "rocmtest", prefix: str = "") -> Iterat
 
 
 def _test_cases(results: Iterable[Result], prefix: str) -> Iterator[str]:
-    #: Many tests have the same of both, so each is escaped only once.
+    #: Many tests share a class and labels, so each of those is escaped only once.
     classes: dict[str, str] = {}
     groups: dict[tuple[str, ...], str] = {(): ""}
     for result in results:
@@ -97,7 +97,7 @@ def _dotted(path: str) -> str:
 
 
 def _own_title(result: Result) -> str:
-    """GitLab keeps only one case of each name, so the number that its id has stays."""
+    """Keeps the number from the id, because GitLab shows only one case of each name."""
     (test, _), (title, _) = split_pinned(result.id), split_pinned(result.title)
     if not test.endswith(")"):
         return result.title
@@ -126,7 +126,10 @@ def _inside(result: Result) -> str:
 
 
 def _with_facts(result: Result) -> str:
-    """Its output, and a line for each fact of ours. The schema has no properties in a case."""
+    """Returns the output plus a line for each of rocmtest's facts.
+
+    They cannot be properties, because the schema allows none in a test case.
+    """
     facts = [f"check: {c.name}: {c.outcome.value}" for c in result.checks] if result.checks else []
     if result.labels:
         facts.append(f"cmake_labels: {';'.join(result.labels)}")

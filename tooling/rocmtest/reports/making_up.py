@@ -1,4 +1,4 @@
-"""How a run of --rerun-from makes up for what failed or never finished in other runs."""
+"""Lets a run of --rerun-from replace the failed or unfinished results of other runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,13 +14,13 @@ from rocmtest.model import (
 from rocmtest.model.judging import NO_GPU_USED
 from rocmtest.reports.journal import one_for_each_test
 
-#: Stored runs have only their text to show this: every fault about how a run ended starts so, and
-#: the message of a test that was running when its run died ends so.
+#: Stored runs show only through their texts that they died. Every fault about how a run ended
+#: starts with the first text. The message of a test that was running then ends with the second.
 _ABOUT_ITS_END, _WHILE_IT_RAN = "the run ", " while it ran"
 
 
 def without_reruns(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
-    """The other runs, and the reruns of any of these in their order.
+    """Splits runs into the original ones and their reruns, which are sorted by start.
 
     A rerun of some other run, such as yesterday's, counts as an ordinary one.
     """
@@ -47,27 +47,27 @@ def says_unfinished(message: str) -> bool:
 
 
 def unfinished_tests(run: Run) -> list[str]:
-    """Nothing makes up for the rounds that a run of --repeat has lost."""
+    """Lists the tests to run again. The lost rounds of --repeat cannot be made up."""
     if any(result.runs for result in run.results):
         return []
     return [*(result.id for result in run.results if is_unfinished(result)), *run.not_started]
 
 
 def only_broke_off(run: Run) -> bool:
-    """Whether nothing is wrong with it once its unfinished tests have run elsewhere."""
+    """Whether the run's only fault is that it ended before all its tests had."""
     has_tests_left = bool(unfinished_tests(run)) or not run.results
     return has_tests_left and all(fault.startswith(_ABOUT_ITS_END) for fault in run.faults)
 
 
 def as_a_part(rerun: Run) -> Run:
-    """Its few tests may well need no GPU. The merge asks that of all tests together."""
+    """Drops a rerun's fault of having used no GPU. The merge checks that for all tests together."""
     if rerun.faults == (NO_GPU_USED,):
         return replace(rerun, faults=(), exit_status=ExitStatus.PASSED)
     return rerun
 
 
 def with_reruns(results: Sequence[Result], reruns: Sequence[Run]) -> list[Result]:
-    """One result for each test. Several shards may have one for a fixture, or a broken module."""
+    """Returns one result for each test. Several shards may report one fixture or broken module."""
     kept = {result.id: result for result in one_for_each_test(results)}
     # Making up for a fixture in one shard must not hide that it failed in another.
     kept |= {each.id: each for each in results if each.outcome.is_bad and not is_unfinished(each)}
@@ -79,7 +79,7 @@ def with_reruns(results: Sequence[Result], reruns: Sequence[Run]) -> list[Result
 
 
 def _joined(earlier: Result, later: Result) -> Result:
-    """A test that failed and then passed is flaky, as under --reruns. A skip hides nothing."""
+    """A test that failed and then passed is flaky, as under --reruns. A skip hides no failure."""
     if is_unfinished(earlier):
         return later
     if is_unfinished(later) or later.outcome is Outcome.SKIPPED:

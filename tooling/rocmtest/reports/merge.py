@@ -30,7 +30,7 @@ _ADVICE = {
 
 
 def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] = ()) -> Run:
-    """Every fault fails the merged run.
+    """Joins the runs into one, which fails if there is any fault.
 
     The caller has found the `known` faults. `unread` says why each other run could not be read.
     """
@@ -84,7 +84,7 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
 
 
 def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
-    """A fault if these named runs did not all test the same thing.
+    """Yields a fault if these runs did not all test the same commit and build.
 
     Whole runs of different builds, such as one for each platform, may be reported together.
     A shard that is left from an earlier CI run may have tested a file that no digest covers.
@@ -119,7 +119,7 @@ def _joined(origins: Sequence[Origin]) -> Origin:
 def _losses(
     parts: Sequence[Run], reruns: Sequence[Run], unread: Sequence[str], is_made_up: bool
 ) -> tuple[list[str], list[str]]:
-    """The faults of the runs themselves, and notes on those that reruns have made up for."""
+    """Returns the faults of the runs, and notes on the faults that reruns have made up for."""
     shards = {run.shard for run in parts if run.shard}
     counts = sorted({count for _, count in shards})
     faults, absent = [], []

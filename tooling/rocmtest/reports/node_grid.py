@@ -21,11 +21,11 @@ class Cell(NamedTuple):
 
 class Node(NamedTuple):
     devices: list[str]
-    #: By test, and then by device. Those that failed somewhere come first.
+    #: The cells by test and then by device. Tests that failed somewhere come first.
     grid: dict[str, dict[str, Cell]]
-    #: By test, and then by pair, in either order.
+    #: The cells by test and then by pair of devices, in either order.
     links: dict[str, dict[tuple[str, str], Cell]]
-    #: What each of those tests is called here.
+    #: The title of each test on the page.
     titles: dict[str, str]
     #: A sentence on each device and link that has failures.
     suspects: list[str]
@@ -54,7 +54,7 @@ def node_of(results: Sequence[Result]) -> Node | None:
 
 
 def _titles(tests: Sequence[str]) -> dict[str, str]:
-    """Their names without their files, unless two would then be alike."""
+    """Names the tests without their files, unless two would then have the same name."""
     short = {test: test.partition("::")[2] or test for test in tests}
     uses = Counter(short.values())
     return {test: unescaped(name if uses[name] == 1 else test) for test, name in short.items()}
@@ -63,7 +63,7 @@ def _titles(tests: Sequence[str]) -> dict[str, str]:
 def _suspects(
     places: Mapping[str, Place], rows: Mapping[str, Mapping[Place, Cell]], titles: Mapping[str, str]
 ) -> Iterator[str]:
-    """A test that passes nowhere says nothing about a device."""
+    """Names the devices or links on which tests fail that pass elsewhere."""
     telling = {
         test: row
         for test, row in rows.items()

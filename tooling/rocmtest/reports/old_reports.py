@@ -1,6 +1,6 @@
-"""Removes an earlier run's reports, which would be taken for those of a run that wrote none.
+"""Removes an earlier run's reports, so that they are not mistaken for those of this run.
 
-A file is known for ours by how it begins. Any other file of the same name is the user's.
+A file is recognised as rocmtest's by how it begins. Any other file of that name is the user's.
 """
 
 import contextlib

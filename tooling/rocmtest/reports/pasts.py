@@ -1,4 +1,4 @@
-"""What the history said of a run's failures. It is kept among each result's properties."""
+"""Keeps what the history said about each failure among the properties of its result."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ def past_of(result: Result) -> str:
 
 
 def lines_on_pasts(results: Iterable[Result], indent: str, most: int | None) -> list[str]:
-    """A line for each past, with the new failures first, and under it at `most` so many names."""
+    """Groups failures by their history, new ones first. Each group names at most `most` tests."""
     names = defaultdict(list)
     for result in results:
         if past := past_of(result):

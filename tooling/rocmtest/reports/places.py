@@ -1,4 +1,4 @@
-"""Finds the line of a checkout at which a test failed, in what its report says."""
+"""Finds the file and line in the checkout at which a test failed, from the test's report."""
 
 import os
 import re
@@ -11,22 +11,23 @@ from rocmtest.process import strip_colour
 from rocmtest.reports.causes import cause_of
 
 _LONGEST_TEXT, _MOST_CANDIDATES = 1 << 16, 200
-#: After a file's name: compilers and most frameworks, then MSVC, then Python's traceback.
+#: A line number after a file's name, as printed by compilers and most frameworks, by MSVC, and by
+#: Python.
 _LINE = r'(?::|\(|", line )([1-9][0-9]{0,8})\b'
-#: It is short and starts only where a word does, or a long word would take hours.
+#: The pattern is bounded and starts only at a word, or matching a long word would take hours.
 _PATH = r"""(?<![^\s"'(\[=])[^\s"'(\[=]{1,500}?\.\w{1,8}"""
 _DECLARED = re.compile(r"(?m)^declared at .*")
 _COMPLAINT = re.compile(r"(?i)fail|error|assert|fatal")
 
 
 class Place(NamedTuple):
-    #: From the top of the repository, with forward slashes.
+    #: The path is relative to the top of the repository, and has forward slashes.
     path: str
     line: int
 
 
 def place_of(result: Result, workspace: Path) -> Place | None:
-    """The failed check, or the innermost frame in the checkout, or else the test's declaration."""
+    """Prefers the failed check, then the innermost frame in the checkout, then the declaration."""
     pattern = re.compile(
         rf"({re.escape(str(workspace))}[^:\n]{{0,300}}?\.\w{{1,8}}|{_PATH}){_LINE}"
     )
@@ -58,7 +59,7 @@ def _files_for(path: str, workspace: Path) -> Iterator[Path]:
     if (here := Path(os.path.abspath(path))).is_relative_to(workspace):
         yield here
     parts = [part for part in PurePosixPath(path.replace("\\", "/")).parts if part.strip("./")]
-    # The last part of some library's file alone might well be the name of one of ours.
+    # An absolute path must match in two parts, since a library may have a file named like ours.
     shortest = 2 if re.match(r"/|\w:", path) else 1
     for start in range(len(parts) - shortest + 1):
         if ":" not in parts[start]:

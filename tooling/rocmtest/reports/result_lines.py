@@ -26,7 +26,7 @@ _of_result, _of_attempt = (
     attrgetter(*(name for name in _names_in(each) if name not in OWN_FIELDS))
     for each in (Result, Attempt)
 )
-#: It stands for each of a result's own values while a template is made.
+#: This text stands in for each of a result's own values while a template is made.
 _GAP = "\0\0"
 
 

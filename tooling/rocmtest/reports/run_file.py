@@ -1,4 +1,4 @@
-"""results.json, which holds everything about one run, and a result as a line of JSON."""
+"""Writes and reads results.json, which holds everything about one run."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

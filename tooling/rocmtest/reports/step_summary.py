@@ -19,7 +19,7 @@ _MOST_CAUSES, _MOST_NAMES, _MOST_REMARKS, _LONGEST_TEXT = 50, 20, 30, 3000
 
 
 def plain(text: str) -> str:
-    """As one line of a table, in which nothing is markup."""
+    """Escapes a text so that it fits in a table cell and nothing in it is markup."""
     line = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", strip_colour(text))
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", line)
 
@@ -37,7 +37,7 @@ def add_to_step_summary(environ: Mapping[str, str], markdown: str) -> None:
 
 
 def publish(markdown: str, environ: Mapping[str, str]) -> list[str]:
-    """Returns a warning if it could not."""
+    """Adds to the step summary, and returns a warning if that fails."""
     try:
         add_to_step_summary(environ, markdown)
     except OSError as error:
@@ -46,7 +46,7 @@ def publish(markdown: str, environ: Mapping[str, str]) -> list[str]:
 
 
 def run_markdown(run: Run) -> str:
-    """The most important comes first, since the end may be cut off."""
+    """Describes a run. The most important facts come first, since the end may be cut off."""
     counts = totals(run.results)
     which = f"Shard {run.shard[0]}/{run.shard[1]}" if run.shard else "The run"
     verdict = "does not pass" if run.exit_status else "passes"
@@ -94,7 +94,7 @@ def _failures(groups: Sequence[Sequence[Result]]) -> Iterator[str]:
 
 
 def _folded(title: str, texts: Sequence[str]) -> list[str]:
-    """Indented text is code, and unlike a fence nothing in it can end that."""
+    """Makes a collapsed section. Its text is indented as code, since text could close a fence."""
     lines = re.split(r"\r\n?|\n", strip_colour("\n".join(texts)).strip("\n"))
     summary = html.escape(" ".join(title[:_LONGEST_CELL].split()))
     code = (f"    {line}" for line in lines)

@@ -1,4 +1,4 @@
-"""What is worth saying about a run beyond its failures, for the terminal and the HTML page."""
+"""Summarises a run for the terminal and the HTML page."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from rocmtest.reports.causes import by_cause
 from rocmtest.reports.lists import shortened
 from rocmtest.reports.pasts import lines_on_pasts
 
-#: Starts a remark's line that belongs under the one before it.
+#: A line of a remark starts with this if it belongs under the previous line.
 MEMBER = " " * 8
 CAUSES = "Failures, by cause:"
 _NEAR_TIMEOUT = 0.8
@@ -35,19 +35,19 @@ def totals(results: Iterable[Result]) -> dict[str, int]:
 
 
 def word_for(result: Result) -> str:
-    """Its outcome as pytest's last line counts it."""
+    """Returns the outcome as pytest's last line counts it."""
     return "xpassed" if result.xpassed else _WORDS[result.outcome]
 
 
 def violent_end(result: Result) -> str:
-    """A crash or a hang, which the reason for a known failure would otherwise hide."""
+    """Describes a crash or a hang, which the reason for a known failure would otherwise hide."""
     if result.timed_out:
         return "it timed out"
     return f"it ended with {result.signal}" if result.signal else ""
 
 
 def counted(count: int, word: str) -> str:
-    """As pytest's last line has it."""
+    """Writes a count as pytest's last line does, such as `2 errors` or `2 passed`."""
     return f"{count} {word}{'s' if word in ('error', 'test') and count != 1 else ''}"
 
 
@@ -56,12 +56,12 @@ def start_time(run: Run) -> str:
 
 
 def local_start(run: Run) -> datetime:
-    """By way of UTC, without which Windows refuses the first day of 1970."""
+    """Converts through UTC, because Windows otherwise refuses the first day of 1970."""
     return datetime.fromtimestamp(run.started, timezone.utc).astimezone()
 
 
 def reasons(run: Run) -> list[str]:
-    """Why it does not pass, or ended early, apart from its failed tests."""
+    """Says why the run does not pass or ended early, apart from its failed tests."""
     found = [run.stopped_by, *(f for f in run.faults if not run.stopped_by.startswith(f))]
     if run.exit_status and not (run.results or run.not_started or any(found)):
         others = run.shard and run.selected
@@ -73,7 +73,7 @@ def reasons(run: Run) -> list[str]:
 
 
 def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
-    """Titled lists, leaving out the empty ones. Unless `whole`, long ones are cut short."""
+    """Yields the summary's lists with their titles. Long lists are cut short unless `whole`."""
     results = list(filter(_is_remarkable, results))
     excused = [result for result in results if result.is_excused]
     ran = [result for result in results if result.outcome is not Outcome.SKIPPED]
@@ -112,7 +112,7 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
 
 
 def _is_remarkable(result: Result) -> bool:
-    """Most are plain passes, which each of the lists would otherwise have to go through."""
+    """Filters out the plain passes once, so that each list need not go through them."""
     if result.outcome is not Outcome.PASSED or len(result.attempts) > 1:
         return True
     has_notes = result.checks or result.doubt or result.unsupported or result.kernel_log
@@ -126,7 +126,7 @@ def origin_facts(run: Run) -> dict[str, str]:
 
 
 def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
-    """For a run that pytest does not report on: a merged one, or one that died."""
+    """Yields the console's summary of a merged run, or of a run that died."""
     for result in run.results:
         if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:  # a fault names those
             yield f"{result.outcome.name} {own_name(result.id)} - {result.message}"
@@ -146,7 +146,7 @@ def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
 
 
 def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterator[str]:
-    """The remarks, and then the failures by their causes. Each list is one text."""
+    """Yields the remarks and then the failures by cause, with one text for each list."""
     for title, lines in remarks(results):
         yield "\n  ".join([f"{title}:", *lines])
     if causes := _causes(results, every_cause):
@@ -166,7 +166,7 @@ def gpu_use(results: Sequence[Result]) -> str:
 
 
 def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> list[str]:
-    """A line for each host that has any. `devices` are as in a Run."""
+    """Returns a line for each host that has unused GPUs. `devices` is as in `Run.devices`."""
     ran = (result for result in results if result.outcome is not Outcome.SKIPPED)
     attempts = (attempt for result in ran for attempt in result.attempts) if devices else ()
     used = {(attempt.host, label) for attempt in attempts for label in attempt.devices}
@@ -178,7 +178,7 @@ def unused_gpus(devices: Sequence[Sequence[str]], results: Iterable[Result]) -> 
 
 
 def _causes(results: Sequence[Result], always: bool) -> list[str]:
-    """Unless `always`, this is empty if no two failures have one cause."""
+    """Lists the failures by cause. Unless `always`, it does so only if some share a cause."""
     groups = by_cause(results)
     if not groups or (len(groups[0]) == 1 and not always):
         return []
@@ -204,7 +204,10 @@ def _rates(results: Iterable[Result], whole: bool) -> list[str]:
 
 
 def _by_cause(records: Iterable[tuple[Result, Result | Check]], whole: bool) -> list[str]:
-    """Each record comes after its test."""
+    """Counts skips by cause.
+
+    Each pair has a test, and then the test itself or one of its checks.
+    """
     tests = defaultdict(list)
     for result, record in records:
         if record.outcome is Outcome.SKIPPED:

@@ -1,4 +1,4 @@
-"""Which test had each worker and each device, and when."""
+"""Works out which test had each worker and each device, and when."""
 
 import re
 from array import array
@@ -12,7 +12,7 @@ from rocmtest.model import Outcome, Run
 
 
 class Track(NamedTuple):
-    #: Empty unless the run had several.
+    #: It is empty unless the run had several hosts.
     host: str
     is_device: bool
     name: str
@@ -50,7 +50,7 @@ Timeline = dict[Track, Bars]
 
 
 def tracks(run: Run) -> Timeline:
-    """Host by host: workers, then devices. Each shard has its own workers, and shares devices."""
+    """Returns the tracks of each host, workers first. Shards have their own workers."""
     found: dict[Track, Bars] = defaultdict(Bars)
     by_place: dict[tuple[object, ...], list[Bars]] = {}
     began = run.started

@@ -24,12 +24,12 @@ def amd_arch(major: int, minor: int, stepping: int) -> str:
 
 
 def arch_of_version(version: int) -> str:
-    """From KFD's gfx_target_version."""
+    """Returns the architecture for KFD's gfx_target_version."""
     return amd_arch(version // 10000, version // 100 % 100, version % 100)
 
 
 def is_integrated(arch: str | None) -> bool:
-    """A Radeon that is part of the processor."""
+    """Whether this is a Radeon that is part of the processor."""
     return bool(_INTEGRATED.fullmatch(arch or ""))
 
 

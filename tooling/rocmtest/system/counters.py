@@ -41,7 +41,7 @@ class Counter(NamedTuple):
 
 
 def read_counters(gpu: Gpu, settings: Settings) -> dict[Counter, int]:
-    """Those that cannot be read are left out."""
+    """Reads the GPU's counters, and leaves out those that cannot be read."""
     if gpu.emulated or not gpu.bdf:
         return {}
     counts = dict(_in_sysfs(PCI_DEVICES / gpu.bdf[-12:].lower()))
@@ -53,7 +53,7 @@ def read_counters(gpu: Gpu, settings: Settings) -> dict[Counter, int]:
 
 
 def kinds_read(counts: Mapping[Counter, int]) -> set[str]:
-    """Of ECC, LINK and NVLINK. A count of corrected errors alone does not vouch for memory."""
+    """Returns which of ECC, LINK and NVLINK were read. Corrected errors alone are not enough."""
     kinds = {each.kind for each in counts if each.kind == LINK or each.is_uncorrected}
     return kinds | {NVLINK for each in counts if each.name.startswith(NVLINK)}
 

@@ -36,7 +36,7 @@ class Machine:
 
     @property
     def platform(self) -> Platform:
-        """That of the GPU to use by default."""
+        """The platform of the GPU that is used by default."""
         return next((gpu.platform for gpu in self.gpus if not gpu.spare), Platform.HOST)
 
     def default_archs(self, platform: Platform, *, spare_too: bool = False) -> tuple[str, ...]:
@@ -67,7 +67,7 @@ def detect(settings: Settings, *, thorough: bool = False, root: Path = Path("/")
 
 
 def detect_emulated(emulator: Emulator, settings: Settings) -> Machine:
-    """The machine's real GPUs are no part of it."""
+    """Describes the emulated machine, which has none of the real GPUs."""
     from rocmtest.system.emulator_probe import probe_emulator
 
     emulator, probe = probe_emulator(emulator, settings)

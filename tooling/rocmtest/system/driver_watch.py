@@ -16,7 +16,7 @@ class DriverWatch:
         """`labels` are those of the run's devices, which may be declared and not among `gpus`."""
         self._addresses = dict.fromkeys(labels, "") | {gpu.label: gpu.bdf or "" for gpu in gpus}
         self._log, self._why_not = None, ""
-        #: For the summary, once a test has failed without the log.
+        #: The summary shows this if a test has failed while the kernel's log could not be read.
         self.lack = ""
         if labels and not (WINDOWS or any(gpu.emulated for gpu in gpus)):
             try:
@@ -36,7 +36,10 @@ class DriverWatch:
             self._log.catch_up()
 
     def with_its_lines(self, result: Result) -> Result:
-        """A test with no lease may have used any GPU, so if it fails it gets the lines of all."""
+        """Adds the driver's lines to a result.
+
+        A failed test without a lease gets those of all GPUs.
+        """
         attempts = [each for each in result.attempts if each.devices or result.outcome.is_bad]
         if not (attempts and self._log):
             self.lack = self.lack or (self._why_not if attempts and result.outcome.is_bad else "")

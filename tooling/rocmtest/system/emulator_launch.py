@@ -29,7 +29,7 @@ from rocmtest.system.gpu import ProbeState
 from rocmtest.system.probing import in_a_child, probe_program
 from rocmtest.system.small_device import small_device
 
-#: mirage's own.
+#: The names of mirage's own profiles.
 _PROFILES = {"mi300x": "gfx942", "mi350x": "gfx950", "mi450x": "gfx1250"}
 _NAME = r"(?:gfx[0-9a-f]+|mi\d+x)(?:-small)?"
 _MOST_GPUS = 64
@@ -45,7 +45,7 @@ class EmulatorError(RocmtestError):
 class Request:
     arch: str
     count: int
-    #: The user's own, in place of the emulator's for that architecture.
+    #: The user's own configuration, which replaces the emulator's for that architecture.
     configuration: dict[str, Any] | None = None
     #: Whether to cut the emulator's own device down to a few compute units.
     is_small: bool = False

@@ -19,7 +19,7 @@ from rocmtest.system.rocm import parse_version
 
 
 def probe_emulator(emulator: Emulator, settings: Settings) -> tuple[Emulator, Probe]:
-    """In a child, because opening the device builds a whole GPU in memory."""
+    """Asks in a child process, because opening the device builds a whole GPU in memory."""
     env = {**without_filters(settings.environ), **emulator.variables}
     env["LD_PRELOAD"], library = ":".join(emulator.preload), hip.runtime_library(settings)
     with tempfile.TemporaryDirectory(prefix="rocmtest-") as folder:

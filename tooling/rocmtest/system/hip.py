@@ -57,7 +57,7 @@ def print_count(library: str) -> None:
 
 
 def denial_of(gpus: Sequence[Gpu], settings: Settings) -> str:
-    """Why HIP can use none of these GPUs, if it says so. Emulated ones have been asked about."""
+    """Says why HIP can use none of these GPUs, if so. Emulated GPUs were checked earlier."""
     real = [gpu for gpu in gpus if gpu.platform is Platform.AMD and not gpu.emulated]
     # On Windows, the GPUs are known from HIP in the first place.
     if WINDOWS or not (real and (library := runtime_library(settings))):

@@ -27,7 +27,7 @@ class Inventory:
     rocm: Rocm
 
     def report(self) -> dict[str, Any]:
-        """Under the names, and in the GB, MHz and KB, of TheRock's result file."""
+        """Returns the facts with the names and units (GB, MHz and KB) of TheRock's result file."""
         system, cpu, rocm = self.os, self.cpu, self.rocm
         build = {f"rocm_{name}": value or UNKNOWN for name, value in asdict(rocm).items()}
         theirs = {"rocm_install_type": "install_type", "rocm_lib_type": "rocm_build_lib_type"}

@@ -50,7 +50,7 @@ class _Line:
 
 
 class KernelLog:
-    """In its methods, a line with no PCI address, or a device with none, fits any."""
+    """Follows the kernel's log. A line or a device without a PCI address matches any address."""
 
     def __init__(self, *, with_past: bool = False) -> None:
         """Raises OSError where the log cannot be read."""
@@ -82,7 +82,7 @@ class KernelLog:
                     self._fatal.setdefault(address, text)
 
     def lines_about(self, addresses: Collection[str], start: float, end: float) -> list[str]:
-        """Those logged in that time, which are then no longer `unclaimed`."""
+        """Returns the lines logged in that time, which are then no longer `unclaimed`."""
         wanted, lines = set(map(_address_in, addresses)), []
         for line in reversed(self._lines):
             if line.before <= start:
@@ -98,7 +98,7 @@ class KernelLog:
         return list(dict.fromkeys(each.text for each in lines if _fits(each.address, wanted)))
 
     def fatal_lines(self, addresses: Collection[str], *, past: bool = False) -> list[str]:
-        """The first about each device, since the log was opened or else before that."""
+        """Returns each device's first fatal line, since the log was opened or before that."""
         wanted = set(map(_address_in, addresses))
         lines = self._fatal_in_the_past if past else self._fatal
         return [text for address, text in lines.items() if _fits(address, wanted)]

@@ -14,7 +14,7 @@ _KFD_TYPES = {"2": "PCIe", "11": "XGMI"}
 
 
 def kinds_of_link(gpus: Sequence[Gpu], settings: Settings) -> dict[frozenset[str], str]:
-    """By the numbers of the two devices. Those that are not known are left out."""
+    """Maps pairs of device numbers to their kind of link. Unknown links are left out."""
     if any(gpu.platform is Platform.NVIDIA for gpu in gpus):
         return _from_nvidia_smi(settings)
     numbers = {str(gpu.node): str(gpu.index) for gpu in gpus if gpu.node is not None}
@@ -30,7 +30,7 @@ def kinds_of_link(gpus: Sequence[Gpu], settings: Settings) -> dict[frozenset[str
 
 
 def on_fabric(gpus: Sequence[Gpu], settings: Settings) -> list[Gpu]:
-    """Those that XGMI or NVLink joins to any other device, even to one that is not among them."""
+    """Returns the GPUs that XGMI or NVLink joins to any other device, listed or not."""
     if any(gpu.platform is Platform.NVIDIA for gpu in gpus):
         pairs = [pair for pair, kind in _from_nvidia_smi(settings).items() if kind[:2] == "NV"]
         return [gpu for gpu in gpus if any(str(gpu.index) in pair for pair in pairs)]

@@ -18,7 +18,7 @@ _JOINED_BY_A_BRIDGE = 2
 
 
 class Strictness(NamedTuple):
-    #: The run is to accept a node, which takes evidence of its health and a clean past.
+    #: The run is an acceptance test of the node, which needs evidence of health and no past errors.
     accepting: bool = False
     allow_unread_counters: bool = False
     allow_unread_log: bool = False
@@ -43,7 +43,7 @@ class NodeCheck:
         self.warnings: list[str] = []
         self._counts = {gpu: counters.read_counters(gpu, settings) for gpu in gpus}
         self._on_fabric = on_fabric(gpus, settings)
-        #: These refuse a node, but a run that only tests code can live with them.
+        #: These findings fail the acceptance of a node. In other runs they are only warnings.
         self._refusals = self.faults if strictness.accepting else self.warnings
         self._note_standing_errors()
         self._note_lost_links()

@@ -64,7 +64,7 @@ def _slices(listing: str, gpus: Sequence[Gpu]) -> Iterator[Gpu]:
 
 
 def _only_cuda_can_tell(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> bool:
-    """It numbers unlike GPUs fastest first, by a measure of its own, and has rules for slices."""
+    """CUDA numbers different GPUs fastest first, by its own measure, and has rules for slices."""
     entries = [entry.strip() for entry in environ.get("CUDA_VISIBLE_DEVICES", "").split(",")]
     if any(gpu.is_slice for gpu in gpus):
         return any(entry.isdecimal() or entry.startswith("GPU-") for entry in entries)
@@ -74,7 +74,7 @@ def _only_cuda_can_tell(gpus: Sequence[Gpu], environ: Mapping[str, str]) -> bool
 
 
 def print_cuda_uuids() -> None:
-    """Those of the devices that the driver shows to this process, in its order."""
+    """Prints the UUIDs of the devices that the driver shows to this process, in its order."""
     import ctypes
     import uuid
 

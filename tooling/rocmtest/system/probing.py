@@ -36,7 +36,7 @@ def probe_tool(
 
 
 def without_filters(environ: Mapping[str, str]) -> dict[str, str]:
-    """Tools obey them too. We want every device, and apply the filters once ourselves."""
+    """Removes the *_VISIBLE_DEVICES variables, since we want every device and filter them later."""
     return {name: value for name, value in environ.items() if not _FILTER.fullmatch(name)}
 
 

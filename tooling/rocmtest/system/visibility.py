@@ -27,7 +27,7 @@ def filters(layers: Iterable[Layer], environ: Mapping[str, str]) -> dict[str, st
 
 
 def visible(gpus: Sequence[Gpu], layers: Iterable[Layer], environ: Mapping[str, str]) -> list[Gpu]:
-    """Of one vendor's GPUs, those that a program would see, in its order."""
+    """Returns the GPUs of one vendor that a program would see, in the program's order."""
     remaining = list(gpus)
     for layer in layers:
         if name := layer.obeyed(environ):
@@ -40,7 +40,7 @@ def as_rocr_does(entries: Sequence[str], gpus: Sequence[Gpu]) -> list[Gpu]:
 
 
 def as_hip_does(entries: Sequence[str], gpus: Sequence[Gpu]) -> list[Gpu]:
-    """It passes over a repeat, and takes a number only as it would print it."""
+    """HIP ignores a repeated entry, and takes a number only in the form that it would print."""
     plain = re.compile(r"0|[1-9]\d*|GPU-.+")
     named = (_named(e, gpus) if plain.fullmatch(e) else None for e in dict.fromkeys(entries))
     return _up_to_a_bad_one(named)

@@ -63,7 +63,7 @@ __all__ = [
     "read_trace",
     "write_perfetto",
 ]
-#: Where those are, the cheapest to import first.
+#: The modules that define those names, with the cheapest to import first.
 _MODULES = (
     "errors",
     "writer",

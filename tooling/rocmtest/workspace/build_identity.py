@@ -21,7 +21,7 @@ _LARGE = 16 << 20
 
 
 def build_of(programs: Iterable[str | Path], environ: Mapping[str, str] = os.environ) -> str:
-    """It follows the files' contents alone, so a copy of a build is the same build."""
+    """Digests only the contents of the files, so a copy of a build has the same identity."""
     digests, library_path = set(), environ.get("LD_LIBRARY_PATH", "")
     for path, elf in with_libraries(set(map(str, programs)), library_path):
         with contextlib.suppress(OSError):

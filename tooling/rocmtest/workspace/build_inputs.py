@@ -28,7 +28,10 @@ class BuildInputs:
         return self.build_dir != self.source_dir and path.startswith(self.path(".") + os.sep)
 
     def counts(self, name: str) -> bool:
-        """A node or container that runs the tests need not have the compiler's files."""
+        """Whether a file counts as an input.
+
+        A test machine need not have the compiler's own files.
+        """
         path = self.path(name)
         if self.is_built(path) or path.startswith(f"{self.source_dir}/"):
             return True

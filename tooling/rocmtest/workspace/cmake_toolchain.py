@@ -47,7 +47,7 @@ class Choice:
         build_type: str,
         cxx: str,
     ) -> "Choice":
-        """What is empty follows the machine."""
+        """Takes any value that is empty from the machine."""
         name = platform.lower() or "auto"
         must_detect = name == "auto" or (name != "host" and not arch)
         machine = detect(settings) if must_detect else Machine()

@@ -82,7 +82,7 @@ def amd_compiler(wanted: Wanted, settings: Settings) -> Compiler:
 
 
 def _amd_sanitizers(wanted: Wanted) -> list[str]:
-    """Not for kernels, which would need xnack+ and a ROCm that was itself built with them."""
+    """Leaves kernels out, since they would need xnack+ and a ROCm built with sanitizers."""
     flags = [word for flag in sanitizer_flags(wanted.sanitizers) for word in ("-Xarch_host", flag)]
     # A command that only links has no use for some of them.
     return [*flags, "-Wno-unused-command-line-argument"] if flags else []
@@ -137,7 +137,7 @@ def nvidia_compiler(wanted: Wanted, settings: Settings) -> Compiler:
 
 
 def nvidia_buildable(archs: Sequence[str], settings: Settings) -> list[str]:
-    """Those of the architectures that this nvcc still, or already, has code or PTX for."""
+    """Returns the architectures for which this nvcc can make code or PTX."""
     listed = ask(settings, _nvcc(settings), "--list-gpu-arch")
     known = re.findall(r"(?m)^compute_(\d+)$", listed)
     if not known:  # before CUDA 11

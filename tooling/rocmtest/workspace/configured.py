@@ -16,7 +16,7 @@ from rocmtest.workspace import sources
 
 _STAMP = "CMakeFiles/rocmtest/configured"
 _VARIABLES = re.compile(r"(ROC|HIP|HSA|CUDA|NV|CMAKE|GPU|PKG_CONFIG).*|.*(PATH|FLAGS|_ROOT)|CC|CXX")
-#: They change when a package is installed, or when a GPU's driver starts.
+#: These files change when a package is installed, or when a GPU's driver starts.
 _SYSTEM = ("/usr/include", "/etc/ld.so.cache", "/opt", "/dev/kfd", "/dev/dri", "/dev/nvidiactl")
 
 

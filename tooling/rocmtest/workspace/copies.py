@@ -84,7 +84,10 @@ class Copies:
 
     @cached_property
     def _committed_at(self) -> int:
-        """A commit that was written after a build is not what was built. 0 if git cannot say."""
+        """Returns when the commit was written, or 0 if git cannot say.
+
+        A commit that was written after a build is not what was built.
+        """
         # In a container the checkout is often another user's. This runs nothing from it.
         command = ["git", "-c", "safe.directory=*", "rev-list", "-1", "--format=%at", "HEAD", "--"]
         with contextlib.suppress(process.CannotStart, OSError, ValueError, IndexError):

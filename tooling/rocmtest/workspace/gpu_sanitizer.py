@@ -57,7 +57,7 @@ def gpu_sanitizer_flags(folder: Path, wanted: Wanted, settings: Settings) -> lis
 
 
 def _built_runtime(folder: Path, command: list[str], version: str, settings: Settings) -> Path:
-    """Its name changes with its sources, and so changes hipcc, on which every program depends."""
+    """The runtime's name changes with its sources. That changes hipcc, so all programs rebuild."""
     code = b"".join(map(Path.read_bytes, sorted([_RUNTIME, *_HEADERS.rglob("*.h")])))
     digest = zlib.crc32(ascii((command, version)).encode() + code)
     runtime = folder / f"gpu-sanitizer-{digest:08x}.o"

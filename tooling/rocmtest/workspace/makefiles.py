@@ -66,7 +66,7 @@ class Makefiles(BuildGraph):
 
 
 def prerequisites_in(depfile: Path) -> list[str]:
-    """Those of the rule that a compiler wrote."""
+    """Returns the prerequisites of the rule that a compiler wrote."""
     rule = text_of(depfile).replace("\\\n", " ").partition("\n")[0]
     return list(map(_unquoted, re.findall(_WORD, rule.partition(": ")[2])))
 

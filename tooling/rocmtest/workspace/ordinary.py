@@ -15,12 +15,12 @@ from rocmtest.workspace.shipping.suite import manifest_of, read_suite
 from rocmtest.workspace.toolchain import BUILD_TYPES
 from rocmtest.workspace.tree import WorkspaceError, names_in
 
-#: Its place in a build folder. RocmTest.cmake writes a hipcc of its own beside it.
+#: The toolchain's place in a build folder. RocmTest.cmake writes its own hipcc beside it.
 TOOLCHAIN = Path("CMakeFiles/rocmtest/toolchain")
 
 
 def ordinary_build_dir(build_dir: Path | None, settings: Settings) -> Path | None:
-    """The folder whose CTest tests a run is about, if it names no tests. `build_dir` is the option.
+    """Returns the build folder whose CTest tests run if none are named. `build_dir` is the option.
 
     It is one that `rocmtest build` made for an ordinary project, or one that CMake made for the
     current folder. A folder that has our own kinds of tests is never the answer.
@@ -37,7 +37,7 @@ def ordinary_build_dir(build_dir: Path | None, settings: Settings) -> Path | Non
 
 
 def sanitizers_in(build_dir: Path) -> tuple[str, ...]:
-    """Those that a build folder of any kind was configured with."""
+    """Returns the sanitizers that a build folder of any kind was configured with."""
     if manifest := manifest_of(build_dir):
         return parse_sanitizers(read_suite(manifest).ctest.get("sanitizers", ""))
     return parse_sanitizers(cache_of(build_dir).get("ROCMTEST_SANITIZE", ""))

@@ -1,4 +1,4 @@
-"""Which commit, CI run and build a run is of. Shards must agree on them, and history keeps them."""
+"""Identifies a run's commit, CI run and build. Shards must agree on them."""
 
 import contextlib
 import re
@@ -33,7 +33,7 @@ def named_by_user(environ: Mapping[str, str]) -> Origin:
 
 
 def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
-    """In the first of these that git knows."""
+    """Returns the commit and branch of the first of these folders that git knows."""
     for folder in folders:
         if any((each / ".git").exists() for each in (folder, *folder.parents)):
             # In a container the checkout is often another user's. This runs nothing from it.

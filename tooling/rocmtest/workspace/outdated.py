@@ -37,7 +37,8 @@ class _Build:
         self.graph = _GRAPHS[inputs.generator](inputs)
         self._recompiler = Recompiler(inputs.build_dir)
         self.is_the_same = functools.cache(self._is_the_same)
-        #: Whether sources that looked merely copied have turned out to be others than were built.
+        #: Whether sources that seemed merely copied turned out to differ from those that were
+        #: built.
         self.has_other_sources = False
 
     def _is_the_same(self, output: str, times: tuple[int | None, ...]) -> bool | None:
@@ -119,13 +120,13 @@ class Inspection:
 
 
 def why_unusable(root: Path | None, program: Path) -> str:
-    """Empty if `program` is there and may be run."""
+    """Says why the program must not be run. It is empty if the program exists and is current."""
     missing = "" if program.is_file() else f"{program} is missing; did it fail to build?"
     return (why_outdated(root, program) if root else "") or missing
 
 
 def inputs_of(root: Path, config: str = "") -> BuildInputs | None:
-    """None where nothing can tell: in a prefix, or a build folder that has left its sources."""
+    """Returns None for a prefix, or for a build folder whose sources are gone."""
     cache = cache_of(root)
     made_in, sources = cache.get("CMAKE_CACHEFILE_DIR", ""), cache.get("CMAKE_HOME_DIRECTORY", "")
     if not (os.path.isdir(sources) and os.path.isdir(made_in) and root.samefile(made_in)):
@@ -146,13 +147,13 @@ def outdated_words(program: object, cause: str) -> str:
 
 
 def why_outdated(root: Path, program: Path) -> str:
-    """For a tree of ours."""
+    """Checks a program in a build folder that rocmtest configured."""
     inspection = inspection_of(inputs_of(root) if names_in(root) else None)
     return inspection.why_outdated(root, program) if inspection else ""
 
 
 def why_outdated_anywhere(program: Path) -> str:
-    """For a program in anyone's build folder, whose build tool need not be in working order."""
+    """Checks a program in any build folder, even if its build tool does not work."""
     root = build_folder_around(program := program.resolve())
     with contextlib.suppress(WorkspaceError):
         if root and (inspection := inspection_of(inputs_of(root))):
@@ -161,7 +162,7 @@ def why_outdated_anywhere(program: Path) -> str:
 
 
 def why_command_is_outdated(root: Path, program: str | os.PathLike[str]) -> str:
-    """For any program that a test starts. Those from outside the tree cost nothing."""
+    """Checks any program that a test starts. One from outside the tree is not examined."""
     path = Path(program)
     is_ours = path.is_absolute() and path.resolve().is_relative_to(root.resolve())
     return why_outdated(root, path) if is_ours else ""

@@ -15,7 +15,7 @@ from rocmtest.workspace import sources
 from rocmtest.workspace.project import OUR_NAME, Project
 from rocmtest.workspace.tree import WorkspaceError, pyz_name
 
-#: For our own. A project's data may be of any size.
+#: This limits rocmtest's own .pyz. A project's data may be of any size.
 SIZE_LIMIT = 8_000_000
 _OLDEST_PYTHON = "3.10"
 _SHEBANG = b"#!/usr/bin/env python3\n"
@@ -35,7 +35,7 @@ def build_pyz(destination: Path, suites: Path, settings: Settings, project: Proj
 
 
 def build_suite_pyz(destination: Path, name: str, settings: Settings) -> Path:
-    """One that runs the shipped suite beside it or in it."""
+    """Builds a .pyz that runs the shipped suite beside it or inside it."""
     files = sources.package_files(sources.ROOT / "suites")
     archive = _archive_of(files, "main_of_suite", settings)
     write_if_changed(pyz := destination / pyz_name(name), archive, executable=True)

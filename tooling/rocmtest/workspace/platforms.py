@@ -35,7 +35,7 @@ class Target:
     archs: ArchRules | None
 
 
-#: One with GPUs also has a row in system/vendors.py.
+#: A platform with GPUs also has a row in system/vendors.py.
 TARGETS = {
     Platform.AMD: Target(
         old_names=("hcc", "rocclr"),
@@ -72,7 +72,7 @@ OLD_PLATFORM_NAMES = [name for target in TARGETS.values() for name in target.old
 
 
 def one_of(names: Sequence[str]) -> str:
-    """For a message: a, b or c."""
+    """Joins names for a message, as in "a, b or c"."""
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -34,7 +34,7 @@ class Recompiler:
         self._build_dir, self._seconds_left = build_dir, _SECONDS
 
     def gives_the_same(self, output: str, command_of: Callable[[str], str]) -> bool | None:
-        """None if that cannot be told, or not in the time that is left."""
+        """Returns None if that cannot be found out, or not in the time that is left."""
         if WINDOWS or self._seconds_left <= 0 or not output.endswith(".o"):
             return None
         start = time.monotonic()

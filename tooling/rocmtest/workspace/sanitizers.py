@@ -9,7 +9,7 @@ SANITIZERS = ("address", "undefined", "gpu")
 
 
 def parse_sanitizers(text: str) -> tuple[str, ...]:
-    """In a fixed order, so that another spelling rebuilds nothing."""
+    """Returns the names in a fixed order, so that another spelling rebuilds nothing."""
     names = set(listed_in(text.lower()))
     if names <= {"none"}:
         return ()

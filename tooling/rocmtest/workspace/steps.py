@@ -39,7 +39,7 @@ class BuildFailed(WorkspaceError):
 
 @dataclass(frozen=True)
 class BuildOptions:
-    """What is left out stays as the build folder has it."""
+    """An option that is left out keeps the value that the build folder has."""
 
     platform: str | None = None
     arch: Sequence[str] = ()
@@ -176,7 +176,7 @@ def _project_to_build(
 
 
 def _module_path(cache: dict[str, str], options: BuildOptions) -> str:
-    """The user's folders, after ours."""
+    """Returns CMAKE_MODULE_PATH, with the user's folders after rocmtest's."""
     defined = (re.fullmatch(r"CMAKE_MODULE_PATH(?::\w+)?=(.*)", text) for text in options.define)
     *_, theirs = cache.get("CMAKE_MODULE_PATH", ""), *(match[1] for match in defined if match)
     return ";".join(dict.fromkeys([str(sources.CMAKE), *filter(None, theirs.split(";"))]))

@@ -13,7 +13,7 @@ from rocmtest.system.gpu import Platform
 from rocmtest.workspace.cmake import cache_of
 from rocmtest.workspace.project import OUR_NAME, Project
 
-#: Those of our own workspace. A project's tree has its own name in them.
+#: These are the paths in rocmtest's own workspace. A project's tree uses its own name.
 SHARE = Path("share", OUR_NAME)
 TESTS = SHARE / "tests"
 MANIFEST = TESTS / "rocmtest.json"
@@ -35,7 +35,7 @@ def pyz_name(name: str) -> str:
 
 
 def names_in(root: Path) -> list[str]:
-    """Of the trees here, ours first. Several projects may be installed into one prefix."""
+    """Returns the names of the trees here, rocmtest's first. A prefix may hold several projects."""
     names = (path.parts[-3] for path in root.glob(str(tests_folder("*") / MANIFEST.name)))
     return sorted(names, key=lambda name: (name != OUR_NAME, name))
 
@@ -54,10 +54,10 @@ class Tree:
     hit: tuple[str, ...]
     #: The folder of the ROCm that it was compiled with.
     rocm: str | None = None
-    #: Of a prefix: its sources', when it was installed.
+    #: In a prefix, this is the commit of the sources when they were installed.
     commit: str = ""
     branch: str = ""
-    #: Its project's.
+    #: The name of its project.
     name: str = OUR_NAME
     #: The names given to rocmtest_add_program.
     programs: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class Tree:
 
     @classmethod
     def none(cls, here: Path) -> "Tree":
-        """It stands for the user's own programs."""
+        """Returns an empty tree, for a run of the user's own programs."""
         return cls(here, False, Platform.HOST, True, (), False, hit=())
 
     def save(self) -> None:
@@ -86,7 +86,7 @@ class Tree:
         write_versioned(self.manifest, _FORMAT, fields)
 
     def program(self, name: str) -> Path | None:
-        """Where one from rocmtest_add_program is, if it has built."""
+        """Returns the path of a program from rocmtest_add_program, if it was built."""
         return self.tests_dir / "test-programs" / name if name in self.programs else None
 
     @property
@@ -115,7 +115,7 @@ class UnderTest:
     install_mode: bool
     #: Where our binaries come from: `named` if it has them, else our own build.
     tree: Tree
-    #: Whose tests are run, in place of the bundled suites.
+    #: The project whose tests are run in place of the bundled suites.
     project: Project | None = None
     #: The manifests of the shipped suites among its tests, and their name if they are all it has.
     shipped: tuple[Path, ...] = ()
@@ -126,7 +126,7 @@ class UnderTest:
         return self.named or self.tree.root
 
     def output_folder(self, settings: Settings) -> Path:
-        """The default one. A prefix may be read-only."""
+        """Returns the default output folder. It is never in a prefix, which may be read-only."""
         if not self.install_mode:
             return self.root / OUTPUT_FOLDER
         name = self.project.name if self.project else self.suite_name
@@ -134,12 +134,12 @@ class UnderTest:
 
 
 def with_rocm_of(tree: Tree | None, settings: Settings) -> Settings:
-    """Unless the user has named or activated another, a tree keeps to the ROCm that it knows."""
+    """Uses the ROCm that the tree was built with, unless the user has chosen another."""
     return replace(settings, built_with=Path(tree.rocm)) if tree and tree.rocm else settings
 
 
 def default_build_dir(settings: Settings) -> Path:
-    """ROCPROFSYS_BUILD_DIR, unless it is another project's build, which is not ours to change."""
+    """Returns ROCPROFSYS_BUILD_DIR, unless that is another project's build folder."""
     named = settings.build_dir
     if named and (names_in(named) or not (named / "CMakeCache.txt").is_file()):
         return named

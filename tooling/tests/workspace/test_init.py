@@ -48,7 +48,7 @@ def test_names(here, words, name):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["核"], "with --name"),
+        (["核"], "choose another name with --name"),
         (["rocmtest"], "is taken"),
         (["a", "--name=rocprofiler-systems"], "is taken"),
         (["a", "--name=../b"], "cannot be a project's name"),

@@ -1,4 +1,4 @@
-"""Chooses the benchmarks of two sides, takes a device for them, and has each measured."""
+"""Chooses the benchmarks of BASE and HEAD, leases a device for them, and measures each."""
 
 import functools
 import re
@@ -116,7 +116,10 @@ class BuildComparison:
         return [replace(row, name=f"{name.partition('/')[0]}/{row.name}") for row in rows]
 
     def _is_one_program(self, old: Case, new: Case) -> bool:
-        """Whoever names one folder twice wants to see the machine's noise."""
+        """Whether both sides run one program.
+
+        Naming one folder twice is allowed, to see the noise.
+        """
         base, head = self._base, self._head
         has_one_rocm = base.settings.rocm_path == head.settings.rocm_path
         return base.folder != head.folder and has_one_rocm and _start_of(old) == _start_of(new)
@@ -153,7 +156,7 @@ def _refuse(cause: str, _names: Collection[str]) -> Scores:
 
 
 def _usable_gpus(sides: Sequence[Side], machine: Machine, *, spare_too: bool) -> tuple[Gpu, ...]:
-    """Those that both sides have code for."""
+    """Returns the GPUs that both sides have code for."""
     built = [side for side in sides if side.is_built]
     if len({side.tree.platform for side in built}) > 1:
         both = " and ".join(f"{side.folder} for {side.tree.platform}" for side in built)

@@ -30,14 +30,14 @@ class Change(NamedTuple):
 
 
 def head_goes_first(pair: int) -> bool:
-    """In every other pair, so that neither warming up nor going second favours a side."""
+    """HEAD goes first in every other pair, so that neither warm-up nor order favours a side."""
     return pair % 2 == 1
 
 
 def judge_pairs(
     base: Sequence[float], head: Sequence[float], flag: str, threshold: float
 ) -> tuple[Outcome, Change] | None:
-    """None means: measure another pair. UNKNOWN is too noisy to tell. The scores are positive."""
+    """Returns None to ask for another pair, and UNKNOWN if the scores are too noisy to tell."""
     ratios = sorted(math.log(new / old) for old, new in zip(base, head, strict=True))
     if (beyond := _beyond(len(ratios), CONFIDENCE)) < 0:
         return None

@@ -1,4 +1,4 @@
-"""What a folder stands for, and which benchmarks it has."""
+"""Works out what a folder named as BASE or HEAD is, and which benchmarks it has."""
 
 import os
 from collections.abc import Callable
@@ -26,7 +26,7 @@ from rocmtest.workspace.tree import (
 
 class Entry(NamedTuple):
     case: Case
-    #: Whether its side has a say in its speed. Others would be the same on both sides.
+    #: Whether its speed depends on this side. Other benchmarks would be the same on both sides.
     is_own: bool
     #: Which of ROCm's tools it lacks, if any.
     missing: str
@@ -48,7 +48,7 @@ class Side:
         return not self.is_rocm and self.tree.manifest.is_file()
 
     def entries(self, gpus: tuple[Gpu, ...], device_count: int) -> dict[str, Entry]:
-        """By the names that the history has for them."""
+        """Returns the benchmarks by the names that the history has for them."""
         config = replace(self.config, project=None)
         inputs = AdapterInputs(config, self.settings, self.tree, gpus, device_count)
         return {

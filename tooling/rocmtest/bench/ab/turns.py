@@ -28,7 +28,7 @@ class Row:
     base: tuple[float, ...] = ()
     head: tuple[float, ...] = ()
     change: Change | None = None
-    #: Whether BASE has no version of its own, so that HEAD has nothing to be slower than.
+    #: Whether BASE has no version of this case, so that HEAD has nothing to be compared with.
     is_unpaired: bool = False
 
 
@@ -41,7 +41,7 @@ class Runner:
     taken: dict[str, list[Measurement]] = field(default_factory=dict)
 
     def attempt(self, names: Collection[str]) -> Scores | str:
-        """The scores, or why there are none."""
+        """Returns the scores, or the reason why there are none."""
         try:
             scores = self.measure(names)
             for name in names or scores:
@@ -81,7 +81,7 @@ def measure_in_turns(case: str, base: Runner | None, head: Runner, threshold: fl
 
 
 def _first_rows(old: Scores, new: Scores, threshold: float) -> Iterator[Row]:
-    """Those with a reason cannot be compared."""
+    """Yields a row for each score. A row with a reason cannot be compared."""
     for name, score in {**new, **old}.items():
         row = Row(name, Outcome.UNKNOWN, "", score.unit, score.flag, threshold)
         if name not in new:

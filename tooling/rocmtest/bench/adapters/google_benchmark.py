@@ -27,7 +27,10 @@ _CONSOLE_ROW = re.compile(
 
 
 def entries(text: str) -> Iterator[Entry]:
-    """Those that have a time. One that reports an error fails the whole output."""
+    """Yields the entries that have a time.
+
+    An entry that reports an error fails the whole output.
+    """
     found: list[Any] | None = json_in(text, "benchmarks")
     if found is None:
         console = (row.groupdict() for row in _CONSOLE_ROW.finditer(text))

@@ -12,7 +12,7 @@ from rocmtest.bench.output import Measurement
 from rocmtest.config.fields import Field
 
 _GEMM = "{transa}{transb}_{m}_{n}_{k}_{alpha}_{lda}_{beta}_{ldb}_{ldc}"
-#: Each under the first column that tells its function from those after it.
+#: Each function is listed under the first column that tells it apart from the later ones.
 _THEROCK_NAMES = {
     "ldd": "gemm_hpa_hgemm_{a_type}_{compute_type}_" + _GEMM + "_{ldd}_bc{batch_count}{strides}",
     "transb": "gemm{type}_" + _GEMM,

@@ -1,4 +1,4 @@
-"""Puts a night into the store: once, and together with the other parts of its run."""
+"""Stores a night exactly once, together with the other shards of its run."""
 
 import json
 import zlib
@@ -9,14 +9,15 @@ from rocmtest.history.nights.night import BAD, NO_RESULT, Night
 from rocmtest.history.nights.store import Store, little_endian
 from rocmtest.text import readable
 
-#: The parts of one run start within so many seconds, which is less than two nights are apart.
+#: All shards of one run start within this many seconds, which is less than two nightly runs
+#: are apart.
 _LONGEST_RUN = 16 * 3600
 _OPEN = (0, ord(NO_RESULT))
 _BAD = BAD.encode()
 
 
 def add(store: Store, night: Night) -> bool:
-    """False if it is here already. A copy with fewer flaws takes the place of the one here."""
+    """Returns False if the night is already stored. A copy with fewer flaws replaces that one."""
     source = night.key, night.alias or night.key, night.flaws
     same = "FROM sources WHERE (key IN (?1, ?2) OR alias = ?1)"
     if known := store.execute(f"SELECT run {same} AND flaws <= ?3", source).fetchone():
@@ -43,7 +44,7 @@ def _numbered(store: Store, names: Sequence[str]) -> list[int]:
 
 
 def _run_for(store: Store, night: Night, numbers: Sequence[int]) -> int:
-    """The run that the night is another part of, or else a new one."""
+    """Returns the stored run that this night is another shard of, or else a new run."""
     about = (*night.place, night.aside, *map(readable, astuple(night.origin)))
     nearest = store.execute(
         "SELECT id FROM runs WHERE (arch, os, aside, commit_id, branch, ci_run) = "

@@ -1,6 +1,6 @@
-"""Holds on to the durations by which a run is divided, so that all its shards get the same ones.
+"""Keeps the durations that divide a run, so that all its shards get the same ones.
 
-The history may change between the starts of two shards, not least because the first is recorded.
+The history may change between the starts of two shards, for example when the first is recorded.
 """
 
 import json
@@ -22,14 +22,14 @@ CREATE TABLE durations (id TEXT PRIMARY KEY, seconds BLOB);
 CREATE TABLE divisions (key TEXT PRIMARY KEY, durations TEXT, starts TEXT, expires REAL)
 """
 MIGRATIONS = (_SCHEMA_1,)
-#: CI systems let a failed job run again for a month. Elsewhere only time tells runs apart.
+#: CI systems can rerun a failed job for a month. Outside CI, only time tells runs apart.
 _KEPT_IN_CI, _KEPT_ELSEWHERE = 35 * 24 * 3600, 12 * 3600
 _RECENT = 5
 Durations = dict[str, float]
 
 
 class Shard(NamedTuple):
-    #: All the shards of one run have the same.
+    #: All shards of one run have the same key.
     key: str
     number: int
     total: int
@@ -37,7 +37,7 @@ class Shard(NamedTuple):
 
 
 def hold(folder: Path, shard: Shard, fresh: Callable[[], Durations] | None) -> Durations | None:
-    """Those that an earlier shard of the run got, or else `fresh` ones if they are offered.
+    """Returns the durations that an earlier shard of this run got, or else those from `fresh`.
 
     With no durations, a run is divided by count.
     """
@@ -64,12 +64,12 @@ def hold(folder: Path, shard: Shard, fresh: Callable[[], Durations] | None) -> D
 
 
 def _begins_another_run(shard: Shard, starts: list[int]) -> bool:
-    """A division by count is given up as soon as it safely can be, since a better may be there."""
+    """A division by count is dropped as soon as that is safe, since durations may exist by now."""
     return not shard.has_ci_run and shard.number == 1 and len(set(starts)) == 1
 
 
 def _keep(database: sqlite3.Connection, durations: Durations) -> str:
-    """The pull requests of a day share one copy."""
+    """Stores the durations under their digest, so that runs with equal ones share a copy."""
     if not durations:
         return ""
     text = json.dumps(durations)
@@ -79,10 +79,10 @@ def _keep(database: sqlite3.Connection, durations: Durations) -> str:
 
 
 def usual_durations(store: Store, place: Place | None, branch: str = "") -> Durations:
-    """Those of the place, or else of the one that ran last.
+    """Returns the usual durations of the place, or else of the place that ran last.
 
-    There are none unless some recent run has all its shards. A history that lacks them is
-    presumably one machine's own, and another machine's would divide the tests differently.
+    The result is empty unless a recent run has all its shards. A history without them probably
+    belongs to one machine, and another machine's history would divide the tests differently.
     """
     branch = "" if store.places() else branch
     places = store.places(branch)

@@ -1,4 +1,4 @@
-"""Since when tests have failed."""
+"""Finds out since when tests have been failing."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from rocmtest.history.nights.window import FAILURES, PASSES, Window
 
 @dataclass
 class Streak:
-    """The failures with which a test's results end. There may be none."""
+    """The consecutive failures at the end of a test's results. There may be none."""
 
     runs: int = 0
     first_bad: Row | None = None
@@ -17,7 +17,7 @@ class Streak:
 
 
 def streaks(window: Window, tests: Iterable[int]) -> dict[int, Streak]:
-    """Each is followed back as far as it goes, which may be beyond the window."""
+    """Follows each test's failures back to its last pass, even beyond the window."""
     found = {}
     for test in tests:
         states = window.column(test).decode()

@@ -1,4 +1,4 @@
-"""Tells a test that fails by chance from one that broke, or that broke and was mended."""
+"""Tells a test that fails by chance from one that broke, or that broke and was fixed."""
 
 import re
 import statistics
@@ -16,16 +16,17 @@ _SUSPECT = FAILURES + night.PASSED_ON_RERUN
 _STREAK = re.compile(f"[{FAILURES}]+|[{PASSES}]+")
 _FAILING = re.compile(f"[{FAILURES}]+")
 _ONSET = re.compile(f"(?<=[{PASSES}])[{FAILURES}]")
-#: A streak between two changes of outcome weighs one over its length. Two lone failures suffice.
+#: A streak of N equal outcomes between two changes weighs 1/N. Two isolated failures are enough.
 _ENOUGH_WEIGHT = 2.0
-#: At its own rate of failures, the last streak of a flaky test is at least so likely.
+#: A test is no longer flaky if its own failure rate makes its last streak less likely than this.
 _BROKEN_CHANCE, _MENDED_CHANCE = 0.001, 0.01
 _LEAST_TO_BE_BROKEN, _LEAST_TO_BE_MENDED = 3, 20
 _LEAST_IN_AN_OUTAGE, _LEAST_IN_A_SMALL_ONE = 10, 3
 
 
 class Flakiness(NamedTuple):
-    #: The runs in which it failed at least once, and all those in which it passed or failed.
+    #: These count the runs in which it failed at least once, and those in which it passed or
+    #: failed.
     failures: int
     runs: int
     evidence: str
@@ -86,7 +87,7 @@ def _has_settled(states: str) -> bool:
 
 
 def outages(window: Window) -> set[int]:
-    """The rows in which so many tests began to fail that they had one cause, as a sick machine."""
+    """Finds the runs in which so many tests began to fail that they must share a cause."""
     results = map(window.results, window.tests_with(FAILURES))
     onsets = Counter(rows[at.start()] for rows, states in results for at in _ONSET.finditer(states))
     if not onsets:

@@ -22,7 +22,7 @@ _ROOTS = ("testsuites", "testsuite")
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
 #: In rocmtest's own JUnit file, the faults of the whole run are cases of this class.
 _FAULTS = "run"
-#: It tells an expected failure by such a line, and in earlier releases by a property.
+#: rocmtest marks an expected failure with such a line. Earlier releases used a property.
 _XFAIL_NOTE = re.compile(r"(?m)^xfail: ")
 
 
@@ -31,7 +31,7 @@ class NotJUnit(StoredFileError):
 
 
 def read_junit(path: Path, place: Place, given: Origin, when: float | None = None) -> Night:
-    """What is `given`, and `when` it ran, overrule the file, which seldom says what was tested."""
+    """Reads a JUnit file. `given` and `when` override it, since it seldom says what was tested."""
     check_size(path, _LARGEST_MIB)
     data = path.read_bytes()
     try:
@@ -142,7 +142,7 @@ def _start(stamp: str, path: Path) -> float:
 
 
 def moment(text: str) -> float:
-    """One that names no zone is in the local one."""
+    """Parses an ISO 8601 time. A time without a zone is local."""
     # Python 3.10 reads no Z, and only some numbers of decimals.
     plain = re.sub(r"[.,](\d+)", lambda part: f".{part[1][:6]:0<6}", re.sub("Z$", "+00:00", text))
     try:

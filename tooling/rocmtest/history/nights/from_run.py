@@ -1,4 +1,4 @@
-"""Makes nights of one of our runs."""
+"""Converts a rocmtest run into nights."""
 
 import re
 from collections import defaultdict
@@ -24,13 +24,13 @@ _SYSTEM = re.compile(r", (Linux|Windows|Darwin)\b")
 
 
 def name_of(test: str) -> str:
-    """The history knows a test by its own name, which its own tool's JUnit file has too."""
+    """Returns the test's own name, which is also its name in the JUnit file of its own tool."""
     name = own_name(test)
     return name if name.isascii() else readable(name)
 
 
 def place_of(system: Mapping[str, str]) -> Place:
-    """From the description that runs of every release have."""
+    """Reads the architecture and the OS from `Run.system`, which runs of every release have."""
     built_for = system.get("Built for", "")
     found = _GPU.findall(system.get("GPUs", ""))
     used = [gpu for gpu in found if gpu[1] in re.findall(r"\w+", built_for)]
@@ -46,12 +46,12 @@ def place_of(system: Mapping[str, str]) -> Place:
 
 
 def junit_key(started: float, seconds: float) -> str:
-    """Our JUnit file has the start in whole seconds, and the duration in milliseconds."""
+    """Identifies a run by the start and the duration that its JUnit file has too."""
     return digest("junit", int(started), f"{seconds:.3f}")
 
 
 def nights_of(run: Run) -> list[Night]:
-    """A merged run gives one for each shard, so that a shard that is known already is known."""
+    """Returns one night for each shard, so that a shard that was stored before is recognised."""
     parts = defaultdict(list)
     for result in run.results:
         parts[result.part].append(result)
@@ -72,7 +72,7 @@ def nights_of(run: Run) -> list[Night]:
 
 
 def _key(run: Run, results: Sequence[Result], selected: Collection[str]) -> str:
-    """A merge changes much of a shard, but not when and where the last of its own tests began."""
+    """Identifies a shard by when and where its last test began, which a merge does not change."""
     own = [r for r in results if r.attempts and (r.id in selected or not selected)]
     starts = [(r.attempts[0].start, r.id, r.attempts[0].host) for r in own]
     return digest(run.origin.commit, max(starts) if starts else (run.started, results[0].id))

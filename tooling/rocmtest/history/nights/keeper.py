@@ -20,12 +20,12 @@ from rocmtest.workspace.origin import first_known, named_by_user, named_in_ci
 if TYPE_CHECKING:
     from rocmtest.history.client import Api
 
-#: It overrules the architecture, as for a build with sanitizers that needs a history of its own.
+#: This variable overrides the architecture, for example to give a sanitizer build its own history.
 ARCH_VARIABLE = "ROCMTEST_HISTORY_ARCH"
 
 
 class _Config(Protocol):
-    """What is needed here of config.yml, which a package above this one reads."""
+    """The part of config.yml that is needed here. A higher layer reads that file."""
 
     @property
     def results_dir(self) -> Path: ...
@@ -38,7 +38,7 @@ class _Config(Protocol):
 
 
 def is_without_tests(error: Exception) -> bool:
-    """Whether it is from a server of an earlier release, or of another make."""
+    """Whether the error means that the server has no history of tests, as in older releases."""
     return getattr(error, "status", 0) in (404, 405)
 
 
@@ -60,7 +60,7 @@ class Keeper:
         return (self.folder / FILE_NAME).exists()
 
     def why_aside(self, origin: Origin) -> str:
-        """The variables of a CI job say nothing of the runs that it has fetched from others."""
+        """Says why a run does not count. A CI job's variables apply only to that job's own runs."""
         job = first_known(named_by_user(self.environ), named_in_ci(self.environ))
         if origin.ci_run in ("", job.ci_run):
             return why_aside(origin.branch or job.branch, self.branches, self.environ)
@@ -80,7 +80,7 @@ class Keeper:
         return added
 
     def upload(self) -> int:
-        """Sends all that waits, and counts it. What the server does not take stays."""
+        """Uploads the queued runs and counts them. A run that the server refuses stays queued."""
         with open_store(self.folder) as store:
             keys = store.unsent() if self.api and self.uploads else []
         if not keys:
@@ -105,7 +105,7 @@ class Keeper:
 
     @property
     def server(self) -> "Api":
-        """It is tried only once, since a server that is down costs seconds each time."""
+        """The server is tried only once, since each attempt costs seconds if it is down."""
         if isinstance(self._reached, Exception):
             raise self._reached
         return self._reached

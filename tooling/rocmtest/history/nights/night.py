@@ -1,4 +1,4 @@
-"""One run as the history takes it: a name, a letter and a duration for each test."""
+"""The form in which the history takes a run: a name, a letter and a duration for each test."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ WORDS = {
 }
 #: These fail a run.
 BAD = FAILED + ERROR + FAILED_SOME_ROUNDS
-#: Of two results that one run has under one name, the later in this text stands.
+#: If one run has two results under one name, the state that comes later in this text wins.
 _BY_GRAVITY = NO_RESULT + SKIPPED + PASSED + XFAILED + PASSED_ON_RERUN + QUARANTINED + BAD
 LONGEST_MESSAGE = 300
 LONGEST_SECONDS = 1e9
@@ -34,7 +34,7 @@ UNKNOWN = "unknown"
 
 
 class Place(NamedTuple):
-    """Results are compared only within one."""
+    """An architecture and an OS. Results are compared only within one place."""
 
     arch: str = UNKNOWN
     os: str = UNKNOWN
@@ -54,9 +54,9 @@ class Cell(NamedTuple):
 class Night:
     """A run, or one shard of it. The sequences have an item for each test."""
 
-    #: It is the same whenever the same results are read again.
+    #: The key is the same whenever the same results are read again.
     key: str
-    #: The key that these results have as a JUnit file of which the user says nothing.
+    #: The key that these results would have if they were added as a JUnit file without options.
     alias: str
     place: Place
     started: float
@@ -64,12 +64,12 @@ class Night:
     names: Sequence[str]
     states: str
     seconds: Sequence[float]
-    #: By the names of the tests that did not pass.
+    #: The message of each test that did not pass, by its name.
     messages: Mapping[str, str] = field(default_factory=dict)
     deselected: int = 0
     #: Whether it is a shard.
     is_part: bool = False
-    #: Whether it is of a pull request or another branch.
+    #: Whether it tested a pull request or another branch.
     aside: bool = False
 
     @property
@@ -78,12 +78,12 @@ class Night:
 
     @property
     def flaws(self) -> int:
-        """It is lower for a copy of the same results that counts, or of which more is known."""
+        """Ranks copies of the same results. It is lower if a copy counts or has more metadata."""
         return 8 * self.aside + 2 * self.place.count(UNKNOWN) + (not self.origin.commit)
 
 
 def put(cells: dict[str, Cell], name: str, cell: Cell) -> None:
-    """A pass never hides a failure of the same name."""
+    """Adds a result. A pass never hides a failure of the same name."""
     known = cells.setdefault(name, cell)
     if known is not cell and _BY_GRAVITY.index(cell.state) > _BY_GRAVITY.index(known.state):
         cells[name] = cell

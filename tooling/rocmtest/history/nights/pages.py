@@ -84,13 +84,13 @@ def _answer(store: Store, question: str) -> Answer:
 
 
 def _number(name: str) -> int:
-    """Zero if the query lacks it."""
+    """Reads a number from the query, or returns zero if it is absent."""
     field = Field(request.args.to_dict(), "the query")[name]
     return field.whole(low=1, high=_LARGEST_NUMBER) if field else 0
 
 
 def _link(page_name: str, **query: object) -> str:
-    """A branch that is being looked at stays so."""
+    """Makes a link that keeps the branch which is being viewed."""
     given = {"branch": request.args.get("branch"), **query}
     return f"{page_name}?{urlencode({k: v for k, v in given.items() if v})}".rstrip("?")
 
@@ -103,14 +103,14 @@ def _result(store: Store, name: str, run: int) -> Answer:
 
 
 def _colour(word: str | None) -> str:
-    """The class of the shared style for an outcome, or for how a test stands."""
+    """Returns the CSS class for an outcome, or for a test's current status."""
     if word in ("passed", None, "no longer run"):
         return word if word == "passed" else "dim"
     return "failed" if word.startswith(("fail", "error")) else "skipped"
 
 
 def _chart(results: list[Answer]) -> Plot | None:
-    """Of its durations. Only a pass has one that can be compared."""
+    """Charts a test's durations. Only those of passes can be compared."""
     dots = []
     for result in reversed(results):
         outcome, time = result["outcome"], wording.seconds_words(result["seconds"])

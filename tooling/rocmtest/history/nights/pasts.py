@@ -1,4 +1,4 @@
-"""What the history says of each failure of a run that it does not have yet."""
+"""Describes the history of each failure in a run that is not stored yet."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ from rocmtest.history.nights.wording import run_words, since_words
 
 
 def pasts(store: Store, place: Place, branch: str, failures: Mapping[str, str]) -> dict[str, str]:
-    """`failures` are states by name. The answer is empty if the place has no runs.
+    """`failures` maps names to states. The answer is empty if the place has no runs.
 
     As with scores, a branch's own runs count only while there are no others.
     """

@@ -1,4 +1,4 @@
-"""What users ask of the history. An answer is plain data, for `--json`, the server and tables."""
+"""Answers questions about the history as plain data, for `--json`, the server and tables."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,11 +29,11 @@ class NoAnswer(RocmtestError):
 
 @dataclass(frozen=True)
 class Scope:
-    """Which runs a question is about. What is empty does not narrow it."""
+    """Selects the runs that a question is about. An empty field selects all."""
 
     arch: str = ""
     os: str = ""
-    #: One whose runs were set aside.
+    #: A branch whose runs were set aside.
     branch: str = ""
     last: int = LAST
     #: The test that `show` is about.
@@ -165,7 +165,7 @@ def _matrix(store: Store, windows: list[Window], scope: Scope) -> Answer:
 
 
 def _standing(window: Window, test: int, flaky: dict[int, Flakiness]) -> str | None:
-    """None where it is not run."""
+    """Returns the test's current status, or None if it does not run in this place."""
     _, state = _latest(window, test)
     if not state or window.is_gone(test):
         return None
@@ -193,7 +193,7 @@ def _show(store: Store, windows: list[Window], scope: Scope) -> Answer:
 
 
 def _rows_with(window: Window, test: int) -> Iterator[Row]:
-    """Newest first. The test may have been removed long ago."""
+    """Yields the runs that have the test, newest first. It may have been removed long ago."""
     left = window.last
     for row in window.store.rows(window.place, window.branch):
         if left and window.store.states(row.id)[test : test + 1].translate(ENDED) == b"\1":
@@ -209,7 +209,7 @@ def result_of(store: Store, row: Row, test: int) -> Answer:
 
 
 def find(store: Store, wanted: str) -> int:
-    """By its name or its id, or else by a glob or a part of a name that only it has."""
+    """Finds a test by its name or id, or else by a glob or a substring that only it matches."""
     name = name_of(wanted)
     if (test := store.number(name)) is not None:
         return test

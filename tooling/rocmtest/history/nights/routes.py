@@ -13,7 +13,7 @@ from rocmtest.history.nights.questions import MOST_RESULTS, QUESTIONS, Answer, N
 from rocmtest.history.nights.store import open_store
 from rocmtest.history.nights.window import LAST
 
-#: Its request is too large for an address, and so is posted, but it changes nothing.
+#: This route changes nothing. It uses POST only because its request is too large for a URL.
 READS_ONLY = wire.PASTS
 _MOST_INFLATION = 16
 _MOST_SHARDS = 100_000

@@ -9,17 +9,18 @@ from typing import NamedTuple
 
 from rocmtest.history.nights.window import PASSES, Window, marking
 
-#: Less than either of these is not worth anybody's time, however certain it is.
+#: A slowdown below either of these is not reported, however certain it is.
 _LEAST_RATIO, _LEAST_SECONDS = 1.25, 0.1
 _LEAST_RESULTS, _LEAST_SLOW = 5, 3
-#: The present and each earlier level are the medians of so many results.
+#: The current level and each earlier one are medians of this many results.
 _BLOCK = 10
-#: In standard errors. Few results give a poor measure of their noise, so they must show more.
+#: The certainty is in standard errors. With few results it is raised, as their noise is unknown.
 _CERTAINTY, _CAUTION = 4.0, 100.0
-#: Over the number of results, this is the least logarithm of the growth: 1.8 times for five.
+#: The logarithm of the growth must exceed this divided by the number of results. For five results,
+#: that is a factor of 1.8.
 _GROWTH_OF_FEW = 3.0
 _LEAST_NOISE = 0.02
-#: If it has been as slow before, its slow streak must be less likely than this.
+#: If a test has been as slow before, its slow streak must be less likely than this.
 _CHANCE = 1e-5
 #: The machine's pace is measured by tests that take long enough to be timed well.
 _LEAST_PACERS, _PACERS_TRIED, _PACER_SECONDS = 20, 1000, 0.01
@@ -38,9 +39,10 @@ class Slowdown(NamedTuple):
 def slower_tests(
     window: Window, tests: Sequence[int] = ()
 ) -> Iterator[tuple[int | None, Slowdown]]:
-    """What most tests have in common is given once, for the test None, as a share of its usual.
+    """Yields the slowdown of each of the `tests`, or of every test if none is given.
 
-    `since` is a row of the window. With no `tests`, all are looked at.
+    A slowdown that most tests share is given once, for the test None, relative to the usual time.
+    `since` is a row of the window.
     """
     pace = _pace(window)
     paced = [at for at, factor in enumerate(pace) if factor][-window.last :]
@@ -100,7 +102,7 @@ def _is_worth_saying(before: float, now: float) -> bool:
 
 
 def _may_be_slower(times: Sequence[float]) -> bool:
-    """This spares nearly all tests the rest of the work."""
+    """This quick check spares nearly all tests the rest of the work."""
     if len(times) < _LEAST_RESULTS:
         return False
     least, now, _ = sorted(times[-_LEAST_SLOW:])
@@ -113,7 +115,7 @@ def _may_be_slower(times: Sequence[float]) -> bool:
 
 
 def _present(times: Sequence[float]) -> float:
-    """While it is still rising, a median would lag behind."""
+    """Returns the current duration. While that is still rising, a median would lag behind."""
     last = list(times[-_LEAST_SLOW:])
     return last[-1] if last == sorted(last) else median(last)
 
@@ -127,7 +129,7 @@ def _levels(past: Sequence[float]) -> Iterator[tuple[float, int]]:
 
 
 def _noise(logs: Sequence[float], apart: int = 1) -> float:
-    """From the differences of neighbours, which neither a step nor a steady drift inflates."""
+    """Estimates the noise from neighbouring results, so that steps and drifts do not count."""
     steps = [after - before for before, after in zip(logs, logs[apart:], strict=False)]
     drift = median(steps)
     sizes = sorted(abs(step - drift) for step in steps)
@@ -137,7 +139,7 @@ def _noise(logs: Sequence[float], apart: int = 1) -> float:
 
 
 def _wander(logs: Sequence[float]) -> float:
-    """How far two levels differ by noise that lasts for days, which no median averages out."""
+    """Estimates the noise that lasts for days, which no median averages out."""
     if len(logs) < _BLOCK:
         return 0.0
     near, far = _noise(logs), _noise(logs, min(len(logs) // 3, _BLOCK))
@@ -146,7 +148,7 @@ def _wander(logs: Sequence[float]) -> float:
 
 
 def _slow_since(logs: Sequence[float], limit: float) -> int | None:
-    """Where it went over the limit for good, unless its earlier slow spells explain that."""
+    """Finds where the times went over the limit for good, unless earlier slow spells explain it."""
     slow = [each > limit for each in logs]
     if not all(slow[-_LEAST_SLOW:]):
         return None
@@ -164,7 +166,7 @@ def _slow_since(logs: Sequence[float], limit: float) -> int | None:
 
 
 def _pace(window: Window) -> list[float]:
-    """For each row, how much longer than usual its tests took. It is 0 where too few can tell."""
+    """Returns how much slower than usual each run was, or 0 if it has too few timed tests."""
     ratios: list[list[float]] = [[] for _ in window.rows]
     tests = list(window.tests_with(PASSES))
     for test in tests[:: max(len(tests) // _PACERS_TRIED, 1)]:

@@ -18,7 +18,7 @@ from rocmtest.workspace.origin import first_known
 
 @dataclass(frozen=True)
 class Given:
-    """What the user says of the results. It overrules what they say of themselves."""
+    """The user's options about the results. They override what the files say."""
 
     arch: str = ""
     os: str = ""
@@ -30,7 +30,7 @@ class Given:
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """An output folder stands for its run, and any other folder for all that is under it."""
+    """Yields the run of an output folder, or all runs and XML files under any other folder."""
     if not path.is_dir():
         yield path
         return
@@ -55,7 +55,7 @@ def read_nights(file: Path, given: Given, *, is_named: bool) -> list[Night]:
             f"the run in {file.parent} has not finished. If it was killed, run "
             "`rocmtest report merge` on it and add the merged run"
         )
-    # The collector would go through a large run's objects many times, and free none.
+    # The garbage collector would go through a large run's objects many times, and free none.
     gc.disable()
     try:
         if file.suffix.lower() == ".json":

@@ -1,7 +1,8 @@
-"""tests.sqlite. A run is one row, whose columns hold a letter and a duration for every test.
+"""Reads and writes tests.sqlite, in which each run is one row.
 
-Both are indexed by a test's number and compressed. A row for each result would take ten times
-the room, and every question would have to step through millions of them.
+Two columns hold a letter and a duration for every test. Both are indexed by the test's number and
+compressed. A row for each result would take ten times the space, and every question would have to
+step through millions of rows.
 """
 
 import json
@@ -57,7 +58,7 @@ class Store:
         self.execute, self.execute_many = database.execute, database.executemany
 
     def places(self, branch: str = "") -> list[Place]:
-        """The one with the latest run comes first. A `branch` is one whose runs are aside."""
+        """Lists the places, most recently run first. `branch` names a branch that is set aside."""
         which, values = _of_branch(branch)
         query = f"SELECT arch, os FROM runs WHERE {which} GROUP BY 1, 2 ORDER BY max(started) DESC"
         return list(map(Place._make, self.execute(query, values)))
@@ -70,7 +71,7 @@ class Store:
         return bool(self.execute(query, (readable(branch),)).fetchone())
 
     def rows(self, place: Place, branch: str = "") -> Iterator[Row]:
-        """Newest first."""
+        """Yields the runs of a place, newest first."""
         which, values = _of_branch(branch)
         query = f"SELECT {_ROW} FROM runs WHERE {which} AND (arch, os) = (?, ?)"
         for found in self.execute(f"{query} ORDER BY started DESC, id DESC", (*values, *place)):
@@ -92,7 +93,7 @@ class Store:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Each test's, by its name."""
+        """Maps each test's name to its number."""
         return dict(self.execute("SELECT name, id FROM tests"))
 
     def name(self, number: int) -> str:
@@ -109,7 +110,7 @@ class Store:
         return [key for (key,) in self.execute("SELECT key FROM outbox ORDER BY rowid")]
 
     def payload(self, key: str) -> bytes:
-        """Empty if another process has sent it meanwhile."""
+        """Returns a queued upload, which is empty if another process has sent it meanwhile."""
         found = self.execute("SELECT payload FROM outbox WHERE key = ?", (key,)).fetchone()
         return bytes(found[0]) if found else b""
 

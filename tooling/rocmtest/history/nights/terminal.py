@@ -1,4 +1,4 @@
-"""An answer as lines for a terminal."""
+"""Formats an answer as lines for a terminal."""
 
 from collections.abc import Callable, Iterator
 

@@ -12,13 +12,14 @@ from rocmtest.history.nights.store import Row, Store
 
 #: How many of each test's results a question looks at, unless the user says otherwise.
 LAST = 100
-#: Small runs, as of a quick tier, would push the tests of the full runs out of a plain window.
+#: The window may hold this many runs for each result that is asked for. Otherwise small runs, such
+#: as those of a quick tier, would push out the full runs.
 _MOST_ROWS_FOR_EACH = 5
 _COVERAGE = 2 / 3
 
 
 def marking(letters: str) -> bytes:
-    """For `bytes.translate`, to give 1 for these states and 0 for any other."""
+    """Makes a table for `bytes.translate` that gives 1 for these states and 0 for any other."""
     return bytes(chr(byte) in letters for byte in range(256))
 
 
@@ -50,21 +51,21 @@ class Window:
         self._masks: dict[int, int] = {}
 
     def column(self, test: int) -> bytes:
-        """Its state in each of the rows."""
+        """Returns the test's state in each row."""
         return self._states[test :: self.width] if test < self.width else bytes(len(self.rows))
 
     def seconds(self, test: int) -> "array[float]":
         return self._seconds[test :: self.width] if test < self.width else array("f")
 
     def results(self, test: int, which: bytes = TELLING) -> tuple[list[int], str]:
-        """The rows and the states of its last results of a kind, which `marking` gives."""
+        """Returns the rows and states of a test's last results. `which` comes from `marking`."""
         column = self.column(test)
         marks = column.translate(which)
         rows = list(compress(range(len(column)), marks))
         return rows[-self.last :], bytes(compress(column, marks))[-self.last :].decode()
 
     def tests_with(self, letters: str) -> Iterator[int]:
-        """Those that have one of these states in any row."""
+        """Yields the tests that have one of these states in any row."""
         table, found = marking(letters), 0
         for at in range(len(self.rows)):
             found |= int.from_bytes(self.row_states(at).translate(table), "little")
@@ -83,7 +84,7 @@ class Window:
         return islice(self.store.rows(self.place, self.branch), len(self.rows), None)
 
     def is_gone(self, test: int) -> bool:
-        """Whether it was removed or renamed, as far as the later runs can tell."""
+        """Whether the test was removed or renamed, as far as the later runs can tell."""
         column = self.column(test).rstrip(b"\0")
         at = len(column) - 1
         if at < 0:

@@ -76,7 +76,7 @@ def place_in(fields: Field) -> Place:
 
 
 def texts_in(field: Field) -> list[str]:
-    """A Field for each of 50,000 items would cost more than storing them."""
+    """Checks a list of texts at once. A Field for each item would cost more than storing it."""
     values = field.typed(list, described="a list").value or []
     if not all(type(each) is str for each in values):
         field.refuse("must be a list of texts")

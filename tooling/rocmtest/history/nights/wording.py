@@ -1,4 +1,4 @@
-"""The parts of an answer in words, which the terminal, the pages and a run's summary share."""
+"""Puts answers into words for the terminal, the pages and a run's summary."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ def moment_of(run: Answer) -> str:
 
 
 def run_words(run: Answer | None) -> str:
-    """Its commit and its day, or its time where the commit is not known."""
+    """Names a run by its commit and day, or by its time if the commit is unknown."""
     if not run:
         return "none"
     return (
@@ -37,7 +37,7 @@ def since_words(streak: Answer) -> str:
 
 
 def findings(entry: Answer) -> Iterator[str]:
-    """Sentences on one test in one place, from the answer of `show`."""
+    """Yields sentences about one test in one place, from the answer of `show`."""
     if failing := entry["failing"]:
         yield f"It {since_words(failing)}."
     if flaky := entry["flaky"]:
@@ -49,7 +49,7 @@ def findings(entry: Answer) -> Iterator[str]:
 
 
 def remarks(question: str, answer: Answer) -> Iterator[str]:
-    """What an answer says beside its tests, and why it has none if that is so."""
+    """Yields the notes that go with an answer's tests, or the reason why it has none."""
     for each in answer.get("most_tests", ()):
         yield (
             f"On {each['arch']}/{each['os']} most tests take {each['ratio']:g} times as long since "

@@ -21,7 +21,7 @@ MARK = "ROCMTEST_PROGRAM"
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _prctl = ctypes.CDLL(None).prctl
 _serial_numbers = itertools.count()
-#: Those that we have waited for in vain, and will not wait for again.
+#: The processes that we have waited for in vain, and will not wait for again.
 undying: set[int] = set()
 
 
@@ -48,7 +48,7 @@ def _all_ids() -> Iterable[str]:
 
 
 def _ids_of_children() -> Iterable[str]:
-    """Or of all processes, if the kernel keeps no such list. Those can be thousands."""
+    """Lists our children. If the kernel keeps no such list, it lists all processes."""
     ids: list[str] = []
     try:
         for thread in os.listdir("/proc/self/task"):
@@ -85,14 +85,14 @@ def _detached_children() -> dict[int, tuple[int, bool]]:
 
 
 def living_children() -> dict[int, int]:
-    """The session of each, by its id."""
+    """Maps the id of each living child to its session."""
     me = os.getpid()
     found = _processes(_ids_of_children)
     return {pid: session for pid, parent, session, dead in found if parent == me and not dead}
 
 
 def kill_descendants(seconds: float) -> list[int]:
-    """All of them, for a process that adopts orphans. Returns those that outlast `seconds`."""
+    """Kills all descendants, including adopted orphans. Returns those that outlast `seconds`."""
     deadline = time.monotonic() + seconds
     while True:
         with contextlib.suppress(ChildProcessError):
@@ -131,7 +131,7 @@ def _mark_of(pid: int) -> str | None:
 
 
 def _kill(chosen: Callable[[int, int, bool], bool]) -> None:
-    """Each death hands us the dead one's own children, so it goes on until none is left."""
+    """Repeats until none is left, because we adopt the children of each process that dies."""
     untouchable = set(undying)
     deadline = time.monotonic() + DYING_SECONDS
     while True:
@@ -159,9 +159,9 @@ class Programs:
 
     def __init__(self) -> None:
         self._lock = _thread.RLock()
-        #: The id of each, by its mark. It is None from before the fork until it is known.
+        #: The process id of each program, by its mark. It is None until the fork has returned.
         self._running: dict[str, int | None] = {}
-        #: Those that have ended, but whose descendants may stay.
+        #: The programs that have ended, but whose descendants may stay.
         self._lingering: dict[str, int | None] = {}
         #: Detached children that someone else in this process started.
         self._bystanders: set[int] = set()
@@ -181,7 +181,7 @@ class Programs:
             self._running[mark] = pid
 
     def ended(self, mark: str, *, linger: bool = False, sweep: bool = True) -> None:
-        """The last one out always sweeps."""
+        """Notes that a program has ended. Orphans are always killed when the last one ends."""
         with self._lock:
             pid = self._running.pop(mark)
             if linger:
@@ -196,7 +196,10 @@ class Programs:
                 self.sweep()
 
     def reap_dead_orphans(self) -> None:
-        """As init would. A test may be waiting for a server that it killed to vanish."""
+        """Reaps orphans as init would.
+
+        A test may be waiting for a server that it killed to vanish.
+        """
         with self._lock, contextlib.suppress(ChildProcessError):
             dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             if dead and self._running and {dead.si_pid, None}.isdisjoint(self._running.values()):

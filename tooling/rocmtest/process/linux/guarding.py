@@ -40,7 +40,7 @@ _SENT_BY_KERNEL = 0x80
 
 
 def start(is_first: bool) -> Tell | None:
-    """A fork would lose threads, so a process with any goes without."""
+    """Starts no warden if this process has threads, because a fork would lose them."""
     if _has_threads():
         return None
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -161,7 +161,7 @@ class _Warden(Warden):
 
 
 def _keep_locks_for(stuck: list[int]) -> None:
-    """A process inside a GPU driver may outlast SIGKILL. The user need not wait for it, too."""
+    """Keeps the locks in the background while a process in a GPU driver outlasts SIGKILL."""
     if os.fork():
         return
     os.closerange(0, 3)

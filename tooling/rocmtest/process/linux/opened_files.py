@@ -12,7 +12,7 @@ _libc = ctypes.CDLL(None)
 
 
 class OpenedFiles:
-    """A folder goes unwatched if the user's share of inotify is used up."""
+    """Watches folders with inotify. A folder is not watched once the user's limit is reached."""
 
     def __init__(self, folders: Iterable[str]) -> None:
         self._queue = _libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)

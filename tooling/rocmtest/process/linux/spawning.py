@@ -15,7 +15,7 @@ _Opaque = ctypes.c_uint64 * 64
 _libc = ctypes.CDLL(None)
 #: For calls that cannot block. Keeping the interpreter's lock spares a switch of threads.
 _quick = ctypes.PyDLL(None)
-#: Since glibc 2.34. Without it the program would inherit our descriptors.
+#: glibc has this since 2.34. Without it the program would inherit our descriptors.
 _CAN_SPAWN = hasattr(_libc, "posix_spawn_file_actions_addclosefrom_np")
 
 
@@ -106,7 +106,7 @@ def _attributes() -> "ctypes.Array[ctypes.c_uint64]":
 
 
 def _is_text(path: str) -> bool:
-    """To CTest and to a shell, a text file with no #! line is a shell script."""
+    """CTest and shells run a text file with no #! line as a shell script."""
     with open(path, "rb") as file:
         start = file.read(256)
     return bool(start) and b"\0" not in start

@@ -54,7 +54,7 @@ class Pump:
             os.close(self._file)
 
     def drain(self, deadline: float, stop: Stop | None = None) -> bool:
-        """Whether all that hold the pipe, descendants too, let go of it in time."""
+        """Returns whether every writer, including descendants, closed the pipe in time."""
         if self.is_dry:
             return True
         poller = select.poll()
@@ -74,7 +74,7 @@ class Pump:
 
 
 def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) -> bool:
-    """Whether it ended. It is not reaped, so that its id stays its own until its group is dead."""
+    """Returns whether it ended. It is not reaped, so its id is not reused while its group lives."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     poller = select.poll()
     try:

@@ -61,7 +61,7 @@ class Family:
         return in_spells(functools.partial(ends_within, self._process), seconds, stop)
 
     def examine(self, stream: int) -> tuple[list[int], bytes]:
-        """Nothing looks into a process here."""
+        """Returns nothing, because processes are not examined on Windows."""
         return [], b""
 
     def ask_to_end(self, seconds: float, pump: Pump | None) -> None:
@@ -107,7 +107,7 @@ def adopt_orphans() -> None:
 
 
 def kill_orphans() -> None:
-    """It dies with that job."""
+    """Does nothing, because an orphan dies with its job."""
 
 
 PROGRAMS = Programs()

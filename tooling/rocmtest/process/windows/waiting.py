@@ -24,7 +24,7 @@ class Stop:
         return self._event.is_set()
 
     def close(self) -> None:
-        """It holds nothing of the system's."""
+        """Does nothing, because this holds no resource of the system."""
 
 
 class Pump:
@@ -38,7 +38,7 @@ class Pump:
         threading.Thread(target=self._copy, args=[file], daemon=True).start()
 
     def drain(self, deadline: float, stop: Stop | None = None) -> bool:
-        """Whether all that hold the pipe, descendants too, let go of it in time."""
+        """Returns whether every writer, including descendants, closed the pipe in time."""
         is_dry = in_spells(self._dry.wait, deadline - time.monotonic(), stop)
         if self._fault:
             raise self._fault

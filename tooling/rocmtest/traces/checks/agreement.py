@@ -98,7 +98,7 @@ def _refuse_repeats(traces: Sequence[Trace]) -> None:
 
 
 def _vacancies(sides: list[_Side]) -> Iterator[str]:
-    """What a file is there to hold, and its side lacks, though another side has it."""
+    """Yields the categories that a side should have and lacks, though another side has them."""
     counted = [(side, side.counts()) for side in sides]
     for (side, own), (other, counts) in permutations(counted, 2):
         for trace in side.traces:

@@ -1,4 +1,4 @@
-"""Carries a CTest tree or a pytest suite into a prefix or a single file, and runs it from there.
+"""Ships a CTest tree or a pytest suite in a prefix or a single file, and runs it from there.
 
 Installing may be done by CMake with a bare Python, so this uses only the standard library.
 """

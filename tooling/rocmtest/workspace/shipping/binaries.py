@@ -18,7 +18,7 @@ _LOAD_OF_TEXT = re.compile(rb"[\x48\x49][\xb8-\xbf]([ -~\0]{8})")
 _PIECE, _LONGEST_COPY = 8, 1024
 _WORD = re.compile(r"[\w.+/-]{4,255}", re.ASCII)
 _LIBRARY = re.compile(r"[^/]+\.so[.\d]*")
-#: Nearly every test has `__FILE__` in its messages.
+#: Paths of source files are ignored, because nearly every test has `__FILE__` in its messages.
 _SOURCE = re.compile(r"\.([ch](c|h|pp|xx|\+\+)?|cuh?|hip|in[cl]|[it]pp|tcc|[fF]\d*|rs)$")
 
 
@@ -26,11 +26,11 @@ class Binary(NamedTuple):
     elf: Elf
     #: The words in its data that may name a file or folder.
     words: frozenset[str]
-    #: The paths into the roots that are among its data.
+    #: The paths under the suite's root folders that are compiled into it.
     compiled_in: Sequence[str]
     #: The bytes to write over it, by their offsets.
     patches: Sequence[tuple[int, bytes]]
-    #: The folders of its libraries that it will no longer name, for lack of room.
+    #: The library folders that were dropped from its RPATH, because a relative path did not fit.
     dropped_folders: Sequence[str]
 
     @property
@@ -39,12 +39,12 @@ class Binary(NamedTuple):
 
     @property
     def library_names(self) -> set[str]:
-        """With those that it may open while it runs."""
+        """The libraries that it links, and those that it may open while it runs."""
         return {*self.elf.needed, *filter(_LIBRARY.fullmatch, self.words)}
 
 
 def blocks_of(path: str, start: int = 0, size: int | None = None) -> Iterator[str]:
-    """Each ends with a line or a string, so that no path is cut in two."""
+    """Reads a file in blocks that end with a line or a string, so that no path is cut in two."""
     left, rest = os.path.getsize(path) if size is None else size, b""
     with open(path, "rb") as file:
         file.seek(start)
@@ -96,7 +96,11 @@ def _texts_in_code(path: str, roots: Roots) -> Iterator[str]:
 
 
 def _unless_source(path: str) -> list[str]:
-    """A string that is kept in pieces has lost its end, and other bytes may follow it."""
+    """Returns the path unless it names a source file.
+
+    The compiler may have stored the path in pieces. Its end is then lost, and other bytes may
+    follow it.
+    """
     if _SOURCE.search(path) or os.path.exists(path):
         return [] if _SOURCE.search(path) else [path]
     folder = path

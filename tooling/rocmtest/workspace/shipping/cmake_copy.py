@@ -20,12 +20,15 @@ _C_LIBRARY = re.compile(r"ld-.*|lib(c|m|dl|pthread|rt|resolv|util)\.so.*")
 
 
 def name_of_tool(path: str) -> str:
-    """Where a suite has this program, if it is one of CMake's."""
+    """Returns where a suite would keep this program if it were one of CMake's."""
     return f"{BIN}/{os.path.basename(path)}"
 
 
 def cmake_files(cmake: str, called: Collection[str], environ: Mapping[str, str]) -> dict[str, str]:
-    """By their names in the suite. `cmake` may be a script that starts the real one."""
+    """Maps names in the suite to CMake's files.
+
+    `cmake` may be a script that starts the real one.
+    """
     with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
         script, answer = Path(scratch, "ask.cmake"), Path(scratch, "answer")
         script.write_text('file(WRITE answer "${CMAKE_COMMAND}\\n${CMAKE_ROOT}")\n')

@@ -1,4 +1,4 @@
-"""Gathers what tests name, and then what those files name in their turn."""
+"""Gathers the files that tests name, and then the files that those name."""
 
 import bisect
 import functools
@@ -25,7 +25,7 @@ _MOST_LINKS = 40
 
 
 class Contents:
-    """All paths here are real ones, apart from those that lead out of the roots through a link."""
+    """The files of a suite. Paths are resolved, unless they leave the roots through a link."""
 
     def __init__(self, roots: Roots) -> None:
         self.roots, self.outside = roots, Outside(roots)
@@ -35,7 +35,7 @@ class Contents:
         self.binaries: dict[str, Binary] = {}
         #: The text files that mention a root.
         self.texts: set[str] = set()
-        #: The files that something names, as against those that came with their folder.
+        #: The files that a test or another file names. The others only came with their folder.
         self.named: set[str] = set()
         #: The folders in which programs look for libraries, and the names that they look for.
         self.library_folders: set[str] = set()
@@ -46,7 +46,10 @@ class Contents:
         self._waiting: deque[tuple[str, tuple[str, ...] | None]] = deque()
 
     def add(self, path: str, cwd: str = "") -> None:
-        """A folder comes with what it holds. Of a path that does not exist, its folder comes."""
+        """Adds a file, or a folder with its contents.
+
+        For a missing path it adds the parent folder.
+        """
         if not self._is_new(path, cwd) or not (found := self._reach(path)):
             return
         if os.path.isdir(found):
@@ -115,7 +118,7 @@ class Contents:
         return is_new
 
     def _reach(self, path: str) -> str | None:
-        """Walks as the system would, and adds the folders and links on the way."""
+        """Resolves a path as the system would, and adds the folders and links on the way."""
         for _ in range(_MOST_LINKS):
             if not (split := self.roots.split(path)):
                 return None
@@ -137,7 +140,10 @@ class Contents:
         return None
 
     def _link_from(self, path: str) -> str | None:
-        """Any other link is carried as the file or folder that it leads to."""
+        """Returns the target of a link that stays a link.
+
+        Other links are shipped as their targets.
+        """
         if not os.path.islink(path):
             return None
         target = os.path.realpath(path)
@@ -211,7 +217,10 @@ class Contents:
                 )
 
     def _add_beside(self, words: Iterable[str], starts: Sequence[str]) -> None:
-        """These are guesses, so only what exists counts, and never a folder above the file."""
+        """Adds the files that these words may name.
+
+        The words are guesses, so a path counts only if it exists and is not a parent folder.
+        """
         for start in starts if words else ():
             firsts = {".", "..", *self._names_in(start)}
             for word in sorted(word for word in words if word.partition("/")[0] in firsts):

@@ -12,7 +12,7 @@ from rocmtest.workspace.outdated import inputs_of, inspection_of, outdated_words
 
 
 def stale_files(build: Path, config: str, paths: Iterable[str]) -> dict[str, str]:
-    """Why each of those that are out of date is so."""
+    """Returns the reason for each of these files that is out of date."""
     if not (inspection := inspection_of(inputs_of(build, config))):
         return {}
     causes = {path: inspection.why_outdated(build, Path(path)) for path in sorted(paths)}

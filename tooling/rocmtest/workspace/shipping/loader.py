@@ -17,14 +17,14 @@ _VERSION = re.compile(r".*: (\S+): version `(\S+)' not found .*")
 
 
 class Libraries(NamedTuple):
-    #: The path of each, by the name that programs ask for.
+    #: The path of each library, by the name that programs ask for.
     found: dict[str, str]
     #: For each program, the libraries, or versions of them, that it would not get.
     missing: dict[str, list[str]]
 
 
 def libraries_of(programs: Sequence[str], environ: Mapping[str, str]) -> Libraries:
-    """Nothing is known on a machine without ldd."""
+    """Asks ldd about the programs. The answer is empty on a machine without ldd."""
     found, missing = dict[str, str](), defaultdict[str, list[str]](list)
     ldd = shutil.which("ldd") or shutil.which("ldd", path=os.defpath)
     for start in range(0, len(programs), _AT_ONCE) if ldd else ():

@@ -48,7 +48,7 @@ class Mentions:
 
 
 def _existing_length(path: str) -> int:
-    """An output does not exist yet, but its folder does."""
+    """Returns the length of the part that exists. An output is missing, but its folder is not."""
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return len(path)
@@ -59,7 +59,7 @@ def absolute_paths_in(text: str) -> list[str]:
 
 
 def words_in(text: str) -> set[str]:
-    """What may be a relative path. Of `$HERE/data/x` it keeps `data/x` too."""
+    """Finds the words that may be relative paths. For `$HERE/data/x` it also gives `data/x`."""
     found = set(_WORD.findall(text))
     found |= {word.partition("/")[2] for word in re.findall(r"\$(\w+/[\w.+@/-]+)", text)}
     found |= {word[2:] for word in found if word.startswith("-")}
@@ -71,12 +71,12 @@ def without_comments(script: str) -> str:
 
 
 def is_below(path: str, folder: str) -> bool:
-    """It is also true of the folder itself."""
+    """Whether the path is inside the folder, or is the folder itself."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def script_in(path: str) -> str:
-    """Empty unless it is a short text."""
+    """Returns the text of a file, or an empty string if the file is binary or large."""
     with open(path, "rb") as file:
         data = file.read(_LARGEST_SCRIPT + 1)
     return "" if len(data) > _LARGEST_SCRIPT or b"\0" in data else os.fsdecode(data)

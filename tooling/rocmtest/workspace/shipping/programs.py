@@ -1,4 +1,4 @@
-"""What a run must know about the programs of a suite, which is learned while it is shipped."""
+"""Records, while a suite is shipped, what a run must know about its programs."""
 
 import os
 import re
@@ -19,9 +19,10 @@ _OF_A_GPU_VENDOR = re.compile(r"lib(amd|hsa|roc|hip|rccl|MIOpen|cu(da|blas|fft|d
 def describe_programs(
     contents: Contents, stale: Mapping[str, str], settings: Settings
 ) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
-    """The programs by their names in the suite, and the libraries that could not be carried.
+    """Returns facts about each program, and the libraries that could not be shipped.
 
-    Programs that ask for the same libraries are `like` the first of them, which alone is checked.
+    Programs that need the same libraries point to the first of them with `like`. A run checks the
+    libraries of only that one.
     """
     roots, binaries = contents.roots, contents.binaries
     listed = ":".join(
@@ -48,7 +49,7 @@ def describe_programs(
 
 
 def unnamed_library_folders(contents: Contents) -> list[str]:
-    """Those that go into LD_LIBRARY_PATH, since a relative path did not fit into a program."""
+    """Returns the folders for LD_LIBRARY_PATH, whose relative paths did not fit into an RPATH."""
     roots = contents.roots
     dropped = {f for binary in contents.binaries.values() for f in binary.dropped_folders}
     folders = sorted(set(map(os.path.realpath, dropped)))

@@ -1,4 +1,4 @@
-"""The plugins of pytest's that a suite needs, and whose absence pytest itself would not notice.
+"""Finds the pytest plugins that a suite needs, and whose absence pytest would not notice.
 
 An unknown fixture or flag is an error, but an unknown marker or setting merely has no effect.
 """
@@ -17,12 +17,12 @@ _KNOWN = {
     "env": ("pytest-env", None, "env"),
     "asyncio": ("pytest-asyncio", "asyncio", "asyncio_mode"),
 }
-#: The .pyz has these.
+#: The .pyz includes these plugins.
 _BUNDLED = ("xdist", "xdist.looponfail", "rerunfailures")
 
 
 def installed_plugins() -> dict[str, str]:
-    """The package of each, by its name."""
+    """Maps the name of each installed plugin to its package."""
     points = metadata.entry_points(group="pytest11")
     return {each.name: each.dist.name for each in points if each.dist and each.name not in _BUNDLED}
 
@@ -47,7 +47,7 @@ def plugins_used_by(texts: Sequence[str], ini: str) -> dict[str, str]:
 
 
 def missing_plugins(needed: Mapping[str, str], arguments: Sequence[str]) -> Iterator[str]:
-    """The names of those that this Python lacks, and that the user has not turned off."""
+    """Yields the needed plugins that this Python lacks and that the user has not turned off."""
     here = installed_plugins() if needed else {}
     turned_off = {word.partition("no:")[2] for word in arguments}
     for name, package in needed.items():

@@ -1,4 +1,4 @@
-"""What pytest is told in order to run a shipped suite from its working copy."""
+"""Builds the pytest arguments that run a shipped suite from its working copy."""
 
 import glob
 import os
@@ -30,7 +30,7 @@ def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
 
 
 def paths_in_suite(names: Sequence[str], root: Path, manifest: Path) -> list[str]:
-    """A name means the shipped file, even in a checkout that has one of that name."""
+    """Turns the user's test names into paths in the working copy, even inside a checkout."""
     suite = read_suite(manifest)
     folder = root.parents[len(Path(suite.pytest["root"]).parts) - 1]
     paths = []

@@ -22,7 +22,7 @@ from rocmtest.workspace.shipping.roots import Roots
 from rocmtest.workspace.shipping.shipment import Shipment
 from rocmtest.workspace.shipping.suite import ShippingError
 
-#: It ends before any file of the suite is imported, since this machine may lack the framework.
+#: This script ends before it imports any file of the suite, whose packages may be missing here.
 _ASK_PYTEST = """
 import json, os, sys, pytest
 class Asker:
@@ -84,7 +84,7 @@ def ship_pytest(tests: Path, request: Request, settings: Settings) -> Shipment:
 
 
 def _ask_pytest(tests: Path, environ: Mapping[str, str]) -> dict[str, Any]:
-    """Tests keep their ids and their settings only with the root that pytest itself chooses."""
+    """Asks pytest for its root folder and settings, on which the ids of the tests depend."""
     env = {name: value for name, value in environ.items() if not name.startswith("PYTEST_")}
     env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     here = Path.cwd() if tests.is_relative_to(Path.cwd().resolve()) else tests
@@ -107,7 +107,7 @@ def _packages_above(tests: Path, between: Sequence[Path]) -> Iterator[str]:
 
 
 def _imported(own: Sequence[str], search_path: Sequence[str]) -> list[str]:
-    """The modules and packages that the suite gets from its checkout, and not from its Python."""
+    """Finds the modules and packages that the suite imports from its own checkout."""
     found = list(own)
     for path in found:  # What is found is searched in its turn.
         files = [Path(path)] if os.path.isfile(path) else Path(path).glob("**/*.py")
@@ -131,7 +131,7 @@ def _is_module(path: str) -> bool:
 def _left_beside(
     contents: Contents, texts: Mapping[str, str], root: str, folders: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
-    """What the suite's Python files seem to name in the folders above it."""
+    """Yields the files above the suite that its Python files seem to name, with reasons."""
     in_root, roots = Mentions([root]), contents.roots
     beside = {name: os.path.join(folder, name) for folder in folders for name in os.listdir(folder)}
     for path, text in sorted(texts.items()):

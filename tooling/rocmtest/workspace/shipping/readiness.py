@@ -1,4 +1,4 @@
-"""Whether this machine can run the programs of a shipped suite as its build machine did."""
+"""Checks that this machine has what the programs of a shipped suite need."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -57,13 +57,19 @@ class Readiness:
         return facts
 
     def _original_of(self, path: str) -> str | None:
-        """An output that is not there yet would still be written into the original tree."""
+        """Returns the original tree if the path leads into it.
+
+        An output file need not exist yet.
+        """
         tops = (top for top in self._copy.suite.places if path.startswith(top))
         is_there = os.path.exists(path) or os.path.isdir(os.path.dirname(path))
         return next(filter(os.path.exists, tops), None) if is_there else None
 
     def _supply_cmake(self) -> dict[str, list[str]]:
-        """It gets those of its spare libraries that are missing, which may need further ones."""
+        """Gives the shipped CMake the spare libraries that this machine lacks.
+
+        Returns what is still missing. A spare library may need further ones, so this repeats.
+        """
         folder, files = self._copy.folder, self._copy.suite.files
         programs = self._paths(name for name in files if name.startswith(f"{cmake_copy.BIN}/"))
         supplied, linked = folder / f"{cmake_copy.SPARE_LIBRARIES}-in-use", set[str]()

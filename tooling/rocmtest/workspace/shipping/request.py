@@ -1,4 +1,4 @@
-"""What the user has said about a suite that is to be shipped."""
+"""The user's options for shipping a suite."""
 
 import os
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Request:
         return name
 
     def rules_in(self, *folders: Path) -> Path | None:
-        """The one that was named, or else the first of these folders' own."""
+        """Returns the file of --test-config, or else the first rocmtest.toml in these folders."""
         found = filter(Path.is_file, (folder / "rocmtest.toml" for folder in folders))
         path = self.rules or next(found, None)
         return path and path.parent.resolve() / path.name

@@ -12,7 +12,7 @@ from pathlib import Path
 from rocmtest.workspace.shipping.paths import Mentions, is_below
 from rocmtest.workspace.shipping.suite import MANIFEST, TREE, ShippingError
 
-#: The test machine has its own of what is in these.
+#: Files in these folders are not shipped, because the test machine has its own.
 _OF_THE_MACHINE = re.compile(
     r"/(usr|bin|sbin|lib\w*|etc|dev|proc|sys|run|var)(/|$)|/tmp/?$|/opt/(rocm|cuda|nvidia|amdgpu)"
 )
@@ -24,7 +24,7 @@ _ONLY_FOR_BUILDING = re.compile(
     r"|CMakeCache\.txt|compile_commands\.json|DartConfiguration\.tcl|install_manifest\.txt"
     r"|(cmake_(un)?install|CTestTestfile|CPack\w*Config|.*_(include|tests|discovery)(-\w+)?)\.cmake"
 )
-#: Another build folder, an environment of Python's, or installed tests.
+#: These files mark another build folder, a Python environment or installed tests.
 _SIGNS_OF_ANOTHER_TREE = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta", "rocmtest.json", MANIFEST)
 _VARIABLE = "_ROCMTEST_ADJUSTMENTS"
 
@@ -37,7 +37,7 @@ class Adjustments:
     exclude: Sequence[str] = ()
 
     def as_variable(self) -> dict[str, str]:
-        """For a tree of ours, which CMake's own script installs."""
+        """Passes the options to the install script that CMake runs for a rocmtest project."""
         return {_VARIABLE: json.dumps(vars(self))}
 
     @classmethod
@@ -53,10 +53,10 @@ class Roots:
         self._starts = list(dict.fromkeys(map(os.path.realpath, [os.getcwd(), *starts])))
         self._build = build and os.path.realpath(build)
         self._exclude = {_as_pattern(pattern): pattern for pattern in adjust.exclude}
-        #: The patterns of --exclude that have fitted nothing so far.
+        #: The patterns of --exclude that have matched nothing so far.
         self.unused = set(adjust.exclude)
         self.included = [path for pattern in adjust.include for path in self._matching(pattern)]
-        #: The real path of each, by every way in which it may be spelled.
+        #: The real path of each root, by every way in which that root may be spelled.
         self._real = {name: os.path.realpath(path) for path in own for name in _spellings(path)}
         self._tops = set(self._real.values())
         for path in self.included:
@@ -71,11 +71,14 @@ class Roots:
         return {spelling: self.name_of(real) for spelling, real in self._real.items()}
 
     def name_of(self, path: str) -> str:
-        """Names keep the folders' places relative to each other, so that `../` still works."""
+        """Returns a path's name in the suite.
+
+        Folders keep their relative places, so `../` works.
+        """
         return os.path.normpath(os.path.join(TREE, os.path.relpath(path, self._base)))
 
     def split(self, path: str) -> tuple[str, str] | None:
-        """The real path of the outermost root that has this path, and the way from there."""
+        """Splits a path into the real path of its outermost root, and the rest."""
         spelling = min((s for s in self._real if is_below(path, s)), key=len, default=None)
         if spelling is None or (path not in self.included and _is_in_environment(path, spelling)):
             return None
@@ -94,7 +97,10 @@ class Roots:
         return False
 
     def is_left_behind(self, path: str) -> bool:
-        """Whether a folder is carried without this. What a test names outright always comes."""
+        """Whether this is left out when its folder is shipped.
+
+        A file that a test names is shipped all the same.
+        """
         folder, name = os.path.split(path)
         if _NEVER.fullmatch(name) or (name.startswith(".") and folder in self._tops):
             return True

@@ -1,4 +1,4 @@
-"""A suite that is ready to be written, and the two forms that it is written in."""
+"""Writes a gathered suite into a prefix or into a single file."""
 
 import json
 import os
@@ -55,7 +55,7 @@ class Source(NamedTuple):
 @dataclass(frozen=True)
 class Shipment:
     suite: Suite
-    #: By their names in the suite.
+    #: The source of each file, by its name in the suite.
     sources: Mapping[str, Source]
     #: Why each path could not be carried.
     not_carried: Mapping[str, str] = field(default_factory=dict)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from rocmtest.errors import RocmtestError
 from rocmtest.files import check_format, damage_named, read_versioned
 
-#: It lies beside the .pyz in a prefix, and inside the single file of `rocmtest package`.
+#: This file lies beside the .pyz in a prefix, and inside the single file of `rocmtest package`.
 MANIFEST = "rocmtest-suite.json"
-#: The folder beside it that has the files.
+#: The folder beside the manifest that holds the suite's files.
 FILES = "files"
-#: The two folders in there: what comes from the project, and the CMake that its tests call.
+#: Its two subfolders hold the project's files, and the CMake that the tests call.
 TREE, CMAKE = "tree", "cmake"
 #: The folder in the cache that has the working copies, as NAME/NUMBER.
 COPIES = "working-copies"
@@ -37,10 +37,15 @@ class StoredFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Suite:
-    """A name is a path relative to the folder of the files. Other paths are the build machine's."""
+    """The manifest of a shipped suite.
+
+    A "name" is a path relative to the suite's folder of files. All other paths are those of the
+    build machine.
+    """
 
     name: str
-    #: The name for each path that is replaced in commands, variables and text files.
+    #: Maps each original folder to its name in the suite. A run replaces these paths in commands,
+    #: variables and text files.
     places: Mapping[str, str]
     #: Links, folders and modes are listed because archives and CI artifacts often drop them.
     files: Mapping[str, StoredFile] = field(default_factory=dict)
@@ -81,7 +86,7 @@ def is_single_file(manifest: Path) -> bool:
 
 
 def manifest_of(path: str | Path) -> Path | None:
-    """The file that lists the suite whose .pyz or folder this is. None if it is no such thing."""
+    """Returns the manifest of a shipped suite's .pyz or folder, or None for any other path."""
     path = Path(os.path.realpath(path))
     if not path.is_file():
         return path / MANIFEST if (path / MANIFEST).is_file() else None
@@ -100,7 +105,7 @@ def _manifest_of_pyz(pyz: Path) -> Path | None:
 
 
 def manifest_around(folder: Path) -> Path | None:
-    """That of the suite whose working copy has this folder."""
+    """Returns the manifest of the suite whose working copy contains this folder."""
     copies = (each for each in folder.parents if each.parent.parent.name == COPIES)
     claim = next(filter(Path.is_file, (each.with_suffix(".lock") for each in copies)), None)
     return Path(os.fsdecode(claim.read_bytes()).partition("\n")[2]) if claim else None

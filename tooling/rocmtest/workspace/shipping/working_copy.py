@@ -1,7 +1,7 @@
-"""The copy of a shipped suite that a run's tests work in, so that they never write into a prefix.
+"""Copies a shipped suite for its tests to work in, so that they never write into a prefix.
 
-It stays in the cache. The next run restores only what has changed, and the scripts that repeat a
-failure still work after this run. Runs at the same time each have a copy of their own.
+The copy stays in the cache, so the scripts that repeat a failure still work after the run. The next
+run restores only what has changed. Simultaneous runs each have a copy of their own.
 """
 
 import contextlib
@@ -44,14 +44,14 @@ class WorkingCopy:
         self._new = {old: str(folder / name) for old, name in self.suite.places.items()}
         self._new |= {old: here or old for old, here in tools.items()}
         self._mentions = Mentions(self._new)
-        #: What the run says about it before the first test.
+        #: The run prints these remarks before its first test.
         self.notes: list[str] = []
 
     def relocated(self, text: str) -> str:
         return self._mentions.replaced(text, self._new) if "/" in text else text
 
     def stored_text(self, path: str) -> str | None:
-        """The file in the prefix, if this is the copy of a text that was relocated."""
+        """Returns the shipped original of a text file whose paths were replaced in this copy."""
         name = path.removeprefix(f"{self.folder}/")
         return self._source(name) if name in self.suite.texts else None
 
@@ -77,7 +77,7 @@ class WorkingCopy:
         write_if_changed(record, json.dumps({name: known[name] for name in suite.files}))
 
     def _tool_here(self, path: str) -> str | None:
-        """One that lay among the sources is not used, even if it is still there."""
+        """Finds a program on this machine. One inside the original tree is never used."""
         name = os.path.basename(path)
         if name_of_tool(path) in self.suite.files:
             return str(self.folder / name_of_tool(path))
@@ -97,7 +97,7 @@ class WorkingCopy:
                 os.unlink(entry.path)
 
     def _state(self, name: str) -> str:
-        """It changes with the shipped file, and with any write to the copy."""
+        """Returns a text that changes when the shipped file changes or its copy is written to."""
         try:
             source, copy = os.stat(self._source(name)), os.stat(f"{self.folder}/{name}")
         except FileNotFoundError:
@@ -140,7 +140,7 @@ def _blocks(file: BinaryIO, *, is_packed: bool) -> Iterator[bytes]:
 
 
 def working_copy(manifest: Path) -> WorkingCopy:
-    """It is this process's until that ends. A run's workers share the run's."""
+    """Takes a copy and locks it until this process ends. Workers share the copy of their run."""
     if manifest not in OPEN:
         require_linux("running a shipped suite")
         home = Path(os.path.realpath(cache_folder(os.environ)), COPIES, read_suite(manifest).name)
@@ -179,6 +179,10 @@ def _is_held(claim: Path) -> bool:
 
 
 def _claim_of(process: int, manifest: Path) -> bytes:
-    """Other machines and containers may share the cache, and count their processes alike."""
+    """Returns the text of a lock file.
+
+    It names the machine and the container, because others may share the cache and have a process
+    with the same id.
+    """
     container = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
     return os.fsencode(f"{platform.node()} {container} {process}\n{manifest}")
