@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rocmtest.files import write_if_changed
+from rocmtest.files import write_if_changed, write_in_pieces
 from rocmtest.model import ExitStatus, Outcome, Run
 from rocmtest.reports.html import html_page
-from rocmtest.reports.junit import JUnitFile, junit_xml
+from rocmtest.reports.junit import JUnitFile, junit_lines, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
 from rocmtest.reports.timeline import Timeline, tracks
 from rocmtest.traces.writer import Span, write_spans
@@ -17,7 +17,7 @@ from rocmtest.traces.writer import Span, write_spans
 def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:
     results, junit, page, timeline = (folder / name for name in REPORT_FILES)
     write_run(results, run)
-    write_if_changed(junit, junit_xml(run))
+    write_in_pieces(junit, junit_lines(run))
     bars = tracks(run)
     write_if_changed(page, html_page(run, bars, folder, cache))
     write_spans(timeline, _spans(run, bars))
