@@ -24,7 +24,7 @@ class StoredFileError(RocmtestError):
 
 
 def typed_path(here: Path, text: str | Path) -> Path:
-    """What a user in `here` means by it. A shell leaves the `~` of `--flag=~/x` as it is."""
+    """Returns the path that a user in `here` means. A shell does not expand `--flag=~/x`."""
     return here / os.path.expanduser(text)
 
 
@@ -35,31 +35,35 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
     if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay what it is
         path.write_bytes(data)
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with _replacement_for(path) as partial:
         partial.write_bytes(data)
         if executable:
             partial.chmod(0o755)
-        _replace(path, partial)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_in_pieces(path: Path, pieces: Iterable[str]) -> None:
-    """For a text that is too large to hold. The file is replaced only when all is written."""
+    """Writes a text that is too large to hold. The file is replaced only when all is written."""
+    with (
+        _replacement_for(path) as partial,
+        partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file,
+    ):
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def _replacement_for(path: Path) -> Iterator[Path]:
+    """Gives a temporary name to write to. That file replaces `path` if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        with partial.open("w", 1 << 20, "utf-8", "surrogateescape", newline="") as file:
-            file.writelines(pieces)
+        yield partial
         _replace(path, partial)
     finally:
         partial.unlink(missing_ok=True)
 
 
 def _replace(path: Path, by: Path) -> None:
-    """Windows refuses for as long as another run, or a virus scanner, is reading either."""
+    """Retries on Windows, which refuses while another run or a virus scanner reads either file."""
     for _ in range(_REPLACING_TRIES if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
             by.replace(path)
@@ -75,7 +79,7 @@ def write_versioned(path: Path, version: int, fields: Mapping[str, Any]) -> None
 def check_size(path: Path, most_mib: int = _LARGEST_MIB) -> None:
     if (mib := path.stat().st_size >> 20) > most_mib:
         raise StoredFileError(
-            f"{path} has {mib:,} MiB, and such a file must not exceed {most_mib:,}"
+            f"{path} has {mib:,} MiB, and such a file must not exceed {most_mib:,} MiB"
         )
 
 
@@ -94,7 +98,7 @@ def read_versioned(path: Path, newest: int, most_mib: int = _LARGEST_MIB) -> dic
 
 @contextlib.contextmanager
 def damage_named(path: Path, how: str = "is damaged or is not rocmtest's") -> Iterator[None]:
-    """For around the reading of its fields."""
+    """Turns an error in reading a file's fields into one that names the file."""
     try:
         yield
     except DAMAGE as error:
@@ -102,7 +106,7 @@ def damage_named(path: Path, how: str = "is damaged or is not rocmtest's") -> It
 
 
 def fault(error: Exception) -> str:
-    """One of DAMAGE, in words."""
+    """Describes one of the errors in DAMAGE."""
     if isinstance(error, RecursionError):
         return "it is nested too deeply"
     if isinstance(error, KeyError):

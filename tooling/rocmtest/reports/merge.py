@@ -24,13 +24,13 @@ from rocmtest.reports.making_up import (
 
 _ADVICE = {
     "commits": "test one commit, and name it in ROCMTEST_COMMIT where git does not know it",
-    "builds": "build once for all shards, or give equal builds one ROCMTEST_BUILD_ID",
-    "CI runs": "remove the earlier run's shards, or give those of one run one ROCMTEST_CI_RUN",
+    "builds": "build once for all shards, or give equal builds the same ROCMTEST_BUILD_ID",
+    "CI runs": "remove the earlier run's shards, or give all shards the same ROCMTEST_CI_RUN",
 }
 
 
 def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] = ()) -> Run:
-    """Every fault fails the merged run.
+    """Joins the runs into one, which fails if there is any fault.
 
     The caller has found the `known` faults. `unread` says why each other run could not be read.
     """
@@ -49,7 +49,9 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
     repeated = [test for test, count in times.items() if count > 1]
     faults += naming("ran more than once", repeated)
     if missing and repeated and len({run.shard for run in parts}) == len(parts):
-        faults.append("the shards were dealt differently; give all the same --durations-file")
+        faults.append(
+            "the shards divided the tests differently; give them all the same --durations-file"
+        )
     results = (*ran, *(Result(test, Outcome.ERROR, NO_SHARD_RAN_IT) for test in missing))
     required = ["gpu"] if any(run.requires_gpu for run in runs) else []
     required += ["hardware"] if any(run.requires_hardware for run in runs) else []
@@ -82,7 +84,7 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
 
 
 def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
-    """A fault if these named runs did not all test the same thing.
+    """Yields a fault if these runs did not all test the same commit and build.
 
     Whole runs of different builds, such as one for each platform, may be reported together.
     A shard that is left from an earlier CI run may have tested a file that no digest covers.
@@ -117,7 +119,7 @@ def _joined(origins: Sequence[Origin]) -> Origin:
 def _losses(
     parts: Sequence[Run], reruns: Sequence[Run], unread: Sequence[str], is_made_up: bool
 ) -> tuple[list[str], list[str]]:
-    """The faults of the runs themselves, and notes on those that reruns have made up for."""
+    """Returns the faults of the runs, and notes on the faults that reruns have made up for."""
     shards = {run.shard for run in parts if run.shard}
     counts = sorted({count for _, count in shards})
     faults, absent = [], []

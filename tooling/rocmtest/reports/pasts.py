@@ -1,10 +1,11 @@
-"""What the history said of a run's failures. It is kept among each result's properties."""
+"""Keeps what the history said about each failure among the properties of its result."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rocmtest.model import Result, own_name
+from rocmtest.reports.lists import shortened
 
 _PROPERTY = "rocmtest.history"
 _KINDS = ("new", "flaky", "has failed")
@@ -19,14 +20,13 @@ def past_of(result: Result) -> str:
 
 
 def lines_on_pasts(results: Iterable[Result], indent: str, most: int | None) -> list[str]:
-    """A line for each past, with the new failures first, and under it at `most` so many names."""
+    """Groups failures by their history, new ones first. Each group names at most `most` tests."""
     names = defaultdict(list)
     for result in results:
         if past := past_of(result):
             names[past].append(own_name(result.id))
     lines = []
     for past in sorted(names, key=lambda text: [not text.startswith(kind) for kind in _KINDS]):
-        shown = names[past][:most]
-        more = [f"and {len(names[past]) - len(shown)} more"] if shown != names[past] else []
-        lines += [f"{len(names[past]):4}  {past}", *(indent + line for line in (*shown, *more))]
+        shown = shortened(names[past], most)
+        lines += [f"{len(names[past]):4}  {past}", *(indent + line for line in shown)]
     return lines

@@ -47,7 +47,7 @@ class Choice:
         build_type: str,
         cxx: str,
     ) -> "Choice":
-        """What is empty follows the machine."""
+        """Takes any value that is empty from the machine."""
         name = platform.lower() or "auto"
         must_detect = name == "auto" or (name != "host" and not arch)
         machine = detect(settings) if must_detect else Machine()
@@ -60,7 +60,7 @@ class Choice:
 def write_cmake_toolchain(folder: Path, choice: Choice, settings: Settings) -> None:
     if choice.platform is not Platform.HOST and {*choice.sanitizers} - {"gpu"}:
         raise WorkspaceError(
-            f"for {choice.platform}, an ordinary project takes no sanitizer but gpu; put the "
+            f"for {choice.platform}, an ordinary project supports only the gpu sanitizer; put the "
             "compiler's own options in CMAKE_HIP_FLAGS, or build with `--platform host`"
         )
     cxx = list(choice.cxx)

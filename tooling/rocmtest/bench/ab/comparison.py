@@ -1,4 +1,4 @@
-"""Chooses the benchmarks of two sides, takes a device for them, and has each measured."""
+"""Chooses the benchmarks of BASE and HEAD, leases a device for them, and measures each."""
 
 import functools
 import re
@@ -50,13 +50,13 @@ class BuildComparison:
         self._gpus = _usable_gpus((base, head), self._machine, spare_too=bool(declared))
         if need_gpu and not self._gpus:
             raise RocmtestError(
-                f"--require gpu: none would be used; this machine has {self._machine}"
+                f"--require gpu: no GPU would be used; this machine has {self._machine}"
             )
         self._devices = pool_devices(self._gpus, declared)
         self.report = Report(base.folder, head.folder)
         self.report.remarks += dict.fromkeys((*base.config.remarks, *head.config.remarks))
         if base.tree.sanitizers or head.tree.sanitizers:
-            self.report.remarks.append("A side is built with sanitizers, which slow it down")
+            self.report.remarks.append("BASE or HEAD is built with sanitizers, which slow it down")
 
     def run(self, wanted: Callable[[str], bool], folder: Path, say: Callable[[str], None]) -> None:
         """The programs' output goes into `folder`, and the verdicts into the report."""
@@ -88,7 +88,9 @@ class BuildComparison:
                 )
         names = list(dict.fromkeys(own[0] + own[1]))
         if not (chosen := list(filter(wanted, names))):
-            raise RocmtestError(f"-k fits none of the {len(names)} benchmarks, such as {names[0]}")
+            raise RocmtestError(
+                f"-k matches none of the {len(names)} benchmarks, such as {names[0]}"
+            )
         return {name: (old.get(name), new.get(name)) for name in chosen}
 
     def _compare(self, name: str, pair: Pair, devices: Sequence[Device], place: Path) -> list[Row]:
@@ -114,7 +116,10 @@ class BuildComparison:
         return [replace(row, name=f"{name.partition('/')[0]}/{row.name}") for row in rows]
 
     def _is_one_program(self, old: Case, new: Case) -> bool:
-        """Whoever names one folder twice wants to see the machine's noise."""
+        """Whether both sides run one program.
+
+        Naming one folder twice is allowed, to see the noise.
+        """
         base, head = self._base, self._head
         has_one_rocm = base.settings.rocm_path == head.settings.rocm_path
         return base.folder != head.folder and has_one_rocm and _start_of(old) == _start_of(new)
@@ -151,11 +156,11 @@ def _refuse(cause: str, _names: Collection[str]) -> Scores:
 
 
 def _usable_gpus(sides: Sequence[Side], machine: Machine, *, spare_too: bool) -> tuple[Gpu, ...]:
-    """Those that both sides have code for."""
+    """Returns the GPUs that both sides have code for."""
     built = [side for side in sides if side.is_built]
     if len({side.tree.platform for side in built}) > 1:
         both = " and ".join(f"{side.folder} for {side.tree.platform}" for side in built)
-        raise RocmtestError(f"the sides are not built for one platform: {both}")
+        raise RocmtestError(f"BASE and HEAD are built for different platforms: {both}")
     if built and built[0].tree.platform is Platform.HOST:
         return ()
     if machine.emulator:

@@ -1,4 +1,4 @@
-"""What pytest is told in order to run a shipped suite from its working copy."""
+"""Builds the pytest arguments that run a shipped suite from its working copy."""
 
 import glob
 import os
@@ -20,9 +20,9 @@ def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
         packages = " ".join(described["plugins"][name] for name in missing)
         turn_off = " ".join(f"-p no:{name}" for name in missing)
         raise ShippingError(
-            f"this suite uses plugins that {sys.executable} lacks: {packages}. Run "
+            f"this suite uses pytest plugins that {sys.executable} lacks: {packages}. Run "
             f"`{shlex.quote(sys.executable)} -m pip install {packages}`, or give {turn_off} to run "
-            "the tests without what those do"
+            "the tests without them"
         )
     root = copy.folder / described["root"]
     ini = copy.folder / described["ini"] if described["ini"] else os.devnull
@@ -30,7 +30,7 @@ def pytest_arguments(copy: WorkingCopy, arguments: Sequence[str]) -> list[str]:
 
 
 def paths_in_suite(names: Sequence[str], root: Path, manifest: Path) -> list[str]:
-    """A name means the shipped file, even in a checkout that has one of that name."""
+    """Turns the user's test names into paths in the working copy, even inside a checkout."""
     suite = read_suite(manifest)
     folder = root.parents[len(Path(suite.pytest["root"]).parts) - 1]
     paths = []

@@ -1,4 +1,4 @@
-"""A suite that is ready to be written, and the two forms that it is written in."""
+"""Writes a gathered suite into a prefix or into a single file."""
 
 import json
 import os
@@ -55,7 +55,7 @@ class Source(NamedTuple):
 @dataclass(frozen=True)
 class Shipment:
     suite: Suite
-    #: By their names in the suite.
+    #: The source of each file, by its name in the suite.
     sources: Mapping[str, Source]
     #: Why each path could not be carried.
     not_carried: Mapping[str, str] = field(default_factory=dict)
@@ -87,7 +87,7 @@ class Shipment:
             for path in sorted(binaries, reverse=True)
             for each in binaries[path].compiled_in
         }
-        remarks = [f"--exclude {pattern!r} fits nothing" for pattern in sorted(roots.unused)]
+        remarks = [f"--exclude {pattern!r} matches nothing" for pattern in sorted(roots.unused)]
         return cls(suite, sources, contents.outside.not_carried | compiled_in, remarks)
 
     def needs(self) -> list[str]:
@@ -107,7 +107,9 @@ class Shipment:
     def write_into(self, folder: Path) -> None:
         """An earlier suite stays until all files of this one have been read."""
         if (folder / FILES).exists() and not (folder / MANIFEST).exists():
-            raise ShippingError(f"{folder / FILES} is not rocmtest's; move it, or change --prefix")
+            raise ShippingError(
+                f"{folder / FILES} was not written by rocmtest; move it, or change --prefix"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".installing-", dir=folder) as scratch:
             new, files = Path(scratch, FILES), dict[str, StoredFile]()
