@@ -32,7 +32,7 @@ def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
     if internals.is_worker(config):
         return "xdist's own scheduling"
     if not internals.has_hook(config, "pytest_configure_node"):
-        return "the lack of pytest-xdist"
+        return "running without pytest-xdist"
     return next(
         (flag for name, flag in (_ATTENDED | _WITHOUT_TESTS).items() if given.get(name)), ""
     )

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 #: An object or a library. Other outputs may be names that a command never creates.
 BINARY = re.compile(r"\.(o|a|so[.\d]*)$")
 _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/bin/", "/opt/")
+#: An installed rocmtest has its headers and CMake files there, and each upgrade rewrites them.
+_OURS = "/rocmtest/shipped/tooling/"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class BuildInputs:
         A test machine need not have the compiler's own files.
         """
         path = self.path(name)
+        if _OURS in path:  # Its virtual environment may lie among the sources.
+            return False
         if self.is_built(path) or path.startswith(f"{self.source_dir}/"):
             return True
         return not path.startswith(_SYSTEM) and os.path.isdir(os.path.dirname(path))

@@ -125,6 +125,11 @@ def test_a_failure_that_does_not_come_back_stays_a_failure(suite, earlier):
     assert "test_flaky" in suite(f"def test_a(): {earlier}\n{flaky}", *ONE, expect=1).bad
 
 
+def test_an_import_that_fails_in_a_worker_is_not_hidden_by_more_gpus(suite):
+    source = "assert runtime.DEVICES != ['0']\ndef test_it(): pass\n"
+    assert suite(source, "--gpu-pool=0,1", "--gpus=1", expect=1).bad == {"test_it"}
+
+
 def test_an_import_that_fails_on_one_gpu_says_why(suite):
     source = """
         if runtime.DEVICES == ["1"]: raise OSError("no kernel image")

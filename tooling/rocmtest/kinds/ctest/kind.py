@@ -136,6 +136,11 @@ class CTestKind(Kind):
     def _list_named(self, root: Path) -> tuple[CTestTree, list[Entry]]:
         if not is_tree(root):
             below = sorted(path.parent for path in root.glob(f"*/{TESTFILE}"))
+            if not below and (root / "CMakeCache.txt").is_file():
+                raise CTestError(
+                    f"the project in {root} has no CTest tests. Turn on its option for tests, or "
+                    "add enable_testing() and add_test() to its CMakeLists.txt, and build again"
+                )
             fault = f"has no {TESTFILE}" if root.is_dir() else "is not a folder"
             hint = f"did you mean {below[0]}?" if below else "name the folder that you run ctest in"
             flag = "--test-dir" if self.inputs.options.ctest_request else "--ctest"

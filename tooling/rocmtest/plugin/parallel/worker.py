@@ -108,7 +108,7 @@ class _Worker:
         while message := pickle.loads(self._channel.receive()):
             order, after = message
             if not (item := self._item_of(order.test)) or self._needs_more_gpus(item, order):
-                self._send(Ran(self._why_absent(order.test)))
+                self._send(self._absence_of(order.test))
                 continue
             with xdist_internals.reporting_on(self._config, last):
                 attempt.tear_down_what_was_kept(last, item)
@@ -127,16 +127,15 @@ class _Worker:
             show_markers(self._items[test.id], test)
         return self._items.get(test.id)
 
-    def _why_absent(self, test: Test) -> Verdict:
+    def _absence_of(self, test: Test) -> Ran:
         report = next(filter(None, map(self._not_collected.get, test.item.scopes)), None)
         if not report:
-            return Verdict(Outcome.ERROR, _NOT_COLLECTED)
+            return Ran(Verdict(Outcome.ERROR, _NOT_COLLECTED))
         if report.skipped:
-            return Verdict(Outcome.SKIPPED, message_of(report))
+            return Ran(Verdict(Outcome.SKIPPED, message_of(report)))
         last_line = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
-        return Verdict(
-            Outcome.ERROR, f"its worker could not collect it: {last_line}\n{report.longreprtext}"
-        )
+        reason = f"its worker could not collect it: {last_line}\n{report.longreprtext}"
+        return Ran(Verdict(Outcome.ERROR, reason), is_broken=True)
 
     def _needs_more_gpus(self, item: pytest.Item, order: Order) -> bool:
         is_skipped_only_here = not order.test.item.is_skipped and internals.is_skipped_at_import(

@@ -35,6 +35,8 @@ class Attempt(NamedTuple):
     reports: Any = None
     #: Whether its worker lacked the test, or would have skipped it. `seen` then says why.
     is_absent: bool = False
+    #: Whether its module raised an error there, which other devices must not hide.
+    is_broken: bool = False
 
     @property
     def has_failed(self) -> bool:

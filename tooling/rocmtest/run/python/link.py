@@ -46,6 +46,8 @@ class Ran(NamedTuple):
     #: Whether the test raised something other than a failed assertion or a skip.
     raised_oddly: bool = False
     left_behind: Left = Left.NOTHING
+    #: Whether the test is absent because its module raised an error.
+    is_broken: bool = False
 
 
 class InProgram(NamedTuple):

@@ -175,7 +175,7 @@ class Seat:
         ran = worker.run(self._as_sent(order), after)
         if isinstance(ran, Ran) and ran.absence:
             seen = Observation(ran.absence, began, started=False, may_repeat=False)
-            return _Run(Attempt(seen, is_absent=True))
+            return _Run(Attempt(seen, None, True, ran.is_broken and bool(order.lease.devices)))
         seen, reports = worker.link.take_reports(began)
         if isinstance(ran, Death):
             seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False

@@ -159,7 +159,8 @@ class Workers(Executor):
             self._failed_starts.pop(seat.birth, None)
         if self._is_wanted_elsewhere(seat):
             seat.leave()
-        if attempt.is_absent and (gpus := more_gpus_for(order, self.context.gpus)):
+        may_need_more = attempt.is_absent and not attempt.is_broken
+        if may_need_more and (gpus := more_gpus_for(order, self.context.gpus)):
             needs = order.test.needs._replace(gpus=gpus)
             self._supervisor.put_back(order, replace(order.test, needs=needs))
         else:
