@@ -92,6 +92,14 @@ jobs:
           pattern: shard.${{ matrix.job_name }}.${{ matrix.family }}.*
           path: shards
       - run: rocmtest report merge shards/*/ --output-dir merged
+      # A night that failed is recorded too. This runner keeps nothing, so it needs the server.
+      - name: Record the tests
+        if: ${{ !cancelled() && vars.BENCHMARK_DB_URL != '' && hashFiles('merged/results.json') != '' }}
+        env:
+          BENCHMARK_DB_URL: ${{ vars.BENCHMARK_DB_URL }}
+          BENCHMARK_DB_FALLBACK_URL: ${{ vars.BENCHMARK_DB_FALLBACK_URL }}
+          API_KEY: ${{ secrets.BENCHMARK_API_KEY }}
+        run: rocmtest history add merged
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
