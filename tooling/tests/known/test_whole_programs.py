@@ -1,0 +1,76 @@
+"""`rocmtest known` and `report compare` where one CTest test runs a program of several cases."""
+
+import sys
+
+import pytest
+
+from ctest.trees import direct, tree_of
+from support import rocmtest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the tree is written for Linux")
+
+
+@pytest.fixture
+def night(tmp_path, scripted):
+    tree_of(tmp_path / "build", direct("lib", scripted))
+
+    def run(cases, *words, expect):
+        words = "ctest", "--test-dir=build", "--output-dir=out", *words
+        rocmtest(*words, cwd=tmp_path, expect=expect, env={"CASES": cases})
+
+    return run
+
+
+def test_only_the_failed_cases_are_recorded_and_each_is_pruned(tmp_path, known, night):
+    night("S.A=fail S.B=fail S.C=pass", expect=8)
+    known("add", "out", "--reason=new chip")
+    night("S.A=fail S.B=fail S.C=pass", expect=0)
+    night("S.A=fail S.B=fail S.C=pass", "--batch=auto", expect=0)
+    night("S.A=fail S.B=fail S.C=fail", expect=8)
+
+    night("S.A=pass S.B=fail S.C=pass", expect=8)
+    text = (tmp_path / "rocmtest.toml").read_text()
+    assert "known prune" in known("add", "out", "--reason=no", expect=1)
+    assert (tmp_path / "rocmtest.toml").read_text() == text
+    known("prune", "out")
+    night("S.A=pass S.B=fail S.C=pass", expect=0)
+
+
+@pytest.mark.parametrize("cases", ["S.A=fail", "S.A=fail S.B=crash"])
+def test_a_test_of_one_case_and_a_crash_are_recorded_whole(tmp_path, known, night, cases):
+    night(cases, expect=8)
+    known("add", "out", "--reason=new chip")
+    assert '"test_ctest.py::lib",' in (tmp_path / "rocmtest.toml").read_text()
+    night(cases, expect=0)
+
+
+def test_a_case_that_passes_in_another_run_is_quarantined(known, night):
+    night("S.A=fail S.B=fail", expect=8)
+    night("S.A=pass S.B=fail", "--output-dir=other", expect=8)
+    known("add", "out", "other", "--reason=new chip")
+    night("S.A=pass S.B=fail", expect=0)
+    night("S.A=fail S.B=pass", expect=8)
+
+
+@pytest.mark.parametrize(("excuse", "action"), [("xfail", "fail"), ("quarantine", "pass")])
+def test_a_pattern_that_fits_only_a_case_is_not_gone(tmp_path, known, night, excuse, action):
+    text = f'[[tests]]\nmatch = "S.A$"\n{excuse} = "why"\n'
+    (tmp_path / "rocmtest.toml").write_text(text)
+    night(f"S.A={action} S.B=pass", expect=0)
+    known("prune", "out")
+    assert (tmp_path / "rocmtest.toml").read_text() == text
+
+
+def test_prune_names_a_case_that_its_passing_program_did_not(tmp_path, known, night):
+    text = '[[tests]]\nids = ["test_ctest.py::lib::S.A"]\nxfail = "why"\n'
+    (tmp_path / "rocmtest.toml").write_text(text)
+    night("S.A=skip S.B=pass", expect=0)
+    assert "lib::S.A" in known("prune", "out")
+    assert (tmp_path / "rocmtest.toml").read_text() == text
+
+
+def test_batching_a_failing_program_neither_fixes_nor_breaks_it(tmp_path, night):
+    night("S.A=fail S.B=pass", expect=8)
+    night("S.A=fail S.B=pass", "--batch=auto", "--output-dir=batched", expect=8)
+    compared = rocmtest("report", "compare", "out", "batched", cwd=tmp_path, expect=0)
+    assert "Fixed" not in compared.stdout
