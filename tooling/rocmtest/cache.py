@@ -14,13 +14,14 @@ from pathlib import Path
 
 
 def cache_folder(environ: Mapping[str, str]) -> Path:
-    """The user's cache if it can be written, else a temporary folder that is theirs alone."""
+    """Returns the user's cache if it is writable, and otherwise a private temporary folder."""
     variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"
     home_cache = environ.get(variable) or os.path.expanduser("~/.cache")
     preferred = Path(environ.get("ROCMTEST_CACHE_DIR") or Path(home_cache, "rocmtest"))
     # With no home at all, "~" stays as it is and would name a folder here.
     if not str(preferred).startswith("~") and _is_writable(preferred):
-        return preferred.absolute()
+        # pytest's cache plugin crashes on `..`, which may also follow a link.
+        return preferred.resolve() if ".." in preferred.parts else preferred.absolute()
     if sys.platform != "win32":
         fallback = Path(tempfile.gettempdir(), f"rocmtest-{os.getuid()}")
         if _is_writable(fallback) and _is_private(fallback, os.getuid()):

@@ -30,7 +30,7 @@ DROP INDEX results_by_run;
 CREATE INDEX results_by_run ON results (run, test_id)
 """
 _SCHEMA_3 = "ALTER TABLE runs ADD aside INTEGER DEFAULT 0"
-#: Each makes the next version out of the one before.
+#: Each script migrates the database from the previous version to the next.
 _MIGRATIONS = (_SCHEMA_1, _SCHEMA_2, _SCHEMA_3)
 
 
@@ -38,16 +38,16 @@ class HistoryError(RocmtestError):
     """The history cannot be read or written."""
 
 
-def is_outdated(database: sqlite3.Connection, migrations: Sequence[str] = ()) -> bool:
-    return _version(database) < len(migrations or _MIGRATIONS)
+def _is_outdated(database: sqlite3.Connection, migrations: Sequence[str]) -> bool:
+    return _version(database) < len(migrations)
 
 
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str] = ()) -> None:
-    version, migrations = _version(database), migrations or _MIGRATIONS
+def _migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
+    version = _version(database)
     if version > len(migrations):
         raise HistoryError(
             f"{path} has schema {version} and this rocmtest reads up to {len(migrations)}; "
@@ -66,6 +66,7 @@ def transaction(
 
     With no `migrations` it is a history of scores.
     """
+    migrations = migrations or _MIGRATIONS
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,12 +77,12 @@ def transaction(
                 return stack.enter_context(closing(opened))
 
             database = connect(path if write or path.exists() else ":memory:")
-            if not write and is_outdated(database, migrations):
+            if not write and _is_outdated(database, migrations):
                 stored, database = database, connect(":memory:")
                 stored.backup(database)
             # A transaction that reads first and writes later cannot wait for another writer.
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            migrate(database, path, migrations)
+            _migrate(database, path, migrations)
             yield database
             database.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:

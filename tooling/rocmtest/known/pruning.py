@@ -23,13 +23,14 @@ _ONLY_AN_EXCUSE = {"match", "ids", *_EXCUSE_KEYS, *conditions.KEYS}
 
 class Finding(NamedTuple):
     is_needless: bool
-    #: Why it is, or why it stays. It is empty if the test still fails, or no run has to do with it.
+    #: The reason why the excuse is needless, or why it stays. It is empty if the test still fails
+    #: or no run is relevant.
     why: str = ""
 
 
 class Pruned(NamedTuple):
     removed: list[str]
-    #: What passed or was not found, and stays nevertheless.
+    #: The entries that stay, although their tests passed or were not found.
     kept: list[str]
 
 
@@ -85,12 +86,14 @@ def _prune_entry(
 def _finding(
     rule: Rule, name: Name, arch: str, runs: Sequence[Evidence], folder: Folder
 ) -> Finding:
-    """For one of the entry's architectures, or for whichever the runs have if it names none."""
+    """Judges a name on one of the entry's architectures, or on all if the entry names none."""
     runs = [r for r in runs if not arch or any(arch_fits(arch, each) for each in r.scope.archs)]
     if any(has_failed(result) for run in runs for result in run.fitting.get(name, {}).values()):
         fitted = (pair for run in runs for pair in run.fitting.get(name, {}).items())
         passed = next((test for test, result in fitted if passes_in(result)), "")
-        return Finding(False, passed and f"{passed} passed, but not everything that it fits did")
+        return Finding(
+            False, passed and f"{passed} passed, but another result that it matches is a failure"
+        )
     # An emulator does not speak for real GPUs, and a mixed pool does not say which GPU it was.
     runs = [run for run in runs if run.scope.emulator is None or rule.conditions.emulator]
     runs = [run for run in runs if not (arch and run.scope.archs[1:])]
@@ -114,7 +117,7 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
     if not runs or (passes and not any(passes.values())):
         return Finding(False)
     if not lists_all(runs, name, folder):
-        why = "it passed, but it may fit tests that these runs left out" if passes else ""
+        why = "it passed, but it may match tests that these runs left out" if passes else ""
         return Finding(False, why)
     if not passes:
         return Finding(True, "it no longer exists")

@@ -6,7 +6,7 @@ It gives the test its sandbox, and puts what the run needs to know on the test's
 import contextlib
 import os
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass, field
 
 import pytest
@@ -27,6 +27,7 @@ from rocmtest.plugin.observations import (
 )
 from rocmtest.plugin.requirements import fail_if_required, missing_in, skip_missing
 from rocmtest.process.own_variables import changed_variables
+from rocmtest.process.reachable import Left
 from rocmtest.process.resident import Leftovers
 from rocmtest.run import evidence, raised
 from rocmtest.run.python import inside
@@ -46,13 +47,14 @@ class _Attempt:
     seen: Observation
     has_failed: bool = False
     will_rerun: bool = False
-    #: The names of the processes that it left behind, which have been killed.
-    left_behind: Sequence[str] = ()
+    left_behind: Left = Left.NOTHING
 
 
 @dataclass(eq=False)
 class _ThisProcess:
     attempt: _Attempt | None = None
+    #: The value of each fixture that outlasts a test.
+    wider_fixtures: dict[Hashable, object] = field(default_factory=dict)
     leftovers: Leftovers = field(default_factory=Leftovers)
     #: While the test or a fixture runs, every report that pytest makes is a subtest's.
     in_body_of: pytest.Item | None = None
@@ -98,7 +100,8 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
             here.leftovers.before_test()
         try:
             yield here.attempt
-            here.attempt.left_behind = here.leftovers.end() if order.lease.devices else ()
+            if order.lease.devices:
+                here.attempt.left_behind = here.leftovers.end(here.wider_fixtures)
         finally:
             here.attempt = None
 
@@ -110,10 +113,12 @@ def pytest_fixture_setup(
     """What a wider fixture starts may stay until that fixture is torn down."""
     if fixturedef.scope == "function":
         return (yield)
-    leftovers = request.config.stash[_HERE].leftovers
-    fixturedef.addfinalizer(lambda: leftovers.release(fixturedef))
-    with leftovers.started_by(fixturedef):
-        return (yield)
+    here = request.config.stash[_HERE]
+    fixturedef.addfinalizer(lambda: here.leftovers.release(fixturedef))
+    fixturedef.addfinalizer(lambda: here.wider_fixtures.pop(fixturedef, None))
+    with here.leftovers.started_by(fixturedef), inside.preparing():
+        here.wider_fixtures[fixturedef] = value = yield
+    return value
 
 
 def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:

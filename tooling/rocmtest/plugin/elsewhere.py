@@ -7,7 +7,7 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import pytest
@@ -15,10 +15,11 @@ import pytest
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import context_of, refusing, state_of
 from rocmtest.plugin.finding import Found, is_anchor
+from rocmtest.plugin.native import NativeTests
 from rocmtest.run.python import inside
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.link import Launcher
-from rocmtest.run.python.own_view import has_a_driver, no_gpus
+from rocmtest.run.python.own_view import has_a_driver
 
 #: It is set for a command that was started again because a conftest.py needs to see a GPU.
 _NEEDS_A_GPU = "ROCMTEST_CONFTEST_NEEDS_GPU"
@@ -28,46 +29,74 @@ _WITHOUT_TESTS = {"setuponly": "--setup-only", "setupplan": "--setup-plan"}
 
 def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
     """What keeps Python tests from workers, or nothing. `given` are the options."""
-    if _number_of_xdists_worker() is not None:
+    if internals.is_worker(config):
         return "xdist's own scheduling"
     if not internals.has_hook(config, "pytest_configure_node"):
-        return "the lack of pytest-xdist"
+        return "running without pytest-xdist"
     return next(
         (flag for name, flag in (_ATTENDED | _WITHOUT_TESTS).items() if given.get(name)), ""
     )
 
 
-def _number_of_xdists_worker() -> int | None:
+def _number_of_xdists_worker(config: pytest.Config) -> int | None:
     """pytest is told that it is one only after it has loaded the first conftest.py."""
     name = os.environ.get("PYTEST_XDIST_WORKER") if sys.argv == ["-c"] else None
-    return int(re.sub(r"\D", "", name) or 0) if name and not inside.stacks else None
+    is_its_own = config.invocation_params.plugins is None  # A test there may start another pytest.
+    return int(re.sub(r"\D", "", name) or 0) if name and is_its_own else None
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+@contextlib.contextmanager
+def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
     state, given = state_of(early_config), vars(early_config.known_args_namespace)
     declared, needs_a_gpu = given.get("rocmtest_gpu_pool"), os.environ.pop(_NEEDS_A_GPU, None)
+    number = _number_of_xdists_worker(early_config)
     if inside.stacks or not (state.watch.is_outermost and (declared or has_a_driver())):
-        return (yield)
-    if why_in_this_process(early_config, given):
-        number = _number_of_xdists_worker() or 0
-        state.view.confine_early(declared, given.get("rocmtest_gpus") or 1, number)
-    elif needs_a_gpu or given.get("collectonly"):
-        state.view.confine_early(declared, None, 0)
+        yield
+    elif number is not None or why_in_this_process(early_config, given):
+        count = str(given.get("rocmtest_gpus"))  # It has not been checked yet.
+        state.view.confine_early(declared, int(count) if count.isdecimal() else 1, number or 0)
+        yield
     else:
+        if declared and not given.get("rocmtest_slurm"):
+            state.view.confine_early(declared, None, 0)
+        if not (needs_a_gpu or given.get("collectonly") or given.get("rocmtest_slurm")):
+            state.view.was_blind = True
+            state.view.hide_all()
+        early_config.pluginmanager.register(_FailedStart(early_config))
         try:
-            with no_gpus():
-                return (yield)
+            yield
         except Exception:
-            internals.stop_capturing(early_config)
-            state.watch.start_again_with({_NEEDS_A_GPU: "1"}, early_config.invocation_params.dir)
+            start_again_with_gpus(early_config)
             raise
-    return (yield)
+
+
+class _FailedStart:
+    """pytest tells these hooks of an error in another plugin's `configure` or `sessionstart`."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.errisinstance(pytest.exit.Exception):
+            start_again_with_gpus(self._config)
+
+    def pytest_internalerror(self) -> None:
+        start_again_with_gpus(self._config)
+
+
+def start_again_with_gpus(config: pytest.Config) -> None:
+    """A conftest.py may have given up only because it saw no GPU as it was imported."""
+    view, watch = state_of(config).view, state_of(config).watch
+    if view.was_blind:
+        internals.stop_capturing(config)
+        with view.as_the_user_had_it():
+            watch.start_again_with({_NEEDS_A_GPU: "1"}, config.invocation_params.dir)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
     config, state = session.config, state_of(session.config)
+    state.view.was_blind = False
     if (
         not state.stages
         or state.options.show_config_only
@@ -76,17 +105,29 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
         return (yield)
     context, platform = context_of(config), context_of(config).tree.platform
     has_gpus = context.gpus.devices or has_a_driver()
-    with contextlib.ExitStack() as meanwhile:
-        if why_in_this_process(config, vars(config.option)) or state.options.is_worker:
-            state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
-        elif not state.options.runs_tests:
-            state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
-        elif has_gpus or state.options.is_parallel or state.catalog.has_variables:
-            state.found = _collect_elsewhere(session)
-            meanwhile.enter_context(no_gpus())
-        result = yield
+    if why_in_this_process(config, vars(config.option)):
+        state.view.confine(platform, context.gpus.devices[: state.options.gpus or 1])
+    elif not state.options.runs_tests:
+        state.view.confine(platform, context.gpus.devices if state.options.gpu_pool else ())
+    elif has_gpus or state.options.is_parallel or state.catalog.has_variables:
+        state.found = _collect_elsewhere(session)
+        if has_gpus:
+            state.view.hide_all()
+    result = yield
     session.testscollected = len(state.stages.tests)
     return result
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> list[Any] | None:
+    """A worker has collected the Python tests of any file that is not named like an anchor."""
+    is_elsewhere = state_of(collector.config).found and not is_anchor(collector.path)
+    return [] if is_elsewhere and not isinstance(obj, NativeTests) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    state_of(session.config).view.stop_hiding()
 
 
 def launcher_of(session: pytest.Session) -> Launcher:
@@ -100,6 +141,7 @@ def launcher_of(session: pytest.Session) -> Launcher:
 def _collect_elsewhere(session: pytest.Session) -> Found:
     """It leaves pytest only the arguments that name native tests."""
     config, state = session.config, state_of(session.config)
+    state.view.was_blind = False
     if all(map(is_anchor, config.args)):
         return Found()
     rules = state.catalog.rules
@@ -110,6 +152,6 @@ def _collect_elsewhere(session: pytest.Session) -> Found:
         found: Found = collector.collect() or Found()
     collector.had_other_variables = found.had_variables
     rules.used |= found.patterns
-    config.args = [*filter(is_anchor, config.args), *map(str, dict.fromkeys(found.anchors))]
+    config.args = [*filter(is_anchor, config.args), *found.native_arguments]
     internals.count_as_collected(config, len(found.tests) + len(found.deselected))
     return found

@@ -5,8 +5,10 @@ from collections.abc import Generator
 
 import pytest
 
+from rocmtest.errors import RocmtestError
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
+from rocmtest.plugin.elsewhere import start_again_with_gpus, while_loading_conftests
 from rocmtest.run.guarding import Watch, start_pytest_again
 from rocmtest.run.python.own_view import has_a_driver
 
@@ -33,7 +35,8 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
     """This is before a conftest.py can start a thread or crash, unless one of them loads us."""
     _begin(early_config, is_first=True)
-    return (yield)
+    with while_loading_conftests(early_config):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -42,7 +45,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     internals.take_over_reruns(config)
     try:
         status = yield
-    except pytest.UsageError:
+    except pytest.UsageError as error:
+        if not isinstance(error.__cause__, RocmtestError | OSError):  # Those are our own.
+            start_again_with_gpus(config)
         state_of(config).watch.end(pytest.ExitCode.USAGE_ERROR)
         raise
     state_of(config).watch.end(status)

@@ -74,6 +74,15 @@ def skip_reason(item: pytest.Item) -> str | None:
     return skip.reason if skip else None
 
 
+def is_skipped_at_import(item: pytest.Item) -> bool:
+    """By a `skipif` mark that is no expression, or by unittest's `skipIf`."""
+    conditions = (each for mark in item.iter_markers("skipif") for each in mark.args)
+    owners = (getattr(item, name, None) for name in ("function", "cls"))
+    return any(each is True for each in conditions) or any(
+        getattr(owner, "__unittest_skip__", False) for owner in owners
+    )
+
+
 def xfail_of(item: pytest.Item) -> Any:
     """Its `xfail` mark if that applies, with `reason`, `run`, `strict` and `raises`."""
     return evaluate_xfail_marks(item)
@@ -107,6 +116,13 @@ def renamed_copy(item: pytest.Item, name: str) -> pytest.Item:
     if isinstance(twin, pytest.Function):
         twin._initrequest()
     return twin
+
+
+def take_unfound_ids(session: pytest.Session, is_excused: Callable[[Path], bool]) -> list[str]:
+    """The named ids that fit no test, in the files that are excused. pytest then forgets them."""
+    taken = [name for name, _ in session._notfound if is_excused(Path(name.partition("::")[0]))]
+    session._notfound[:] = [each for each in session._notfound if each[0] not in taken]
+    return taken
 
 
 def keeps_more_than(session: pytest.Session, item: pytest.Item | None) -> bool:

@@ -26,7 +26,7 @@ class Answer(NamedTuple):
         return (
             f"the HIP runtime {library} finds {self.devices or 'none'}"
             f"{self.detail and f' ({self.detail})'}; it may be too old for this GPU, "
-            "and ROCM_PATH names another"
+            "so set ROCM_PATH to a newer ROCm"
         )
 
 
@@ -57,7 +57,7 @@ def print_count(library: str) -> None:
 
 
 def denial_of(gpus: Sequence[Gpu], settings: Settings) -> str:
-    """Why HIP can use none of these GPUs, if it says so. Emulated ones have been asked about."""
+    """Says why HIP can use none of these GPUs, if so. Emulated GPUs were checked earlier."""
     real = [gpu for gpu in gpus if gpu.platform is Platform.AMD and not gpu.emulated]
     # On Windows, the GPUs are known from HIP in the first place.
     if WINDOWS or not (real and (library := runtime_library(settings))):

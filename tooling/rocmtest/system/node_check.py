@@ -18,7 +18,7 @@ _JOINED_BY_A_BRIDGE = 2
 
 
 class Strictness(NamedTuple):
-    #: The run is to accept a node, which takes evidence of its health and a clean past.
+    #: The run is an acceptance test of the node, which needs evidence of health and no past errors.
     accepting: bool = False
     allow_unread_counters: bool = False
     allow_unread_log: bool = False
@@ -43,7 +43,7 @@ class NodeCheck:
         self.warnings: list[str] = []
         self._counts = {gpu: counters.read_counters(gpu, settings) for gpu in gpus}
         self._on_fabric = on_fabric(gpus, settings)
-        #: These refuse a node, but a run that only tests code can live with them.
+        #: These findings fail the acceptance of a node. In other runs they are only warnings.
         self._refusals = self.faults if strictness.accepting else self.warnings
         self._note_standing_errors()
         self._note_lost_links()
@@ -122,4 +122,4 @@ def _untested(results: Sequence[Result], has_devices: bool) -> Iterator[str]:
         for r in skipped
         if len(split_pinned(r.id)[1]) == 1 and split_pinned(r.id)[0] in elsewhere
     ]
-    yield from naming("--each-gpu: these skipped, though they ran on other devices", odd)
+    yield from naming("--each-gpu: these tests were skipped, though they ran on other devices", odd)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 #: An object or a library. Other outputs may be names that a command never creates.
 BINARY = re.compile(r"\.(o|a|so[.\d]*)$")
 _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/bin/", "/opt/")
+#: An installed rocmtest has its headers and CMake files there, and each upgrade rewrites them.
+_OURS = "/rocmtest/shipped/tooling/"
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,13 @@ class BuildInputs:
         return self.build_dir != self.source_dir and path.startswith(self.path(".") + os.sep)
 
     def counts(self, name: str) -> bool:
-        """A node or container that runs the tests need not have the compiler's files."""
+        """Whether a file counts as an input.
+
+        A test machine need not have the compiler's own files.
+        """
         path = self.path(name)
+        if _OURS in path:  # Its virtual environment may lie among the sources.
+            return False
         if self.is_built(path) or path.startswith(f"{self.source_dir}/"):
             return True
         return not path.startswith(_SYSTEM) and os.path.isdir(os.path.dirname(path))

@@ -85,13 +85,15 @@ def test_after_a_sticky_error_only_its_test_fails(suite, culprit, is_known):
     assert all(len(result["attempts"]) == 1 for result in ran.results.values())
 
 
-def test_a_rerun_after_a_sticky_error_has_a_fresh_process(suite):
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_rerun_after_a_sticky_error_has_a_fresh_process(suite, is_known):
     source = """
         def test_it():
             if not os.path.exists("once"): open("once", "w"); runtime.hip.launchFaultyKernel()
             use()
     """
-    assert len({each["pid"] for each in suite(source, *ONE, "--reruns=1").used}) == 2
+    ran = suite(source, *ONE, "--reruns=1", is_known=is_known)
+    assert len({each["pid"] for each in ran.used}) == 2
 
 
 def test_ordinary_failures_cost_few_processes(suite):
@@ -117,9 +119,26 @@ def test_bisection_names_the_polluter_and_the_failure_can_be_repeated(suite, tmp
     assert again.outcomes == {"test_pollutes": "passed", "test_victim": "failed"}
 
 
-def test_a_failure_that_does_not_come_back_stays_a_failure(suite):
+@pytest.mark.parametrize("earlier", ["pass", "assert 0"])
+def test_a_failure_that_does_not_come_back_stays_a_failure(suite, earlier):
     flaky = "def test_flaky(): first = not os.path.exists('x'); open('x', 'w'); assert not first\n"
-    assert suite(innocents("before", 1) + flaky, *ONE, expect=1).bad == {"test_flaky"}
+    assert "test_flaky" in suite(f"def test_a(): {earlier}\n{flaky}", *ONE, expect=1).bad
+
+
+def test_an_import_that_fails_in_a_worker_is_not_hidden_by_more_gpus(suite):
+    source = "assert runtime.DEVICES != ['0']\ndef test_it(): pass\n"
+    assert suite(source, "--gpu-pool=0,1", "--gpus=1", expect=1).bad == {"test_it"}
+
+
+def test_an_import_that_fails_on_one_gpu_says_why(suite):
+    source = """
+        if runtime.DEVICES == ["1"]: raise OSError("no kernel image")
+        def test_it(record_property): record_property("odd", lambda: 0)
+    """
+    ran = suite(source, "--gpu-pool=0,1", "--gpus=1", "--each-gpu", expect=1)
+    assert (
+        ran.bad == {"test_it@gpu1"} and "no kernel image" in ran.results["test_it@gpu1"]["message"]
+    )
 
 
 def test_a_module_that_kills_the_collector_fails_the_run(suite):
@@ -139,6 +158,25 @@ def test_a_shuffled_order_is_not_overridden_by_remembered_durations(suite):
     for _ in range(2):
         ran = suite(source, *ONE, "-n1", files={"conftest.py": conftest})
         assert [each["test"][-2] for each in ran.used] == ["2", "0", "3", "1"]
+
+
+def test_without_n_a_hook_at_the_end_can_still_fail_the_run(suite):
+    conftest = """
+        LEAKS = []
+        def pytest_runtest_call(item): LEAKS.append(item.name)
+        def pytest_sessionfinish(session):
+            if LEAKS: session.exitstatus = 1
+    """
+    suite(innocents("it", 1), *ONE, files={"conftest.py": conftest}, expect=1)
+
+
+def test_a_fork_that_raises_ends_there(suite):
+    source = """
+        def test_it():
+            if not (child := os.fork()): sys.exit(7)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+    """
+    suite(source, *ONE)
 
 
 def test_coverage_is_measured_in_the_worker_of_a_serial_run(suite):

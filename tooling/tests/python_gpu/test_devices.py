@@ -92,9 +92,28 @@ def test_a_conftest_neither_holds_a_gpu_nor_leaves_the_lease(suite, loads_us):
     assert not any(each["others"] for each in ran.used)
 
 
-def test_a_conftest_that_cannot_do_without_a_gpu_gets_the_pool(suite):
-    ran = suite(MANY, *POOL, files={"conftest.py": "import runtime\nassert runtime.DEVICES\n"})
+@pytest.mark.parametrize(
+    "check",
+    [
+        "assert runtime.DEVICES",
+        "def pytest_configure(): runtime.DEVICES[0]",
+        "def pytest_sessionstart(): runtime.DEVICES or pytest.exit('no GPU')",
+        "def pytest_configure():\n if not runtime.DEVICES: raise pytest.UsageError('no GPU')",
+    ],
+)
+def test_a_conftest_that_cannot_do_without_a_gpu_gets_the_pool(suite, check):
+    ran = suite(MANY, *POOL, files={"conftest.py": f"import pytest, runtime\n{check}\n"})
     assert len(ran.results) == 12 and all(set(e["devices"]) <= {"1", "2", "5"} for e in ran.opened)
+
+
+@pytest.mark.parametrize("scope", ["session", "function"])
+def test_a_fixture_cannot_pick_a_gpu_outside_the_lease(suite, scope):
+    source = f"""
+        @pytest.fixture(scope="{scope}")
+        def pin(): os.environ["ROCR_VISIBLE_DEVICES"] = "7"
+        def test_it(pin): assert subprocess.getoutput("echo $ROCR_VISIBLE_DEVICES") == "3"
+    """
+    suite(source, "--gpu-pool=3", "--gpus=1")
 
 
 def test_a_test_that_exists_only_with_more_devices_gets_them(suite):
@@ -103,11 +122,31 @@ def test_a_test_that_exists_only_with_more_devices_gets_them(suite):
         def test_marked(): use()
         @pytest.mark.parametrize("device", range(len(runtime.DEVICES)))
         def test_each(device): use()
+        @pytest.mark.skipif(len(runtime.DEVICES) < 2, reason="needs two")
+        def test_pair(): use()
+        @pytest.mark.skipif(len(runtime.DEVICES) < 3, reason="needs three")
+        def test_three(): use()
     """
     ran = suite(source, "--gpu-pool=1,2")
     assert_results_name_what_was_used(ran)
     widths = {each["test"]: len(each["devices"]) for each in ran.used}
-    assert widths == {"test_marked": 1, "test_each[0]": 1, "test_each[1]": 2}
+    assert widths == {"test_marked": 1, "test_each[0]": 1, "test_each[1]": 2, "test_pair": 2}
+    assert ran.outcomes["test_three"] == "skipped"
+
+
+def test_a_conftests_hook_sees_every_test_in_every_worker(suite):
+    conftest = """
+        def pytest_collection_modifyitems(items):
+            {item.name: item for item in items}["test_other"].add_marker("skip")
+    """
+    source = "def test_it(): use()\ndef test_other(): use()\n"
+    ran = suite(source, *POOL, files={"conftest.py": conftest})
+    assert ran.outcomes == {"test_it": "passed", "test_other": "skipped"}
+
+
+def test_under_dist_each_every_worker_has_one_lease(suite):
+    ran = suite("def test_it(): use()", *POOL, "-n2", "--dist=each")
+    assert sorted(each["devices"] for each in ran.used) == [["1"], ["2"]]
 
 
 def test_with_pdb_the_main_process_has_one_lease(suite):
@@ -139,6 +178,39 @@ def test_what_a_test_leaves_behind_ends_before_the_next(suite):
             use(left=daemon())
     """
     assert not is_running(suite(source, "--gpu-pool=0", "--gpus=1").used[0]["left"])
+
+
+def test_a_pool_of_a_wider_fixture_keeps_the_processes_that_it_starts_later(suite):
+    source = """
+        from concurrent.futures import ProcessPoolExecutor
+        @pytest.fixture(scope="module")
+        def pool():
+            with ProcessPoolExecutor(1) as made: yield made
+        @pytest.mark.parametrize("n", range(3))
+        def test_it(pool, n): use(helper=pool.submit(os.getpid).result())
+    """
+    assert len({each["helper"] for each in suite(source, "--gpu-pool=0", "--gpus=1").used}) == 1
+
+
+def test_a_process_that_a_library_watches_ends_with_its_worker(suite):
+    """PyTorch's DataLoader raises an error from SIGCHLD if one of its processes is killed."""
+    source = """
+        import multiprocessing, signal
+        def test_leaves():
+            left = multiprocessing.Process(target=time.sleep, args=[600], daemon=True)
+            left.start()
+            signal.signal(signal.SIGCHLD, lambda *_: left.exitcode == -9 and os.abort())
+        def test_next(): use()
+    """
+    assert not suite(source, "--gpu-pool=0", "--gpus=1").used[0]["others"]
+
+
+def test_a_warning_does_not_bring_its_module_into_the_main_process(suite):
+    files = {"library.py": "import runtime\nclass Slow(UserWarning): pass\n"}
+    files["pytest.ini"] = "[pytest]\nfilterwarnings = always::library.Slow\npythonpath = .\n"
+    source = "import library, warnings\ndef test_it(): warnings.warn(library.Slow('a copy'))\n"
+    ran = suite(source + "def test_next(): use()", *POOL, files=files)
+    assert "Slow: a copy" in ran.said and not ran.used[0]["others"]
 
 
 def test_a_worker_makes_way_for_another_run_and_is_gone_by_then(suite, tmp_path):

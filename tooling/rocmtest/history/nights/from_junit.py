@@ -13,14 +13,16 @@ from rocmtest.files import StoredFileError, check_size
 from rocmtest.history.nights import night
 from rocmtest.history.nights.from_run import junit_key, name_of
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
-from rocmtest.model import INTERRUPTED, NO_SHARD_RAN_IT, Origin, first_line
+from rocmtest.model import Origin, first_line
+from rocmtest.reports.junit import NEVER_STARTED
+from rocmtest.reports.making_up import says_unfinished
 
 _LARGEST_MIB = 512
 _ROOTS = ("testsuites", "testsuite")
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
-#: Our own file has cases for the faults of a run, and for the tests that it did not finish.
-_FAULTS, _UNFINISHED = "run", (INTERRUPTED, NO_SHARD_RAN_IT, "it never started")
-#: It tells an expected failure by such a line, and in earlier releases by a property.
+#: In rocmtest's own JUnit file, the faults of the whole run are cases of this class.
+_FAULTS = "run"
+#: rocmtest marks an expected failure with such a line. Earlier releases used a property.
 _XFAIL_NOTE = re.compile(r"(?m)^xfail: ")
 
 
@@ -29,7 +31,7 @@ class NotJUnit(StoredFileError):
 
 
 def read_junit(path: Path, place: Place, given: Origin, when: float | None = None) -> Night:
-    """What is `given`, and `when` it ran, overrule the file, which seldom says what was tested."""
+    """Reads a JUnit file. `given` and `when` override it, since it seldom says what was tested."""
     check_size(path, _LARGEST_MIB)
     data = path.read_bytes()
     try:
@@ -99,7 +101,8 @@ def _cell(case: Element, path: Path) -> Cell:
         found = next((inside[tag] for tag in tags if tag in inside), Element(""))
         return first_line(found.get("message") or found.text or "")
 
-    if (message := said("failure", "error", "skipped")) in _UNFINISHED:
+    message = said("failure", "error", "skipped")
+    if message == NEVER_STARTED or says_unfinished(message):
         return Cell(night.NO_RESULT)
     if "failure" in inside or case.get("status") == "fail":
         return Cell(night.FAILED, seconds, message)
@@ -127,7 +130,7 @@ def _seconds(element: Element, path: Path) -> float:
     except ValueError:
         raise StoredFileError(
             f"{path}: the time of {element.get('name')} is {text[:80]!r}; it must be in seconds, "
-            "as 1234.5"
+            "such as 1234.5"
         ) from None
 
 
@@ -139,7 +142,7 @@ def _start(stamp: str, path: Path) -> float:
 
 
 def moment(text: str) -> float:
-    """One that names no zone is in the local one."""
+    """Parses an ISO 8601 time. A time without a zone is local."""
     # Python 3.10 reads no Z, and only some numbers of decimals.
     plain = re.sub(r"[.,](\d+)", lambda part: f".{part[1][:6]:0<6}", re.sub("Z$", "+00:00", text))
     try:

@@ -1,4 +1,4 @@
-"""The parts of an answer in words, which the terminal, the pages and a run's summary share."""
+"""Puts answers into words for the terminal, the pages and a run's summary."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ def moment_of(run: Answer) -> str:
 
 
 def run_words(run: Answer | None) -> str:
-    """Its commit and its day, or its time where the commit is not known."""
+    """Names a run by its commit and day, or by its time if the commit is unknown."""
     if not run:
         return "none"
     return (
@@ -37,7 +37,7 @@ def since_words(streak: Answer) -> str:
 
 
 def findings(entry: Answer) -> Iterator[str]:
-    """Sentences on one test in one place, from the answer of `show`."""
+    """Yields sentences about one test in one place, from the answer of `show`."""
     if failing := entry["failing"]:
         yield f"It {since_words(failing)}."
     if flaky := entry["flaky"]:
@@ -49,31 +49,31 @@ def findings(entry: Answer) -> Iterator[str]:
 
 
 def remarks(question: str, answer: Answer) -> Iterator[str]:
-    """What an answer says beside its tests, and why it has none if that is so."""
+    """Yields the notes that go with an answer's tests, or the reason why it has none."""
     for each in answer.get("most_tests", ()):
         yield (
             f"On {each['arch']}/{each['os']} most tests take {each['ratio']:g} times as long since "
-            f"{run_words(each['since'])}. Only those that have slowed by more are listed."
+            f"{run_words(each['since'])}. Only tests that slowed down more are listed."
         )
     if not answer["places"]:
-        yield "The history has no runs that count yet."
+        yield "The history has no runs of the baseline branch yet."
         if aside := [branch for branch in answer["branches_aside"] if branch]:
-            yield f"These branches were set aside: {', '.join(aside)}."
+            yield f"It has runs of these other branches: {', '.join(aside)}."
     elif question == "matrix" and len(answer["places"]) == 1:
         yield "There are runs of only one architecture and OS, so there is nothing to compare."
     elif not answer["tests"] and not answer.get("most_tests"):
         yield _NONE[question]
     left_out = answer.get("left_out", {})
     if count := left_out.get("flaky"):
-        yield f"Not listed, because they are flaky: {count} more whose last result is a failure."
+        yield f"Failing tests that are not listed because they are flaky: {count}."
     if count := left_out.get("no_longer_run"):
-        yield f"Not listed, because later runs did not have them: {count} that failed."
+        yield f"Failed tests that are not listed because they no longer run: {count}."
 
 
 _NONE = {
     "failing": "No test is broken.",
     "flaky": "No test is flaky.",
     "slower": "No test has become slower.",
-    "matrix": "Every test ends alike wherever it runs.",
+    "matrix": "Every test has the same outcome wherever it runs.",
     "show": "It has no result in these runs.",
 }

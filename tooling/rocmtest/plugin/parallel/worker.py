@@ -1,58 +1,36 @@
 """A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
 
+import os
 import pickle
-from collections import defaultdict
-from collections.abc import Generator, Sequence
+import warnings
+from collections.abc import Generator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
-from rocmtest.model import path_in, split_pinned
+from rocmtest.model import Outcome, Verdict, split_pinned
 from rocmtest.plugin import attempt, internals, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, state_of
 from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
-from rocmtest.plugin.parallel.outbox import Outbox
+from rocmtest.plugin.observations import message_of
+from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Fault, Stop, Warned
+from rocmtest.plugin.parallel.outbox import Outbox, plain_report
 from rocmtest.run.python import inside
-from rocmtest.run.python.birth import limit_of
+from rocmtest.run.python.birth import limit_of, more_gpus_for
 from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
 from rocmtest.run.tests import Order, Test
 from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
-CHANNEL, UNSENT = "rocmtest.channel", "rocmtest.unsent"
 #: pytest-timeout has so long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
+_NOT_COLLECTED = (
+    "Different tests were collected in its worker, which lacks this one. "
+    "Test ids must be the same in every process"
+)
 #: A test that has failed in time has at least so long for its traceback and its teardown.
 _REPORTING_SECONDS = 60.0
-
-
-class Assignment(NamedTuple):
-    #: For each file, the names in it that have tests for this worker. None is for a collector.
-    names: dict[Path, set[str]] | None
-    #: xdist's --dist mode, which it hides from its workers.
-    mode: str
-
-    @classmethod
-    def of(cls, tests: Sequence[Test] | None, config: pytest.Config) -> "Assignment":
-        names = defaultdict(set)
-        for test in tests or ():
-            names[test.path].add(test.item.name)
-        return cls(None if tests is None else dict(names), config.option.dist)
-
-
-class Stop(NamedTuple):
-    """A worker asks the whole run to stop."""
-
-    reason: str
-    #: False if the tests that are running may finish.
-    is_immediate: bool = True
-    status: int | None = None
-
-    def stop_the_run(self) -> None:
-        if self.status == pytest.ExitCode.USAGE_ERROR:
-            raise pytest.UsageError(self.reason)
-        pytest.exit(self.reason, self.status)
 
 
 def is_ordered_about(config: pytest.Config) -> bool:
@@ -68,12 +46,13 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Worker:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._channel = config, internals.worker_input(config)[CHANNEL]
-        self._names, mode = from_controller(config, "assignment")
-        self._finder = Finder(config, mode) if self._names is None else None
+        is_collector, self._names, self._mode = from_controller(config, "assignment")
+        self._finder = Finder(config, self._mode) if is_collector else None
         self._items: dict[str, pytest.Item] = {}
+        self._not_collected: dict[str, pytest.CollectReport] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
         self._send = self._outbox.send
-        self._runtimes = LoadedRuntimes()
+        self._runtimes, self._pid = LoadedRuntimes(), os.getpid()
         self._raised_oddly = False
         self._limit: float | None = None
         config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
@@ -81,8 +60,7 @@ class _Worker:
             config.pluginmanager.register(self._finder)
         else:
             config.option.lf = False
-            config.args = list(dict.fromkeys(map(path_in, config.args)))
-        xdist_internals.divert_reports(config, self._outbox.add)
+        xdist_internals.divert_reports(config, lambda data: self._outbox.add(plain_report(data)))
         internals.silence_terminal(config)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
@@ -94,6 +72,16 @@ class _Worker:
         if self._names is None or not isinstance(collector, pytest.Module):
             return None
         return [] if self._names.get(collector.path, set()).isdisjoint([name, ""]) else None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
+        """An id may name a native test, or one that exists only with other devices."""
+        report = yield
+        if not report.passed:
+            self._not_collected[collector.nodeid] = report
+        if isinstance(collector, pytest.Session) and not self._finder:
+            internals.take_unfound_ids(collector, lambda path: True)
+        return report
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         self._items[item.nodeid] = item
@@ -119,8 +107,8 @@ class _Worker:
         last = None
         while message := pickle.loads(self._channel.receive()):
             order, after = message
-            if not (item := self._item_of(order.test)):
-                self._send(Ran(exists=False))
+            if not (item := self._item_of(order.test)) or self._needs_more_gpus(item, order):
+                self._send(self._absence_of(order.test))
                 continue
             with xdist_internals.reporting_on(self._config, last):
                 attempt.tear_down_what_was_kept(last, item)
@@ -139,6 +127,22 @@ class _Worker:
             show_markers(self._items[test.id], test)
         return self._items.get(test.id)
 
+    def _absence_of(self, test: Test) -> Ran:
+        report = next(filter(None, map(self._not_collected.get, test.item.scopes)), None)
+        if not report:
+            return Ran(Verdict(Outcome.ERROR, _NOT_COLLECTED))
+        if report.skipped:
+            return Ran(Verdict(Outcome.SKIPPED, message_of(report)))
+        last_line = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E").strip()
+        reason = f"its worker could not collect it: {last_line}\n{report.longreprtext}"
+        return Ran(Verdict(Outcome.ERROR, reason), is_broken=True)
+
+    def _needs_more_gpus(self, item: pytest.Item, order: Order) -> bool:
+        is_skipped_only_here = not order.test.item.is_skipped and internals.is_skipped_at_import(
+            item
+        )
+        return is_skipped_only_here and more_gpus_for(order, context_of(self._config).gpus) > 0
+
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None, order: Order) -> Ran:
         assert inside.stacks
         limit, self._raised_oddly = limit_of(order.test), False
@@ -148,10 +152,14 @@ class _Worker:
             own.sandbox.on_program = lambda is_waiting: self._send(InProgram(is_waiting))
             self._config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
         health = self._runtimes.health() if order.test.needs.gpus else Health()
-        return Ran(True, health, self._raised_oddly and not own.sandbox.was_used, own.left_behind)
+        return Ran(None, health, self._raised_oddly and not own.sandbox.was_used, own.left_behind)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if os.getpid() != self._pid:  # A fork of the test's would go on to wait for our orders.
+            error = call.excinfo and call.excinfo.value
+            code = error.code if isinstance(error, SystemExit) else int(error is not None)
+            os._exit(code if isinstance(code, int) else int(code is not None))
         ordinary = AssertionError, pytest.fail.Exception, pytest.skip.Exception
         if call.excinfo and not call.excinfo.errisinstance(ordinary):
             self._raised_oddly |= call.excinfo.typename != "SkipTest"
@@ -181,6 +189,25 @@ class _Worker:
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
     def pytest_timeout_cancel_timer(self) -> None:
         self._outbox.add(Limit(None))
+
+    def pytest_warning_recorded(
+        self, warning_message: warnings.WarningMessage, when: str, nodeid: str
+    ) -> None:
+        """Those of other phases are the same as the main process's or the collector's."""
+        if when == "runtest" or (when == "collect" and self._finder):
+            self._outbox.add(Warned.of(warning_message, when, nodeid))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
+        """Without -n, a user's hook expects to see what the tests have left, and to be obeyed."""
+        yield
+        is_changed = session.exitstatus not in (
+            exitstatus,
+            pytest.ExitCode.OK,
+            pytest.ExitCode.NO_TESTS_COLLECTED,
+        )
+        fault = f"a pytest_sessionfinish hook has set the exit status to {int(session.exitstatus)}"
+        self._send(*([Fault(fault)] if is_changed and self._mode == "no" else ()))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self._send(Stop(str(excinfo.value), status=getattr(excinfo.value, "returncode", None)))

@@ -5,6 +5,7 @@ child carries on as the run. Whichever of the front and the run dies, or their w
 warden is left to clear up.
 """
 
+import atexit
 import contextlib
 import os
 import pickle
@@ -40,7 +41,7 @@ _SENT_BY_KERNEL = 0x80
 
 
 def start(is_first: bool) -> Tell | None:
-    """A fork would lose threads, so a process with any goes without."""
+    """Starts no warden if this process has threads, because a fork would lose them."""
     if _has_threads():
         return None
     for stream in filter(None, (sys.stdout, sys.stderr)):
@@ -58,6 +59,7 @@ def start(is_first: bool) -> Tell | None:
         telling.close()
         _serve_as_warden(run, listening)
     listening.close()
+    atexit.register(telling.detach)  # It stays open to the end, with no warning of that.
     interrupt_on_termination()
     signal_at_parents_death(signal.SIGTERM, warden)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -161,7 +163,7 @@ class _Warden(Warden):
 
 
 def _keep_locks_for(stuck: list[int]) -> None:
-    """A process inside a GPU driver may outlast SIGKILL. The user need not wait for it, too."""
+    """Keeps the locks in the background while a process in a GPU driver outlasts SIGKILL."""
     if os.fork():
         return
     os.closerange(0, 3)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from rocmtest.model import Verdict
+from rocmtest.process.reachable import Left
 from rocmtest.process.resident import Resident
 from rocmtest.run.settle import Decision
 from rocmtest.run.tests import Observation, Order, Test
@@ -22,6 +24,8 @@ class Place:
     name: str
     #: This is pytest's file, line and name.
     location: tuple[str, int | None, str]
+    #: Whether a condition that was decided at import skips it.
+    is_skipped: bool = False
 
 
 class Ready(NamedTuple):
@@ -36,13 +40,14 @@ class Ready(NamedTuple):
 class Ran(NamedTuple):
     """The worker has finished a test, and this is the state that it is in."""
 
-    #: False if the worker has no test of that id.
-    exists: bool = True
+    #: It is set if the worker has no test of that id, or skips one that the collector would not.
+    absence: Verdict | None = None
     health: Health = Health()
     #: Whether the test raised something other than a failed assertion or a skip.
     raised_oddly: bool = False
-    #: The names of the processes that the test left behind, which have been killed.
-    left_behind: Sequence[str] = ()
+    left_behind: Left = Left.NOTHING
+    #: Whether the test is absent because its module raised an error.
+    is_broken: bool = False
 
 
 class InProgram(NamedTuple):

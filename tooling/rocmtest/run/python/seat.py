@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.model import TIMEOUT, Outcome
+from rocmtest.process.reachable import Left
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.python.birth import Birth
@@ -21,7 +22,7 @@ from rocmtest.run.python.inquiry import Attempt, Earlier, Inquiries
 from rocmtest.run.python.link import Launcher, Ran
 from rocmtest.run.python.worker import Stopped, Worker
 from rocmtest.run.settle import settle
-from rocmtest.run.tests import Order, Test, filled_in, nothing_seen
+from rocmtest.run.tests import Observation, Order, Test, filled_in, nothing_seen
 
 
 class Crew(Protocol):
@@ -37,14 +38,13 @@ class Crew(Protocol):
     def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]: ...
 
     # These are to be posted.
-    def ended(self, seat: "Seat", order: Order, attempt: Attempt | None) -> None: ...
+    def ended(self, seat: "Seat", order: Order, attempt: Attempt) -> None: ...
     def died(self, birth: Birth | None, text: str) -> None: ...
     def left(self, seat: "Seat") -> None: ...
 
 
 class _Run(NamedTuple):
-    #: None if the worker has no such test.
-    attempt: Attempt | None
+    attempt: Attempt
     #: False if the process is gone, or cannot be trusted with another test.
     is_well: bool = True
 
@@ -64,7 +64,8 @@ class Seat:
         #: The ids of the tests that the worker has collected. It is None if those are all.
         self._known: set[str] | None = None
         self._earlier: list[Earlier] = []
-        self._is_on_trial = False
+        #: A worker is in doubt after an error that may be that of a runtime which we cannot ask.
+        self._is_on_trial = self._is_in_doubt = False
         self._orders: queue.SimpleQueue[tuple[Order, Test | None] | None] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._serve, daemon=True)
 
@@ -114,26 +115,35 @@ class Seat:
             self._crew.post(functools.partial(worker.link.show_the_rest, with_errors=False))
         return Attempt(seen._replace(seconds=time.time() - began, may_repeat=False), reports)
 
-    def _attempt(self, order: Order, after: Test | None) -> Attempt | None:
+    def _attempt(self, order: Order, after: Test | None) -> Attempt:
         if order.pause and self._crew.stopping.wait(order.pause):
             raise Stopped
         if self._worker and (death := self._worker.death_while_idle()):
             self._forget_worker(death)
-        if self._known is not None and order.test.id not in self._known:
-            self._dismiss()
+        is_known = self._known is None or order.test.id in self._known
+        if not is_known or (self._is_in_doubt and order.earlier.attempts):
+            self._dismiss(is_well=not self._is_in_doubt)
+        was_in_doubt = self._is_in_doubt
         earlier, (attempt, is_well) = self._earlier, self._run(order, after)
-        if attempt and len(earlier) > 1 and self._is_suspicious(order, attempt):
+        if (
+            not attempt.is_absent
+            and len(earlier) > 1
+            and self._is_suspicious(order, attempt, was_in_doubt)
+        ):
             trial = functools.partial(self._trial, order)
+            is_well = is_well and not was_in_doubt
             attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
             self._is_on_trial = False
         return attempt
 
-    def _is_suspicious(self, order: Order, attempt: Attempt) -> bool:
+    def _is_suspicious(self, order: Order, attempt: Attempt, was_in_doubt: bool) -> bool:
         """A failure that is known, or that a program or a sick device caused, needs no inquiry."""
         seen = attempt.seen
         if not (order.test.needs.gpus and seen.verdict.outcome.is_bad) or order.earlier.attempts:
             return False
         if seen.ending or seen.endings or seen.sick or seen.verdict.missing:
+            return False
+        if order.round > 1 and not was_in_doubt:  # --repeat is itself the inquiry.
             return False
         policy = order.test.policy._replace(reruns=order.test.policy.reruns._replace(times=0))
         once = replace(order, test=replace(order.test, policy=policy))
@@ -141,14 +151,14 @@ class Seat:
 
     def _trial(self, order: Order, before: Sequence[Test]) -> Attempt:
         """The victim's process stays for later tests only if it has run nothing else."""
-        self._dismiss()
+        self._dismiss(is_well=not self._is_in_doubt)
         self._is_on_trial = True
         for test, after in itertools.pairwise([*before, order.test]):
             self._run(replace(order, test=test, folder=f"{order.folder}.before"), after)
         attempt, _ = self._run(replace(order, folder=f"{order.folder}.again"), None)
         if before:
             self._dismiss()
-        return attempt or Attempt(never_started("it was not collected again", time.time()))
+        return attempt
 
     def _run(self, order: Order, after: Test | None) -> _Run:
         began, test = time.time(), order.test
@@ -163,14 +173,19 @@ class Seat:
                 return _Run(Attempt(never_started(text, began)), False)
             self.start_seconds, began = worker.start_seconds, time.time()
         ran = worker.run(self._as_sent(order), after)
-        if isinstance(ran, Ran) and not ran.exists:
-            return _Run(None)
+        if isinstance(ran, Ran) and ran.absence:
+            seen = Observation(ran.absence, began, started=False, may_repeat=False)
+            return _Run(Attempt(seen, None, True, ran.is_broken and bool(order.lease.devices)))
         seen, reports = worker.link.take_reports(began)
         if isinstance(ran, Death):
             seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False
             self._crew.post(functools.partial(self._crew.died, None, worker.link.name))
         else:
-            is_well = _is_well(ran) and not (seen.ending == TIMEOUT and not seen.endings)
+            has_hung = seen.ending == TIMEOUT and not seen.endings
+            is_well = ran.health.has_memory and not (ran.health.fault or has_hung)
+            self._is_in_doubt |= (
+                ran.raised_oddly and not ran.health.is_known and test.needs.gpus > 0
+            )
             if ran.health.fault and seen.verdict.outcome is Outcome.PASSED:
                 reason = f"the work that it left on the GPU ended with {ran.health.fault}"
                 verdict = replace(seen.verdict, outcome=Outcome.FAILED, reason=reason)
@@ -178,9 +193,11 @@ class Seat:
         attempt = Attempt(
             seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports
         )
-        has_lost = isinstance(ran, Death) or bool(ran.left_behind)
+        has_lost = isinstance(ran, Death) or ran.left_behind is Left.KILLED
         self._earlier.append(Earlier(test, seen.seconds, attempt.has_failed or has_lost))
         if is_well or not (test.needs.gpus or worker.is_gone):
+            if isinstance(ran, Ran) and ran.left_behind is Left.WATCHED:
+                self._dismiss()
             return _Run(attempt)
         self._dismiss(is_well=False)
         if not (seen.sick or self._is_on_trial):
@@ -222,10 +239,4 @@ class Seat:
                     crew.launcher.report_fault, link.name, death.told_of(link.name, when)
                 )
             )
-        self._worker, self._known, self._earlier = None, None, []
-
-
-def _is_well(ran: Ran) -> bool:
-    """With no runtime to ask, only a failed assertion is taken for harmless."""
-    health = ran.health
-    return (not health.fault and health.has_memory) if health.is_known else not ran.raised_oddly
+        self._worker, self._known, self._earlier, self._is_in_doubt = None, None, [], False

@@ -12,7 +12,14 @@ from rocmtest.engine.pool import Lease, Pool
 from rocmtest.run.context import Context
 from rocmtest.run.door import Executor, Supervisor
 from rocmtest.run.planning import needs_here
-from rocmtest.run.python.birth import Birth, in_few_workers, port_in, variables_for, with_free_port
+from rocmtest.run.python.birth import (
+    Birth,
+    in_few_workers,
+    more_gpus_for,
+    port_in,
+    variables_for,
+    with_free_port,
+)
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.death import never_started
 from rocmtest.run.python.inquiry import Attempt, Inquiries
@@ -28,10 +35,6 @@ _IDLE_SECONDS = 1.0
 _STARTS_PER_TURN = 5
 #: After so many workers of one birth have died as they started, no more are tried.
 _MOST_FAILED_STARTS = 3
-_NOT_COLLECTED = (
-    "Different tests were collected in its worker, which lacks this one. "
-    "Test ids must be the same in every process"
-)
 
 
 class Workers(Executor):
@@ -150,20 +153,19 @@ class Workers(Executor):
             for t in list(each.tests.values())
         ]
 
-    def ended(self, seat: Seat, order: Order, attempt: Attempt | None) -> None:
+    def ended(self, seat: Seat, order: Order, attempt: Attempt) -> None:
         seat.idle_since = time.monotonic()
-        if attempt and attempt.seen.started:
+        if attempt.seen.started:
             self._failed_starts.pop(seat.birth, None)
         if self._is_wanted_elsewhere(seat):
             seat.leave()
-        needs, most = order.test.needs, self.context.gpus.most_at_once
-        # A suite may make a test only where it sees enough devices, and the collector saw them all.
-        if not attempt and len(order.lease.devices) < most and not needs.devices:
-            gpus = most if order.lease.devices else 1
-            self._supervisor.put_back(order, replace(order.test, needs=needs._replace(gpus=gpus)))
+        may_need_more = attempt.is_absent and not attempt.is_broken
+        if may_need_more and (gpus := more_gpus_for(order, self.context.gpus)):
+            needs = order.test.needs._replace(gpus=gpus)
+            self._supervisor.put_back(order, replace(order.test, needs=needs))
         else:
-            self._report(order, attempt or Attempt(never_started(_NOT_COLLECTED, time.time())))
-        if attempt and attempt.seen.sick:
+            self._report(order, attempt)
+        if attempt.seen.sick:
             for each in self._seats:
                 if any(device.label in attempt.seen.sick for device in each.held.devices):
                     each.leave()
