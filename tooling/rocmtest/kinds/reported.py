@@ -13,7 +13,7 @@ _GTEST_END = re.compile(
     r"\[ +(OK|FAILED|SKIPPED) +\] ([^\s,.]+\.[^\s,]+)(?:, where .*?)?(?: \(\d+ ms\))?$",
     re.MULTILINE,
 )
-_GTEST_TOTALS = re.compile(r"\[={10}\] \d+ tests? from .* ran\.")
+_GTEST_TOTALS = re.compile(r"\[={10}\] (\d+) tests? from .* ran\.")
 #: Version 2 indents the later lines of a long name only after a colon, and sections always.
 _CATCH2 = re.compile(
     r"^-{79}\n(?P<name>\S.*\n(?:[^\s-].*\n)*)(?: .*\n)*-{79}\n.*\n\.{79}\n"
@@ -38,6 +38,8 @@ class Reported(NamedTuple):
     rest: str
     #: Whether it got to its totals, and those have no failure but that of the failed cases.
     is_whole_story: bool
+    #: How many cases it ran.
+    ran: int
 
 
 def reported_in(log: Log) -> Reported | None:
@@ -63,7 +65,9 @@ def _of_googletest(text: str) -> Reported:
     has_more = re.search(r"(?m): Failure$|SetUpTestSuite or TearDownTestSuite", others)
     failed = list(outcomes["FAILED"])
     passed = [name for name in outcomes["OK"] if name not in outcomes["FAILED"]]
-    return Reported(failed, passed, SUMMARY.sub("", others), has_ended and not has_more)
+    ran = len({name for names in outcomes.values() for name in names})
+    ran = max([ran, *map(int, totals)])  # Under --gtest_brief it names no case that passed.
+    return Reported(failed, passed, SUMMARY.sub("", others), has_ended and not has_more, ran)
 
 
 def _of_others(text: str) -> Reported:
@@ -79,4 +83,5 @@ def _of_others(text: str) -> Reported:
     totals = _TOTALS.findall(rest)
     count = sum(int(n) for each in totals for n in re.findall(r"(\d+) failed(?! as)", each))
     rest = re.sub(r"(?m)^(?:\[doctest\] )?(?:assertions: |Status: ).*", "", _TOTALS.sub("", rest))
-    return Reported(list(failed), [], rest, bool(totals) and count <= len(failed))
+    ran = sum(int(re.findall(r"\d+", each)[0]) for each in totals)
+    return Reported(list(failed), [], rest, bool(totals) and count <= len(failed), ran)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from rocmtest.config.patterns import Matcher
 from rocmtest.errors import RocmtestError
+from rocmtest.known.by_cases import by_cases
 from rocmtest.known.config_file import ConfigFile
 from rocmtest.known.runs import has_expired, holds, names_fitting
 from rocmtest.model import ANY_ENDING, Outcome, Result, Run, own_name
@@ -44,7 +45,7 @@ def add_failures(file: ConfigFile, runs: Sequence[tuple[Run, Scope]], wish: Wish
     matcher, known, left = Matcher(file.rules), 0, [f for run, _ in runs for f in _faults(run)]
     entries: dict[tuple[Scope, _Excuse], list[str]] = defaultdict(list)
     for scope, tests in by_machine.items():
-        for test, results in sorted(tests.items()):
+        for test, results in sorted(dict(by_cases(tests)).items()):
             if not (failures := [result for result in results if result.outcome.is_bad]):
                 continue
             if obstacle := next(filter(None, map(_obstacle, failures)), ""):

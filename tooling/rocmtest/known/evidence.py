@@ -20,6 +20,7 @@ from rocmtest.model import (
     split_pinned,
     unescaped,
 )
+from rocmtest.model.cases import cases_of
 from rocmtest.model.scope import UNEXPECTED_PASS, Scope
 
 #: A folder with one of these files has tests of that kind.
@@ -39,6 +40,14 @@ class Evidence:
         for test in tests:
             for name in names_fitting(matcher, test):
                 self.fitting[name][test] = results.get(test)
+        for result in run.results:
+            for case in cases_of(result):
+                # What fits the whole test is judged by the whole test.
+                for name in names_fitting(matcher, case.id):
+                    own = self.fitting[name]
+                    if result.id not in own and not has_failed(own.get(case.id)):
+                        own[case.id] = case
+        self.passed = {result.id for result in run.results if result.outcome is Outcome.PASSED}
         self.tests = {unescaped(split_pinned(test)[0]) for test in tests}
         #: The files, classes and programs that hold those tests.
         self.groups = {group for test in self.tests for group in _groups(test)}

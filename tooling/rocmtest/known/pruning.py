@@ -117,8 +117,12 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
     if not runs or (passes and not any(passes.values())):
         return Finding(False)
     if not lists_all(runs, name, folder):
-        why = "it passed, but it may match tests that these runs left out" if passes else ""
-        return Finding(False, why)
+        if passes:
+            return Finding(False, "it passed, but it may match tests that these runs left out")
+        # Catch2 and doctest do not print the cases that pass.
+        is_unnamed = any(name.text.rpartition("::")[0] in run.passed for run in runs)
+        why = "its program passed and did not name it; remove it by hand if it is mended"
+        return Finding(False, why if is_unnamed else "")
     if not passes:
         return Finding(True, "it no longer exists")
     test, least = passes.most_common()[-1]

@@ -91,6 +91,8 @@ class Check:
     name: str
     outcome: Outcome
     message: str = ""
+    #: As in Result, for a case of a whole program that entries can excuse case by case.
+    ending: str = ""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rocmtest.model import NO_SHARD_RAN_IT, Change, Comparison, Outcome, Result, Run
+from rocmtest.model.cases import cases_of
 from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
 #: The summary of a run shows at most this many changes of each kind.
@@ -33,7 +34,8 @@ class Section(NamedTuple):
 
 
 def compare(old: Run, new: Run) -> Comparison:
-    before, now = _ended(old), _ended(new)
+    now = _ended(new)
+    before = _in_the_form_of(now, _ended(old))
     changes = [c for test, result in now.items() if (c := _change(before.get(test), result))]
     changes += (c for test, result in now.items() for c in _of_cases(before.get(test), result))
     changes += _gone(before, now, new)
@@ -84,6 +86,15 @@ def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterato
 
 def _ended(run: Run) -> dict[str, Result]:
     return {result.id: result for result in run.results if result.message != NO_SHARD_RAN_IT}
+
+
+def _in_the_form_of(now: Mapping[str, Result], before: dict[str, Result]) -> dict[str, Result]:
+    """A program that ran whole and is now batched is compared by the cases that it named."""
+    for whole in [result for test, result in before.items() if result.checks and test not in now]:
+        if cases := {case.id: case for case in cases_of(whole) if case.id in now}:
+            del before[whole.id]
+            before |= cases
+    return before
 
 
 def _change(old: Result | None, new: Result) -> Change | None:

@@ -18,6 +18,7 @@ from rocmtest.model import (
     naming,
     split_pinned,
 )
+from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS
 from rocmtest.process import Finished
 from rocmtest.run.rules import Rules
 from rocmtest.run.tests import Policy, Test
@@ -51,7 +52,7 @@ class KnownCases:
         return self._narrowed[test.id][0] if test.id in self._narrowed else test.spec
 
     def applied(self, test: Test, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """The verdict on a test that has run, with a check for each case that did not pass."""
+        """The verdict on a test that has run, with a check for each failed or known case."""
         if not (_is_whole(test) and sandbox.finished):
             return verdict
         may_have_failed = verdict.outcome is Outcome.FAILED
@@ -66,24 +67,31 @@ class KnownCases:
         if not (reported := reported_in(finished.log)):
             return verdict
         checks = {check.name: check for check in verdict.checks}
+        other = _other_fault(test, finished, reported) if verdict.outcome.is_bad else ""
+        # A test of one case is known by its own name, also in a batch.
+        ending = ORDINARY_FAILURE if reported.ran > 1 and not other else ""
         for name in reported.failed if verdict.outcome.is_bad else ():
-            checks.setdefault(name, Check(name, Outcome.FAILED))
+            checks[name] = replace(checks.get(name, Check(name, Outcome.FAILED)), ending=ending)
             policy = self._policy_of(test, name)
             is_covered = not policy.expect or policy.expect.ending in ("", ANY_ENDING)
             if (excuse := policy.excuse) and excuse.kind in _EXCUSED and is_covered:
                 checks[name] = Check(name, _EXCUSED[excuse.kind], _words_for(excuse))
         fixed = []
         for name in reported.passed if self.rules else ():
-            if (expected := self._policy_of(test, name).expect) and expected.is_strict:
+            policy = self._policy_of(test, name)
+            if (expected := policy.expect) and expected.is_strict:
                 fixed.append(f"{name} passed, so remove or narrow {expected.entry}")
-                checks[name] = Check(name, Outcome.FAILED, f"[XPASS(strict)] {fixed[-1]}")
+                message = f"[XPASS(strict)] {fixed[-1]}"
+                checks[name] = Check(name, Outcome.FAILED, message, UNEXPECTED_PASS)
+            elif policy.excuse:  # `known prune` counts the passes of a case in quarantine.
+                checks[name] = Check(name, Outcome.PASSED)
         verdict = replace(verdict, checks=tuple(checks.values()))
         excused = [check for check in checks.values() if check.outcome in _EXCUSED.values()]
         if not (excused or fixed):
             return verdict
         failed = [n for n, check in checks.items() if check.outcome.is_bad and n in reported.failed]
         causes = naming("failed", failed) + naming("[XPASS(strict)]", fixed, 2)
-        if verdict.outcome.is_bad and (other := _other_fault(test, finished, reported)):
+        if other:
             causes.append(other)
         known = naming("known to fail", [check.name for check in excused])
         if causes:

@@ -10,6 +10,7 @@ from rocmtest.files import write_if_changed
 from rocmtest.kinds.base import STAND_IN
 from rocmtest.model import Outcome, Result, Run, naming, polluter_id, split_pinned
 from rocmtest.reports.journal import JOURNAL
+from rocmtest.reports.making_up import is_unfinished
 from rocmtest.run.options import Options
 from rocmtest.run.tests import Test
 
@@ -34,7 +35,8 @@ class RerunFrom:
         self.ids, self.together = list(dict.fromkeys(tests)), set(_entangled(results))
         #: When those runs started.
         self.sources = tuple(run.started for run in runs.values())
-        self._failed = {result.id for result in results if result.outcome.is_bad}
+        # A test of a lost shard has not failed, so it may skip.
+        self._failed = {r.id for r in results if r.outcome.is_bad and not is_unfinished(r)}
 
     def choose(self, tests: Sequence[Test]) -> tuple[list[Test], list[str]]:
         """Also returns a fault if any id has no test. What could not be listed is taken whole."""

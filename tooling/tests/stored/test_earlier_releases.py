@@ -18,6 +18,7 @@ def test_results_of_format_1_merge_whole(tmp_path):
     for old, new in zip(stored, merged["results"], strict=True):
         added = {"endings": [], "output": "", "folder": None}
         assert new.pop("attempts") == [{**each, **added} for each in old.pop("attempts")]
+        assert new.pop("checks") == [{**each, "ending": ""} for each in old.pop("checks")]
         assert new.items() >= old.items()
 
 

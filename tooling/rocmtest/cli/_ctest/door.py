@@ -12,6 +12,7 @@ from rocmtest.cli._ctest.lines import closing_lines
 from rocmtest.cli._ctest.order import in_ctests_order
 from rocmtest.cli._ctest.pace import Pace
 from rocmtest.cli._ctest.records import Record
+from rocmtest.history.nights.from_run import WHOLE_RUN
 from rocmtest.kinds.ctest.request import Request
 from rocmtest.model import TIMEOUT, ExitStatus, Outcome, Result, Run, Verdict
 from rocmtest.run import events
@@ -107,7 +108,7 @@ class CTestDoor(DirectDoor):
         if run.exit_status and not any(record.has_failed for record in records):
             # Or the closing lines and the XML files would say that all went well.
             cause = "; ".join(run.faults) or run.stopped_by or "no test checked anything"
-            records.append(Record(Result("the run as a whole", Outcome.FAILED, cause)))
+            records.append(Record(Result(WHOLE_RUN, Outcome.FAILED, cause)))
         for line in closing_lines(records, run.seconds, self._job) if has_tests else ():
             screen.write(*line)
         if run.exit_status == ExitStatus.NOTHING_RAN and not has_tests:

@@ -16,6 +16,7 @@ from xml.etree.ElementTree import Element, SubElement
 from rocmtest.cli._ctest.job import Job
 from rocmtest.cli._ctest.printed import clock_time
 from rocmtest.cli._ctest.records import DISABLED, NOT_RUN, PASSED, SKIPPED, Record
+from rocmtest.history.nights.from_run import KEY_PROPERTY, junit_key
 from rocmtest.model import Run
 from rocmtest.process.conventions import way_to
 from rocmtest.text import readable
@@ -41,6 +42,9 @@ def junit_xml(records: Sequence[Record], run: Run, job: Job) -> bytes:
         time=str(int(run.seconds)),
         timestamp=time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(run.started)),
     )
+    # By this the history knows that the file and the run's own results are one run.
+    key = junit_key(run.started, run.seconds)
+    SubElement(SubElement(suite, "properties"), "property", name=KEY_PROPERTY, value=key)
     for record, status in zip(records, statuses, strict=True):
         names = {"name": record.name, "classname": record.name}
         case = SubElement(suite, "testcase", names, time=f"{record.seconds:.6f}", status=status)

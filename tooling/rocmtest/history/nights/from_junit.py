@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 
 from rocmtest.files import StoredFileError, check_size
 from rocmtest.history.nights import night
-from rocmtest.history.nights.from_run import junit_key, name_of
+from rocmtest.history.nights.from_run import KEY_PROPERTY, WHOLE_RUN, junit_key, name_of
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
 from rocmtest.model import Origin, first_line
 from rocmtest.reports.junit import NEVER_STARTED
@@ -63,7 +63,8 @@ def read_junit(path: Path, place: Place, given: Origin, when: float | None = Non
         return replace(
             made, key=key, alias=key, deselected=int(left_out[:9]) if left_out.isdecimal() else 0
         )
-    return made
+    own_key = facts.get(KEY_PROPERTY) if root.tag == "testsuite" else None
+    return replace(made, key=own_key, alias=own_key) if own_key else made
 
 
 def _cases(root: Element, path: Path) -> Iterator[tuple[str, Element]]:
@@ -74,7 +75,7 @@ def _cases(root: Element, path: Path) -> Iterator[tuple[str, Element]]:
             owner, name = case.get("classname", ""), case.get("name", "")
             if not name:
                 raise StoredFileError(f"{path} has a <testcase> without a name")
-            if is_ours and owner == _FAULTS:
+            if (is_ours and owner == _FAULTS) or owner == WHOLE_RUN:
                 continue
             if has_ids:
                 yield name_of(_pytests_id(owner, name)), case

@@ -18,6 +18,10 @@ _STATES = {
     Outcome.XFAILED: night.XFAILED,
     Outcome.QUARANTINED: night.QUARANTINED,
 }
+#: A JUnit file in CTest's form has its `junit_key` under this name.
+KEY_PROPERTY = "rocmtest.run"
+#: Such a file has the faults of a run as a test of this name.
+WHOLE_RUN = "the run as a whole"
 _NO_RESULT = Cell(night.NO_RESULT)
 _GPU = re.compile(r"\d+ x (emulated )?\w+ (\w+)(?: \((.*?)\)(?=[,;] \d+ x |; no |$))?")
 _SYSTEM = re.compile(r", (Linux|Windows|Darwin)\b")

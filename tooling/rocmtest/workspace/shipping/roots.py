@@ -26,6 +26,9 @@ _ONLY_FOR_BUILDING = re.compile(
 )
 #: These files mark another build folder, a Python environment or installed tests.
 _SIGNS_OF_ANOTHER_TREE = ("CMakeCache.txt", "pyvenv.cfg", "conda-meta", "rocmtest.json", MANIFEST)
+#: What runs on the build machine left among the sources: the history, and their output folders.
+_HISTORY = re.compile(r"/results/(tests|history|divisions)\.sqlite(-\w+)?$")
+_SIGNS_OF_OUTPUT = ("results.json", "report.html", "timeline.pftrace")
 _VARIABLE = "_ROCMTEST_ADJUSTMENTS"
 
 
@@ -106,7 +109,8 @@ class Roots:
             return True
         if self._build and is_below(path, self._build) and _ONLY_FOR_BUILDING.fullmatch(name):
             return True
-        return is_another_tree(path)
+        is_output = all(os.path.isfile(os.path.join(path, sign)) for sign in _SIGNS_OF_OUTPUT)
+        return is_output or bool(_HISTORY.search(path)) or is_another_tree(path)
 
     def _matching(self, pattern: str) -> list[str]:
         pattern = os.path.expanduser(pattern)
