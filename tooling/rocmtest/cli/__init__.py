@@ -7,12 +7,16 @@ from collections.abc import Sequence
 
 from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.process.interrupts import interrupt_on_termination
+from rocmtest.process.leak_checker import exiting_without_leak_check
 
 __all__ = ["main"]
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    start(sys.argv[1:] if args is None else args, "rocmtest", EntryPoint(owns_process=args is None))
+    if args is not None:
+        return start(args, "rocmtest", EntryPoint())
+    with exiting_without_leak_check():
+        return start(sys.argv[1:], "rocmtest", EntryPoint(owns_process=True))
 
 
 def start(words: Sequence[str], program: str, entry_point: EntryPoint) -> None:

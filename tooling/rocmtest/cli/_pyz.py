@@ -11,12 +11,14 @@ from typing import Any, NoReturn
 from rocmtest import cli
 from rocmtest.cli._entry_point import EntryPoint, subcommands
 from rocmtest.errors import RocmtestError
+from rocmtest.process.leak_checker import exiting_without_leak_check
 from rocmtest.workspace import sources
 
 _INTERNAL_ERROR, _REFUSED = 3, 4
 _ONLY_LISTING = {"-N", "--show-only", "--show-only=human", "--print-labels"}
 
 
+@exiting_without_leak_check()
 def main() -> None:
     from rocmtest.cli._places import names_users_tests
     from rocmtest.workspace.project import Project
@@ -28,6 +30,7 @@ def main() -> None:
     _start(arguments, has_users_tests=bool(has_users_tests))
 
 
+@exiting_without_leak_check()
 def main_of_suite() -> None:
     """For the .pyz of a CTest tree or a pytest suite."""
     from rocmtest.cli._places import names_native_tests

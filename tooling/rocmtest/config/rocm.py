@@ -12,6 +12,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.errors import SettingError
 from rocmtest.process.conventions import WINDOWS
+from rocmtest.process.leak_checker import without_leak_checker
 
 _PACKAGED = Path("/opt/rocm")
 _SYSTEM = Path("/usr")
@@ -130,8 +131,9 @@ def linked_from(folder: Path) -> Path:
 
 
 def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
+    env = without_leak_checker(environ)
     try:
-        finished, text = process.capture([sdk, "path", "--root"], timeout=_SDK_SECONDS, env=environ)
+        finished, text = process.capture([sdk, "path", "--root"], timeout=_SDK_SECONDS, env=env)
     except process.CannotStart as error:
         raise SettingError(f"{error}; mend it, or name a ROCm with ROCM_PATH") from error
     last_line = text.strip().rpartition("\n")[2]

@@ -22,8 +22,6 @@ from rocmtest.run.options import words_of
 OPTIONS_VARIABLE = "ROCMTEST_CTEST_OPTIONS"
 #: The run itself must see these variables of a preset. The others are only for its tests.
 _IS_OURS = re.compile(r"^(CTEST_|ROCM|ROCPROFSYS_|AMDGPU_)|^(HIP|CUDA)_PATH$|_VISIBLE_DEVICES$")
-#: A script may preload a sanitizer for its tests, as TheRock's does for hip-tests.
-_LEAK_CHECKER = re.compile(r"lib(clang_rt\.)?[al]san\b")
 HELP = """\
 usage: rocmtest ctest [CTEST'S FLAGS] [OPTIONS OF A RUN] [-- ARGUMENTS FOR THE TESTS]
 
@@ -39,11 +37,7 @@ def main(arguments: Sequence[str], entry_point: EntryPoint) -> int:
     if list(arguments) in (["-h"], ["--help"]):
         print(HELP)
         return 0
-    status = under_watch(entry_point, functools.partial(_carry_out, arguments, entry_point))
-    if entry_point.owns_process and _LEAK_CHECKER.search(os.environ.get("LD_PRELOAD", "")):
-        sys.stdout.flush()
-        os._exit(status)  # At an ordinary exit, it would fail the run for what Python leaks.
-    return status
+    return under_watch(entry_point, functools.partial(_carry_out, arguments, entry_point))
 
 
 def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) -> int:
@@ -64,24 +58,13 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
         from rocmtest.cli._ctest.testing import take_tests
 
         status = real.run(dashboard.before_the_tests()) if dashboard else 0
-        for_the_run, flags.variables = _divided_variables(flags.variables)
-        with changed_variables(for_the_run):
+        for_the_run = {n: text for n, text in flags.variables.items() if _IS_OURS.search(n)}
+        with changed_variables({**for_the_run, OPTIONS_VARIABLE: None}):
             of_tests = take_tests(flags, typed, tree, bool(dashboard), entry_point, watch)
         if of_tests not in (0, TESTS_FAILED):
             return of_tests
         words = dashboard.after_the_tests() if dashboard else []
         return status | of_tests | (real.run(words) if words else 0)
-
-
-def _divided_variables(of_preset: dict[str, str]) -> tuple[dict[str, str | None], dict[str, str]]:
-    """The changes to this process's variables, and the variables that are for the tests."""
-    ours: dict[str, str | None] = {n: text for n, text in of_preset.items() if _IS_OURS.search(n)}
-    ours[OPTIONS_VARIABLE] = None
-    if not _LEAK_CHECKER.search(preloaded := os.environ.get("LD_PRELOAD", "")):
-        return ours, of_preset
-    # The tools that find the GPUs would fail for their leaks.
-    others = (each for each in re.split("[: ]", preloaded) if not _LEAK_CHECKER.search(each))
-    return {**ours, "LD_PRELOAD": ":".join(others) or None}, {"LD_PRELOAD": preloaded, **of_preset}
 
 
 def _runs_no_test(flags: Flags, tree: Path) -> bool:
