@@ -87,10 +87,19 @@ def read_output(path: Path, *, as_baseline: bool = False) -> Run:
 
 
 def _moved(result: Result, output: Path) -> Result:
-    """A shard's folder may have been copied from another machine, with its failures' logs."""
-    if result.folder and result.details and (here := output / Path(result.folder).name).is_dir():
-        return replace(result, folder=str(here.absolute()))
+    """Points a result at its failures' logs, whose folder may come from another machine."""
+    if result.details:
+        result = replace(result, folder=_folder_in(output, result.folder))
+    if any(each.folder for each in result.attempts):
+        moved = (replace(each, folder=_folder_in(output, each.folder)) for each in result.attempts)
+        result = replace(result, attempts=tuple(moved))
     return result
+
+
+def _folder_in(output: Path, stored: str | None) -> str | None:
+    if stored and (here := output / Path(stored).name).is_dir():
+        return str(here.absolute())
+    return stored
 
 
 def _result_file(path: Path) -> Path:
