@@ -55,7 +55,7 @@ def gpu_support(options: Options, tree: Tree, machine: Machine, settings: Settin
     on_host, declared = tree.platform is Platform.HOST, options.gpu_pool
     gpus = runnable_gpus(tree, machine, settings.environ, spare_too=bool(declared))
     description = f"this machine has {machine}"
-    if not options.only_ctest_trees:
+    if tree.manifest.is_file() and not options.only_ctest_trees:
         built = "host, so kernels run on the CPU" if on_host else tree.built_for
         description = f"the binaries are built for {built}; {description}"
     devices = pool_devices(gpus, declared)
