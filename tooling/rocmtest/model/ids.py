@@ -27,6 +27,17 @@ def name_for_id(title: str) -> str:
     return title.replace("::", _COLONS)
 
 
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Adds (2), (3) and so on to a name that is repeated. It skips any number that is taken."""
+    taken, numbers, distinct = set(names), dict[str, int](), []
+    for name in names:
+        number = numbers[name] = numbers.get(name, 0) + 1
+        while number > 1 and f"{name} ({number})" in taken:
+            number = numbers[name] = number + 1
+        distinct.append(f"{name} ({number})" if number > 1 else name)
+    return distinct
+
+
 def unescaped(test: str) -> str:
     """The id with the pairs of colons that its name really has."""
     return test.replace(_COLONS, "::")

@@ -4,7 +4,7 @@ Catch2 compares names without regard to case, and has no way to quote a `*` at e
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from rocmtest.kinds.catch2.listing import Listed, listed_by
 from rocmtest.kinds.catch2.report import judge
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, Verdict
+from rocmtest.model.ids import told_apart
 from rocmtest.process.conventions import as_argument, path_argument
 
 #: The list has such a name only roughly: XML cannot hold its bytes, or changes its line ends.
@@ -46,17 +47,15 @@ def list_cases(program: Program, sandbox: Sandbox) -> list[Case]:
     alike: dict[bytes, list[Listed]] = defaultdict(list)
     for each in listed:
         alike[_folded(each.name)].append(each)
-    cases, uses = [], Counter[str]()
-    for each in listed:
+    cases, names = [], told_apart([printable(each.name) for each in listed])
+    for name, each in zip(names, listed, strict=True):
         words, twins = _by_name(each.name, listed), alike[_folded(each.name)]
         if len(twins) > 1:
             apart = _by_tags(each, twins) if major < 3 else _by_place(each, twins)
             words = [*words, *apart] if apart else []
         if major > 2 and _ALTERED_BY_XML.search(each.name):
             words = ["*", *_by_place(each, listed)]
-        uses[each.name] += 1
-        number = f" ({uses[each.name]})" if uses[each.name] > 1 else ""
-        cases.append(Case(printable(each.name) + number, each, tuple(words), major))
+        cases.append(Case(name, each, tuple(words), major))
     return [case for case in cases if case.listed in wanted]
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
 from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
+from rocmtest.model.ids import told_apart
 from rocmtest.process.conventions import program_at
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
@@ -168,15 +168,14 @@ class CTestKind(Kind):
         # ctest lists all that a cleanup waits for under its DEPENDS.
         users = (entry for entry in entries if "FIXTURES_CLEANUP" not in entry.properties)
         awaited = {name for entry in users for name in entry.words("DEPENDS")}
-        uses: Counter[str] = Counter()
+        # Several folders may each have a test of the same name.
+        names = told_apart([name_for_id(entry.name) for entry in entries])
         options = self.inputs.options
         limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
         for index, entry in enumerate(entries):
-            uses[entry.name] += 1  # folders may each have a test of the same name
-            name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
             spec = TestSpec(
-                f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
+                names[index],
                 "ctest",
                 Launch(tree, entry, has_followers),
                 needs=self._resources.needs(entry),
