@@ -1,7 +1,7 @@
 """The subcommands, as click knows them. Only the one that was asked for is imported."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -12,16 +12,22 @@ from rocmtest.cli.run import run
 from rocmtest.errors import RocmtestError
 
 
-@click.command(
-    "run",
-    add_help_option=False,
-    context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False},
-)
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-@click.pass_context
-def _run(context: click.Context, arguments: Sequence[str]) -> None:
-    """Run the tests."""
-    context.exit(run(arguments, context.obj or EntryPoint()))
+def command_with_own_parser(
+    name: str, text: str, main: Callable[[Sequence[str], EntryPoint], int]
+) -> click.Command:
+    """Makes a subcommand that click only lists. `main` reads its arguments and prints its help."""
+    settings = {"ignore_unknown_options": True, "allow_interspersed_args": False}
+
+    @click.command(name, help=text, add_help_option=False, context_settings=settings)
+    @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+    @click.pass_context
+    def command(context: click.Context, arguments: Sequence[str]) -> None:
+        context.exit(main(arguments, context.obj or EntryPoint()))
+
+    return command
+
+
+_run = command_with_own_parser("run", "Run tests, and write their reports.", run)
 
 
 class _Subcommands(click.Group):

@@ -97,21 +97,17 @@ def with_paths_of_tier(arguments: list[str]) -> list[str]:
     """A run that names no tests is of its tier's `test_paths`, if that has any."""
     tiers = [word.partition("=")[2] for word in arguments if word.startswith("--tier=")]
     files = _paths_after("--categories", arguments)
-    names_native_tests = any(
-        word.partition("=")[0] in _OPTIONS_THAT_NAME_TESTS for word in arguments
-    )
     if (
         not (tiers and files)
-        or names_native_tests
+        or names_native_tests(arguments)
         or any(Path(path_in(name)).exists() for name in _names(arguments))
     ):
         return arguments
     from rocmtest.run.python.tiers import PythonTier
 
     paths = PythonTier.of_file(tiers[-1], files[-1]).paths
-    existing = [
-        path for path in paths if path.exists()
-    ] or paths  # pytest then says what is missing.
+    # If none of the paths exists, pytest is given them all, so that it says what is missing.
+    existing = [path for path in paths if path.exists()] or paths
     return [*(str(way_to(path, Path.cwd())) for path in existing), *arguments]
 
 

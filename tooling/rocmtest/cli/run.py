@@ -11,7 +11,6 @@ from rocmtest.errors import RocmtestError
 from rocmtest.process import guard
 from rocmtest.run.guarding import Watch
 
-_SLOTS_FOR_EACH_GPU = 16
 _INTERRUPTED, _REFUSED = 2, 4
 
 
@@ -44,16 +43,14 @@ def under_watch(entry_point: EntryPoint, work: Callable[[Watch], int]) -> int:
 def _through_a_door(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) -> int:
     from rocmtest.cli._places import Places, in_an_ordinary_project, with_paths_of_tier
     from rocmtest.run import direct
-    from rocmtest.run.arguments import help_text, in_one_spelling, parse
+    from rocmtest.run.arguments import help_text, in_one_spelling, parse, with_default_slots
     from rocmtest.run.rerun_from import CacheFolder
 
     words = list(in_one_spelling(arguments))
     if not {"-h", "--help"}.isdisjoint(words):
         print(help_text(), end="")
         return 0
-    if "--each-gpu" in words and "--debug-program" not in words:
-        words.insert(0, f"-n{_SLOTS_FOR_EACH_GPU}")  # A later -n overrides it.
-    words = with_paths_of_tier(words)
+    words = with_paths_of_tier(with_default_slots(words))
     words = words if entry_point.pyz else in_an_ordinary_project(words)
     places = Places.of(words, entry_point.pyz)
     if options := parse(words):

@@ -16,6 +16,7 @@ rocmtest or CMake project that you are in, or else rocmtest's own suites."""
 _MORE = """\
 Every option of pytest and of its plugins works too, and --pytest-help lists those.
 Exit status: 0 passed, 1 failed, 2 interrupted, 3 internal error, 4 refused, 5 nothing checked."""
+_SLOTS_FOR_EACH_GPU = 16
 #: What people who come from ctest type, and what it means here.
 _SPELLINGS = {
     "-V": ("--verbose", "--show-output"),
@@ -84,6 +85,12 @@ def in_one_spelling(arguments: Sequence[str]) -> Iterator[str]:
     for word in words:
         value = next(words, None) if word in with_text else None
         yield from _SPELLINGS.get(word, [word]) if value is None else [f"{word}={value}"]
+
+
+def with_default_slots(words: list[str]) -> list[str]:
+    """Makes --each-gpu run in parallel. The user's own -n comes later, and so overrides this."""
+    is_parallel = "--each-gpu" in words and "--debug-program" not in words
+    return [f"-n{_SLOTS_FOR_EACH_GPU}", *words] if is_parallel else words
 
 
 def without_options(arguments: Sequence[str], options: Container[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Runs the selected tests: orders go to the executors, and what they see is settled into events."""
 
 import functools
-import itertools
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -58,7 +57,6 @@ class Execution:
         self.post = self._dispatcher.post
         self._natives = NativeExecutor(context, kinds, self, door, known_cases)
         self._executors: list[Executor] = [self._natives]
-        self._batch_numbers = itertools.count(1)
         self._jobs: dict[Order, Job] = {}
         given = self._order_for, self._jobs, self.observed, self._retire, publish
         services = Services(*given, lambda job, seconds: self._forecast.finished(job, seconds))

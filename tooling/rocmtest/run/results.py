@@ -8,8 +8,7 @@ from rocmtest.model import INTERRUPTED, Attempt, Outcome, Result, first_line, pi
 from rocmtest.process.log import shortened
 from rocmtest.run.context import Context
 from rocmtest.run.repeat import repeat_command
-from rocmtest.run.scope import own_ending
-from rocmtest.run.settle import Decision, Final, is_failure
+from rocmtest.run.settle import Decision, Final, is_failure, own_ending
 from rocmtest.run.tests import Observation, Order
 
 _HOST = socket.gethostname()

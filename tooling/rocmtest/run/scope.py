@@ -1,14 +1,11 @@
 """What a run records so that `rocmtest known` can later tell what it showed."""
 
 import platform
-from collections.abc import Collection
 
 from rocmtest.config.conditions import Place
-from rocmtest.model import Outcome
-from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS, Scope
+from rocmtest.model.scope import Scope
 from rocmtest.run.context import Context
 from rocmtest.run.options import Options
-from rocmtest.run.tests import Observation
 from rocmtest.system.rocm import rocm_version
 
 #: With these, pytest leaves tests out before the run sees them.
@@ -36,12 +33,3 @@ def _hides_tests(options: Options) -> bool:
         return True
     has_ids = any("::" in source for source in options.sources)
     return has_ids or any(word.startswith(_HIDING_OPTIONS) for word in options.arguments)
-
-
-def own_ending(seen: Observation, required: Collection[str]) -> str:
-    """How a test that counts as failed has itself ended. It is empty if no entry can excuse it."""
-    if seen.verdict.missing in required or seen.teardown_error or not seen.started:
-        return ""
-    if seen.verdict.outcome is Outcome.FAILED:
-        return seen.ending or ORDINARY_FAILURE
-    return UNEXPECTED_PASS if seen.verdict.outcome is Outcome.PASSED else ""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rocmtest.model import ANY_ENDING, CRASH, TIMEOUT, Expectation, Outcome, Verdict, first_line
+from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS
 from rocmtest.run.tests import Observation, Order
 
 _HOW_IT_ENDED = {CRASH: "crashed", TIMEOUT: "timed out", "": "failed in an ordinary way"}
@@ -70,6 +71,15 @@ def unmet_requirement(verdict: Verdict) -> Verdict:
 def is_failure(decision: Decision) -> bool:
     """Whether the attempt is shown as a failure, and so needs its evidence."""
     return decision.verdict.outcome.is_bad or decision.verdict.outcome is Outcome.QUARANTINED
+
+
+def own_ending(seen: Observation, required: Collection[str]) -> str:
+    """How a test that counts as failed has itself ended. It is empty if no entry can excuse it."""
+    if seen.verdict.missing in required or seen.teardown_error or not seen.started:
+        return ""
+    if seen.verdict.outcome is Outcome.FAILED:
+        return seen.ending or ORDINARY_FAILURE
+    return UNEXPECTED_PASS if seen.verdict.outcome is Outcome.PASSED else ""
 
 
 def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdict, str | None]:

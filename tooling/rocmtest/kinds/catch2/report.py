@@ -6,6 +6,7 @@ Its other reporters keep the case's output to themselves, and lose that in a cra
 import re
 from pathlib import Path
 
+from rocmtest.kinds.catch2.versions import ALL_SKIPPED
 from rocmtest.kinds.hip_skip import reason_for_skip
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished, Log
@@ -16,8 +17,6 @@ _TOTALS = re.compile(
     r"|test cases: +(\d+)(.*)\nassertions: .*|No tests ran)\s*\Z"
 )
 _EVENT = r"(?m)^(.+?): {}:?\n((?:.+\n){{0,20}})"
-#: Of a program in which every case skipped.
-ALL_SKIPPED = 4
 EXPECTED_FAILURE = Verdict(Outcome.XFAILED, "Catch2's [!shouldfail] or [!mayfail]")
 UNEXPLAINED_SKIP = "SKIP() with no message"
 _TOTALS_BYTES = 1000

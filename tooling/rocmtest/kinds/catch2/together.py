@@ -17,8 +17,8 @@ from rocmtest.kinds.batching.shared import (
 from rocmtest.kinds.batching.tail import Tail
 from rocmtest.kinds.catch2.cases import pattern_of, run_case, seed_flags, without_tags
 from rocmtest.kinds.catch2.disabled import may_be_disabled
-from rocmtest.kinds.catch2.report import ALL_SKIPPED
 from rocmtest.kinds.catch2.stream import Stream
+from rocmtest.kinds.catch2.versions import ALL_SKIPPED
 from rocmtest.kinds.programs import Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import CannotStart, Finished

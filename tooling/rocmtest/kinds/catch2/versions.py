@@ -2,6 +2,8 @@
 
 from rocmtest.kinds.signs import has_any
 
+#: Version 3 exits with this status if every case was skipped.
+ALL_SKIPPED = 4
 #: Many tests ask, so the search stops before the device code that makes programs huge.
 _SEARCHED_BYTES = 64 << 20
 _VERSION_3 = (b"Catch2TestRun", b"libCatch2.so.3", b"libCatch2d.so.3")

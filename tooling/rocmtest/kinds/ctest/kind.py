@@ -12,9 +12,11 @@ from rocmtest.files import typed_path
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name, stand_in
 from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
-from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
+from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
 from rocmtest.kinds.ctest.opening import as_built, foreign_tests_of, is_tree, open_tree
+from rocmtest.kinds.ctest.reach import programs_in
+from rocmtest.kinds.ctest.registered import DISABLED, with_properties_of
 from rocmtest.kinds.ctest.request import Place, Request
 from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
@@ -22,11 +24,6 @@ from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
 from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 from rocmtest.model.ids import told_apart
-from rocmtest.process.conventions import program_at
-
-_DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
-#: What CMake and we ourselves set on the tests that we register.
-_ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
 
 
 class CTestKind(Kind):
@@ -93,21 +90,15 @@ class CTestKind(Kind):
         return self._chooser.remarks
 
     def programs(self) -> Iterator[str]:
-        """A launcher or a script may come first. Words that name data may be a test's output."""
         listed = [*self._named.values(), self._in_our_tree]
         for tree, entries in (each for each in listed if isinstance(each, tuple)):
-            inside = f"{tree.root.as_posix()}/"
-            for word in {word.rpartition("=")[2] for entry in entries for word in entry.command}:
-                if word.startswith(inside) and program_at(word):
-                    yield as_built(word)
+            yield from map(as_built, programs_in(tree.root, entries))
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
         """For a test or group of another kind, which CTest may know under the same name."""
         if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):
             return found
-        if isinstance(found, Group):
-            return Group(found.name, lambda: _all_scheduled_as(entry, found))
-        return _scheduled_as(entry, found)
+        return with_properties_of(entry, found)
 
     @property
     def _entries(self) -> list[Entry]:
@@ -184,7 +175,7 @@ class CTestKind(Kind):
                 timeout=max(entry.properties.get("TIMEOUT", limit), 0) or None,
                 origin=entry.declared_at and f"declared at {entry.declared_at}",
                 relations=entry.relations,
-                verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
+                verdict=DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
                 unsupported=self._resources.unsupported(entry) + tree.effects.unsupported,
             )
@@ -217,23 +208,3 @@ def _as_requested(spec: TestSpec, index: int, request: Request | None) -> TestSp
         return replace(spec, left_out=True, relations=None)
     request.places[spec.name] = place = Place(request.selected[index], spec.payload.entry)
     return replace(spec, payload=spec.payload._replace(place=place))
-
-
-def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
-    applied = SCHEDULING | WITHOUT_EFFECT | _ON_OUR_OWN
-    return replace(
-        spec,
-        needs=entry.needs(spec.needs.gpus),
-        labels=(*spec.labels, *entry.words("LABELS")),
-        relations=entry.relations,
-        verdict=_DISABLED if entry.properties.get("DISABLED") else spec.verdict,
-        unsupported=tuple(
-            f"{name} on a test that rocmtest registered"
-            for name in entry.properties
-            if name not in applied and name[:1] != "_"
-        ),
-    )
-
-
-def _all_scheduled_as(entry: Entry, group: Group) -> list[TestSpec]:
-    return [_scheduled_as(entry, each) for each in group.tests() if isinstance(each, TestSpec)]

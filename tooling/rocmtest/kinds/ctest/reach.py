@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from rocmtest.kinds.ctest.entry import Entry
@@ -49,6 +50,17 @@ def reach_of(entry: Entry, command: Sequence[str]) -> Reach:
                     texts += filter(None, [_script_at(path, os.stat(path).st_mtime_ns)])
     programs = tuple(path for path in found if program_at(path) or _LIBRARY.search(path))
     return Reach(programs, bool(_BUILDS.search("\n".join(texts))))
+
+
+def programs_in(root: Path, entries: Sequence[Entry]) -> Iterator[str]:
+    """Yields the tree's own programs that the tests' commands name. They identify its build.
+
+    Every word is looked at, since a launcher or a script may come first. Data files do not count,
+    since a test may write them.
+    """
+    inside = f"{root.as_posix()}/"
+    words = {word.rpartition("=")[2] for entry in entries for word in entry.command}
+    return (word for word in words if word.startswith(inside) and program_at(word))
 
 
 @functools.lru_cache(maxsize=4096)

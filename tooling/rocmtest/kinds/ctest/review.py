@@ -3,6 +3,7 @@
 import re
 
 from rocmtest.kinds import hip_skip
+from rocmtest.kinds.catch2.versions import ALL_SKIPPED, is_version_2
 from rocmtest.kinds.ctest import evidence
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.expressions import (
@@ -14,15 +15,13 @@ from rocmtest.kinds.ctest.expressions import (
     line_of,
     unmatchable,
 )
-from rocmtest.kinds.ctest.frameworks import is_catch2_2, is_doctest, is_googletest
+from rocmtest.kinds.ctest.frameworks import is_doctest, is_googletest
 from rocmtest.kinds.ctest.tally import Tally, tally_of
 from rocmtest.model import Outcome, Verdict, naming
 from rocmtest.process import Finished
 
 NO_CASE_RAN = Verdict(Outcome.FAILED, "GoogleTest ran no case")
-#: The status of a Catch2 program whose cases all skipped.
-_CATCH2_ALL_SKIPPED = 4
-_USUAL_SKIP_CODES = (0, _CATCH2_ALL_SKIPPED, 77, 127)
+_USUAL_SKIP_CODES = (0, ALL_SKIPPED, 77, 127)
 #: With these, Catch2 prints no totals on its console.
 _CATCH2_ELSEWHERE = re.compile(r"-[a-z]*[?hltro]|--(list|help|reporter|out|libidentify|version)")
 _OTHER_REPORTER = r"<\?xml|##teamcity|:test-result:|(?m:^1\.\.\d+)"
@@ -60,7 +59,7 @@ def _of_a_failure(entry: Entry, finished: Finished) -> Verdict | None:
     ):
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
     has_expressions = entry.words(PASS) or entry.words(FAIL)
-    if finished.returncode == _CATCH2_ALL_SKIPPED and not has_expressions:
+    if finished.returncode == ALL_SKIPPED and not has_expressions:
         tally = tally_of(finished.log)
         is_clean = not (tally.failures or evidence.sanitizer_report(finished.log))
         if tally.framework == "Catch2" and 0 < tally.cases == tally.skipped and is_clean:
@@ -126,7 +125,9 @@ def _silent_framework(finished: Finished) -> str:
     is_brief = env.get("GTEST_BRIEF") == "1" or {"--gtest_brief", "--gtest_brief=1"} & {*words}
     if is_brief and is_googletest(finished.program):
         return "" if {"--gtest_list_tests", "--help"}.intersection(words) else "GoogleTest"
-    if not is_catch2_2(finished.program) or any(map(_CATCH2_ELSEWHERE.match, _arguments(finished))):
+    # Catch2 3 announces itself when it starts, so only version 2 can be silent.
+    is_catch2 = is_version_2(finished.program)
+    if not is_catch2 or any(map(_CATCH2_ELSEWHERE.match, _arguments(finished))):
         return ""
     return "" if "XML_OUTPUT_FILE" in env or finished.log.search(_OTHER_REPORTER) else "Catch2"
 

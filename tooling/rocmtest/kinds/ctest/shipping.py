@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestTree
-from rocmtest.kinds.ctest.reach import reach_of
+from rocmtest.kinds.ctest.reach import programs_in, reach_of
 from rocmtest.kinds.ctest.shipped import AMBIENT, library_folders_of
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
-from rocmtest.process.conventions import program_at
+from rocmtest.model import naming
 from rocmtest.workspace.build_identity import build_of
 from rocmtest.workspace.cmake import build_folder_around, cache_of, find_program
 from rocmtest.workspace.origin import origin_of_sources
@@ -30,7 +30,6 @@ from rocmtest.workspace.shipping.suite import ShippingError
 from rocmtest.workspace.tree import names_in
 
 _BUILDS = "it starts the build tool, which needs the build folder that was not shipped"
-_MOST_NAMED = 5
 
 
 class _Listed(CTestTree):
@@ -86,13 +85,14 @@ def ship_ctest(
         "tests": [_described(e, written.get(id(e), ()), faults.get(id(e), "")) for e in entries],
     }
     origin = origin_of_sources(Path(source), settings.environ)
-    identity = origin.build or build_of(_programs_in(tests, entries), settings.environ)
+    identity = origin.build or build_of(programs_in(tests, entries), settings.environ)
     identity = identity or build_of(contents.named & contents.binaries.keys(), settings.environ)
     suite = replace(shipment.suite, commit=origin.commit, branch=origin.branch, build=identity)
     unbuilt = [e.name for e in theirs if not (e.command or e.properties.get("DISABLED"))]
+    building = [e.name for e in theirs if id(e) in faults]
     remarks = [
-        *_about(unbuilt, "their programs are not built"),
-        *_about([e.name for e in theirs if id(e) in faults], "they start the build tool"),
+        *naming("these tests may not run, since their programs are not built", unbuilt),
+        *naming("these tests may not run, since they start the build tool", building),
         *(f"its tests will fail: {cause}" for cause in stale.values()),
     ]
     return Shipment(
@@ -192,15 +192,3 @@ def _described(entry: Entry, written: Sequence[str], fault: str) -> dict[str, An
     extras = {"declared_at": entry.declared_at, "fault": fault}
     unfound = {"written": written} if not entry.command else {}
     return {**fields, **unfound, **{key: value for key, value in extras.items() if value}}
-
-
-def _programs_in(tests: Path, entries: Sequence[Entry]) -> Iterator[str]:
-    """These are the ones that tell a run of the original tree which build it is of."""
-    words = {word.rpartition("=")[2] for entry in entries for word in entry.command}
-    return (word for word in words if word.startswith(f"{tests}/") and program_at(word))
-
-
-def _about(names: Sequence[str], cause: str) -> list[str]:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    listed = ", ".join(names[:_MOST_NAMED])
-    return [f"these tests may not run, since {cause}: {listed}{more}"] if names else []

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Inputs
 from rocmtest.kinds.batching.shared import PASSED, SharedProgram, Trial, Watcher
-from rocmtest.kinds.catch2.versions import major_in
+from rocmtest.kinds.catch2.versions import ALL_SKIPPED, major_in
 from rocmtest.kinds.ctest.cases import only_case_of, program_of
 from rocmtest.kinds.ctest.evidence import SANITIZER
 from rocmtest.kinds.ctest.expressions import FAIL, SKIP, first_match, line_of
@@ -17,8 +17,6 @@ from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.programs import LISTING_SECONDS
 from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 from rocmtest.process import CannotStart
-
-_CATCH2_SKIPPED = 4
 
 
 class _Discovered(SharedProgram):
@@ -74,9 +72,7 @@ class _Discovered(SharedProgram):
             return None  # Catch2 would print its failure.
         if own.outcome is not Outcome.SKIPPED:
             return said or PASSED
-        is_declared = (
-            said or test.payload.entry.properties.get("SKIP_RETURN_CODE") == _CATCH2_SKIPPED
-        )
+        is_declared = said or test.payload.entry.properties.get("SKIP_RETURN_CODE") == ALL_SKIPPED
         return own if is_declared or not self._inputs.options.strict_ctest else None
 
     def _said_by(self, output: str) -> Verdict | None:
