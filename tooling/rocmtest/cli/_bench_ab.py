@@ -39,22 +39,34 @@ def _required(_context: click.Context, _option: click.Parameter, given: Sequence
 @click.command("ab")
 @click.argument("base", type=_SIDE)
 @click.argument("head", type=_SIDE)
-@click.option("-k", "keywords", default="", metavar="EXPR", help="Choose by name, as in pytest.")
+@click.option(
+    "-k",
+    "keywords",
+    default="",
+    metavar="EXPR",
+    help="Run the benchmarks whose names match, as in pytest.",
+)
 @click.option(
     "--require",
     multiple=True,
     callback=_required,
     metavar="NAME[,NAME]",
-    help="Fail without a gpu, without the tools, or (lkg) for a score that could not be judged.",
+    help="Fail if there is no GPU (gpu), if a tool is missing (tools), or if a score "
+    "cannot be judged (lkg).",
 )
-@click.option("--gpu-pool", metavar="N[,N]", help="The devices to choose from. [default: all]")
+@click.option("--gpu-pool", metavar="N[,N]", help="Use only these GPUs. [default: all]")
 @click.option("--json", "form", flag_value="json", help="Print JSON.")
 @click.option("--markdown", "form", flag_value="markdown", help="Print Markdown.")
-@click.option("--output-dir", type=_options.FOLDER, help="Keep both, and the programs' output.")
+@click.option(
+    "--output-dir",
+    type=_options.FOLDER,
+    help="Write ab.json, ab.md and the programs' output to this folder.",
+)
 @click.option(
     "--config",
     type=TypedPath(),
-    help="For a side without a config.yml. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
+    help="Use this config.yml for a build that has none. [default: "
+    "$ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
 )
 def command(
     base: Path,
@@ -68,8 +80,9 @@ def command(
 ) -> None:
     """Measure two builds in turns, and exit with 1 if HEAD is slower than BASE.
 
-    Each is a folder with a config.yml, a project, a build tree, or a ROCm's bin. No history is read
-    or written. The exit status is 3 if it could not tell, and 2 after a mistake or an interrupt.
+    BASE and HEAD can each be a folder with a config.yml, a project, a build tree, or the bin folder
+    of a ROCm. The command does not read or write the history. It exits with 3 if it cannot reach a
+    verdict, and with 2 after bad input or an interrupt.
     """
     try:
         settings, wanted = Settings.read(), _matcher(keywords)
@@ -82,7 +95,7 @@ def command(
         _show(comparison.report, form, output_dir, settings)
     except (RocmtestError, OSError, KeyboardInterrupt) as error:
         refusal = RocmtestError(str(error) or "interrupted")
-        refusal.exit_code = _MISTAKE  # so that CI can tell it from a regression
+        refusal.exit_code = _MISTAKE  # CI must be able to tell this from a regression.
         raise refusal from error
     _raise_unless_passed(comparison.report, require)
 

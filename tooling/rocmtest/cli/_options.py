@@ -22,32 +22,40 @@ build_dir = click.option(
     "--build-dir",
     type=FOLDER,
     default=lambda: default_build_dir(Settings.read()),
-    help="The build folder. [default: $ROCPROFSYS_BUILD_DIR, the project's build, or ./build]",
+    help="Use this build folder. [default: $ROCPROFSYS_BUILD_DIR, the project's build, or ./build]",
 )
-jobs = click.option("--jobs", "-j", type=click.IntRange(min=1), help="Compilers to run at once.")
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), help="Run this many compilers at once."
+)
 
 
 def hit_selection(handler: Handler) -> Handler:
     for name in ("lib-type", "compiler", "runtime"):
         clause = "EXCLUDE_HIP_" + name.upper().replace("-", "_")
-        handler = click.option(f"--{name}", help=f"What {clause} is compared with.")(handler)
+        handler = click.option(
+            f"--{name}", help=f"Leave out the HIT tests whose {clause} clause has this value."
+        )(handler)
     return handler
 
 
 def compiler_options(handler: Handler) -> Handler:
     options = [
         click.option(
-            "--platform", help=f"{one_of(PLATFORM_NAMES)}. [default: follows the GPU found]"
+            "--platform",
+            help=f"Build for {one_of(PLATFORM_NAMES)}. [default: that of this machine's GPU]",
         ),
         click.option(
-            "--arch", multiple=True, help="Such as gfx90a or sm_90. [default: those found]"
+            "--arch",
+            multiple=True,
+            help="Build for this architecture, such as gfx90a or sm_90. [default: those of "
+            "this machine's GPUs]",
         ),
-        click.option("--build-type", help="Release, RelWithDebInfo, Debug or MinSizeRel."),
+        click.option("--build-type", help="Build as Release, RelWithDebInfo, Debug or MinSizeRel."),
         click.option(
             "--sanitize",
             multiple=True,
             metavar="LIST",
-            help="Any of address, undefined and gpu, or none.",
+            help="Build with these sanitizers: address, undefined or gpu. `none` turns them off.",
         ),
     ]
     for option in reversed(options):
@@ -60,10 +68,16 @@ def build_options(handler: Handler) -> Handler:
 
     @compiler_options
     @click.option(
-        "--hit", multiple=True, metavar="[LABEL=]ROOT", help="Build this HIT tree, not the suites."
+        "--hit",
+        multiple=True,
+        metavar="[LABEL=]ROOT",
+        help="Build this tree of HIT (HIP Integrated Tester) sources instead of the "
+        "bundled suites.",
     )
     @hit_selection
-    @click.option("--define", "-D", multiple=True, metavar="NAME=VALUE", help="For CMake.")
+    @click.option(
+        "--define", "-D", multiple=True, metavar="NAME=VALUE", help="Pass this definition to CMake."
+    )
     @functools.wraps(handler)
     def with_options(**values: Any) -> None:
         options = BuildOptions(

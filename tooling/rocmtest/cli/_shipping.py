@@ -1,4 +1,4 @@
-"""The options that `install` and `package` share, and what both do with them."""
+"""The options that `install` and `package` share, and the shipment that is made from them."""
 
 import functools
 import os
@@ -33,9 +33,14 @@ class Wanted(NamedTuple):
     test_config: Path | None
 
     def shipment(self, settings: Settings) -> Shipment | None:
-        """None if no suite was named. It prints what the user should know about the suite."""
+        """Returns the shipment, or None if no suite was named.
+
+        It also prints the suite's warnings.
+        """
         if self.ctest and self.pytest:
-            raise click.UsageError("--ctest and --pytest each make a suite; give one at a time")
+            raise click.UsageError(
+                "--ctest and --pytest cannot be combined; ship one suite at a time"
+            )
         given = [name for name, value in self._asdict().items() if value not in (None, ())]
         if given and not (self.ctest or (self.pytest and not self.ctest_config)):
             needed = "--ctest" if self.pytest else "--ctest or --pytest"
@@ -50,12 +55,13 @@ class Wanted(NamedTuple):
             tests = Path(os.path.abspath(str(self.ctest)))
             if names_in(build := build_folder_around(tests) or tests):
                 raise ShippingError(
-                    f"{build} includes RocmTest, so `rocmtest install --build-dir {build}` ships "
-                    "all its tests, and those from add_test among them"
+                    f"{build} includes RocmTest, so run `rocmtest install --build-dir {build}` "
+                    "instead; that ships all its tests, including those from add_test"
                 )
             shipment = ship_ctest(tests, request, settings, self.ctest_config)
         if rules := shipment.sources.get(shipment.suite.rules):
-            read_rules(Path(rules.path))  # A mistake must not wait for the test machine.
+            # A mistake in the file must show now, and not on the test machine.
+            read_rules(Path(rules.path))
             click.echo(f"-- Known failures and rules: {rules.path}")
         for line in shipment.warnings():
             click.echo(f"-- Warning: {line}")
@@ -74,14 +80,21 @@ def suite_options(handler: _options.Handler) -> _options.Handler:
         help="Ship the tests of this built CTest tree.",
     )
     @click.option("--pytest", type=_options.FOLDER, metavar="DIR", help="Ship this pytest suite.")
-    @click.option("--ctest-config", metavar="NAME", help="The configuration, as ctest -C.")
-    @click.option("--name", help="As in NAME-tests.pyz. [default: the project's]")
-    @click.option("--include", multiple=True, metavar="GLOB", help="Also carry these paths.")
-    @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these paths out.")
+    @click.option(
+        "--ctest-config", metavar="NAME", help="Ship this configuration, as ctest -C names it."
+    )
+    @click.option("--name", help="Call the file NAME-tests.pyz. [default: the project's name]")
+    @click.option(
+        "--include", multiple=True, metavar="GLOB", help="Also ship the paths that match."
+    )
+    @click.option(
+        "--exclude", multiple=True, metavar="GLOB", help="Leave out the paths that match."
+    )
     @click.option(
         "--test-config",
         type=TypedPath(dir_okay=False, exists=True),
-        help="The suite's rocmtest.toml. [default: this folder's, or else the sources']",
+        help="Ship this rocmtest.toml. [default: the one in this folder, or else the one "
+        "in the sources]",
     )
     @functools.wraps(handler)
     def with_options(**values: Any) -> None:

@@ -10,7 +10,7 @@ from rocmtest.model import ExitStatus
 from rocmtest.process.conventions import require_linux
 from rocmtest.system.node_check import ALLOW_UNREAD_COUNTERS, ALLOW_UNREAD_LOG
 
-#: They test ROCm's libraries and profilers, and would take hours on every device.
+#: These tests are about ROCm's libraries and profilers, and would take hours on every device.
 _NOT_OF_THE_NODE = (
     *("rocprofsys/", "rocprofv3/", "functional/test_functional.py::miopen_driver_conv::"),
     *(
@@ -21,11 +21,26 @@ _NOT_OF_THE_NODE = (
 
 
 @click.command("accept-node", context_settings={"ignore_unknown_options": True})
-@click.option("--expect-gpus", metavar="GPUS", help="What the machine must have, as in 8xgfx942.")
-@click.option("--minutes", default="5", metavar="N", help="Of sustained load; 5 by default.")
-@click.option("--emulate", metavar="ARCH[:COUNT]", help="Try it on emulated GPUs.")
-@click.option(ALLOW_UNREAD_COUNTERS, is_flag=True, help="Do without some error counters.")
-@click.option(ALLOW_UNREAD_LOG, is_flag=True, help="Do without the kernel's log.")
+@click.option(
+    "--expect-gpus",
+    metavar="GPUS",
+    help="Fail unless the machine has exactly these GPUs, such as 8xgfx942.",
+)
+@click.option(
+    "--minutes",
+    default="5",
+    metavar="N",
+    help="Keep each GPU under load for N minutes. [default: 5]",
+)
+@click.option("--emulate", metavar="ARCH[:COUNT]", help="Run on emulated GPUs, such as gfx942:2.")
+@click.option(
+    ALLOW_UNREAD_COUNTERS,
+    is_flag=True,
+    help="Accept the machine even if its error counters cannot be read.",
+)
+@click.option(
+    ALLOW_UNREAD_LOG, is_flag=True, help="Accept the machine even if its kernel log cannot be read."
+)
 @click.argument("run_args", nargs=-1, type=click.UNPROCESSED)
 @click.pass_context
 def command(
@@ -37,10 +52,13 @@ def command(
     allow_unread_kernel_log: bool,
     run_args: Sequence[str],
 ) -> None:
-    """Test every GPU of this machine, and every link between two. Also takes a run's options."""
+    """Test every GPU of this machine, and every link between two.
+
+    It accepts all options of `rocmtest run`. -m restricts the tests further.
+    """
     require_linux("accept-node, which needs the built suites,")
     run_args, marks = list(run_args), "gpu"
-    while "-m" in run_args[:-1]:  # it would take the place of ours
+    while "-m" in run_args[:-1]:  # pytest obeys only the last -m, so the two are joined.
         at = run_args.index("-m")
         marks = f"gpu and ({run_args[at + 1]})" if run_args[at + 1] else "gpu"
         del run_args[at : at + 2]

@@ -50,14 +50,15 @@ config_option: Callable[[Callable[..., None]], Callable[..., None]] = click.opti
     "--extended-config",
     type=TypedPath(),
     callback=_load,
-    help="config.yml, or its folder. [default: $ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
+    help="Read this config.yml, or the one in this folder. [default: "
+    "$ROCMTEST_EXTENDED_CONFIG or ./config.yml]",
 )
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group("bench")
 def command() -> None:
-    """Compare two builds, read benchmark output, and work with the history of scores."""
+    """Compare builds, and work with the scores of benchmarks."""
 
 
 command.add_command(_bench_ab.command)
@@ -69,7 +70,7 @@ command.add_command(_bench_ab.command)
 @click.option(
     "--max-norm-error",
     type=click.FloatRange(min=0),
-    help="A larger norm_error is a wrong result. [default: from config.yml, or 0.01]",
+    help="Count a result as wrong if its norm_error is larger. [default: from config.yml, or 0.01]",
 )
 @config_option
 def parse(tool: str, file: IO[bytes], max_norm_error: float | None, config: Config) -> None:
@@ -85,7 +86,12 @@ def parse(tool: str, file: IO[bytes], max_norm_error: float | None, config: Conf
 
 @command.command()
 @click.argument("patterns", nargs=-1, metavar="[NAME]...")
-@click.option("--last", type=click.IntRange(1, 10**9), default=20, help="How many. [default: 20]")
+@click.option(
+    "--last",
+    type=click.IntRange(1, 10**9),
+    default=20,
+    help="List this many runs, or scores of each benchmark. [default: 20]",
+)
 @_as_json
 @config_option
 def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -> None:
@@ -124,13 +130,18 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
 @command.command()
 @click.argument("before", metavar="RUN")
 @click.argument("after", metavar="RUN")
-@click.option("--check", is_flag=True, help="Exit with 1 on a regression, or 3 if it cannot tell.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit with 1 after a regression, or with 3 if there is no verdict.",
+)
 @_as_json
 @config_option
 def compare(before: str, after: str, check: bool, as_json: bool, config: Config) -> None:
-    """Compare two runs. A RUN is an id or its start, a CI run, a commit, latest or previous.
+    """Compare the scores of two runs.
 
-    A positive change is for the better.
+    A RUN is a run's id or the start of one, a CI run, a commit, `latest` or `previous`. A positive
+    change is an improvement.
     """
     with open_history(config.results_dir) as store:
         sides = [store.find_runs(before), store.find_runs(after)]
@@ -194,16 +205,22 @@ def compare(before: str, after: str, check: bool, as_json: bool, config: Config)
 
 @command.command()
 @click.argument("patterns", nargs=-1, metavar="[NAME]...")
-@click.option("--run", help="Adopt the scores of this run. [default: the latest of each]")
-@click.option("--server", metavar="URL", help="Accept there. [default: $BENCHMARK_DB_URL, if set]")
+@click.option(
+    "--run", help="Accept the scores of this run. [default: the latest score of each benchmark]"
+)
+@click.option(
+    "--server",
+    metavar="URL",
+    help="Accept the scores on this server. [default: $BENCHMARK_DB_URL, if set]",
+)
 @click.option("--gone", is_flag=True, help="Accept that these benchmarks were removed.")
 @config_option
 def accept(
     patterns: Sequence[str], run: str | None, server: str | None, gone: bool, config: Config
 ) -> None:
-    """Start the baselines of the NAMEs afresh from their latest scores.
+    """Make the latest scores of these benchmarks their new baselines.
 
-    With no NAME, adopt every score that failed as a regression.
+    Without a NAME, it accepts every score that failed as a regression.
     """
     if gone and (run or not patterns):
         raise click.UsageError("--gone takes the NAMEs of the removed benchmarks, and no --run")
@@ -219,7 +236,8 @@ def accept(
         if api and not (patterns or run) and not is_local:
             raise RocmtestError("the history is shared, so give a NAME or --run")
         if api and (run in ("latest", "previous") or not (patterns or run)):
-            run = store.find_runs(run or "latest")[0].id  # ours, not some other machine's
+            # The server's latest run may be another machine's.
+            run = store.find_runs(run or "latest")[0].id
     adopted: dict[str, list[str]] = {}
     if api:
         # The runs that wait here are meant for the configured server alone.

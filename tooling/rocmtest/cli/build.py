@@ -14,9 +14,10 @@ from rocmtest.workspace import steps
 @_options.build_dir
 @_options.jobs
 def command(options: steps.BuildOptions, build_dir: Path, jobs: int | None) -> None:
-    """Configure and compile the test programs, or the CMake project in this folder.
+    """Compile the test programs, or this folder's CMake project.
 
-    A build folder remembers its options. Exits with 3 if only some targets failed.
+    It configures the build folder if necessary, and the folder remembers its options. The command
+    exits with 3 if only some targets failed.
     """
     settings = Settings.read()
     steps.configure(build_dir, options, settings, only_if_needed=True)

@@ -22,7 +22,10 @@ runpy.{function}(sys.argv[0], run_name="__main__")
 @click.command("ctest-dir")
 @click.pass_obj
 def command(entry_point: EntryPoint | None) -> None:
-    """Print a folder for PATH that has our `ctest`."""
+    """Print a folder for PATH in which `ctest` is rocmtest.
+
+    Put the folder first on PATH, and a script that calls `ctest` runs `rocmtest ctest` instead.
+    """
     from rocmtest.cli._ctest.real import MARK
 
     pyz = entry_point.pyz if entry_point else ""
@@ -37,7 +40,7 @@ def command(entry_point: EntryPoint | None) -> None:
 
 
 def _write_program(script: str, folder: Path) -> None:
-    """It is made as pip makes a command. On Windows only an .exe is found by its bare name."""
+    """Makes the program as pip would, since Windows finds only an .exe by its bare name."""
     from distlib.scripts import ScriptMaker, enquote_executable
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -28,7 +28,7 @@ from rocmtest.text import readable
 
 @click.group("history")
 def command() -> None:
-    """Keep the results of tests, and ask which are failing, flaky or slower."""
+    """Store results, and find failing, flaky or slower tests."""
 
 
 def _moment(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
@@ -40,11 +40,23 @@ def _moment(_context: click.Context, _option: click.Parameter, text: str | None)
 
 @command.command()
 @click.argument("paths", nargs=-1, required=True, type=TypedPath(), metavar="PATH...")
-@click.option("--arch", default="", envvar=ARCH_VARIABLE, help="Where they ran, such as gfx942.")
-@click.option("--os", "system", default="", help="Such as linux or windows.")
-@click.option("--commit", default="", help="What they tested.")
-@click.option("--branch", default="", help="The branch of that commit.")
-@click.option("--started", callback=_moment, metavar="TIME", help="As in 2027-01-31T02:00.")
+@click.option(
+    "--arch",
+    default="",
+    envvar=ARCH_VARIABLE,
+    help="Store the runs under this architecture, such as gfx942.",
+)
+@click.option(
+    "--os", "system", default="", help="Store the runs under this OS, such as linux or windows."
+)
+@click.option("--commit", default="", help="Record this as the commit that the runs tested.")
+@click.option("--branch", default="", help="Record this as the branch of that commit.")
+@click.option(
+    "--started",
+    callback=_moment,
+    metavar="TIME",
+    help="Record this as their start time, such as 2027-01-31T02:00.",
+)
 @config_option
 def add(
     paths: Sequence[Path],
@@ -55,9 +67,10 @@ def add(
     started: float | None,
     config: Config,
 ) -> None:
-    """Store runs. A PATH is an output folder, a JUnit file, or a folder with any of those.
+    """Add finished runs to the history.
 
-    The options overrule what the results say of themselves. A JUnit file seldom says it.
+    A PATH is an output folder, a JUnit file, or a folder that contains such files and folders. The
+    options override what the results themselves record. A JUnit file seldom records any of it.
     """
     keeper, faults = Keeper.of(config, Settings.read().environ), 0
     arch, system, commit, branch = (readable(t).strip() for t in (arch, system, commit, branch))
@@ -98,16 +111,24 @@ def _stored(keeper: Keeper, file: Path, nights: Sequence[Night]) -> str:
 
 def _question(name: str, text: str) -> click.Command:
     @command.command(name, help=text)
-    @click.option("--arch", default="", help="Only this architecture, such as gfx942 or gfx11X.")
-    @click.option("--os", default="", help="Only this OS.")
-    @click.option("--branch", default="", help="The runs of this branch, which were set aside.")
+    @click.option(
+        "--arch", default="", help="Show only this architecture, such as gfx942 or gfx11X."
+    )
+    @click.option("--os", default="", help="Show only this OS.")
+    @click.option(
+        "--branch",
+        default="",
+        help="Show the runs of this branch, which are set aside from the main history.",
+    )
     @click.option(
         "--last",
         type=click.IntRange(1, MOST_RESULTS),
         default=LAST,
-        help=f"How many of each test's results to look at. [default: {LAST}]",
+        help=f"Look at this many of each test's latest results. [default: {LAST}]",
     )
-    @click.option("--local", is_flag=True, help="Ask the results folder, and not the server.")
+    @click.option(
+        "--local", is_flag=True, help="Ask the local results folder instead of the server."
+    )
     @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
     @config_option
     def ask(local: bool, as_json: bool, config: Config, **scope: Any) -> None:
@@ -119,7 +140,9 @@ def _question(name: str, text: str) -> click.Command:
             check_format(Path(source), answer["format"], FORMAT)
             lines = [json.dumps(answer, indent=2)] if as_json else list(lines_of(name, answer))
         except (*DAMAGE, IndexError) as error:
-            raise RocmtestError(f"the answer from {source} has another form") from error
+            raise RocmtestError(
+                f"the answer from {source} is not in the expected format"
+            ) from error
         if not (as_json or answer.get("places")):
             lines.append(one_line(f"`rocmtest history add DIR` or `run --record` adds to {source}"))
         click.echo("\n".join(lines))
@@ -128,7 +151,7 @@ def _question(name: str, text: str) -> click.Command:
 
 
 def _answer(keeper: Keeper, question: str, scope: Scope) -> tuple[str, Answer]:
-    """It comes after the address or the folder that gave it."""
+    """Returns the address or the folder that answered, and the answer."""
     if keeper.api:
         from rocmtest.history.client import ApiError, Refused
 
@@ -149,5 +172,9 @@ _question("flaky", "List the tests that fail by chance.")
 _question("slower", "List the tests that have become slower, at once or little by little.")
 _question("matrix", "List the tests whose outcome differs between architectures or systems.")
 click.argument("name")(
-    _question("show", "Show one test's results. NAME may be a glob, or a part that only it has.")
+    _question(
+        "show",
+        "Show one test's results. NAME can be a glob, or any part of the name that "
+        "no other test has.",
+    )
 )

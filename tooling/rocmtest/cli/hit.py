@@ -29,14 +29,16 @@ _roots = click.argument("roots", nargs=-1, required=True, metavar="[LABEL=]ROOT.
 
 @click.group("hit")
 def command() -> None:
-    """Look at a tree of HIT-annotated sources."""
+    """Inspect HIT (HIP Integrated Tester) directives in sources."""
     require_linux("HIT")
 
 
 @command.command("list")
 @_roots
 @click.option(
-    "--platform", help=f"{one_of(PLATFORM_NAMES + OLD_PLATFORM_NAMES)}. [default: the GPU's]"
+    "--platform",
+    help=f"List the tests for {one_of(PLATFORM_NAMES + OLD_PLATFORM_NAMES)}. [default: "
+    "that of this machine's GPU]",
 )
 @_options.hit_selection
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -71,7 +73,7 @@ def list_tests(roots: Sequence[str], platform: str | None, as_json: bool, **rest
 
 @command.command("check")
 @_roots
-@click.option("--platform", help="Check for this one alone. [default: all that the tree knows]")
+@click.option("--platform", help="Check only for this platform. [default: all that the tree knows]")
 @_options.hit_selection
 def check_tree(roots: Sequence[str], platform: str | None, **rest: str) -> None:
     """Report mistakes in directives, and exit with 1 if there are any."""

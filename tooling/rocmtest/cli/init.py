@@ -22,11 +22,13 @@ def _folder(context: click.Context, argument: click.Parameter, text: str) -> Pat
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", callback=_folder)
-@click.option("--name", help="As in share/NAME/tests/NAME-tests.pyz. [default: from DIR]")
+@click.option(
+    "--name", help="Use this name in share/NAME/tests/NAME-tests.pyz. [default: from DIR]"
+)
 def command(folder: Path, name: str | None) -> None:
-    """Start a project of your own, with a HIP test, a Python test and a benchmark.
+    """Create a project with example tests.
 
-    Files that are there already are kept.
+    The project has a HIP test, a Python test and a benchmark. Existing files are kept.
     """
     require_linux("init, whose project must be built,")
     project, kept = new_project(folder, name), []

@@ -20,10 +20,13 @@ from rocmtest.workspace.tree import names_in, tests_folder
 
 @click.command("install")
 @_options.build_dir
-@click.option("--prefix", type=_options.FOLDER, required=True, help="Where to install.")
+@click.option("--prefix", type=_options.FOLDER, required=True, help="Install under this folder.")
 @suite_options
 def command(build_dir: Path, prefix: Path, wanted: Wanted) -> None:
-    """Install tests, with the .pyz that runs them on another machine."""
+    """Install tests, so that another machine can run them.
+
+    It copies the tests into the prefix, together with a .pyz file that runs them with Python alone.
+    """
     settings = Settings.read()
     if not (wanted.ctest or wanted.pytest or names_in(build_dir)):
         wanted = wanted._replace(ctest=build_dir if (build_dir / TESTFILE).is_file() else None)

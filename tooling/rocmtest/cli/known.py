@@ -42,13 +42,15 @@ def _default_file() -> Path:
 
 
 def _shared_options(handler: Handler) -> Handler:
-    handler = click.option("--dry-run", is_flag=True, help="Show the changes only.")(handler)
+    handler = click.option(
+        "--dry-run", is_flag=True, help="Show the changes, but do not write them."
+    )(handler)
     handler = click.option(
         "--test-config",
         "path",
         type=TypedPath(dir_okay=False),
         default=_default_file,
-        help=f"The file to change. [default: the project's, or ./{CONFIG_NAME}]",
+        help=f"Change this file. [default: the project's, or ./{CONFIG_NAME}]",
     )(handler)
     return click.argument(
         "runs", nargs=-1, required=True, type=TypedPath(), callback=_read, metavar="DIR..."
@@ -57,7 +59,7 @@ def _shared_options(handler: Handler) -> Handler:
 
 @contextmanager
 def _editing(path: Path, dry_run: bool) -> Iterator[ConfigFile]:
-    """The jobs of several architectures may edit one file at the same time."""
+    """Opens the file under a lock, since the jobs of several architectures may edit it at once."""
     with FileLock(Settings.read().cache_dir / "known.lock"):
         file = ConfigFile(path)
         yield file
@@ -77,9 +79,15 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--reason", required=True, help="Why they fail, or where that is tracked.")
-@click.option("--quarantine", is_flag=True, help="Let them pass as well as fail.")
-@click.option("--until", type=click.DateTime(["%Y-%m-%d"]), help="The last day of the excuse.")
+@click.option("--reason", required=True, help="Say why the tests fail, or where that is tracked.")
+@click.option(
+    "--quarantine",
+    is_flag=True,
+    help="Quarantine the tests, so that neither a pass nor a failure fails a run.",
+)
+@click.option(
+    "--until", type=click.DateTime(["%Y-%m-%d"]), help="Let the entries expire after this day."
+)
 @_shared_options
 def add(
     runs: Runs,
@@ -91,8 +99,8 @@ def add(
 ) -> None:
     """Record the failures of these runs as known on their architecture.
 
-    Each DIR is an output folder or its results.json. Exits with 1 if something would still fail
-    those runs.
+    Each DIR is an output folder or its results.json. The command exits with 1 if those runs would
+    still fail.
     """
     if not reason.strip():
         raise click.BadParameter("it must not be empty", param_hint="--reason")
@@ -113,7 +121,8 @@ def add(
 def prune(runs: Runs, path: Path, dry_run: bool) -> None:
     """Remove the known failures that passed in these runs, or no longer exist.
 
-    Each DIR is an output folder or its results.json. An entry stays unless the runs can tell.
+    Each DIR is an output folder or its results.json. An entry stays unless these runs show that it
+    is no longer needed.
     """
     if not path.exists():
         raise RocmtestError(f"{path} does not exist; name the file with --test-config")

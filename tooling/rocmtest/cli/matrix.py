@@ -22,22 +22,52 @@ from rocmtest.config.settings import Settings, parse_switch
 
 
 def _words(text: str) -> list[str]:
-    """From a list with commas, or the JSON list that GitHub makes of labels."""
+    """Splits a list with commas, or the JSON list that GitHub makes of labels."""
     return re.findall(r"""[^\s,;\[\]"']+""", text)
 
 
 @click.command("matrix")
-@click.option("--event", help="Such as pull_request or schedule. [default: $GITHUB_EVENT_NAME]")
-@click.option("--extended/--no-extended", default=None, help="[default: $RUN_EXTENDED_TESTS]")
-@click.option("--platform", type=click.Choice(["linux", "windows"], False), default="linux")
-@click.option("--families", help="GPU families, with commas. [default: $AMDGPU_FAMILIES]")
-@click.option("--projects", help="Only these jobs or suites. [default: $PROJECTS_TO_TEST]")
-@click.option("--labels", help="Only those of its test:NAME labels. [default: $TEST_LABELS]")
-@click.option("--runs-on", default="", help="For families without test-runs-on in config.yml.")
-@click.option("--benchmark-runs-on", default="", help="Likewise. [default: no benchmarks]")
+@click.option(
+    "--event",
+    help="Name the event that started the workflow, such as pull_request or schedule. "
+    "[default: $GITHUB_EVENT_NAME]",
+)
+@click.option(
+    "--extended/--no-extended",
+    default=None,
+    help="Add the benchmarks and functional tests. [default: $RUN_EXTENDED_TESTS]",
+)
+@click.option(
+    "--platform",
+    type=click.Choice(["linux", "windows"], False),
+    default="linux",
+    help="Make jobs for this OS. [default: linux]",
+)
+@click.option(
+    "--families",
+    help="Make jobs for these GPU families, separated by commas. [default: $AMDGPU_FAMILIES]",
+)
+@click.option("--projects", help="Include only these jobs or suites. [default: $PROJECTS_TO_TEST]")
+@click.option(
+    "--labels",
+    help="Include only the jobs that these test:NAME labels name. [default: $TEST_LABELS]",
+)
+@click.option(
+    "--runs-on",
+    default="",
+    help="Use this runner for a family that has no test-runs-on in config.yml.",
+)
+@click.option(
+    "--benchmark-runs-on",
+    default="",
+    help="Use this runner for a family that has no benchmark-runs-on. [default: no benchmarks]",
+)
 @config_option
 def command(extended: bool | None, platform: str, config: Config, **given: str | None) -> None:
-    """Print the GitHub Actions matrix, and add it to $GITHUB_OUTPUT as `matrix`."""
+    """Print the matrix of jobs for GitHub Actions.
+
+    It also adds the matrix to $GITHUB_OUTPUT as `matrix`.
+    """
     environ = Settings.read().environ
 
     def option(name: str, variable: str) -> str:

@@ -14,10 +14,19 @@ from rocmtest.workspace.sources import suites_folder
 
 
 @click.command("package")
-@click.option("--dist-dir", type=_options.FOLDER, default="dist", show_default=True)
+@click.option(
+    "--dist-dir",
+    type=_options.FOLDER,
+    default="dist",
+    show_default=True,
+    help="Write the file here.",
+)
 @suite_options
 def command(dist_dir: Path, wanted: Wanted) -> None:
-    """Build the .pyz alone, or one that holds a whole CTest tree or pytest suite."""
+    """Build a single .pyz file that runs with Python alone.
+
+    With --ctest or --pytest, the file also holds that CTest tree or pytest suite.
+    """
     settings = Settings.read()
     if shipment := wanted.shipment(settings):
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:

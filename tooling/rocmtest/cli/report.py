@@ -18,7 +18,7 @@ _PATH = TypedPath()
 
 
 def _read(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Run | None:
-    """As a usage error, since the exit status 1 is a verdict."""
+    """Reads a run. A failure is a usage error, since the exit status 1 would be a verdict."""
     try:
         return read_output(path, as_baseline=True) if path else None
     except (RocmtestError, OSError) as error:
@@ -27,13 +27,18 @@ def _read(_context: click.Context, _parameter: click.Parameter, path: Path | Non
 
 @click.group("report")
 def command() -> None:
-    """Work with the results of runs."""
+    """Merge and compare the results of runs."""
 
 
 @command.command("merge")
 @click.argument("runs", nargs=-1, required=True, type=_PATH)
 @click.option(
-    "--output-dir", "-o", type=_options.FOLDER, default="merged-results", show_default=True
+    "--output-dir",
+    "-o",
+    type=_options.FOLDER,
+    default="merged-results",
+    show_default=True,
+    help="Write the merged reports here.",
 )
 @click.option("--junit-xml", type=_PATH, help="Also write JUnit XML here.")
 @click.option(
@@ -45,10 +50,11 @@ def command() -> None:
     help="Report what changed since this run.",
 )
 def merge(runs: Sequence[Path], output_dir: Path, junit_xml: Path | None, old: Run | None) -> None:
-    """Join shards, each an output folder or its results.json, into one result.
+    """Merge the results of shards into one report.
 
-    Fails if a test failed, is missing or ran twice. A run that --rerun-from made of one of them
-    takes the place of what failed or never finished there.
+    Each of the RUNS is an output folder or its results.json. The merge fails if a test failed, is
+    missing or ran twice. If you also name a run that was made with --rerun-from, its results
+    replace the tests that failed or never finished in the first run.
     """
     environ = Settings.read().environ
     raise SystemExit(

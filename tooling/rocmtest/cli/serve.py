@@ -13,20 +13,28 @@ from rocmtest.text import readable
 
 
 @click.command("serve")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Listen on this address.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8750, show_default=True, help="0 picks one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8750,
+    show_default=True,
+    help="Listen on this port. 0 picks a free one.",
 )
 @click.option(
     "--max-body-mb",
     type=click.IntRange(1, 1024),
     default=16,
     show_default=True,
-    help="The largest upload.",
+    help="Refuse an upload that is larger than this.",
 )
 @config_option
 def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
-    """Share the history of scores and tests, and show it. Writing needs the key in API_KEY."""
+    """Serve the history of scores and tests over HTTP.
+
+    It shows the history as web pages, and accepts uploads from clients that have the key in
+    API_KEY.
+    """
     try:
         from waitress.server import create_server  # type: ignore[import-untyped,unused-ignore]
 
@@ -37,7 +45,7 @@ def command(host: str, port: int, max_body_mb: int, config: Config) -> None:
         ) from error
     folder, write = config.results_dir, bool(config.api_key)
     with open_history(folder, write=write), open_store(folder):
-        pass  # a history that cannot be used shows now
+        pass  # A history that cannot be used is reported before the server starts.
     limit = max_body_mb << 20
     app = create_app(folder, config.api_key, limit)
     try:

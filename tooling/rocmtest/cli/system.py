@@ -15,7 +15,10 @@ from rocmtest.workspace.platforms import default_platform
 @click.command("system")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(as_json: bool) -> None:
-    """Show this machine's OS, CPU, GPUs and ROCm, and what each probe said."""
+    """Show this machine's OS, CPU, GPUs and ROCm.
+
+    It also shows what each of the tools that look for GPUs has answered.
+    """
     settings = Settings.read()
     machine = detect(settings, thorough=True)
     inventory = take_inventory(settings, machine.gpus)

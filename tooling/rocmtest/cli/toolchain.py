@@ -18,7 +18,10 @@ from rocmtest.workspace.cmake_toolchain import Choice, write_cmake_toolchain
 def command(
     platform: str | None, arch: Sequence[str], build_type: str | None, sanitize: Sequence[str]
 ) -> None:
-    """Print a folder with bin/hipcc and toolchain.cmake, for Makefiles and plain CMake."""
+    """Print a folder with bin/hipcc and toolchain.cmake.
+
+    Use these files to build a Makefile or a plain CMake project with rocmtest's compilers.
+    """
     from filelock import FileLock
 
     require_linux("building tests")

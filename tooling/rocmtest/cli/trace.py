@@ -44,7 +44,9 @@ def command() -> None:
 
 @command.command()
 @click.argument("file", type=_FILE)
-@click.option("--top", default=10, type=click.IntRange(1), show_default=True, help="Names to list.")
+@click.option(
+    "--top", default=10, type=click.IntRange(1), show_default=True, help="List this many names."
+)
 def summary(file: Path, top: int) -> None:
     """Show the time by category, and the top names."""
     content = read_any(file)

@@ -30,7 +30,7 @@ class LoadKind(Kind):
         "--load-minutes": {
             "type": _minutes,
             "metavar": "N",
-            "help": "add a test that keeps a GPU and half of its memory busy for so long",
+            "help": "Add a test that keeps a GPU and half of its memory busy for N minutes.",
         }
     }
     MARKERS = {"load": "the sustained load of --load-minutes"}

@@ -10,12 +10,16 @@ from rocmtest.run.option_table import GROUPS, our_options
 from rocmtest.run.options import Options
 
 _ABOUT = """\
-Runs tests, and writes JUnit, JSON and an HTML page. Name a CTest tree or a test program with the
-options below, or give the paths or ids of pytest tests. With neither, it runs the tests of the
-rocmtest or CMake project that you are in, or else rocmtest's own suites."""
+Runs tests, and writes their results as JUnit, JSON and an HTML page.
+
+Name a CTest build folder with --ctest, a test program with --gtest or --catch2, or pytest tests by
+their paths or ids. If you name none, it runs the tests of the rocmtest or CMake project that you
+are in. Outside a project, it runs rocmtest's own suites."""
 _MORE = """\
-Every option of pytest and of its plugins works too, and --pytest-help lists those.
-Exit status: 0 passed, 1 failed, 2 interrupted, 3 internal error, 4 refused, 5 nothing checked."""
+Every option of pytest and of its plugins works too. --pytest-help lists them.
+
+The exit status is 0 if the run passed, 1 if it failed, 2 if it was interrupted, 3 after an
+internal error, 4 if it was refused (as for a wrong option), and 5 if nothing was checked."""
 _SLOTS_FOR_EACH_GPU = 16
 #: What people who come from ctest type, and what it means here.
 _SPELLINGS = {

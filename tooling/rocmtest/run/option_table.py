@@ -1,4 +1,4 @@
-"""The one table of a run's options. It feeds both doors, the help and the reference's selftest."""
+"""The one table of a run's options. The direct door, pytest's door and the help all read it."""
 
 import argparse
 import re
@@ -28,7 +28,9 @@ def _value(metavar: str, text: str, **more: Any) -> Option:
 
 
 def _values(metavar: str, text: str, **more: Any) -> Option:
-    return _value(metavar, f"{text}; may be repeated", action="append", default=[], **more)
+    return _value(
+        metavar, f"{text} This option can be repeated.", action="append", default=[], **more
+    )
 
 
 def _of_kinds(*names: str) -> dict[str, Option]:
@@ -51,27 +53,35 @@ def _slots(text: str) -> int:
     return int(text)
 
 
-#: pytest has these too. Through its door they are its own, and have the same `dest` there.
+#: pytest has these options too. When pytest runs, it parses them itself, into the same `dest`.
 PYTESTS: dict[str, Option] = {
     "-k": _value(
-        "WORDS", "run the tests whose names fit, as in 'gemm and not slow'", dest="keyword"
+        "WORDS",
+        "Run the tests whose names match this expression, such as 'gemm and not slow'.",
+        dest="keyword",
     ),
-    "-m": _value("MARKERS", "run the tests whose markers fit, as in 'not slow'", dest="markexpr"),
-    "--lf --last-failed": _switch("run only the tests that failed last time", dest="lf"),
+    "-m": _value(
+        "MARKERS",
+        "Run the tests whose markers match this expression, such as 'not slow'.",
+        dest="markexpr",
+    ),
+    "--lf --last-failed": _switch("Run only the tests that failed last time.", dest="lf"),
     "-n --numprocesses": _value(
-        "N", "run so many tests at once, or `auto`", type=_slots, dest="slots"
+        "N", "Run N tests at once. `auto` runs one for each core.", type=_slots, dest="slots"
     ),
     "-x --exitfirst": {
         "action": "store_const",
         "const": 1,
         "dest": "maxfail",
-        "help": "stop after the first failure",
+        "help": "Stop after the first failure.",
     },
-    "--maxfail": _value("N", "stop after so many failures", type=int),
-    "--reruns": _value("N", "run a test that fails again, up to so many times", type=int),
-    "-v --verbose": {"action": "count", "help": "print a line for every test"},
-    "-q --quiet": {"action": "count", "help": "leave out the header and the progress"},
-    "--junit-xml --junitxml": _value("FILE", "write JUnit here too", dest="xmlpath"),
+    "--maxfail": _value("N", "Stop after N failures.", type=int),
+    "--reruns": _value("N", "Rerun a failed test up to N times.", type=int),
+    "-v --verbose": {"action": "count", "help": "Print a line for every test."},
+    "-q --quiet": {"action": "count", "help": "Do not print the header or the progress."},
+    "--junit-xml --junitxml": _value(
+        "FILE", "Also write the JUnit report to this file.", dest="xmlpath"
+    ),
 }
 
 
@@ -82,125 +92,196 @@ def _of_pytests(*first_flags: str) -> dict[str, Option]:
 GROUPS: dict[str, dict[str, Option]] = {
     "What to test": {
         "--build-dir": _value(
-            "DIR", "the build folder of your project, or of our suites", type=Path
+            "DIR", "Test this build folder of your project, or of rocmtest's own suites.", type=Path
         ),
         **_of_kinds("ctest", "gtest", "catch2", "hit"),
-        "--therock": _switch("take the component, tier, family and shard from TheRock's variables"),
+        "--therock": _switch(
+            "Run a test job of TheRock. Its environment variables give the component, "
+            "the tier, the GPU family and the shard."
+        ),
     },
     "Choosing tests": {
         **_of_pytests("-k", "-m", "--lf"),
-        "--label": _values("REGEX", "run the tests with a label that matches, as ctest -L does"),
-        "--exclude-label": _values("REGEX", "leave such tests out, as ctest -LE does"),
+        "--label": _values("REGEX", "Run the tests that have a matching label, as ctest -L does."),
+        "--exclude-label": _values(
+            "REGEX", "Leave out the tests that have a matching label, as ctest -LE does."
+        ),
         "--tier": _value(
-            "NAME", "run the tests of this tier, by CTest's labels or by --categories"
+            "NAME",
+            "Run the tests of this tier, such as quick. CTest's labels or the file of "
+            "--categories define the tiers.",
         ),
-        "--categories": _value(
-            "FILE", "the test_categories.yaml that defines the tiers", type=Path
+        "--categories": _value("FILE", "Read the tiers from this test_categories.yaml.", type=Path),
+        "--rerun-from": _values(
+            "DIR",
+            "Run the tests that failed or never finished in the run with this output folder.",
+            type=Path,
         ),
-        "--rerun-from": _values("DIR", "run what failed or never finished in that run", type=Path),
-        "--shard": _value("K/N", "run the Kth of N parts, which --durations-file balances"),
-        "--shared-tree": _switch("shards share a folder, so repeat no fixture that has a cleanup"),
+        "--shard": _value(
+            "K/N",
+            "Divide the tests into N shards, and run shard K. --durations-file or the "
+            "history balances the shards.",
+        ),
+        "--shared-tree": _switch(
+            "Give this if the shards run at the same time in one build folder. A CTest "
+            "fixture that has a cleanup then runs in only one shard."
+        ),
         "--durations-file": _value(
-            "FILE", "remember durations here and not in the cache; a shard only reads it", type=Path
+            "FILE",
+            "Keep the tests' durations in this file instead of the cache. A shard reads "
+            "the file, but does not change it.",
+            type=Path,
         ),
     },
-    "Running them": {
+    "Running tests": {
         **_of_pytests("-n", "-x", "--maxfail", "--reruns"),
         "--repeat": _value(
-            "N", "run the tests N times, and give each one's failure rate", type=int
+            "N", "Run the tests N times, and report how often each one fails.", type=int
         ),
-        "--repeat-for": _value("TIME", "repeat the tests for this long, as in 10m", type=_seconds),
+        "--repeat-for": _value(
+            "TIME",
+            "Repeat the tests for this long, such as 10m. The current round finishes.",
+            type=_seconds,
+        ),
         "--require": REQUIRE,
         "--test-config": _value(
-            "FILE", f"needs, timeouts and known failures (default: ./{CONFIG_NAME})", type=Path
+            "FILE",
+            "Read the tests' needs, timeouts and known failures from this file (default: "
+            f"./{CONFIG_NAME}).",
+            type=Path,
         ),
         "--timeout-scale": _value(
             "X",
-            f"multiply every timeout (default: 1, or {EMULATED_SCALE:g} if emulated)",
+            f"Multiply every timeout by X (default: 1, or {EMULATED_SCALE:g} on the emulator).",
             type=float,
         ),
         "--wrapper": _value(
-            "COMMAND", "put this before every program, as for valgrind", default=""
+            "COMMAND", "Start every test program under this command, such as valgrind.", default=""
         ),
         "--heavy-slots": _value(
             "N",
-            "how many `heavy` tests may run at once (default: one for every four cores)",
+            "Run at most N `heavy` tests at once (default: one for every four cores).",
             type=int,
             default=max(1, usable_cores() // CORES_PER_HEAVY_TEST),
         ),
-        "--debug-program": _switch("open the one selected test in a debugger; or write --debug"),
+        "--debug-program": _switch(
+            "Open the one selected test in a debugger. You can also write --debug."
+        ),
     },
     "GPUs": {
         "--gpus": _value(
             "N",
-            "give so many GPUs to each Python, CTest, GoogleTest or Catch2 test that asks for none",
+            "Give N GPUs to each Python, CTest, GoogleTest or Catch2 test that does not "
+            "ask for any itself.",
             type=int,
         ),
-        "--gpu-pool": _value("N[,N]", "the devices to hand out (default: all that are visible)"),
+        "--gpu-pool": _value("N[,N]", "Use only these GPUs (default: all visible GPUs)."),
         "--tests-per-gpu": _value(
-            "N", "how many tests may share a GPU (default: 1, or any number if emulated)", type=int
+            "N",
+            "Let up to N tests share a GPU (default: 1, or any number on the emulator).",
+            type=int,
         ),
         "--gpu-probe": _value(
-            "COMMAND", "a command that exits with 0 if the one visible GPU is healthy"
+            "COMMAND",
+            "Check a GPU with this command after a test crashes or hangs on it. The "
+            "command sees only that GPU, and must exit with 0 if it is healthy.",
         ),
-        "--emulate": _value("ARCH[:COUNT]", "run on AMD's emulator, as gfx942:2 or from a file"),
+        "--emulate": _value(
+            "ARCH[:COUNT]",
+            "Run on AMD's GPU emulator. Name the GPUs, such as gfx942:2, or give a "
+            "configuration file of the emulator.",
+        ),
     },
     "Testing a machine": {
-        "--each-gpu": _switch("run each test of one GPU on every device, and of two on every pair"),
-        "--expect-gpus": _value("GPUS", "fail unless the machine has just these, as in 8xgfx942"),
-        "--allow-unread-counters": _switch("accept a node whose error counters cannot be read"),
-        "--allow-unread-kernel-log": _switch("accept a node whose kernel log cannot be read"),
+        "--each-gpu": _switch(
+            "Run each test that needs one GPU on every GPU, and each test that needs two "
+            "on every pair."
+        ),
+        "--expect-gpus": _value(
+            "GPUS", "Fail unless the machine has exactly these GPUs, such as 8xgfx942."
+        ),
+        "--allow-unread-counters": _switch(
+            "Accept the machine even if its GPUs' error counters cannot be read."
+        ),
+        "--allow-unread-kernel-log": _switch(
+            "Accept the machine even if its kernel log cannot be read."
+        ),
         **_of_kinds("load"),
     },
     "Output": {
         **_of_pytests("-v", "-q", "--junit-xml"),
-        "--output-dir": _value("DIR", f"where tests and reports go (default: {OUTPUT_FOLDER})"),
+        "--output-dir": _value(
+            "DIR", f"Put the reports and the tests' folders here (default: {OUTPUT_FOLDER})."
+        ),
         "--output-log": _value(
-            "FILE", "a copy of the console, or `none` (default: @output_dir@/pytest-output.txt)"
+            "FILE",
+            "Copy the console to this file. `none` turns the copy off (default: "
+            "@output_dir@/pytest-output.txt).",
         ),
         "--compare-with": _value(
-            "OLD", "report what changed since the run with this folder or results.json", type=Path
+            "OLD",
+            "Report what has changed since an earlier run. OLD is its output folder or "
+            "its results.json.",
+            type=Path,
         ),
-        "--show-output": _switch("show every program's output; or write -V, as for ctest"),
-        "--show-output-on-subtest-fail": _switch("show programs' output when a subtest fails too"),
-        "--show-config": _switch("show the configuration first"),
-        "--show-config-only": _switch("show the configuration, and run nothing"),
-        "--monochrome": _switch("use no colour, and set ROCPROFSYS_MONOCHROME=ON for programs"),
+        "--show-output": _switch(
+            "Show the output of every test program, even if it passes. -V does this too, "
+            "as in ctest."
+        ),
+        "--show-output-on-subtest-fail": _switch(
+            "Show the programs' output even if a test has failed only in its subtests."
+        ),
+        "--show-config": _switch("Show the configuration before the tests start."),
+        "--show-config-only": _switch("Show the configuration, and run no tests."),
+        "--monochrome": _switch(
+            "Print no colours, and set ROCPROFSYS_MONOCHROME=ON for the test programs."
+        ),
     },
     "The history of tests": {
-        "--record": _switch("add the results to the history, as `rocmtest history add` does"),
-        "--no-history": _switch("do not ask the history about failures, or how to balance shards"),
+        "--record": _switch("Add the results to the history, as `rocmtest history add` does."),
+        "--no-history": _switch(
+            "Do not use the history, either to explain failures or to balance shards."
+        ),
     },
     "Benchmarks": {
-        "--extended": _switch("add benchmarks and functional tests"),
+        "--extended": _switch("Also run the benchmarks and the functional tests."),
         "--extended-config": _value(
-            "PATH", "their config.yml, or its folder (default: ./config.yml)", type=Path
+            "PATH",
+            "Read the benchmarks' settings from this config.yml, or from the one in this "
+            "folder (default: ./config.yml).",
+            type=Path,
         ),
         **_of_kinds("benchmark"),
     },
     "Slurm": {
-        "--slurm": _value("N", "run as N shards of a job array, and merge them", type=int),
-        "--slurm-partition": _value("NAME", "the partition to submit to"),
-        "--slurm-gpus": _value("[TYPE:]N", "the GPUs for each shard"),
-        "--slurm-time": _value("TIME", "each shard's time limit, as for sbatch"),
-        "--sbatch": _values("OPTIONS", "more for sbatch, as in --sbatch='--mem=8G'"),
+        "--slurm": _value(
+            "N", "Run the tests as N shards of a Slurm job array, and merge the results.", type=int
+        ),
+        "--slurm-partition": _value("NAME", "Submit the job to this partition."),
+        "--slurm-gpus": _value("[TYPE:]N", "Ask for these GPUs for each shard."),
+        "--slurm-time": _value("TIME", "Limit each shard to this time, written as for sbatch."),
+        "--sbatch": _values("OPTIONS", "Pass these options to sbatch, as in --sbatch='--mem=8G'."),
     },
     "The profiler's suite": {
         "--ci-mode": _switch(
-            "obey `disable` markers, and imply -v --tb=short -rs --show-config "
-            "--show-output-on-subtest-fail --output-log=none"
+            "Obey `disable` markers. This implies -v --tb=short -rs --show-config "
+            "--show-output-on-subtest-fail --output-log=none."
         ),
-        "--allow-disabled": _switch("in CI mode, run what `disable` markers switch off"),
+        "--allow-disabled": _switch(
+            "Run the tests that have `disable` markers even under --ci-mode."
+        ),
         "--python-versions": _value(
-            "X.Y[;X.Y]", "the Pythons for tests of the profiler's bindings"
+            "X.Y[;X.Y]", "Test the profiler's Python bindings with these versions of Python."
         ),
-        "--python-root-dirs": _value("DIR[;DIR]", "where to look for those Pythons first"),
+        "--python-root-dirs": _value(
+            "DIR[;DIR]", "Look for those versions of Python in these folders first."
+        ),
     },
 }
 
 
 def our_options() -> Iterator[tuple[str, Option]]:
-    """Each flag that pytest lacks. A kind that no group names still gets its own."""
+    """Yields each option that pytest lacks, even that of a kind which no group names."""
     grouped = {flag: each for group in GROUPS.values() for flag, each in group.items()}
     return (pair for pair in (_of_kinds(*KINDS) | grouped).items() if pair[0] not in PYTESTS)
 

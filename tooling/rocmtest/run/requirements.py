@@ -1,4 +1,4 @@
-"""What --require can name."""
+"""The names that --require accepts."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ REQUIRE = {
     "action": "append",
     "default": [],
     "metavar": "NAME[,NAME]",
-    "help": f"fail, and do not skip, when one of these is missing: gpus=N, {', '.join(NAMES)}",
+    "help": "Fail, instead of skipping tests, if this is missing. "
+    f"The names are gpus=N, {', '.join(NAMES)}.",
 }
 
 

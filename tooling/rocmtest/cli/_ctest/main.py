@@ -25,12 +25,17 @@ _IS_OURS = re.compile(r"^(CTEST_|ROCM|ROCPROFSYS_|AMDGPU_)|^(HIP|CUDA)_PATH$|_VI
 HELP = """\
 usage: rocmtest ctest [CTEST'S FLAGS] [OPTIONS OF A RUN] [-- ARGUMENTS FOR THE TESTS]
 
-Takes the place of ctest in a script. It starts the tests that ctest would, and judges them as
-`rocmtest run --ctest` does. Options such as --gpus, --shard and --test-config can be added, also in
-the variable ROCMTEST_CTEST_OPTIONS; `rocmtest run --help` lists them.
+Replaces ctest in a script. It starts the same tests as ctest, and judges them as
+`rocmtest run --ctest` does.
 
-What runs no test of a tree, such as -N, --print-labels, -S or --help-full, goes to the real ctest.
-Exit status: 0 passed, 8 failed or nothing checked, 2 interrupted, 3 internal error, 4 refused."""
+You can add options of `rocmtest run`, such as --gpus, --shard and --test-config, either on the
+command line or in the variable ROCMTEST_CTEST_OPTIONS. `rocmtest run --help` lists them.
+
+A command that does not run a build folder's tests, such as -N, --print-labels, -S or --help-full,
+is passed on to the real ctest.
+
+The exit status is 0 if the run passed, 8 if it failed or checked nothing, 2 if it was interrupted,
+3 after an internal error, and 4 if it was refused (as for a wrong option)."""
 
 
 def main(arguments: Sequence[str], entry_point: EntryPoint) -> int:

@@ -30,7 +30,10 @@ class Extended:
 class BenchmarkKind(Kind):
     NAME: ClassVar[str] = "benchmark"
     OPTIONS = {
-        "--no-record": {"action": "store_true", "help": "judge benchmarks, and store nothing"}
+        "--no-record": {
+            "action": "store_true",
+            "help": "Judge the benchmarks, but do not store their scores.",
+        }
     }
     MARKERS = {"benchmark": "measures speed; runs with --extended"}
     extended: Extended | None = None

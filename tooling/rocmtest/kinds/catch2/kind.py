@@ -19,15 +19,16 @@ class Catch2Kind(FrameworkKind):
             "action": "append",
             "default": [],
             "metavar": "PATH",
-            "help": "run this Catch2 program's cases in place of the suites; may be repeated",
+            "help": "Run each case of this Catch2 program. This option can be repeated.",
         },
         "--catch2-arg": {
             "action": "append",
             "default": [],
             "metavar": "WORD",
-            "help": "an argument for those programs, as in --catch2-arg=--abort; may be repeated",
+            "help": "Pass this argument to the --catch2 programs, as in --catch2-arg=--abort. "
+            "This option can be repeated.",
         },
-        "--catch2-run-hidden": {"action": "store_true", "help": "also run Catch2's hidden cases"},
+        "--catch2-run-hidden": {"action": "store_true", "help": "Also run Catch2's hidden cases."},
     }
     NAMED_BY = "catch2"
     MARKERS = {"catch2": "a case of a Catch2 program"}

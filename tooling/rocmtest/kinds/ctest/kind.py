@@ -32,25 +32,28 @@ class CTestKind(Kind):
             "action": "append",
             "default": [],
             "metavar": "DIR",
-            "help": "run this built or installed CTest tree, not the suites; may be repeated",
+            "help": "Run the tests of this CTest build folder, or of an installed one. This "
+            "option can be repeated.",
         },
-        "--ctest-config": {"metavar": "NAME", "help": "the configuration to test, as ctest -C"},
+        "--ctest-config": {"metavar": "NAME", "help": "Test this configuration, as ctest -C does."},
         "--ctest-timeout": {
             "type": float,
             "metavar": "SECONDS",
-            "help": "for CTest tests that have no TIMEOUT, as ctest --timeout",
+            "help": "Set the timeout of CTest tests that have no TIMEOUT, as ctest --timeout does.",
         },
         "--resource-spec-file": {
             "metavar": "FILE",
-            "help": "the slots that CTest tests' RESOURCE_GROUPS share, as for ctest",
+            "help": "Read the resources for the tests' RESOURCE_GROUPS from this file, as ctest "
+            "does.",
         },
         "--strict-ctest": {
             "action": "store_true",
-            "help": "also fail a CTest test that passes with a bad exit, or whose cases all skip",
+            "help": "Also fail a CTest test that passes despite a bad exit status, or whose "
+            "cases are all skipped.",
         },
         "--ctest-verdicts": {
             "action": "store_true",
-            "help": "give exactly CTest's verdicts, even to a test that checked nothing",
+            "help": "Give exactly CTest's verdicts, even to a test that checked nothing.",
         },
     }
     NAMED_BY = "ctest"

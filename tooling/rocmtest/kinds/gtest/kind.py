@@ -34,31 +34,33 @@ class GTestKind(FrameworkKind):
             "action": "append",
             "default": [],
             "metavar": "PATH",
-            "help": "run this GoogleTest program's cases in place of the suites; may be repeated",
+            "help": "Run each case of this GoogleTest program. This option can be repeated.",
         },
         "--gtest-arg": {
             "action": "append",
             "default": [],
             "metavar": "WORD",
-            "help": "an argument for those programs, as in --gtest-arg=--size=4; may be repeated",
+            "help": "Pass this argument to the --gtest programs, as in --gtest-arg=--size=4. "
+            "This option can be repeated.",
         },
         "--gtest-filter": {
             "metavar": "PATTERN",
-            "help": "run only the GoogleTest cases that this selects, as --gtest_filter does",
+            "help": "Run only the GoogleTest cases that match this --gtest_filter pattern.",
         },
         "--batch": {
             "type": _batch_size,
             "metavar": "N|auto",
-            "help": "run so many GoogleTest or Catch2 cases in one process (default: 1)",
+            "help": "Run N GoogleTest or Catch2 cases in one process (default: 1). `auto` "
+            "chooses N from the tests' durations and -n.",
         },
         "--gtest-batch": {
             "type": _batch_size,
             "metavar": "N|auto",
-            "help": "the same for GoogleTest alone",
+            "help": "Do what --batch does, but only for GoogleTest.",
         },
         "--gtest-run-disabled": {
             "action": "store_true",
-            "help": "also run GoogleTest's DISABLED_ cases",
+            "help": "Also run GoogleTest's DISABLED_ cases.",
         },
     }
     NAMED_BY = "gtest"

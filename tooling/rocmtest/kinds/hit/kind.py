@@ -30,7 +30,10 @@ class _Launch(NamedTuple):
 
 class HitKind(Kind):
     OPTIONS = {
-        "--performance": {"action": "store_true", "help": "also run HIT's performance roots"}
+        "--performance": {
+            "action": "store_true",
+            "help": "Also run the performance tests of a HIT (HIP Integrated Tester) tree.",
+        }
     }
     MARKERS = {
         "hit": "declared by a HIT directive in a source file",
