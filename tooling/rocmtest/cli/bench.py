@@ -253,8 +253,8 @@ def accept(
     if not adopted:
         wanted = f"score of {' or '.join(patterns)}" if patterns else "regression"
         raise RocmtestError(
-            f"the history has no {wanted} to accept; see `rocmtest bench history`, and name a run "
-            "that is aside with --run"
+            f"the history has no {wanted} to accept; see `rocmtest bench history`, and "
+            "use --run for a run that was set aside"
         )
     for line, places in adopted.items():
         click.echo(readable(f"Accepted {line} {' and '.join(dict.fromkeys(places))}"))

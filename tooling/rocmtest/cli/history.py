@@ -105,7 +105,7 @@ def _stored(keeper: Keeper, file: Path, nights: Sequence[Night]) -> str:
     if why := keeper.why_aside(first.origin):
         notes.append(f"It is set aside: {why}")
     if UNKNOWN in first.place:
-        notes.append("--arch and --os say where it ran")
+        notes.append("Give --arch and --os to say where it ran")
     return ". ".join(notes)
 
 

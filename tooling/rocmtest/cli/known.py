@@ -129,6 +129,6 @@ def prune(runs: Runs, path: Path, dry_run: bool) -> None:
     with _editing(path, dry_run) as file:
         pruned = prune_file(file, runs)
     _list("Would remove" if dry_run else "Removed", pruned.removed)
-    _list("Kept, since these runs cannot settle it", pruned.kept)
+    _list("Kept, since these runs do not show whether the entry is still needed", pruned.kept)
     if not pruned.removed:
         click.echo(f"There is nothing to remove from {path}")

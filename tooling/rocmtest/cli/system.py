@@ -28,7 +28,7 @@ def command(as_json: bool) -> None:
         report = {"format": 1, "platform": platform, **asdict(machine), **inventory.report()}
         click.echo(json.dumps(report, indent=2))
         return
-    click.echo(f"Default platform: {platform or 'none, until the fault below is mended'}")
+    click.echo(f"Default platform: {platform or 'none, until the fault below is fixed'}")
     for title in ("OS", "CPU", "ROCm"):
         click.echo(f"{title}:")
         _show(asdict(inventory)[title.lower()], indent=2)

@@ -135,7 +135,7 @@ def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
     try:
         finished, text = process.capture([sdk, "path", "--root"], timeout=_SDK_SECONDS, env=env)
     except process.CannotStart as error:
-        raise SettingError(f"{error}; mend it, or name a ROCm with ROCM_PATH") from error
+        raise SettingError(f"{error}; fix it, or name a ROCm with ROCM_PATH") from error
     last_line = text.strip().rpartition("\n")[2]
     if finished.ok and os.path.isabs(last_line):
         return Path(last_line)
@@ -144,6 +144,6 @@ def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
     if core := next(sdk.parents[1].glob(f"{packages}/_rocm_sdk_core"), None):
         return core
     raise SettingError(
-        f"{finished.command_line} {finished.ending}: {last_line}; "
-        "mend it, or name a ROCm with ROCM_PATH"
+        f"{finished.command_line} {finished.ending}: {last_line}; fix it, or name a "
+        "ROCm with ROCM_PATH"
     )

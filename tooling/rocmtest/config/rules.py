@@ -170,7 +170,7 @@ def _amount(given: Field) -> str:
 def _excuse(entry: Field) -> Excuse | None:
     given = [key for key in _EXCUSES if entry[key]]
     if len(given) > 1:
-        entry[given[1]].refuse(f"cannot stand beside {given[0]}; keep one of them")
+        entry[given[1]].refuse(f"cannot be combined with {given[0]}; keep one of them")
     for key in given:
         if not (reason := entry[key].typed(str, described="a reason in quotes").text().split()):
             entry[key].refuse("must give a reason")
@@ -196,7 +196,7 @@ def variables_in(table: Field) -> dict[str, str]:
     variables = {name: table.for_the_system()[name].text() for name in table.names()}
     for name, value in variables.items():
         if not name or "=" in name or "\0" in name + value:
-            table.refuse(f"has {name!r}, which the system cannot take as a variable")
+            table.refuse(f"has {name!r}, which cannot be an environment variable")
     return variables
 
 

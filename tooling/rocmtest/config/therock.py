@@ -68,8 +68,9 @@ class TheRockJob:
         if self.component != "hip-tests":
             return ""
         return (
-            "--therock lacks the list of tests that TheRock's test_hiptests.py leaves out, some of "
-            "which hang a GPU; run that script over rocmtest's ctest, or give them skip entries"
+            "--therock does not know which tests TheRock's test_hiptests.py leaves out, "
+            "and some of them hang a GPU; run that script with `rocmtest ctest-dir` on "
+            "PATH, or skip those tests in rocmtest.toml"
         )
 
     @property

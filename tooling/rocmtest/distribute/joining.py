@@ -77,7 +77,9 @@ def read_output(path: Path, *, as_baseline: bool = False) -> Run:
     if file.name == RUN_FILE and file.with_name(SUPERSEDED).exists() and not as_baseline:
         file = file.with_name(JOURNAL)
         if not file.exists():
-            raise StoredFileError(f"{path} has only a baseline, since its latest run was refused")
+            raise StoredFileError(
+                f"{path} has only an earlier run's results, since its latest run was refused"
+            )
     if not (path.exists() or file.exists()):
         raise StoredFileError(f"{path} does not exist")
     if not file.exists():

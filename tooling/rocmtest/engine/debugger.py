@@ -68,7 +68,9 @@ def find_debugger(settings: Settings, platform: Platform) -> Debugger | None:
         if found := shutil.which(name, path=path):
             return Debugger(os.path.abspath(found))
     if named:
-        raise SettingError(f"{VARIABLE} names {named}, which is not a program; or set it to none")
+        raise SettingError(
+            f"{VARIABLE} names {named}, which is not a program; correct it, or set it to none"
+        )
     return None
 
 

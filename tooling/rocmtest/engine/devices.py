@@ -60,7 +60,10 @@ def why_too_small(needs: Needs, devices: Sequence[Device]) -> str:
     sizes = sorted((device.memory or needs.gpu_memory for device in own), reverse=True)
     if (size := min(sizes[: needs.gpus], default=needs.gpu_memory)) >= needs.gpu_memory:
         return ""
-    return f"needs {needs.gpu_memory >> 20:,} MiB of a GPU's memory, and can have {size >> 20:,}"
+    return (
+        f"needs {needs.gpu_memory >> 20:,} MiB of a GPU's memory, but the GPU has "
+        f"only {size >> 20:,} MiB"
+    )
 
 
 def _lock_name(gpu: Gpu, uuid: str | None) -> str:

@@ -78,7 +78,11 @@ def run_tests(stages: Stages, door: "DirectDoor", screen: Screen) -> int:
         for line in stages.catalog.rules.unused_skips():
             screen.write(line, Style.WARNING)
         if door.has_faults and not options.is_parallel:
-            screen.write("No test is started after that. With -n, the others would run", Style.BAD)
+            screen.write(
+                "No test was started, since some tests could not be listed. With -n, the "
+                "others would run",
+                Style.BAD,
+            )
             return ExitStatus.INTERRUPTED  # So does pytest, after an error in collection.
         if not options.quiet:
             screen.write(f"Starting {counted(len(tests), 'test')}, {stages.context.slots} at once")

@@ -88,5 +88,5 @@ def _fault(options: Options, tree: Tree, machine: Machine) -> str:
         return ""
     fault = "; ".join(machine.faults)
     if machine.has_mistyped_filter or options.gpus:
-        raise SettingError(f"{fault}. Mend that; `rocmtest system` has the details")
+        raise SettingError(f"{fault}. Fix that first; `rocmtest system` has the details")
     return fault

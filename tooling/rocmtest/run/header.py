@@ -45,7 +45,7 @@ def what_is_tested(context: Context) -> Iterator[str]:
     if subject.project:
         yield f"project: {subject.project.name}"
     elif not tree.bundled and tree.manifest.is_file():
-        yield "it was built from your own sources, in place of the bundled suites"
+        yield "the build has your own sources, in place of the bundled suites"
     if tree.sanitizers:
         yield f"sanitizers: {','.join(tree.sanitizers)}"
     if options.show_config or tree.platform is Platform.AMD:

@@ -70,6 +70,6 @@ def _prepare_machine(context: Context) -> None:
     _ = context.wrapper, context.gpus
     _ = debugger.VARIABLE in context.settings.environ and context.debugger
     if options.debug_program and not context.debugger:
-        raise SettingError("--debug needs rocgdb, cuda-gdb or gdb, and finds none")
+        raise SettingError("--debug needs rocgdb, cuda-gdb or gdb, and none of them was found")
     if options.runs_tests and (lease := context.pool.acquire(Needs())):
         context.pool.release(lease)

@@ -130,7 +130,7 @@ class Options(argparse.Namespace):
         try:
             return [compile_regex(pattern) for pattern in vars(self)[name_of(flag)] if pattern]
         except ValueError as error:
-            raise SettingError(f"{flag} takes one of CMake's expressions, but {error}") from error
+            raise SettingError(f"{flag} takes a CMake regular expression, but {error}") from error
 
 
 def junit_path(name: str, here: Path) -> Path:

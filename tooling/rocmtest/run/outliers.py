@@ -48,7 +48,7 @@ class Outliers:
         for test, records in judged.items():
             publish(self._concluded(*self._passes[test], records))
         alone = [t for t, own in judged.items() if any(r.reason == peers.NO_PEERS for r in own)]
-        return naming("Not compared, for want of a like peer", alone)
+        return naming("Not compared, since no other GPU or link is of the same type", alone)
 
     def _judged(self) -> dict[str, list[Record]]:
         measured = {}

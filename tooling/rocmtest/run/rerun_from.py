@@ -29,7 +29,7 @@ class RerunFrom:
         except (RocmtestError, OSError) as error:
             raise SettingError(f"--rerun-from: {error}") from error
         if not options.each_gpu and any(split_pinned(test)[1] for test in tests):
-            raise SettingError("--rerun-from: those tests were of single GPUs; add --each-gpu")
+            raise SettingError("--rerun-from: that run tested each GPU separately; add --each-gpu")
         results = [result for run in runs.values() for result in run.results]
         self.ids, self.together = list(dict.fromkeys(tests)), set(_entangled(results))
         #: When those runs started.
@@ -66,7 +66,10 @@ def _ids_that_cover(test: str) -> Iterator[str]:
 
 def _unsettled(run: Run, path: Path) -> Iterator[str]:
     if run.faults and not (run.results or run.not_started):
-        raise SchedulingError(f"the run in {path} got to no test ({run.faults[0]}); run it whole")
+        raise SchedulingError(
+            f"the run in {path} did not reach any test ({run.faults[0]}); run it again "
+            "without --rerun-from"
+        )
     yield from _entangled(run.results)
     yield from (result.id for result in run.results if result.outcome.is_bad)
     yield from _peers_of_failures(run.results)

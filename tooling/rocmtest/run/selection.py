@@ -134,7 +134,7 @@ def without_devices(arguments: Iterable[str], options: Options) -> list[str]:
     """A test is collected by its plain id, and `narrow` then leaves out its other devices."""
     named = [split_pinned(argument) for argument in arguments]
     if not options.each_gpu and any(devices for _, devices in named):
-        raise SettingError("a test's name has @gpu only with --each-gpu")
+        raise SettingError("a test's name can end in @gpu only with --each-gpu")
     return list(dict.fromkeys(test for test, _ in named))
 
 

@@ -97,7 +97,7 @@ def _run_again(again: Array, losses: Sequence[str]) -> dict[int, Ended]:
     """The results of the first job are merged even if Slurm refuses the second."""
     if not again.commands:
         return {}
-    _say("\n".join([*losses, "What was left undone is submitted once more"]))
+    _say("\n".join([*losses, "The tests that did not finish are submitted once more"]))
     try:
         return again.run(_say)
     except SchedulingError as error:

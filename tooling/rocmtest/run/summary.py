@@ -11,7 +11,7 @@ from rocmtest.run.screen import Line, Style
 from rocmtest.run.tests import Test
 from rocmtest.system.gpu import Platform
 
-_HOW_TO_ASK = "A CTest test gets one through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
+_HOW_TO_ASK = "A CTest test gets a GPU through RESOURCE_GROUPS, --gpus, or `gpus` in rocmtest.toml"
 
 
 def summary(
@@ -59,7 +59,7 @@ def advice(
     if count := blind and sum(r.id in blind and r.outcome is not Outcome.PASSED for r in results):
         yield (
             f"{count} Python tests that asked for no GPU, and so saw none, did not pass; "
-            "--gpus 1 gives each its own"
+            "--gpus 1 gives each test a GPU"
         )
     for kind in catalog.kinds.values():
         yield from kind.advice()
@@ -74,5 +74,5 @@ def advice(
 
 def _hint(context: Context) -> str:
     if context.tree.platform is Platform.AMD and not context.machine.gpus:
-        return ". --emulate runs them on AMD's emulator"
+        return ". --emulate runs the GPU tests on AMD's emulator"
     return f". {_HOW_TO_ASK}" if context.gpus.gpus and context.options.only_ctest_trees else ""

@@ -59,7 +59,7 @@ def test_a_faster_branch_does_not_fail_its_base(night, command):
     assert night(100).records["a"]["status"] == "PASS"
 
     slow = night(130, branch="slower")
-    assert slow.ret == 1 and "with --run" in command("bench", "accept", expect=1).stderr
+    assert slow.ret == 1 and "use --run" in command("bench", "accept", expect=1).stderr
     assert "at 130" in command("bench", "accept", "--run", slow.files[0]["run_id"]).stdout
     assert night(130).records["a"]["lkg_score"] == 130
 

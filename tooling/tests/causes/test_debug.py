@@ -71,5 +71,8 @@ def test_it_takes_one_test_and_a_debugger(gdb, tmp_path):
     words = ("run", "--ctest=ct", "--output-dir=out", "--debug")
     assert "but 2 are selected" in rocmtest(*words, cwd=tmp_path, expect=4).stdout
     env = {"ROCMTEST_DEBUGGER": "none"}
-    assert "finds none" in rocmtest(*words, "-k", "b", cwd=tmp_path, env=env, expect=4).stdout
+    assert (
+        "none of them was found"
+        in rocmtest(*words, "-k", "b", cwd=tmp_path, env=env, expect=4).stdout
+    )
     assert (tmp_path / "out/results.json").exists()

@@ -44,6 +44,6 @@ def test_a_filter_that_selects_reaches_into_whole_programs(tree):
 def test_a_verdict_that_may_be_about_any_case_keeps_them_all(tmp_path, scripted):
     tree = tree_of(tmp_path / "tree", direct("expected", scripted, WILL_FAIL="ON"))
     assert (
-        "does not reach into expected"
+        "does not select cases within expected"
         in ours(tree, "--gtest-filter=*Good", env=CASES, expect=0).stdout
     )

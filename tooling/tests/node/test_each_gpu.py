@@ -126,7 +126,7 @@ def test_a_slow_device_or_link_is_an_outlier_among_its_like(node):
     said = "custom/link: outlier: 80 GB/s, 20% worse than 100 of 2 peers (NV4)"
     assert results["link@gpu0+2"]["message"] == said
     assert "2 failed, 12 passed" in shown
-    assert "for want of a like peer: benchmarks/test_benchmarks.py::custom::link@gpu2+3" in shown
+    assert "of the same type: benchmarks/test_benchmarks.py::custom::link@gpu2+3" in shown
     assert not (node / "results").exists()
     assert "2 failed, 8 passed" in run_on(node, *words, "--lf", expect=1)[0]
     write_files(node, {"rocmtest.toml": '[[tests]]\nmatch = "memory"\nminimum = 98'})

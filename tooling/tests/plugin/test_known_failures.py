@@ -141,7 +141,7 @@ def test_conditions(tmp_path, lines, applies):
     [
         ("xfail = true", "must be a reason in quotes"),
         ('skip = " "', "must give a reason"),
-        ('skip = "a"\nxfail = "b"', "cannot stand beside"),
+        ('skip = "a"\nxfail = "b"', "cannot be combined with"),
         ('arch = "MI300"', "give gfx942"),
         ("arch = []", "is empty"),
         ("rocm = 6.10", "in quotes"),
@@ -149,7 +149,7 @@ def test_conditions(tmp_path, lines, applies):
         ('until = "31/01/2027"', "give a day"),
         ('markers = ["skip"]', "see the keys"),
         ("batch = 0", "whole number from 1, or auto"),
-        ('env = { "A=B" = 1 }', "cannot take as a variable"),
+        ('env = { "A=B" = 1 }', "cannot be an environment variable"),
     ],
 )
 def test_refusals(tmp_path, lines, cause):

@@ -59,7 +59,7 @@ def test_pips_wheels(root):
     assert (
         chosen(f'echo Unpacking; [ "$*" = "path --root" ] && echo {root}/named') == root / "named"
     )
-    with pytest.raises(RocmtestError, match="exited with 1: no devel; mend it"):
+    with pytest.raises(RocmtestError, match="exited with 1: no devel; fix it"):
         chosen("echo no devel; exit 1")
     core = root / "venv/lib/python3.12/site-packages/_rocm_sdk_core"
     core.mkdir(parents=True)

@@ -16,10 +16,10 @@ from rocmtest.kinds.ctest.configuration import configuration_of, seconds_in
 from rocmtest.kinds.ctest.testfiles import TESTFILE
 
 _NOT_APPLIED = {
-    "--test-load": "tests start whatever the machine's load is",
+    "--test-load": "tests start regardless of the machine's load",
     "-F": "all tests run; --rerun-from finishes a run that was cut short",
-    "--debug": "it shows ctest's own workings; --debug-program opens a test in a debugger",
-    "--show-line-numbers": "it shows ctest's own workings",
+    "--debug": "it shows ctest's internals; --debug-program opens a test in a debugger",
+    "--show-line-numbers": "it shows ctest's internals",
 }
 #: The settings that `-D NAME=VALUE` changes, of those that the tests' step reads.
 _DEFINITIONS = {

@@ -56,7 +56,7 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
         tree = Path(os.path.abspath(typed_path(Path.cwd(), flags.last("--test-dir"))))
         real, dashboard = RealCTest(tree), None if flags.for_real_ctest else dashboard_of(typed)
         if dashboard and "memcheck" in dashboard.steps:
-            print("The real ctest takes the step MemCheck, with its own verdicts", file=sys.stderr)
+            print("The real ctest runs the MemCheck step, and its verdicts apply", file=sys.stderr)
         if ("test" not in dashboard.steps) if dashboard else _runs_no_test(flags, tree):
             return real.run(arguments)
         from rocmtest.cli._ctest.door import TESTS_FAILED

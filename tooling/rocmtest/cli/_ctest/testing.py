@@ -70,7 +70,7 @@ def _tag_of(tree: Path) -> tuple[str, str]:
     path = tree / "Testing/TAG"
     lines = os.fsdecode(path.read_bytes()).splitlines() if path.is_file() else []
     if len(lines) < 2 or not lines[0]:
-        raise SettingError(f"ctest has opened no dashboard, so {path} has no tag for Test.xml")
+        raise SettingError(f"ctest did not start a dashboard, so {path} has no tag for Test.xml")
     return lines[0], lines[1]
 
 

@@ -40,6 +40,7 @@ def _fits(patterns: Sequence[str], entry: Entry, tier: Tier) -> bool:
         return any(compile_regex(f"^{p}$").search(os.fsencode(entry.name)) for p in patterns)
     except ValueError as error:
         raise CTestError(
-            f"{tier.file}: for CTest's tests a pattern is one of CMake's expressions, but {error}; "
-            "to choose among GoogleTest's cases, name their program with --gtest"
+            f"{tier.file}: a pattern for CTest's tests must be a CMake regular "
+            f"expression, but {error}; to choose among GoogleTest's cases, name their "
+            "program with --gtest"
         ) from error

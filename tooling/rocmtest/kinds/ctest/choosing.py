@@ -51,7 +51,9 @@ class Chooser:
 
         spec, why_unfiltered = filtered(spec, self._inputs)
         if why_unfiltered:
-            self._remark(f"--gtest-filter does not reach into {spec.title}: {why_unfiltered}")
+            self._remark(
+                f"--gtest-filter does not select cases within {spec.title}: {why_unfiltered}"
+            )
         return spec
 
     def _cases_of(self, spec: TestSpec) -> list[TestSpec]:
@@ -61,7 +63,7 @@ class Chooser:
         tree, entry, options = launch.tree, launch.entry, self._inputs.options
         if options.ctest_verdicts or tree.request.arguments or not has_many_cases(entry):
             return []
-        why = "its properties or its arguments are about the whole program"
+        why = "its properties or its arguments apply to the whole program"
         if options.ctest and not launch.has_followers and can_be_split(entry):
             if wrong := tree.programs.why_wrong(tree.programs.reach(entry, entry.command)):
                 if tree.effects.preparation:  # that may build it

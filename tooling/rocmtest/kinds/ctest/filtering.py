@@ -67,7 +67,9 @@ def without_cases(spec: TestSpec, inputs: Inputs, is_unwanted: Callable[[str], b
         cases, _ = steady_cases(program_of(launch.tree, entry), sandbox, own_filter=True)
     names = list(filter(selector(launch.own_filter or "*"), (case.name for case in cases)))
     if not (wanted := [name for name in names if not is_unwanted(name)]):
-        return replace(spec, verdict=Verdict(Outcome.SKIPPED, "entries skip all of its cases"))
+        return replace(
+            spec, verdict=Verdict(Outcome.SKIPPED, "the config file skips all of its cases")
+        )
     return replace(spec, payload=launch._replace(own_filter=cases[0].among.filter_for(wanted)))
 
 
@@ -75,7 +77,7 @@ def _why_all_must_run(launch: Launch) -> str:
     if launch.has_followers:
         return "other tests depend on it"
     names = [name for name in (PASS, "WILL_FAIL") if launch.entry.properties.get(name)]
-    return f"its {names[0]} may be about any of its cases" if names else ""
+    return f"its {names[0]} may depend on any of its cases" if names else ""
 
 
 def _has_own_filter(entry: Entry) -> bool:

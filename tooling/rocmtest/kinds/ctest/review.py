@@ -44,10 +44,16 @@ def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
     report = "" if is_silent else evidence.sanitizer_report(finished.log)
     if report and not evidence.is_asked_for(evidence.SANITIZER, asking, finished.log):
-        return _failed(f"a sanitizer reported what no expression asks for: {report}")
+        return _failed(
+            f"a sanitizer reported an error that none of the test's expressions expects: {report}"
+        )
     if skipped:
         failure = _failure_before_skip(entry, finished, tally)
-        return _failed(f"{failure}, so it is no skip although {ctests.reason}") if failure else None
+        return (
+            _failed(f"{failure}, so it does not count as skipped, although {ctests.reason}")
+            if failure
+            else None
+        )
     if not _will_fail(entry) and (faults := unmatchable(entry.words(FAIL))):
         return _failed(f"nothing can match its {FAIL}: {faults[0]}")
     return _of_its_cases(entry, finished, tally, asking)

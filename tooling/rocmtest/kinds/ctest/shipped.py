@@ -34,7 +34,7 @@ class ShippedTree(CTestTree):
     ) -> None:
         self._copy, self._runs_tests = working_copy(manifest), runs_tests
         if not (stored := self._copy.suite.ctest):
-            raise CTestError(f"{manifest} is a pytest suite's; start its .pyz to run that")
+            raise CTestError(f"{manifest} belongs to a pytest suite; start its .pyz to run that")
         if found := _SPECIAL_IN_COMMANDS.search(str(self._copy.folder)):
             raise CTestError(
                 f"the tests' commands and scripts would misread the {found[0]!r} in "

@@ -117,5 +117,7 @@ def _test_for(expression: str) -> Callable[[str], bool]:
     try:
         pattern = compile_regex(expression)
     except ValueError as error:
-        raise SettingError(f"{expression!r} is not one of CMake's expressions: {error}") from error
+        raise SettingError(
+            f"{expression!r} is not a valid CMake regular expression: {error}"
+        ) from error
     return lambda text: bool(pattern.search(os.fsencode(text)))

@@ -20,7 +20,7 @@ _NAME = re.compile(r"(?m)^(?:  \S+|\S+\.(?=  #|$))")
 
 class ChangingCases(ProgramError):
     def __init__(self) -> None:
-        super().__init__("it has other cases at each start")
+        super().__init__("it lists different cases at each start")
 
 
 class Listing(NamedTuple):
@@ -67,8 +67,8 @@ def run_whole(whole: Whole, sandbox: Sandbox) -> Verdict:
 
     if (text := both(*whole.filters)) is None:
         raise ProgramError(
-            "the program has other cases at each start, so it runs whole, "
-            "and only one of its filters can select cases; the others may exclude some"
+            "the program lists different cases at each start, so it runs whole, and only "
+            "one of its filters can select cases; the others may exclude some"
         )
     # A socket's address would get into repeat.sh, so the progress is taken from the output.
     with PrintedEvents(sandbox.next_log, unwatched) as events:

@@ -77,9 +77,9 @@ class GTestKind(FrameworkKind):
         if self.inputs.settings.environ.get("GTEST_FILTER"):
             self._remarks["GTEST_FILTER is not obeyed; select cases with --gtest-filter"] = None
         for found in filter(None, map(_OVERRIDDEN.match, program.args)):
-            self._remarks[f"{found[0]} does not choose how cases run; see {_INSTEAD[found[1]]}"] = (
-                None
-            )
+            self._remarks[
+                f"{found[0]} is overridden by rocmtest; use {_INSTEAD[found[1]]} instead"
+            ] = None
         like = TestSpec("", "gtest", markers=self.markers_of(program), timeout=TIMEOUT_SECONDS)
         try:
             return specs_of(program, self.inputs, like)

@@ -66,5 +66,5 @@ class History:
         except RocmtestError as error:
             if self._context.options.record:
                 raise
-            self._remarks.append(f"No history was looked for: {error}")
+            self._remarks.append(f"The history of tests was not used: {error}")
             return None

@@ -40,7 +40,9 @@ def shard_durations(
             seconds = _from_folder(context, history, shard, origin.branch)
     except RocmtestError as error:
         # Other shards may have got durations, and tests would then be left out.
-        raise SettingError(f"this shard cannot learn its tests: {error}. {_REMEDY}") from error
+        raise SettingError(
+            f"this shard cannot find out which tests to run: {error}. {_REMEDY}"
+        ) from error
     if known := sum(own_name(test) in seconds for test in tests):
         history.remarks.append(f"The shards were balanced by the history of {known} tests")
     return seconds
