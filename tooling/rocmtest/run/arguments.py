@@ -21,12 +21,13 @@ Every option of pytest and of its plugins works too. --pytest-help lists them.
 The exit status is 0 if the run passed, 1 if it failed, 2 if it was interrupted, 3 after an
 internal error, 4 if it was refused (as for a wrong option), and 5 if nothing was checked."""
 _SLOTS_FOR_EACH_GPU = 16
-#: What people who come from ctest type, and what it means here.
+#: These are the flags that users of ctest type, and what they stand for here.
 _SPELLINGS = {
     "-V": ("--verbose", "--show-output"),
     "-VV": ("--verbose", "--show-output"),
     "--extra-verbose": ("--verbose", "--show-output"),
-    "--debug": ("--debug-program", "--capture=no"),  # pytest's own is still there as --debug=FILE
+    # pytest's own --debug still works as --debug=FILE.
+    "--debug": ("--debug-program", "--capture=no"),
 }
 
 
@@ -63,7 +64,7 @@ def help_text() -> str:
 
 
 def parse(words: Sequence[str]) -> Options | None:
-    """Returns None if any word is not in our table. pytest then takes it, or says what is wrong."""
+    """Returns None if an argument is not in our table. pytest then parses or refuses it."""
     try:
         return parse_or_refuse(words)
     except _NotOurs:
@@ -79,7 +80,11 @@ def parse_or_refuse(words: Sequence[str]) -> Options:
 
 
 def in_one_spelling(arguments: Sequence[str]) -> Iterator[str]:
-    """Values are attached to our flags, because pytest looks for its root before it knows them."""
+    """Rewrites `--flag VALUE` as `--flag=VALUE`, and replaces ctest's flags with ours.
+
+    pytest looks for its root folder before it knows our flags, and would take a separate value for
+    the path of a test.
+    """
     with_text = {
         flag
         for flag, option in our_options()

@@ -1,4 +1,4 @@
-"""The tests of one batch, of which most may have no job and no order of their own."""
+"""The tests of one batch. Most may be riders, which have no job or order of their own."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -9,7 +9,7 @@ from rocmtest.run.tests import Order, Test
 
 
 class Members:
-    """Each goes by the name of its spec."""
+    """Holds the tests of a batch, each under the name of its spec."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Members:
         return map(_spec, self.tests.values())
 
     def order_of(self, name: str) -> Order:
-        """A rider gets its job and its order only now."""
+        """Returns a test's order. For a rider, this first makes its job and its order."""
         if name not in self.orders:
             job = job_like(self._like, self.tests[name])
             self.orders[name] = self._order_for(job, self.first.lease)

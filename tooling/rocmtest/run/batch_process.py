@@ -1,4 +1,4 @@
-"""One batch as it runs: what its thread does, and what that shows of each of its tests."""
+"""Runs the process of one batch, and turns what it showed into an observation of each test."""
 
 import contextlib
 import time
@@ -16,7 +16,7 @@ from rocmtest.run.context import Context
 from rocmtest.run.races import with_races
 from rocmtest.run.tests import Observation, Order
 
-#: It makes an observation of how the named test ended.
+#: This function makes the observation of how the named test ended.
 Observe = Callable[[str, Step], Observation]
 
 
@@ -24,22 +24,22 @@ class BatchProcess:
     def __init__(
         self, context: Context, first: Order, specs: Sequence[TestSpec], sandbox: Sandbox
     ) -> None:
-        """All its tests have the lease and the limits of the first."""
+        """All tests of the batch share the lease and the limits of the first."""
         self._context, self.first, self.sandbox = context, first, sandbox
         policy = first.test.policy
         self.batch = Batch(specs, expects_failures=bool(policy.excuse or policy.expect))
         self.program = self.batch.program
         self.sick: Mapping[str, str] = {}
-        #: What was seen of a fault that the program has whichever cases it runs.
+        #: This is set if the program ends badly whichever cases it runs.
         self.program_fault: Observation | None = None
         #: The timeout of each test, or 0.
         self.limit = (sandbox.timeout or 0.0) * sandbox.timeout_scale
         self._start = time.time()
 
     def run(self, watcher: Watcher, *, is_fault_reported: bool) -> None:
-        """This is called in a thread."""
+        """Runs the batch. This is called in a worker thread."""
         context, sandbox = self._context, self.sandbox
-        # Each test will meet the error again, alone.
+        # An error is ignored here, since each test will meet it again when it runs alone.
         with contextlib.suppress(RocmtestError, OSError):
             self.batch.run(sandbox, watcher)
         self.sick = evidence.probe_devices(context, sandbox, self.first.lease)
@@ -59,7 +59,7 @@ class BatchProcess:
         self.sick = {**self.sick, **seen.sick}
 
     def _tidy(self) -> None:
-        """A folder that shows nothing but passes goes, unless all are kept."""
+        """Removes the batch's folder if nothing failed, unless the user keeps all folders."""
         batch = self.batch
         has_failures = batch.again or batch.program_fault or (batch.trial and batch.trial.failures)
         is_kept = has_failures or evidence.is_folder_kept(self._context, self.first)

@@ -1,4 +1,4 @@
-"""Makes the results that a batch has and that no executor reports."""
+"""Makes the results of a batch that do not go through an executor."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from rocmtest.run.tests import Observation, Order, Test
 class BatchResults:
     def __init__(self, context: Context, rules: Rules, publish: events.Listener) -> None:
         self._context, self._rules, self._publish = context, rules, publish
-        #: How many results of this round were copies.
+        #: This counts the results of this round that were made as copies.
         self.copies = 0
         #: The id and the round of each program whose own fault has been reported.
         self._faulty: set[tuple[str, int]] = set()
@@ -27,7 +27,7 @@ class BatchResults:
     def without_plain_passes(
         self, members: Members, steps: Mapping[str, Step], observe: Observe, limit: float
     ) -> Iterator[tuple[str, Step]]:
-        """Reports the riders that have passed, as copies of one result, and yields the others."""
+        """Reports the riders that passed, as copies of one result, and yields all other tests."""
         copiers: dict[tuple[str, ...], Callable[..., Result] | None] = {}
         tests, orders, wants_output = (
             members.tests,
@@ -53,7 +53,7 @@ class BatchResults:
         self._publish(events.Finished(self._result_of(order, seen), order.test, seen))
 
     def has_failed(self, process: BatchProcess) -> bool:
-        """Whether a fault of its program has been reported in this round."""
+        """Says whether a fault of the batch's program has been reported in this round."""
         return (_id_of_program(process), process.first.round) in self._faulty
 
     def fail_the_program(self, process: BatchProcess, seen: Observation) -> None:
@@ -63,7 +63,7 @@ class BatchResults:
         self._faulty.add((name, first.round))
         test = replace(self._rules.apply(Test(name, first.test.path, spec)), spec=None)
         result = self._result_of(replace(first, test=test), seen)
-        # One of its cases is enough to see it again.
+        # One of the program's cases is enough to repeat the fault.
         repeat = result.repeat and self._result_of(first, seen).repeat
         self._publish(events.Finished(replace(result, repeat=repeat), None, seen))
 
@@ -73,7 +73,11 @@ class BatchResults:
 
 
 def _id_of_program(process: BatchProcess) -> str:
-    """That of the group of its cases. The one-case tests of a CTest tree have no such group."""
+    """Returns the id under which a fault of the whole program is reported.
+
+    That is the id of the group of its cases. The one-case tests of a CTest tree have no such group,
+    so the program's name is added.
+    """
     test = process.first.test
     is_ctests = test.spec and test.spec.kind == "ctest"
     own = f"::{name_for_id(process.program.name)}" if is_ctests else ""

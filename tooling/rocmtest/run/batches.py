@@ -1,4 +1,8 @@
-"""Which native tests share a process, and how many at a time."""
+"""Decides which native tests share a process, and how many do so at a time.
+
+Making a job for each of a million cases would cost more than running them. So in a large run, a
+test may be a rider: it has no job, and runs with the job of a like test before it.
+"""
 
 import contextlib
 import math
@@ -15,22 +19,24 @@ from rocmtest.kinds.batching.shared import SharedProgram
 from rocmtest.run.options import Options
 from rocmtest.run.tests import Test
 
-#: Only pytest knows what these markers mean for a test, so one that has any runs alone.
+#: Only pytest knows what these markers mean, so a test that has one runs alone.
 _MARKERS_OF_KNOWN_FAILURES = frozenset({"skip", "skipif", "xfail"})
 #: Several batches for each slot even out the end of a run.
 _BATCHES_PER_SLOT = 4
-#: No result is final until its batch has ended, and a failure makes the others run again.
+#: A batch is kept short, since no result is final until it ends, and a failure makes the other
+#: tests run again.
 _LONGEST_SECONDS = 120.0
 _FEWEST_TESTS = 100
 _SHORTEST_TEST_SECONDS = 0.001
-#: In a run of so many tests, a job takes up to so many riders, and so many of their seconds.
+#: Riders are used in a run of at least 1,000 tests. One job takes at most 99 riders, or one
+#: second's worth.
 _WORTH_RIDERS, _MOST_RIDERS, _RIDERS_SECONDS = 1000, 99, 1.0
-#: Below either, batches would not save enough to mention.
+#: With fewer tests or fewer wasted seconds than these, batches are not worth suggesting.
 _MANY_TESTS, _WASTED_SECONDS = 20, 1.0
 
 
 class _Size(NamedTuple):
-    """A batch is full when it has both so many tests and so many seconds."""
+    """A batch is full when it has reached both this number of tests and this duration."""
 
     tests: float
     seconds: float = 0.0
@@ -38,13 +44,13 @@ class _Size(NamedTuple):
 
 
 class Batches:
-    """Jobs that can share a process are put in one group, from which each batch is taken."""
+    """Groups the jobs that can share a process. Each batch is taken from one group."""
 
     def __init__(self, pool: Pool, options: Options, together: Collection[str]) -> None:
         """`together` are the ids of tests that must share a process for a failure to show."""
         self._pool, self._options, self._together = pool, options, together
         self._sizes: dict[str, _Size] = {}
-        #: The tests that ride with a job, and the same by its id until it has been planned.
+        #: These are the riders of each job. Until the job is planned, they are kept under its id.
         self.riders: dict[Job, list[Test]] = {}
         self._riders: dict[str, list[Test]] = {}
         #: The jobs that would be in batches if the user asked for those.
@@ -54,7 +60,7 @@ class Batches:
         return job.group in self._sizes
 
     def without_riders(self, tests: Sequence[Test], durations: Mapping[str, float]) -> list[Test]:
-        """The tests that need a job. The others ride with the one before them, which is just alike.
+        """Returns the tests that need a job. Each other test rides with a like test before it.
 
         A job costs more than an empty case does, so this is worth it in a large program.
         """
@@ -87,7 +93,7 @@ class Batches:
         for (wanted, _), members in alike.items():
             size = self._auto_size(members) if wanted == AUTO else _Size(wanted)
             self._group(members, size)
-            # With equal priorities they keep their order, and a suite is set up in few batches.
+            # With equal priorities the jobs keep their order, so a suite is set up in few batches.
             priority = max(job.priority for job in members)
             if priority:
                 count = sum(map(self._count, members))
@@ -97,7 +103,7 @@ class Batches:
                 job.priority = priority
 
     def advice(self) -> Iterator[str]:
-        """A line if starting one program again and again will take much of the run."""
+        """Yields advice if starting one program for each case will take much of the run's time."""
         if not self._unbatched:
             return
         program, jobs = max(self._unbatched.items(), key=lambda pair: len(pair[1]))
@@ -117,7 +123,7 @@ class Batches:
         self._group(jobs, _Size(math.inf))
 
     def end_of_batch(self, first: Job) -> Callable[[Job], bool]:
-        """Gives a function that is told each job of the batch, and is true of its last."""
+        """Returns a function that is called with each job of a batch, and is true for the last."""
         size, tests, seconds, timed = self._sizes[first.group], 0, 0.0, 0.0
 
         def is_full(last: Job) -> bool:
@@ -129,7 +135,7 @@ class Batches:
         return is_full
 
     def _are_alike(self, first: Test, test: Test) -> bool:
-        """Whether a pass of either gives the same result but for its name and its times."""
+        """Says whether the results of the two would differ only in name and times if both passed."""
         spec, like = test.spec, first.spec
         return (
             spec is not None
@@ -144,7 +150,7 @@ class Batches:
         )
 
     def _key(self, job: Job) -> tuple[int, Hashable] | None:
-        """The size of its batch, and all else that the tests of one process must agree on."""
+        """Returns the size of the job's batch, and all that the tests of one process must share."""
         test: Test = job.test
         size, policy = self._size_for(test), test.policy
         if size == 1 or not (
@@ -159,7 +165,7 @@ class Batches:
         return size, (program, job.needs, job.setups, how)
 
     def _size_for(self, test: Test) -> int | None:
-        """It is 1 if the test must run alone, and None if the user has not said."""
+        """Returns the batch size: 1 if the test must run alone, or None if the user gave none."""
         spec, policy = test.spec, test.policy
         if spec is None or not isinstance(program := spec.batch_key, SharedProgram):
             return 1

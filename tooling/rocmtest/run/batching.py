@@ -1,4 +1,4 @@
-"""Starts each batch, follows it, and gives its tests back to the run, ended or to run again."""
+"""Starts and follows each batch, and hands its tests back to the run as ended or to run again."""
 
 import functools
 import itertools
@@ -25,25 +25,25 @@ from rocmtest.run.tests import Observation, Order, Test
 
 
 class Services(NamedTuple):
-    """What the execution does for batches."""
+    """The parts of the execution that batches use."""
 
     order_for: Callable[[Job, Lease], Order]
-    #: The job of each order that has been made and has not been observed.
+    #: This maps each order that has not been observed yet to its job.
     jobs: dict[Order, Job]
     observed: Callable[[Order, Observation], None]
     retire: Callable[[Mapping[str, str], str], None]
     publish: events.Listener
-    #: It is told how long a job has taken, before that has a result.
+    #: This is called with a job's duration before the job has a result.
     has_taken: Callable[[Job, float], None]
 
 
 @dataclass(eq=False)
 class _Running:
-    #: The job that holds its lease.
+    #: This job holds the batch's lease.
     lead: Job
     members: Members
     process: BatchProcess
-    #: These two go by the name of a test's spec.
+    #: These two fields identify a test by the name of its spec.
     ended: dict[str, Step] = field(default_factory=dict)
     running: str = ""
 
@@ -64,16 +64,16 @@ class Batching:
         self._numbers, self._has_planned = itertools.count(1), False
         self._running: list[_Running] = []
         self._results = BatchResults(context, natives.known_cases.rules, services.publish)
-        #: The names of the programs of which a batch has shown nothing.
+        #: These are the names of the programs for which a batch gave no result at all.
         self._futile: set[str] = set()
 
     @property
     def also_done(self) -> int:
-        """How many tests of this round have ended without being observed, or before that."""
+        """Counts this round's tests that have ended in a batch but have not been observed."""
         return self._results.copies + sum(len(each.ended) for each in self._running)
 
     def needing_jobs(self, tests: Sequence[Test], durations: Mapping[str, float]) -> Sequence[Test]:
-        """A door that has a say in each test must be given each."""
+        """Returns the tests that need a job. All do if the door wants to see each one start."""
         self._results.copies = 0
         has_a_say = type(self._door).before is not Door.before
         return tests if has_a_say else self._batches.without_riders(tests, durations)
@@ -100,14 +100,14 @@ class Batching:
         else:
             self._dispatcher.finish(lead)
         for order, each in orders:
-            if order.verdict:  # What forbids it forbids its riders too.
+            if order.verdict:  # Whatever keeps this test from starting applies to its riders too.
                 self._natives.start(order)
                 for rider in riders[each]:
                     self._natives.start(order_for(job_like(each, rider), lease))
         return True
 
     def report_unfinished(self) -> None:
-        """What had ended when the run was stopped stands as it ended."""
+        """Reports the tests that had already ended in a batch when the run was stopped."""
         for batch in self._running:
             observe, members = batch.process.observer(), batch.members
             given = members, batch.ended, observe, batch.process.limit
@@ -136,7 +136,7 @@ class Batching:
         self._natives.submit(work, lambda _: self._end(batch))
 
     def _note(self, batch: _Running, running: str, ended: Mapping[str, Step]) -> None:
-        """A case's end is in the journal at once, although its verdict may yet change."""
+        """Writes each case's end to the journal at once, although its verdict may still change."""
         lead, before, news = batch.lead, batch.lead.current or batch.lead.id, []
         batch.ended |= ended
         tests, planned = batch.members.tests, batch.members.planned
@@ -156,7 +156,7 @@ class Batching:
             self._services.publish(events.Started(now, labels, after=before, ended=news))
 
     def _end(self, batch: _Running) -> None:
-        """The batch counts as running until this is done, since a stop may come at any moment."""
+        """Settles a batch. It counts as running until then, since a stop may come at any moment."""
         process, members, services = batch.process, batch.members, self._services
         services.retire(process.sick, batch.lead.current or batch.lead.id)
         self._dispatcher.finish(batch.lead)
@@ -184,7 +184,7 @@ class Batching:
         self._batches.keep_together(jobs)
         for place, (order, job, spec) in enumerate(zip(orders, jobs, group, strict=True)):
             is_suspect = spec is not job.test.spec
-            # Even a run that is winding down says what became of a test that has run.
+            # A test that has already run must get its result, even if the run is stopping.
             job.started = is_suspect or job.id in self._natives.unconfirmed
             job.test = replace(job.test, spec=spec) if is_suspect else job.test
             job.position = jobs[0].position + place

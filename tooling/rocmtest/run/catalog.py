@@ -1,4 +1,4 @@
-"""Makes the run's tests: from what a kind discovers, and with what the options and rules add."""
+"""Makes the run's tests from what the kinds discover, and applies the options and rules to them."""
 
 import functools
 import itertools
@@ -28,18 +28,18 @@ class Catalog:
         self._like = functools.cache(self._new_like)
 
     def native(self, spec: TestSpec, parent: str, anchor: Path) -> Test:
-        """`parent` is the id of its anchor or its group. No rule has been applied to it yet."""
+        """Makes a test that has no rules applied yet. `parent` is the id of its anchor or group."""
         like, name = self._like(spec.markers, spec.needs, spec.timeout), spec.name
         given = like.needs, like.policy, like.markers, spec.relations, folder_name(name)
         return Test(f"{parent}::{name}", anchor, spec, *given)
 
     @property
     def has_variables(self) -> bool:
-        """Whether some module may have to be imported with variables of an entry or the tier."""
+        """Says whether the tier or the config file sets variables that an import may need."""
         return bool(self.python_tier.env or self.rules.with_env)
 
     def env_for_all_in(self, module: str) -> tuple[tuple[str, str], ...]:
-        """The variables of every test in the module with this id. With none, of every test."""
+        """Returns the variables that all tests in this module get. An empty id means all tests."""
         return tuple(dict([*self.python_tier.env, *self.rules.env_for_all_in(module)]).items())
 
     def with_policy(self, test: Test) -> Test:
@@ -56,7 +56,7 @@ class Catalog:
         return not test.spec or self.kinds[test.spec.kind].HIDES_GPU_USE
 
     def device_sets(self, test: Test) -> list[tuple[str, ...]]:
-        """Under --each-gpu, a test of one GPU runs on each device, and one of two on each pair."""
+        """Returns the sets of GPUs on which --each-gpu runs a test: each GPU, or each pair."""
         support, wanted = self._context.gpus, test.needs.gpus
         is_copied = wanted in (1, 2) and wanted <= support.most_at_once and not test.needs.devices
         if not (self._context.options.each_gpu and is_copied):
@@ -65,13 +65,14 @@ class Catalog:
 
     def copy_for(self, test: Test, devices: tuple[str, ...]) -> Test:
         needs = test.needs._replace(devices=devices)
-        if test.spec and self.kinds[test.spec.kind].HAS_OWN_FOLDER:  # Its copies would share that.
+        # The test's copies must take turns in that folder.
+        if test.spec and self.kinds[test.spec.kind].HAS_OWN_FOLDER:
             needs = needs._replace(locks=(*needs.locks, test.id))
         folder = folder_name(pinned_id(test.folder, devices))
         copy = replace(test, id=pinned_id(test.id, devices), needs=needs, folder=folder)
         return self.rules.apply(copy, copy_of=test)
 
     def _new_like(self, markers: tuple[str, ...], needs: Needs, timeout: float | None) -> Test:
-        """Most native tests have these in common with many others."""
+        """Makes a template with these settings, which many native tests have in common."""
         policy = Policy(timeout=timeout, reruns=Reruns(self._context.options.reruns))
         return Test("a test", Path(), None, needs, policy).with_markers(markers_in(markers))

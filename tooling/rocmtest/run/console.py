@@ -13,9 +13,9 @@ from rocmtest.run.screen import Screen, Style
 from rocmtest.run.slow import is_due, name_and_place, slow_line
 from rocmtest.run.tests import Observation
 
-#: So many failures of one cause are shown in full. Each later one gets a line.
+#: This many failures with one cause are shown in full. Each later one gets only a line.
 _SHOWN_IN_FULL = 3
-#: A log that has been silent for so long is told how far the run is.
+#: After this long without output, the console prints how far the run is.
 _SILENT_SECONDS = 30.0
 _WORDS = {
     Outcome.PASSED: ("PASS", Style.GOOD),
@@ -31,15 +31,16 @@ class Console:
     def __init__(
         self, screen: Screen, options: Options, explain: Callable[[Result], bool] | None = None
     ) -> None:
-        """A door that has a display of its own gives `explain`, and then gets only the failures.
+        """A door that has its own display passes `explain`, and the console then shows only
+        failures.
 
-        That function shows a failure's details, and returns False if it leaves all to the console.
+        `explain` shows a failure's details. It returns False if it leaves them to the console.
         """
         self._screen, self._options, self._explain = screen, options, explain
         self.live = LiveLines(screen)
         self._causes: Counter[str] = Counter()
         self._failed: set[str] = set()
-        #: How often each running test has been named as slow.
+        #: This counts how often each running test has been reported as slow.
         self._named: Counter[str] = Counter()
         self._last_line, self._said_waiting = time.monotonic(), False
 

@@ -39,11 +39,11 @@ class Context:
     machine: Machine
     #: The output folder. It exists only if the run executes tests.
     output: Path
-    #: What is entered here is left when the run ends.
+    #: Everything on this stack is closed when the run ends.
     resources: ExitStack = field(default_factory=ExitStack)
     #: The run that --compare-with names.
     baseline: Run | None = None
-    #: What --rerun-from names.
+    #: The earlier runs that --rerun-from names.
     rerun: RerunFrom | None = None
     #: More lines for the header.
     notes: list[str] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Context:
 
     @cached_property
     def wrapper(self) -> tuple[str, ...]:
-        """That of --wrapper, by its path, since some tests run with a PATH of their own."""
+        """Returns the command of --wrapper with a full path, since a test may have its own PATH."""
         if not (words := wrapper_words(self.options.wrapper, self.options.here)):
             return ()
         if not (program := shutil.which(words[0], path=self.settings.search_path())):
@@ -101,7 +101,10 @@ class Context:
 
     @property
     def stacks(self) -> "Stacks | None":
-        """Any thread may ask for this."""
+        """Returns the collector of stacks, if there is one.
+
+        This is safe to call from any thread.
+        """
         if WINDOWS or is_turned_off(self.settings):
             return None
         from rocmtest.engine.stacks import Stacks

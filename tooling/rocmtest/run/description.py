@@ -24,7 +24,7 @@ def system_of(context: Context) -> dict[str, str]:
         "Under test": ", ".join(context.options.ctest) or str(context.subject.root),
         "Python": platform.python_version(),
     }
-    if context.options.only_ctest_trees:  # What they were built for is not known.
+    if context.options.only_ctest_trees:  # We do not know what a CTest tree was built for.
         del system["Built for"]
     if drivers := sorted({gpu.driver for gpu in context.machine.gpus if gpu.driver}):
         system["Driver"] = ", ".join(drivers)
@@ -59,7 +59,8 @@ def origin_of(context: Context, kinds: Kinds) -> Origin:
 
 def _checked_out(context: Context) -> Origin:
     options = context.options
-    if context.tree.installed:  # It is run from anywhere, which says nothing about it.
+    # The folder from which an installed tree is run says nothing about its commit.
+    if context.tree.installed:
         return Origin(context.tree.commit, context.tree.branch)
     trees = [*map(options.path, options.ctest), context.tree.root]
     *of_ctest, ours = (cache_of(tree).get("CMAKE_HOME_DIRECTORY") for tree in trees)

@@ -1,4 +1,4 @@
-"""The direct door, for a run of native tests alone. It never imports pytest."""
+"""The direct door, which runs native tests without pytest. It never imports pytest."""
 
 import os
 import sys
@@ -31,7 +31,7 @@ from rocmtest.run.tests import Test
 
 
 def can_take(options: Options) -> bool:
-    """Whether only native tests are named, and nothing of the user's would change a pytest run."""
+    """Says whether only native tests are named, and no user setting would change a pytest run."""
     kinds = ["ctest"] if options.therock else []
     anchors = [ANCHORS[kind] for kind in (*kinds, *options.named_kinds)]
     assert options.suites
@@ -68,7 +68,7 @@ def run(options: Options, door: "DirectDoor", watch: Watch) -> int:
 
 
 def run_tests(stages: Stages, door: "DirectDoor", screen: Screen) -> int:
-    """Returns the status of what cut the run short, if anything did."""
+    """Runs the tests. Returns PASSED, or the status of whatever cut the run short."""
     options = stages.context.options
     try:
         for line in () if options.quiet else stages.header():
@@ -83,7 +83,8 @@ def run_tests(stages: Stages, door: "DirectDoor", screen: Screen) -> int:
                 "others would run",
                 Style.BAD,
             )
-            return ExitStatus.INTERRUPTED  # So does pytest, after an error in collection.
+            # pytest has this status after an error in collection too.
+            return ExitStatus.INTERRUPTED
         if not options.quiet:
             screen.write(f"Starting {counted(len(tests), 'test')}, {stages.context.slots} at once")
         stages.execute(tests, door)
@@ -107,7 +108,7 @@ class DirectDoor(Door):
         self._listed: list[Test] = []
 
     def carry_out(self, stages: Stages, copy: ConsoleCopy) -> int:
-        """Takes the open run to its end, on our own console."""
+        """Runs the tests on rocmtest's own console, writes the reports, and returns the status."""
         options = stages.context.options
         screen = Terminal(copy, monochrome=options.monochrome)
         stages.listeners.append(console := Console(screen, options))
@@ -122,7 +123,7 @@ class DirectDoor(Door):
         return record.exit_status
 
     def discover(self, stages: Stages) -> list[Test]:
-        """The tests that the user's ids name, in the order of those."""
+        """Returns the tests that the user's ids name, in the order of those ids."""
         options = stages.context.options
         ids = without_devices(options.paths, options)
         for kind in options.named_kinds:
@@ -158,7 +159,10 @@ class DirectDoor(Door):
     def _tests(
         self, stages: Stages, parent: str, found: Iterable[TestSpec | Group], ids: Sequence[str]
     ) -> Iterator[Test]:
-        """A group is listed only if an id may name one of its tests."""
+        """Yields the tests that were found.
+
+        A group is listed only if an id may name a test in it.
+        """
         catalog, suites = stages.catalog, stages.context.options.suites
         assert suites
         if ids and not any(_covers(parent, name) or _covers(name, parent) for name in ids):
@@ -182,12 +186,12 @@ def _lazily(group: Group) -> Iterator[TestSpec | Group]:
 
 
 def _covers(name: str, test: str) -> bool:
-    """As in pytest, an id without brackets also names the tests that add some to it."""
+    """Says whether `name` selects the test. As in pytest, `a` also selects `a[1]`."""
     return test == name or test.startswith((f"{name}::", *([] if "[" in name else [f"{name}["])))
 
 
 def _by_keywords(tests: list[Test], expression: str) -> list[Test]:
-    """As in pytest, a word may be part of a test's id, of its own name, or of a marker's."""
+    """Applies -k. As in pytest, a word may be part of a test's id, title or markers."""
     if not expression.strip():
         return tests
     holds = compile_expression(expression)

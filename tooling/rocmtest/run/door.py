@@ -1,4 +1,4 @@
-"""How a run meets its door and its executors."""
+"""The interfaces between a run, the door through which it was started, and its executors."""
 
 import os
 from abc import ABC, abstractmethod
@@ -14,42 +14,42 @@ from rocmtest.run.tests import Observation, Order, Test
 
 
 class Supervisor(Protocol):
-    """All that an executor may ask of the run. Only `post` may be called from another thread."""
+    """The run as an executor sees it. Only `post` may be called from another thread."""
 
     def post(self, action: Callable[[], object]) -> None:
-        """Has the action called in the run's own thread."""
+        """Schedules the action to be called in the run's own thread."""
 
     def observed(self, order: Order, seen: Observation) -> None:
-        """The attempt is over."""
+        """Reports that an attempt has ended."""
 
     def preview(self, order: Order, seen: Observation) -> Decision:
-        """What `observed` would make of this, for an executor that must show it beforehand."""
+        """Returns what `observed` would decide, for an executor that must show it beforehand."""
 
     def put_back(self, order: Order, test: Test) -> None:
-        """No attempt was made, since the test needs more. `test` is it with those needs."""
+        """Returns an order unstarted, since the test needs more. `test` has the new needs."""
 
     def is_not_to_start(self, job: Job) -> bool:
-        """Whether its order will have a verdict, whatever its lease."""
+        """Says whether the job will get a verdict without starting, whatever its lease is."""
 
     def give_up(self, executor: "Executor") -> None:
-        """Those of its tests that have not started never will."""
+        """Declares that this executor will not start any more of its tests."""
 
     @property
     def is_winding_down(self) -> bool: ...
 
     @property
     def is_stalled(self) -> bool:
-        """Whether nothing is running."""
+        """Says whether nothing is running."""
 
     @property
     def are_gpus_wanted(self) -> bool:
-        """Whether a test of any kind is waiting for devices."""
+        """Says whether a test of any kind is waiting for GPUs."""
 
 
 class Executor(Capacity, ABC):
-    """It runs tests and reports what it saw. It decides nothing."""
+    """An executor runs tests and reports what it saw. It decides nothing."""
 
-    #: Whether a test of its own has just been kept waiting by a lack of devices.
+    #: This is true if one of its tests has just had to wait for a GPU.
     lacks_gpus = False
 
     def lease_for(self, job: Job, pool: Pool) -> Lease | None:
@@ -58,11 +58,11 @@ class Executor(Capacity, ABC):
         return lease
 
     def arrange(self, tests: Sequence[Test]) -> Sequence[Test]:
-        """It is shown all the run's tests once, and may change the order of its own."""
+        """Sees all the run's tests once, and may change the order of its own tests."""
         return tests
 
     def expect(self, tests: Sequence[Test]) -> None:
-        """It will be given these, in about this order. A test that is to run again comes anew."""
+        """Announces the tests that will come, in about this order. A rerun is announced again."""
 
     def expect_no_more_rounds(self) -> None: ...
 
@@ -70,18 +70,18 @@ class Executor(Capacity, ABC):
     def start(self, order: Order) -> None: ...
 
     def is_busy(self) -> bool:
-        """Whether the run must wait for it, although it may hold no order."""
+        """Says whether the run must wait for this executor, even if it holds no order."""
         return False
 
     def stop(self) -> None:
         """Ends whatever is still running."""
 
     def report_unfinished(self) -> None:
-        """Reports what it saw of the attempts that `stop` cut short."""
+        """Reports the attempts that `stop` cut short."""
 
 
 class Door:
-    """What a way into the run may add to it. The direct door adds nothing."""
+    """The hooks through which a way into the run can change it. By default they do nothing."""
 
     def __init__(self) -> None:
         #: The variables that native tests inherit.
@@ -91,18 +91,21 @@ class Door:
         raise NotImplementedError("only pytest's door has Python tests")
 
     def before(self, test: Test) -> tuple[Test, Verdict | None]:
-        """A native test is about to start. The door may change it, or forbid it with a verdict."""
+        """Is called before a native test starts. It may change the test, or return a verdict.
+
+        With a verdict, the test is not started.
+        """
         return test, None
 
     def after(self, test: Test, seen: Observation) -> Observation:
-        """A native test has ended, and is not yet settled."""
+        """Is called when a native test has ended, before its attempt is settled."""
         return seen
 
     def abandon(self, test: Test) -> None:
-        """This takes the place of `after` for a test that came to no verdict in its batch."""
+        """Is called instead of `after` for a test that got no verdict in its batch."""
 
     def holds_up_the_run(self, test: Test) -> bool:
-        """Whether it runs in the run's own thread."""
+        """Says whether the test runs in the run's own thread."""
         return False
 
     def show(self, event: Event) -> None: ...

@@ -1,4 +1,4 @@
-"""Where a run's durations are remembered, and what earlier runs remembered."""
+"""Finds the file of a run's durations, and reads what earlier runs stored."""
 
 from pathlib import Path
 
@@ -35,4 +35,6 @@ def _remembered(context: Context) -> dict[str, float]:
     except (StoredFileError, OSError) as error:
         if context.options.durations_file:
             raise SettingError(str(error)) from error
-        return {}  # Only the order suffers, and the summary says why when it cannot add to it.
+        # Only the order of the tests suffers. The summary names the fault when it cannot write the
+        # file.
+        return {}

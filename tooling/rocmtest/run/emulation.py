@@ -1,4 +1,4 @@
-"""--emulate, and what any run on an emulator does differently."""
+"""Starts the emulator for --emulate, and adapts any run that takes place on an emulator."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from rocmtest.system.host import available_memory
 from rocmtest.workspace.ordinary import sanitizers_in
 from rocmtest.workspace.platforms import runnable_gpus
 
-#: For a test's own data, which on an emulator is all in the host's memory.
+#: This much is reserved for a test's own data, which an emulator keeps in the host's memory.
 _ROOM_FOR_DATA = 512 << 20
 #: Each process builds the devices anew, and an isolated test may start several at once.
 _MORE_PROGRAMS_OF_A_HEAVY_TEST = 3

@@ -1,4 +1,4 @@
-"""What a run tells its listeners. Events go one way: no listener answers, or changes a result."""
+"""The events that a run sends to its listeners. A listener cannot answer or change a result."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from rocmtest.run.tests import Observation, Test
 
 class Started(NamedTuple):
     id: str
-    #: The labels of the devices that it holds.
+    #: The labels of the GPUs that the test holds.
     devices: tuple[str, ...]
-    #: In a batch, the id of the test before it, which has ended but has no result yet.
+    #: In a batch, this is the id of the previous test, which has ended but has no result yet.
     after: str = ""
     test: Test | None = None
     #: The tests of its batch that have just ended. Their verdicts may yet change.
@@ -35,11 +35,11 @@ class Finished(NamedTuple):
 
 
 class Retired(NamedTuple):
-    """A sick device is given to no more tests."""
+    """A GPU has failed its health check, and is given to no more tests."""
 
     label: str
     why: str
-    #: The id of the test after which it was found sick.
+    #: The id of the test after which the check failed.
     after: str
 
 
@@ -51,13 +51,13 @@ class Running(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """How far the run is. This comes several times a second."""
+    """This says how far the run is. It is sent several times a second."""
 
     done: int
     total: int
     round: int
     running: Sequence[Running]
-    #: Gives the seconds that are left, or None while there is nothing to go by.
+    #: This returns the estimated seconds that are left, or None while there is no estimate.
     seconds_left: Callable[[], float | None]
 
 

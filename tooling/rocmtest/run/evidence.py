@@ -1,4 +1,4 @@
-"""The sandbox of an attempt at a test of any kind, and the facts that it leaves for a report."""
+"""Makes the sandbox for an attempt at a test, and gathers what the report needs from it."""
 
 import functools
 import os
@@ -54,7 +54,7 @@ def verdict_in_debugger(sandbox: Sandbox) -> Verdict | None:
 def with_programs(
     context: Context, order: Order, sandbox: Sandbox, seen: Observation
 ) -> Observation:
-    """Adds how its programs ended, and whether they can have used its devices."""
+    """Adds how the test's programs ended, and whether they can have used its GPUs."""
     ran, folder = sandbox.finished, sandbox.path if sandbox.has_folder else None
     if not ran:
         return seen._replace(folder=folder)
@@ -72,10 +72,10 @@ def with_programs(
 def gpu_use_in(
     context: Context, lease: Lease, sandbox: Sandbox
 ) -> Callable[[Observation], Observation]:
-    """Gives a function that takes the credit for a GPU from a test which cannot have used it."""
+    """Returns a function that marks an observation if the test cannot have used its GPUs."""
     if not (lease.devices and context.gpus.gpus):
         return lambda seen: seen
-    if sandbox.hid_its_gpus:  # That is its own choice, so --require does not fail it.
+    if sandbox.hid_its_gpus:  # The test chose that itself, so --require does not fail it.
         return lambda seen: seen._replace(could_use_gpu=False)
     words = (
         os.path.join(each.cwd or "", word) for each in sandbox.finished for word in each.command
@@ -105,7 +105,8 @@ def with_diagnosis(
     if culprit := next((each for each in reversed(sandbox.finished) if not each.ok), None):
         if not sick and context.stacks:
             context.stacks.add_to_crash(sandbox, culprit)
-            if SECOND_RUN in culprit.stack:  # It may have harmed a device that the first did not.
+            # The second run may have harmed a GPU that the first did not.
+            if SECOND_RUN in culprit.stack:
                 sick = probe_devices(context, sandbox, order.lease)
         is_last = culprit is sandbox.finished[-1] or culprit.ending in first_line(said)
         if is_last and culprit.log.path.is_file():
@@ -121,12 +122,12 @@ def with_diagnosis(
 
 
 def is_folder_kept(context: Context, order: Order) -> bool:
-    """Whether that of a test which did not fail is kept."""
+    """Says whether the folder of a test that did not fail is kept."""
     return context.settings.keep_test_output and order.round == 1
 
 
 def probe_devices(context: Context, sandbox: Sandbox, lease: Lease) -> dict[str, str]:
-    """What is wrong with each device that a crash or a hang in this sandbox has left sick."""
+    """Checks the leased GPUs after a crash or a hang. Returns the fault of each sick one."""
     has_crashed = lease.devices and any(finished.crashed for finished in sandbox.finished)
     return sick_among(context, sandbox, lease) if has_crashed else {}
 

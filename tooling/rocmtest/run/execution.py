@@ -1,4 +1,8 @@
-"""Runs the selected tests: orders go to the executors, and what they see is settled into events."""
+"""Runs the selected tests.
+
+The dispatcher chooses a job, an executor gets an order for it and reports an observation, and
+`settle` decides what that means. The listeners are told through events.
+"""
 
 import functools
 import time
@@ -39,7 +43,7 @@ class _Pending(NamedTuple):
 
 
 class Execution:
-    """It owns the dispatcher, and is the supervisor of the executors."""
+    """Owns the dispatcher, and acts as the Supervisor of the executors."""
 
     def __init__(
         self,
@@ -62,7 +66,7 @@ class Execution:
         services = Services(*given, lambda job, seconds: self._forecast.finished(job, seconds))
         self._batches = Batching(context, self._dispatcher, self._natives, door, together, services)
         self._pending: dict[str, _Pending] = {}
-        #: Each rerun that has been granted, for the limit on their number in a run.
+        #: These reruns have been granted. They count towards the run's limit on reruns.
         self._reruns: set[tuple[str, int, int]] = set()
         self._round = self._done = self._total = self.failures = 0
         self._forecast, self._together = Forecast((), context.pool), together
@@ -74,7 +78,8 @@ class Execution:
                 tests = self._executors[-1].arrange(list(map(self._beside_its_polluters, tests)))
             self._run_rounds(tests, durations)
         except KeyboardInterrupt:
-            self._context.resources.callback(ignore_interrupts())  # Another would spoil the end.
+            # A second interrupt would spoil the reports.
+            self._context.resources.callback(ignore_interrupts())
             raise
         finally:
             self._close()
@@ -106,7 +111,7 @@ class Execution:
         self._dispatcher.run()
 
     def _close(self) -> None:
-        """What has ended is still reported. What is running is ended, and is an error."""
+        """Reports the tests that have ended. Running tests are stopped, and count as errors."""
         try:
             for executor in self._executors:
                 executor.stop()
@@ -225,7 +230,7 @@ class Execution:
     # Orders
 
     def _beside_its_polluters(self, test: Test) -> Test:
-        """Those of an order-dependent failure that is run again must share a worker."""
+        """Keeps an order-dependent failure in one worker with the tests that caused it."""
         is_entangled = not test.spec and test.id in self._together
         return in_turns(test, ["order-dependent"]) if is_entangled else test
 

@@ -1,4 +1,4 @@
-"""What a run with benchmarks and functional tests adds: their baselines, history and table."""
+"""Adds the baselines, the history and the table for benchmarks and functional tests."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -78,11 +78,12 @@ class ExtendedRun:
             for record in self._by_test[test]:
                 self._session.note(record)
             if isinstance(event, events.Finished) and not self._context.machine.emulator:
-                with suppress(RocmtestError, OSError):  # The end tries again, and reports.
+                # `finish` tries again, and reports a failure.
+                with suppress(RocmtestError, OSError):
                     self._session.save(self._by_test, self._origin, test)
 
     def finish(self, tests: Sequence[Test], is_interrupted: bool) -> list[str]:
-        """Returns what could not be saved."""
+        """Saves the scores, and returns a message for anything that could not be saved."""
         if not (self._session and self._by_test):
             return []
         ours = (test for test in tests if test.spec and test.spec.kind in EXTENDED_MARKERS)

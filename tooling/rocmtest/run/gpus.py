@@ -1,4 +1,4 @@
-"""Whether the binaries suit this machine, and so which GPU tests can run."""
+"""Decides whether the binaries suit this machine's GPUs, and so which GPU tests can run."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,9 +17,10 @@ from rocmtest.workspace.tree import Tree
 @dataclass(frozen=True)
 class GpuSupport:
     gpus: tuple[Gpu, ...]
-    #: What is handed to tests: those GPUs, or where there are none what --gpu-pool declares.
+    #: The devices that tests are given. They are `gpus`, or on a machine without any, those that
+    #: --gpu-pool declares.
     devices: list[Device]
-    #: Whether GPU tests run even so.
+    #: This is true if GPU tests run even without a GPU, as on the platform `host`.
     runs_without: bool
     #: What was built and what the machine has.
     description: str
@@ -34,12 +35,12 @@ class GpuSupport:
 
     @cached_property
     def most_at_once(self) -> int:
-        """How many devices one test can have."""
+        """Returns the most devices that one test can have."""
         slices = sum(device.selector.startswith("MIG-") for device in self.devices)
         return 1 if slices else len(self.devices)  # CUDA shows a program only one slice.
 
     def shortfall(self, wanted: int) -> Verdict | None:
-        """Why a test that wants so many GPUs cannot run."""
+        """Returns the verdict for a test that cannot get this many GPUs, or None if it can."""
         if not wanted:
             return None
         if self.fault:
@@ -83,7 +84,11 @@ def _refusal(options: Options, support: GpuSupport, machine: Machine, settings: 
 
 
 def _fault(options: Options, tree: Tree, machine: Machine) -> str:
-    """A run with no tree of ours may have only CPU tests, so it stops only where that is plain."""
+    """Returns why the GPUs cannot be used.
+
+    A run without a build of ours may have only CPU tests, so it is refused only if it clearly needs
+    a GPU.
+    """
     if not machine.broken or (tree.manifest.is_file() and not options.only_ctest_trees):
         return ""
     fault = "; ".join(machine.faults)

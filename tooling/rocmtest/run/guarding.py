@@ -1,4 +1,8 @@
-"""Keeps a run truthful when it dies or is refused. `process.guard` has the warden's side."""
+"""Makes sure that a run which dies or is refused does not leave misleading reports.
+
+The warden is a separate process that outlives the run, and writes its reports if it dies.
+`process.guard` is the warden's side of this.
+"""
 
 import argparse
 import contextlib
@@ -24,13 +28,13 @@ _ONLY_LOOKING = (
     "--debug-program --debug"
 )
 _REFUSED = 4
-#: It is set for a command that was started again so that our plugin loads first.
+#: This variable marks a command that was restarted so that our plugin loads first.
 _RESTARTED = "ROCMTEST_RESTARTED"
 _PLACES = ("ROCPROFSYS_BUILD_DIR", "ROCPROFSYS_INSTALL_DIR", "ROCPROFSYS_SOURCE_DIR", "USER")
 
 
 class Watch:
-    """It is over one command. Only the outermost run of a process speaks to the warden."""
+    """Watches over one command. Only the outermost run in a process talks to the warden."""
 
     #: A test may start another run in its own process.
     _open: ClassVar[list["Watch"]] = []
@@ -45,9 +49,9 @@ class Watch:
         self._open.remove(self)
 
     def is_too_late(self, arguments: Sequence[object], *, is_first: bool, has_gpus: bool) -> bool:
-        """Gives plain `pytest` a warden. Returns True if it must start again to get one.
+        """Starts a warden for plain `pytest`. Returns True if pytest must restart to get one.
 
-        It must also do so if a conftest.py that has loaded us may have opened a GPU.
+        pytest must also restart if the conftest.py that loaded us may already have opened a GPU.
         """
         program = sys.argv[0].removesuffix(f"{os.sep}__main__.py")
         is_pytest = os.path.basename(program).removesuffix(".exe") in ("pytest", "py.test")
@@ -59,15 +63,15 @@ class Watch:
         return (may_restart and has_gpus) or (not guard.start(is_first=is_first) and may_restart)
 
     def start_again_with(self, variables: Mapping[str, str], here: Path) -> None:
-        """It returns only if this process is not ours to replace."""
+        """Restarts the command with these variables. Returns only if the process is not ours."""
         if self.is_outermost and guard.is_started():
-            self.old_reports_are_gone()  # The new command sees to them.
+            self.old_reports_are_gone()  # The new command deals with them.
             guard.hand_over()
             os.chdir(here)
             guard.start_again([sys.executable, *sys.orig_argv[1:]], {**os.environ, **variables})
 
     def expect(self, arguments: Sequence[str], here: Path, pyz: str) -> None:
-        """From now on, no earlier reports of these arguments outlive a failure to begin."""
+        """Arranges that the last run's reports are removed if this run fails to begin."""
         if not self._has_replaced_reports:
             self._remove_old_reports = functools.partial(_remove_those_of, arguments, here, pyz)
             if self.is_outermost:
@@ -96,7 +100,10 @@ class Watch:
         self.end(status)
 
     def end(self, status: int) -> None:
-        """If the reports are still owed, the warden takes the run for dead and writes them."""
+        """Ends the watch.
+
+        If the reports were not written, the warden writes them as for a crash.
+        """
         if status and self._remove_old_reports:
             self._remove_old_reports()
             self.old_reports_are_gone()
@@ -105,7 +112,11 @@ class Watch:
 
 
 def start_pytest_again(arguments: Sequence[object], here: Path) -> NoReturn:
-    """A conftest.py has loaded us too late for a warden, without which `exit(0)` would pass."""
+    """Restarts pytest with our plugin loaded first.
+
+    A conftest.py has loaded us too late to start a warden. Without a warden, a test that calls
+    `exit(0)` would make the run pass.
+    """
     os.chdir(here)
     python = sys.orig_argv[1 : len(sys.orig_argv) - len(arguments)]
     command = [sys.executable, *python, "-p", "rocmtest.plugin", *map(str, arguments)]
@@ -113,7 +124,10 @@ def start_pytest_again(arguments: Sequence[object], here: Path) -> NoReturn:
 
 
 def _remove_those_of(arguments: Sequence[str], here: Path, pyz: str) -> None:
-    """Any of the arguments may be the one that was wrong, so they are read leniently."""
+    """Removes the old reports at the places that these arguments name.
+
+    Any argument may be the wrong one that stopped the run, so they are read leniently.
+    """
     # The watch begins before these slower imports, so that it covers a signal during them.
     from rocmtest.engine.locks import lock_folder
     from rocmtest.reports.old_reports import our_files, remove_junit, remove_reports_in
@@ -146,7 +160,7 @@ def _remove_those_of(arguments: Sequence[str], here: Path, pyz: str) -> None:
 
 
 def _can_be_read(word: str) -> bool:
-    """argparse would end the process at an @file that is not there."""
+    """Is false for a missing @file, at which argparse would end the process."""
     return not word.startswith("@") or (os.path.isfile(word[1:]) and os.access(word[1:], os.R_OK))
 
 

@@ -1,4 +1,4 @@
-"""What a run says of its tree, its machine and its settings before the first test."""
+"""The header, which describes the tree, the machine and the settings before the first test."""
 
 import sys
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from rocmtest.workspace import sources
 
 
 def cautions(context: Context) -> Iterator[str]:
-    """These are for both the header and the summary."""
+    """Yields the warnings that both the header and the summary show."""
     options, subject, tree = context.options, context.subject, context.tree
     yield from shipped.cautions(context)
     if not (options.only_ctest_trees or subject.suite_name or WINDOWS):

@@ -1,4 +1,4 @@
-"""Lets the entries of the config file reach the cases of a program that runs whole."""
+"""Applies the config file's known failures to the cases inside a program that runs whole."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,11 +31,15 @@ _EXCUSED = {"xfail": Outcome.XFAILED, "quarantine": Outcome.QUARANTINED}
 class KnownCases:
     def __init__(self, rules: Rules, inputs: Inputs) -> None:
         self.rules, self._inputs = rules, inputs
-        #: For each test that has cases which must not start: its spec without them, and those.
+        #: For each test with cases to skip, this has its spec without them, and the skipped cases.
         self._narrowed: dict[str, tuple[TestSpec, list[Check]]] = {}
 
     def leave_out_skipped(self, tests: Sequence[Test]) -> None:
-        """Only a skip that fits no test is worth the starts that listing the programs takes."""
+        """Filters skipped cases out of whole programs.
+
+        Listing a program's cases costs a start, so this is done only if some skip entry fits no
+        test.
+        """
         if any(self.rules.unused_skips()):
             for test in tests:
                 if (
@@ -51,7 +55,7 @@ class KnownCases:
         return self._narrowed[test.id][0] if test.id in self._narrowed else test.spec
 
     def applied(self, test: Test, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """The verdict on a test that has run, with a check for each case that did not pass."""
+        """Returns the test's verdict, with a check for each case that did not pass."""
         if not (_is_whole(test) and sandbox.finished):
             return verdict
         may_have_failed = verdict.outcome is Outcome.FAILED
@@ -95,7 +99,7 @@ class KnownCases:
         return replace(verdict, outcome=outcome, reason="; ".join([*known, *why]))
 
     def _policy_of(self, test: Test, case: str) -> Policy:
-        """By the entries that fit the case, but not the whole test."""
+        """Returns a case's policy, from the entries that fit the case but not the whole test."""
         if not self.rules:
             return Policy()
         whole = replace(test, id=split_pinned(test.id)[0], policy=Policy())
@@ -136,7 +140,7 @@ def _words_for(excuse: Excuse) -> str:
 
 
 def _other_fault(test: Test, finished: Finished, reported: "Reported") -> str:
-    """What would fail the test even if its failed cases had passed."""
+    """Returns what would fail the test even if its failed cases had passed."""
     from rocmtest.kinds.ctest.evidence import sanitizer_report
     from rocmtest.kinds.ctest.expressions import FAIL, first_match, line_of
     from rocmtest.kinds.ctest.frameworks import is_googletest

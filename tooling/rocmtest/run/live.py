@@ -1,4 +1,4 @@
-"""On a terminal, a few lines below the text: how far the run is, and what is running."""
+"""Draws the progress and the running tests below the text on a terminal."""
 
 import shutil
 

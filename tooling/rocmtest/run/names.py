@@ -1,4 +1,4 @@
-"""What names stand for. The bundled suites, or a project's tests, can be named from any folder."""
+"""Resolves the names of tests. The bundled suites and a project's tests work from any folder."""
 
 import os
 import re
@@ -21,7 +21,7 @@ TRACE_OPTIONS = ("--json-input", "--otf2-input", "--pftrace-input", "--csv-input
 
 
 def name_sources(options: Options, named: Sequence[str]) -> None:
-    """Sets the files and folders that the run is of, and what they imply for its other options."""
+    """Records which files and folders the run tests, and sets the options that those imply."""
     if anchors := [ANCHORS[kind] for kind in options.named_kinds]:
         named = _with_anchors(named if options.paths else [], anchors, options)
     options.sources = without_devices(named, options)
@@ -31,7 +31,7 @@ def name_sources(options: Options, named: Sequence[str]) -> None:
         if is_profiler_suite(folder, options):
             raise SettingError(f"the {folder.name} suite works only on Linux")
     options.extended = options.extended or _names_extended_tests(options.markexpr, paths)
-    # With nothing chosen among the extended tests, the HIP tests are expected too.
+    # Unless the user has narrowed an extended run, it includes the HIP tests, which need a build.
     is_narrowed = WINDOWS or options.keyword or options.markexpr or options.paths
     if anchors or not bundled or _names_trace_files(options) or (options.extended and is_narrowed):
         options.needs_tree = False
@@ -40,13 +40,13 @@ def name_sources(options: Options, named: Sequence[str]) -> None:
 
 
 def anchors_among(options: Options) -> list[Path]:
-    """Such a file may be ours, and so be outside the folder that the tests' ids start from."""
+    """Returns the anchor files among the sources. They may lie outside pytest's root folder."""
     paths = (Path(os.path.abspath(options.here / path_in(each))) for each in options.sources)
     return [path for path in paths if path.name in ANCHORS.values()]
 
 
 def _names_extended_tests(markexpr: str, paths: list[Path]) -> bool:
-    """By one of their markers, or by their suite."""
+    """Says whether the user has selected extended tests, by a marker or by their suite."""
     selecting = re.sub(r"\bnot\s*(\([^()]*\)|\w+)", "", markexpr)
     folders = (path.parent if path.suffix == ".py" else path for path in paths)
     return any(word in EXTENDED_MARKERS for word in re.findall(r"\w+", selecting)) or any(
@@ -55,14 +55,14 @@ def _names_extended_tests(markexpr: str, paths: list[Path]) -> bool:
 
 
 def is_profiler_suite(folder: Path, options: Options) -> bool:
-    """One that runs a profiler on our workloads."""
+    """Says whether the folder is a bundled suite that runs a profiler on our workloads."""
     name = folder.name
     runs_one = name == "rocprofsys" or (name == "rocprofv3" and not _names_trace_files(options))
     return runs_one and (folder.parent / _HIT_MODULE).is_file()
 
 
 def _with_anchors(paths: Sequence[str], anchors: list[str], options: Options) -> list[str]:
-    """A folder of suites narrows to its anchors. Other paths that the user named stay."""
+    """Replaces a folder of suites with its anchor files. Other paths stay as they are."""
     narrowed, here = [], options.here
     for path in paths:
         inside = [str(Path(path, name)) for name in anchors if (here / path / name).is_file()]
@@ -79,7 +79,7 @@ def _names_trace_files(options: Options) -> bool:
 
 
 def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:
-    """The paths and ids that the user's names stand for. No name stands for all the tests."""
+    """Returns the paths and ids that the user's names stand for. With no name, it is all tests."""
     from rocmtest.kinds.hit.scan import SOURCE_NAME
 
     if manifest := manifest_around(suites):
@@ -97,7 +97,8 @@ def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:
                 f"{path} is a source, and tests are chosen by name; try -k {Path(path).stem}"
             )
         elif project and (here / path).resolve() == project.root:
-            paths += _everything(suites, project)  # and not its noxfile or its build folder
+            # This leaves out its noxfile and its build folder.
+            paths += _everything(suites, project)
         elif (here / path).exists() and not _is_bare_folder_of_same_name(
             here / path, suites / path
         ):
@@ -111,13 +112,13 @@ def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:
 
 
 def _without_brackets(name: str, here: Path) -> str:
-    """pytest takes one in a folder's name for the start of a test's parameters."""
+    """Avoids a `[` in a folder's name, which pytest would take for a test's parameters."""
     path, colons, inside = name.partition("::")
     return f"{way_to(here / path, here)}{colons}{inside}" if "[" in path else name
 
 
 def _everything(suites: Path, project: Project | None) -> list[str]:
-    """A project that has lost an anchor, or is older than a kind, must not lose those tests."""
+    """Returns the paths of all tests. If a project lacks an anchor file, ours is used."""
     lacking = [name for name in sources.anchors() if project and not (suites / name).is_file()]
     return [str(suites), *(str(sources.ROOT / "suites" / name) for name in lacking)]
 

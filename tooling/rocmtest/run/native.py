@@ -34,9 +34,9 @@ class NativeExecutor(Executor):
         self._context, self._kinds, self._supervisor, self._door = context, kinds, supervisor, door
         self._threads = Threads(supervisor.post)
         self.known_cases, self.submit = known_cases, self._threads.submit
-        #: How each test ended in a batch, by its id, as long as it waits to run again.
+        #: This records how each test ended in its batch, for as long as it waits to run again.
         self.unconfirmed: dict[str, tuple[Order, Observation]] = {}
-        #: For each attempt that is under way, what reports on it if it is cut short.
+        #: For each running attempt, this has the function that reports it if it is cut short.
         self._unfinished: dict[Order, Callable[[], None]] = {}
 
     def start(self, order: Order) -> None:
@@ -78,7 +78,7 @@ class NativeExecutor(Executor):
         self._supervisor.observed(order, seen)
 
     def _run(self, order: Order, sandbox: Sandbox) -> Observation:
-        """It touches nothing that the run's own thread does, so it may be called in any."""
+        """Runs one attempt. It shares no state with the run's thread, so any thread may call it."""
         context, spec = self._context, self.known_cases.spec_of(order.test)
         if order.pause:
             self._threads.stop.sleep(order.pause)

@@ -1,4 +1,4 @@
-"""What a run finds of the machine itself: which GPUs it has, and whether they are healthy."""
+"""Checks the machine itself: which GPUs it has, and whether they are healthy."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 class NodeWatch:
-    """Make it before the first test, and call `finish` after the last."""
+    """Watches the machine. Create it before the first test, and call `finish` after the last."""
 
     def __init__(self, context: Context) -> None:
         options, support = context.options, context.gpus
         self.driver = DriverWatch(support.gpus, support.labels, with_past=options.each_gpu)
         context.resources.callback(self.driver.close)
         visible = [gpu for gpu in context.machine.gpus if not gpu.spare]
-        #: Of every visible GPU, whether or not tests are given it.
+        #: These are the labels of all visible GPUs, even those that no test is given.
         self.labels = [
             *dict.fromkeys([*(d.label for d in pool_devices(visible, None)), *support.labels])
         ]
@@ -37,7 +37,7 @@ class NodeWatch:
 
     @property
     def faults(self) -> list[str]:
-        """What fails the run, whatever its tests do."""
+        """Returns the faults that fail the run, whatever its tests do."""
         return [*self._faults, *(self._check.faults if self._check else ())]
 
     @property

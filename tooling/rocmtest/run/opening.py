@@ -20,7 +20,7 @@ from rocmtest.workspace.tree import with_rocm_of
 
 
 def prepare_process() -> None:
-    """This is for each process that runs tests, so that it can clean up after them."""
+    """Prepares a process that runs tests, so that it can clean up after them."""
     process.interrupt_on_termination()
     process.adopt_orphans()
 
@@ -60,7 +60,7 @@ def _baseline(options: Options) -> Run | None:
 
 
 def _prepare_machine(context: Context) -> None:
-    """What cannot be used shows here, before the first test."""
+    """Finds out before the first test if the emulator, the GPUs or the tools cannot be used."""
     options = context.options
     overrule_the_drivers_runtime(context.settings)
     if options.emulate is not None or context.machine.emulator:

@@ -30,14 +30,15 @@ _MOST_ROUNDS = 10**9
 
 
 class Options(argparse.Namespace):
-    """Beside these fields it has every option of the table, under the name of its flag."""
+    """The options of a run. Each option of the table is also an attribute, named after its flag."""
 
-    #: The folder that the user's paths start from.
+    #: The user's relative paths start from this folder.
     here: Path
     #: The command that starts another run in the same way, and the arguments that this one got.
     launcher: Sequence[str] = ()
     arguments: Sequence[str] = ()
-    #: The paths and ids among those arguments, and the files and folders that the run is of.
+    #: `paths` are the paths and ids among those arguments. `sources` are the files and folders that
+    #: they resolve to.
     paths: Sequence[str] = ()
     sources: Sequence[str] = ()
     pyz: str = ""
@@ -62,7 +63,7 @@ class Options(argparse.Namespace):
     #: False if the run only looks at the tests, and so leaves the output folder alone.
     runs_tests: bool = True
     collectonly: bool = False
-    #: A worker of xdist's leaves the journal and the reports to its controller.
+    #: An xdist worker leaves the journal and the reports to its controller.
     is_worker: bool = False
     #: Whether a failure is shown with more than its one line.
     shows_details: bool = True
@@ -70,14 +71,15 @@ class Options(argparse.Namespace):
     has_own_order: bool = False
     #: False if the tests need none of our programs.
     needs_tree: bool = True
-    #: A tree of ours that happens to be near says nothing about the programs of such a run.
+    #: This is true if the run has only the user's CTest trees. A nearby rocmtest build is then
+    #: ignored.
     only_ctest_trees: bool = False
-    #: `rocmtest ctest` sets these: what it asks of the kind, the output folder unless the user
-    #: names one, and whether a run of no tests passes.
+    #: `rocmtest ctest` sets these three: its request to the CTest kind, the default output folder,
+    #: and whether a run without tests passes.
     ctest_request: "Request | None" = None
     default_output: Path | None = None
     may_select_nothing: bool = False
-    #: These are what `prepare` makes of the flags.
+    #: `prepare` derives these from the flags.
     required: frozenset[str] = frozenset()
     required_gpus: int = 0
     therock_job: "TheRockJob | None" = None
@@ -104,7 +106,7 @@ class Options(argparse.Namespace):
 
     @property
     def most_seconds(self) -> float:
-        """No round starts after so long."""
+        """Returns the time after which no new round starts."""
         return math.inf if self.repeat_for is None else float(self.repeat_for)
 
     @property
@@ -113,7 +115,7 @@ class Options(argparse.Namespace):
 
     @property
     def named_kinds(self) -> list[str]:
-        """The kinds whose tests are named in place of the suites."""
+        """Returns the kinds whose tests the user has named, as with --ctest."""
         return [name for name, kind in KINDS.items() if kind.NAMED_BY and vars(self)[kind.NAMED_BY]]
 
     @property
@@ -134,7 +136,7 @@ class Options(argparse.Namespace):
 
 
 def junit_path(name: str, here: Path) -> Path:
-    """This is how pytest reads --junit-xml."""
+    """Reads the path of --junit-xml in the same way as pytest."""
     return typed_path(here, os.path.expandvars(name))
 
 
@@ -146,7 +148,7 @@ def words_of(flag: str, text: str) -> list[str]:
 
 
 def prepare(options: Options, resources: ExitStack) -> None:
-    """Refuses what cannot be, and fills in what one option implies for another."""
+    """Refuses invalid options, and fills in what one option implies for another."""
     wanted = {"--slurm": options.slurm, "--emulate": options.emulate}
     wanted |= {"--debug": options.debug_program, "TEST_EMULATOR": os.environ.get("TEST_EMULATOR")}
     for name in filter(wanted.get, wanted):
@@ -197,7 +199,7 @@ def _check_values(options: Options) -> None:
 
 
 def _take_job_from_therock(options: Options, resources: ExitStack) -> None:
-    """Flags that the user gave beside --therock have the last word."""
+    """Fills in the options from TheRock's variables. The user's own flags take precedence."""
     from rocmtest.config.therock import TheRockJob
 
     job = options.therock_job = TheRockJob.read(os.environ)

@@ -15,7 +15,8 @@ from rocmtest.run.settle import settle
 from rocmtest.run.tests import Observation, Order, Test
 from rocmtest.system.links import kinds_of_link
 
-#: A suspect is measured again so often, after all the others, in case the machine was busy.
+#: A slow device is measured again this many times, after all the others, in case the machine was
+#: busy.
 _SECOND_CHANCES = 2
 
 
@@ -38,7 +39,7 @@ class Outliers:
                     self._scores[key] = peers.with_best_sample(record, self._scores.get(key))
 
     def judge(self, run: Callable[[Sequence[Test]], None], publish: Listener) -> list[str]:
-        """This follows the run's last test. It returns warnings."""
+        """Judges the devices after the run's last test, and returns warnings."""
         for _ in range(_SECOND_CHANCES):
             if suspects := [
                 self._passes[t][0] for t, own in self._judged().items() if _failures(own)
@@ -68,7 +69,8 @@ class Outliers:
             return Finished(result)
         seen = Observation(Verdict(Outcome.FAILED, "\n".join(failures)), may_repeat=False)
         outcome = settle(Order(test, Lease(), ""), seen, ()).verdict.outcome
-        repeat = repeat_command(self._context, test)  # It needs its peers.
+        # The command has no --gpu-pool, since the test needs its peers.
+        repeat = repeat_command(self._context, test)
         changes = {"message": failures[0], "details": seen.verdict.reason, "repeat": repeat}
         return Finished(replace(result, outcome=outcome, **changes), test, seen)  # type: ignore[arg-type]
 

@@ -39,7 +39,7 @@ def output_folder(options: Options, default: Callable[[], Path]) -> Path:
 
 
 def _has_baseline(options: Options, folder: Path) -> bool:
-    """Whether --compare-with names this folder."""
+    """Says whether --compare-with names this folder."""
     return bool(options.compare_with) and _is_in(options, folder, options.compare_with)
 
 
@@ -87,7 +87,7 @@ def _refuse_to_replace_files(options: Options, root: Path) -> None:
 
 
 class Folders:
-    """A test's folder has its name, and also a digest if that name is not enough."""
+    """Names each test's folder after the test, and adds a digest if that name will not do."""
 
     def __init__(self, root: Path, tests: Iterable[Test]) -> None:
         self._root = str(root)
@@ -111,7 +111,7 @@ def _key(name: str) -> str:
 
 
 class ConsoleCopy:
-    """What --output-log names. It does nothing if no copy is wanted."""
+    """The copy of the console that --output-log names. It does nothing if none is wanted."""
 
     def __init__(self, options: Options, root: Path, resources: ExitStack) -> None:
         name, self._file = options.output_log or f"@output_dir@/{_LOG}", None
@@ -126,11 +126,12 @@ class ConsoleCopy:
         resources.callback(self._close)
 
     def write(self, text: str) -> str:
-        """Returns what the console should say of a failure to write, if anything."""
+        """Appends the text. If that fails, it returns a message for the console."""
         try:
             if self._file:
                 self._file.write(strip_colour(text).encode(errors="backslashreplace"))
-                if len(text) > 1 or text == "\n":  # A test's one letter can wait.
+                # pytest's single letter for a test need not be flushed.
+                if len(text) > 1 or text == "\n":
                     self._file.flush()
         except OSError as error:
             self._close()
@@ -139,6 +140,6 @@ class ConsoleCopy:
 
     def _close(self) -> None:
         file, self._file = self._file, None
-        with contextlib.suppress(OSError):  # What it could not write has been reported.
+        with contextlib.suppress(OSError):  # A failure to write has been reported already.
             if file:
                 file.close()

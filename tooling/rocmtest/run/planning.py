@@ -1,4 +1,4 @@
-"""Makes jobs of the selected tests: what each waits for, and which should start first."""
+"""Turns the selected tests into jobs, and decides what each waits for and which start first."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -39,7 +39,7 @@ def plan_jobs(
 
 
 def needs_here(test: Test, gpus: GpuSupport) -> Needs:
-    """A test that will not start, or will use the CPU in place of a GPU, waits for no device."""
+    """Returns a test's needs here. It needs no GPU if it will not start, or runs on the CPU."""
     if _known_verdict(test, gpus):
         return Needs()
     return test.needs if gpus.devices or not test.needs.gpus else test.needs._replace(gpus=0)

@@ -12,7 +12,7 @@ FIND_RACES = "RJ_RACE"
 
 
 def race_in(context: Context, programs: Sequence[Finished]) -> str:
-    """The emulator only prints a race, and lets the program pass."""
+    """Returns the first race that the emulator printed. The emulator lets such a program pass."""
     emulator = context.machine.emulator
     is_looking = emulator is not None and emulator.variables.get(FIND_RACES) == "1"
     found = (each.log.search(r"RACE type=\w+ .*") for each in (programs if is_looking else ()))

@@ -1,4 +1,4 @@
-"""Tells from what a Python test raised how its programs ended."""
+"""Works out from a Python test's exception how its programs ended."""
 
 import subprocess
 import traceback
@@ -12,7 +12,7 @@ from rocmtest.profilers.errors import ProfilerError
 
 
 def is_before_any_program(error: BaseException, sandbox: Sandbox) -> bool:
-    """Whether the test failed because the first program that it wanted could not start."""
+    """Says whether the test failed because its first program could not start."""
     if sandbox.was_used:  # pytest-timeout may have cut its first program short.
         return sandbox.started_nothing and ending_of(error) != TIMEOUT
     if isinstance(error, subprocess.CalledProcessError):
@@ -22,7 +22,7 @@ def is_before_any_program(error: BaseException, sandbox: Sandbox) -> bool:
 
 
 def ending_of(error: BaseException) -> str:
-    """It is empty for an ordinary failure."""
+    """Returns TIMEOUT or CRASH, or an empty string for an ordinary failure."""
     if isinstance(error, subprocess.TimeoutExpired) or _raised_in(error).stem == "pytest_timeout":
         return TIMEOUT
     is_crash = isinstance(error, subprocess.CalledProcessError) and error.returncode < 0

@@ -18,19 +18,19 @@ class Recorder:
         context.resources.callback(self._journal.close)
         self._tally = Tally() if context.options.is_repeating else None
         self._has_real_gpus = bool(context.gpus.gpus) and not context.machine.emulator
-        #: A line on each sick device, by its label.
+        #: This has a message about each retired GPU, by its label.
         self.retirements: dict[str, str] = {}
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Finished):
             result = self._driver.with_its_lines(event.result)
             result = self._tally.with_earlier_rounds(result) if self._tally else result
-            # Only a batch's plain passes come without what was seen of them.
+            # Only the plain passes of a batch come without an observation.
             self._journal.append(result, may_wait=bool(event.test and not event.seen))
         elif isinstance(event, events.Started):
             self._journal.note_start(event.id, event.after, event.ended)
             self._driver.catch_up()
-            if self._has_real_gpus and event.devices:  # It may take the machine down.
+            if self._has_real_gpus and event.devices:  # The test may crash the whole machine.
                 self._journal.sync()
         elif isinstance(event, events.Retired):
             line = f"GPU {event.label} was retired after {own_name(event.after)}: {event.why}"
@@ -40,7 +40,7 @@ class Recorder:
             self._driver.catch_up()
 
     def describe(self, run: Run, to_run: Sequence[str] = ()) -> None:
-        """This lets the warden report on a run that has died."""
+        """Records the run's description, so that the warden can report on it if it dies."""
         self._journal.describe(replace(run, not_started=tuple(to_run)))
 
     def results(self) -> list[Result]:

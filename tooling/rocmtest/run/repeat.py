@@ -1,4 +1,4 @@
-"""The command that repeats a failure."""
+"""Builds the command that repeats a failure."""
 
 import os
 from collections.abc import Sequence
@@ -20,14 +20,18 @@ _SELECTION_OPTIONS = (
     *("--label", "--exclude-label", "--rerun-from"),
 )
 _DROPPED_SWITCHES = ("--lf", "--last-failed", "--sw", "--stepwise", "-q", "-x", "--record")
-#: In the output folder, so that a repeat leaves the run's reports alone. No test's has a dot.
+#: A repeat writes to this subfolder, so that it leaves the run's reports alone. The dot keeps it
+#: apart from the tests' folders.
 _REPEAT_FOLDER = "repeat.out"
 
 
 def repeat_command(
     context: Context, test: Test, after: Sequence[str] = (), devices: Sequence[str] = ()
 ) -> str:
-    """`after` is as in a Verdict. `devices` are the labels of the GPUs to repeat it on."""
+    """Returns the command that repeats a test on the GPUs with the labels in `devices`.
+
+    `after` names the tests that must run before it for the failure to show.
+    """
     arguments = _arguments(context)
     if devices and list(devices) != context.gpus.labels:
         arguments = _on_devices(context, test, devices, arguments)
@@ -40,7 +44,7 @@ def repeat_command(
 
 
 def with_repeat_command(context: Context, result: Result) -> Result:
-    """For a file that could not be imported, or a program whose tests could not be listed."""
+    """Adds a command to the error of a file that could not be imported or listed."""
     if not result.outcome.is_bad or result.repeat or not (path := _file_of(context, result.id)):
         return result
     command = _command(context, [_name(context, result.id, path)], _arguments(context))
@@ -48,7 +52,7 @@ def with_repeat_command(context: Context, result: Result) -> Result:
 
 
 def _file_of(context: Context, test: str) -> Path | None:
-    """An id starts from one of the run's sources, or from a folder above that."""
+    """Finds a test's file. Its id starts from one of the run's sources, or a folder above one."""
     options = context.options
     for source in (Path(os.path.abspath(options.here / path_in(s))) for s in options.sources):
         for path in (folder / path_in(test) for folder in (*source.parents, source)):
@@ -58,7 +62,7 @@ def _file_of(context: Context, test: str) -> Path | None:
 
 
 def _arguments(context: Context) -> list[str]:
-    """Those of the run, without the ones that choose its tests or place its reports."""
+    """Returns the run's arguments, without those that choose tests or place reports."""
     dropped = {*SLURM_OPTIONS, *REPORT_OPTIONS, *_SELECTION_OPTIONS}
     arguments = without_options(context.options.arguments, dropped)
     arguments = [word for word in arguments if word not in _DROPPED_SWITCHES]
@@ -71,7 +75,7 @@ def _arguments(context: Context) -> list[str]:
 def _on_devices(
     context: Context, test: Test, devices: Sequence[str], arguments: Sequence[str]
 ) -> list[str]:
-    """The pool confines a test of any kind, whether it runs in a program or in a worker."""
+    """Adds a --gpu-pool of these devices, which confines native and Python tests alike."""
     pool = list(devices)
     if test.relations and test.relations.requires and not test.needs.devices:
         # Its fixtures may need more devices. A run hands out the first that are free.
@@ -83,7 +87,10 @@ def _on_devices(
 
 
 def _name(context: Context, test: str, path: Path) -> str:
-    """Inside the .pyz the bundled suites have no lasting path, but their ids work anywhere."""
+    """Names a test for the command line.
+
+    A bundled suite is named by its id, since its path inside the .pyz does not last.
+    """
     suites, (_, colons, name) = context.options.suites, test.partition("::")
     return test if suites and path.is_relative_to(suites) else f"{path}{colons}{name}"
 

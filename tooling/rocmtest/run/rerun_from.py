@@ -1,4 +1,4 @@
-"""--rerun-from and --lf, which run what failed before, and what must run with it to show that."""
+"""Implements --rerun-from and --lf, which select earlier failures and the tests they depend on."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,7 +37,10 @@ class RerunFrom:
         self._failed = {result.id for result in results if result.outcome.is_bad}
 
     def choose(self, tests: Sequence[Test]) -> tuple[list[Test], list[str]]:
-        """Also returns a fault if any id has no test. What could not be listed is taken whole."""
+        """Returns the tests to rerun, and a fault if any id has no test.
+
+        If a file or a program could not be listed in the earlier run, all its tests are chosen.
+        """
         wanted, chosen, found = set(self.ids), [], set()
         for test in tests:
             if named := wanted.intersection(_ids_that_cover(test.id)):
@@ -50,14 +53,14 @@ class RerunFrom:
         return chosen, naming(what, absent)
 
     def unchecked(self, results: Iterable[Result]) -> list[str]:
-        """A fault, if any test that failed there only skipped here."""
+        """Returns a fault if a test that failed in the earlier run was only skipped in this one."""
         again = (result for result in results if result.id in self._failed)
         skipped = [r.id for r in again if r.outcome is Outcome.SKIPPED and not r.is_excused]
         return naming("--rerun-from: these failed in that run, and only skipped here", skipped)
 
 
 def _ids_that_cover(test: str) -> Iterator[str]:
-    """Its own, those of the folders, file and groups above it, and that of their stand-in."""
+    """Yields the test's id, the ids of its folders, file and groups, and that of their stand-in."""
     path, *names = test.split("::")
     yield from (folder.as_posix() for folder in Path(path).parents)
     yield from ("::".join([path, *names[:count]]) for count in range(len(names) + 1))
@@ -77,14 +80,14 @@ def _unsettled(run: Run, path: Path) -> Iterator[str]:
 
 
 def _entangled(results: Iterable[Result]) -> Iterator[str]:
-    """Order-dependent failures and their polluters, which must share a process."""
+    """Yields each order-dependent failure and the tests that caused it. They share a process."""
     for result in (result for result in results if result.after and result.outcome.is_bad):
         yield from (polluter_id(result.id, name) for name in result.after)
         yield result.id
 
 
 def _peers_of_failures(results: Sequence[Result]) -> list[str]:
-    """A device's benchmark is judged by the same on other devices."""
+    """Returns all copies of each failed benchmark, since a GPU is judged against the others."""
     measured = [r for r in results if r.measurements and split_pinned(r.id)[1]]
     failed = {split_pinned(result.id)[0] for result in measured if result.outcome.is_bad}
     return [result.id for result in measured if split_pinned(result.id)[0] in failed]
@@ -96,7 +99,7 @@ class Cache(Protocol):
 
 
 class CacheFolder:
-    """It keeps its values where pytest's cache does."""
+    """A cache for the direct door, which keeps its values in the same files as pytest's."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "v"
@@ -112,7 +115,7 @@ class CacheFolder:
 
 
 def last_failed(cache: Cache, tests: list[Test]) -> list[Test]:
-    """As in pytest, all of them run if none has failed."""
+    """Returns the tests that failed last time. As in pytest, that is all of them if none did."""
     failed = cache.get(_LAST_FAILED, {})
     return [test for test in tests if test.id in failed] or tests
 
@@ -122,7 +125,7 @@ def last_entangled(cache: Cache) -> list[str]:
 
 
 def remember_failures(cache: Cache, results: Sequence[Result]) -> None:
-    """To --lf a polluter counts as failed too, and so do an outlier's peers."""
+    """Stores the failures for --lf, with the tests that caused them and the peers of a slow GPU."""
     before = cache.get(_LAST_FAILED, {})
     ended = {result.id for result in results} if before else set()
     failed = [test for test in before if test not in ended]

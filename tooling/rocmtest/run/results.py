@@ -1,4 +1,4 @@
-"""Makes the one record of a test from what was seen of it, and from what that was settled as."""
+"""Makes a test's result from the observation of an attempt, and the decision about it."""
 
 import socket
 from collections.abc import Sequence
@@ -44,7 +44,8 @@ def result_of(
     is_explained = seen.details and verdict.reason in (seen.verdict.reason, seen.teardown_error)
     parts = ["" if is_explained else shortened(verdict.reason.rstrip()), seen.details]
     details = "\n".join(filter(None, [*parts, spec.origin if spec else ""]))
-    if not isinstance(decision, Final):  # The next attempt's result keeps only this of it.
+    # The final result keeps only this part of an earlier attempt.
+    if not isinstance(decision, Final):
         output = "\n\n".join(filter(None, [details, seen.stack, seen.output]))
         attempt = replace(attempt, output=output, folder=seen.folder)
     return replace(
@@ -59,7 +60,7 @@ def result_of(
 
 
 class Tally:
-    """Under --repeat, it folds each test's rounds into its first failure or its latest pass."""
+    """Combines a test's rounds under --repeat into its first failure or its latest pass."""
 
     def __init__(self) -> None:
         self._so_far: dict[str, Result] = {}
@@ -76,7 +77,7 @@ class Tally:
 
 
 def _weight(result: Result) -> int:
-    """It is above 1 for a failure of any sort."""
+    """Ranks a result by how bad it is. Any sort of failure ranks above 1."""
     if result.outcome.is_bad:
         return 3
     if result.flaky or result.outcome is Outcome.QUARANTINED:

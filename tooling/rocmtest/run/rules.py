@@ -32,7 +32,7 @@ class Rules:
         return bool(self._in_force)
 
     def apply(self, test: Test, copy_of: Test | None = None) -> Test:
-        """A copy for some devices already has what fits the test that it is a copy of."""
+        """Applies the entries that fit the test. Those that already fit `copy_of` are left out."""
         if self._in_force:
             numbers = self._fitting(test) - (self._fitting(copy_of) if copy_of else set())
             for number in sorted(numbers):
@@ -57,7 +57,10 @@ class Rules:
                     yield f"{key} = {names} in {rule.entry} {fault}"
 
     def unused_skips(self) -> Iterator[str]:
-        """A skip that fits nothing may let a test hang the machine, before any summary."""
+        """Warns of skips that fit no test.
+
+        That cannot wait, since the test may hang the machine.
+        """
         for rule in self._users:
             is_skip = rule.excuse and rule.excuse.kind == "skip"
             if is_skip and not self.used.issuperset(names_in(rule)):
@@ -86,7 +89,7 @@ class Rules:
 
 
 def _files(context: Context) -> tuple[list[Path], list[Path]]:
-    """Each rocmtest.toml: those whose rules need fit no test, and then those whose rules should."""
+    """Returns two lists of config files. Only in the second is an unused entry worth a warning."""
     options = context.options
     own = options.path(options.test_config or CONFIG_NAME)
     theirs = [own] if options.test_config or own.is_file() else []
@@ -102,7 +105,7 @@ def _files(context: Context) -> tuple[list[Path], list[Path]]:
 
 
 def markers_in(texts: Iterable[str]) -> Markers:
-    """Each text is NAME or NAME=NUMBER."""
+    """Parses markers, each of which is written as NAME or NAME=NUMBER."""
     pairs = (text.partition("=") for text in texts)
     return {name: int(number) if number else None for name, _, number in pairs}
 

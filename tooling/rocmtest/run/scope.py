@@ -1,4 +1,4 @@
-"""What a run records so that `rocmtest known` can later tell what it showed."""
+"""Records where a run took place and whether it was complete, for `rocmtest known`."""
 
 import platform
 
@@ -28,7 +28,7 @@ def scope_of(context: Context, deselected: int) -> Scope:
 
 
 def _hides_tests(options: Options) -> bool:
-    """Whether it may leave out tests that it does not count as deselected."""
+    """Says whether the run may leave out tests without counting them as deselected."""
     if options.lf or options.rerun_from or options.tier or options.therock:
         return True
     has_ids = any("::" in source for source in options.sources)

@@ -1,4 +1,4 @@
-"""Where a run's text goes: our own terminal, or whatever a door puts in its place."""
+"""The screen that a run writes to. It is our own terminal, unless a door supplies another."""
 
 import contextlib
 import os
@@ -35,7 +35,7 @@ class Screen(ABC):
 
     @abstractmethod
     def write(self, text: str, style: Style = Style.PLAIN) -> None:
-        """The text starts on a line of its own."""
+        """Writes the text, starting on a new line."""
 
     @property
     def column(self) -> int:
@@ -66,7 +66,7 @@ class Terminal(Screen):
 
 @contextlib.contextmanager
 def outlasting_its_reader(file: TextIO) -> Iterator[None]:
-    """Whoever reads the file may have had enough, and the tests and the reports are still due."""
+    """Ignores a closed pipe, as after `| head`, since the tests and the reports must go on."""
     try:
         yield
     except BrokenPipeError:

@@ -1,4 +1,4 @@
-"""Which of the collected tests run. A door applies -k, -m and --lf between these steps."""
+"""Decides which of the collected tests run. A door applies -k, -m and --lf between these steps."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -20,15 +20,16 @@ EXTENDED_MARKERS = ("benchmark", "functional")
 class Selection:
     def __init__(self, options: Options, catalog: Catalog, rerun: RerunFrom | None) -> None:
         self._options, self._catalog, self._rerun = options, catalog, rerun
-        #: Gives the durations that balance the tests with these ids, the same to every shard.
+        #: This returns the durations by which the tests are divided. Every shard must get the same.
         self.balance: Callable[[Sequence[str]], Mapping[str, float]] = lambda _: {}
         self.collected: Sequence[Test] = ()
-        #: The ids of the tests of all shards together, but for fixtures that several may run.
+        #: These are the ids of the tests of all shards, except for fixtures that several shards may
+        #: run.
         self.selected: Sequence[str] = ()
         self._repeated: Sequence[str] = ()
-        #: Whether every one of those is known to skip, as disabled tests are.
+        #: This is true if all of those tests are known to skip, as disabled tests are.
         self.all_skip = False
-        #: What to say if --label leaves no test.
+        #: These labels are listed if --label selects no test.
         self.known_labels: Sequence[str] = ()
         self.warnings: list[str] = []
         #: Why the run cannot pass with these tests.
@@ -36,7 +37,7 @@ class Selection:
 
     @property
     def deselected(self) -> int:
-        """How many were left out, other than for another shard."""
+        """Counts the tests that were left out, apart from those that belong to another shard."""
         return len({test.id for test in self.collected}.difference(self.selected, self._repeated))
 
     def narrow(self, tests: list[Test]) -> list[Test]:
@@ -64,7 +65,8 @@ class Selection:
         if not (shard := self._options.own_shard):
             return tests
         self.all_skip = all(t.is_never_run for t in tests) and not are_disabled_here(tests)
-        # Never the cache: each machine's differs, and changes as other shards finish.
+        # The cache cannot be used here. It differs between machines, and changes as other shards
+        # finish.
         durations = durations if self._options.durations_file else self.balance(self.selected)
         ids, relations = self.selected, [test.relations for test in tests]
         own, repeated = deal(
@@ -112,7 +114,7 @@ class Selection:
 
 
 def fixtures_of(tests: Sequence[Test], candidates: Callable[[], Sequence[Test]]) -> list[Test]:
-    """As in CTest, a test brings along the candidates that set up and clean up its fixtures."""
+    """Returns the candidates that set up or clean up these tests' fixtures, as CTest adds them."""
     if not (requiring := [t.relations for t in tests if t.relations and t.relations.requires]):
         return []
     present, known = {test.id for test in tests}, candidates()
@@ -121,7 +123,7 @@ def fixtures_of(tests: Sequence[Test], candidates: Callable[[], Sequence[Test]])
 
 
 def in_debugger(tests: Sequence[Test], options: Options) -> Test:
-    """`tests` are without those of its fixtures, which run as they always do."""
+    """Marks the one selected test for the debugger. `tests` must not include its fixtures."""
     if len(tests) != 1:
         some = "".join(f"\n  {test.id}" for test in tests[:10])
         raise SettingError(f"--debug takes one test, but {len(tests)} are selected{some}")
@@ -131,7 +133,7 @@ def in_debugger(tests: Sequence[Test], options: Options) -> Test:
 
 
 def without_devices(arguments: Iterable[str], options: Options) -> list[str]:
-    """A test is collected by its plain id, and `narrow` then leaves out its other devices."""
+    """Removes @gpu from the ids, so that they can be collected. `narrow` applies it later."""
     named = [split_pinned(argument) for argument in arguments]
     if not options.each_gpu and any(devices for _, devices in named):
         raise SettingError("a test's name can end in @gpu only with --each-gpu")

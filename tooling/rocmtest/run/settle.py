@@ -1,6 +1,7 @@
-"""What an attempt comes to, for a test of any kind.
+"""Decides what an attempt at a test of any kind means: a final verdict, or another attempt.
 
-This is the only place that knows --require, xfail, quarantine, reruns and moving off a sick GPU.
+The rules for --require, xfail, quarantine, reruns and moving off a sick GPU are all here. Only the
+known failures among the cases of a whole program are in `known_cases`.
 """
 
 from collections.abc import Collection
@@ -21,7 +22,7 @@ class Final(NamedTuple):
 
 
 class Retry(NamedTuple):
-    """The test is to run again after so many seconds."""
+    """The test is to run again after a pause of this many seconds."""
 
     verdict: Verdict
     pause: float
@@ -54,14 +55,14 @@ def settle(order: Order, seen: Observation, required: Collection[str]) -> Decisi
     if seen.may_repeat and earlier.reruns < policy.reruns.times:
         return Retry(verdict, policy.reruns.delay * policy.reruns.backoff**earlier.reruns)
     if policy.excuse and policy.excuse.kind == "quarantine" and _is_its_own(verdict, seen):
-        # What is torn down may be a fixture of other tests, so no entry excuses that.
+        # A teardown may belong to a fixture of other tests, so no entry excuses its failure.
         quarantined = replace(verdict, outcome=Outcome.QUARANTINED)
         return Final(after_teardown if seen.teardown_error else quarantined)
     return Final(verdict)
 
 
 def unmet_requirement(verdict: Verdict) -> Verdict:
-    """The failure of a test or subtest that lacked something which --require names."""
+    """Fails a test or subtest that lacked something which --require names."""
     if verdict.outcome.is_bad:
         return verdict
     lines = (f"--require {verdict.missing}: {line}" for line in verdict.reason.splitlines() or [""])
@@ -69,12 +70,12 @@ def unmet_requirement(verdict: Verdict) -> Verdict:
 
 
 def is_failure(decision: Decision) -> bool:
-    """Whether the attempt is shown as a failure, and so needs its evidence."""
+    """Says whether the attempt is shown as a failure, and so needs its evidence."""
     return decision.verdict.outcome.is_bad or decision.verdict.outcome is Outcome.QUARANTINED
 
 
 def own_ending(seen: Observation, required: Collection[str]) -> str:
-    """How a test that counts as failed has itself ended. It is empty if no entry can excuse it."""
+    """Returns how a failed test itself ended, or an empty string if no entry can excuse it."""
     if seen.verdict.missing in required or seen.teardown_error or not seen.started:
         return ""
     if seen.verdict.outcome is Outcome.FAILED:
@@ -83,7 +84,7 @@ def own_ending(seen: Observation, required: Collection[str]) -> str:
 
 
 def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdict, str | None]:
-    """Returns the verdict, and the reason of an expectation that did not come true."""
+    """Applies an xfail. Returns the verdict, and the xfail's reason if the test passed anyway."""
     verdict = seen.verdict
     if verdict.outcome is Outcome.XFAILED:  # The test or its own framework said so.
         return verdict if seen.started else not_run(verdict), None
@@ -107,12 +108,12 @@ def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdi
 
 
 def _is_its_own(verdict: Verdict, seen: Observation) -> bool:
-    """Only the failure of a test that has run can be excused."""
+    """Says whether the test ran and failed. Only such a failure can be excused."""
     return verdict.outcome is Outcome.FAILED and seen.started
 
 
 def not_run(verdict: Verdict) -> Verdict:
-    """A failure that is expected, of a test or subtest that never began, has checked nothing."""
+    """Turns an expected failure into a skip if the test never began, since it checked nothing."""
     cause = f"expected to fail, but it did not even start: {first_line(verdict.reason)}"
     return replace(verdict, outcome=Outcome.SKIPPED, reason=cause)
 

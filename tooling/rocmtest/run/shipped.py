@@ -1,4 +1,4 @@
-"""What a run takes from the shipped suites that it tests."""
+"""Gives a run the rules, the origin and the header lines of the shipped suites that it tests."""
 
 import os
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def rule_files(context: Context) -> list[Path]:
 
 
 def origin(context: Context) -> Origin | None:
-    """None for a project of ours, whose prefix has other programs too."""
+    """Returns the suite's origin, or None for a rocmtest project, which has other programs too."""
     if context.tree.installed or not (suites := [copy.suite for copy in _copies(context)]):
         return None
     is_whole = len(context.options.ctest) <= len(suites) == 1

@@ -1,4 +1,4 @@
-"""Names a test that runs long."""
+"""Reports a test that has been running for a long time."""
 
 import time
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from rocmtest.model import own_name
 from rocmtest.reports.journal import last_started
 
-#: A test is named after it has run for so long, or for half of its timeout, and again each time.
+#: A test is first reported after this long or after half of its timeout, and then at this interval.
 _LONG_SECONDS = 60.0
 
 
@@ -27,9 +27,10 @@ def slow_line(test: str, seconds: float, devices: Sequence[str] = ()) -> str:
 
 @dataclass
 class SlowPythonTests:
-    """The warden calls this regularly, since a serial run is held up by its own Python test.
+    """Reports a slow Python test of a serial run. The warden calls it regularly.
 
-    A thread in the run could do it, but the test would see that thread, and may want to fork.
+    The run cannot do that itself, since the test runs in its thread. Another thread would be
+    visible to the test, which may want to fork.
     """
 
     journal: Path

@@ -1,4 +1,4 @@
-"""`--slurm N`: this same run, as N shards of a Slurm job array."""
+"""Implements `--slurm N`, which runs the same command as N shards of a Slurm job array."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -78,7 +78,7 @@ def _command(context: Context, *left_out: str) -> list[str]:
 def _making_up(
     context: Context, array: Array, ended: Mapping[int, Ended]
 ) -> dict[int, Sequence[str]]:
-    """The command that runs what each lost task left undone. What failed is not tried again."""
+    """Returns a command for each lost task that runs its unfinished tests, but no failed ones."""
     commands = {}
     for number in (number for number, each in ended.items() if each.deserves_another_try):
         run = _what_it_left(array.shard_folder(number))
@@ -87,14 +87,14 @@ def _making_up(
         elif tests := _unsettled(run, ended[number]):
             rest = array.shard_folder(number) / "unfinished.json"
             write_run(rest, replace(run, results=(), selected=(), not_started=tuple(tests)))
-            # As a shard it leaves the durations alone, and leaves --require to the merge.
+            # As a shard, the run does not change the durations, and leaves --require to the merge.
             own = [f"--rerun-from={rest}", "--shard=1/1"]
             commands[number] = [*_command(context, "--rerun-from"), *own]
     return commands
 
 
 def _run_again(again: Array, losses: Sequence[str]) -> dict[int, Ended]:
-    """The results of the first job are merged even if Slurm refuses the second."""
+    """Submits the second job. If Slurm refuses it, the first job's results are still merged."""
     if not again.commands:
         return {}
     _say("\n".join([*losses, "The tests that did not finish are submitted once more"]))
@@ -106,7 +106,11 @@ def _run_again(again: Array, losses: Sequence[str]) -> dict[int, Ended]:
 
 
 def _unsettled(run: Run, ended: Ended) -> list[str]:
-    """Slurm signals a task's programs too, and one may die of that before the run has noticed."""
+    """Returns the tests that a lost task must run again.
+
+    Slurm also signals a preempted task's programs, and one may die of that before the run notices.
+    Such a test has not really failed.
+    """
     if not (tests := unfinished_tests(run)) or not ended.state.startswith("PREEMPTED"):
         return tests
     killed = (each for each in run.results if each.signal == "SIGTERM" and not each.timed_out)

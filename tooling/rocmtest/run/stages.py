@@ -93,7 +93,7 @@ class Stages:
             listener(event)
 
     def expect(self, tests: Sequence[Test]) -> None:
-        """Notes the selected tests, so that the reports can name any that never start."""
+        """Records the selected tests, so that the reports can name any that never start."""
         self.tests = tests
         self.catalog.known_cases.leave_out_skipped(tests)
         self.folder_of = Folders(self.context.output, self.selection.collected or tests)
@@ -101,7 +101,7 @@ class Stages:
             self._recorder.describe(self._so_far(), [test.id for test in tests])
 
     def test_for(self, item: object) -> Test:
-        """The selected test that its door knows by this."""
+        """Returns the selected test that belongs to this item of the door."""
         if not self._by_item:
             self._by_item.update((test.item, test) for test in self.tests)
         return self._by_item[item]
@@ -172,7 +172,7 @@ class Stages:
         self._watch.on_death(functools.partial(salvage, *given))
 
     def _so_far(self) -> Run:
-        """All that is known apart from the results."""
+        """Returns the run's record as far as it is known, without the results."""
         options, deselected = self.context.options, self.selection.deselected
         return Run(
             self._started,
@@ -213,7 +213,7 @@ class Stages:
         faults += self._node.faults
         status, reasons = judge_run(
             results,
-            # One shard may well have been dealt no GPU test. The merge asks it of them all.
+            # A shard may have no GPU test, so the merge applies --require to all shards together.
             () if options.own_shard else options.required,
             faults,
             not_started=not_started,
@@ -228,7 +228,7 @@ class Stages:
             system={**self._system, "Retired": retired} if retired else self._system,
             results=tuple(results),
             exit_status=int(status or (ExitStatus.INTERNAL_ERROR if losses else status)),
-            # In JUnit a fault is an error, which a shard of only skips is not.
+            # JUnit shows a fault as an error, and a shard whose tests all skip is not an error.
             faults=tuple(fault for fault in self._faults if fault != NOTHING_CHECKED),
             trends=tuple(self.extended.trends() if self.extended else ()),
             not_started=tuple(not_started),
@@ -236,7 +236,10 @@ class Stages:
         )
 
     def _is_spare_shard(self) -> bool:
-        """TheRock splits a job into the same number of shards, however few tests its tier has."""
+        """Says whether this is a shard of TheRock's job that has nothing to run.
+
+        TheRock uses the same number of shards however few tests a tier has, so such a shard passes.
+        """
         options = self.context.options
         # If the machine made a test skip, the other shards may have checked nothing either.
         is_spare = not self.selection.all_skip and all(test.is_never_run for test in self.tests)

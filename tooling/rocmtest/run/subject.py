@@ -33,9 +33,9 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
 
 
 def _shipped_among(options: Options) -> tuple[Path, ...]:
-    """The suites that --ctest names, or else the pytest suite of the .pyz.
+    """Returns the shipped suites that --ctest names, or else the pytest suite of the .pyz.
 
-    After a refusal only some options are known, and only the last --ctest.
+    If the command line was refused, only some of its options are known, and only the last --ctest.
     """
     words = [options.ctest] if isinstance(options.ctest, str) else options.ctest or []
     if words or not options.pyz or any(map(vars(options).get, ("gtest", "catch2", "therock"))):
@@ -48,7 +48,10 @@ def _shipped_among(options: Options) -> tuple[Path, ...]:
 def find_machine(
     options: Options, subject: UnderTest, settings: Settings
 ) -> tuple[UnderTest, Machine]:
-    """The subject is returned with a platform, if it had none. An emulator is not yet started."""
+    """Detects the machine, and gives the subject a platform if it had none.
+
+    This does not start an emulator.
+    """
     machine, tree = detect(settings) if options.emulate is None else Machine(), subject.tree
     if tree == Tree.none(options.here):
         # Those programs were presumably built for the GPUs that are here.

@@ -49,7 +49,7 @@ def summary(
 def advice(
     context: Context, catalog: Catalog, tests: Sequence[Test], results: Sequence[Result]
 ) -> Iterator[str]:
-    # A Python test that has no lease sees no GPU, if any other test has one.
+    # If any test leases a GPU, a Python test without a lease sees none.
     hides_gpus = context.gpus.devices and any(test.needs.gpus for test in tests)
     blind = (
         {t.id for t in tests if not (t.spec or t.needs.gpus or t.is_never_run)}

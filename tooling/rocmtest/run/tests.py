@@ -1,4 +1,4 @@
-"""A test as a run sees it, what it is allowed, and what one attempt at it showed."""
+"""The data of a run: a test, its policy, the order for an attempt, and what that attempt showed."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ from rocmtest.model import (
 )
 from rocmtest.model.resources import bytes_in
 
-#: The names of markers, each with its argument or None.
+#: This maps each marker's name to its argument, or to None.
 Markers = Mapping[str, Any]
 _UNSAFE_IN_A_FOLDER_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -34,15 +34,16 @@ class Reruns(NamedTuple):
 
 
 class Policy(NamedTuple):
-    """How a test is run, and what its endings count as."""
+    """How a test is run, and how its outcome is judged."""
 
-    #: Why it must not be started.
+    #: The reason to skip the test without starting it.
     skip: str | None = None
     expect: Expectation | None = None
     #: The entry of the config file that declares it a known failure.
     excuse: Excuse | None = None
     reruns: Reruns = Reruns()
-    #: The limit for each of its programs, and for a Python test's own code. None is no limit.
+    #: The timeout for each of the test's programs, and for a Python test's own code. None means no
+    #: limit.
     timeout: float | None = None
     env: tuple[tuple[str, str], ...] = ()
     wrapper: tuple[str, ...] = ()
@@ -56,12 +57,12 @@ class Policy(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Test:
-    __test__ = False  # pytest would take the name for a class of tests
+    __test__ = False  # Otherwise pytest would collect this class as tests.
 
     id: str
     #: The file that its id starts with. For a native test this is its kind's anchor.
     path: Path
-    #: None for a Python test.
+    #: This is None for a Python test.
     spec: TestSpec | None = None
     needs: Needs = Needs()  # noqa: RUF009
     policy: Policy = Policy()  # noqa: RUF009
@@ -71,25 +72,25 @@ class Test:
     folder: str = ""
     #: Python tests of one group share fixtures, so one worker should run them in their order.
     group: str = ""
-    #: What its door knows it by.
+    #: The door's own object for this test, such as pytest's item.
     item: Any = None
 
     @property
     def is_never_run(self) -> bool:
-        """Whether it is disabled, is for another architecture, or is skipped on purpose."""
+        """Says whether the test is disabled, is for another architecture, or is set to skip."""
         known = self.spec and self.spec.verdict
         return self.policy.skip is not None or bool(known and known.outcome is Outcome.SKIPPED)
 
     @property
     def all_markers(self) -> Markers:
-        """What -m selects by: its own markers, and those that stand for its needs."""
+        """Returns the markers that -m sees: the test's own, and those that its needs imply."""
         needs = self.needs
         wanted = {"gpu": needs.gpus, "heavy": needs.heavy, "exclusive": needs.exclusive}
         several = {"multi_gpu": needs.gpus} if needs.gpus > 1 else {}
         return {**dict.fromkeys(filter(wanted.get, wanted)), **self.markers, **several}
 
     def with_markers(self, markers: Markers) -> "Test":
-        """This is the one place where markers become needs and limits."""
+        """Returns the test with these markers. Only here do markers become needs and limits."""
         if not markers:
             return self
         needs, policy = self.needs, self.policy
@@ -113,7 +114,7 @@ class Test:
 
 
 def in_turns(test: Test, groups: Sequence[str]) -> Test:
-    """Tests of one group run one at a time, and in one worker if they are Python's."""
+    """Makes a test take turns with the others of its groups. Python tests also share a worker."""
     if not groups:
         return test
     locks = (*test.needs.locks, *(f"group {name}" for name in groups))
@@ -125,7 +126,7 @@ def in_turns(test: Test, groups: Sequence[str]) -> Test:
 def filled_in(
     env: Iterable[tuple[str, str]], worker: int, devices: Sequence[str]
 ) -> dict[str, str]:
-    """An entry's variables, with a worker's number and the labels of its devices put in."""
+    """Returns an entry's variables with {worker} and {gpu} filled in."""
     gpu = ",".join(devices)
     return {name: text.replace("{worker}", str(worker)).replace("{gpu}", gpu) for name, text in env}
 
@@ -148,15 +149,15 @@ class Earlier(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Order:
-    """One attempt at a test, as an executor is asked for it."""
+    """The request to an executor for one attempt at a test."""
 
     test: Test
     lease: Lease
-    #: Where its sandbox goes.
+    #: The folder for the attempt's sandbox.
     folder: str
     earlier: Earlier = Earlier()  # noqa: RUF009
     round: int = 1
-    #: Set if the test must not be started. The executor then reports this.
+    #: This is set if the test must not be started. The executor then reports this verdict.
     verdict: Verdict | None = None
     #: The seconds to wait before it starts.
     pause: float = 0.0
@@ -169,17 +170,17 @@ class Observation(NamedTuple):
     #: Seconds since the epoch.
     start: float = 0.0
     seconds: float = 0.0
-    #: False if neither its body nor any of its programs began.
+    #: This is False if neither the test's body nor any of its programs began.
     started: bool = True
-    #: One of the model's CRASH and TIMEOUT, or empty for an ordinary ending.
+    #: This is CRASH or TIMEOUT, or empty for an ordinary ending.
     ending: str = ""
-    #: The `xfail` marker that applied to it where it ran.
+    #: The `xfail` marker that applied to the test in the process where it ran.
     marked: Expectation | None = None
-    #: Why what ran after it failed, such as a fixture's teardown.
+    #: The error of anything that ran after the test, such as a fixture's teardown.
     teardown_error: str = ""
     #: False if another attempt is pointless, or if the user wants no rerun of such a failure.
     may_repeat: bool = True
-    #: What is wrong with each device that it left sick, by the device's label.
+    #: The fault of each GPU that the test left sick, by the GPU's label.
     sick: Mapping[str, str] = {}
     #: False if its kernels cannot have run on the devices of its lease.
     could_use_gpu: bool = True
@@ -187,10 +188,11 @@ class Observation(NamedTuple):
     only_checks_failed: bool = False
     worker: str = ""
     endings: tuple[Ending, ...] = ()
-    #: The share of its timeout that it used, where `endings` do not tell.
+    #: The share of its timeout that the test used, for cases where `endings` does not show that.
     timeout_share: float = 0.0
     folder: str | None = None
-    #: These are for the report of a failure. Without `details`, the verdict's reason serves.
+    #: These fields are for the report of a failure. If `details` is empty, the verdict's reason is
+    #: shown.
     details: str = ""
     output: str = ""
     stack: str = ""

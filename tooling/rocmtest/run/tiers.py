@@ -1,4 +1,4 @@
-"""--tier and --categories, which --therock takes from TheRock's variables."""
+"""Reads the tier from --tier and --categories."""
 
 import platform
 from collections.abc import Collection, Iterable
@@ -27,13 +27,13 @@ def _arch(context: Context) -> str:
 
 
 def are_disabled_here(tests: Iterable[Test]) -> bool:
-    """Whether all are suites that TheRock's job is not meant to run on this architecture."""
+    """Says whether TheRock's job disables all these suites on this architecture."""
     verdicts = [test.spec and test.spec.verdict for test in tests]
     return bool(verdicts) and all(v and v.reason.startswith(DISABLED_HERE) for v in verdicts)
 
 
 def labels_of_tier(tier: Tier, present: Collection[str], *, is_certain: bool) -> Labels:
-    """It is not certain if some tests, and so their labels, could not be listed."""
+    """Returns the tier's labels. `is_certain` is false if some tests could not be listed."""
     if is_certain and tier.name and tier.name not in present and not tier.file:
         known = ", ".join(tiers_among(present))
         hint = f"the tiers are: {known}" if known else "no test has a label; see --categories"

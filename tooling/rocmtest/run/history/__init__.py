@@ -1,4 +1,4 @@
-"""A run's dealings with the history of tests. One that needs none does not even import it."""
+"""Connects a run to the history of tests. The store is imported only if the run needs it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -25,7 +25,7 @@ class History:
             self._opened.prepare()
 
     def shard_durations(self, tests: Sequence[str]) -> dict[str, float]:
-        """By the tests' own names. `tests` are the ids of those of all shards."""
+        """Returns durations by the tests' own names. `tests` has the ids of all shards' tests."""
         shard = self._context.options.own_shard
         if not (shard and shard[1] > 1 and self._opened):
             return {}
@@ -34,13 +34,13 @@ class History:
         return shard_durations(self._context, self._opened, self._origin(), tests, shard)
 
     def latest_durations(self) -> dict[str, float]:
-        """For a run that hands the durations to its shards itself."""
+        """Returns the latest durations, for a run that passes them to its shards itself."""
         from rocmtest.run.history.division import latest_durations
 
         return latest_durations(self._context, self._opened) if self._opened else {}
 
     def before_reports(self, run: Run) -> Run:
-        """Gives each failure its past, and then stores the run if that was asked for."""
+        """Adds each failure's history to its result, and then stores the run under --record."""
         failures = (r for r in run.results if r.outcome.is_bad and r.message != INTERRUPTED)
         if any(failures) and self._opened:
             run = self._opened.with_pasts(run)

@@ -1,4 +1,7 @@
-"""The durations from the history by which a run is divided. Every shard must get the same."""
+"""Gets the durations that divide a run into shards from the history.
+
+Every shard must get the same durations, or some tests would run twice and others not at all.
+"""
 
 import sys
 import time
@@ -29,7 +32,7 @@ def shard_durations(
     tests: Sequence[str],
     which: tuple[int, int],
 ) -> Durations:
-    """With none, the tests are divided by count."""
+    """Returns the durations for this set of shards. If it is empty, tests are divided by count."""
     # The machine and the build are no part of the key, since they may differ between shards.
     key = digest(origin.ci_run, origin.commit, which[1], sorted(tests))
     shard = Shard(key, *which, bool(origin.ci_run))
@@ -49,7 +52,7 @@ def shard_durations(
 
 
 def latest_durations(context: Context, history: OpenHistory) -> Durations:
-    """Only one process asks, so it can do without them."""
+    """Returns the latest durations. Only one process asks, so an error merely leaves none."""
     try:
         if history.keeper.api and context.options.record:
             return _from_server(history, Shard(digest(time.time()), 1, 1, has_ci_run=False))
@@ -74,7 +77,7 @@ def _from_server(history: OpenHistory, shard: Shard) -> Durations:
     try:
         reply = api.exchange(wire.DIVISION, body)["seconds"].typed(dict, described="a mapping")
     except ApiError as error:
-        if error.status not in (401, 403, 404, 405):  # It gives those to every shard alike.
+        if error.status not in (401, 403, 404, 405):  # Every shard gets these same errors.
             raise
         history.remarks.append(f"The shards were divided by count: {error}")
         return {}

@@ -1,4 +1,4 @@
-"""What the history says of a run's failures, and the recording of its results."""
+"""Looks up a run's failures in the history, and records the run's results there."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +19,7 @@ from rocmtest.workspace.project import Project
 
 class OpenHistory:
     def __init__(self, context: Context, remarks: list[str]) -> None:
-        """It adds to the `remarks`, which are for the summary."""
+        """Messages for the summary are appended to `remarks`."""
         self._context, environ = context, context.settings.environ
         self.keeper = Keeper.of(_config_of(context), environ)
         own = place_of(system_of(context))
@@ -29,7 +29,7 @@ class OpenHistory:
         self.remarks = remarks
 
     def prepare(self) -> None:
-        """A folder that cannot take the results shows before the tests run."""
+        """Opens the store, so that an unusable folder is reported before the tests run."""
         with open_store(self.keeper.folder, write=True):
             pass
 
@@ -44,7 +44,7 @@ class OpenHistory:
         return replace(run, results=tuple(results))
 
     def record(self, run: Run) -> Run:
-        """Returns the run, failed if it could not be stored."""
+        """Stores the run and returns it. If it cannot be stored, the returned run has a fault."""
         keeper = self.keeper
         try:
             added = keeper.add([replace(each, place=self.place) for each in nights_of(run)])
@@ -67,7 +67,7 @@ class OpenHistory:
             self.remarks.append(f"They were not uploaded, and are kept for next time: {error}")
 
     def _pasts(self, run: Run, failures: dict[str, str]) -> dict[str, str]:
-        """The server's where it has runs of this place, and otherwise our own."""
+        """Returns each failure's history from the server, or else from the local folder."""
         keeper = self.keeper
         if keeper.api and run.exit_status != ExitStatus.INTERRUPTED:
             try:
@@ -85,12 +85,12 @@ class OpenHistory:
             return {}
 
     def _upload_waiting(self) -> None:
-        """Without the runs that wait here, the server would call an old failure new."""
+        """Uploads the waiting runs first, or the server would call an old failure new."""
         with suppress(RocmtestError):  # The upload at the end tries again, and reports.
             self.keeper.upload()
 
 
 def _config_of(context: Context) -> Config:
-    """A run of only a CTest tree has no project, but `rocmtest history` would find this one."""
+    """Loads the same config.yml as `rocmtest history` would, even if the run has no project."""
     project = context.subject.project or Project.shipped() or Project.around(context.options.here)
     return load_config(context.settings, context.options.extended_config, project)
