@@ -35,5 +35,6 @@ def start(words: Sequence[str], program: str, entry_point: EntryPoint) -> None:
         sys.exit(ctest(words[1:], entry_point))
     from rocmtest.cli._commands import cli
 
-    # Given no words, click on Windows would expand wildcards and variables in filters and commands.
+    # The words are passed explicitly. Otherwise click on Windows would expand wildcards and
+    # variables in filters and commands.
     cli.main(words, prog_name=program, obj=entry_point)

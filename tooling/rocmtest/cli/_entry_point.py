@@ -1,4 +1,4 @@
-"""The way in that the user took, and the subcommands that it leads to."""
+"""Describes how the command was started, and lists its subcommands."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ class EntryPoint(NamedTuple):
     launcher: Sequence[str] = (sys.executable, "-m", "rocmtest", "run")
     pytest_args: Sequence[str] = ()
     pyz: str = ""
-    #: False when some other program has called us, which must not be forked.
+    #: This is False if another program has called us, since its process must not be forked.
     owns_process: bool = False
 
 

@@ -1,8 +1,8 @@
 """Lets a user's Python tests see the packages of the Python that started the .pyz.
 
-The libraries in the .pyz come first on `sys.path`. For a user's tests, a folder takes their place
-that lacks those which the machine has. Moving ours to the end would not do, since a worker of
-xdist's imports pytest from the folder of execnet before it is told the path.
+The libraries in the .pyz come first on `sys.path`. For a user's tests, they are replaced by a
+folder that has only those which the machine lacks. Moving ours to the end would not work, since an
+xdist worker imports pytest from execnet's folder before it is told the path.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from pathlib import Path
 
 from rocmtest.workspace import sources
 
-#: We use private parts of these, so they are always ours.
+#: We use private parts of these packages, so the copies in the .pyz are always used.
 _RUNNER = "pytest _pytest pluggy execnet xdist pytest_xdist pytest_rerunfailures"
 _MODULES = {"pyyaml": "yaml", "protobuf": "google.protobuf", "google": "google.protobuf"}
 #: pytest does not start with an older release of one of these.
@@ -45,7 +45,7 @@ def prefer_the_machines_packages(*, uses_our_features: bool) -> None:
 
 
 def broken_plugins(arguments: Sequence[str]) -> Iterator[str]:
-    """pytest shows the error of a plugin that it cannot load, but not the plugin's name."""
+    """Yields a message for each plugin that cannot load. pytest's own error does not name it."""
     for point in metadata.entry_points(group="pytest11"):
         if not any(word.endswith(f"no:{point.name}") for word in arguments):
             try:

@@ -1,4 +1,4 @@
-"""Whose tests a `rocmtest run` is of, as far as its arguments tell before a door has read them."""
+"""Works out from the raw arguments which tests `rocmtest run` is to run, and where they are."""
 
 import itertools
 import os
@@ -24,7 +24,8 @@ class Places(NamedTuple):
     suites: Path
     #: Where --lf remembers failures.
     cache: Path
-    #: The user's own tests get their own pytest configuration, and ids relative to it.
+    #: This is true if the user has named tests of their own. Those use their own pytest
+    #: configuration, and their ids are relative to it.
     names_own_tests: bool
     #: What else pytest must be told about these tests.
     pytest_args: Sequence[str] = ()
@@ -59,7 +60,11 @@ def names_native_tests(arguments: Sequence[str]) -> bool:
 
 
 def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
-    """It also takes the working copies, which must be ready before any worker starts."""
+    """Returns the places of a shipped pytest suite, if that is what is being run.
+
+    It also makes the working copies of shipped suites, which must be ready before any worker
+    starts.
+    """
     named = _paths_after("--ctest", arguments) or ([Path(pyz)] if pyz else [])
     is_elsewhere = any(word.partition("=")[0] == "--slurm" for word in arguments)
     for manifest in filter(None, map(manifest_of, named)):
@@ -76,7 +81,7 @@ def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
 
 
 def in_an_ordinary_project(arguments: list[str]) -> list[str]:
-    """There a run that names no tests is of the CTest tests in the project's build folder."""
+    """In a plain CMake project, adds --ctest for its build folder if no tests are named."""
     if names_native_tests(arguments) or "--extended" in arguments:
         return arguments
     from rocmtest.run.arguments import without_options
@@ -94,7 +99,7 @@ def in_an_ordinary_project(arguments: list[str]) -> list[str]:
 
 
 def with_paths_of_tier(arguments: list[str]) -> list[str]:
-    """A run that names no tests is of its tier's `test_paths`, if that has any."""
+    """Adds the `test_paths` of the run's tier, if no tests are named."""
     tiers = [word.partition("=")[2] for word in arguments if word.startswith("--tier=")]
     files = _paths_after("--categories", arguments)
     if (

@@ -32,14 +32,14 @@ _FOR_CTESTS_FLAGS = {
 
 
 class _Name:
-    """pytest would call itself `pytest.main()` in its usage."""
+    """Sets the program's name, which pytest would show as `pytest.main()` in its usage."""
 
     def pytest_addoption(self, parser: Any) -> None:
         parser.optparser.prog = "rocmtest run"
 
 
 class _GarbageCollector:
-    """Python tests make garbage, so the collector is turned on again for them."""
+    """Turns the garbage collector on again if there are Python tests, which make garbage."""
 
     def pytest_collection_finish(self, session: Any) -> None:
         gc.freeze()
@@ -47,7 +47,7 @@ class _GarbageCollector:
             gc.set_threshold(*_USUAL_THRESHOLDS)
 
     def pytest_sessionfinish(self, session: Any) -> None:
-        """pytest ends by searching for garbage ten times, which only a test here can have left."""
+        """Skips pytest's ten final searches for garbage, unless a Python test ran here."""
         if all(hasattr(item, "spec") for item in session.items):
             gc.freeze()
 

@@ -32,7 +32,7 @@ def main() -> None:
 
 @exiting_without_leak_check()
 def main_of_suite() -> None:
-    """For the .pyz of a CTest tree or a pytest suite."""
+    """Is the entry point of the .pyz of a shipped CTest tree or pytest suite."""
     from rocmtest.cli._places import names_native_tests
     from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of, read_suite
 
@@ -73,7 +73,7 @@ def _arguments() -> list[str]:
 
 
 def _start(arguments: list[str], *, has_users_tests: bool, is_suite: bool = False) -> None:
-    """Our own tests need nothing of the machine's, whose plugins may not suit our pytest."""
+    """Starts the command. Only a user's tests get the machine's packages and pytest plugins."""
     pyz = os.path.realpath(sys.argv[0])
     for_pytest = ["-p", "xdist", "-p", "rerunfailures", "-o", f"rocmtest_pyz={pyz}"]
     if has_users_tests:
@@ -102,7 +102,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _compile_what_was_imported() -> None:
-    """pip compiles what it installs even under PYTHONDONTWRITEBYTECODE; so do we, in the cache."""
+    """Writes bytecode into the cache even under PYTHONDONTWRITEBYTECODE, as pip would."""
     unpacked = str(sources.PACKAGE.parent) + os.sep
     for module in list(sys.modules.values()):
         spec = getattr(module, "__spec__", None)

@@ -1,6 +1,6 @@
-"""A plugin for a shipped pytest suite, whose code runs in the root of its working copy.
+"""A pytest plugin that runs a shipped suite's code in the root of its working copy.
 
-Everything else stays in the user's folder, so that the paths in options keep their meaning.
+All other code runs in the user's folder, so that the paths in options keep their meaning.
 """
 
 import os
@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 _hook = pluggy.HookimplMarker("pytest")
-#: Where the suite's code was last. A fixture may change that for the tests after it.
+#: This is the folder in which the suite's code last ran. A fixture may change it for later tests.
 _current: list[str] = []
 
 

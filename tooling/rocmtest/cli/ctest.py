@@ -1,4 +1,4 @@
-"""`rocmtest ctest`, as click lists it. The command starts without click, which would drop `--`."""
+"""Lists `rocmtest ctest` in the help. It normally starts without click, which would drop `--`."""
 
 from rocmtest.cli._commands import command_with_own_parser
 from rocmtest.cli._ctest.main import main

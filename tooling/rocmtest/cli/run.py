@@ -1,4 +1,4 @@
-"""`rocmtest run`. It chooses a door, and starts without click."""
+"""`rocmtest run`. It runs native tests directly if it can, and otherwise starts pytest."""
 
 import gc
 import os
@@ -25,7 +25,7 @@ def run(arguments: Sequence[str], entry_point: EntryPoint) -> int:
 def under_watch(entry_point: EntryPoint, work: Callable[[Watch], int]) -> int:
     if entry_point.owns_process:
         guard.start()
-        # What is imported and collected stays to the end, so searching it for garbage is in vain.
+        # Modules and collected tests live until the end, so searching them for garbage wastes time.
         gc.set_threshold(1_000_000)
     watch, status = Watch(), _REFUSED
     try:

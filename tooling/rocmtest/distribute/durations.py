@@ -24,19 +24,24 @@ def read_durations(path: Path) -> dict[str, float]:
     with damage_named(path, "is not a durations file"):
         known = {test: float(seconds) for test, seconds in fields["seconds"].items()}
     for test, seconds in known.items():
-        if not abs(seconds) < _LONGEST:  # NaN too, by which no tests can be sorted or split
+        # This also rejects NaN, by which tests could not be sorted.
+        if not abs(seconds) < _LONGEST:
             raise StoredFileError(f"{path} is not a durations file: {test} took {seconds} seconds")
     return known
 
 
 def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
-    # A line for each test, without `indent`, which makes the encoder several times slower.
+    # This gives each test a line without using `indent`, which makes the encoder several times
+    # slower.
     fields = {"format": _FORMAT, "seconds": dict(sorted(seconds.items()))}
     write_if_changed(path, json.dumps(fields, separators=(",\n", ": ")) + "\n")
 
 
 def remember(path: Path, results: Iterable[Result]) -> None:
-    """Add to what the file has. A test that broke off early tells us only a lower bound."""
+    """Adds the results' durations to the file.
+
+    A test that did not pass gives only a lower bound.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.with_name(f".{path.name}.lock")):
         known = read_durations(path) if path.exists() else {}
@@ -49,7 +54,10 @@ def remember(path: Path, results: Iterable[Result]) -> None:
 
 
 def estimates(tests: Sequence[str], known: Mapping[str, float]) -> list[float]:
-    """A test that has not run before is taken to be average. The history has tests' own names."""
+    """Returns each test's expected duration. A test that has not run before counts as average.
+
+    `known` is keyed by id, or by the test's own name if it comes from the history.
+    """
     found = [known[t] if t in known else known.get(own_name(t)) for t in tests] if known else []
     seen = [seconds for seconds in found if seconds is not None]
     if not seen:

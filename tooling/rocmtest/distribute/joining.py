@@ -32,9 +32,10 @@ def join_runs(
     old: Run | None = None,
     environ: Mapping[str, str] = {},
 ) -> int:
-    """Returns the exit status. A shard that cannot be read is a fault; the rest are reported.
+    """Merges the shards and returns the exit status.
 
-    With an `old` run the reports compare with it. `environ` says whether this is on GitHub.
+    A shard that cannot be read is a fault, and the others are still reported. If `old` is given,
+    the reports compare with that run. `environ` shows whether this runs on GitHub.
     """
     files = list(map(_result_file, paths))
     for path in files:
@@ -44,7 +45,8 @@ def join_runs(
         raise SchedulingError(
             f"this would replace {theirs[0]}, which rocmtest did not write; choose another folder"
         )
-    if not (folder / JOURNAL).exists():  # otherwise it is a run's own, and not an earlier merge's
+    # With a journal, the reports are a run's own, and must stay.
+    if not (folder / JOURNAL).exists():
         remove_reports_in(folder, keep_results=bool(old))
     if junit_path:
         remove_junit(junit_path)
@@ -72,7 +74,7 @@ def join_runs(
 
 
 def read_output(path: Path, *, as_baseline: bool = False) -> Run:
-    """The run of an output folder, or of the results.json or the journal in one."""
+    """Reads a run from its output folder, or from the results.json or the journal in one."""
     file = _result_file(path)
     if file.name == RUN_FILE and file.with_name(SUPERSEDED).exists() and not as_baseline:
         file = file.with_name(JOURNAL)
@@ -105,7 +107,7 @@ def _folder_in(output: Path, stored: str | None) -> str | None:
 
 
 def _result_file(path: Path) -> Path:
-    """A run that was killed has left only its journal, and a machine's crash empty files."""
+    """Chooses the journal if results.json is missing or empty, as after a kill or a power cut."""
     file = path / RUN_FILE if path.is_dir() else path
     journal = file.with_name(JOURNAL) if file.name == RUN_FILE else file
     is_written = file.is_file() and file.stat().st_size > 0

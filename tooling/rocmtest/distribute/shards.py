@@ -24,10 +24,10 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 
 class Shard(NamedTuple):
-    """Tests are indices into the list of all shards' tests."""
+    """The tests of one shard, as indices into the list of all shards' tests."""
 
     own: set[int]
-    #: Those that every shard runs which needs them. They are dealt to none.
+    #: These fixture tests belong to no one shard. Every shard that needs them runs them.
     repeated: set[int]
 
 
@@ -39,7 +39,7 @@ def deal(
     *,
     shared_tree: bool = False,
 ) -> Shard:
-    """Related tests stay together, but a fixture must not keep too many in one shard."""
+    """Returns one shard's tests. Related tests stay together, but a common fixture is repeated."""
     number, count = shard
     repeated = _widely_needed(relations, count, shared_tree)
     dealt = [index for index in range(len(tests)) if index not in repeated]
@@ -53,7 +53,7 @@ def deal(
 
 
 def _widely_needed(relations: Tests, count: int, shared_tree: bool) -> set[int]:
-    """The tests of each fixture that has more users than a shard should have tests."""
+    """Returns the tests of each fixture that has more users than one shard's share of tests."""
     users = Counter(name for each in relations if each for name in set(each.requires))
     ordinary = sum(not (each and (each.sets_up or each.cleans_up)) for each in relations)
     common = [name for name, number in users.items() if number > max(ordinary / count, 1)]
@@ -74,7 +74,7 @@ def split(
     durations: Mapping[str, float],
     families: Sequence[int] | None = None,
 ) -> dict[str, int]:
-    """Each test's shard, from 1, whatever their order. Tests of one family stay together."""
+    """Returns each test's shard, from 1, whatever the order. Tests of one family stay together."""
     family_of = dict(zip(tests, families or range(len(tests)), strict=True))
     names, members = sorted(family_of), defaultdict(list)
     for name, seconds in zip(names, estimates(names, durations), strict=True):

@@ -20,7 +20,7 @@ from rocmtest.reports.run_file import RUN_FILE
 
 _COMMAND_SECONDS = 120
 _FIRST_POLL, _SLOWEST_POLL = 0.5, 10.0
-#: Long enough for slurmctld to restart or fail over.
+#: This is long enough for slurmctld to restart or fail over.
 _PATIENCE_SECONDS = 300
 #: How long a shared file system may take to show a file that another node wrote.
 _LATENCY_VARIABLE, _LATENCY_SECONDS = "ROCMTEST_SLURM_LATENCY", 60
@@ -30,13 +30,13 @@ _ENDED = re.compile(
 
 
 class Ended(NamedTuple):
-    #: The last that Slurm gave. It is empty if Slurm never showed the task.
+    #: The last state that Slurm gave. It is empty if Slurm never showed the task.
     state: str
     has_result: bool
 
     @property
     def deserves_another_try(self) -> bool:
-        """It does not if a person cancelled it, or if it met a limit that a person set."""
+        """Says whether to resubmit the task. One that was cancelled or ran out of time is not."""
         if self.state.startswith(("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")):
             return True
         was_stopped = not self.state or self.state.startswith(("CANCELLED", "TIMEOUT", "DEADLINE"))
@@ -45,14 +45,14 @@ class Ended(NamedTuple):
 
 @dataclass(frozen=True)
 class Array:
-    #: By its number, the command of each task, which adds its --output-dir.
+    #: The command of each task, by the task's number. --output-dir is added to it.
     commands: Mapping[int, Sequence[str]]
-    #: On a file system that the nodes share.
+    #: This folder must be on a file system that the nodes share.
     folder: Path
     cwd: Path
     sbatch_options: Sequence[str]
     env: Mapping[str, str]
-    #: It ends the names of the tasks' folders and logs, if they make up for an earlier job's.
+    #: This is added to the names of the tasks' folders and logs if they replace lost tasks.
     suffix: str = ""
 
     def shard_folder(self, number: int) -> Path:
@@ -62,7 +62,10 @@ class Array:
         return self.folder / f"shard-{number}{self.suffix}.log"
 
     def run(self, say: Callable[[str], None]) -> dict[int, Ended]:
-        """Says how each task ended. However we stop, the job stops too."""
+        """Runs the job, and returns how each task ended.
+
+        If we are stopped, the job is cancelled.
+        """
         given = Field(self.env.get(_LATENCY_VARIABLE) or None, "the environment", _LATENCY_VARIABLE)
         latency, count = given.number(_LATENCY_SECONDS, low=0), len(self.commands)
         job, cluster = self._submit()
@@ -74,7 +77,7 @@ class Array:
             self._slurm("scancel", *cluster, job)
             say(f"Cancelled Slurm job {job}")
             raise
-        if len(states) < count:  # tasks that squeue never showed may still be running
+        if len(states) < count:  # Tasks that squeue never showed may still be running.
             self._slurm("scancel", *cluster, job)
         self._wait_for_results(list(states), latency, say)
         return {n: Ended(states.get(n, ""), self._has_result(n)) for n in self.commands}
@@ -100,9 +103,12 @@ class Array:
             late = [number for number in late if not self._has_result(number)]
 
     def _submit(self) -> tuple[str, list[str]]:
-        """The job's id, and the option that names its cluster if that is not ours."""
+        """Submits the job.
+
+        Returns its id, and the option that names its cluster if it is another.
+        """
         for stale in filter(Path.is_dir, self.folder.glob(f"shard-[0-9]*{self.suffix}")):
-            remove_reports_in(stale)  # an earlier run's result must not stand in for a lost shard's
+            remove_reports_in(stale)  # An old result must not stand in for a lost shard's.
         script = self.folder / "job.sh"
         write_if_changed(script, self._script(), executable=True)
         logs = f"{str(self.folder).replace('%', '%%')}/shard-%a{self.suffix}.log"
@@ -126,7 +132,7 @@ class Array:
         return job[1], [f"--clusters={job[2]}"] if job[2] else []
 
     def _script(self) -> str:
-        """The words that all commands start with stand once, since Slurm limits a script's size."""
+        """Writes the tasks' common arguments only once, since Slurm limits a script's size."""
         columns = zip(*self.commands.values(), strict=False)
         common = len(list(itertools.takewhile(lambda words: len(set(words)) == 1, columns)))
         lines = ["#!/bin/sh", "case $SLURM_ARRAY_TASK_ID in"]
@@ -177,7 +183,7 @@ def _ranges(numbers: Iterable[int]) -> str:
 
 
 def _progress(states: Mapping[int, str], reasons: Mapping[int, str]) -> str:
-    """Slurm accepts a job that can never start, and only the reason for its waiting shows that."""
+    """Counts the tasks by state, with the reason for waiting, which shows if one can never start."""
     counts = Counter(
         state.lower() + ("" if reasons.get(task, "") in ("", "None") else f" ({reasons[task]})")
         for task, state in states.items()

@@ -16,28 +16,29 @@ class Job:
     """A test as the dispatcher sees it."""
 
     id: str
-    #: What the run knows it by.
+    #: The run's own object for the test.
     test: Any
     executor: "Capacity"
     needs: Needs
     #: How long it is expected to take.
     seconds: float = 1.0
-    #: Whether that is known from an earlier run.
+    #: Whether `seconds` comes from an earlier run.
     is_timed: bool = False
-    #: Higher goes first: usually the time from its start to the end of all that wait for it.
+    #: A higher priority starts first. It is usually the time from the job's start to the end of all
+    #: jobs that wait for it.
     priority: float = 0.0
     #: Its place among tests of equal priority.
     position: int = 0
     #: Tests of one group are best run by a worker that has run one already.
     group: str = ""
     followers: tuple["Job", ...] = ()
-    #: How many it still waits for.
+    #: How many other jobs it still waits for.
     waits_for: int = 0
     #: The fixture tests that must not have failed.
     setups: tuple["Job", ...] = ()
-    #: If it cleans up a fixture: the tests that it does so after.
+    #: If the job cleans up a fixture, these are the jobs that it cleans up after.
     tidies: tuple["Job", ...] = ()
-    #: If it leads a batch: the id of the test that is running in that.
+    #: If the job leads a batch, this is the id of the test that is running in it.
     current: str = ""
     #: When that test began, on the monotonic clock.
     current_since: float = 0.0
@@ -52,13 +53,13 @@ class Capacity:
         return True
 
     def lease_for(self, job: Job, pool: Pool) -> Lease | None:
-        """None if the job cannot start yet. Otherwise it will be started at once."""
+        """Returns a lease, or None if the job cannot start yet. With a lease it starts at once."""
         return pool.acquire(job.needs)
 
 
 @dataclass(eq=False)
 class _Queue:
-    """Jobs of which either any or none can start."""
+    """Jobs with the same needs, so that if one of them cannot start, none can."""
 
     needs: Needs
     group: str
@@ -68,7 +69,7 @@ class _Queue:
     capacity: float
     jobs: list[tuple[float, int, Job]] = field(default_factory=list)
     seconds: float = 0.0
-    #: Of its one valid entry in the ranking.
+    #: This identifies the queue's one valid entry in the ranking.
     version: int = -1
 
 
@@ -77,18 +78,19 @@ _Rank = tuple[_Urgency, int, _Queue]
 
 
 class Backlog:
-    """A choice takes time by the number of queues that must wait, not by the number of tests."""
+    """Holds the waiting jobs. Choosing one takes time by the number of queues, not of tests."""
 
     def __init__(self, pool: Pool, *, in_order: bool = False) -> None:
         """With `in_order`, only a job's position counts, and none overtakes another."""
         self._pool, self._in_order = pool, in_order
         self._queues: dict[tuple[Capacity, Needs, str], _Queue] = {}
-        #: By executor, by the named lock that last stood in the way, if any, and by the part of a
-        #: device. Queues that wait for a lock are not looked at again until it is free.
+        #: There is one ranking for each executor, named lock that last blocked the queue (if any),
+        #: and part of a device. A queue that waits for a lock is not looked at again until the lock
+        #: is free.
         self._rankings: dict[tuple[Capacity, str, float], list[_Rank]] = defaultdict(list)
-        #: How many queues there are for each part of a device, other than none.
+        #: This counts the queues for each nonzero part of a device.
         self._parts: Counter[float] = Counter()
-        #: How long all the jobs here would fill one device.
+        #: This is how long all the waiting jobs together would occupy one device.
         self._device_seconds = 0.0
         self._versions = itertools.count()
 
@@ -107,7 +109,7 @@ class Backlog:
         self._rank(job.executor, queue)
 
     def take(self) -> tuple[Job, Lease] | None:
-        """The most urgent job whose needs can be met now."""
+        """Returns the most urgent job whose needs can be met now, with its lease."""
         in_the_way, passed_over = self._pool.lock_in_the_way, []
         for key in [key for key, ranks in self._rankings.items() if not ranks]:
             del self._rankings[key]
@@ -144,7 +146,7 @@ class Backlog:
                 heapq.heappush(ranks, rank)
 
     def take_like(self, job: Job, is_enough: Callable[[Job], bool]) -> list[Job]:
-        """It and the next ones of its queue, up to the first that is enough."""
+        """Returns the job and the next jobs of its queue, up to the first that `is_enough` accepts."""
         taken, queue = [job], self._queues.get((job.executor, job.needs, job.group))
         while queue and queue.jobs and not is_enough(taken[-1]):
             taken.append(self._remove_first(queue, rank=False))
@@ -176,10 +178,10 @@ class Backlog:
                 del self._parts[part]
 
     def _urgency(self, rank: _Rank) -> _Urgency:
-        """Where tests take different parts of a device, they are all one queue for the devices.
+        """Returns a queue's urgency. Queues that take different parts of a GPU are ranked together.
 
-        Its largest go first, since small ones can fill the gaps. Only a test that would outlast
-        that whole queue overtakes them.
+        The largest parts go first, since small ones can fill the gaps. A test overtakes them only
+        if it would outlast all of those queues.
         """
         urgency, _, queue = rank
         if len(self._parts) < 2 or not queue.part or self._in_order:
@@ -189,9 +191,9 @@ class Backlog:
         return is_shared, width, min(first, -queue_time), -queue.part, first, position
 
     def _rank(self, executor: Capacity, queue: _Queue) -> None:
-        """The longest test first, unless a queue for something scarce will take longer still.
+        """Ranks a queue by its longest test, or by its total time if it needs something scarce.
 
-        Tests that want much at once go ahead of all, while it is still free.
+        Tests that need many resources at once go ahead of all others, while those are still free.
         """
         needs, first, pool = queue.needs, queue.jobs[0][2], self._pool
         queue_time = queue.seconds / queue.capacity if queue.capacity < pool.slots else 0.0

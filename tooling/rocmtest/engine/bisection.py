@@ -7,7 +7,8 @@ from rocmtest.model import first_line
 
 T = TypeVar("T")
 
-#: With more, it is a resource that runs out, and naming each would take long and tell little.
+#: If more tests are needed, some resource is running out. Naming each of them would take long and
+#: tell little.
 MOST_POLLUTERS = 4
 #: This is enough for two polluters among 50,000 tests, or for four among 200.
 MOST_TRIALS = 36
@@ -59,12 +60,12 @@ def run_trials(
 
 
 def named_polluters(names: Sequence[str]) -> tuple[str, ...]:
-    """Those that a result records, which is none if they are too many to be the whole cause."""
+    """Returns the names for the result to record. If there are too many, it returns none."""
     return tuple(names) if len(names) <= MOST_POLLUTERS else ()
 
 
 def order_dependent(names: Sequence[str], reason: str, *, alone: str = "passes") -> str:
-    """The reason of a victim that fails for `reason` after the tests with these names."""
+    """Words the failure of a victim that fails for `reason` after the named tests."""
     who = " and ".join(named_polluters(names))
     who = who or f"{len(names)} tests, the last of them {names[-1]}"
     headline = f"order-dependent: it {alone} alone, but fails after {who}: {first_line(reason)}"

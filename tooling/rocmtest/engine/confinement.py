@@ -9,7 +9,8 @@ from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 
 from rocmtest.model.resources import Want
 
-#: A program is confined by the first of these that its lease sets. The others number what is left.
+#: The first of these variables that a lease sets confines the program. The later ones number the
+#: devices that are left.
 DEVICE_VARIABLES = (
     *("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"),
     "GPU_DEVICE_ORDINAL",
@@ -21,10 +22,10 @@ _LARGEST_SCRIPT = 1 << 20
 
 
 def within_lease(own: str, leased: str) -> str:
-    """A test's own value for a variable that lists devices, as a choice among the leased ones."""
+    """Translates a test's own list of devices into a choice among the leased ones."""
     held = leased.split(",")
     named = list(dict.fromkeys(itertools.takewhile(_is_device, map(str.strip, own.split(",")))))
-    if not named:  # it hides them all
+    if not named:  # The test hides all devices.
         return own
     if set(named) <= set(held):
         return ",".join(named)
@@ -40,14 +41,14 @@ def _is_device(entry: str) -> bool:
 
 
 def confine(env: MutableMapping[str, str], lease: Mapping[str, str]) -> None:
-    """`lease` has the variables that the lease sets."""
+    """Keeps the device variables in `env` within those that the lease sets."""
     for name in filter(lease.__contains__, DEVICE_VARIABLES):
         if env[name] != lease[name]:
             env[name] = within_lease(env[name], lease[name])
 
 
 def confined_words(words: Sequence[str], lease: Mapping[str, str]) -> list[str]:
-    """The same for the variables that `env` or `cmake -E env` sets or unsets in a command."""
+    """Confines the device variables that `env` or `cmake -E env` sets or unsets in a command."""
     start = next((i for i, word in enumerate(words) if os.path.basename(word) == "env"), len(words))
     confined, names = list(words[:start]), lease.keys() & DEVICE_VARIABLES
     for word in words[start:]:
@@ -62,7 +63,7 @@ def confined_words(words: Sequence[str], lease: Mapping[str, str]) -> list[str]:
 
 
 def hides_all(env: Mapping[str, str], lease: Mapping[str, str]) -> bool:
-    """Whether the test has left its program none of the leased devices."""
+    """Says whether the test has hidden all the leased devices from its program."""
     obeyed = [name for name in DEVICE_VARIABLES if name in lease and name in env][:2]
     return not all(_is_device(env[name].partition(",")[0].strip()) for name in obeyed)
 
@@ -75,24 +76,25 @@ def fit_resource_ids(
     words: Sequence[str],
     cwd: str,
 ) -> None:
-    """For a launcher that copies its CTest resource id into the variable that holds the lease.
+    """Adapts the ids for a launcher that copies its CTest resource id into the lease's variable.
 
     Ids count from 0 within the lease, so the copy would name the machine's first device. Such a
-    test gets what CTest itself would give it: every device, and the numbers of its own as ids.
+    test gets what CTest itself would give it: it sees every device, and its ids are the machine's
+    numbers for the leased ones.
     """
     lowest = next(filter(lease.__contains__, DEVICE_VARIABLES), "")
     if not (f"{_RESOURCE_GROUP}COUNT" in env and _copies_its_id(words, cwd, lowest)):
         return
     for name in env.keys() & {f"{_RESOURCE_GROUP}{w.group}_{w.type.upper()}" for w in of_devices}:
         env[name] = re.sub(r"(?<=id:)\d+", lambda id_: labels[int(id_[0])], env[name])
-    if all(map(str.isdecimal, labels)):  # a MIG slice has no number, and its label selects it
+    if all(map(str.isdecimal, labels)):  # A MIG slice has no number, and is selected by its label.
         for name in DEVICE_VARIABLES:
             env.pop(name, None)
-        env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # or CUDA would count the fastest first
+        env["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # Otherwise CUDA counts the fastest first.
 
 
 def _copies_its_id(words: Sequence[str], cwd: str, variable: str) -> bool:
-    """Whether the command, or a file that it names, both reads the ids and sets the variable."""
+    """Says whether the command, or a file that it names, reads the ids and sets the variable."""
     words = [word for word in words if not re.fullmatch(rf"{variable}=[\w,-]*", word)]
     found = [_signs_in(os.fsencode(" ".join(words)), variable)]
     named = (os.path.join(cwd, word.rpartition("=")[2]) for word in " ".join(words).split())
@@ -103,9 +105,9 @@ def _copies_its_id(words: Sequence[str], cwd: str, variable: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _signs_in_file(path: str, _changed: float, variable: str) -> list[tuple[bool, bool]]:
-    """Also in the files beside a script that it names, as it does to include one."""
+    """Searches a file, and the files beside it that it names, since a script may include those."""
     signs, paths = [], [path]
-    for each in paths:  # which grows
+    for each in paths:  # The list grows during the loop.
         try:
             with (
                 open(each, "rb") as file,
@@ -114,7 +116,7 @@ def _signs_in_file(path: str, _changed: float, variable: str) -> list[tuple[bool
                 signs.append(_signs_in(data, variable))
                 if each == path and len(data) < _LARGEST_SCRIPT and data.find(b"\0", 0) < 0:
                     paths += _files_beside(path, data[:])
-        except (OSError, ValueError):  # the latter if it is empty
+        except (OSError, ValueError):  # mmap raises ValueError for an empty file.
             pass
     return signs
 
@@ -125,7 +127,7 @@ def _files_beside(script: str, text: bytes) -> Iterator[str]:
 
 
 def _signs_in(text: bytes | mmap.mmap, variable: str) -> tuple[bool, bool]:
-    """Whether it names the resource groups, and the variable other than to read it."""
+    """Says whether the text names the resource groups, and whether it may set the variable."""
     name, is_set, at = variable.encode(), False, -1
     while not is_set and (at := text.find(name, at + 1)) >= 0:
         is_set = not text[max(at - 5, 0) : at].endswith((b"$", b"${", b"$ENV{", b"%"))

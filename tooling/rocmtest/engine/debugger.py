@@ -1,4 +1,4 @@
-"""Finds gdb, or a GPU vendor's build of it, and words the commands that start it."""
+"""Finds gdb, or a GPU vendor's build of it, and builds the commands that start it."""
 
 import os
 import re
@@ -17,15 +17,16 @@ NO_DEBUGGER = "there is no rocgdb, cuda-gdb or gdb here"
 BACKTRACE = "backtrace 64"
 LARGEST_ANSWER = 1 << 22
 _OF_A_STACK = re.compile(r"(?m)^(?:#\d+ .*|Thread \d+(?:\.\d+)? \(.*|\(More stack frames.*)$")
-#: A program needs these as they were, but they could break the debugger itself.
+#: The program needs these variables unchanged, but they could break the debugger itself.
 _NOT_FOR_THE_DEBUGGER = ("LD_", "PYTHON", "SHELL", "DEBUGINFOD_")
-#: Or the program's environment and addresses would differ from those of a plain run.
+#: Without these commands, the program's environment and addresses would differ from those of a
+#: plain run.
 _FAITHFUL = (
     "unset environment LINES",
     "unset environment COLUMNS",
     "set disable-randomization off",
 )
-#: For a script, whose programs are its children.
+#: These commands let the debugger follow the programs that a script starts.
 FOLLOW_CHILDREN = ("set detach-on-fork off", "set schedule-multiple on")
 
 
@@ -75,13 +76,13 @@ def find_debugger(settings: Settings, platform: Platform) -> Debugger | None:
 
 
 def own_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """For the debugger of a program that has `env`, and inherits the rest of it."""
+    """Returns the debugger's own variables, given those of its program."""
     kept = {k: v for k, v in env.items() if not k.startswith(_NOT_FOR_THE_DEBUGGER)}
     return kept | {"SHELL": "/bin/sh"}
 
 
 def restoring(env: Mapping[str, str]) -> list[str]:
-    """A command that gives the program back what `own_environment` took away."""
+    """Returns a command that gives the program back what `own_environment` took away."""
     taken = [f"{k}={v}" for k, v in env.items() if k.startswith(_NOT_FOR_THE_DEBUGGER)]
     return ["/usr/bin/env", "-u", "SHELL", *taken]
 

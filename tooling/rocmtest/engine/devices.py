@@ -12,18 +12,19 @@ from rocmtest.system.vendors import vendor_of
 
 
 class Device(NamedTuple):
-    #: As a Gpu's.
+    #: This is the same as the label of its Gpu.
     label: str
     #: What selects it in a *_VISIBLE_DEVICES variable.
     selector: str
-    #: The same for every run on the machine, even in a container that numbers it differently.
+    #: The name of its lock. It is the same for every run on the machine, even in a container that
+    #: numbers the devices differently.
     lock: str
     #: In bytes, or 0 if that is not known.
     memory: int = 0
 
 
 def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
-    """`declared` narrows the visible GPUs. Where there are none, it is taken at its word."""
+    """Returns the visible GPUs that `declared` names. If none is visible, `declared` is trusted."""
     by_uuid = [gpu.uuid if vendor_of(gpu.platform).selects_by_uuid else None for gpu in gpus]
     names = [_lock_name(gpu, uuid) for gpu, uuid in zip(gpus, by_uuid, strict=True)]
     shared = {name for name, count in Counter(names).items() if count > 1}
@@ -53,7 +54,7 @@ def pool_devices(gpus: Sequence[Gpu], declared: str | None) -> list[Device]:
 
 
 def why_too_small(needs: Needs, devices: Sequence[Device]) -> str:
-    """Why the devices that a test may have lack the memory for it, if they do."""
+    """Returns a reason if the test's devices have too little memory for it."""
     if not needs.gpu_memory:
         return ""
     own = (device for device in devices if not needs.devices or device.label in needs.devices)
@@ -74,6 +75,7 @@ def confining_variables(platform: Platform, devices: Sequence[Device]) -> dict[s
     selectors = ",".join(device.selector for device in devices)
     lowest, *layers = vendor_of(platform).layers
     above = [name for layer in layers for name in (*layer.variables, *layer.companions)]
-    # A layer numbers what the one below lets through, so the user's own filter no longer fits.
+    # Each layer numbers the devices that the layer below lets through, so the user's own filter
+    # must be replaced.
     first_few = ",".join(map(str, range(len(devices))))
     return {lowest.variables[0]: selectors, **dict.fromkeys(above, first_few)}

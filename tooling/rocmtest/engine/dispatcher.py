@@ -1,6 +1,6 @@
 """Decides when each job starts.
 
-All decisions are made in one thread. Others hand it their news through `post`.
+All decisions are made in one thread. Other threads send it their events through `post`.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ class Running(NamedTuple):
 
 
 class Owner(Protocol):
-    """It starts the jobs, and calls `finish` for each."""
+    """The dispatcher's owner starts the jobs, and calls `finish` for each."""
 
     def start(self, job: Job, lease: Lease) -> None: ...
     def is_busy(self) -> bool: ...
@@ -43,21 +43,21 @@ class Dispatcher:
         self._next_tick = time.monotonic() + TICK_SECONDS
 
     def add(self, jobs: Iterable[Job]) -> None:
-        """Those that wait for others are added when those have finished."""
+        """Adds the jobs. A job that waits for others is added when they have finished."""
         self._admit([job for job in jobs if not job.waits_for])
 
     def post(self, event: Callable[[], object]) -> None:
         self._events.put(event)
 
     def take_like(self, job: Job, is_enough: Callable[[Job], bool]) -> list[Job]:
-        """A job that is starting, and the next ones that could share its lease."""
+        """Returns a job that is starting, and the next jobs that could share its lease."""
         jobs = self._backlog.take_like(job, is_enough)
         for each in jobs:
             each.started = True
         return jobs
 
     def hand_over(self, job: Job) -> Job:
-        """Gives its lease to a job that stands for its batch, since it may end before the rest."""
+        """Moves a job's lease to a new job for the whole batch, which may outlast the first test."""
         lead = Job(job.id, None, job.executor, job.needs)
         self.running[lead] = self.running.pop(job)
         return lead
@@ -70,13 +70,13 @@ class Dispatcher:
         self._admit([job] if again else self._freed_by(job))
 
     def keep_only(self, wanted: Callable[[Job], bool]) -> None:
-        """Other jobs will never start. Each is asked about when its turn comes."""
+        """Drops the jobs for which `wanted` is false. Each job is checked when it becomes ready."""
         self._conditions.append(wanted)
         self._pool.stop_waiting()
         self._admit(list(self._backlog.drain()))
 
     def wind_down(self) -> None:
-        """Start nothing more, but for reruns, and what cleans up after the tests that have run."""
+        """Starts no more jobs, except for reruns and the cleanups of tests that have run."""
         if not self.is_winding_down:
             self.is_winding_down = True
             self.keep_only(lambda job: any(each.started for each in (job, *job.tidies)))
@@ -112,7 +112,7 @@ class Dispatcher:
             self._owner.waits_for_another_run()
 
     def _admit(self, jobs: list[Job]) -> None:
-        for job in jobs:  # which grows
+        for job in jobs:  # The list grows during the loop.
             if all(wanted(job) for wanted in self._conditions):
                 self._backlog.add(job)
             else:

@@ -4,14 +4,18 @@ import os
 
 from rocmtest.process.conventions import WINDOWS
 
-#: Its TMPDIR, and the sign that a folder is one of ours.
+#: This subfolder is the test's TMPDIR. It also marks the folder as one of ours.
 TEMPORARY = ".test-tmp"
-#: How unlinking a folder fails. On Windows so does a file that is read-only.
+#: Unlinking a folder raises this error. On Windows, so does unlinking a read-only file.
 _REFUSED = PermissionError if WINDOWS else IsADirectoryError
 
 
 def emptied(place: str) -> str:
-    """What has the same name but no temporary folder of ours in it is the user's, and stays."""
+    """Makes or empties a test's folder, and returns its path.
+
+    Anything of that name without our temporary folder in it is the user's. It stays, and the test's
+    folder gets a `+` instead.
+    """
     temporary = f"{place}/{TEMPORARY}"
     try:
         os.mkdir(place)
@@ -31,7 +35,7 @@ def emptied(place: str) -> str:
 
 
 def remove_if_ours(place: str) -> None:
-    """The folder that `emptied` would choose, if an earlier run made it."""
+    """Removes the folder that `emptied` would choose, if an earlier run made it."""
     while os.access(place, os.F_OK):
         if os.path.isdir(f"{place}/{TEMPORARY}"):
             remove(place)
@@ -52,7 +56,7 @@ def _empty(folder: str) -> None:
 
 
 def remove(path: str) -> None:
-    """As shutil.rmtree, whose import takes a tenth of the time that CTest allows us."""
+    """Removes a file or a folder. Importing shutil would add a tenth to a short test's cost."""
     try:
         os.unlink(path)
     except _REFUSED:

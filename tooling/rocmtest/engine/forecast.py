@@ -1,4 +1,4 @@
-"""How long a run still has to go."""
+"""Estimates how long a run still has to go."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,15 @@ from rocmtest.engine.pool import Pool
 
 
 class Forecast:
-    """From earlier runs' durations. A test with none takes as long as the average one here."""
+    """Uses the durations of earlier runs. A test without one counts as this run's average."""
 
     def __init__(self, jobs: Sequence[Job], pool: Pool) -> None:
         self._pool = pool
-        #: Both are by how many such tests can run at once.
+        #: Both counters are keyed by a width, which is how many such tests can run at once.
         self._seconds: Counter[float] = Counter()
         self._untimed: Counter[float] = Counter()
         widths = {needs: pool.capacity(needs) for needs in {job.needs for job in jobs}}
-        #: Each keeps its first width, even if it turns out to need more.
+        #: Each job keeps its first width, even if it turns out to need more.
         self._jobs = {job: widths[job.needs] for job in jobs}
         self._spent, self._finished = 0.0, 0
         for job in jobs:
@@ -29,7 +29,10 @@ class Forecast:
             self._spent, self._finished = self._spent + seconds, self._finished + 1
 
     def seconds_left(self, running: Mapping[Job, float]) -> float | None:
-        """`running` gives how long each has run. None while there is nothing to go by."""
+        """Returns the estimate, or None if there is none yet.
+
+        `running` has each job's time so far.
+        """
         if not self._jobs or (self._untimed.total() and not self._finished):
             return None
         average = self._spent / max(self._finished, 1)

@@ -13,9 +13,10 @@ SIGNALS_OF_FAULTS = ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGSYS
 _ABORTS = ("SIGABRT", ABORTED)
 _LONGEST = 300
 _LAST_BYTES = 1 << 20
-#: A file's name and a line. It starts only where a word does, or a long word would take hours.
+#: This matches a file name and a line. It starts only where a word does, or a long word would take
+#: hours to search.
 _PLACE = r"(?<![^\s/\\])[^\s/\\]+:\d+"
-#: These are the cause whatever else failed. The first that is there is taken.
+#: Any of these faults is the cause, whatever else failed. The first one that is found is taken.
 _FAULTS = (
     r"Memory access fault by GPU.*",
     r"(?<=aborting with error : )HSA_STATUS_ERROR.*",
@@ -41,7 +42,8 @@ _COMPLAINT = re.compile(
     r"(?i:\b(?:error|fatal|failed|failure|mismatch|cannot|could not|unable to)\b)"
     r"|\b(?:hip|cuda)Error"
 )
-#: A count of none, a check that went well, or a bare verdict.
+#: This matches lines that only look like complaints: a count of zero, a check that went well, or a
+#: bare verdict.
 _HARMLESS = re.compile(
     r"(?i)\b(?:no|0) (?:\w+ )?(?:error|fail|mismatch)|(?:errors?|failed|failures?)\W+0\b(?!x)"
     r"|\b(?:ok|passed|as expected)\W*$|\b(?:max|mean|relative|absolute) error|^\W*(?:test )?\w+\W*$"
@@ -54,7 +56,7 @@ _OF_THE_SYSTEM = re.compile(
 
 
 def fault_of(finished: Finished) -> str:
-    """The signal of its crash, or of its child's."""
+    """Returns the signal with which the program or its child crashed."""
     if WINDOWS:
         return finished.signal or ""
     name = finished.signal or finished.signal_of_child
@@ -62,7 +64,7 @@ def fault_of(finished: Finished) -> str:
 
 
 def headline_for(finished: Finished, said: str) -> str:
-    """To go in place of `said`, the verdict's first line. Empty if that is as good."""
+    """Returns a better first line than the verdict's `said`, or an empty string."""
     if finished.ok or said.startswith("order-dependent"):
         return ""
     text = finished.log.excerpt(_LAST_BYTES)
@@ -105,7 +107,9 @@ def _complaint(text: str) -> str:
 
 
 def _top_frame(stacks: Sequence[str], program: str) -> str:
-    """The innermost with a name that is not the C or C++ library's, in the first that has one."""
+    """Returns the innermost named frame outside the C and C++ libraries, from the first stack that
+    has one.
+    """
     for function, line, library in (frame for stack in stacks for frame in _FRAME.findall(stack)):
         if function != "??" and not _OF_THE_SYSTEM.search(line or library):
             where = f"at {os.path.basename(line)}" if line else f"of {os.path.basename(library)}"

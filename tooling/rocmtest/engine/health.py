@@ -17,14 +17,14 @@ _PROBE_PROGRAM = "rocmtest-gpu-probe"
 
 
 def probe_command(named: str | None, tree: Tree) -> list[str]:
-    """Empty if there is none. Raises ValueError if `named` cannot be split into words."""
+    """Returns the probe's command, if there is one. Raises ValueError if it cannot be split."""
     if named:
         return split_words(named)
     return [] if why_unusable(tree.root, _our_probe(tree)) else [str(_our_probe(tree))]
 
 
 def why_no_probe(named: str | None, tree: Tree) -> str:
-    """It is empty if there is a probe, or if the tree is not meant to have one."""
+    """Returns why the tree's own probe cannot be used, if the tree should have one."""
     is_expected = not named and tree.platform is not Platform.HOST and tree.manifest.is_file()
     return why_unusable(tree.root, _our_probe(tree)) if is_expected else ""
 
@@ -34,14 +34,14 @@ def _our_probe(tree: Tree) -> Path:
 
 
 def _warn(message: str) -> None:
-    """Past the filters: one that makes errors of warnings would end the run from inside a hook."""
+    """Shows a warning without Python's filters, which could turn it into an error in a hook."""
     warnings.showwarning(UserWarning(message), UserWarning, __file__, 0)
 
 
 def sick_devices(
     probe: Sequence[str], platform: Platform, devices: Sequence[Device], sandbox: Sandbox
 ) -> dict[str, str]:
-    """What is wrong with each device that the failed test in `sandbox` has left sick."""
+    """Probes the devices after a failed test, and returns the fault of each sick one."""
     if not probe:
         return {}
     sick = {}

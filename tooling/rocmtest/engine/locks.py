@@ -1,6 +1,6 @@
-"""Named locks shared by every run on the machine. Freed when a run and its programs end.
+"""Named locks that all runs on the machine share. They are freed when a run and its programs end.
 
-filelock is no use here: it has no shared locks, and must be able to write another user's file.
+filelock cannot be used here: it has no shared locks, and needs to write to another user's file.
 """
 
 import os
@@ -16,14 +16,17 @@ from rocmtest.process.locking import open_for_locking, try_lock, unlock
 
 #: Only the run that holds this may claim locks, so that two can never each await the other's.
 _TURN = "turn"
-#: A name that starts so is only counted, since no other run has what it stands for.
+#: A lock with this prefix is only counted, since no other run can have its resource.
 OWN_TO_THE_RUN = "own:"
-#: It is in every output folder that a run has used.
+#: This file is in every output folder that a run has used.
 LOCK_FILE = ".lock"
 
 
 class Locks:
-    """Taking a lock that this object holds succeeds, and needs one more `release`."""
+    """Holds a run's locks.
+
+    Taking one that it already holds succeeds, and needs another `release`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -43,7 +46,10 @@ class Locks:
         return True
 
     def claim(self, names: Iterable[str]) -> None:
-        """Other runs keep these while they hold them, but cannot take them again."""
+        """Reserves these locks.
+
+        A run that holds one keeps it, but no other run can take it anew.
+        """
         if self._claims or self._lock(_TURN):
             wanted = (f"claim-{name}" for name in names if not name.startswith(OWN_TO_THE_RUN))
             self._claims |= {_TURN, *filter(self._lock, wanted)}
@@ -63,7 +69,7 @@ class Locks:
             os.close(self._files.popitem()[1])
 
     def is_claimed(self, name: str) -> bool:
-        """By another run."""
+        """Says whether another run has claimed the lock."""
         if self._claims or name.startswith(OWN_TO_THE_RUN):
             return False
         if is_free := self._lock(f"claim-{name}", shared=True):
@@ -88,7 +94,7 @@ class Locks:
 
 
 def lock_folder(folder: Path) -> IO[str] | None:
-    """Closing the file frees the folder. None if another run has it."""
+    """Locks a folder until the returned file is closed. Returns None if another run has it."""
     file = (folder / LOCK_FILE).open("a")
     if not try_lock(file.fileno()):
         file.close()

@@ -1,6 +1,6 @@
-"""What tests' relations mean: which others a selection needs, and who waits for whom.
+"""Works out from the tests' relations which other tests a selection needs, and their order.
 
-Tests are indices into a list of their relations, which has None for a test without any.
+A test is an index into a list of relations. The list has None for a test without any.
 """
 
 import heapq
@@ -15,9 +15,9 @@ Tests = Sequence[Relations | None]
 
 
 class Prerequisites(NamedTuple):
-    #: All that must have ended first.
+    #: These tests must have ended first.
     after: frozenset[int]
-    #: Those of them that must not have failed.
+    #: These are the ones among them that must not have failed.
     setups: frozenset[int]
 
 
@@ -30,7 +30,7 @@ def _by_name(tests: Tests, names_of: Callable[[Relations], Iterable[str]]) -> di
 
 
 def fixture_tests(selected: Tests, candidates: Tests) -> list[int]:
-    """The candidates that set up or clean up what the selected tests require, or these do."""
+    """Returns the candidates that set up or clean up the selected tests' fixtures, recursively."""
     providers = _by_name(candidates, lambda each: (*each.sets_up, *each.cleans_up))
     wanted = [name for each in selected if each for name in each.requires]
     found: set[int] = set()
@@ -42,7 +42,7 @@ def fixture_tests(selected: Tests, candidates: Tests) -> list[int]:
 
 
 def with_all_they_need(tests: Tests, chosen: Iterable[int]) -> set[int]:
-    """Adds the tests of their fixtures and those that they depend on, however indirectly."""
+    """Returns the chosen tests with their fixtures and dependencies, however indirect."""
     named = _by_name(tests, lambda each: [each.name])
     setups = _by_name(tests, lambda each: each.sets_up)
     cleanups = _by_name(tests, lambda each: each.cleans_up)
@@ -61,7 +61,7 @@ def with_all_they_need(tests: Tests, chosen: Iterable[int]) -> set[int]:
 
 
 def prerequisites(tests: Tests) -> dict[int, Prerequisites]:
-    """Of each test that has any."""
+    """Returns the prerequisites of each test that has any."""
     named = _by_name(tests, lambda each: [each.name])
     setups = _by_name(tests, lambda each: each.sets_up)
     users = _by_name(tests, lambda each: (*each.sets_up, *each.requires))
@@ -77,7 +77,7 @@ def prerequisites(tests: Tests) -> dict[int, Prerequisites]:
 
 
 def in_running_order(names: Sequence[str], waits: dict[int, Prerequisites]) -> list[int]:
-    """The given order, but for tests that must wait for later ones."""
+    """Keeps the given order, except that a test is moved behind those that it waits for."""
     left = {index: len(each.after) for index, each in waits.items()}
     followers = defaultdict(list)
     for index, each in waits.items():
@@ -96,7 +96,7 @@ def in_running_order(names: Sequence[str], waits: dict[int, Prerequisites]) -> l
 
 
 def families(tests: Tests) -> list[int]:
-    """A number for each test, which it shares with all that it is related to, however distantly."""
+    """Returns a number for each test. Tests that are related, however distantly, share one."""
     family = list(range(len(tests)))
 
     def head(index: int) -> int:

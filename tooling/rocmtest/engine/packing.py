@@ -1,4 +1,4 @@
-"""Finds a resource with room for each of a test's wants."""
+"""Finds a resource with enough room for each of a test's requests."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ _MOST_STEPS_BACK = 2000
 
 
 def pack(sizes: Sequence[int], room: Mapping[str, int]) -> list[str] | None:
-    """A key of `room` for each size, or None if they do not fit.
+    """Returns a key of `room` for each size, or None if the sizes do not fit.
 
     As in CTest, the largest size goes first, to the resource with the most room. Among equals the
     first is taken.
@@ -18,7 +18,8 @@ def pack(sizes: Sequence[int], room: Mapping[str, int]) -> list[str] | None:
     order = sorted(range(len(sizes)), key=lambda index: -sizes[index])
     left, steps_back = dict(room), 0
     chosen: list[str] = []
-    #: For each size up to the one in hand, the resources still to try. The best is the last.
+    #: For each size up to the current one, these are the resources still to try. The best comes
+    #: last.
     untried: list[list[str]] = []
     while len(chosen) < len(sizes):
         size = sizes[order[len(chosen)]]
@@ -38,7 +39,7 @@ def pack(sizes: Sequence[int], room: Mapping[str, int]) -> list[str] | None:
 
 
 def _may_fit(sizes: Sequence[int], room: Mapping[str, int]) -> bool:
-    """Where all sizes are equal, this is the whole answer."""
+    """Quickly rules out sizes that cannot fit. If all sizes are equal, the answer is exact."""
     as_large = 0
     for size, count in sorted(Counter(sizes).items(), reverse=True):
         as_large += count

@@ -1,4 +1,7 @@
-"""Leases slots, devices, locks and the whole machine, never blocking and never in part."""
+"""Leases slots, devices, locks and the whole machine.
+
+It never blocks, and grants all or nothing.
+"""
 
 import heapq
 import time
@@ -14,25 +17,27 @@ from rocmtest.process.account import core_numbers
 
 _MACHINE = "machine"
 CORES_PER_HEAVY_TEST = 4
-#: How long other runs may stand in a test's way before it claims its turn. Taking turns at once
-#: would leave a device idle at every change.
+#: A test claims its turn after other runs have blocked it for this long. Taking turns at once would
+#: leave a device idle at every change.
 PATIENCE_SECONDS = 1.0
 _NOWHERE = Placement()
 
 
 class Lease(NamedTuple):
     needs: Needs = Needs()
-    #: Empty for a GPU test when too many devices have been retired; that test must fail.
+    #: This is empty for a GPU test if too many devices have been retired. That test must fail.
     devices: tuple[Device, ...] = ()
-    #: The machine-wide locks behind it.
+    #: The machine-wide locks that the lease holds.
     locks: tuple[str, ...] = ()
     slots: tuple[int, ...] = (0,)
     #: Whether the test may be moved if one of these devices turns out to be sick.
     movable: bool = False
     shares: Shares = ()
-    #: What each of its wants was given. None if the test is to be told of no resources.
+    #: This is what each of the test's resource requests was given. It is None if the test gets no
+    #: CTest resource variables.
     allotted: tuple[Allotment, ...] | None = None
-    #: Why its wants can never be met. It then has no resources, and the test must fail.
+    #: This says why its resource requests can never be met. The lease then has no resources, and
+    #: the test must fail.
     refusal: str = ""
 
 
@@ -55,20 +60,20 @@ class Pool:
         self._ledger = Ledger(tests_per_gpu)
         self._heavy = _heavy_locks(heavy_slots, core_numbers())
         self._named: set[str] = set()
-        #: Since when other runs have stood in the way of these needs.
+        #: This records since when other runs have blocked these needs.
         self._waiting: dict[Needs, float] = {}
         self._claimant: Needs | None = None
-        #: These found no room beside this run's own tests, and none of those has ended since.
+        #: These needs found no room beside this run's own tests, and no test has ended since.
         self._no_room: set[Needs] = set()
         self._machine_refused = False
 
     @property
     def refusals(self) -> int:
-        """Grows whenever another run stands in the way."""
+        """Counts how often another run has held a lock that this run wanted."""
         return self._locks.refusals
 
     def capacity(self, needs: Needs) -> float:
-        """How many tests with these needs could run at once."""
+        """Returns how many tests with these needs could run at once."""
         limits = [1 if needs.locks else self.slots // max(self._slots_for(needs), 1)]
         limits += self._ledger.limits_of_others(needs)
         if needs.heavy:
@@ -78,11 +83,11 @@ class Pool:
         return max(min(limits), 1)
 
     def part_of_a_device(self, needs: Needs) -> float:
-        """From 0 for a test that needs none, to 1 for one that may have to be alone on it."""
+        """Returns the part of a GPU that a test takes, from 0 for none to 1 for all of it."""
         return min(max(self._parts(needs), default=0) / WHOLE, 1.0)
 
     def lock_in_the_way(self, names: Iterable[str]) -> str:
-        """One of these named locks that a test of this run holds, or nothing."""
+        """Returns one of these named locks that a test of this run holds, or an empty string."""
         return next(filter(self._named.__contains__, names), "")
 
     def acquire(self, needs: Needs) -> Lease | None:
@@ -118,7 +123,7 @@ class Pool:
             return None
         if self._no_room and needs in self._no_room:
             return None
-        # Devices that are held with no slot run nothing, so they keep nobody from the machine.
+        # A lease without a slot runs nothing, so it does not lock the machine.
         locks = [_MACHINE] if width else []
         self._machine_refused = bool(width) and not self._locks.take(
             _MACHINE, shared=not needs.exclusive
@@ -141,7 +146,10 @@ class Pool:
         return lease
 
     def release(self, lease: Lease) -> None:
-        """It goes by what the lease holds, since one may name devices that another lease holds."""
+        """Gives back what the lease itself holds.
+
+        It may also name devices that another one holds.
+        """
         self._give_back(lease)
         self._no_room.clear()
 
@@ -154,7 +162,7 @@ class Pool:
         self._named.difference_update(lease.needs.locks)
 
     def is_claimed(self, lease: Lease) -> bool:
-        """Whether another run is waiting for anything that it holds."""
+        """Says whether another run is waiting for anything that the lease holds."""
         return any(map(self._locks.is_claimed, lease.locks))
 
     def retire(self, label: str) -> None:
@@ -171,7 +179,10 @@ class Pool:
         return [self._ledger.part(needs, device) for device in self._devices_for(needs)]
 
     def _place(self, needs: Needs, usable: list[Device]) -> tuple[Placement | None, str]:
-        """Takes the devices' locks. A test that could never start gets nothing, and not None."""
+        """Places a test and takes its devices' locks.
+
+        The placement is None if the test must wait. It is empty if the test could never start.
+        """
         if not (needs.gpus or needs.resource_file):
             return _NOWHERE, ""
         if refusal := why_never(needs, usable):
@@ -201,6 +212,6 @@ class Pool:
 
 
 def _heavy_locks(count: int, cores: Sequence[int]) -> list[str]:
-    """Named after cores, so that jobs which were given different ones do not take turns."""
+    """Names the locks after cores, so that CI jobs on different cores do not block each other."""
     firsts = cores[::CORES_PER_HEAVY_TEST]
     return [f"heavy-{firsts[n % len(firsts)]}-{n // len(firsts)}" for n in range(count)]

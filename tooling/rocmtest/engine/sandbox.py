@@ -1,6 +1,6 @@
 """The one place that starts a test's program. It owns the folder, the variables and the timeout.
 
-CTest imports this for every test of ours, so like `process` it leaves heavy imports for later.
+Under CTest, each of our tests imports this module, so it puts off heavy imports as `process` does.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Sandbox:
-    """One attempt at one test."""
+    """The environment of one attempt at one test."""
 
     def __init__(
         self,
@@ -47,13 +47,13 @@ class Sandbox:
         self.timeout_scale = timeout_scale
         #: The command that goes before every program.
         self.wrapper: Sequence[str] = ()
-        #: Set for every program, even one that inherits nothing.
+        #: These variables are set for every program, even one that inherits nothing.
         self.variables = dict(runtime.variables if runtime else {})
-        #: The user's own, which go on top of all others. They can choose only among leased GPUs.
+        #: The user's own variables override all others. They can choose only among the leased GPUs.
         self.overrides: Mapping[str, str] = {}
-        #: The labels of the GPUs that `variables` let it see, in their order.
+        #: The labels of the GPUs that `variables` make visible, in their order.
         self.gpu_labels: Sequence[str] = ()
-        #: As in its lease.
+        #: The CTest resources of the test's lease.
         self.allotted: Sequence[Allotment] | None = None
         self.finished: list[process.Finished] = []
         #: What was linked into the folder while its programs ran.
@@ -61,17 +61,18 @@ class Sandbox:
         self.has_folder = False
         #: Whether it was asked to run a program, even one that could not start.
         self.was_used = False
-        #: Given the processes of a program that has run out of time, it returns their stacks.
+        #: This is called with the processes of a program that has timed out, and returns their
+        #: stacks.
         self.at_timeout: Callable[[Sandbox, Sequence[int]], str] | None = None
-        #: If set, it is given each command with its folder and variables, and runs it for a person.
+        #: If this is set, it runs each command interactively, given its folder and its variables.
         self.attended: Callable[[Sequence[str], str, Mapping[str, str]], int] | None = None
-        #: It is told when a program starts, and when that has ended.
+        #: This is called with True when a program starts, and with False when it ends.
         self.on_program: Callable[[bool], None] = lambda is_running: None
         self._place, self._stop, self._runtime = place, stop, runtime
 
     @property
     def path(self) -> str:
-        """The working folder, emptied on first use."""
+        """Returns the working folder, which is emptied on first use."""
         if not self.has_folder:
             self._place, self.has_folder = emptied(self._place), True
         return self._place
@@ -84,7 +85,7 @@ class Sandbox:
 
     @property
     def next_log(self) -> str:
-        """Where the next program's output will go."""
+        """Returns the file to which the next program's output will go."""
         return self._log_of(len(self.finished) + 1)
 
     def _log_of(self, number: int) -> str:
@@ -92,17 +93,17 @@ class Sandbox:
 
     @property
     def is_stopped(self) -> bool:
-        """Whether another thread has called its programs off."""
+        """Says whether another thread has told the programs to stop."""
         return bool(self._stop and self._stop.is_set)
 
     @property
     def started_nothing(self) -> bool:
-        """Although it was asked to."""
+        """Says whether it was asked to run programs, and none of them could start."""
         return self.was_used and all(finished.never_started for finished in self.finished)
 
     @property
     def hid_its_gpus(self) -> bool:
-        """Whether its test's own variables kept every program that ran from the leased devices."""
+        """Says whether the test's own variables hid the leased GPUs from every program that ran."""
         from rocmtest.engine.confinement import hides_all
 
         ran = self.finished
@@ -120,10 +121,10 @@ class Sandbox:
         linger: bool = False,
         last_progress: Callable[[], float] | None = None,
     ) -> process.Finished:
-        """`env` goes on top of `environ`, or without `inherit` replaces it.
+        """Runs a program. `env` is added to `environ`, or replaces it if `inherit` is false.
 
-        With `like_ctest` it has the TMPDIR that other tests have, and writes to a pipe. `linger`
-        and `last_progress` are as for `process.run`.
+        With `like_ctest`, the program shares its TMPDIR with other tests, and writes to a pipe.
+        `linger` and `last_progress` are as for `process.run`.
         """
         self.was_used = True
         cwd, limit = os.fspath(cwd or self.path), timeout or self.timeout
@@ -139,7 +140,7 @@ class Sandbox:
         # A silent program that runs elsewhere needs no folder, so none is made before it prints.
         log = process.Log(functools.partial(self._log_of, len(self.finished) + 1))
         if not self.has_folder:
-            remove_if_ours(self._place)  # or an earlier run's output would pass for this one's
+            remove_if_ours(self._place)  # An earlier run's output must not pass for this one's.
         if self.variables:
             words = self._keep_on_lease(words, cwd, env)
         at_timeout = self.at_timeout
@@ -191,8 +192,8 @@ class Sandbox:
         return confinement.confined_words(words, self.variables)
 
     def aside(self, name: str, timeout: float | None, *, with_runtime: bool = True) -> Sandbox:
-        """For a program that serves the test without being part of it, such as a probe."""
-        scale = max(self.timeout_scale, 1.0)  # a test's haste must not make a probe time out
+        """Returns a sandbox for a helper that is not part of the test, such as a probe."""
+        scale = max(self.timeout_scale, 1.0)  # A scale below 1 must not make a probe time out.
         place, stop = f"{self.path}{os.sep}{name}", self._stop
         runtime = self._runtime if with_runtime else None
         aside = Sandbox(
@@ -202,7 +203,7 @@ class Sandbox:
         return aside
 
     def twin(self, name: str) -> Sandbox:
-        """For running the test's own program again, in an empty folder and off the record."""
+        """Returns a sandbox that runs the test's program again in an empty folder, unreported."""
         twin = self.aside(name, self.timeout)
         twin.timeout_scale, twin.wrapper = self.timeout_scale, self.wrapper
         twin.variables, twin.overrides = self.variables, self.overrides
@@ -211,7 +212,10 @@ class Sandbox:
 
     @contextlib.contextmanager
     def linked(self, paths: Sequence[str]) -> Iterator[None]:
-        """The links go afterwards, or archiving the output would take the whole build along."""
+        """Links the paths into the folder for a while.
+
+        If they stayed, archives would get the build.
+        """
         self.links = paths
         links = [f"{self.path}/{os.path.basename(path)}" for path in paths]
         for link, path in zip(links, paths, strict=True):
@@ -223,7 +227,7 @@ class Sandbox:
                 os.unlink(link)
 
     def transcript(self, ambient: Mapping[str, str]) -> str:
-        """Each command, with the test's own variables, and what it printed."""
+        """Returns each command with the test's own variables, and what it printed."""
         from rocmtest.process.replay import transcript
 
         return transcript(self.finished, ambient)
@@ -266,7 +270,7 @@ def scratch_sandbox(
     timeout_scale: float = 1.0,
     runtime: Runtime | None = None,
 ) -> Iterator[Sandbox]:
-    """One whose folder is temporary: for a listing, or for a test that CTest runs."""
+    """Makes a sandbox with a temporary folder, for a listing or for a test that CTest runs."""
     named = next(filter(None, map(environ.get, TEMPORARY_VARIABLES)), "." if WINDOWS else "/tmp")
     place = f"{os.path.abspath(named)}{os.sep}rocmtest-{os.urandom(8).hex()}"
     os.mkdir(place, 0o700)

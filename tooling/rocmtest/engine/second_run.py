@@ -1,4 +1,4 @@
-"""Runs a program that crashed again, under the debugger, where its writes are thrown away."""
+"""Runs a crashed program again under the debugger, and discards whatever it writes to files."""
 
 import os
 import re
@@ -51,13 +51,13 @@ _ENDED_WELL = r"\[Inferior 1 \(.*\) exited normally\]"
 
 
 class NoStack(Exception):
-    """Its text says why, and completes "There is no stack, since"."""
+    """The reason why there is no stack. Its text completes "There is no stack, since"."""
 
 
 def stack_from_second_run(
     debugger: Debugger | None, sandbox: Sandbox, aside: Sandbox, finished: Finished
 ) -> str:
-    """It runs in `aside`. What the first run had not flushed is added to that run's log."""
+    """Gets the stack in `aside`. Output that the first run did not flush is added to its log."""
     # gdb may hang when it follows many children, so it does that only if one of them crashed.
     if debugger and finished.signal:
         stack = _run_again(debugger, sandbox, aside, finished, _SCRIPT)
@@ -100,11 +100,11 @@ def _run_again(
 
 
 def how_to_get_a_stack(debugger: Debugger, sandbox: Sandbox, finished: Finished) -> str:
-    """It ends with a command for the user to run."""
+    """Returns advice that ends with a command for the user to run."""
     script = sandbox.folder / "stack.gdb"
     try:
         script.write_text(_SCRIPT if finished.signal else _SCRIPT_FOR_CHILDREN)
-    except OSError:  # a full disk may be why it crashed
+    except OSError:  # A full disk may be why the program crashed.
         return "See --debug"
     # The program's variables go after `env`, so that nothing is preloaded into the debugger.
     start = shlex.join([debugger.path, "-batch", "-x", str(script), "--args", "env"])
@@ -116,7 +116,7 @@ def how_to_get_a_stack(debugger: Debugger, sandbox: Sandbox, finished: Finished)
 
 
 def _written_to(sandbox: Sandbox, finished: Finished) -> Iterator[str]:
-    """The folders where the program is likely to write. Anywhere else, it is refused."""
+    """Yields the folders where the program is likely to write. It cannot write anywhere else."""
     yield from (sandbox.path, str(finished.cwd), "/tmp", "/var/tmp", "/dev/shm")
     env = finished.env or {}
     for word in (*finished.command, *(env.get(name, "") for name in ("HOME", "TMPDIR"))):
@@ -142,7 +142,10 @@ def _add_lost_lines(first: process.Log, second: process.Log) -> None:
 
 
 def _last_stops(said: str) -> str:
-    """Two, since a kernel's fault is followed by the runtime's abort. A handler adds nothing."""
+    """Returns the stacks of the last two stops, leaving out those in a signal handler.
+
+    It takes two, since a kernel's fault is followed by the runtime's abort.
+    """
     stops = [stack_lines(each.partition(_END)[0]) for each in said.split(_STOP)[1:]]
     plain = [each for each in stops if "<signal handler called>" not in each] or stops
     return "\n\nAnd then:\n".join(dict.fromkeys(plain[-2:]))

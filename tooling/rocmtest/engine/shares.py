@@ -1,4 +1,4 @@
-"""How full each of a run's devices and other resources is, and where a test would fit.
+"""Tracks how full each GPU and other resource is, and finds where a test would fit.
 
 Slots of a resource file, bytes of memory and --tests-per-gpu all become parts of one whole, so
 tests that state their needs in different ways can share a device.
@@ -13,7 +13,8 @@ from rocmtest.engine.packing import pack
 from rocmtest.model import Needs
 from rocmtest.model.resources import Allotment, ResourceFile, Supply, Want
 
-#: It is so large that rounding a slot or a byte down never makes room for one more.
+#: This is one whole device. It is so large that rounding a slot or a byte down never makes room for
+#: another test.
 WHOLE = 1 << 128
 _NO_SUPPLY = Supply({}, {})
 #: A device's label, or the file, the type and the id of another resource.
@@ -25,7 +26,7 @@ Shares = tuple[tuple[_Name, int], ...]
 class Placement(NamedTuple):
     devices: tuple[Device, ...] = ()
     shares: Shares = ()
-    #: None if the test is to be told of no resources.
+    #: This is None if the test gets no CTest resource variables.
     allotted: tuple[Allotment, ...] | None = None
 
 
@@ -43,7 +44,7 @@ class Ledger:
             self._used[name] -= amount
 
     def suitable(self, needs: Needs, devices: Sequence[Device]) -> list[Device]:
-        """Those of which it could have a part."""
+        """Returns the devices of which the test could have a part."""
         on_devices = _by_type(needs)[0]
         listed = {label for kind in on_devices for label in _supply(needs).devices[kind]}
         # An entry's `gpus` may ask for more than its resource groups do.
@@ -57,7 +58,7 @@ class Ledger:
         ]
 
     def part(self, needs: Needs, device: Device) -> int:
-        """The most of this device that one of the test's processes takes."""
+        """Returns the largest part of this device that one of the test's processes takes."""
         parts = [
             want.slots * (WHOLE // slots)
             for kind, wants in _by_type(needs)[0].items()
@@ -67,7 +68,7 @@ class Ledger:
         return max([*parts, _memory_part(needs, device)]) or WHOLE // self._tests_per_gpu
 
     def limits_of_others(self, needs: Needs) -> Iterable[int]:
-        """For each type that is no device, about how many such tests it is enough for."""
+        """Yields about how many such tests each resource type other than GPUs has room for."""
         for kind, wants in _by_type(needs)[1].items():
             slots = sum(_supply(needs).others.get(kind, {}).values())
             yield slots // max(sum(want.slots for want in wants), 1)
@@ -75,7 +76,7 @@ class Ledger:
     def place(
         self, needs: Needs, devices: Sequence[Device], tightly: bool = False
     ) -> Placement | None:
-        """Where it fits now, among these suitable devices. Nothing is held yet."""
+        """Returns where the test fits now among these suitable devices. It holds nothing yet."""
         on_devices, on_others = _by_type(needs)
         #: For each type, the id or the label that each of its wants gets.
         given: dict[str, list[str]] = {}
@@ -94,7 +95,7 @@ class Ledger:
         choices = [[device] for device in ranked] if needs.gpus == 1 else [ranked]
         for choice in choices:
             if (parts := self._parts(needs, on_devices, choice, given)) is not None:
-                order = devices if needs.devices else choice  # so that a repeat is the same
+                order = devices if needs.devices else choice  # A repeat gets the same order.
                 taken = tuple(device for device in order if device.label in parts)
                 shares = (*parts.items(), *others.items())
                 return Placement(taken, shares, _allotted(needs, taken, given))
@@ -107,7 +108,9 @@ class Ledger:
         devices: Sequence[Device],
         given: dict[str, list[str]],
     ) -> dict[str, int] | None:
-        """The part of each device that it would take, by label. Adds its choices to `given`."""
+        """Returns the part of each device that the test would take, and adds its choices to
+        `given`.
+        """
         free = {device.label: WHOLE - self._used[device.label] for device in devices}
         memory = {device.label: _memory_part(needs, device) for device in devices}
         parts: dict[str, int] = {}
@@ -133,7 +136,7 @@ class Ledger:
 
 
 def why_never(needs: Needs, devices: Sequence[Device]) -> str:
-    """Why the resource file cannot meet its wants even with all these suitable devices idle."""
+    """Returns why the resource file could not satisfy the test even if all devices were idle."""
     if not (needs.wants and (file := needs.resource_file)):
         return ""
     if not file.supply:
@@ -155,7 +158,7 @@ def _supply(needs: Needs) -> Supply:
 
 
 def _by_type(needs: Needs) -> tuple[dict[str, list[Want]], dict[str, list[Want]]]:
-    """The wants that its file meets with devices, and then the others. No file meets none."""
+    """Divides a test's requests into those for GPUs and the others. Without a file it has none."""
     on_devices, on_others = defaultdict[str, list[Want]](list), defaultdict[str, list[Want]](list)
     supply = _supply(needs)
     for want in () if supply is _NO_SUPPLY else needs.wants:
@@ -164,14 +167,17 @@ def _by_type(needs: Needs) -> tuple[dict[str, list[Want]], dict[str, list[Want]]
 
 
 def _memory_part(needs: Needs, device: Device) -> int:
-    """It is 0 where either amount is unknown."""
+    """Returns the part of the device's memory that a test needs, or 0 if either is unknown."""
     return needs.gpu_memory * (WHOLE // device.memory) if device.memory else 0
 
 
 def _allotted(
     needs: Needs, devices: Sequence[Device], given: Mapping[str, Sequence[str]]
 ) -> tuple[Allotment, ...] | None:
-    """A lease hides the other devices, so the ids of its own start at 0."""
+    """Returns the ids for the test's requests.
+
+    GPU ids start at 0, since a lease hides the others.
+    """
     if (supply := _supply(needs)) is _NO_SUPPLY:  # Too few devices are then shared.
         in_turn = enumerate(needs.wants if devices else ())
         return tuple(Allotment(want, str(n % len(devices)), True) for n, want in in_turn) or None

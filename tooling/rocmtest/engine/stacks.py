@@ -1,4 +1,4 @@
-"""Takes the stacks of a program that hangs or has crashed. One that does neither is not touched."""
+"""Collects the stacks of a program that hangs or has crashed. Other programs are not touched."""
 
 import contextlib
 import itertools
@@ -27,7 +27,7 @@ from rocmtest.process.log import shortened
 _MOST_PROCESSES = 16
 #: Loading the symbols of a GPU library can take most of this.
 _DEBUGGER_SECONDS = 120.0
-#: Beyond these, crashes would make a run much longer.
+#: Without these limits, crashes would make a run much longer.
 _MOST_SECOND_RUNS, _LONGEST_SECOND_RUN = 50, 600.0
 
 
@@ -36,7 +36,10 @@ class Stacks:
         self._debugger, self._second_runs = debugger, itertools.count(1)
 
     def of_hang(self, sandbox: Sandbox, processes: Sequence[int]) -> str:
-        """Of every thread. The youngest process comes first, since the others wait for it."""
+        """Returns every thread's stack.
+
+        The youngest process is first, since the others wait for it.
+        """
         processes = processes[::-1][:_MOST_PROCESSES]
         titles = {pid: f"Process {pid} ({hung.name_of(pid)})" for pid in processes}
         states = {pid: "\n".join(hung.thread_states(pid)) for pid in processes}
@@ -50,7 +53,7 @@ class Stacks:
         return shortened("\n\n".join(parts))
 
     def add_to_crash(self, sandbox: Sandbox, finished: Finished) -> None:
-        """From its core file if it left one, and otherwise from a second run."""
+        """Adds the stack of a crash, from its core file if there is one, or else from a second run."""
         if finished.stack or not (fault := fault_of(finished)):
             return
         try:
@@ -99,7 +102,7 @@ class Stacks:
         return aside.run(command, env=env, inherit=False).log.excerpt(LARGEST_ANSWER)
 
     def _from_core(self, sandbox: Sandbox, finished: Finished) -> str:
-        """The file stays where it is. It may be the user's, and it holds every variable."""
+        """Reads the stack from a core file. The file is not moved, since it may hold secrets."""
         folder = finished.cwd or sandbox.folder
         paths = (folder / name for name in (f"core.{finished.pid}", "core"))
         began = time.time() - finished.seconds - _DEBUGGER_SECONDS
@@ -110,11 +113,12 @@ class Stacks:
         commands = ["info threads", BACKTRACE, f"dump binary memory lost {' '.join(pointers)}"]
         with _for_the_debugger(sandbox) as aside:
             said = self._ask(aside, commands, str(folder / finished.program), str(core))
-            if not re.search(rf"LWP {finished.pid}\b", said):  # an older one, or another test's
+            # The core file is older, or another test's.
+            if not re.search(rf"LWP {finished.pid}\b", said):
                 return ""
             if (lost := aside.folder / "lost").is_file():
                 finished.log.append(lost.read_bytes())
-        stack = stack_lines(said[said.rfind("\n#0 ") :])  # loading the core prints one too
+        stack = stack_lines(said[said.rfind("\n#0 ") :])  # Loading the core prints a frame too.
         return f"From {core}:\n{stack}"
 
     def _from_second_run(self, sandbox: Sandbox, finished: Finished) -> str:
@@ -128,7 +132,10 @@ class Stacks:
 
 @contextlib.contextmanager
 def _for_the_debugger(sandbox: Sandbox, more_seconds: float = 0.0) -> Iterator[Sandbox]:
-    """It has no emulator, which can crash gdb. Its log may quote secrets, so it is removed."""
+    """Makes the debugger's sandbox, without the emulator, which can crash gdb.
+
+    The debugger's log may quote secrets, so it is removed afterwards.
+    """
     aside = sandbox.aside(".debugger", _DEBUGGER_SECONDS + more_seconds, with_runtime=False)
     try:
         yield aside
@@ -145,7 +152,7 @@ def _is_core_since(moment: float, path: Path) -> bool:
 
 
 def _if_stopped(sandbox: Sandbox) -> str:
-    """The test has failed already, and that can still be reported as the run ends."""
+    """Returns a note if the run is stopping, so that the test's failure is still reported."""
     if not sandbox.is_stopped:
         raise KeyboardInterrupt
     return "The run was interrupted while the debugger was at work"

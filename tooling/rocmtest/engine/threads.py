@@ -16,7 +16,7 @@ _STACK_BYTES = 2 << 20
 
 class Threads:
     def __init__(self, post: Callable[[Callable[[], object]], None]) -> None:
-        #: For the programs that they start.
+        #: This stops the programs that the threads have started.
         self.stop = Stop()
         self._post = post
         share_one_heap()
@@ -26,7 +26,7 @@ class Threads:
         self._unfinished = 0
 
     def submit(self, work: Callable[[], T], then: Callable[[T], None]) -> None:
-        """`then` is posted with what `work` returns. If that raises, the error is posted."""
+        """Runs `work` in a thread, and posts `then` with its result, or else posts its error."""
         self._unfinished += 1
         if len(self._threads) < self._unfinished:
             self._add_thread()

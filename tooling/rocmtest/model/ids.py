@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-#: The module that stands for a kind of native test, by the name of that kind.
+#: A kind's anchor is the file name with which the ids of its tests start.
 ANCHORS = {
     "hit": "test_hit.py",
     "gtest": "test_gtest.py",
@@ -18,12 +18,12 @@ _COLONS = "%3A%3A"
 
 
 def path_in(test: str) -> str:
-    """The file or folder that an id, or an argument for pytest, starts with."""
+    """Returns the file or folder with which an id, or an argument for pytest, starts."""
     return test.partition("::")[0]
 
 
 def name_for_id(title: str) -> str:
-    """pytest would split the id at a pair of colons."""
+    """Escapes each `::` in a name, since pytest would split the id there."""
     return title.replace("::", _COLONS)
 
 
@@ -39,18 +39,18 @@ def told_apart(names: Sequence[str]) -> list[str]:
 
 
 def unescaped(test: str) -> str:
-    """The id with the pairs of colons that its name really has."""
+    """Returns the id with the `::` that its name really has."""
     return test.replace(_COLONS, "::")
 
 
 def own_name(test: str) -> str:
-    """The name that people know a test by. A native test's has no anchor, and has its colons."""
+    """Returns the name that people know a test by. For a native test, it has no anchor."""
     path, _, name = test.partition("::")
     return unescaped(name) if name and path in _ANCHOR_PATHS else test
 
 
 def pinned_id(test: str, devices: Sequence[str]) -> str:
-    """The id of a test's copy for these devices."""
+    """Returns the id of a test's copy for these devices."""
     return f"{test}@gpu{'+'.join(devices)}" if devices else test
 
 
@@ -60,11 +60,14 @@ def split_pinned(test: str) -> tuple[str, tuple[str, ...]]:
 
 
 def polluter_id(victim: str, name: str) -> str:
-    """A result names a native polluter as a sibling of its victim, and a Python one by its id."""
+    """Returns the id of a test that makes `victim` fail.
+
+    A result has only the name of such a native test, but the whole id of a Python test.
+    """
     return name if "::" in name else f"{victim.rpartition('::')[0]}::{name}"
 
 
 def naming(what: str, tests: Sequence[str], most: int = 5) -> list[str]:
-    """A fault that names the first few of these tests, if there are any."""
+    """Returns one message that names the first few of these tests, or none if there are none."""
     more = f" and {len(tests) - most} more" if len(tests) > most else ""
     return [f"{what}: {', '.join(tests[:most])}{more}"] if tests else []

@@ -16,7 +16,7 @@ NO_GPU_USED = "--require gpu: no test held a GPU"
 
 
 class ExitStatus(IntEnum):
-    """The same numbers as pytest's."""
+    """The exit statuses, which are the same as pytest's."""
 
     PASSED = 0
     FAILED = 1
@@ -35,7 +35,7 @@ CUT_SHORT: dict[int, str] = {
 
 class Judgement(NamedTuple):
     status: int
-    #: Why it does not pass, where no failed test says so.
+    #: These are the reasons why the run does not pass, other than failed tests.
     faults: tuple[str, ...] = ()
 
 
@@ -48,7 +48,7 @@ def judge_run(
     ended_with: int = ExitStatus.PASSED,
     may_check_nothing: bool = False,
 ) -> Judgement:
-    """The only verdict on a run, be it whole, a shard, or merged. Any of `faults` fails it.
+    """Gives the verdict on any run, whether whole, a shard or merged. Any of `faults` fails it.
 
     `ended_with` is the status of whatever ended the run: a signal, a refusal, or a pytest plugin.
     """

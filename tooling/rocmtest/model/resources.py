@@ -1,4 +1,4 @@
-"""Resources that come in slots, as CTest's RESOURCE_GROUPS ask for them, and amounts of memory."""
+"""The resources that CTest's RESOURCE_GROUPS ask for in slots, and amounts of memory."""
 
 import re
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ _UNITS |= {f"{letter}B": 1000**power for power, letter in enumerate("KMGT", 1)}
 
 
 class Want(NamedTuple):
-    """So many slots, all on one resource of a type."""
+    """A test's request for a number of slots, all on one resource of a type."""
 
     #: The number of the test's resource group that it is part of.
     group: int
@@ -32,23 +32,23 @@ class Allotment(NamedTuple):
 class Supply(NamedTuple):
     """The slots of each resource, by its type."""
 
-    #: These are by the label of the device that an id in the file stands for.
+    #: The GPUs' slots are keyed by the label of the device that an id in the file stands for.
     devices: Mapping[str, Mapping[str, int]]
-    #: These are by their ids.
+    #: The other resources' slots are keyed by their ids.
     others: Mapping[str, Mapping[str, int]]
 
 
 @dataclass(eq=False)
 class ResourceFile:
-    """The tests that have the same object compete for its slots."""
+    """A resource file. The tests that share this object compete for its slots."""
 
     path: str
-    #: None until the fixture that generates the file has done so.
+    #: This is None until the fixture that generates the file has run.
     supply: Supply | None = None
 
 
 def bytes_in(amount: object) -> int:
-    """Raises ValueError for anything but a text such as 4GiB. A bare number has no clear unit."""
+    """Parses an amount such as 4GiB. Anything else raises ValueError, even a bare number."""
     found = re.fullmatch(r"\s*([0-9]{1,12}(?:\.[0-9]{1,9})?)\s*([A-Za-z]+)\s*", str(amount))
     units = {name.lower(): size for name, size in _UNITS.items()}
     if found and (count := round(float(found[1]) * units.get(found[2].lower(), 0))):

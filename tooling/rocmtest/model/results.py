@@ -6,11 +6,11 @@ from typing import Any
 
 from rocmtest.model.tests import Check, Excuse, Outcome, Verdict
 
-#: These two are stored as a result's message, and tell it from one that ran to its end.
+#: These two texts are stored as a result's message. They mark a test that did not run to its end.
 INTERRUPTED = "interrupted before it finished"
 NO_SHARD_RAN_IT = "no shard ran it"
 _LONGEST_LINE = 2000
-#: The fields of a result and its attempt in which the passes of one batch differ.
+#: These are the only fields in which the passes of one batch differ.
 OWN_FIELDS = ("id", "attempts", "start", "seconds", "timeout_share", "title")
 
 
@@ -55,9 +55,9 @@ class Result:
     #: What its programs printed; kept for failures only.
     output: str = ""
     checks: tuple[Check, ...] = ()
-    #: More than one if it was rerun; none if it never started.
+    #: There are several if the test was rerun, and none if it never started.
     attempts: tuple[Attempt, ...] = ()
-    #: The most that a program which ended in time used of its timeout.
+    #: The largest share of its timeout that a program used without timing out.
     timeout_share: float = 0.0
     #: For a failure, the shell command that runs it again.
     repeat: str = ""
@@ -65,9 +65,9 @@ class Result:
     #: From pytest's `record_property` or GoogleTest's `RecordProperty`.
     properties: tuple[tuple[str, str], ...] = ()
     used_gpu: bool = False
-    #: Whether the run's GPUs were.
+    #: Whether the run's GPUs were emulated.
     emulated: bool = False
-    #: These three are of the last program that it ran.
+    #: These three describe the last program that the test ran.
     exit_code: int | None = None
     signal: str | None = None
     timed_out: bool = False
@@ -77,27 +77,27 @@ class Result:
     title: str = ""
     unsupported: tuple[str, ...] = ()
     excuse: Excuse | None = None
-    #: Of a program that crashed or hung, or why there is none.
+    #: The stack of a program that crashed or hung, or the reason why there is none.
     stack: str = ""
     #: What the GPU's driver logged while the test held its devices.
     kernel_log: str = ""
-    #: As in Verdict.
+    #: The tests that must run before this one for its failure to show.
     after: tuple[str, ...] = ()
     #: Under --repeat: how often it ran, and how many of those it failed.
     runs: int = 0
     failures: int = 0
-    #: It passed though it is marked `xfail`, whose reason is then its message.
+    #: Whether it passed despite an `xfail` marker. The marker's reason is then the message.
     xpassed: bool = False
-    #: In a merged run, which one it came from, such as `shard 2`.
+    #: In a merged run, this names the part that the result came from, such as `shard 2`.
     part: str = ""
     #: A CTest test's labels, or a Catch2 case's tags.
     labels: tuple[str, ...] = ()
-    #: For a failure of the test's own: CRASH, TIMEOUT, or one of those in model/scope.py.
+    #: For a failure of the test itself, this is CRASH, TIMEOUT, or an ending from model/scope.py.
     ending: str = ""
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
-        """`verdict` is that of the last attempt."""
+        """Makes a result from the attempts, and the verdict on the last of them."""
         endings = attempts[-1].endings if attempts else ()
         if endings:
             last = endings[-1]
@@ -125,7 +125,9 @@ class Result:
 
     @property
     def is_excused(self) -> bool:
-        """Whether it would fail the run, or be run, if nobody had said that it is known to fail."""
+        """Says whether only its being a known failure kept it from running, or from failing the
+        run.
+        """
         skipped = self.outcome is Outcome.SKIPPED and self.excuse and self.excuse.kind == "skip"
         return bool(skipped) or self.outcome in (Outcome.XFAILED, Outcome.QUARANTINED)
 
@@ -139,10 +141,11 @@ class Result:
 
 
 def copier_of(like: Result) -> Callable[[str, str, float, float, float], Result]:
-    """Gives a function that makes the result of a test which ended just like this single attempt.
+    """Returns a function that makes results like this one, which has a single attempt.
 
-    A run may make a million. Fields that have their default are left to the class, which takes a
-    fifth of the time of `replace`. So `vars` does not show all the fields of a result.
+    A run may make a million results. Fields that have their default are left to the class, which
+    takes a fifth of the time of `replace`. As a consequence, `vars` does not show all the fields of
+    such a result.
     """
     new, put = object.__new__, object.__setattr__
     of_result, of_attempt = (
@@ -172,6 +175,6 @@ def copier_of(like: Result) -> Callable[[str, str, float, float, float], Result]
 
 
 def first_line(text: str) -> str:
-    """For a message, which every list of failures or skips repeats."""
+    """Returns the first line of a text, cut short enough to be repeated in every list."""
     line = text.strip().partition("\n")[0]
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} ..."

@@ -14,7 +14,7 @@ class Trend:
     name: str
     unit: str
     scores: Sequence[float]
-    #: Of the last score: PASS, FAIL or UNKNOWN, and what it was judged against.
+    #: These are the last score's verdict (PASS, FAIL or UNKNOWN) and its baseline.
     verdict: str = ""
     baseline: float | None = None
     #: H when higher is better, L when lower is.
@@ -34,7 +34,7 @@ class Change:
 class Comparison:
     """How a run differs from an earlier one."""
 
-    #: That run, in words.
+    #: A description of the earlier run.
     against: str
     changes: tuple[Change, ...]
     still_failing: int
@@ -44,7 +44,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Origin:
-    """What a run tested, and for whom. What is not known is empty."""
+    """What a run tested, and in which CI run. A field that is not known is empty."""
 
     commit: str = ""
     branch: str = ""
@@ -67,11 +67,11 @@ class Run:
     #: The tests that all the shards should run between them.
     selected: tuple[str, ...] = ()
     trends: tuple[Trend, ...] = ()
-    #: --require gpu, which shards can only meet between them.
+    #: Whether --require gpu was given. For shards, it is checked when they are merged.
     requires_gpu: bool = False
     #: Selected tests that have no result, as after -x or an interrupt.
     not_started: tuple[str, ...] = ()
-    #: How many were collected and left out, other than for another shard.
+    #: How many tests were collected and left out, apart from those of other shards.
     deselected: int = 0
     requires_hardware: bool = False
     origin: Origin = Origin()
@@ -82,9 +82,9 @@ class Run:
     #: What ended it before its last test, such as -x.
     stopped_by: str = ""
     comparison: Comparison | None = None
-    #: When each run that --rerun-from named had started, which is how a merge knows them.
+    #: The start time of each run that --rerun-from named. A merge identifies those runs by it.
     rerun_of: tuple[float, ...] = ()
-    #: None in a merge of runs that differ in it.
+    #: This is None in a merge of runs whose scopes differ.
     scope: Scope | None = None
 
     @property

@@ -1,18 +1,19 @@
-"""What a stored run can tell about known failures."""
+"""The facts about a stored run that `rocmtest known` needs."""
 
 from dataclasses import dataclass
 
-#: How a test itself ended, if it was no crash and no timeout. An xfail turns a pass into a failure.
+#: These are a test's endings other than a crash or a timeout. A pass is among them, since an xfail
+#: makes it a failure.
 ORDINARY_FAILURE, UNEXPECTED_PASS = "failure", "pass"
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Its first four fields are what the conditions of the config file are compared with."""
+    """Where a run took place. The config file's conditions are compared with these fields."""
 
     archs: tuple[str, ...]
     os: str
     rocm: tuple[int, ...] | None
     emulator: tuple[int, ...] | None
-    #: Whether it was to run all the tests of each file and program that it looked at.
+    #: Whether the run selected all the tests of each file and program that it looked at.
     is_whole: bool

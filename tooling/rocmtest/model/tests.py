@@ -1,4 +1,4 @@
-"""What a test is, and what one attempt at it came to."""
+"""Describes a test, and the outcome of one attempt at it."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,8 @@ from rocmtest.model.resources import ResourceFile, Want
 
 #: The least and the most that a benchmark's scores may be.
 Bounds = tuple[float | None, float | None]
-#: How a test may end that is no ordinary failure. An expectation may name one of them, or any.
+#: These are the endings other than an ordinary failure. An expectation may name one of them, or
+#: any.
 CRASH, TIMEOUT, ANY_ENDING = ENDINGS = ("crash", "timeout", "any")
 
 
@@ -40,22 +41,23 @@ class Needs(NamedTuple):
 
     gpus: int = 0
     heavy: bool = False
-    #: The whole machine, other runs included.
+    #: Whether the test needs the whole machine, with no test of any run beside it.
     exclusive: bool = False
     #: How many of the run's -n slots it fills.
     slots: int = 1
     #: Names that no two tests of the run hold at once.
     locks: tuple[str, ...] = ()
-    #: The labels of its `gpus`, if no others will do.
+    #: The labels of the GPUs that it must have, if it cannot use any others.
     devices: tuple[str, ...] = ()
-    #: The bytes that it uses on each device. With neither this nor a file, it has them whole.
+    #: The bytes that it uses on each GPU. Without this or a resource file, it has its GPUs to
+    #: itself.
     gpu_memory: int = 0
     #: What its RESOURCE_GROUPS ask for, and the file that says how many slots there are.
     wants: tuple[Want, ...] = ()
     resource_file: ResourceFile | None = None
 
     def of_devices(self) -> "Needs":
-        """Only what it needs of devices, without a slot."""
+        """Returns only the needs for GPUs, without a slot."""
         wants = tuple(want for want in self.wants if want.is_gpu)
         return Needs(
             self.gpus,
@@ -67,7 +69,7 @@ class Needs(NamedTuple):
         )
 
     def without_devices(self) -> "Needs":
-        """All that `of_devices` leaves out."""
+        """Returns all the needs that `of_devices` leaves out."""
         wants = tuple(want for want in self.wants if not want.is_gpu)
         return self._replace(gpus=0, devices=(), gpu_memory=0, wants=wants)
 
@@ -75,9 +77,9 @@ class Needs(NamedTuple):
 class Relations(NamedTuple):
     """How a test depends on others. A fixture is a name that tests set up, require or clean up."""
 
-    #: What `after` calls it. Several tests may share one name.
+    #: The name by which other tests' `after` refers to this test. Several tests may share one name.
     name: str
-    #: It waits for those of these that are selected, however they end.
+    #: The test waits for those of these tests that are selected, however they end.
     after: tuple[str, ...] = ()
     sets_up: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
@@ -118,12 +120,12 @@ class Expectation(NamedTuple):
 
 @dataclass(frozen=True)
 class Verdict:
-    """What one attempt at a test of any kind came to."""
+    """The outcome of one attempt at a test of any kind."""
 
     outcome: Outcome
-    #: Its first line stands alone.
+    #: The first line of the reason must make sense by itself.
     reason: str = ""
-    #: What was lacking, by the name with which --require turns this into a failure.
+    #: What the test lacked. If --require has this name, the test fails.
     missing: str = ""
     #: Why a pass may not mean that something was checked.
     doubt: str = ""
@@ -139,7 +141,7 @@ class Verdict:
 class TestSpec:
     """A native test: one that a kind discovers and the engine runs."""
 
-    __test__ = False  # pytest would take the name for a class of tests
+    __test__ = False  # Otherwise pytest would collect this class as tests.
 
     #: The last part of its id.
     name: str
@@ -147,26 +149,29 @@ class TestSpec:
     #: Whatever its kind needs in order to run it.
     payload: Any = None
     needs: Needs = Needs()  # noqa: RUF009
-    #: For -m, each NAME or NAME=NUMBER.
+    #: The markers for -m, each written as NAME or NAME=NUMBER.
     markers: tuple[str, ...] = ()
-    #: For --label.
+    #: The labels for --label.
     labels: tuple[str, ...] = ()
-    #: For each program that it runs. None is no limit.
+    #: The timeout for each program that the test runs. None means no limit.
     timeout: float | None = None
     #: Where it was declared, or with which parameters. It is shown with a failure.
     origin: str = ""
     relations: Relations | None = None
-    #: Known without running it, as for a disabled test or one that did not build.
+    #: A verdict that is known without running the test, as for one that is disabled or did not
+    #: build.
     verdict: Verdict | None = None
     #: The name that its own tool gives it, where an id cannot hold that.
     title: str = ""
     #: Settings of the test that its own tool would obey and we do not.
     unsupported: tuple[str, ...] = ()
-    #: Equal, and not None, in tests that their kind can run in one process.
+    #: Tests that can share a process have the same key. It is None for a test that always runs
+    #: alone.
     batch_key: Hashable = None
     #: Whether its kind's options, such as a filter, deselect it.
     left_out: bool = False
-    #: For tests that could not be listed, so that no label or filter can rule them out.
+    #: Whether this stands in for tests that could not be listed. No label or filter can rule it
+    #: out.
     stands_in: bool = False
     bounds: Bounds = (None, None)
     #: By how many percent a benchmark may be worse, if it has a threshold of its own.

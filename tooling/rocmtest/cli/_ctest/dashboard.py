@@ -1,4 +1,4 @@
-"""The steps that -T and -D ask for. We take the step Test, and the real ctest takes the others."""
+"""The dashboard steps that -T and -D ask for. We run the Test step, and ctest runs the others."""
 
 import re
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rocmtest.cli._ctest.flags import Flags, as_words
 from rocmtest.errors import SettingError
 
-#: In the order in which ctest takes them.
+#: The steps are in the order in which ctest runs them.
 _STEPS = "start update configure build test coverage memcheck notes submit".split()  # noqa: SIM905
 _WHOLE = ("start", "configure", "build", "test", "coverage", "submit")
 _OF_A_MEMORY_CHECK = ("start", "configure", "build", "memcheck", "coverage", "submit")
@@ -24,11 +24,14 @@ class Dashboard(NamedTuple):
     steps: list[str]
     #: The flags that every step gets.
     common: list[tuple[str, str]]
-    #: Those that are to be obeyed once, after the tests.
+    #: These flags take effect only once, after the tests.
     closing: list[tuple[str, str]]
 
     def before_the_tests(self) -> list[str]:
-        """Notes is a step with nothing to do, but like any step it opens the dashboard's tag."""
+        """Returns ctest's arguments for the earlier steps.
+
+        If there are none, it asks for Notes, which does nothing but start the dashboard's tag.
+        """
         return self._words(self.steps[: self.steps.index("test")] or ["notes"], [])
 
     def after_the_tests(self) -> list[str]:
@@ -60,7 +63,7 @@ def dashboard_of(flags: Flags) -> Dashboard | None:
 
 
 def _mode(name: str) -> tuple[str, tuple[str, ...]]:
-    """The model and the steps of a name such as Nightly or ExperimentalTest."""
+    """Returns the model and the steps of a mode such as Nightly or ExperimentalTest."""
     found = _MODE.fullmatch(name)
     model, step = (found[1] or "Experimental", found[2].lower()) if found else ("", "unknown")
     if step in _STEPS or step == "purify":

@@ -1,4 +1,4 @@
-"""Follows a run's events as CTest would show them, and keeps a record of each test."""
+"""Shows a run's events as CTest would, and keeps a record of each test."""
 
 import contextlib
 import threading
@@ -22,7 +22,7 @@ _LEAST_WIDTH = 30
 
 
 class SharedScreen(Screen):
-    """Any thread may write to it. Under -Q only the copy of the console gets the text."""
+    """A screen that any thread may write to. Under -Q, only the console's copy gets the text."""
 
     def __init__(self, job: Job, copy: ConsoleCopy, *, monochrome: bool) -> None:
         self._terminal = None if "-Q" in job.flags else Terminal(copy, monochrome=monochrome)
@@ -31,7 +31,7 @@ class SharedScreen(Screen):
         self.live = self._terminal.live if self._terminal and is_brief else None
 
     def write(self, text: str, style: Style = Style.PLAIN) -> None:
-        text = text.replace("\0", "\n")  # So does ctest, and grep then takes the log for text.
+        text = text.replace("\0", "\n")  # ctest does this too, or grep would call the log binary.
         with self._lock:
             if self._terminal:
                 self._terminal.write(text, style)
@@ -52,10 +52,10 @@ class Display:
         self._job, self._request, self._stages, self._screen = job, request, stages, screen
         self._least_width = job.flags.whole_number("--max-width") or _LEAST_WIDTH
         self._truncation, self._last_test = Truncation(job, request), last_test
-        #: It names the slow tests, and draws what --progress shows.
+        #: The console reports slow tests, and draws the lines for --progress.
         self.console = Console(screen, stages.context.options, explain=lambda _: True)
         self.outputs = Outputs(job, screen.write, last_test)
-        #: By each test's id. Of several rounds, a failure is kept.
+        #: The records are kept by test id. If a test runs in several rounds, its failure is kept.
         self.records: dict[str, Record] = {}
         self._running: set[str] = set()
 
@@ -84,7 +84,7 @@ class Display:
         return Columns(tests, self._least_width)
 
     def _start(self, test: str) -> None:
-        """A test in a batch may be announced twice, or not at all."""
+        """Prints a test's Start line once. A test in a batch may be announced twice, or never."""
         if test not in self._running and not self._screen.live:
             self._write(self._columns.start(*self._number_and_name(test)))
         self._running.add(test)

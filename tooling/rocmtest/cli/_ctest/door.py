@@ -34,7 +34,8 @@ class CTestDoor(DirectDoor):
     ) -> None:
         super().__init__(cache)
         self._options, self._job, self._pace, self._request = options, job, pace, request
-        #: Under until-fail, the tests that have not passed, each with its message.
+        #: Under until-fail, these tests have stopped repeating. Each has the message of its last
+        #: result.
         self._over: dict[str, str] = {}
 
     def carry_out(self, stages: Stages, copy: ConsoleCopy) -> int:
@@ -105,7 +106,7 @@ class CTestDoor(DirectDoor):
         screen.write(last_line(run, self.not_failed), Style.BAD if run.exit_status else Style.GOOD)
         has_tests = bool(records or stages.tests)
         if run.exit_status and not any(record.has_failed for record in records):
-            # Or the closing lines and the XML files would say that all went well.
+            # Without this record, the closing lines and the XML files would say that all went well.
             cause = "; ".join(run.faults) or run.stopped_by or "no test checked anything"
             records.append(Record(Result("the run as a whole", Outcome.FAILED, cause)))
         for line in closing_lines(records, run.seconds, self._job) if has_tests else ():

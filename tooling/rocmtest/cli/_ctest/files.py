@@ -17,7 +17,7 @@ from rocmtest.model import Run
 
 
 class LastTestLog:
-    """It is only a copy, so a failure to write it does not fail the run."""
+    """CTest's LastTest.log. It is only a copy, so a failure to write it does not fail the run."""
 
     def __init__(self, job: Job) -> None:
         self._path, self._lock = job.log("LastTest"), threading.Lock()
@@ -51,7 +51,7 @@ class LastTestLog:
 
 
 def remove_old_results(job: Job) -> None:
-    """If this run is refused or killed, an earlier one's results must not pass for its own."""
+    """Removes earlier XML results, which could be mistaken for those of a refused or killed run."""
     for path in filter(Path.is_file, _xml_files(job)):
         with path.open("rb") as file:
             is_ctests = re.match(rb"<\?xml[^>]*>\s*<(testsuite|Site)\b", file.read(100))
@@ -60,7 +60,7 @@ def remove_old_results(job: Job) -> None:
 
 
 def write_files(records: Sequence[Record], run: Run, job: Job) -> Iterator[str]:
-    """Yields what could not be written."""
+    """Writes the files, and yields a message for each that could not be written."""
     contents = {}
     # As in ctest, a run with no failures leaves the last list of them in place.
     if failed := [(r.number, r.entry.name) for r in records if r.has_failed and r.entry]:

@@ -28,7 +28,7 @@ _SWITCHES = """
     -VV --extra-verbose, -Q --quiet, --progress, --no-label-summary, --no-subproject-summary,
     --no-compress-output, --force-new-ctest-process, --tomorrow-tag, --http1.0, -F, --debug,
     --show-line-numbers, --out-of-date"""
-#: With one of these the command line is the real ctest's, and we need not understand the rest.
+#: With one of these flags, the command is passed to the real ctest, so we need not parse the rest.
 _RUNS_NO_TEST_OF_A_TREE = re.compile(
     r"-N|--show-only|--print-labels|--list-presets|-S[PR]?|--script(-new-process|-run)?"
     r"|--build-and-test|--?version|/V|--?help(-[a-z-]+)?|-[hH]|--?usage|/\?|--copyright|--license"
@@ -93,13 +93,13 @@ def whole_number(what: str, text: str) -> int:
 
 
 def is_on(value: str) -> bool:
-    """As CMake reads a switch."""
+    """Says whether CMake would take the value as true."""
     is_off = value.upper() in ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
     return not (is_off or value.endswith("-NOTFOUND"))
 
 
 def as_words(given: Iterable[tuple[str, str]]) -> list[str]:
-    """In the spelling that every version of ctest reads."""
+    """Returns the flags as arguments, in the spelling that every version of ctest reads."""
     words = []
     for flag, value in given:
         if flag == "--no-tests":
@@ -132,13 +132,13 @@ def read(arguments: Sequence[str]) -> Flags:
 
 
 def _our_flags() -> dict[str, bool]:
-    """Whether each takes a value."""
+    """Returns each of our own flags, and whether it takes a value."""
     options = (*our_options(), *PYTESTS.items())
     return {flag: "metavar" in option for flags, option in options for flag in flags.split()}
 
 
 def _divided(word: str) -> tuple[str, str | None]:
-    """The flag, and the value that is attached to it."""
+    """Splits an argument into its flag and the value that is attached to it."""
     if found := re.fullmatch(r"(?s)(-j)([0-9].*)|(-D)([^= ].*)|(-[\w.-]+|/V)[= ](.*)", word):
         name, value = (each for each in found.groups() if each is not None)
         return name, value

@@ -1,4 +1,4 @@
-"""All that a command line, its preset and CTest's variables ask of a run of tests."""
+"""Everything that the command line, its preset and CTest's variables ask of the run."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _NOT_APPLIED = {
     "--debug": "it shows ctest's internals; --debug-program opens a test in a debugger",
     "--show-line-numbers": "it shows ctest's internals",
 }
-#: The settings that `-D NAME=VALUE` changes, of those that the tests' step reads.
+#: `-D NAME=VALUE` changes these settings, which the Test step reads.
 _DEFINITIONS = {
     "CTEST_SITE": "Site",
     "CTEST_BUILD_NAME": "BuildName",
@@ -38,7 +38,7 @@ _DECIDE_HOW_A_TEST_RUNS = (
 
 @dataclass
 class Job:
-    #: Those of the preset come first.
+    #: The preset's flags come before those that were typed.
     flags: Flags
     tree: Path
     #: The tree's Testing folder, or one in the cache if the tree must not be written to.
@@ -46,12 +46,16 @@ class Job:
     #: The dashboard's tag and group, under -T Test.
     tag: str = ""
     group: str = ""
-    #: Of the real ctest. It is asked for only if a dashboard or the tests must be told it.
+    #: This is the real ctest's version. It is looked up only if a dashboard or the tests need it.
     version: str = ""
 
     @property
     def base(self) -> Path:
-        """ctest enters the tree before it opens most files. A shipped suite is no such folder."""
+        """Returns the folder from which relative paths start.
+
+        ctest enters the tree before it opens most files. A shipped suite has no such folder, so
+        there it is the current one.
+        """
         return self.tree if (self.tree / TESTFILE).is_file() else Path.cwd()
 
     @property
@@ -77,7 +81,10 @@ class Job:
         return settings | {key: value for key, _, value in changes}
 
     def has_ctest(self, *least: int) -> bool:
-        """Test.xml must name its build as the real ctest does, or CDash shows two builds."""
+        """Says whether the real ctest has at least this version.
+
+        Test.xml must name its build as that ctest does, or CDash shows two builds.
+        """
         return not self.version or tuple(map(int, re.findall(r"\d+", self.version))) >= least
 
     @property
@@ -92,7 +99,7 @@ class Job:
         return flag in self.flags or is_on(os.environ.get(variable, ""))
 
     def run_options(self) -> Iterator[str]:
-        """The flags that `rocmtest run` has under other names."""
+        """Translates CTest's flags into the options of `rocmtest run`."""
         flags = self.flags
         yield f"--ctest={self.tree}"
         if config := flags.last("-C"):
@@ -114,7 +121,7 @@ class Job:
         return given if given > 0 else seconds_in(self.configuration.get("TimeOut", ""))
 
     def warnings(self) -> Iterator[str]:
-        """No flag is ignored in silence."""
+        """Yields a warning for each flag that has no effect."""
         flags = self.flags
         for flag in filter(flags.__contains__, _NOT_APPLIED):
             yield f"{flag} is not applied: {_NOT_APPLIED[flag]}"
@@ -129,7 +136,7 @@ class Job:
 
 
 def words_to_repeat(typed: Flags, tree: Path) -> list[str]:
-    """The command line for one more run of a test, which leaves this run's files alone."""
+    """Returns the arguments that repeat one test without overwriting this run's files."""
     filters = () if "--rerun-failed" in typed else (*FILTERS, *LISTS)  # They override a preset's.
     kept = (f"{flag}={value}" for flag, value in typed.only(*_DECIDE_HOW_A_TEST_RUNS, *filters))
     words = [f"--test-dir={tree}", *typed.ours, *kept]

@@ -21,10 +21,10 @@ _LABELS_COLUMN = 50
 
 
 class Columns:
-    """Those of the two lines that each test gets."""
+    """Lays out the two lines that each test gets."""
 
     def __init__(self, tests: Sequence[tuple[int, str]], least_width: int) -> None:
-        """It is given the number and the name of each test."""
+        """`tests` has the number and the name of each test."""
         self._total = str(len(tests))
         self._digits = len(str(max((number for number, _ in tests), default=0)))
         self._width = max([least_width, *(len(name) for _, name in tests)]) + 4
@@ -33,7 +33,7 @@ class Columns:
         return f"{'Start ':>{2 * len(self._total) + 8}}{number:>{self._digits}}: {name}"
 
     def end(self, record: Record, done: int | None) -> str:
-        """`done` counts the tests that have ended. It is None if this one will run again."""
+        """Returns a test's last line. `done` counts the ended tests, or is None before a rerun."""
         count = f"{'' if done is None else f'{done}/{self._total}':>{2 * len(self._total) + 1}}"
         number, name = f"#{record.number}:", f"{record.name} ".ljust(self._width, ".")
         ending = _ENDINGS.get(record.status, f"{record.status}***Exception: ")

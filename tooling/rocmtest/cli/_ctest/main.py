@@ -1,4 +1,4 @@
-"""Decides whether a command line is ours or the real ctest's, and takes it through its steps."""
+"""Runs `rocmtest ctest`, or passes the command to the real ctest if it runs no tests."""
 
 import functools
 import os
@@ -73,7 +73,11 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
 
 
 def _runs_no_test(flags: Flags, tree: Path) -> bool:
-    """A project that was configured without its tests has no file of them."""
+    """Says whether this is a command for the real ctest.
+
+    That includes --no-tests=ignore in a project that was configured without tests, and so has no
+    test file.
+    """
     has_none = (tree / "CMakeCache.txt").is_file() and not (tree / TESTFILE).exists()
     return bool(flags.for_real_ctest) or (has_none and flags.may_find_no_tests)
 

@@ -1,4 +1,4 @@
-"""The order in which ctest starts tests one by one, on which a project may rely unknowingly."""
+"""Orders tests as a serial ctest does, since a project may rely on that without knowing it."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from rocmtest.run.tests import Test
 
 
 def in_ctests_order(tests: list[Test], cost_of: Callable[[Test], float]) -> list[Test]:
-    """The costliest come first, and what a test waits for is moved to just before it."""
+    """Puts the highest COST first, and moves each test's prerequisites to just before it."""
     waits = prerequisites([test.relations for test in tests])
     to_visit = sorted(range(len(tests)), key=lambda index: -cost_of(tests[index]))[::-1]
     opened, order = set[int](), dict[int, None]()

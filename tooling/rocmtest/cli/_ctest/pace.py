@@ -20,9 +20,9 @@ class Pace(NamedTuple):
     options: list[str]
     #: The mode of --repeat, if it is one of CTest's.
     repeat: str
-    #: Of the random order, if one is asked for.
+    #: The seed of the random order, or None if the order is not random.
     seed: int | None
-    #: Seconds since the epoch.
+    #: The time of --stop-time, in seconds since the epoch.
     stop_time: float
 
 
@@ -65,7 +65,7 @@ def _repeating(flags: Flags) -> tuple[str, list[str]]:
 
 
 def _next_time(text: str) -> float:
-    """When the clock will next show that time of day."""
+    """Returns when the clock will next show this time of day."""
     written = re.sub(r"(?i)(UTC|GMT)$", "Z", text.replace(" ", ""))
     for form in ("%H:%M:%S", "%H:%M", "%H:%M:%S%z", "%H:%M%z"):
         try:

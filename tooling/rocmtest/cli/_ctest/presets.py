@@ -13,7 +13,8 @@ from rocmtest.errors import SettingError
 
 Fields = dict[str, Any]
 _LARGEST_MIB = 64
-#: A preset's own fields of these are added to those that it inherits. Any other replaces them.
+#: In these fields, a preset's own values are merged with the inherited ones. In any other field,
+#: they replace them.
 _MERGED = ("environment", "output", "filter", "include", "exclude", "execution")
 _FLAGS = {
     "output.shortProgress": "--progress",
@@ -70,7 +71,7 @@ def read_preset(name: str, source: Path, named_file: str) -> Preset:
 
 def _presets_in(files: list[Path], source: Path) -> dict[tuple[str, str], Fields]:
     presets, seen = {}, set()
-    for path in files:  # It grows by the files that these include.
+    for path in files:  # The list grows by the files that these include.
         if path.resolve() in seen:
             continue
         seen.add(path.resolve())
@@ -81,7 +82,9 @@ def _presets_in(files: list[Path], source: Path) -> dict[tuple[str, str], Fields
             text = os.fsdecode(json.dumps(document, ensure_ascii=False).encode())
         except ValueError as error:
             raise SettingError(f"cannot read {path}: {error}") from error
-        if document["version"] >= 12:  # There it means the file that has it, whoever inherits that.
+        # From version 12, ${fileDir} is the folder of the file that contains it, even when
+        # inherited.
+        if document["version"] >= 12:
             plain = json.dumps(folder.replace("$", "${dollar}"))[1:-1]
             text = text.replace("${fileDir}", plain)
         document = json.loads(text)
@@ -109,9 +112,10 @@ def _merged(own: Fields, inherited: Fields, within: str = "") -> Fields:
             merged.setdefault(key, value)
         elif key in _MERGED and key in own:
             merged[key] = _merged(own[key], value, key)
-        elif key == "jobs":  # Its empty value is one of its own.
+        elif key == "jobs":  # An empty value is meaningful here.
             merged.setdefault(key, value)
-        elif own.get(key, "") in ("", []) and key != "useUnion":  # CMake passes over that one.
+        # CMake does not inherit that field.
+        elif own.get(key, "") in ("", []) and key != "useUnion":
             merged[key] = value
     return merged
 

@@ -1,4 +1,4 @@
-"""Takes what each test prints to the console, to LastTest.log and into the XML files."""
+"""Copies each test's output to the console, to LastTest.log and into the XML files."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ from rocmtest.process.log import decoded
 from rocmtest.process.secrets import secrets_in, shell_words
 
 _BLOCK = 1 << 20
-#: Of a longer output, only the start and the end are looked at for the XML files.
+#: If an output is longer than this, only its start and its end are read for the XML files.
 _LARGEST_FOR_XML = 64 << 20
 RULE = "-" * 58
 
@@ -40,7 +40,7 @@ class _Followed:
 
 
 class Outputs:
-    """Tests call `watching` in their own threads, and the run's thread calls all else."""
+    """Follows the tests' output. Only `watching` is called from the tests' own threads."""
 
     def __init__(self, job: Job, write: Callable[[str], None], last_test: Callable[[str], None]):
         self._job, self._write, self._last_test = job, write, last_test
@@ -73,7 +73,7 @@ class Outputs:
 
     @contextlib.contextmanager
     def _following(self, place: Place, line: str, sandbox: Sandbox) -> Iterator[None]:
-        """Under -V its lines are shown as they come, so that the log of a killed job has them."""
+        """Shows a test's lines as they come under -V, so that the log of a killed job has them."""
         if not self._job.is_verbose:
             yield
             return
@@ -93,7 +93,7 @@ class Outputs:
                     self._show(number, followed.rest)
 
     def _show_more(self, followed: _Followed) -> None:
-        """It reads no further than the present end, or a loud test would hold up the run."""
+        """Shows the new lines up to the file's present end, or a noisy test would hold up the run."""
         end = os.fstat(followed.file.fileno()).st_size
         while followed.file.tell() < end and (data := followed.file.read(_BLOCK)):
             data = followed.rest + data
@@ -120,7 +120,7 @@ def _log_entry(place: Place, line: str, began: str, finished: Finished) -> Itera
 
 
 class Truncation:
-    """How much of a test's output the XML files hold."""
+    """Cuts a test's output down to the size that the XML files may hold."""
 
     def __init__(self, job: Job, request: Request) -> None:
         self._flags, self._custom = job.flags, request.custom

@@ -13,13 +13,14 @@ from rocmtest.workspace.cmake import cache_of, find_program
 
 #: This file marks a folder that `rocmtest ctest-dir` has made.
 MARK = "made-by-rocmtest"
-#: It has the last command that we gave to a `ctest`, which may be a script that calls us back.
+#: This variable holds the last command that we gave to `ctest`. It detects a `ctest` script that
+#: calls us back.
 _ASKED = "ROCMTEST_ASKED_CTEST"
 _SECONDS = 120.0
 
 
 def path_without_ours() -> str:
-    """With this PATH, `ctest` is the real one, both for us and for the tests."""
+    """Returns a PATH on which `ctest` is the real one, both for us and for the tests."""
     folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
     return os.pathsep.join(each for each in folders if not os.path.isfile(os.path.join(each, MARK)))
 
@@ -33,7 +34,7 @@ class RealCTest:
         return status_of(process.run_in_view(command, env=env))
 
     def check_preset(self, name: str, words: Sequence[str]) -> None:
-        """ctest judges the files, and the conditions that may disable a preset."""
+        """Lets ctest validate the preset files, and the conditions that may disable a preset."""
         said = self._ask([*words, "--list-presets"])
         if f'  "{name}"' not in said:
             raise SettingError(

@@ -1,4 +1,4 @@
-"""A result in CTest's words."""
+"""Describes a result in CTest's terms."""
 
 import re
 from collections.abc import Sequence
@@ -26,12 +26,12 @@ _TAG = re.compile(r"<CTest(Label|Details)>(.*)</CTest\1>")
 @dataclass(frozen=True)
 class Record:
     result: Result
-    #: None for a fault of the whole run.
+    #: This is None for a fault of the whole run.
     place: Place | None = None
     command: str = ""
     #: This is cut to the size that the XML files may hold.
     output: str = ""
-    #: What it printed for CDash: measurements as XML, more labels, and a status of its own.
+    #: The test printed these for CDash: measurements as XML, more labels, and a status of its own.
     measurements: Sequence[str] = ()
     printed_labels: Sequence[str] = ()
     details: str = ""
@@ -66,7 +66,7 @@ class Record:
 
     @property
     def status(self) -> str:
-        """As in the list of the tests that failed. A known failure is a skip."""
+        """Returns the status as CTest's closing lists show it. A known failure counts as a skip."""
         result = self.result
         if result.outcome is Outcome.PASSED:
             return PASSED
@@ -81,18 +81,18 @@ class Record:
 
     @property
     def explanation(self) -> str:
-        """What we know of a failure beyond its output."""
+        """Returns what we know about a failure, apart from its output."""
         result = self.result
         return "\n\n".join(filter(None, [result.details or result.message, result.stack]))
 
 
 def name_in_id(test: str) -> str:
-    """The part of an id that stands for a CTest test, which may have cases or copies."""
+    """Returns the part of an id that names the CTest test, without any case."""
     return test.partition("::")[2].partition("::")[0]
 
 
 def name_of(test: str, place: Place | None) -> str:
-    """A second test of one name has a number in its id, but not in CTest."""
+    """Returns CTest's name for a test, without the number that tells a repeated name apart."""
     name = own_name(test)
     is_twin = place and re.fullmatch(r" \(\d+\)", name.removeprefix(place.entry.name))
     return place.entry.name if place and is_twin else name

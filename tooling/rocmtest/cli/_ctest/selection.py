@@ -1,4 +1,4 @@
-"""Reads the flags that select tests, and the files that they name, into a request to the kind."""
+"""Turns the flags that select tests, and the files that they name, into a request to the kind."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _NUMBERS = re.compile(r"(?:\s*(?:-?\d{1,7}(?:\.\d+)?\s*)?(?:,|$))*")
 
 
 def request_of(flags: Flags, tree: Path, logs: Path) -> Request:
-    """As in ctest, a relative path starts from the tree. `logs` is its Testing/Temporary."""
+    """Builds the request. As in ctest, paths start from the tree. `logs` is Testing/Temporary."""
     request = Request(fixture_filters=as_words(flags.only(*FIXTURE_FILTERS)))
     request.arguments = flags.for_tests
     if flags.last("-E") and not flags.last("-R"):
@@ -54,7 +54,10 @@ def _lines(path: Path) -> list[str]:
 
 
 def _numbers(value: str, tree: Path) -> str:
-    """ctest would take any other text for 0, and would lose the last digit of some files."""
+    """Reads and checks the value of -I.
+
+    ctest itself would take invalid text for 0, and would lose the last digit of some files.
+    """
     if os.path.isfile(path := typed_path(tree, value)):
         value = next(filter(str.strip, _lines(path)), "")
     if not _NUMBERS.fullmatch(value):

@@ -1,4 +1,4 @@
-"""Takes the tests of a tree through the direct door."""
+"""Runs the tests of a CTest tree through the direct door."""
 
 import os
 import zlib
@@ -24,7 +24,7 @@ from rocmtest.run.option_table import name_of
 from rocmtest.run.options import Options
 from rocmtest.run.rerun_from import CacheFolder
 
-#: These run other tests than those of one tree here, or none.
+#: These options would run something other than the tests of one tree on this machine.
 _ONLY_FOR_RUN = ("--slurm", "--therock", "--extended", "--ci-mode", "--show-config-only")
 _OUTPUT_FOLDER = "rocmtest"
 
@@ -32,7 +32,7 @@ _OUTPUT_FOLDER = "rocmtest"
 def take_tests(
     flags: Flags, typed: Flags, tree: Path, has_tag: bool, entry_point: EntryPoint, watch: Watch
 ) -> int:
-    """`typed` is `flags` without those of a preset. With `has_tag` it is a dashboard's step."""
+    """Runs the tests. `typed` is `flags` without the preset's, and `has_tag` means a dashboard."""
     job = Job(flags, tree, _testing_folder(tree))
     if has_tag:
         job.tag, job.group = _tag_of(tree)
@@ -58,7 +58,7 @@ def take_tests(
 
 
 def _testing_folder(tree: Path) -> Path:
-    """An installed tree may be read-only, and a shipped suite is never written to."""
+    """Returns the tree's Testing folder, or one in the cache if the tree is read-only or shipped."""
     folders = [each for each in (tree / "Testing/Temporary", tree / "Testing") if each.exists()]
     if (tree / TESTFILE).is_file() and all(os.access(f, os.W_OK) for f in folders or [tree]):
         return tree / "Testing"
@@ -66,7 +66,7 @@ def _testing_folder(tree: Path) -> Path:
 
 
 def _tag_of(tree: Path) -> tuple[str, str]:
-    """The tag and the group, as the real ctest has just written or accepted them."""
+    """Returns the dashboard's tag and group, which the real ctest has just written or accepted."""
     path = tree / "Testing/TAG"
     lines = os.fsdecode(path.read_bytes()).splitlines() if path.is_file() else []
     if len(lines) < 2 or not lines[0]:
