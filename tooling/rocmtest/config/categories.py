@@ -1,4 +1,4 @@
-"""Reads a test_categories.yaml of ROCm's libraries. Keys that we do not know are its own notes."""
+"""Reads the test_categories.yaml of a ROCm library. Keys that we do not know are ignored."""
 
 import shlex
 from collections.abc import Hashable, Iterator, Mapping
@@ -19,24 +19,24 @@ _KEYS = (
 
 @dataclass(frozen=True)
 class Category:
-    """Patterns are GoogleTest's, or for CTest's own tests its regular expressions."""
+    """One category. Its patterns are GoogleTest filters, or regular expressions for CTest tests."""
 
     name: str
     #: Other names that it goes by.
     labels: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
-    #: Everywhere, on this system, or on this architecture.
+    #: The patterns that are excluded everywhere, on this OS, or on this architecture.
     excluded: tuple[str, ...] = ()
-    #: Catch2's, each as `[a]` or `[a][b]`. `[]` is every case.
+    #: Catch2 tags, each written as `[a]` or `[a][b]`. `[]` means every case.
     tags: tuple[str, ...] = ()
     excluded_tags: tuple[str, ...] = ()
-    #: CTest's.
+    #: CTest labels.
     test_labels: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
-    #: None is no limit, which the file writes as 0.
+    #: None means no limit, which the file writes as 0.
     timeout: float | None = _DEFAULT_TIMEOUT
-    #: CTest's tests that it does not have, and so does not pass on to larger tiers either.
+    #: The CTest tests that the category leaves out, and so does not pass on to larger tiers.
     without_tests: tuple[str, ...] = ()
     #: These are for Python tests. Each marker may be an expression, as for -m.
     test_paths: tuple[str, ...] = ()
@@ -46,19 +46,19 @@ class Category:
 
     @property
     def way_to_start(self) -> Hashable:
-        """It is equal for categories that start a program alike."""
+        """Returns a value that is equal for categories which start a program in the same way."""
         return self.args, frozenset(self.environment.items())
 
     @property
     def suffix(self) -> str:
-        """For the id of a case that runs in several categories."""
+        """Returns the suffix for the id of a case that runs in several categories."""
         return f"[{self.name}]"
 
 
 def read_categories(path: Path, arch: str, system: str) -> list[Category]:
     from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 
-    # MIOpen's has a key twice, and their own reader takes the last.
+    # MIOpen's file has a key twice, and their own reader takes the last.
     document = read_yaml(read_at_most(path, LARGEST_MIB), str(path), last_key_wins=True)
     top = Field(document, str(path))
     categories, settings = top["test_categories"].required(), top["execution_settings"]
@@ -95,7 +95,7 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
 
 
 def _entries_for(table: Field, arch: str, system: str) -> Iterator[Field]:
-    """Their names are exclude_gpu_ARCH or exclude_gpu_ARCH_SYSTEM. Others only hold anchors."""
+    """Yields the entries for this GPU, named exclude_gpu_ARCH or exclude_gpu_ARCH_SYSTEM."""
     for name in table.names():
         if name.startswith(_GPU_ENTRY) and isinstance(table[name].value, dict):
             pattern = name.removeprefix(_GPU_ENTRY).removesuffix(f"_{system}")
@@ -108,13 +108,13 @@ def _excluded(category: Field, key: str, system: str) -> tuple[str, ...]:
 
 
 def _words(given: Field) -> tuple[str, ...]:
-    """An alias in a list gives a list in a list."""
+    """Flattens a list of words, since a YAML alias in a list gives a nested list."""
     nested = (_words(each) if isinstance(each.value, list) else [each.text()] for each in given)
     return tuple(word for words in nested for word in words)
 
 
 def _arguments(given: Field) -> tuple[str, ...]:
-    """One text is split as a POSIX shell would split it, on any system."""
+    """Reads arguments. A single string is split as a POSIX shell would split it, on any system."""
     try:
         return tuple(shlex.split(given.value)) if isinstance(given.value, str) else _words(given)
     except ValueError as error:

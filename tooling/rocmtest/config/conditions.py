@@ -28,7 +28,7 @@ _SYSTEMS = ("linux", "windows")
 
 
 def arch_fits(pattern: str, arch: str) -> bool:
-    """An X at the end stands for the rest of the name."""
+    """Says whether the pattern fits. A final X stands for the rest of the name, as in gfx11X."""
     pattern, arch = pattern.lower(), arch.lower()
     return arch.startswith(pattern[:-1]) if pattern.endswith("x") else arch == pattern
 
@@ -36,17 +36,18 @@ def arch_fits(pattern: str, arch: str) -> bool:
 class Place(NamedTuple):
     """The machine of a run."""
 
-    #: Of the GPUs that tests are given, or "host" if there are none.
+    #: The architectures of the GPUs that tests are given, or "host" if there are none.
     archs: Collection[str]
     os: str
     rocm: Version | None
-    #: Its version, which is empty if it is not known. None where the GPUs are not emulated.
+    #: The emulator's version, which is empty if it is not known. It is None if the GPUs are not
+    #: emulated.
     emulator: Version | None = None
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """One that is empty holds everywhere."""
+    """The conditions of an entry. An empty condition holds everywhere."""
 
     archs: tuple[str, ...] = ()
     systems: tuple[str, ...] = ()
@@ -72,13 +73,17 @@ class Conditions:
     def _fit_emulator(self, version: Version | None) -> bool:
         if version is None:
             return not self.emulator
-        # One of unknown version may have any defect, and some of them hang a test for hours.
+        # An emulator of unknown version may have any defect, and some defects hang a test for
+        # hours.
         return not version or _within(version, self.emulator)
 
 
 @functools.cache
 def installed_version(package: str) -> Version | None:
-    """Only its numbers count, so that 2.10.0a0+rocm7.1, a nightly build, is 2.10.0."""
+    """Returns a package's version.
+
+    Only numbers count, so the nightly 2.10.0a0+rocm7.1 is 2.10.0.
+    """
     from importlib import metadata
 
     try:
@@ -89,7 +94,7 @@ def installed_version(package: str) -> Version | None:
 
 
 def _within(version: Version, bounds: Collection[tuple[str, Version]]) -> bool:
-    """A bound of 6.4 stands for every 6.4.x."""
+    """Says whether the version meets all bounds. A bound of 6.4 stands for every 6.4.x."""
     padded = (*version, 0, 0, 0, 0)
     return all(_COMPARISONS[sign](padded[: len(bound)], bound) for sign, bound in bounds)
 

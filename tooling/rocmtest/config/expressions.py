@@ -1,17 +1,17 @@
-"""The expressions of -k and -m, as pytest has them, for the commands that do not run pytest."""
+"""Parses the expressions of -k and -m as pytest does, for the commands that do not run pytest."""
 
 import re
 from collections.abc import Callable
 
 from rocmtest.errors import SettingError
 
-#: It is given a function that says whether a word is true.
+#: An expression is called with a function that says whether a word is true.
 Expression = Callable[[Callable[[str], bool]], bool]
 _WORD = re.compile(r"[\w:+\-.\[\]\\/]+")
 
 
 def compile_expression(text: str) -> Expression:
-    """An expression with no word always holds."""
+    """Compiles an expression. An empty one is always true."""
     left = re.findall(r"[()]|[^\s()]+", text)[::-1]
 
     def take(token: str) -> bool:

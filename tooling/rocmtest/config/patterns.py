@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rocmtest.config.rules import Rule
 from rocmtest.model import unescaped
 
-#: How many characters of a pattern it is filed under.
+#: A pattern is indexed by a piece of its text of this length.
 _KEY_LENGTH = 6
 
 
@@ -23,7 +23,7 @@ def names_in(rule: Rule) -> list[Name]:
 
 class Matcher:
     def __init__(self, rules: Iterable[Rule]) -> None:
-        #: The places of the rules that have each name.
+        #: This maps each pattern or id to the positions of the rules that have it.
         self.numbers: dict[Name, list[int]] = defaultdict(list)
         for number, rule in enumerate(rules):
             for name in names_in(rule):
@@ -31,7 +31,11 @@ class Matcher:
         self._index = PatternIndex(name.text for name in self.numbers if name.key == "match")
 
     def fitting(self, test: str, anchor: str) -> set[Name]:
-        """The stem of a native test's anchor counts only for a pattern that spells it out."""
+        """Returns the patterns and ids that fit a test.
+
+        A pattern is matched against a native test's anchor only if it spells that anchor out.
+        Otherwise `test` would fit every test in test_ctest.py.
+        """
         found = {
             Name("match", pattern)
             for spelling in {test, unescaped(test)}
@@ -42,7 +46,7 @@ class Matcher:
 
 
 def fits(pattern: str, name: str) -> bool:
-    """Only `*` and a last `$` are special, because brackets are common in the names of tests."""
+    """Says whether a pattern fits. Only `*` and a final `$` are special, and brackets are text."""
     if pattern.endswith("$"):
         *parts, last = pattern[:-1].split("*")
         if name.endswith(last) and _has_in_order(name[: len(name) - len(last)], parts):
@@ -60,7 +64,7 @@ def _has_in_order(name: str, parts: Iterable[str]) -> bool:
 
 
 class PatternIndex:
-    """A search costs by the length of the name, however many patterns there are.
+    """Finds the patterns that fit a name, in time that does not grow with their number.
 
     Each pattern is filed under the piece of its text that the fewest other patterns have.
     """
@@ -81,7 +85,7 @@ class PatternIndex:
 
 
 def _pieces(pattern: str) -> set[str]:
-    """Every name that the pattern fits has all of these, once a `$` is added to that name."""
+    """Returns the pieces of text that every fitting name contains, once `$` is appended to it."""
     return {
         part[at : at + _KEY_LENGTH]
         for part in pattern.split("*")

@@ -24,9 +24,9 @@ _SDK_SECONDS = 600.0
 @dataclass(frozen=True)
 class RocmChoice:
     root: Path
-    #: Why it was chosen, to follow its folder in a sentence.
+    #: Why it was chosen. The text is shown in brackets after the folder.
     reason: str
-    #: Whether what it lacks may not be taken from elsewhere.
+    #: Whether it must be used alone, with nothing that it lacks taken from another ROCm.
     exclusive: bool = False
     #: Where its programs are, if not in `bin`.
     named_bin: Path | None = None
@@ -40,7 +40,7 @@ class RocmChoice:
 
     @property
     def is_system(self) -> bool:
-        """A distribution's, whose folders hold everything else too and are searched anyway."""
+        """Says whether this is a distribution's ROCm, whose folders are searched anyway."""
         return self.root == _SYSTEM
 
     @property
@@ -50,7 +50,7 @@ class RocmChoice:
 
 
 def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> RocmChoice:
-    """`built_with` is the one that the tree under test was compiled with."""
+    """Chooses the ROCm. `built_with` is the one that the tree under test was compiled with."""
     if named := _folder_in(environ, "THEROCK_BIN_DIR"):
         if not named.is_dir():
             raise SettingError(
@@ -77,7 +77,7 @@ def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> R
 
 
 def runtime_folder(root: Path) -> Path | None:
-    """The one that holds the HIP runtime."""
+    """Returns the folder that holds the HIP runtime."""
     names = ["bin"] if WINDOWS else ["lib", "lib64", f"lib/{platform.machine()}-linux-gnu"]
     return next(filter(has_runtime, (root / name for name in names)), None)
 
@@ -87,7 +87,7 @@ def has_runtime(folder: Path) -> bool:
 
 
 def runtime_in(folder: Path) -> Path | None:
-    """The HIP runtime's library there."""
+    """Returns the HIP runtime's library in this folder, if it has one."""
     try:
         names = fnmatch.filter(os.listdir(folder), _RUNTIME)
     except OSError:

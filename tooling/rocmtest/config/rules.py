@@ -16,7 +16,7 @@ from rocmtest.model.resources import bytes_in
 from rocmtest.process.conventions import is_path, split_words
 
 CONFIG_NAME = "rocmtest.toml"
-#: For `batch`: as many as keep every slot busy.
+#: This value of `batch` chooses a size that keeps every slot busy.
 AUTO = 0
 #: These markers make a test skip where the profiler's suite would. Only pytest's door obeys them.
 PROFILER_MARKERS = frozenset(
@@ -41,35 +41,35 @@ _DEEP_KEY = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    #: It is for the tests that any of these fits.
+    #: The rule applies to the tests that any of these patterns fits.
     match: tuple[str, ...]
-    #: Its file and its number there.
+    #: The rule's file, and its number in that file.
     entry: str = ""
     gpus: int | None = None
-    #: As it was written, such as 4GiB.
+    #: The amount as it was written, such as 4GiB.
     gpu_memory: str = ""
     heavy: bool = False
     exclusive: bool = False
     timeout: float | None = None
     slow: bool = False
-    #: Empty to take away one that an earlier rule gave.
+    #: An empty wrapper removes the one that an earlier rule gave.
     wrapper: tuple[str, ...] | None = None
     excuse: Excuse | None = None
     #: The ending that its xfail expects, if that is no ordinary failure.
     ending: str = ""
     reruns: int | None = None
-    #: Each NAME or NAME=NUMBER.
+    #: Each marker is written as NAME or NAME=NUMBER.
     markers: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
     batch: int | None = None
     bounds: Bounds = (None, None)
     conditions: Conditions = Conditions()  # noqa: RUF009
-    #: It is also for the tests with exactly these ids.
+    #: The rule also applies to the tests with exactly these ids.
     ids: tuple[str, ...] = ()
 
 
 def parse_batch(text: str) -> int:
-    """Raises ValueError for anything else than a size or `auto`."""
+    """Parses a batch size or `auto`. Anything else raises ValueError."""
     if text.strip().lower() == "auto":
         return AUTO
     if not re.fullmatch(r" *[1-9][0-9]{0,8} *", text):
@@ -111,7 +111,7 @@ def _read_toml(path: Path) -> Field:
 
 
 def wrapper_words(text: str, folder: Path) -> tuple[str, ...]:
-    """Tests run in folders of their own, so a program's relative path starts from `folder`."""
+    """Splits a wrapper into words. A relative program starts from `folder`, not from the test's."""
     words = split_words(text)
     if words and is_path(words[0]):
         words[0] = str(typed_path(folder, words[0]))

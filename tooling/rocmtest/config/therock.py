@@ -9,10 +9,10 @@ from pathlib import Path
 from rocmtest.errors import SettingError
 from rocmtest.process.conventions import WINDOWS
 
-#: Those that say which tests a job has, apart from its shard.
+#: These variables say which tests a job has, apart from its shard.
 VARIABLES = ("THEROCK_BIN_DIR", "TEST_COMPONENT", "TEST_TYPE", "AMDGPU_FAMILIES")
 _TESTFILE = "CTestTestfile.cmake"
-#: Of the components whose tests are not in bin/COMPONENT.
+#: These are the folders of the components whose tests are not in bin/COMPONENT.
 _FOLDERS = {
     "hip-tests": "share/hip/catch_tests",
     "rocprofiler-systems": "share/rocprofiler-systems/tests",
@@ -24,7 +24,7 @@ _FOLDERS = {
     "hipblasltprovider": "bin/hipblaslt_plugin",
     "hipkernelprovider": "bin/hip_kernel_provider",
 }
-#: Of the components whose programs do not find their libraries by themselves.
+#: These are the library folders of the components whose programs do not find them by themselves.
 _LIBRARIES = {
     "hip-tests": ("lib",),
     "rocprofiler-compute": ("lib",),
@@ -39,7 +39,7 @@ class TheRockJob:
     rocm: Path
     component: str
     test_type: str
-    #: As --shard takes it. None if the job is not split.
+    #: The shard in the form that --shard takes, or None if the job is not split.
     shard: str | None
 
     @classmethod
@@ -58,7 +58,7 @@ class TheRockJob:
 
     @property
     def label(self) -> str:
-        """That of its tests, or empty for all of them."""
+        """Returns the CTest label of the job's tests, or an empty string for all tests."""
         if self.component != "hip-tests":
             return self.test_type
         return "smoke" if self.test_type == "quick" else ""
@@ -75,7 +75,7 @@ class TheRockJob:
 
     @property
     def timeout(self) -> float:
-        """For a test that has none of its own."""
+        """Returns the timeout for a test that has none of its own."""
         return 600.0 if self.component == "hip-tests" else 7200.0
 
     def tests_folder(self) -> Path:
@@ -93,7 +93,7 @@ class TheRockJob:
         return folder / "regression" if is_brief and (folder / "regression").is_dir() else folder
 
     def variables(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """What its tests are given."""
+        """Returns the environment variables that the job's tests are given."""
 
         def ahead_of(name: str, *folders: str) -> str:
             ours = (str(self.rocm / folder) for folder in folders)

@@ -1,4 +1,4 @@
-"""Which tests a tier has: those with its CTest labels, or those of its categories."""
+"""Decides which tests a tier has, either by their CTest labels or by a file of categories."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,16 +11,17 @@ from rocmtest.errors import SchedulingError
 
 _ON_GPU = "ex_gpu"
 _EXCLUSIONS = ("_exclude", "_therock_ci_exclude")
-#: Where the categories choose among CTest's own tests, each of these has those before it.
+#: When categories choose among CTest tests, each of these tiers includes the ones before it.
 _NESTED = ("quick", "standard", "comprehensive", "full")
-#: As in gfx11X.
+#: The shortest family is one such as gfx11X.
 _SHORTEST_FAMILY = len("gfx11")
-#: Gives each pattern that one kind of test reads: its category, itself, and whether it selects any.
+#: For each pattern that one kind of test reads, this gives its category, the pattern, and whether
+#: it selects any test.
 PatternCheck = Callable[[], Iterable[tuple[str, str, bool]]]
 
 
 def architecture_in(labels: Iterable[str]) -> str:
-    """The one that a test with these labels is registered for, if any."""
+    """Returns the architecture for which a test with these labels is registered, if any."""
     prefix = f"{_ON_GPU}_"
     return next((each.removeprefix(prefix) for each in labels if each.startswith(prefix)), "")
 
@@ -42,9 +43,9 @@ class Tier:
     #: An architecture or a family, or empty.
     arch: str = ""
     file: Path | None = None
-    #: All those of that file.
+    #: All the categories in that file.
     known: Sequence[Category] = ()
-    #: Each kind that has tests adds one, since a pattern may be meant for another kind.
+    #: Each kind that has tests adds its check, since a pattern may be meant for another kind.
     checks: list[PatternCheck] = field(default_factory=list, compare=False)
 
     @classmethod
@@ -69,7 +70,7 @@ class Tier:
 
     @property
     def categories_for_ctest(self) -> list[Category]:
-        """Those that give it CTest's own tests. It need not have a category of its own for that."""
+        """Returns the categories that choose the tier's CTest tests, including inherited ones."""
         own = self.categories
         return [each for each in self.known if each in own or self.inherits(each)]
 
@@ -77,7 +78,7 @@ class Tier:
         return self.name in _NESTED and category.name in _NESTED[: _NESTED.index(self.name)]
 
     def labels_among(self, present: Collection[str]) -> Labels:
-        """`present` are those that any test has."""
+        """Returns the labels that select the tier. `present` has every label that any test has."""
         wanted = (self.name,) if self.name else ()
         if self.file:
             return Labels(wanted, frozenset())
@@ -94,5 +95,5 @@ def tiers_among(labels: Iterable[str]) -> list[str]:
 
 
 def family_in(families: Sequence[str]) -> str:
-    """The chip of the first: gfx94X of gfx94X-dcgpu."""
+    """Returns the chip of the first family, such as gfx94X for gfx94X-dcgpu."""
     return found[0] if (found := re.search(r"gfx[0-9a-zA-Z]+", " ".join(families))) else ""

@@ -1,4 +1,4 @@
-"""What every kind of native test is given, and what it must do."""
+"""The interface of a kind: the code that finds, runs and judges one sort of native test."""
 
 import argparse
 from abc import ABC, abstractmethod
@@ -34,12 +34,12 @@ class Inputs:
     required: Collection[str]
     #: The folder that the user's paths start from.
     here: Path
-    #: The run's, the kind's own OPTIONS among them.
+    #: The run's options, which include the kind's own OPTIONS.
     options: argparse.Namespace
     tier: Tier | None = None
 
     def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
-        """For asking a program what tests it has."""
+        """Makes a temporary sandbox in which to ask a program for its tests."""
         environ, scale = self.settings.environ, self.options.timeout_scale
         runtime = runtime_for(self.settings, self.tree, self.machine)
         return scratch_sandbox(environ, timeout=timeout, timeout_scale=scale, runtime=runtime)
@@ -53,19 +53,25 @@ class Group(NamedTuple):
 
 
 class Kind(ABC):
-    """A RocmtestError from `__init__` refuses the run; from the others it is one error in it."""
+    """The base class of every kind.
+
+    A RocmtestError from `__init__` refuses the whole run. From any other method, it becomes one
+    error in the run.
+    """
 
     #: Its flags, each with the keywords of argparse's `add_argument`.
     OPTIONS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    #: The one among those, if any, that names tests to run in place of the suites.
+    #: The option, if any, that names tests of this kind to run instead of the suites.
     NAMED_BY: ClassVar[str | None] = None
     #: The markers that its tests have, with their meanings.
     MARKERS: ClassVar[Mapping[str, str]] = {}
-    #: Whether a test of it may use a GPU without having a way to say so. --gpus is for those.
+    #: Whether its tests may use a GPU without having a way to say so. --gpus applies to those
+    #: tests.
     HIDES_GPU_USE: ClassVar[bool] = False
     #: Whether it sets `left_out` by --gtest-filter. That flag deselects all other tests.
     OBEYS_GTEST_FILTER: ClassVar[bool] = False
-    #: Whether a test has a working folder apart from its sandbox's, which its copies would share.
+    #: Whether a test has a working folder other than its sandbox's, which its copies under
+    #: --each-gpu would share.
     HAS_OWN_FOLDER: ClassVar[bool] = False
 
     def __init__(self, inputs: Inputs) -> None:
@@ -76,30 +82,36 @@ class Kind(ABC):
 
     @abstractmethod
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """Called in several threads at once. A test with a `batch_key` is run by that instead."""
+        """Runs one test. Several threads call this at once.
+
+        It is not called for a test with a `batch_key`, which its SharedProgram runs.
+        """
 
     def advice(self) -> Iterable[str]:
-        """Lines for the summary."""
+        """Returns lines for the summary."""
         return ()
 
     def programs(self) -> Iterable[str | Path]:
-        """Those of all its tests, selected or not. They are what tells one build from another."""
+        """Returns the programs of all its tests, selected or not. They identify the build."""
         return ()
 
     def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """Sees every verdict, also that of a test which a mark or the machine kept from running."""
+        """May amend any verdict, even that of a test which was never started."""
         return verdict
 
 
 def stand_in(kind: str, markers: tuple[str, ...], verdict: Verdict) -> TestSpec:
-    """For tests that cannot be listed. An error in collection would stop every other suite."""
+    """Makes one test that stands for tests which cannot be listed.
+
+    An error during collection would instead stop every other suite.
+    """
     return TestSpec(STAND_IN, kind, markers=markers, verdict=verdict, stands_in=True)
 
 
 def shortest_name(path: Path, paths: Sequence[Path]) -> str:
-    """Its own, with as many folders as tell it from the others."""
+    """Returns the file's name, with as many folders as tell it apart from the other paths."""
     depth = 1
     while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths) > 1:
         depth += 1
     name = Path(*path.parts[-depth:]).as_posix()
-    return name.removesuffix(".exe") if WINDOWS else name  # so that ids are alike on both systems
+    return name.removesuffix(".exe") if WINDOWS else name  # Ids must be alike on both systems.

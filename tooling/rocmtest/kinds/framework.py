@@ -23,7 +23,7 @@ from rocmtest.model import Outcome, TestSpec, Verdict
 
 
 class FrameworkKind(Kind):
-    #: Also the kind's name and marker. The option `--NAME-arg` goes with it.
+    #: This is also the kind's name and its marker. The option `--NAME-arg` goes with it.
     NAMED_BY: ClassVar[str]
     HIDES_GPU_USE = True
 
@@ -47,14 +47,14 @@ class FrameworkKind(Kind):
 
     @abstractmethod
     def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
-        """Tells the cases that are in a category."""
+        """Returns a function that says whether a case is in the category."""
 
     @abstractmethod
     def patterns_of(self, category: Category) -> Iterator[tuple[str, Category]]:
-        """Each pattern with which it selects cases, and a category that has only that one."""
+        """Yields each pattern of the category, with a category that has only that pattern."""
 
     def as_whole_in(self, category: Category, spec: TestSpec) -> TestSpec | None:
-        """If the test is a whole program: that program with only the category's cases."""
+        """If the test is a whole program, returns it restricted to the category's cases."""
         return None
 
     def discover(self) -> Iterator[Group]:
@@ -89,7 +89,9 @@ class FrameworkKind(Kind):
     def _in_categories(
         self, program: Program, tier: str, categories: Sequence[Category]
     ) -> list[TestSpec]:
-        """A case is a test for each way in which the categories start its program."""
+        """Makes one test of a case for each different way in which the categories start its
+        program.
+        """
         tests: dict[tuple[str, Hashable], tuple[TestSpec, Category]] = {}
         others: dict[str, TestSpec] = {}
         for category in categories:
@@ -110,7 +112,7 @@ class FrameworkKind(Kind):
         return chosen + [replace(s, left_out=True) for s in others.values() if s.name not in uses]
 
     def _cases_in(self, program: Program, category: Category) -> list[TestSpec]:
-        """Its arguments and variables may change which cases there are."""
+        """Lists the cases with the category's arguments and variables, which may change them."""
         if (key := (program.name, category.way_to_start)) not in self._listed:
             environment = {**program.environment, **category.environment}
             variant = replace(program, args=program.args + category.args, environment=environment)
@@ -118,7 +120,7 @@ class FrameworkKind(Kind):
         return self._listed[key]
 
     def _patterns_met(self) -> Iterator[tuple[str, str, bool]]:
-        """A program that cannot be listed has a result of its own, and may have any case."""
+        """Says which patterns select a case. A program that cannot be listed may have any case."""
         assert self.inputs.tier
         for category in self.inputs.tier.categories:
             cases, is_known = [], True

@@ -1,4 +1,4 @@
-"""How HIP's own tests say that they skip. CTest imports this for every HIT test."""
+"""Recognises how HIP's own tests say that they skip. Under CTest, every HIT test imports this."""
 
 import re
 
@@ -9,7 +9,7 @@ _REASON = r"Skipping test\. Reason: *(\S.{0,200})"
 
 
 def reason_for_skip(log: Log) -> str:
-    """Empty if it has no marker."""
+    """Returns the reason for the skip, or an empty string if the log has no skip marker."""
     if not any(MARKER in block for block in log.blocks()):
         return ""
     return _reason(log.search(_REASON))
@@ -24,7 +24,7 @@ def _reason(said: "re.Match[str] | None") -> str:
 
 
 def plea_for_gpus(log: Log) -> str:
-    """The line in which one of HIP's older tests says that it has too few, before it passes."""
+    """Returns the line in which an older HIP test says that it has too few GPUs, and then passes."""
     if not any("gpu" in text or "device" in text for text in map(str.lower, log.blocks())):
         return ""
     said = log.search(

@@ -1,4 +1,4 @@
-"""Fails a tier that has a pattern which selects nothing, since its tests would be lost unseen."""
+"""Fails a tier if one of its patterns selects nothing, since those tests would be lost unnoticed."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 def idle_patterns(
     tier: Tier | None, own: PatternCheck, kind: str, markers: tuple[str, ...]
 ) -> Iterator[Group]:
-    """A failed test for each. They belong to the first kind that has tests, and cover all kinds."""
+    """Yields a failed test for each such pattern. The first kind with tests does this for all."""
     if not (tier and tier.file and tier.checks[:1] == [own]):
         return
 

@@ -13,14 +13,15 @@ from rocmtest.process import CannotStart, Finished
 from rocmtest.process.conventions import program_at
 from rocmtest.workspace.tree import Tree
 
-#: For each case. It is above the isolated runner's default, which can say which of its own hung.
+#: This is the timeout for each case. It is above the isolated runner's default, so that the runner
+#: can say which of its own cases hung.
 TIMEOUT_SECONDS = 600.0
 LISTING_SECONDS = 120.0
 NO_GOOGLETEST = (
     "GoogleTest was not found when the tests were built; "
     "install it (Debian: apt-get install libgtest-dev) and run `rocmtest build` again"
 )
-#: Of the lists that tooling/cmake/RocmTestFrameworks.cmake writes.
+#: This is the format of the lists that tooling/cmake/RocmTestFrameworks.cmake writes.
 _FORMAT = 1
 _SHOWN_BYTES = 8192
 _HEAD_START_SECONDS = 0.1
@@ -35,11 +36,11 @@ class ProgramError(RocmtestError):
 @dataclass(frozen=True, eq=False)
 class Program:
     name: str
-    #: None when it was not built for want of GoogleTest.
+    #: This is None if the program was not built because GoogleTest was missing.
     path: Path | None
     args: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)
-    #: Each NAME or NAME=NUMBER.
+    #: Each marker is written as NAME or NAME=NUMBER.
     markers: tuple[str, ...] = ()
     timeout: float | None = None
     #: The build tree or prefix that it is registered in.
@@ -47,7 +48,7 @@ class Program:
 
     @property
     def cwd(self) -> str:
-        """Empty if it runs in its sandbox's folder."""
+        """Returns the working folder, or an empty string if it is the sandbox's."""
         return ""
 
     def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
@@ -60,7 +61,7 @@ class Program:
         env: Mapping[str, str] | None = None,
         last_progress: Callable[[], float] | None = None,
     ) -> Finished:
-        """Our flags come last, to override the same ones in `args`."""
+        """Runs the program. Our flags come last, so that they override the same ones in `args`."""
         command, env = [str(self.path), *self.args, *flags], {**self.environment, **(env or {})}
         return sandbox.run(command, env=env, last_progress=last_progress)
 
@@ -77,7 +78,7 @@ class Program:
 
 
 def side_by_side(first: Callable[[], T], second: Callable[[], U]) -> tuple[T, U]:
-    """For two questions to a program, whose starts may each take seconds.
+    """Calls two functions at once, each of which starts a program that may take seconds.
 
     The second begins when the first has ended, or has had a short head start.
     """
@@ -139,7 +140,7 @@ def named_by_user(
 
 
 def path_of_built(tree: Tree, name: str) -> Path:
-    """That of a program from rocmtest_add_program."""
+    """Returns the path of a program from rocmtest_add_program."""
     from rocmtest.workspace.outdated import why_unusable
 
     __tracebackhide__ = True

@@ -1,4 +1,4 @@
-"""Reads how the cases of a whole program ended from what GoogleTest, Catch2 or doctest printed."""
+"""Reads from the output of GoogleTest, Catch2 or doctest how a whole program's cases ended."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,8 @@ from rocmtest.process import Log
 
 _LARGEST_LOG = 1 << 28
 _SIGNS = ("[ RUN      ] ", "[  FAILED  ] ", ": FAILED:", "TEST CASE:  ")
-#: Without its first line, as under --gtest_brief, a case reaches back to the end of the last one.
+#: This matches a case's last line. If its first line is missing, as under --gtest_brief, the case
+#: starts where the previous one ended.
 _GTEST_END = re.compile(
     r"\[ +(OK|FAILED|SKIPPED) +\] ([^\s,.]+\.[^\s,]+)(?:, where .*?)?(?: \(\d+ ms\))?$",
     re.MULTILINE,
@@ -32,11 +33,11 @@ _TOTALS = re.compile(r"^(?:\[doctest\] )?test cases: +\d+ \|.*", re.MULTILINE)
 
 class Reported(NamedTuple):
     failed: list[str]
-    #: Only GoogleTest names these.
+    #: Only GoogleTest names the cases that passed.
     passed: list[str]
     #: What was printed apart from the failed cases and the totals.
     rest: str
-    #: Whether it got to its totals, and those have no failure but that of the failed cases.
+    #: Whether the program printed its totals, and the failed cases explain every failure in them.
     is_whole_story: bool
 
 

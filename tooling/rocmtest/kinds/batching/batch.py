@@ -1,4 +1,4 @@
-"""Runs a batch, and decides which of its tests that has settled.
+"""Runs a batch, and decides which of its tests have their verdict and which must run again.
 
 A pass counts only if its process ends well. A failed case also gives its process a bad exit
 status, which could hide a leak or the like, so the others then run again without it.
@@ -12,11 +12,13 @@ from rocmtest.kinds.batching.inquiry import Suspicion
 from rocmtest.kinds.batching.shared import SharedProgram, Step, Trial, Watcher, new_seed
 from rocmtest.model import TestSpec
 
-#: Up to so many failures of a batch each get an inquiry of their own.
+#: Up to this many failures of a batch are each investigated separately.
 _FEW = 4
-#: A fault at the exit is the program's if so many cases show it alone. One of five may not.
+#: A fault at exit is blamed on the program if this many cases show it alone. Among five cases, one
+#: may fail to show it.
 _FEWEST_PROBES, _MOST_PROBES = 3, 5
-#: Sorting failures out in vain may take this long, or as long as a start for each of them.
+#: Fruitless attempts to sort out failures may take this long, or as long as one start for each
+#: failure.
 _SORTING_SECONDS = 10.0
 #: After one of these errors, every call of HIP or CUDA in that process fails.
 _STICKY = re.compile(
@@ -26,16 +28,16 @@ _STICKY = re.compile(
 
 
 class Batch:
-    """Tests with one `batch_key`. `run` fills in the fields."""
+    """A batch of tests that have the same `batch_key`. `run` fills in the fields."""
 
     def __init__(self, tests: Sequence[TestSpec], *, expects_failures: bool) -> None:
         assert isinstance(tests[0].batch_key, SharedProgram)
         self._tests, self.program = tests, tests[0].batch_key
         self._expects_failures, self._seed = expects_failures, new_seed()
-        #: Those that nothing has been decided about.
+        #: These tests are still undecided.
         self._open = {test.name: test for test in tests}
         self.settled: Mapping[str, Step] = {}
-        #: The tests that must run again, as smaller batches. One that is alone runs alone.
+        #: These tests must run again as smaller batches. A batch of one runs alone.
         self.again: list[list[TestSpec]] = []
         #: A fault that the program has whichever cases it runs.
         self.program_fault = ""
@@ -50,11 +52,11 @@ class Batch:
             del self._watcher  # It refers back to this batch, whose memory the reports will need.
 
     def left_over(self) -> list[list[TestSpec]]:
-        """The tests that nothing has been decided about. Each of them runs alone."""
+        """Returns the tests that are still undecided. Each of them runs alone."""
         return [[test] for test in self._open.values()]
 
     def show_the_programs_fault(self, sandbox: Sandbox) -> None:
-        """Runs one case that has it, so that the evidence is short and can be repeated."""
+        """Runs one case that shows the fault, so that the evidence is short and can be repeated."""
         assert self.trial
         for test in self._tests[:_MOST_PROBES]:
             trial = self.program.together([test], sandbox, self._seed, None)
@@ -84,7 +86,7 @@ class Batch:
             self._again(self._open)
 
     def _has_ended_well(self, trial: Trial) -> bool:
-        """If it has not, this also decides what is to run next."""
+        """Says whether the process ended well. If it did not, this also decides what runs next."""
         if not trial.fault:
             return True
         if trial.exit_fault and self._is_the_programs(trial):
@@ -131,10 +133,11 @@ class Batch:
         self._again_in_halves()
 
     def _sort_out(self, trial: Trial, suspects: list[str]) -> tuple[list[str], list[str]]:
-        """Returns those that may fail by themselves, and those that pass without the others.
+        """Returns the tests that may fail by themselves, and those that pass without the others.
 
-        The first that fails in a process is no victim of a later one, so it is taken out. While
-        that helps no other, twice as many are taken out each time.
+        The first failure in a process cannot be caused by a later test, so it is taken out and the
+        rest run again. As long as that makes no other test pass, twice as many are taken out each
+        time.
         """
         own, cleared, taken = list[str](), list[str](), 1
         overhead = trial.finished.seconds - sum(step.seconds for step in trial.ended.values())
@@ -150,7 +153,7 @@ class Batch:
         return own + suspects, cleared
 
     def _try(self, names: Sequence[str]) -> Trial:
-        """Nothing is settled by such a process. It has an empty folder."""
+        """Runs these tests in an empty folder as an experiment, which gives no test its verdict."""
         tests, twin = [self._open[name] for name in names], self._sandbox.twin("sorting")
         return self.program.together(
             tests, twin, self._seed, lambda running, _: self._watcher(running, {})
@@ -174,7 +177,7 @@ class Batch:
             self.again.append(tests)
 
     def _again_in_halves(self) -> None:
-        """In this way, many crashes do not each cost a pass over all the cases."""
+        """Reruns the rest in two halves, so that each crash does not cost a pass over all cases."""
         names = list(self._open)
         self._again(names[: len(names) // 2])
         self._again(names[len(names) // 2 :])

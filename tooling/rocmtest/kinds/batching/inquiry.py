@@ -1,4 +1,7 @@
-"""Runs a test alone, and if it failed in a batch but does not now, finds out why."""
+"""Runs a test alone.
+
+If it passes now but failed in a batch, this finds the tests that caused it.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +11,14 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.batching.shared import NO_SEED, SharedProgram, Trial, unwatched
 from rocmtest.model import Outcome, TestSpec, Verdict
 
-#: The last run has the victim's timeout for each of its tests, up to so many times.
+#: The last run gets the failing test's timeout once for each of its tests, but at most this many
+#: times.
 _MOST_TIMEOUTS = 10
 
 
 @dataclass
 class Suspicion:
-    """How a test failed in a batch. It stands in for that test's payload."""
+    """Records how a test failed in a batch. It replaces that test's payload for the rerun."""
 
     test: TestSpec
     #: The tests of that batch that began, in order, and the names of those that failed.
@@ -23,9 +27,9 @@ class Suspicion:
     reason: str
     folder: str
     seed: int
-    #: More for the message, if the failure turns out to depend on the order.
+    #: This is added to the message if the failure turns out to depend on the order.
     note: str = ""
-    #: Once it has been looked into in vain, a rerun is an ordinary one.
+    #: This is set after a fruitless investigation, so that a further rerun is an ordinary one.
     is_spent: bool = False
 
     def as_spec(self) -> TestSpec:
@@ -47,7 +51,7 @@ def run_alone(spec: TestSpec, sandbox: Sandbox) -> Verdict:
 
 
 def _alone(program: SharedProgram, spec: TestSpec, sandbox: Sandbox, seed: int) -> Verdict:
-    """A fault of the program's own has been reported once, and fails none of its tests."""
+    """Runs one test. A fault of the whole program is reported once, and does not fail the test."""
     verdict = program.alone(spec, sandbox, seed)
     faults = [fault for fault, is_own in program.exit_faults.copy().items() if is_own]
     if verdict.outcome.is_bad and any(fault in verdict.reason for fault in faults):
@@ -84,7 +88,7 @@ class _Inquiry:
         )
 
     def _try(self, tests: Sequence[TestSpec]) -> Trial:
-        """It gets an empty folder, since a file can pollute too."""
+        """Runs the tests in an empty folder, since a leftover file can cause a failure too."""
         twin = self._sandbox.twin("bisection")
         return self._program.together(tests, twin, self._suspicion.seed, unwatched)
 
@@ -99,7 +103,9 @@ class _Inquiry:
         return self._has_fault(trial) and not self._has_fault(self._try(tests))
 
     def _shown_after(self, polluters: Sequence[TestSpec], alone: Verdict) -> Verdict:
-        """This last run is the test's own, so that its output and repeat.sh have it."""
+        """Reproduces the failure in the test's own sandbox, so that its output and repeat.sh show
+        it.
+        """
         from rocmtest.process.secrets import secrets_in, shell_words
 
         sandbox, suspicion, names = self._sandbox, self._suspicion, [t.name for t in polluters]

@@ -1,4 +1,4 @@
-"""What a framework must offer so that its cases can share a process."""
+"""The interface that a framework must offer so that its cases can share a process."""
 
 import functools
 import os
@@ -14,7 +14,7 @@ from rocmtest.process import Finished
 
 #: Nearly all cases end with this very object, which lets the run treat them in bulk.
 PASSED = Verdict(Outcome.PASSED)
-#: For a test that need not see the values that it saw in a batch.
+#: This seed is for a test that need not see the random values that it saw in a batch.
 NO_SEED = 0
 
 
@@ -27,22 +27,23 @@ class Step(NamedTuple):
     seconds: float
 
 
-#: It is told, from any thread, which test is running and which have ended since the last call.
+#: A watcher is told, from any thread, which test is running and which have ended since the last
+#: call.
 Watcher = Callable[[str, Mapping[str, Step]], None]
 
 
 class Printed(NamedTuple):
     by_test: Mapping[str, str]
-    #: What cannot be ascribed to any of them.
+    #: The output that belongs to none of the tests.
     rest: str
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What one process showed. Its tests go by the names of their specs."""
+    """What one process of a batch showed. Tests are identified by the names of their specs."""
 
     finished: Finished
-    #: In the order in which they ran.
+    #: The tests that ended, in the order in which they ran.
     ended: Mapping[str, Step]
     #: The test that began and never ended.
     running: str
@@ -56,51 +57,54 @@ class Trial:
 
     @functools.cached_property
     def failures(self) -> dict[str, str]:
-        """The reason of each test that failed, or that the process ended in."""
+        """Returns the reason for each test that failed, or during which the process ended."""
         others = ((name, s.verdict) for name, s in self.ended.items() if s.verdict is not PASSED)
         failed = {name: verdict.reason for name, verdict in others if verdict.outcome.is_bad}
         return failed | ({self.running: self.fault} if self.running else {})
 
     @property
     def exit_fault(self) -> str:
-        """One line for a fault that came after all the cases had ended."""
+        """Returns one line about a fault that came after all the cases had ended."""
         return first_line(self.fault) if self.is_complete else ""
 
 
 class SharedProgram(ABC):
-    """The `batch_key` of the tests that one process can run. It lasts for the whole run."""
+    """A program whose tests can share a process. It is their `batch_key` for the whole run."""
 
-    #: --gtest-batch applies only to these.
+    #: --gtest-batch applies only if this is true.
     IS_GOOGLETEST: ClassVar[bool] = False
 
     def __init__(self, name: str) -> None:
         self.name = name
         #: The tests that have made others fail.
         self.polluters: set[str] = set()
-        #: For each fault at an exit that was looked into, whether it comes with any case.
+        #: For each fault at exit that was investigated, this says whether it occurs with any case.
         self.exit_faults: dict[str, bool] = {}
 
     @abstractmethod
     def together(
         self, tests: Sequence[TestSpec], sandbox: Sandbox, seed: int, watcher: Watcher | None
     ) -> Trial:
-        """With a watcher the sandbox's timeout is for each test, and without one for them all."""
+        """Runs the tests in one process.
+
+        With a watcher the timeout is for each, and else for all.
+        """
 
     @abstractmethod
     def alone(self, test: TestSpec, sandbox: Sandbox, seed: int) -> Verdict:
-        """Runs it as it would run if there were no batches."""
+        """Runs one test as it would run if there were no batches."""
 
     @abstractmethod
     def seconds_to_start(self) -> float:
-        """How long a process takes that runs no case."""
+        """Returns how long the program takes if it runs no case."""
 
     def has_own_fault(self, trial: Trial) -> bool:
-        """Whether the fault of this process is known to be the program's, and no case's."""
+        """Says whether this process's fault is known to be the program's, and not a case's."""
         return self.exit_faults.get(trial.exit_fault, False)
 
 
 class ListedProgram(SharedProgram):
-    """One whose cases we have listed, which showed how long it takes to start."""
+    """A program whose cases we have listed, which also showed how long it takes to start."""
 
     def __init__(self, program: Program, start_seconds: float) -> None:
         super().__init__(program.name)
@@ -111,9 +115,9 @@ class ListedProgram(SharedProgram):
 
 
 def new_seed() -> int:
-    """For a framework that would otherwise draw one at each start."""
+    """Returns a seed for a framework that would otherwise draw a new one at each start."""
     return int.from_bytes(os.urandom(3), "little") + 1
 
 
 def unwatched(running: str, ended: Mapping[str, Step]) -> None:
-    """The watcher of a process that needs only the timeout for each test."""
+    """Does nothing. It is the watcher of a process that only needs a timeout for each test."""

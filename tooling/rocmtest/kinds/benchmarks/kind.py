@@ -53,7 +53,7 @@ class BenchmarkKind(Kind):
             case, blank, self.extended.baselines, rule, sandbox.folder, sandbox.run
         ).run()
         records = [_within(spec.bounds, record) for record in records]
-        if self.inputs.options.each_gpu:  # they are judged by their peers, later
+        if self.inputs.options.each_gpu:  # They are compared with the other GPUs later.
             records = list(map(_as_yet_passed, records))
         unknown = [record for record in records if record.status is Outcome.UNKNOWN]
         verdict = Verdict(
@@ -75,7 +75,7 @@ class BenchmarkKind(Kind):
         return verdict
 
     def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """One that did not run is in the tables and result files too."""
+        """Gives a benchmark that did not run a record, so that the tables and files list it too."""
         if verdict.measurements:
             return verdict
         status, (_, case) = verdict.outcome, spec.payload
@@ -86,7 +86,7 @@ class BenchmarkKind(Kind):
         return replace(verdict, measurements=(record.to_plain(),))
 
     def _blank_record(self, spec: TestSpec, sandbox: Sandbox) -> "Record":
-        """It names the first GPU that its program sees."""
+        """Makes a record without a score. Its hardware is the first GPU that the program sees."""
         from rocmtest.bench.session import hardware_name
         from rocmtest.history.records import Record, Series
         from rocmtest.process.secrets import public_name, secrets_in

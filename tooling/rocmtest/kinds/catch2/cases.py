@@ -19,15 +19,16 @@ from rocmtest.model import Outcome, Verdict
 from rocmtest.model.ids import told_apart
 from rocmtest.process.conventions import as_argument, path_argument
 
-#: The list has such a name only roughly: XML cannot hold its bytes, or changes its line ends.
+#: Catch2's list has only an approximation of such a name, since XML cannot hold its bytes or
+#: changes its line ends.
 _ALTERED_BY_XML = re.compile(r"\\x[0-9A-F]{2}|\n")
 
 
 class Case(NamedTuple):
-    #: With a number if an earlier one has the same.
+    #: The name has a number added if an earlier case has the same name.
     name: str
     listed: Listed
-    #: The arguments that select it and no other. Empty if there are none.
+    #: The arguments that select this case and no other. It is empty if there are no such arguments.
     words: tuple[str, ...]
     #: Catch2's version.
     major: int
@@ -82,18 +83,18 @@ def run_case(program: Program, case: Case, sandbox: Sandbox, seed: int = NO_SEED
 
 
 def seed_flags(program: Program, major: int, seed: int) -> list[str]:
-    """Version 3 would draw a seed at each start, so that no command could repeat a failure."""
+    """Returns the flags that fix the seed. Catch2 3 would draw a new one at each start."""
     is_given = any(word.startswith("--rng-seed") for word in program.args)
     return [] if is_given or major < 3 else ["--rng-seed", str(seed or new_seed())]
 
 
 def is_simple(name: str) -> bool:
-    """Whether a list of names can select it, and a report can tell of it."""
+    """Says whether a list of names can select the case, and a report can name it."""
     return name.isprintable() and not (any(_is_open(name)) or _ALTERED_BY_XML.search(name))
 
 
 def _argument(word: str) -> str:
-    """A name of version 2 may have bytes that are not UTF-8."""
+    """Prepares an argument. In Catch2 2, a name may have bytes that are not UTF-8."""
     return as_argument(word) if word == printable(word) else word
 
 
@@ -102,7 +103,7 @@ def printable(name: str) -> str:
 
 
 def without_tags(program: Program) -> Program:
-    """A comma among the user's would add other cases to the one that we name."""
+    """Removes the user's tag arguments, in which a comma would select further cases."""
     return replace(program, args=tuple(w for w in program.args if not w.startswith(("[", "~["))))
 
 
@@ -111,7 +112,7 @@ def _folded(name: str) -> bytes:
 
 
 def _is_open(name: str) -> tuple[bool, bool]:
-    """Whether its pattern has a wildcard at the start, and at the end."""
+    """Says whether the name's pattern needs a wildcard at its start, and at its end."""
     return name.startswith(("*", "exclude:")), name.endswith("*")
 
 
@@ -121,7 +122,10 @@ def pattern_of(name: str) -> str:
 
 
 def _by_name(name: str, among: Sequence[Listed]) -> list[str]:
-    """Whatever else a wildcard fits is excluded. All of that is longer, so this one is not."""
+    """Returns the arguments that select a name, and exclude whatever else its wildcards fit.
+
+    Those other names are all longer, so their exclusions cannot fit this one.
+    """
     before, after = (b".*" if is_open else b"" for is_open in _is_open(name))
     if not (before or after):
         return [pattern_of(name)]

@@ -1,6 +1,7 @@
-"""The cases that hip-tests of ROCm 6 may have disabled.
+"""Finds the cases that hip-tests of ROCm 6 may have disabled.
 
-Its programs read a list of those, and obey it only when a case's name is their one argument.
+Its programs read a list of disabled cases, but obey it only when a case's name is their only
+argument.
 """
 
 import contextlib
@@ -12,12 +13,12 @@ from pathlib import Path
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.programs import Program
 
-#: It looks for the folder of its lists so far above the program.
+#: A program looks for the folder of its lists up to this many levels above itself.
 _LEVELS = 6
 
 
 def may_be_disabled(program: Program, sandbox: Sandbox) -> Callable[[str], bool]:
-    """The program chooses among its lists by the GPU, so this takes in all of them."""
+    """Returns a test for a case's name. It uses all lists, since the program picks one by GPU."""
     variables = {**sandbox.environ, **program.variables(sandbox), **sandbox.overrides}
     return _named_in(program, variables.get("HIP_CATCH_EXCLUDE_FILE", ""))
 

@@ -72,7 +72,7 @@ class Catch2Kind(FrameworkKind):
         yield from ((tags, Category(category.name, tags=(tags,))) for tags in category.tags)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """This is for a case that cannot share a process."""
+        """Runs a case that cannot share a process."""
         from rocmtest.kinds.catch2.cases import run_case
 
         program, case = spec.payload
@@ -80,7 +80,10 @@ class Catch2Kind(FrameworkKind):
 
 
 def _has_any(spec: TestSpec, expressions: Sequence[str]) -> bool:
-    """Each is as Catch2 has it: `[a]`, `[a][b]`, `[a]~[b]` or `[a],[b]`."""
+    """Says whether any expression fits.
+
+    They are written `[a]`, `[a][b]`, `[a]~[b]` or `[a],[b]`.
+    """
     tags = {label.lower() for label in spec.labels}
     for part in (part for each in expressions for part in each.lower().split(",")):
         terms = re.findall(r"(~?)\[([^\]]+)\]", part) or [("", part.strip())]

@@ -12,7 +12,7 @@ from rocmtest.process import Finished
 from rocmtest.process.conventions import path_argument
 
 _VERSION = r"(?m)^framework: +Catch.*\n^version: +(\d+)\."
-#: Hidden cases too, in an order that does not change.
+#: These arguments list hidden cases too, in an order that does not change.
 _ALL = ("*", "--order", "decl")
 #: Catch2 escapes the other control characters itself.
 _NOT_XML = re.compile(rb"[\x0b\x0c]")
@@ -21,14 +21,14 @@ _LARGEST_LIST = 1 << 28
 
 class Listed(NamedTuple):
     name: str
-    #: Without their brackets.
+    #: The tags, without their brackets.
     tags: tuple[str, ...]
     #: Its file and line.
     place: str
 
 
 def listed_by(program: Program, sandbox: Sandbox) -> tuple[int, list[Listed]]:
-    """Catch2's major version, and the cases, of which there is at least one."""
+    """Returns Catch2's major version and the cases. There is at least one case."""
     program.refuse_if_unusable()
     major = major_in(str(program.path)) or _major_by_asking(program, sandbox)
     cases, finished = (_from_version_2 if major < 3 else _from_version_3)(program, sandbox)
@@ -72,7 +72,10 @@ def _escaped(character: re.Match[bytes]) -> bytes:
 
 
 def _from_version_2(program: Program, sandbox: Sandbox) -> tuple[list[Listed] | None, Finished]:
-    """One list has the names whole, and the other has the tags. The exit status is a count."""
+    """Combines two lists, one with the whole names and one with the tags.
+
+    Catch2 2 exits with the number of cases, so its exit status shows no error.
+    """
     twin = sandbox.twin("tags")
     named, finished = side_by_side(
         lambda: program.run(sandbox, [*_ALL, "--list-test-names-only", "--verbosity", "high"]),

@@ -24,7 +24,7 @@ HEADLINE_LENGTH = 300
 
 
 def judge(path: Path, finished: Finished) -> Verdict:
-    """A pass needs both: totals of one case without failures, and a good end."""
+    """Judges one case. A pass needs totals of one case without failures, and a clean exit."""
     path.touch()
     report = Log(str(path))
     totals = _TOTALS.search(decoded(report.tail(_TOTALS_BYTES)))

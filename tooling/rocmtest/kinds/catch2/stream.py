@@ -18,7 +18,7 @@ _FAILURES = ("Expression", "Exception", "Failure")
 
 class Stream:
     def __init__(self, test_of: Mapping[str, str], watcher: Watcher) -> None:
-        """`test_of` gives the test of each case, by its name without spaces at the ends."""
+        """`test_of` maps each case's name, stripped of outer spaces, to its test."""
         self._test_of, self._watcher = test_of, watcher
         self.ended: dict[str, Step] = {}
         #: Each test's warnings, and what it wrote to C++'s streams. The reporter keeps those.

@@ -58,7 +58,10 @@ def run_together(
     watcher: Watcher | None,
     matters: Callable[[str], object] = lambda text: False,
 ) -> Trial:
-    """`test_of` gives the test of each case. `matters` tells output that may change a verdict."""
+    """Runs the cases in one process.
+
+    `test_of` maps each case to its test. `matters` says whether some output could change a verdict.
+    """
     is_doubtful = may_be_disabled(program, sandbox)
     if not (test_of := {name: test for name, test in test_of.items() if not is_doubtful(name)}):
         raise CannotStart("each of these cases must be the program's only argument")
@@ -114,9 +117,9 @@ def _printed_in_order(
     sandbox: Sandbox,
     first: Finished,
 ) -> Printed:
-    """Runs the cases again with the report among their output, which shows who printed what.
+    """Runs the cases again with the report mixed into the output, to see which case printed what.
 
-    The reporter catches only C++'s streams. What `printf` wrote could be any case's.
+    The reporter captures only C++ streams, so the output of `printf` could belong to any case.
     """
     twin = sandbox.twin("in-order")
     twin.timeout = twin.timeout and twin.timeout + 2 * first.seconds

@@ -14,5 +14,5 @@ def is_version_2(path: str) -> bool:
 
 
 def major_in(path: str) -> int:
-    """It is 0 if the file does not show one."""
+    """Returns Catch2's major version, or 0 if the file does not show one."""
     return 2 if is_version_2(path) else 3 if has_any(path, _VERSION_3, _SEARCHED_BYTES) else 0

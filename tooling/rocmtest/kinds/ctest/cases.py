@@ -1,4 +1,4 @@
-"""Takes a CTest test that is a GoogleTest program for that program's cases."""
+"""Splits a CTest test that is a GoogleTest program into that program's cases."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from rocmtest.kinds.gtest.filters import filter_in, is_plain
 from rocmtest.kinds.programs import Program, ProgramError
 from rocmtest.process import CannotStart, Finished
 
-#: With these, CTest's verdict is on the whole, or other tests count on the whole.
+#: With one of these properties, CTest's verdict or other tests depend on the program running whole.
 _OF_THE_WHOLE = {
     *("PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"),
     *("SKIP_RETURN_CODE", "WILL_FAIL", "DISABLED", "REQUIRED_FILES"),
@@ -29,7 +29,7 @@ _OWN_WAY_TO_RUN = re.compile(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CTestProgram(Program):
-    """It runs in CTest's folder, with CTest's variables."""
+    """A program that runs in its CTest test's folder, with that test's variables."""
 
     ctest_tree: CTestTree
     entry: Entry
@@ -39,7 +39,7 @@ class CTestProgram(Program):
         return self.entry.cwd
 
     def refuse_if_unusable(self) -> None:
-        """Its tree has checked that, for all its programs at once."""
+        """Does nothing, since the tree has already checked all its programs."""
 
     def variables(self, sandbox: Sandbox) -> Mapping[str, str]:
         ambient = {k: v for k, v in sandbox.environ.items() if k != "GTEST_FILTER"}
@@ -68,7 +68,7 @@ class CTestProgram(Program):
 
 
 def only_case_of(entry: Entry) -> str | None:
-    """Where it runs just one, as those of `gtest_discover_tests` do."""
+    """Returns the test's case if it runs only one, as the tests of `gtest_discover_tests` do."""
     wanted = filter_in(entry.command)
     return wanted if wanted and is_plain(wanted) else None
 
@@ -79,13 +79,13 @@ def has_many_cases(entry: Entry) -> bool:
 
 
 def can_be_split(entry: Entry) -> bool:
-    """Whether running its cases in parts comes to the same as running it whole."""
+    """Says whether running the cases separately is equivalent to running the test whole."""
     is_ordinary = _OF_THE_WHOLE.isdisjoint(entry.properties) and not has_own_way_to_run(entry)
     return is_ordinary and os.path.isdir(entry.cwd)
 
 
 def has_own_way_to_run(entry: Entry) -> bool:
-    """Whether it tells GoogleTest to repeat, shuffle, shard, or write a report."""
+    """Says whether the test tells GoogleTest to repeat, shuffle, shard, or write a report."""
     settings = (*entry.words("ENVIRONMENT"), *entry.words("ENVIRONMENT_MODIFICATION"))
     return any(map(_OWN_WAY_TO_RUN.match, (*entry.command, *settings)))
 

@@ -1,4 +1,4 @@
-"""Which of CTest's own tests the categories of a tier have."""
+"""Decides which CTest tests belong to the categories of a tier."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,10 @@ from rocmtest.kinds.ctest.regex import compile_regex
 
 
 def is_in_tier(entry: Entry, tier: Tier) -> bool:
-    """As ROCm's parser labels it, a test that a smaller tier has is in the larger ones too."""
+    """Says whether a test is in the tier.
+
+    As in ROCm's parser, larger tiers include smaller ones.
+    """
     if any(_fits(each.excluded, entry, tier) for each in tier.known if each.name == tier.name):
         return False
     return any(

@@ -1,4 +1,4 @@
-"""What a tier, --gtest-batch and --gtest-filter make of a CTest test."""
+"""Applies the tier, --gtest-batch and --gtest-filter to a CTest test."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -18,11 +18,11 @@ _MOST_REMARKS = 10
 
 class Chooser:
     def __init__(self, inputs: Inputs, labels: Collection[str]) -> None:
-        """`labels` are all those of the trees."""
+        """`labels` has every label in the trees."""
         self._inputs, tier = inputs, inputs.tier
         self._labels = tier.labels_among(labels) if tier else Labels((), frozenset())
         self._discovered = Discovered(inputs, self._remark)
-        #: On GoogleTest programs that run whole.
+        #: These remarks say why GoogleTest programs run whole.
         self.remarks: list[str] = []
 
     def choose(self, spec: TestSpec) -> TestSpec | Group:
@@ -66,7 +66,7 @@ class Chooser:
         why = "its properties or its arguments apply to the whole program"
         if options.ctest and not launch.has_followers and can_be_split(entry):
             if wrong := tree.programs.why_wrong(tree.programs.reach(entry, entry.command)):
-                if tree.effects.preparation:  # that may build it
+                if tree.effects.preparation:  # The preparation may still build it.
                     return []
                 return [stand_in("ctest", spec.markers, Verdict(Outcome.ERROR, wrong))]
             try:

@@ -15,6 +15,6 @@ def configuration_of(root: Path) -> dict[str, str]:
 
 
 def seconds_in(setting: str) -> float:
-    """As in ctest, only the whole number that it starts with counts."""
+    """Reads a timeout. As in ctest, only the whole number at its start counts."""
     found = re.match(r"\d{1,18}", setting)
     return float(found[0]) if found else 0.0

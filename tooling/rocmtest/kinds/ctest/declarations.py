@@ -1,7 +1,7 @@
-"""Has ctest run a tree's scripts with commands that only note what is declared.
+"""Lets ctest run a tree's scripts with replacement commands that only record each declaration.
 
-ctest looks through all its tests for each property that is set, so listing a large tree takes time
-by the square of its size. Such a tree is noted once, and then declared to ctest again in parts.
+ctest searches all its tests for each property that is set, so listing a large tree takes quadratic
+time. We record such a tree once, and then declare it to ctest again in parts.
 """
 
 import os
@@ -12,18 +12,18 @@ from pathlib import Path
 
 from rocmtest.workspace.cmake import quoted
 
-#: They end a word and a call.
+#: These characters end a word and a call in the record.
 _WORD_END, _CALL_END = "\x1f", "\x1e"
-#: Naming so many arguments at once is several times quicker than a loop.
+#: Naming this many arguments at once is several times quicker than a loop.
 _USUAL_ARGUMENTS = 24
-#: Tests are declared again under this and a number, since several may have one name.
+#: Tests are declared again under this prefix and a number, since several may have one name.
 _ALIAS = "rocmtest-alias-"
 
 
 @dataclass
 class Declaration:
     name: str
-    #: As it is written, before ctest has looked for its program.
+    #: The command as it is written, before ctest has looked for its program.
     command: Sequence[str]
     #: Names and values in turn, in the order in which they were set.
     properties: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Declaration:
 
 
 def noting_commands(notes: Path) -> list[str]:
-    """Lines of CMake that make ctest append its calls to `notes` and declare nothing."""
+    """Returns CMake code that makes ctest append its calls to `notes`, and declare nothing."""
     end, file = _WORD_END, quoted(notes)
     usual = "".join(f"${{ARGV{n}}}{end}" for n in range(_USUAL_ARGUMENTS))
     lines = [
@@ -62,7 +62,7 @@ def noting_commands(notes: Path) -> list[str]:
 
 
 def declarations_in(notes: bytes, ignored: Collection[str]) -> list[Declaration]:
-    """Raises ValueError or LookupError if a test's own text has disturbed the notes."""
+    """Parses the notes. Raises ValueError or LookupError if a test's text has garbled them."""
     tests: list[Declaration] = []
     by_name, by_folder = defaultdict(list), defaultdict(list)
     folders = [""]
@@ -89,7 +89,7 @@ def declarations_in(notes: bytes, ignored: Collection[str]) -> list[Declaration]
                         by_folder[value].append(test)
                     else:
                         test.properties += (name, value)
-        else:  # a folder's labels go to the tests that run in it
+        else:  # A folder's labels go to the tests that run in it.
             folder = folders[-1].replace(os.sep, "/")
             for labels in (value for name, value in _pairs(words) if name == "LABELS"):
                 for test in (each for each in by_folder[folder] if each.folder == folder):
@@ -98,7 +98,7 @@ def declarations_in(notes: bytes, ignored: Collection[str]) -> list[Declaration]
 
 
 def declared_again(tests: Sequence[Declaration]) -> str:
-    """A CTestTestfile.cmake, in which `place_of` tells the tests apart."""
+    """Returns a CTestTestfile.cmake in which each test has an alias that `place_of` reads."""
     lines = []
     for place, test in enumerate(tests):
         properties = " ".join(map(quoted, ("WORKING_DIRECTORY", test.folder, *test.properties)))

@@ -17,11 +17,14 @@ from rocmtest.model import TestSpec
 
 #: With one of these, a test needs a process of its own for its verdict.
 _OF_THE_PROCESS = (PASS, "WILL_FAIL", "REQUIRED_FILES", "FIXTURES_CLEANUP")
-#: The tests of one process agree on these, and on what the run itself compares.
+#: The tests of one process must agree on these properties, as well as on those that the run
+#: compares.
 _ALIKE = ("ENVIRONMENT", "ENVIRONMENT_MODIFICATION", "RESOURCE_GROUPS", FAIL, SKIP)
-#: The filter names every case, and GoogleTest copies it for each case of the program.
+#: A batch is limited, since its filter names every case, and GoogleTest copies the filter for each
+#: case of the program.
 _MOST_TESTS = 2000
-#: A name as `catch_discover_tests` escapes it, unless Catch2 would take it for more than a name.
+#: This matches a name as `catch_discover_tests` escapes it, unless Catch2 would read it as a
+#: pattern or a flag.
 _CATCH2_NAME = re.compile(r'(?![-~/]|exclude:)(?:[^\\,\[\]"*]|\\[\\,\[\];])+')
 _CATCH2_OWN_WAY = re.compile(
     r"~?\[|-[a-z]*[rocfglth?#]|--(reporter|out|section|input-file|list|shard|help|filenames)"
@@ -73,7 +76,7 @@ class Discovered:
 
 
 def _framework_and_arguments(entry: Entry) -> tuple[str, tuple[str, ...]] | None:
-    """The arguments are those apart from the one that names the case."""
+    """Returns a one-case test's framework, and its arguments other than the case's name."""
     program, first, *others = entry.command
     if only_case_of(entry):
         return "gtest", tuple(word for word in entry.command[1:] if "gtest_filter=" not in word)

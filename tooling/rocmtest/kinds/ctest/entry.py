@@ -10,7 +10,7 @@ from typing import Any
 from rocmtest.model import Needs, Relations
 from rocmtest.model.resources import Want
 
-#: More than any run has, so that the test fills them all.
+#: This is more slots than any run has, so that the test fills them all.
 _ALL_SLOTS = 1 << 30
 #: Resources are whatever a project calls them. These are the names that projects give to GPUs.
 _GPU_TYPE = re.compile(r"gpu|^gfx|^sm_|cuda|hip|rocm|amd|nvidia|device|accelerator")
@@ -24,7 +24,7 @@ _RUNNING = {
     *("PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"),
     *("SKIP_RETURN_CODE", "WILL_FAIL", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"),
 }
-#: For CDash, for IDEs, or a hint at the order, for which we have durations.
+#: These properties are for CDash or IDEs. COST hints at the order, for which we use durations.
 WITHOUT_EFFECT = {"ATTACHED_FILES", "ATTACHED_FILES_ON_FAIL", "MEASUREMENT", "COST"}
 WITHOUT_EFFECT |= {"DEF_SOURCE_LINE"}
 _KNOWN = SCHEDULING | _RUNNING | WITHOUT_EFFECT
@@ -34,7 +34,7 @@ _KNOWN = SCHEDULING | _RUNNING | WITHOUT_EFFECT
 class Entry:
     tree: Path
     name: str
-    #: Empty if ctest did not find the program.
+    #: The command is empty if ctest did not find the program.
     command: Sequence[str]
     properties: Mapping[str, Any]
     #: The file and line of its add_test, where the tree knows them.
@@ -50,7 +50,7 @@ class Entry:
 
     @property
     def relations(self) -> Relations:
-        """Names mean nothing outside their own tree."""
+        """Returns the test's relations. Each name has the tree in it, so that trees stay apart."""
 
         def names(name: str) -> tuple[str, ...]:
             return tuple(f"{self.tree}:{word}" for word in self.words(name) if word)
@@ -77,7 +77,7 @@ class Entry:
 
     @property
     def gpu_types(self) -> list[str]:
-        """One for each GPU that it asks for."""
+        """Returns the resource type of each GPU that the test asks for."""
         return [want.type for want in self.wants if want.is_gpu]
 
     @property

@@ -14,7 +14,7 @@ _SEPARATORS = {"string": "", "path_list": os.pathsep, "cmake_list": ";"}
 def environment(
     entry: Entry, inherited: Mapping[str, str], allotted: Sequence[Allotment] | None
 ) -> dict[str, str]:
-    """Raises ValueError for a modification that CTest refuses."""
+    """Returns a test's variables. Raises ValueError for a modification that CTest refuses."""
     env = dict(inherited)
     for setting in entry.words("ENVIRONMENT"):
         name, equals, value = setting.partition("=")

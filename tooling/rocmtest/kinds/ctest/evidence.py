@@ -1,4 +1,4 @@
-"""Text in a test's output that shows a fault, and whether the test's expressions ask for it."""
+"""Finds signs of a fault in a test's output, and whether the test's expressions expect them."""
 
 import re
 from collections.abc import Sequence
@@ -37,20 +37,23 @@ _NO_PROGRAM = (
     r"|\A\S*python[\d.]*: can't open file .*|\w+ was unable to (?:launch|find) the specified .*"
     r"|\[proxy.*execvp error on file .*|error: execve\(\): .*"
 )
-#: All that `cmake -E env` and `cmake -E chdir` say.
+#: This is all that `cmake -E env` and `cmake -E chdir` print if the program is missing.
 _NONE_FOR_CMAKE = r"\A[Nn]o such file or directory\n\Z"
 _REFUSED = r"(?m)^.{1,500}: (?:No such file or directory|Permission denied|command not found)$"
 _ASKS_FOR_ABSENCE = r"(?i)no such|not found|loading|shared (lib|obj)|symbol|denied"
 
 
 def sanitizer_report(log: Log) -> str:
-    """The first line of the first."""
+    """Returns the first line of the first sanitizer report in the log."""
     blocks = (block for block in log.blocks() if any(sign in block for sign in _SANITIZER_SIGNS))
     return next((found[0].strip() for block in blocks if (found := re.search(_REPORT, block))), "")
 
 
 def why_never_started(finished: Finished, asking: Sequence[str], *, skipped: bool) -> str:
-    """A script may skip because it looked for a program, but not because it lacks a library."""
+    """Returns the line which shows that the program could not start.
+
+    A script may skip because a program is missing, but a missing library is an error even then.
+    """
     if finished.ok or any(re.search(_ASKS_FOR_ABSENCE, each) for each in asking):
         return ""
     patterns = [_NO_LIBRARY] if skipped else [_NO_LIBRARY, _NO_PROGRAM]
@@ -61,7 +64,7 @@ def why_never_started(finished: Finished, asking: Sequence[str], *, skipped: boo
 
 
 def is_asked_for(fault: str, asking: Sequence[str], log: Log) -> bool:
-    """Whether one of the expressions `asking` matches because of the text that `fault` matches."""
+    """Says whether an expression in `asking` matches because of the text that `fault` matches."""
     if not asking:
         return False
     output, pattern = as_ctest_sees(log), re.compile(fault.encode())

@@ -10,12 +10,12 @@ from rocmtest.process import Log
 PASS, FAIL, SKIP = (f"{word}_REGULAR_EXPRESSION" for word in ("PASS", "FAIL", "SKIP"))
 #: An expression may span all of the output, so that has to fit in memory.
 LARGEST_OUTPUT = 1 << 30
-#: One branch, in which text stands directly before the final `$` or before a `^`.
+#: This matches a single branch in which text stands directly before the final `$`, or before a `^`.
 _MISPLACED_ANCHOR = re.compile(rb"[^|]*[\w !:]\$|[^|[]*[\w !:]\^(?![*?])[^|]*")
 
 
 def as_ctest_sees(log: Log) -> bytes:
-    """It reads lines, which a NUL ends too, and gives each a plain newline."""
+    """Returns the output as CTest sees it. A NUL ends a line, and each line ends in a newline."""
     output = log.tail(LARGEST_OUTPUT).replace(b"\0", b"\n")
     if b"\r\n" in output:
         output = re.sub(rb"(?<!\r)\r+\n", b"\n", output)
@@ -24,7 +24,7 @@ def as_ctest_sees(log: Log) -> bytes:
 
 
 def without_tag_lines(output: bytes) -> bytes:
-    """A line that gives CDash a label or details is no part of the output to CTest."""
+    """Removes the lines that give CDash a label or details, which CTest does not match."""
     if b"<CTest" not in output:
         return output
     return b"\n".join(line for line in output.split(b"\n") if not _has_tag(line))
@@ -41,12 +41,12 @@ def first_match(patterns: Sequence[str], output: bytes) -> tuple[str, re.Match[b
             if match := compile_regex(pattern).search(output):
                 return pattern, match
         except ValueError:
-            continue  # in CTest too, it never matches
+            continue  # An invalid expression never matches in CTest either.
     return None
 
 
 def unmatchable(patterns: Sequence[str]) -> list[str]:
-    """For each that no output can match, the reason."""
+    """Returns the reason for each pattern that no output can match."""
     faults = []
     for pattern in patterns:
         try:

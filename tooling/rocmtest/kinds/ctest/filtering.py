@@ -1,6 +1,6 @@
 """Applies --gtest-filter and skip entries to a CTest test that runs whole.
 
-A test is left out only if the filter is known to want none of it.
+A test is left out only if the filter is known to select none of its cases.
 """
 
 from collections.abc import Callable
@@ -21,13 +21,13 @@ from rocmtest.model import Outcome, TestSpec, Verdict
 
 
 def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
-    """The test as it is to run, and why it runs more cases than the filter selects, if it may."""
+    """Returns the filtered test, and a reason if it may run more cases than the filter selects."""
     launch: Launch = spec.payload
     entry, text = launch.entry, inputs.options.gtest_filter
     wanted = selector(text)
     if case := only_case_of(entry):
         return replace(spec, left_out=not wanted(case)), ""
-    if not entry.command:  # its missing program may have had cases that are wanted
+    if not entry.command:  # Its missing program may have had cases that are wanted.
         return spec, ""
     if not any(map(is_googletest, reach_of(entry, entry.command).programs)):
         takes_all = "*" in (text.partition("-")[0] or "*").split(":")
@@ -40,7 +40,7 @@ def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
         return spec if why else replace(spec, payload=launch._replace(inherited_filter=text)), why
     programs = launch.tree.programs
     if programs.why_wrong(programs.reach(entry, entry.command)):
-        return spec, ""  # an old program's list of cases means nothing
+        return spec, ""  # An outdated program's list of cases means nothing.
     try:
         with inputs.sandbox(LISTING_SECONDS) as sandbox:
             cases, _ = steady_cases(program_of(launch.tree, entry), sandbox, own_filter=True)
@@ -58,7 +58,7 @@ def filtered(spec: TestSpec, inputs: Inputs) -> tuple[TestSpec, str]:
 
 
 def without_cases(spec: TestSpec, inputs: Inputs, is_unwanted: Callable[[str], bool]) -> TestSpec:
-    """If the test is a GoogleTest program, it gets a filter that keeps those from starting."""
+    """Gives a test that is a GoogleTest program a filter which leaves out the unwanted cases."""
     launch: Launch = spec.payload
     entry, programs = launch.entry, launch.tree.programs
     if not has_many_cases(entry) or programs.why_wrong(programs.reach(entry, entry.command)):

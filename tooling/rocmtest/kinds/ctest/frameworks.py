@@ -1,4 +1,4 @@
-"""Tells from a program's file which framework it uses. Asking would run any other program again."""
+"""Tells a program's framework from its file, since asking an unknown program would run it."""
 
 from rocmtest.kinds.signs import has_any
 

@@ -1,4 +1,4 @@
-"""What a job of TheRock makes of a CTest test that stays whole."""
+"""Adapts a CTest test that runs whole to a job of TheRock."""
 
 import argparse
 import os
@@ -20,7 +20,7 @@ from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.model.judging import DISABLED_HERE
 from rocmtest.process.conventions import program_at
 
-#: With one of these, a part of its cases cannot stand for the test.
+#: With one of these properties, a test cannot be divided into parts.
 _OF_THE_WHOLE = (PASS, "WILL_FAIL", "DEPENDS", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP")
 _PART = re.compile(r"::part \d+ of (\d{1,4})$")
 _SCRIPT = re.compile(r"\.(sh|bash|py|cmd|bat)$")
@@ -28,7 +28,7 @@ _LARGEST_SCRIPT = 1 << 20
 
 
 def with_purpose(spec: TestSpec) -> TestSpec:
-    """ROCm's libraries turn a suite off for one architecture by DISABLED, or by a filter `-*`."""
+    """Marks a suite that a ROCm library turns off for one architecture, by DISABLED or by `-*`."""
     entry: Entry = spec.payload.entry
     excluded = (filter_in(entry.command) or "").partition("-")[2].split(":")
     if (arch := architecture_in(spec.labels)) and (
@@ -39,9 +39,9 @@ def with_purpose(spec: TestSpec) -> TestSpec:
 
 
 def in_parts(spec: TestSpec, options: argparse.Namespace) -> TestSpec | Group:
-    """A suite that a script starts is one test for each shard, through GoogleTest's own sharding.
+    """Divides a suite that a script starts into one test for each shard, by GoogleTest's sharding.
 
-    The id of a part names it even in a run that has no shards.
+    The id of a part selects that part even in a run that has no shards.
     """
     named = (int(found[1]) for found in map(_PART.search, options.paths) if found)
     count = options.own_shard[1] if options.own_shard else next(named, 1)
@@ -73,7 +73,8 @@ def _is_driven_suite(entry: Entry) -> bool:
         return True
     scripts = [Path(entry.cwd, word) for word in entry.command if _SCRIPT.search(word)]
     scripts = [script for script in scripts if os.path.isfile(script)]
-    # ROCm's parser gives that ending to the test of a category. rocBLAS's driver builds its paths.
+    # ROCm's parser ends the name of a category's test with _suite. The name is needed, since
+    # rocBLAS's driver computes the paths of its programs.
     return bool(scripts) and (
         entry.name.endswith("_suite")
         or any(is_googletest(path) for each in scripts for path in _programs_named(each, entry))

@@ -1,4 +1,4 @@
-"""The tests of the trees that --ctest names, or else those that others added to our own tree."""
+"""The CTest kind. It runs the trees that --ctest names, or else a project's `add_test` tests."""
 
 import functools
 import os
@@ -98,14 +98,14 @@ class CTestKind(Kind):
             yield from map(as_built, programs_in(tree.root, entries))
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
-        """For a test or group of another kind, which CTest may know under the same name."""
+        """Applies CTest's properties to a test or group of another kind that has the same name."""
         if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):
             return found
         return with_properties_of(entry, found)
 
     @property
     def _entries(self) -> list[Entry]:
-        """The tests of this kind, in all trees."""
+        """Returns the tests of this kind in all trees."""
         listed = (
             each for each in (*self._named.values(), self._in_our_tree) if isinstance(each, tuple)
         )
@@ -193,7 +193,7 @@ class CTestKind(Kind):
         return Chooser(self.inputs, {label for entry in entries for label in entry.words("LABELS")})
 
     def _other_gpu(self, entry: Entry) -> Verdict | None:
-        """ROCm's libraries register a test once for each architecture that they were built for."""
+        """Skips a test for another GPU. ROCm's libraries register one for each architecture."""
         present = {gpu.arch for gpu in self.inputs.machine.gpus if gpu.arch}
         absent = [
             name for name in entry.gpu_types if name.startswith("gfx") and name not in present
@@ -204,7 +204,10 @@ class CTestKind(Kind):
 
 
 def _as_requested(spec: TestSpec, index: int, request: Request | None) -> TestSpec:
-    """ctest has chosen the fixtures' tests too, so no other may be brought along as one."""
+    """Applies ctest's selection.
+
+    That includes the fixtures, so no other test may be added as one.
+    """
     if not request:
         return spec
     if index not in request.selected:

@@ -42,7 +42,8 @@ from rocmtest.workspace.cmake import cache_of, find_program
 LISTING_SECONDS = 1800.0
 _LARGEST_LISTING = 1 << 30
 _AS_JSON = "--show-only=json-v1"
-#: A tree that sets properties more often is listed in parts of so many tests.
+#: A tree that sets properties more often than the first number is listed in parts of the second
+#: size.
 _LARGEST_WHOLE, _PART = 2000, 500
 
 
@@ -82,7 +83,7 @@ class CTestTree:
         return entries
 
     def select(self, sandbox: Sandbox) -> None:
-        """Answers the request. It is called after `entries`, with the same sandbox."""
+        """Fills in the request's selection. Call it after `entries`, with the same sandbox."""
         from rocmtest.kinds.ctest.selecting import selected_numbers
 
         request, ask = self.request, partial(self._ask, sandbox)
@@ -90,7 +91,7 @@ class CTestTree:
         request.selected = selected_numbers(request, self._entries, sandbox.folder, ask)
 
     def command_now(self, entry: Entry, sandbox: Sandbox) -> Sequence[str]:
-        """For a program that was not there at first: an earlier test may have built it."""
+        """Looks again for a program that was missing, since an earlier test may have built it."""
         with self._lock:
             if self._written is None:
                 self._written = self._commands_as_written(sandbox)
@@ -107,7 +108,7 @@ class CTestTree:
         return self._preparation.fault(sandbox, self.environment(sandbox.environ))
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
-        """What ctest gives every test."""
+        """Returns the variables that ctest gives every test."""
         env = {**ambient, **self.request.variables}
         if self._config:
             env["CMAKE_CONFIG_TYPE"] = self._config
@@ -117,7 +118,10 @@ class CTestTree:
 
     @cached_property
     def default_timeout(self) -> float:
-        """CTest has none, which is 0, unless the project includes its module CTest."""
+        """Returns the default timeout.
+
+        It is 0, for none, unless the project includes CTest.cmake.
+        """
         return seconds_in(configuration_of(self.root).get("TimeOut", ""))
 
     @cached_property
@@ -138,7 +142,7 @@ class CTestTree:
         return glance_at(self.root)
 
     def _whole(self, sandbox: Sandbox) -> tuple[list[Entry], int]:
-        """The tests, and how many more would fail in CTest as being of another configuration."""
+        """Returns the tests, and how many more CTest would fail for being in another configuration."""
         write_stand_in(sandbox.folder, self.root, self._glance)
         entries = self._parse(self._ask(sandbox, _AS_JSON))
         self.effects = effects_in(sandbox.folder)
@@ -148,7 +152,7 @@ class CTestTree:
         return entries, int(total[1]) - len(entries) if total else 0
 
     def _in_parts(self, sandbox: Sandbox) -> tuple[list[Entry], int] | None:
-        """As `_whole`, or None if the tree declares tests in a way that cannot be noted."""
+        """Does what `_whole` does, in parts. Returns None if some tests cannot be recorded."""
         self._declared, has_others = self._declarations(sandbox)
         if has_others:
             return None
@@ -160,7 +164,7 @@ class CTestTree:
         return with_waits_for_fixtures(entries), len(self._declared) - len(entries)
 
     def _declarations(self, sandbox: Sandbox) -> tuple[list[Declaration], bool]:
-        """Those that were noted, and whether there are others, as `discover_tests` makes."""
+        """Returns the recorded tests, and whether there are others, as from `discover_tests`."""
         notes = sandbox.folder / "notes"
         notes.write_bytes(b"")
         write_stand_in(sandbox.folder, self.root, self._glance, noting_commands(notes))
@@ -172,7 +176,7 @@ class CTestTree:
             return [], True
 
     def _commands_as_written(self, sandbox: Sandbox) -> dict[int, Sequence[str]]:
-        """By each entry's id. ctest's list leaves out the command whose program it cannot find."""
+        """Returns each entry's command by its id. ctest's list omits those with a missing program."""
         declared = (
             self._declared or self._declarations(sandbox.aside("listing", LISTING_SECONDS))[0]
         )
@@ -182,7 +186,7 @@ class CTestTree:
         return {id(e): commands[e.name].pop() for e in self._entries if commands[e.name]}
 
     def _ask(self, sandbox: Sandbox, *arguments: str) -> str:
-        """From a folder of our own, since even listing overwrites the tree's LastTest.log."""
+        """Runs ctest in a folder of our own, since even listing overwrites the tree's LastTest.log."""
         if not (ctest := find_program("ctest", self._cache, self.settings)):
             raise CTestError(
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "
@@ -196,11 +200,11 @@ class CTestTree:
         return finished.log.tail(_LARGEST_LISTING).decode(errors="surrogateescape")
 
     def _parse(self, text: str) -> list[Entry]:
-        """Warnings, and whatever the tree's own scripts print, may stand around the JSON."""
+        """Parses the list. Warnings and the output of the tree's scripts may surround the JSON."""
         start = re.search(r'(?m)^\{\s*"backtraceGraph"', text)
         try:
             listing, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
-            if sys.getfilesystemencoding() != "utf-8":  # its names must reach the system unchanged
+            if sys.getfilesystemencoding() != "utf-8":  # The names must reach the system unchanged.
                 listing = json.loads(os.fsdecode(json.dumps(listing, ensure_ascii=False).encode()))
             return [self._entry(test, listing["backtraceGraph"]) for test in listing["tests"]]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -24,14 +24,14 @@ def open_tree(root: Path, inputs: Inputs) -> CTestTree:
 
 
 def foreign_tests_of(tree: Tree) -> Path | None:
-    """Where a tree of ours has the tests that others added to it, if it may have any."""
+    """Returns the folder that has a rocmtest project's `add_test` tests, if it may have any."""
     if manifest_of(tree.tests_dir):
         return tree.tests_dir
     return tree.root if may_have_foreign_tests(tree.root) else None
 
 
 def as_built(program: str) -> str:
-    """A script in a working copy has that copy's path in it, and so cannot identify a build."""
+    """Returns a program as it was shipped, since a working copy's scripts have its path in them."""
     module = sys.modules.get("rocmtest.workspace.shipping.working_copy")
     copies = module.OPEN.values() if module else ()
     return next(filter(None, (copy.stored_text(program) for copy in copies)), program)

@@ -9,7 +9,7 @@ from rocmtest.kinds.ctest.entry import Entry
 
 
 def with_own_names(listed: Iterable[Entry], part: Sequence[Declaration]) -> Iterator[Entry]:
-    """Also without the waits for fixtures that ctest worked out within this part alone."""
+    """Restores the tests' names, and drops the fixture dependencies that ctest saw in this part."""
     for entry in listed:
         properties = dict(entry.properties)
         if own := [name for name in properties.pop("DEPENDS", ()) if place_of(name) is None]:
@@ -18,7 +18,11 @@ def with_own_names(listed: Iterable[Entry], part: Sequence[Declaration]) -> Iter
 
 
 def with_waits_for_fixtures(entries: Sequence[Entry]) -> list[Entry]:
-    """ctest adds to DEPENDS a user's setups, and a cleanup's users and setups."""
+    """Adds the fixtures' DEPENDS as ctest does.
+
+    A test waits for the setups of its fixtures, and a cleanup waits for its fixture's users and
+    setups.
+    """
     setups, enabled_setups, users = (defaultdict[str, list[str]](list) for _ in range(3))
     for entry in entries:
         for fixture in entry.words("FIXTURES_SETUP"):

@@ -18,7 +18,10 @@ class Preparation:
         self._lock = threading.Lock()
 
     def fault(self, sandbox: Sandbox, env: Mapping[str, str]) -> str:
-        """Empty if they succeeded. The first test to ask runs them, while the others wait."""
+        """Returns the commands' fault, if any.
+
+        The first test to ask runs them, while others wait.
+        """
         with self._lock:
             if self._fault is None:
                 aside = sandbox.aside("preparation", None)

@@ -17,14 +17,14 @@ _COMMENT = re.compile(r"(?m)^\s*#.*")
 _BUILDS = re.compile(r"(?<![\w.-])(--build|--build-and-test|g?make|ninja)(?![\w./-])")
 _SCRIPT = re.compile(r"\.(sh|bash|cmake|py|cmd|bat)$")
 _LIBRARY = re.compile(r"\.so[.\d]*$")
-#: These look for a bare name in the working folder.
+#: These launchers look for a bare name in the working folder.
 _MPI = re.compile(r"mpiexec|mpirun|srun")
 _LARGEST_SCRIPT = 1 << 18
 
 
 class Reach(NamedTuple):
     programs: tuple[str, ...]
-    #: Whether it also starts a build tool, which may bring those up to date.
+    #: Whether the test also starts a build tool, which may bring those programs up to date.
     builds: bool
 
 
@@ -36,7 +36,7 @@ def reach_of(entry: Entry, command: Sequence[str]) -> Reach:
         if setting.startswith("PATH="):
             searched += filter(os.path.isabs, _pieces(setting))
     found: dict[str, None] = {}
-    for text in texts:  # scripts join the list as they are found
+    for text in texts:  # Scripts join the list as they are found.
         if not (searched or is_path(text) or "cd " in text):
             continue
         pieces = _pieces(text)
@@ -69,7 +69,7 @@ def _pieces(text: str) -> tuple[str, ...]:
 
 
 def _split(text: str) -> Iterator[str]:
-    """What is quoted may be one path, or a whole command."""
+    """Splits a text into words. A quoted part may be one path or a command, so both are yielded."""
     for double, single, plain in _PIECE.findall(text):
         if plain:
             yield plain if WINDOWS else re.sub(r"\\(.)", r"\1", plain)
@@ -80,7 +80,7 @@ def _split(text: str) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _script_at(path: str, modified: int) -> str:
-    """Empty unless it is a script of the project's own."""
+    """Returns the text of one of the project's own scripts, or else an empty string."""
     if path.startswith(("/usr/", "/bin/")) and not path.startswith("/usr/src/"):
         return ""
     try:

@@ -1,4 +1,4 @@
-"""What `rocmtest ctest` asks of this kind beyond a run's options, and what it learns in return."""
+"""The request from `rocmtest ctest` to the CTest kind, and the kind's answer."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -20,15 +20,16 @@ class Onlooker(Protocol):
     def watching(
         self, place: Place, command: Sequence[str], sandbox: Sandbox
     ) -> AbstractContextManager[None]:
-        """It is entered in the test's own thread, around the run of its program."""
+        """Is entered in the test's own thread, for as long as its program runs."""
 
 
 @dataclass
 class Request:
-    #: ctest's own words for -R, -E, -L, -LE, -I and -U, and for -FA, -FS and -FC.
+    #: The arguments for ctest's -R, -E, -L, -LE, -I and -U, and those for -FA, -FS and -FC.
     filters: Sequence[str] = ()
     fixture_filters: Sequence[str] = ()
-    #: The words of an -E with no -R. Its tests are then not even counted, or added as fixtures.
+    #: The arguments of an -E without -R. The tests that it matches are then not even numbered, or
+    #: added as fixtures.
     removing: Sequence[str] = ()
     #: The lines of --tests-from-file and of --exclude-from-file.
     wanted: Sequence[str] | None = None
@@ -37,13 +38,13 @@ class Request:
     failed: Sequence[tuple[int, str]] = ()
     #: What follows `--`, for every test's command.
     arguments: Sequence[str] = ()
-    #: Those of a preset, and those by which a test can tell how ctest was started.
+    #: The variables of a preset, and those by which a test can tell how ctest was started.
     variables: Mapping[str, str] = field(
         default_factory=lambda: {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}
     )
     onlooker: Onlooker | None = None
-    #: The kind fills these in: the selected tests' numbers by their indices, those tests by their
-    #: names in ids, the tree's CTEST_CUSTOM_ settings on output, and warnings about the selection.
+    #: The kind fills in the rest. `selected` maps a test's index to ctest's number, and `places` is
+    #: keyed by the name in a test's id. `custom` has the tree's CTEST_CUSTOM_ settings for output.
     selected: Mapping[int, int] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
     custom: dict[str, str] = field(default_factory=dict)

@@ -74,7 +74,7 @@ class Resources:
         return replace(verdict, outcome=Outcome.FAILED, reason=fault)
 
     def _read_once(self, path: Path) -> ResourceFile:
-        """Trees that name one file share its resources."""
+        """Reads a file only once, so that trees which name the same file share its resources."""
         if (key := Path(os.path.realpath(path))) not in self._by_path:
             self._by_path[key] = ResourceFile(str(path), self._supply_in(path))
         return self._by_path[key]
@@ -88,7 +88,7 @@ class Resources:
 
 
 def read_resources(path: Path) -> dict[str, dict[str, int]]:
-    """The slots of each id, by type. It is as strict as CTest 4."""
+    """Returns the slots of each id, by type. It is as strict as CTest 4."""
     top = read_json(read_at_most(path, _LARGEST_MIB), str(path))
     version = [_whole(top["version"].required()[part].required()) for part in ("major", "minor")]
     if version != [1, 0]:
@@ -115,10 +115,11 @@ def _whole(given: Field) -> int:
 
 
 def supply_of(resources: Mapping[str, Mapping[str, int]], labels: Sequence[str]) -> Supply:
-    """`labels` are those of the visible GPUs, in their order.
+    """Maps the file's ids to GPUs. `labels` has the visible GPUs, in their order.
 
-    A program takes an id for its place among those. Only a file that has ids beyond them, and
-    also the machine's own number of one, was written with those numbers.
+    An id is normally a position among the visible GPUs, as a program would read it. The ids are
+    taken as the machine's own numbers only if one of them is beyond those positions, and one is the
+    label of a visible GPU.
     """
     of_gpus = {
         kind: slots
@@ -139,7 +140,7 @@ def supply_of(resources: Mapping[str, Mapping[str, int]], labels: Sequence[str])
 def _fault_of_generators(
     generators: Sequence[Entry], entries: Sequence[Entry], other: ResourceFile | None
 ) -> str:
-    """CTest refuses the same."""
+    """Returns what is wrong with the tests that generate a resource file, by CTest's rules."""
     if other:
         return f"so no other resource file can be used, and {other.path} is named too"
     if generators[1:]:

@@ -1,4 +1,4 @@
-"""Our own verdict, where CTest passes or skips a test that checked nothing or went wrong."""
+"""Overrules CTest's verdict if it passes or skips a test that checked nothing or went wrong."""
 
 import re
 
@@ -29,7 +29,7 @@ _DOCTEST_FILTER = re.compile(r"--?(dt-)?(t[cs]|s[fc]|test-|source-|subcase|f=|l=
 
 
 def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
-    """None where CTest's verdict stands."""
+    """Returns our own verdict, or None if CTest's stands."""
     if finished.timed_out or finished.signal:
         return None
     asking = [*entry.words(PASS), *(entry.words(FAIL) if _will_fail(entry) else ())]
@@ -126,7 +126,7 @@ def _reported(tally: Tally) -> str:
 
 
 def _silent_framework(finished: Finished) -> str:
-    """One that prints nothing before its totals, if this run should have printed those."""
+    """Names a framework that prints nothing before its totals, if it should have printed those."""
     words, env = finished.command, finished.env or {}
     is_brief = env.get("GTEST_BRIEF") == "1" or {"--gtest_brief", "--gtest_brief=1"} & {*words}
     if is_brief and is_googletest(finished.program):
@@ -144,13 +144,13 @@ def _is_shard(finished: Finished) -> bool:
 
 
 def _has_no_filter(finished: Finished) -> bool:
-    """doctest counts the cases that skip and those that a filter leaves out together."""
+    """Says whether doctest ran unfiltered. It counts skipped and filtered cases together."""
     is_script = not is_doctest(finished.program)
     return not (is_script or any(map(_DOCTEST_FILTER.match, _arguments(finished))))
 
 
 def _arguments(finished: Finished) -> tuple[str, ...]:
-    """The program's own, without those of a wrapper."""
+    """Returns the program's own arguments, without those of a wrapper."""
     return finished.command[finished.command.index(finished.program) + 1 :]
 
 

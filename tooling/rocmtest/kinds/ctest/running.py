@@ -23,11 +23,11 @@ class Launch(NamedTuple):
     entry: Entry
     #: Whether other tests wait for it, and so may need what it leaves running.
     has_followers: bool
-    #: The cases that --gtest-filter leaves it, as a filter for its command line.
+    #: A filter for the test's command line, with the cases that --gtest-filter leaves it.
     own_filter: str = ""
-    #: --gtest-filter, for a GoogleTest program that a launcher or a script starts.
+    #: The value of --gtest-filter, for a GoogleTest program that a launcher or a script starts.
     inherited_filter: str = ""
-    #: Set under `rocmtest ctest`.
+    #: This is set only under `rocmtest ctest`.
     place: Place | None = None
 
 

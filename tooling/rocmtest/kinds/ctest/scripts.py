@@ -1,4 +1,4 @@
-"""Has ctest read a tree's scripts from a folder of ours, and notes their side effects."""
+"""Lets ctest read a tree's scripts from a folder of ours, and records their side effects."""
 
 import ast
 import os
@@ -25,7 +25,10 @@ _RESOURCES = "CTEST_RESOURCE_SPEC_FILE"
 
 @dataclass(frozen=True)
 class ScriptEffects:
-    """`set(ENV{NAME} ...)` changes ctest's own environment, and so that of every test."""
+    """The side effects of a tree's scripts.
+
+    For example, `set(ENV{NAME} ...)` reaches every test.
+    """
 
     variables: dict[str, str] = field(default_factory=dict)
     unset: tuple[str, ...] = ()
@@ -35,12 +38,12 @@ class ScriptEffects:
     unsupported: tuple[str, ...] = ()
     #: The names of the tests that CTest leaves out.
     ignored: tuple[str, ...] = ()
-    #: As the tree names it.
+    #: The path of the resource file, as the tree writes it.
     resource_file: str = ""
 
 
 def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[str] = ()) -> None:
-    """`prelude` comes before the tree's tests."""
+    """Writes the files that make ctest read the tree from `folder`, after the `prelude`."""
 
     def note_environment(name: str) -> str:
         command = " ".join(map(quoted, (sys.executable, "-I", "-S", "-c", _PRINT_ENVIRONMENT)))
@@ -61,7 +64,7 @@ def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[s
 
 
 def write_part(folder: Path, tests: str, effects: ScriptEffects) -> None:
-    """ctest looks for programs on the PATH that the tree's scripts leave."""
+    """Writes a test file that has these tests, and the PATH that the tree's scripts have set."""
     path = effects.variables.get("PATH")
     _write(folder, [], [f"set(ENV{{PATH}} {quoted(path)})" if path else "", tests])
 

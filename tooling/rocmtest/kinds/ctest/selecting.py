@@ -1,7 +1,7 @@
-"""Has ctest select among a tree's tests, so that its flags mean exactly what they mean there.
+"""Lets ctest select among a tree's tests, so that its flags keep their exact meaning.
 
 Reading the tree again may run all its programs. So ctest is given an outline of the tests instead,
-which has only what it selects by.
+with only the properties that it selects by.
 """
 
 import os
@@ -24,7 +24,7 @@ _FIXTURES = ("FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP")
 def selected_numbers(
     request: Request, entries: Sequence[Entry], folder: Path, ask: Callable[..., str]
 ) -> Mapping[int, int]:
-    """ctest's number for each selected test, by its index. `ask` runs ctest in `folder`."""
+    """Maps each selected test's index to ctest's number. `ask` runs ctest in `folder`."""
 
     def select(*words: str) -> dict[int, int]:
         said = ask("-N", "-V", *words)
@@ -45,13 +45,13 @@ def numbers_by(
     entries: Sequence[Entry],
     folder: Path,
 ) -> Mapping[int, int]:
-    """`select` answers for ctest's own flags, as if it were run in `folder`."""
+    """Selects the tests. `select` applies ctest's flags, as if ctest ran in `folder`."""
     has_lists = request.wanted is not None or request.unwanted
     if not (request.filters or request.failed or has_lists):
         return {index: index + 1 for index in range(len(entries))}
     if not (request.failed or has_lists):
         return select(*request.filters, *request.fixture_filters)
-    # Only a new ctest can read the lists. Fixtures are added to what those leave.
+    # Only a recent ctest reads these lists, so we apply them. Fixtures are added afterwards.
     left = select(*request.filters, "-FA", ".*")
     names = {number: entries[index].name for index, number in left.items()}
     if request.failed:
@@ -64,7 +64,7 @@ def numbers_by(
 
 
 def _outline(entries: Sequence[Entry], folder: Path, by_labels: bool) -> Iterator[str]:
-    """A test's command gives its index, since ctest's own numbers depend on the flags."""
+    """Yields the outline. A test's command holds its index, since ctest's numbers vary by flag."""
     seen = set()
     for index, entry in enumerate(entries):
         name = quoted(entry.name)
@@ -91,7 +91,10 @@ def _list(words: Sequence[str]) -> str:
 
 
 def _failed_before(failed: Sequence[tuple[int, str]], names: Mapping[int, str]) -> list[int]:
-    """If the numbers have changed since, a test is found by its name."""
+    """Returns the numbers of the tests that failed.
+
+    A test whose number changed is found by name.
+    """
     moved, same = {name for number, name in failed if names.get(number) != name}, set(failed)
     return [number for number, name in names.items() if name in moved or (number, name) in same]
 

@@ -1,4 +1,4 @@
-"""The types of what we read from ctest's listing, which a tree's own scripts can print into."""
+"""Checks the types in ctest's listing, into which a tree's own scripts can print."""
 
 import re
 from collections.abc import Mapping, Sequence

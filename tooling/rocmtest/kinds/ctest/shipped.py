@@ -81,7 +81,7 @@ class ShippedTree(CTestTree):
         return ScriptEffects(variables, **stored)
 
     def _relocated(self, test: Mapping[str, Any]) -> Entry:
-        """Names stay as they are, and so do the commands that only mark a test as ours."""
+        """Moves a test's paths to the working copy. Names, and our own tests' commands, stay."""
         relocated, command = self._copy.relocated, test["command"]
         properties = dict(test["properties"])
         for name, value in properties.items():
@@ -93,7 +93,7 @@ class ShippedTree(CTestTree):
         return Entry(self.root, test["name"], command, properties, test.get("declared_at", ""))
 
     def _for_either_place(self, expression: str) -> str:
-        """A program prints the new path if it was given it, and the old one from `__FILE__`."""
+        """Makes an expression match both paths, since `__FILE__` still gives the old one."""
         if "/" not in expression:
             return expression
         new = {
@@ -122,7 +122,7 @@ class ShippedTree(CTestTree):
 
 
 class _ShippedPrograms(WrongPrograms):
-    """It adds to a test's programs the words that stand for what else keeps it from running."""
+    """Checks a shipped test. Its missing tools and stored faults are listed among its programs."""
 
     def __init__(self, copy: WorkingCopy, readiness: Readiness, faults: Mapping[int, str]) -> None:
         self._readiness, self._faults = readiness, faults
@@ -145,7 +145,7 @@ class _ShippedPrograms(WrongPrograms):
 
 
 def library_folders_of(entry: Entry) -> Iterator[str]:
-    """Those that the test puts into LD_LIBRARY_PATH, also through `cmake -E env`."""
+    """Yields the folders that the test puts into LD_LIBRARY_PATH, even through `cmake -E env`."""
     texts = (*entry.words("ENVIRONMENT"), *entry.words("ENVIRONMENT_MODIFICATION"), *entry.command)
     for text in texts:
         if found := re.search(r"LD_LIBRARY_PATH=(?:set:|\w+_(?:ap|pre)pend:)?(.+)", text):

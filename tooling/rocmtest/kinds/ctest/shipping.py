@@ -1,4 +1,4 @@
-"""Makes a shipment of a built CTest tree. `shipped.py` is its other end."""
+"""Makes a shipment of a built CTest tree. `shipped.py` opens it on the test machine."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _BUILDS = "it starts the build tool, which needs the build folder that was not s
 
 class _Listed(CTestTree):
     def with_commands(self, sandbox: Sandbox) -> tuple[list[Entry], dict[int, Sequence[str]]]:
-        """By its id, also the command of each test whose program is not there yet."""
+        """Returns the tests, and their commands as written if any program is not built yet."""
         entries = self.entries(sandbox)
         is_whole = all(entry.command for entry in entries)
         return entries, {} if is_whole else self._commands_as_written(sandbox)
@@ -47,7 +47,11 @@ class _Listed(CTestTree):
 def ship_ctest(
     tests: Path, request: Request, settings: Settings, config: str | None = None
 ) -> Shipment:
-    """In a tree of ours it takes the tests from add_test, and a stale program fails its tests."""
+    """Ships a tree.
+
+    From a rocmtest project it takes the tests of `add_test`. There a stale program fails its tests,
+    instead of stopping the shipment.
+    """
     build = _build_folder_of(tests)
     cache = cache_of(build)
     source = cache.get("CMAKE_HOME_DIRECTORY", str(build))
@@ -163,7 +167,10 @@ def _cmake_for(contents: Contents, cache: Mapping[str, str], settings: Settings)
 
 
 def _needs_the_build(entry: Entry, build: Path) -> bool:
-    """Any test that failed for lack of the build would otherwise meet its WILL_FAIL."""
+    """Says whether a test needs the build folder.
+
+    Such a test must be marked, or its failure without that folder would satisfy a WILL_FAIL.
+    """
     command = list(entry.command)
     if not (command and reach_of(entry, command).builds):
         return False
@@ -178,7 +185,7 @@ def _needs_the_build(entry: Entry, build: Path) -> bool:
 
 
 def _with_ambient(variables: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
-    """A script that extends a search path must extend the test machine's, and not this one's."""
+    """Marks this machine's part of each search path, so that the test machine's replaces it."""
     lists = defaultdict(str, {name: value for name, value in environ.items() if "/" in value})
     return {
         name: value.replace(lists[name], AMBIENT) if lists[name] else value
@@ -187,7 +194,10 @@ def _with_ambient(variables: Mapping[str, str], environ: Mapping[str, str]) -> d
 
 
 def _described(entry: Entry, written: Sequence[str], fault: str) -> dict[str, Any]:
-    """What is empty is left out, since a tree may have very many tests."""
+    """Describes a test for the manifest.
+
+    Empty fields are left out, since there may be many tests.
+    """
     fields = {"name": entry.name, "command": entry.command, "properties": entry.properties}
     extras = {"declared_at": entry.declared_at, "fault": fault}
     unfound = {"written": written} if not entry.command else {}

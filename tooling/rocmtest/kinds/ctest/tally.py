@@ -31,15 +31,15 @@ _CATCH2_RAN_NOTHING = r"(?m)^(?:={40,}\n|No test cases matched .*\n)No tests ran
 
 @dataclass
 class Tally:
-    #: The one that spoke last. Empty if none did.
+    #: The framework that printed last. It is empty if none did.
     framework: str = ""
     #: How many runs got to their totals, and how many cases those had and skipped.
     runs: int = 0
     cases: int = 0
     skipped: int = 0
-    #: The cases that GoogleTest calls disabled or that doctest left out, if there are any.
+    #: Whether GoogleTest reported disabled cases, or doctest left cases out.
     has_unselected: bool = False
-    #: What was said to have failed.
+    #: The names of the cases that were reported as failed. A name is empty if it is not known.
     failures: list[str] = field(default_factory=list)
     #: Whether a check failed, which totals may still excuse.
     has_failed_check: bool = False
@@ -52,7 +52,8 @@ class _Reader:
     def __init__(self) -> None:
         self.tally = Tally()
         self._starts = 0
-        #: Since GoogleTest's last totals: whether a case began, and whether something skipped.
+        #: These say whether a case began, and whether something skipped, since GoogleTest's last
+        #: totals.
         self._began = self._skipped = False
         #: The cases of the last run, if a global environment may have skipped them all.
         self._unbegun = 0
@@ -83,7 +84,7 @@ class _Reader:
                 self._began = True
                 tally.running.setdefault(text, len(tally.failures))
             case "ended" if text in tally.running:
-                # A case that passes answers for the programs that it started.
+                # If a case passes, the failures of the programs that it started do not count.
                 del tally.failures[tally.running[text] :]
                 while tally.running.popitem()[0] != text:
                     pass
@@ -111,11 +112,11 @@ class _Reader:
                 tally.failures += [""] if kind == "compact_failed" else []
 
     def _totals(self, framework: str, text: str) -> None:
-        """As in `5 | 3 passed | 1 failed | 1 failed as expected`."""
+        """Reads totals such as `5 | 3 passed | 1 failed | 1 failed as expected`."""
         counts = {word: int(n) for n, word in re.findall(r"\| +(\d+) ([a-z ]*[a-z])", text)}
         self._end(framework, int(text.split()[0]))
         self.tally.failures += [""] if counts.get("failed") else []
-        if framework == "doctest":  # its skipped cases are those that it did not select
+        if framework == "doctest":  # doctest's skipped cases are those that it did not select.
             self.tally.has_unselected |= bool(counts.get("skipped"))
         else:
             self.tally.skipped += counts.get("skipped", 0)

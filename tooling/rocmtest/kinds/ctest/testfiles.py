@@ -1,6 +1,6 @@
-"""What a glance at a tree's CTestTestfile.cmake files shows, without asking ctest.
+"""Reads a few facts directly from a tree's CTestTestfile.cmake files.
 
-Asking starts a program, and needs ctest to be installed.
+Asking ctest would start a program, and would need ctest to be installed.
 """
 
 import os
@@ -42,7 +42,7 @@ class Glance(NamedTuple):
 
 
 def glance_at(tree: Path) -> Glance:
-    """It follows the includes that name a file outright, as those of discovered cases do."""
+    """Reads the facts. It follows includes that name a file literally, as discovered cases do."""
     texts, seen, is_complete = list(texts_of(tree)), set(), True
     for text in texts:
         for name in _INCLUDE.findall(text) if b"include" in text.lower() else ():
@@ -58,12 +58,12 @@ def glance_at(tree: Path) -> Glance:
 
 
 def may_have_foreign_tests(tree: Path) -> bool:
-    """False if it has only our own tests, as we registered them."""
+    """Is false if the tree has only rocmtest's own tests, exactly as they were registered."""
     return any(map(_NOT_PLAINLY_OURS.search, texts_of(tree)))
 
 
 def kind_of_ours(command: Sequence[str]) -> str | None:
-    """The kind of the test that this command runs for CTest, if it is one that we registered."""
+    """Returns the kind of the test that this command runs, if rocmtest registered it with CTest."""
     match command[2:4]:
         case [script, *_] if script.endswith("/shipped/tooling/cmake/run_hit.py"):
             return "hit"

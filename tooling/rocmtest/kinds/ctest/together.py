@@ -46,7 +46,7 @@ class _Discovered(SharedProgram):
         (by_test, rest), ended = trial.printed(), {}
         outside = self._said_by(rest) if trial.is_complete else None
         if outside and not outside.outcome.is_bad:
-            return replace(trial, ended={})  # Only a run of each alone can show which of them skip.
+            return replace(trial, ended={})  # Only separate runs can show which tests skip.
         for test in (test for test in tests if test.name in trial.ended):
             step = trial.ended[test.name]
             if verdict := self._verdict(test, step.verdict, by_test.get(test.name, "")):
@@ -64,7 +64,7 @@ class _Discovered(SharedProgram):
             return self._program.run(sandbox, self._flags_to_list_one()).seconds
 
     def _verdict(self, test: TestSpec, own: Verdict, output: str) -> Verdict | None:
-        """None if the test must run alone to get the verdict that it would get alone."""
+        """Returns a test's verdict, or None if it must run alone to get the right one."""
         said = self._said_by(output)
         if own.outcome.is_bad or (said and said.outcome.is_bad):
             return own if own.outcome.is_bad else said
@@ -76,7 +76,7 @@ class _Discovered(SharedProgram):
         return own if is_declared or not self._inputs.options.strict_ctest else None
 
     def _said_by(self, output: str) -> Verdict | None:
-        """The verdict that this output gives a test, whatever its framework says."""
+        """Returns the verdict that this output gives a test, whatever its framework says."""
         may_have_report = "Sanitizer: " in output or ": runtime error: " in output
         if may_have_report and (found := re.search(SANITIZER, output)):
             return Verdict(Outcome.FAILED, f"a sanitizer reported {first_line(found[0])}")

@@ -22,7 +22,7 @@ _PASSED = Verdict(Outcome.PASSED)
 
 
 def judge(entry: Entry, finished: Finished) -> Verdict:
-    """Neither an expression nor WILL_FAIL excuses a signal or a timeout."""
+    """Judges a test as CTest does. No expression or WILL_FAIL excuses a signal or a timeout."""
     ending = f"{os.path.basename(finished.program)} {finished.ending}"
     if finished.timed_out and finished.returncode == 0:
         ending += "; a process that it starts counts for as long as that keeps the output open"
@@ -59,7 +59,7 @@ def judge(entry: Entry, finished: Finished) -> Verdict:
 
 
 def with_failed_cases(verdict: Verdict, finished: Finished) -> Verdict:
-    """Names them, if the program that failed is GoogleTest's."""
+    """Adds the failed cases to the verdict, if the program is a GoogleTest program."""
     if not verdict.outcome.is_bad:
         return verdict
     failed, unfinished = failed_cases(finished.log)

@@ -55,7 +55,7 @@ def _read(words: Sequence[str]) -> Given:
 
 
 def selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, int]:
-    """ctest's number for each selected test, by its index. -I may name a file in `folder`."""
+    """Maps each selected test's index to ctest's number. -I may name a file in `folder`."""
     given = _read(words)
     wanted, unwanted = _last(given, "-R"), _last(given, "-E")
     labels, not_labels = (list(map(_test_for, filter(None, given[f]))) for f in ("-L", "-LE"))
@@ -79,7 +79,7 @@ def selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, 
 
 
 def _places(text: str, count: int, folder: Path) -> set[int]:
-    """-I gives a start, an end, a stride and then single numbers."""
+    """Reads the value of -I, which has a start, an end, a stride and then single numbers."""
     if os.path.isfile(folder / text):
         text = (folder / text).read_text("utf-8-sig", "replace").strip().partition("\n")[0]
     fields = [field.strip() for field in text.split(",")]

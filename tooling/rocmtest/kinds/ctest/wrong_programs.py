@@ -31,16 +31,17 @@ class WrongPrograms:
         self._is_copy = bool(made_in) and not (
             os.path.isdir(made_in) and self._root.samefile(made_in)
         )
-        #: For each program, why it is out of date, and the times of it and of Ninja's log then.
+        #: For each program, this has why it is out of date, and its own and Ninja's log's times at
+        #: that check.
         self._known: dict[str, tuple[str, object]] = {}
         self._lock = threading.Lock()
 
     def reach(self, entry: Entry, command: Sequence[str]) -> Reach:
-        """A tree that CMake did not configure has nothing to compare programs with."""
+        """Returns the test's programs, or none if CMake did not configure the tree."""
         if not self._made_in:
             return _NOTHING
         reach = reach_of(entry, command)
-        # No build makes the original's programs the copy's own.
+        # A build cannot help a copied tree, whose tests name the original's programs.
         return reach._replace(builds=False) if self._is_copy else reach
 
     def why_wrong(self, reach: Reach) -> str:
@@ -49,7 +50,7 @@ class WrongPrograms:
 
     @property
     def hint(self) -> str:
-        """For a test whose program or folder is not there."""
+        """Returns a hint for a test whose program or folder is missing."""
         return f"; the tree was configured in {self._made_in}" if self._is_copy else ""
 
     def _why_foreign(self, program: str) -> str:
@@ -63,7 +64,10 @@ class WrongPrograms:
         )
 
     def _why_outdated(self, program: str) -> str:
-        """An earlier test may have built it, so only a fresh look can find it out of date."""
+        """Returns why a program is outdated.
+
+        It looks again, since an earlier test may have built it.
+        """
         why, seen_at = self._known.get(program, (None, None))
         if why == "":
             return why
@@ -77,7 +81,8 @@ class WrongPrograms:
         return why
 
     def _ask(self, program: str) -> str:
-        with contextlib.suppress(RocmtestError, ValueError):  # CTest needs no working build tool
+        # CTest does not need a working build tool.
+        with contextlib.suppress(RocmtestError, ValueError):
             if self._inspection:
                 return self._inspection.why_outdated(self._root, Path(program))
         return ""
@@ -90,7 +95,7 @@ class WrongPrograms:
 
 
 def _folder_in_heading(tests_root: Path) -> str:
-    """CMake names the folder in a comment, which is all that a copy without the cache has."""
+    """Reads the build folder from CMake's comment, for a copy that has no CMakeCache.txt."""
     with contextlib.suppress(OSError), (tests_root / TESTFILE).open("rb") as file:
         found = re.search(rb"(?m)^# Build directory: (.+?)\r?$", file.read(1 << 14))
         return os.fsdecode(found[1]) if found else ""

@@ -21,7 +21,7 @@ _DISABLED = re.compile(r"(?:^|/|^[^.]*\.)DISABLED_")
 
 
 class Case(NamedTuple):
-    #: As GoogleTest has it: `Suite.Name`, `Typed/0.Name` or `Prefix/Suite.Name/3`.
+    #: The name as GoogleTest writes it: `Suite.Name`, `Typed/0.Name` or `Prefix/Suite.Name/3`.
     name: str
     among: Names
     #: Its type and value, if it has them.
@@ -43,7 +43,7 @@ def run_cases(
     flags: Sequence[str] = (),
     last_progress: Callable[[], float] | None = None,
 ) -> tuple[Report | None, Finished]:
-    """In one process, once each, and in the program's own order."""
+    """Runs the cases in one process, once each, and in the program's own order."""
     flag = filter_flag(cases[0].among.filter_for([case.name for case in cases]), sandbox)
     enable = ["--gtest_also_run_disabled_tests"] if any(case.disabled for case in cases) else []
     in_order = ["--gtest_shuffle=0"] if len(cases) > 1 else []
@@ -59,7 +59,7 @@ def filter_flag(text: str, sandbox: Sandbox) -> str:
 
 
 def list_cases(program: Program, sandbox: Sandbox, *, own_filter: bool = False) -> list[Case]:
-    """Never empty. With `own_filter`, only those that its arguments or variables select."""
+    """Lists at least one case. With `own_filter`, the program's own filter applies."""
     program.refuse_if_unusable()
     found = everything = _listed(program, sandbox, own_filter=own_filter)
     if own_filter and (is_long(found.cases) or not all(map(is_plain, found.cases))):
@@ -73,7 +73,7 @@ def listing_flags(*, own_filter: bool) -> list[str]:
 
 
 def _listed(program: Program, sandbox: Sandbox, *, own_filter: bool) -> Report:
-    """The list comes as XML, which nothing that the program prints can disturb."""
+    """Gets the list as XML, which nothing that the program prints can disturb."""
     flags = listing_flags(own_filter=own_filter)
     report, finished = run_for_report(program, sandbox, flags, report_name="cases.xml")
     if not finished.ok:

@@ -1,4 +1,4 @@
-"""Notices a program that draws other cases at each start, as rocFFT's does, and runs it whole."""
+"""Detects a program that lists different cases at each start, as rocFFT's does, and runs it whole."""
 
 import hashlib
 import re
@@ -14,7 +14,8 @@ from rocmtest.kinds.programs import Program, ProgramError, side_by_side
 from rocmtest.model import Check, Outcome, Verdict, first_line, naming
 from rocmtest.process import Log
 
-#: In a printed list, the name of a suite or a case. A parameter may hold an address.
+#: This matches the name of a suite or a case in a printed list. It omits parameters, which may hold
+#: an address.
 _NAME = re.compile(r"(?m)^(?:  \S+|\S+\.(?=  #|$))")
 
 
@@ -30,7 +31,7 @@ class Listing(NamedTuple):
 
 
 def steady_cases(program: Program, sandbox: Sandbox, *, own_filter: bool) -> Listing:
-    """Lists them twice, and raises ChangingCases if the lists differ."""
+    """Lists the cases twice, and raises ChangingCases if the lists differ."""
     program.refuse_if_unusable()
     twin, flags = sandbox.twin("again"), [*listing_flags(own_filter=own_filter), "--gtest_output="]
     cases, again = side_by_side(
@@ -56,13 +57,13 @@ class Whole(NamedTuple):
     """The payload of the one test that such a program is."""
 
     program: Program
-    #: Those that its cases must pass, in GoogleTest's syntax.
+    #: The GoogleTest filters that its cases must all pass.
     filters: Sequence[str | None]
     flags: Sequence[str]
 
 
 def run_whole(whole: Whole, sandbox: Sandbox) -> Verdict:
-    """The sandbox's timeout is for each case."""
+    """Runs the whole program. The sandbox's timeout applies to each case."""
     from rocmtest.kinds.gtest.events import PrintedEvents
 
     if (text := both(*whole.filters)) is None:

@@ -1,6 +1,7 @@
 """Follows a GoogleTest program from case to case, through the events that it sends to a socket.
 
-What it prints would not do: a case can print anything, and many programs have their own printer.
+Its output cannot be used for this, since a case can print anything, and many programs have their
+own printer.
 """
 
 import contextlib
@@ -34,9 +35,9 @@ _LINE = re.compile(
 )
 _SKIPPED = b": Skipped\n"
 _MOST_BYTES = 1 << 22
-#: Between reads, so that each takes many events.
+#: The reader pauses this long, so that each read takes many events.
 _PAUSE_SECONDS = 0.01
-#: For a connection that something which the program left running keeps open.
+#: We wait this long for a connection that a leftover child of the program keeps open.
 _LAST_EVENTS_SECONDS = 1.0
 
 
@@ -51,7 +52,7 @@ class Events:
         self.running = ""
         #: The suite that has started, as long as none of its cases has.
         self.setting_up = ""
-        #: For the program.
+        #: The flags that make the program send its events here.
         self.flags: list[str] = []
         self._log, self._on_news, self._suite, self._rest = log, on_news, "", b""
         self._progress, self._clock, self._is_over = time.monotonic(), time.time(), False
@@ -62,7 +63,7 @@ class Events:
         self._skips: set[str] = set()
 
     def last_progress(self) -> float:
-        """When a suite or a case last started or ended, on the monotonic clock."""
+        """Returns when a suite or a case last started or ended, on the monotonic clock."""
         return self._progress
 
     def __enter__(self) -> "Events":
@@ -79,7 +80,7 @@ class Events:
         self._thread.join()
 
     def _listen(self) -> None:
-        """A death test's process connects too. Only the first connection is heeded."""
+        """Reads the first connection. Any others, as from a death test's process, are ignored."""
         first = None
         with contextlib.ExitStack() as stack, selectors.DefaultSelector() as selector:
             for each in (self._server, self._woken):
@@ -102,7 +103,10 @@ class Events:
                     patience = _LAST_EVENTS_SECONDS if first and first.fileno() >= 0 else 0
 
     def _events_in(self, text: str) -> list[tuple[str, str, str, str]]:
-        """For a start, its kind and name. For an end, whether it passed and its milliseconds."""
+        """Parses events.
+
+        A start has a kind and a name, and an end has a verdict and milliseconds.
+        """
         return _EVENT.findall(text)
 
     def _take(self, data: bytes) -> None:
@@ -133,7 +137,7 @@ class Events:
         self._on_news(self.running, news)
 
     def _no_pass(self) -> Verdict:
-        """The events do not tell a skip from a failure, but what was printed before them does."""
+        """Tells a skip from a failure by the printed output, since the events do not."""
         found = filter(None, map(_PLACE.fullmatch, self._checks))
         checks = [(unquote(f"{each[1]}:{each[2]}"), unquote(each[3])) for each in found]
         for place, message in checks:
@@ -157,7 +161,10 @@ class Events:
 
 
 class PrintedEvents(Events):
-    """Its lines show how far it has got, but prove no verdict. On Windows it sends no events."""
+    """Follows the printed lines, which show progress but prove no verdict.
+
+    This is needed on Windows, where GoogleTest sends no events.
+    """
 
     def __enter__(self) -> "Events":
         self._tail = Tail(self._log, self._take)
@@ -183,7 +190,7 @@ class PrintedEvents(Events):
 
 
 def events_for(sandbox: Sandbox, on_news: Callable[[str, Mapping[str, Step]], None]) -> Events:
-    """Those of the next program that runs there."""
+    """Returns the follower for the next program that runs in this sandbox."""
     return (PrintedEvents if WINDOWS else Events)(sandbox.next_log, on_news)
 
 

@@ -1,4 +1,4 @@
-"""GoogleTest's filters: which names one selects, and one that selects just the given names."""
+"""Evaluates GoogleTest's filters, and builds one that selects exactly the given names."""
 
 import fnmatch
 import functools
@@ -19,7 +19,7 @@ def selector(text: str) -> Callable[[str], bool]:
 
 
 def both(*texts: str | None) -> str | None:
-    """The filter that selects what all of these do. It is None if no one filter can say that."""
+    """Returns a filter for the cases that all these select, or None if no one filter can."""
     parts = [text.partition("-") for text in texts if text is not None]
     wanted = {each for each, dash, _ in parts if (each or not dash) and "*" not in each.split(":")}
     unwanted = ":".join(filter(None, (negative for _, _, negative in parts)))
@@ -27,12 +27,12 @@ def both(*texts: str | None) -> str | None:
 
 
 def filter_in(args: Sequence[str]) -> str | None:
-    """The one that a program with these arguments obeys."""
+    """Returns the filter that a program with these arguments obeys."""
     return next((found[1] for found in map(_FLAG.fullmatch, reversed(args)) if found), None)
 
 
 def runs_disabled(args: Sequence[str], environ: Mapping[str, str]) -> bool:
-    """Whether a program that is started so runs its DISABLED_ cases."""
+    """Says whether a program with these arguments and variables runs its DISABLED_ cases."""
     by_variable = environ.get("GTEST_ALSO_RUN_DISABLED_TESTS", "0") != "0"
     return by_variable or "--gtest_also_run_disabled_tests" in args
 
@@ -43,7 +43,7 @@ def selector_in(args: Sequence[str]) -> Callable[[str], bool]:
 
 
 def is_plain(name: str) -> bool:
-    """Whether as a filter it stands for itself alone."""
+    """Says whether the name, used as a filter, selects only itself."""
     return not _SPECIAL.search(name)
 
 
@@ -59,29 +59,30 @@ def any_of(text: str) -> Callable[[str], bool]:
 
 
 class Names:
-    """All those of one program. Only names that are many, or not plain, need the others."""
+    """The names of all cases of one program. A filter for many or unusual names depends on them."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        """Without any, as for a program that was not listed, a filter spells out every name."""
+        """If there are no names, as for an unlisted program, a filter spells out every name."""
         self._names = list(names)
         self._by_mask: dict[tuple[int, ...], dict[str, list[str]]] = {}
 
     def filter_for(self, names: Sequence[str]) -> str:
-        """A `?` stands for each special character, and whatever else that fits is excluded."""
+        """Builds a filter. `?` replaces each special character, and other matches are excluded."""
         if len(names) == len(self._names) and is_long(names):
             return "*"
         special, wanted = list(filter(_SPECIAL.search, names)), set(names)
         if is_long(names) and self._names and not special:
             return self._by_suites(wanted)
         others = {other for name in special for other in self._lookalikes(name)} - wanted
-        # After the first dash, others are text. An exclusion that still needs a `?` may fit ours.
+        # After the first dash, further dashes are plain text. An exclusion that still needs a `?`
+        # is dropped if it fits a wanted name.
         patterns = (re.sub(r"[:*\n]", "?", other) for other in sorted(others))
         negative = [each for each in patterns if not any(map(any_of(each), special))]
         positive = ":".join(_SPECIAL.sub("?", name) for name in names)
         return f"{positive}-{':'.join(negative)}" if negative else positive
 
     def _by_suites(self, wanted: Collection[str]) -> str:
-        """GoogleTest copies its filter for every case, so a long one must be made short."""
+        """Shortens a filter by naming whole suites, since GoogleTest copies it for every case."""
         positive: list[str] = []
         negative: list[str] = []
         is_everything = True

@@ -15,7 +15,7 @@ from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED_ in GoogleTest; see --gtest-run-disabled")
-#: Our flags for those of GoogleTest's that we set ourselves.
+#: We set these flags of GoogleTest ourselves. Each is mapped to our option for the same purpose.
 _INSTEAD = {"repeat": "--repeat", "output": "--junit-xml", "flagfile": "--gtest-filter"}
 _INSTEAD |= {"total_shards": "--shard", "shard_index": "--shard"}
 _OVERRIDDEN = re.compile(rf"--gtest_({'|'.join(_INSTEAD)})")
@@ -108,7 +108,7 @@ class GTestKind(FrameworkKind):
         return ((p, Category(category.name, patterns=(p,))) for p in positive.split(":") if p)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """This is for a program that runs whole."""
+        """Runs a program whole."""
         from rocmtest.kinds.gtest.changing import run_whole
 
         return run_whole(spec.payload, sandbox)
@@ -120,9 +120,10 @@ class GTestKind(FrameworkKind):
 def specs_of(
     program: Program, inputs: Inputs, like: TestSpec, *, own_filter: bool = False
 ) -> list[TestSpec]:
-    """`like` has what they have in common.
+    """Returns a spec for each case of the program. `like` has the fields that they share.
 
-    With `own_filter`, the cases that its arguments leave out are not even deselected tests.
+    With `own_filter`, the cases that the program's arguments leave out do not even count as
+    deselected.
     """
     from rocmtest.kinds.gtest.changing import steady_cases
     from rocmtest.kinds.gtest.together import GTestProgram

@@ -14,7 +14,7 @@ _LARGEST_LOG = 1 << 28
 
 
 def printed_by(log: Log, tests: Mapping[str, str]) -> Printed:
-    """`tests` gives the test of each case, in the order in which the cases ran."""
+    """Divides the output among the tests. `tests` maps each case to its test, in running order."""
     text, position, outputs, rest = log.excerpt(_LARGEST_LOG), 0, {}, []
     for name, test in tests.items():
         if (start := text.find(f"{_START}{name}\n", position)) < 0:
@@ -30,7 +30,7 @@ def printed_by(log: Log, tests: Mapping[str, str]) -> Printed:
 
 
 def failed_cases(log: Log) -> tuple[list[str], str]:
-    """Those that failed, and the one that was left unfinished, if any."""
+    """Returns the cases that failed, and the one that was left unfinished, if any."""
     failed: dict[str, None] = {}
     running = ""
     for block in log.blocks():

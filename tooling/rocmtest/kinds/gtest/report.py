@@ -32,13 +32,13 @@ class Report:
     """A report or a list. It is read in pieces, since it may have a million cases."""
 
     def __init__(self, pieces: Iterable[str]) -> None:
-        #: By what the report says of each case alone, in its order.
+        #: Each case's verdict by the report alone, in the report's order.
         self.cases: dict[str, Verdict] = {}
         #: The type and the value of each case that has them.
         self.parameters: dict[str, str] = {}
         #: A name that several cases have.
         self.repeated = ""
-        #: Those of global environments, and of setting a suite up or tearing it down.
+        #: The failures of global environments, and of setting up or tearing down a suite.
         self.other_failures: list[str] = []
         self._suite = self._case = ""
         #: The pieces of each message, by the case's name and the element's.
@@ -54,7 +54,7 @@ class Report:
             self._conclude(name, found)
 
     def fault(self, finished: Finished) -> str:
-        """What went wrong that no failed case accounts for."""
+        """Returns what went wrong, if no failed case accounts for it."""
         if self.other_failures:
             return _reason(self.other_failures)
         accounted_for = finished.returncode == 1 and self._has_failed_cases
@@ -97,7 +97,7 @@ class Report:
         self._parser.CharacterDataHandler = self._parser.EndElementHandler = None
 
     def _conclude(self, name: str, found: dict[str, list[list[str]]]) -> None:
-        """Each message has the file and line on its first line."""
+        """Gives a case its verdict from its messages, each of which starts with a file and a line."""
         failures, skips = (
             ["".join(pieces).strip() for pieces in found.get(tag, ())]
             for tag in ("failure", "skipped")
@@ -118,7 +118,7 @@ class Report:
 
 
 def read_report(path: Path) -> Report | None:
-    """None if it is missing or cut short."""
+    """Reads a report. Returns None if it is missing or cut short."""
     try:
         with contextlib.suppress(expat.ExpatError):
             return Report(_pieces_of(path))
@@ -135,7 +135,7 @@ def _pieces_of(path: Path) -> Iterator[str]:
 
 
 def judge(name: str, report: Report | None, finished: Finished) -> Verdict:
-    """A pass needs both: a report that the case ran without failures, and a good end."""
+    """Judges one case. A pass needs a report that it ran without failures, and a clean exit."""
     if report is None:
         return Verdict(Outcome.FAILED, without_a_report(finished))
     verdict, fault = report.verdict_on(name), report.fault(finished)
@@ -151,7 +151,7 @@ def without_a_report(finished: Finished) -> str:
 
 
 def _with_printed_failure(ending: str, finished: Finished) -> str:
-    """An assertion before a crash, or in SetUpTestSuite, is only in the output."""
+    """Adds a failure that only the output has, as one before a crash or in SetUpTestSuite."""
     if printed := finished.log.search(_PRINTED_FAILURE):
         failure = f"{printed[1]}\n{printed[2]}".strip()
         return f"{ending}, after {one_line(failure)}\n\n{failure}"

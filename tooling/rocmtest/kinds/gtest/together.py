@@ -77,7 +77,7 @@ def _by_test(steps: Mapping[str, Step], test_of: Mapping[str, str]) -> dict[str,
 
 
 def _correct(steps: dict[str, Step], report: Report, fault: str) -> None:
-    """The report has the last word on each verdict, and also has the cases that sent no event."""
+    """Corrects the steps by the report, which decides each verdict and has the silent cases too."""
     now = time.time()
     for name, verdict in report.cases.items():
         step = steps.get(name)
@@ -87,7 +87,8 @@ def _correct(steps: dict[str, Step], report: Report, fault: str) -> None:
             steps.pop(name, None)
             continue
         if report.other_failures and verdict.reason == UNEXPLAINED_SKIP:
-            verdict = Verdict(Outcome.FAILED, fault)  # Its suite or the world was not set up.
+            # Its suite or a global environment was not set up.
+            verdict = Verdict(Outcome.FAILED, fault)
         steps[name] = step._replace(verdict=verdict) if step else Step(verdict, now, 0.0)
     for name in steps.keys() - report.cases.keys():
         del steps[name]

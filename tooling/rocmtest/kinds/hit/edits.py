@@ -1,4 +1,7 @@
-"""Finds the edits to HIT sources that no build has followed. `staleness` is for one that has."""
+"""Finds edits to HIT sources since the last build.
+
+`staleness` covers those that a build has seen.
+"""
 
 import contextlib
 import functools
@@ -14,7 +17,7 @@ from rocmtest.workspace.outdated import inputs_of
 
 
 class Edits:
-    """Those of one group of roots. A prefix has none."""
+    """The edits in one group of roots. An installed prefix has none."""
 
     def __init__(self, tree_root: Path, catalog: Catalog) -> None:
         self._tree_root, self._catalog = tree_root, catalog
@@ -29,13 +32,13 @@ class Edits:
         return next(filter(None, map(self.to_step, steps)), "")
 
     def mark_in(self, failures: Path) -> None:
-        """Gives each edited step the record of one that is due, so that its tests fail there."""
+        """Marks each edited step as due in `failures`, so that its tests fail there too."""
         for step in filter(self.to_step, {s for test in self._catalog.tests for s in test.steps}):
             failures.mkdir(parents=True, exist_ok=True)
             (failures / step).touch()
 
     def new_sources(self) -> list[str]:
-        """Files with directives that the last configuring has not seen."""
+        """Returns the files with directives that were added since the tree was configured."""
         record = self._scratch / ROOTS_RECORD
         if not (self._copies and record.is_file()):
             return []
@@ -44,13 +47,16 @@ class Edits:
         skip, since = [os.path.realpath(self._tree_root)], record.stat().st_mtime_ns
         if self._copies.is_checkout(since):
             return []
-        with contextlib.suppress(HitError, OSError):  # the next build says what is wrong
+        with contextlib.suppress(HitError, OSError):  # The next build says what is wrong.
             files = [file for root in roots for file in newer_files(root, skip, since)]
             return [file.path for file in files if file.directives and file.path not in known]
         return []
 
     def _to_step(self, step: str) -> str:
-        """Only a step that compiles has a list of what it read."""
+        """Returns the first edit to a step's inputs.
+
+        Only a step that compiles has a list of them.
+        """
         if not (self._copies and (made := self._scratch / f"{step}.o").is_file()):
             return ""
         read = filter(None, map(self._counted, prerequisites_in(made.with_suffix(".d"))))

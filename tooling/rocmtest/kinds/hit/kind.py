@@ -85,6 +85,6 @@ class HitKind(Kind):
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         own: _Launch = spec.payload
         if cause := own.edits.to_any(own.steps):
-            # An error, which no xfail takes for the failure that it expects.
+            # This is an error, so that no xfail takes it for the failure that it expects.
             return Verdict(Outcome.ERROR, outdated_words(own.program, cause))
         return judge(launch(sandbox, own.program, own.args, own.data, own.hip_path))

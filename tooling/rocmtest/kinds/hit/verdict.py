@@ -42,7 +42,10 @@ def judge(finished: Finished) -> Verdict:
 def build_failure(
     build_root: str, executable: str, failures: str, steps: Sequence[str]
 ) -> Verdict | None:
-    """`failures` is the folder with a record for each of `steps` that failed or is due."""
+    """Returns a verdict if the program did not build.
+
+    `failures` is the folder with a record for each of `steps` that failed or is due.
+    """
     records = list(filter(os.path.exists, (f"{failures}/{step}" for step in steps)))
     if messages := [text for path in records if (text := Log(path).excerpt())]:
         return Verdict(Outcome.FAILED, "\n".join(messages))
