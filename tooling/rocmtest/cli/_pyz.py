@@ -32,7 +32,7 @@ def main() -> None:
 
 @exiting_without_leak_check()
 def main_of_suite() -> None:
-    """Is the entry point of the .pyz of a shipped CTest tree or pytest suite."""
+    """Starts the .pyz of a shipped CTest tree or pytest suite."""
     from rocmtest.cli._places import names_native_tests
     from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of, read_suite
 

@@ -183,7 +183,7 @@ def _ranges(numbers: Iterable[int]) -> str:
 
 
 def _progress(states: Mapping[int, str], reasons: Mapping[int, str]) -> str:
-    """Counts the tasks by state, with the reason for waiting, which shows if one can never start."""
+    """Counts the tasks by state. Only the reason for waiting shows that one can never start."""
     counts = Counter(
         state.lower() + ("" if reasons.get(task, "") in ("", "None") else f" ({reasons[task]})")
         for task, state in states.items()

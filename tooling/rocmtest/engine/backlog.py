@@ -146,7 +146,7 @@ class Backlog:
                 heapq.heappush(ranks, rank)
 
     def take_like(self, job: Job, is_enough: Callable[[Job], bool]) -> list[Job]:
-        """Returns the job and the next jobs of its queue, up to the first that `is_enough` accepts."""
+        """Returns the job and the next ones in its queue, until `is_enough` accepts one."""
         taken, queue = [job], self._queues.get((job.executor, job.needs, job.group))
         while queue and queue.jobs and not is_enough(taken[-1]):
             taken.append(self._remove_first(queue, rank=False))

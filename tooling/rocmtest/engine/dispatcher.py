@@ -57,7 +57,7 @@ class Dispatcher:
         return jobs
 
     def hand_over(self, job: Job) -> Job:
-        """Moves a job's lease to a new job for the whole batch, which may outlast the first test."""
+        """Moves a job's lease to a new job for the batch, which may outlast the first test."""
         lead = Job(job.id, None, job.executor, job.needs)
         self.running[lead] = self.running.pop(job)
         return lead

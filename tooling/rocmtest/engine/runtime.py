@@ -68,7 +68,7 @@ def _system32(settings: Settings) -> Path:
 
 
 def other_hip_runtime(settings: Settings, runtime: Runtime) -> Path | None:
-    """The folder of one that the library path puts before the chosen ROCm's."""
+    """Returns the folder of a HIP runtime that the library path puts before the chosen one."""
     listed = {**settings.environ, **runtime.search_lists(settings.environ)}.get(LIBRARY_PATH)
     folders = list(map(Path, re.findall(rf"[^{os.pathsep};]+", listed or "")))
     if WINDOWS and not settings.rocm.exclusive:

@@ -53,7 +53,7 @@ class Stacks:
         return shortened("\n\n".join(parts))
 
     def add_to_crash(self, sandbox: Sandbox, finished: Finished) -> None:
-        """Adds the stack of a crash, from its core file if there is one, or else from a second run."""
+        """Adds the stack of a crash, from its core file or else from a second run."""
         if finished.stack or not (fault := fault_of(finished)):
             return
         try:

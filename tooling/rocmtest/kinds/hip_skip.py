@@ -24,7 +24,7 @@ def _reason(said: "re.Match[str] | None") -> str:
 
 
 def plea_for_gpus(log: Log) -> str:
-    """Returns the line in which an older HIP test says that it has too few GPUs, and then passes."""
+    """Returns the line in which an older HIP test says that it has too few GPUs."""
     if not any("gpu" in text or "device" in text for text in map(str.lower, log.blocks())):
         return ""
     said = log.search(

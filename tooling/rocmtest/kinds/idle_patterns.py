@@ -1,4 +1,4 @@
-"""Fails a tier if one of its patterns selects nothing, since those tests would be lost unnoticed."""
+"""Fails a tier if one of its patterns selects nothing, since tests would be lost unnoticed."""
 
 from collections.abc import Iterator
 

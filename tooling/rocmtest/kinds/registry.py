@@ -27,7 +27,7 @@ KINDS: dict[str, type[Kind]] = {
 
 
 class Kinds(dict[str, Kind]):
-    """Those of one run."""
+    """The kinds of one run."""
 
     def __init__(self, inputs: Inputs) -> None:
         super().__init__((name, kind(inputs)) for name, kind in KINDS.items())

@@ -135,7 +135,7 @@ class Batches:
         return is_full
 
     def _are_alike(self, first: Test, test: Test) -> bool:
-        """Says whether the results of the two would differ only in name and times if both passed."""
+        """Says whether passes of the two tests would differ only in their names and times."""
         spec, like = test.spec, first.spec
         return (
             spec is not None

@@ -91,18 +91,18 @@ class Door:
         raise NotImplementedError("only pytest's door has Python tests")
 
     def before(self, test: Test) -> tuple[Test, Verdict | None]:
-        """Is called before a native test starts. It may change the test, or return a verdict.
+        """The run calls this before a native test starts.
 
-        With a verdict, the test is not started.
+        It may return a changed test. If it also returns a verdict, the test is not started.
         """
         return test, None
 
     def after(self, test: Test, seen: Observation) -> Observation:
-        """Is called when a native test has ended, before its attempt is settled."""
+        """The run calls this when a native test has ended, before its attempt is settled."""
         return seen
 
     def abandon(self, test: Test) -> None:
-        """Is called instead of `after` for a test that got no verdict in its batch."""
+        """The run calls this instead of `after` for a test that got no verdict in its batch."""
 
     def holds_up_the_run(self, test: Test) -> bool:
         """Says whether the test runs in the run's own thread."""

@@ -160,7 +160,7 @@ def _remove_those_of(arguments: Sequence[str], here: Path, pyz: str) -> None:
 
 
 def _can_be_read(word: str) -> bool:
-    """Is false for a missing @file, at which argparse would end the process."""
+    """Returns False for a missing @file, at which argparse would end the process."""
     return not word.startswith("@") or (os.path.isfile(word[1:]) and os.access(word[1:], os.R_OK))
 
 

@@ -93,7 +93,7 @@ class Outputs:
                     self._show(number, followed.rest)
 
     def _show_more(self, followed: _Followed) -> None:
-        """Shows the new lines up to the file's present end, or a noisy test would hold up the run."""
+        """Shows new lines only up to the present end, or a noisy test would hold up the run."""
         end = os.fstat(followed.file.fileno()).st_size
         while followed.file.tell() < end and (data := followed.file.read(_BLOCK)):
             data = followed.rest + data

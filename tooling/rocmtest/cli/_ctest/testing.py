@@ -58,7 +58,7 @@ def take_tests(
 
 
 def _testing_folder(tree: Path) -> Path:
-    """Returns the tree's Testing folder, or one in the cache if the tree is read-only or shipped."""
+    """Returns the tree's Testing folder, or one in the cache for a read-only or shipped tree."""
     folders = [each for each in (tree / "Testing/Temporary", tree / "Testing") if each.exists()]
     if (tree / TESTFILE).is_file() and all(os.access(f, os.W_OK) for f in folders or [tree]):
         return tree / "Testing"

@@ -142,7 +142,7 @@ class CTestTree:
         return glance_at(self.root)
 
     def _whole(self, sandbox: Sandbox) -> tuple[list[Entry], int]:
-        """Returns the tests, and how many more CTest would fail for being in another configuration."""
+        """Returns the tests, and how many more belong to another configuration."""
         write_stand_in(sandbox.folder, self.root, self._glance)
         entries = self._parse(self._ask(sandbox, _AS_JSON))
         self.effects = effects_in(sandbox.folder)
@@ -176,7 +176,7 @@ class CTestTree:
             return [], True
 
     def _commands_as_written(self, sandbox: Sandbox) -> dict[int, Sequence[str]]:
-        """Returns each entry's command by its id. ctest's list omits those with a missing program."""
+        """Returns each entry's command by its id, even if ctest could not find its program."""
         declared = (
             self._declared or self._declarations(sandbox.aside("listing", LISTING_SECONDS))[0]
         )
@@ -186,7 +186,7 @@ class CTestTree:
         return {id(e): commands[e.name].pop() for e in self._entries if commands[e.name]}
 
     def _ask(self, sandbox: Sandbox, *arguments: str) -> str:
-        """Runs ctest in a folder of our own, since even listing overwrites the tree's LastTest.log."""
+        """Runs ctest in our own folder, since even listing overwrites the tree's LastTest.log."""
         if not (ctest := find_program("ctest", self._cache, self.settings)):
             raise CTestError(
                 f"the tests in {self.root} are listed by ctest, which is not on PATH; "

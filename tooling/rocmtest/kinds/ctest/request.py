@@ -20,7 +20,7 @@ class Onlooker(Protocol):
     def watching(
         self, place: Place, command: Sequence[str], sandbox: Sandbox
     ) -> AbstractContextManager[None]:
-        """Is entered in the test's own thread, for as long as its program runs."""
+        """The test's own thread enters this for as long as its program runs."""
 
 
 @dataclass

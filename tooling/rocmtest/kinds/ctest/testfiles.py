@@ -58,7 +58,7 @@ def glance_at(tree: Path) -> Glance:
 
 
 def may_have_foreign_tests(tree: Path) -> bool:
-    """Is false if the tree has only rocmtest's own tests, exactly as they were registered."""
+    """Returns False if the tree has only rocmtest's own tests, exactly as they were registered."""
     return any(map(_NOT_PLAINLY_OURS.search, texts_of(tree)))
 
 

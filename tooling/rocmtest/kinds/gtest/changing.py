@@ -1,4 +1,4 @@
-"""Detects a program that lists different cases at each start, as rocFFT's does, and runs it whole."""
+"""Runs a program whole if it lists different cases at each start, as rocFFT's does."""
 
 import hashlib
 import re
@@ -54,7 +54,7 @@ def _digest(log: Log) -> bytes:
 
 
 class Whole(NamedTuple):
-    """The payload of the one test that such a program is."""
+    """The payload of a test that stands for such a program."""
 
     program: Program
     #: The GoogleTest filters that its cases must all pass.

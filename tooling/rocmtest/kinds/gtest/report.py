@@ -97,7 +97,7 @@ class Report:
         self._parser.CharacterDataHandler = self._parser.EndElementHandler = None
 
     def _conclude(self, name: str, found: dict[str, list[list[str]]]) -> None:
-        """Gives a case its verdict from its messages, each of which starts with a file and a line."""
+        """Gives a case its verdict from its messages. Each starts with a file and a line."""
         failures, skips = (
             ["".join(pieces).strip() for pieces in found.get(tag, ())]
             for tag in ("failure", "skipped")
