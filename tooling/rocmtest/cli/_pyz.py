@@ -11,12 +11,14 @@ from typing import Any, NoReturn
 from rocmtest import cli
 from rocmtest.cli._entry_point import EntryPoint, subcommands
 from rocmtest.errors import RocmtestError
+from rocmtest.process.leak_checker import exiting_without_leak_check
 from rocmtest.workspace import sources
 
 _INTERNAL_ERROR, _REFUSED = 3, 4
 _ONLY_LISTING = {"-N", "--show-only", "--show-only=human", "--print-labels"}
 
 
+@exiting_without_leak_check()
 def main() -> None:
     from rocmtest.cli._places import names_users_tests
     from rocmtest.workspace.project import Project
@@ -28,8 +30,9 @@ def main() -> None:
     _start(arguments, has_users_tests=bool(has_users_tests))
 
 
+@exiting_without_leak_check()
 def main_of_suite() -> None:
-    """For the .pyz of a CTest tree or a pytest suite."""
+    """Starts the .pyz of a shipped CTest tree or pytest suite."""
     from rocmtest.cli._places import names_native_tests
     from rocmtest.workspace.shipping.suite import MANIFEST, ShippingError, manifest_of, read_suite
 
@@ -70,7 +73,7 @@ def _arguments() -> list[str]:
 
 
 def _start(arguments: list[str], *, has_users_tests: bool, is_suite: bool = False) -> None:
-    """Our own tests need nothing of the machine's, whose plugins may not suit our pytest."""
+    """Starts the command. Only a user's tests get the machine's packages and pytest plugins."""
     pyz = os.path.realpath(sys.argv[0])
     for_pytest = ["-p", "xdist", "-p", "rerunfailures", "-o", f"rocmtest_pyz={pyz}"]
     if has_users_tests:
@@ -99,7 +102,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _compile_what_was_imported() -> None:
-    """pip compiles what it installs even under PYTHONDONTWRITEBYTECODE; so do we, in the cache."""
+    """Writes bytecode into the cache even under PYTHONDONTWRITEBYTECODE, as pip would."""
     unpacked = str(sources.PACKAGE.parent) + os.sep
     for module in list(sys.modules.values()):
         spec = getattr(module, "__spec__", None)

@@ -12,6 +12,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.errors import SettingError
 from rocmtest.process.conventions import WINDOWS
+from rocmtest.process.leak_checker import without_leak_checker
 
 _PACKAGED = Path("/opt/rocm")
 _SYSTEM = Path("/usr")
@@ -23,9 +24,9 @@ _SDK_SECONDS = 600.0
 @dataclass(frozen=True)
 class RocmChoice:
     root: Path
-    #: Why it was chosen, to follow its folder in a sentence.
+    #: Why it was chosen. The text is shown in brackets after the folder.
     reason: str
-    #: Whether what it lacks may not be taken from elsewhere.
+    #: Whether it must be used alone, with nothing that it lacks taken from another ROCm.
     exclusive: bool = False
     #: Where its programs are, if not in `bin`.
     named_bin: Path | None = None
@@ -39,7 +40,7 @@ class RocmChoice:
 
     @property
     def is_system(self) -> bool:
-        """A distribution's, whose folders hold everything else too and are searched anyway."""
+        """Says whether this is a distribution's ROCm, whose folders are searched anyway."""
         return self.root == _SYSTEM
 
     @property
@@ -49,7 +50,7 @@ class RocmChoice:
 
 
 def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> RocmChoice:
-    """`built_with` is the one that the tree under test was compiled with."""
+    """Chooses the ROCm. `built_with` is the one that the tree under test was compiled with."""
     if named := _folder_in(environ, "THEROCK_BIN_DIR"):
         if not named.is_dir():
             raise SettingError(
@@ -76,7 +77,7 @@ def choose_rocm(environ: Mapping[str, str], built_with: Path | None = None) -> R
 
 
 def runtime_folder(root: Path) -> Path | None:
-    """The one that holds the HIP runtime."""
+    """Returns the folder that holds the HIP runtime."""
     names = ["bin"] if WINDOWS else ["lib", "lib64", f"lib/{platform.machine()}-linux-gnu"]
     return next(filter(has_runtime, (root / name for name in names)), None)
 
@@ -86,7 +87,7 @@ def has_runtime(folder: Path) -> bool:
 
 
 def runtime_in(folder: Path) -> Path | None:
-    """The HIP runtime's library there."""
+    """Returns the HIP runtime's library in this folder, if it has one."""
     try:
         names = fnmatch.filter(os.listdir(folder), _RUNTIME)
     except OSError:
@@ -130,10 +131,11 @@ def linked_from(folder: Path) -> Path:
 
 
 def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
+    env = without_leak_checker(environ)
     try:
-        finished, text = process.capture([sdk, "path", "--root"], timeout=_SDK_SECONDS, env=environ)
+        finished, text = process.capture([sdk, "path", "--root"], timeout=_SDK_SECONDS, env=env)
     except process.CannotStart as error:
-        raise SettingError(f"{error}; mend it, or name a ROCm with ROCM_PATH") from error
+        raise SettingError(f"{error}; fix it, or name a ROCm with ROCM_PATH") from error
     last_line = text.strip().rpartition("\n")[2]
     if finished.ok and os.path.isabs(last_line):
         return Path(last_line)
@@ -142,6 +144,6 @@ def _wheels_root(sdk: Path, environ: Mapping[str, str]) -> Path:
     if core := next(sdk.parents[1].glob(f"{packages}/_rocm_sdk_core"), None):
         return core
     raise SettingError(
-        f"{finished.command_line} {finished.ending}: {last_line}; "
-        "mend it, or name a ROCm with ROCM_PATH"
+        f"{finished.command_line} {finished.ending}: {last_line}; fix it, or name a "
+        "ROCm with ROCM_PATH"
     )

@@ -32,9 +32,10 @@ def join_runs(
     old: Run | None = None,
     environ: Mapping[str, str] = {},
 ) -> int:
-    """Returns the exit status. A shard that cannot be read is a fault; the rest are reported.
+    """Merges the shards and returns the exit status.
 
-    With an `old` run the reports compare with it. `environ` says whether this is on GitHub.
+    A shard that cannot be read is a fault, and the others are still reported. If `old` is given,
+    the reports compare with that run. `environ` shows whether this runs on GitHub.
     """
     files = list(map(_result_file, paths))
     for path in files:
@@ -44,7 +45,8 @@ def join_runs(
         raise SchedulingError(
             f"this would replace {theirs[0]}, which rocmtest did not write; choose another folder"
         )
-    if not (folder / JOURNAL).exists():  # otherwise it is a run's own, and not an earlier merge's
+    # With a journal, the reports are a run's own, and must stay.
+    if not (folder / JOURNAL).exists():
         remove_reports_in(folder, keep_results=bool(old))
     if junit_path:
         remove_junit(junit_path)
@@ -72,12 +74,14 @@ def join_runs(
 
 
 def read_output(path: Path, *, as_baseline: bool = False) -> Run:
-    """The run of an output folder, or of the results.json or the journal in one."""
+    """Reads a run from its output folder, or from the results.json or the journal in one."""
     file = _result_file(path)
     if file.name == RUN_FILE and file.with_name(SUPERSEDED).exists() and not as_baseline:
         file = file.with_name(JOURNAL)
         if not file.exists():
-            raise StoredFileError(f"{path} has only a baseline, since its latest run was refused")
+            raise StoredFileError(
+                f"{path} has only an earlier run's results, since its latest run was refused"
+            )
     if not (path.exists() or file.exists()):
         raise StoredFileError(f"{path} does not exist")
     if not file.exists():
@@ -87,14 +91,23 @@ def read_output(path: Path, *, as_baseline: bool = False) -> Run:
 
 
 def _moved(result: Result, output: Path) -> Result:
-    """A shard's folder may have been copied from another machine, with its failures' logs."""
-    if result.folder and result.details and (here := output / Path(result.folder).name).is_dir():
-        return replace(result, folder=str(here.absolute()))
+    """Points a result at its failures' logs, whose folder may come from another machine."""
+    if result.details:
+        result = replace(result, folder=_folder_in(output, result.folder))
+    if any(each.folder for each in result.attempts):
+        moved = (replace(each, folder=_folder_in(output, each.folder)) for each in result.attempts)
+        result = replace(result, attempts=tuple(moved))
     return result
 
 
+def _folder_in(output: Path, stored: str | None) -> str | None:
+    if stored and (here := output / Path(stored).name).is_dir():
+        return str(here.absolute())
+    return stored
+
+
 def _result_file(path: Path) -> Path:
-    """A run that was killed has left only its journal, and a machine's crash empty files."""
+    """Chooses the journal if results.json is missing or empty, as after a kill or a power cut."""
     file = path / RUN_FILE if path.is_dir() else path
     journal = file.with_name(JOURNAL) if file.name == RUN_FILE else file
     is_written = file.is_file() and file.stat().st_size > 0

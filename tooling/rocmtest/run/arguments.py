@@ -10,18 +10,24 @@ from rocmtest.run.option_table import GROUPS, our_options
 from rocmtest.run.options import Options
 
 _ABOUT = """\
-Runs tests, and writes JUnit, JSON and an HTML page. Name a CTest tree or a test program with the
-options below, or give the paths or ids of pytest tests. With neither, it runs the tests of the
-rocmtest or CMake project that you are in, or else rocmtest's own suites."""
+Runs tests, and writes their results as JUnit, JSON and an HTML page.
+
+Name a CTest build folder with --ctest, a test program with --gtest or --catch2, or pytest tests by
+their paths or ids. If you name none, it runs the tests of the rocmtest or CMake project that you
+are in. Outside a project, it runs rocmtest's own suites."""
 _MORE = """\
-Every option of pytest and of its plugins works too, and --pytest-help lists those.
-Exit status: 0 passed, 1 failed, 2 interrupted, 3 internal error, 4 refused, 5 nothing checked."""
-#: What people who come from ctest type, and what it means here.
+Every option of pytest and of its plugins works too. --pytest-help lists them.
+
+The exit status is 0 if the run passed, 1 if it failed, 2 if it was interrupted, 3 after an
+internal error, 4 if it was refused (as for a wrong option), and 5 if nothing was checked."""
+_SLOTS_FOR_EACH_GPU = 16
+#: These are the flags that users of ctest type, and what they stand for here.
 _SPELLINGS = {
     "-V": ("--verbose", "--show-output"),
     "-VV": ("--verbose", "--show-output"),
     "--extra-verbose": ("--verbose", "--show-output"),
-    "--debug": ("--debug-program", "--capture=no"),  # pytest's own is still there as --debug=FILE
+    # pytest's own --debug still works as --debug=FILE.
+    "--debug": ("--debug-program", "--capture=no"),
 }
 
 
@@ -58,7 +64,7 @@ def help_text() -> str:
 
 
 def parse(words: Sequence[str]) -> Options | None:
-    """Returns None if any word is not in our table. pytest then takes it, or says what is wrong."""
+    """Returns None if an argument is not in our table. pytest then parses or refuses it."""
     try:
         return parse_or_refuse(words)
     except _NotOurs:
@@ -74,7 +80,11 @@ def parse_or_refuse(words: Sequence[str]) -> Options:
 
 
 def in_one_spelling(arguments: Sequence[str]) -> Iterator[str]:
-    """Values are attached to our flags, because pytest looks for its root before it knows them."""
+    """Rewrites `--flag VALUE` as `--flag=VALUE`, and replaces ctest's flags with ours.
+
+    pytest looks for its root folder before it knows our flags, and would take a separate value for
+    the path of a test.
+    """
     with_text = {
         flag
         for flag, option in our_options()
@@ -84,6 +94,12 @@ def in_one_spelling(arguments: Sequence[str]) -> Iterator[str]:
     for word in words:
         value = next(words, None) if word in with_text else None
         yield from _SPELLINGS.get(word, [word]) if value is None else [f"{word}={value}"]
+
+
+def with_default_slots(words: list[str]) -> list[str]:
+    """Makes --each-gpu run in parallel. The user's own -n comes later, and so overrides this."""
+    is_parallel = "--each-gpu" in words and "--debug-program" not in words
+    return [f"-n{_SLOTS_FOR_EACH_GPU}", *words] if is_parallel else words
 
 
 def without_options(arguments: Sequence[str], options: Container[str]) -> list[str]:

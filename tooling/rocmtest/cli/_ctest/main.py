@@ -1,4 +1,4 @@
-"""Decides whether a command line is ours or the real ctest's, and takes it through its steps."""
+"""Runs `rocmtest ctest`, or passes the command to the real ctest if it runs no tests."""
 
 import functools
 import os
@@ -22,28 +22,27 @@ from rocmtest.run.options import words_of
 OPTIONS_VARIABLE = "ROCMTEST_CTEST_OPTIONS"
 #: The run itself must see these variables of a preset. The others are only for its tests.
 _IS_OURS = re.compile(r"^(CTEST_|ROCM|ROCPROFSYS_|AMDGPU_)|^(HIP|CUDA)_PATH$|_VISIBLE_DEVICES$")
-#: A script may preload a sanitizer for its tests, as TheRock's does for hip-tests.
-_LEAK_CHECKER = re.compile(r"lib(clang_rt\.)?[al]san\b")
 HELP = """\
 usage: rocmtest ctest [CTEST'S FLAGS] [OPTIONS OF A RUN] [-- ARGUMENTS FOR THE TESTS]
 
-Takes the place of ctest in a script. It starts the tests that ctest would, and judges them as
-`rocmtest run --ctest` does. Options such as --gpus, --shard and --test-config can be added, also in
-the variable ROCMTEST_CTEST_OPTIONS; `rocmtest run --help` lists them.
+Replaces ctest in a script. It starts the same tests as ctest, and judges them as
+`rocmtest run --ctest` does.
 
-What runs no test of a tree, such as -N, --print-labels, -S or --help-full, goes to the real ctest.
-Exit status: 0 passed, 8 failed or nothing checked, 2 interrupted, 3 internal error, 4 refused."""
+You can add options of `rocmtest run`, such as --gpus, --shard and --test-config, either on the
+command line or in the variable ROCMTEST_CTEST_OPTIONS. `rocmtest run --help` lists them.
+
+A command that does not run a build folder's tests, such as -N, --print-labels, -S or --help-full,
+is passed on to the real ctest.
+
+The exit status is 0 if the run passed, 8 if it failed or checked nothing, 2 if it was interrupted,
+3 after an internal error, and 4 if it was refused (as for a wrong option)."""
 
 
 def main(arguments: Sequence[str], entry_point: EntryPoint) -> int:
     if list(arguments) in (["-h"], ["--help"]):
         print(HELP)
         return 0
-    status = under_watch(entry_point, functools.partial(_carry_out, arguments, entry_point))
-    if entry_point.owns_process and _LEAK_CHECKER.search(os.environ.get("LD_PRELOAD", "")):
-        sys.stdout.flush()
-        os._exit(status)  # At an ordinary exit, it would fail the run for what Python leaks.
-    return status
+    return under_watch(entry_point, functools.partial(_carry_out, arguments, entry_point))
 
 
 def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) -> int:
@@ -57,15 +56,15 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
         tree = Path(os.path.abspath(typed_path(Path.cwd(), flags.last("--test-dir"))))
         real, dashboard = RealCTest(tree), None if flags.for_real_ctest else dashboard_of(typed)
         if dashboard and "memcheck" in dashboard.steps:
-            print("The real ctest takes the step MemCheck, with its own verdicts", file=sys.stderr)
+            print("The real ctest runs the MemCheck step, and its verdicts apply", file=sys.stderr)
         if ("test" not in dashboard.steps) if dashboard else _runs_no_test(flags, tree):
             return real.run(arguments)
         from rocmtest.cli._ctest.door import TESTS_FAILED
         from rocmtest.cli._ctest.testing import take_tests
 
         status = real.run(dashboard.before_the_tests()) if dashboard else 0
-        for_the_run, flags.variables = _divided_variables(flags.variables)
-        with changed_variables(for_the_run):
+        for_the_run = {n: text for n, text in flags.variables.items() if _IS_OURS.search(n)}
+        with changed_variables({**for_the_run, OPTIONS_VARIABLE: None}):
             of_tests = take_tests(flags, typed, tree, bool(dashboard), entry_point, watch)
         if of_tests not in (0, TESTS_FAILED):
             return of_tests
@@ -73,19 +72,12 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
         return status | of_tests | (real.run(words) if words else 0)
 
 
-def _divided_variables(of_preset: dict[str, str]) -> tuple[dict[str, str | None], dict[str, str]]:
-    """The changes to this process's variables, and the variables that are for the tests."""
-    ours: dict[str, str | None] = {n: text for n, text in of_preset.items() if _IS_OURS.search(n)}
-    ours[OPTIONS_VARIABLE] = None
-    if not _LEAK_CHECKER.search(preloaded := os.environ.get("LD_PRELOAD", "")):
-        return ours, of_preset
-    # The tools that find the GPUs would fail for their leaks.
-    others = (each for each in re.split("[: ]", preloaded) if not _LEAK_CHECKER.search(each))
-    return {**ours, "LD_PRELOAD": ":".join(others) or None}, {"LD_PRELOAD": preloaded, **of_preset}
-
-
 def _runs_no_test(flags: Flags, tree: Path) -> bool:
-    """A project that was configured without its tests has no file of them."""
+    """Says whether this is a command for the real ctest.
+
+    That includes --no-tests=ignore in a project that was configured without tests, and so has no
+    test file.
+    """
     has_none = (tree / "CMakeCache.txt").is_file() and not (tree / TESTFILE).exists()
     return bool(flags.for_real_ctest) or (has_none and flags.may_find_no_tests)
 

@@ -19,15 +19,16 @@ class Catch2Kind(FrameworkKind):
             "action": "append",
             "default": [],
             "metavar": "PATH",
-            "help": "run this Catch2 program's cases in place of the suites; may be repeated",
+            "help": "Run each case of this Catch2 program. This option can be repeated.",
         },
         "--catch2-arg": {
             "action": "append",
             "default": [],
             "metavar": "WORD",
-            "help": "an argument for those programs, as in --catch2-arg=--abort; may be repeated",
+            "help": "Pass this argument to the --catch2 programs, as in --catch2-arg=--abort. "
+            "This option can be repeated.",
         },
-        "--catch2-run-hidden": {"action": "store_true", "help": "also run Catch2's hidden cases"},
+        "--catch2-run-hidden": {"action": "store_true", "help": "Also run Catch2's hidden cases."},
     }
     NAMED_BY = "catch2"
     MARKERS = {"catch2": "a case of a Catch2 program"}
@@ -71,7 +72,7 @@ class Catch2Kind(FrameworkKind):
         yield from ((tags, Category(category.name, tags=(tags,))) for tags in category.tags)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """This is for a case that cannot share a process."""
+        """Runs a case that cannot share a process."""
         from rocmtest.kinds.catch2.cases import run_case
 
         program, case = spec.payload
@@ -79,7 +80,10 @@ class Catch2Kind(FrameworkKind):
 
 
 def _has_any(spec: TestSpec, expressions: Sequence[str]) -> bool:
-    """Each is as Catch2 has it: `[a]`, `[a][b]`, `[a]~[b]` or `[a],[b]`."""
+    """Says whether any expression fits.
+
+    They are written `[a]`, `[a][b]`, `[a]~[b]` or `[a],[b]`.
+    """
     tags = {label.lower() for label in spec.labels}
     for part in (part for each in expressions for part in each.lower().split(",")):
         terms = re.findall(r"(~?)\[([^\]]+)\]", part) or [("", part.strip())]

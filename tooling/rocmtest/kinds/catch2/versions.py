@@ -2,6 +2,8 @@
 
 from rocmtest.kinds.signs import has_any
 
+#: Version 3 exits with this status if every case was skipped.
+ALL_SKIPPED = 4
 #: Many tests ask, so the search stops before the device code that makes programs huge.
 _SEARCHED_BYTES = 64 << 20
 _VERSION_3 = (b"Catch2TestRun", b"libCatch2.so.3", b"libCatch2d.so.3")
@@ -12,5 +14,5 @@ def is_version_2(path: str) -> bool:
 
 
 def major_in(path: str) -> int:
-    """It is 0 if the file does not show one."""
+    """Returns Catch2's major version, or 0 if the file does not show one."""
     return 2 if is_version_2(path) else 3 if has_any(path, _VERSION_3, _SEARCHED_BYTES) else 0

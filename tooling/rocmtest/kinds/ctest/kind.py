@@ -1,8 +1,7 @@
-"""The tests of the trees that --ctest names, or else those that others added to our own tree."""
+"""The CTest kind. It runs the trees that --ctest names, or else a project's `add_test` tests."""
 
 import functools
 import os
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,20 +12,18 @@ from rocmtest.files import typed_path
 from rocmtest.kinds.base import Group, Inputs, Kind, shortest_name, stand_in
 from rocmtest.kinds.ctest.categories import patterns_met
 from rocmtest.kinds.ctest.choosing import Chooser
-from rocmtest.kinds.ctest.entry import SCHEDULING, WITHOUT_EFFECT, Entry
+from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestError, CTestTree
 from rocmtest.kinds.ctest.opening import as_built, foreign_tests_of, is_tree, open_tree
+from rocmtest.kinds.ctest.reach import programs_in
+from rocmtest.kinds.ctest.registered import DISABLED, with_properties_of
 from rocmtest.kinds.ctest.request import Place, Request
 from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
 from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
-from rocmtest.process.conventions import program_at
-
-_DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
-#: What CMake and we ourselves set on the tests that we register.
-_ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
+from rocmtest.model.ids import told_apart
 
 
 class CTestKind(Kind):
@@ -35,25 +32,28 @@ class CTestKind(Kind):
             "action": "append",
             "default": [],
             "metavar": "DIR",
-            "help": "run this built or installed CTest tree, not the suites; may be repeated",
+            "help": "Run the tests of this CTest build folder, or of an installed one. This "
+            "option can be repeated.",
         },
-        "--ctest-config": {"metavar": "NAME", "help": "the configuration to test, as ctest -C"},
+        "--ctest-config": {"metavar": "NAME", "help": "Test this configuration, as ctest -C does."},
         "--ctest-timeout": {
             "type": float,
             "metavar": "SECONDS",
-            "help": "for CTest tests that have no TIMEOUT, as ctest --timeout",
+            "help": "Set the timeout of CTest tests that have no TIMEOUT, as ctest --timeout does.",
         },
         "--resource-spec-file": {
             "metavar": "FILE",
-            "help": "the slots that CTest tests' RESOURCE_GROUPS share, as for ctest",
+            "help": "Read the resources for the tests' RESOURCE_GROUPS from this file, as ctest "
+            "does.",
         },
         "--strict-ctest": {
             "action": "store_true",
-            "help": "also fail a CTest test that passes with a bad exit, or whose cases all skip",
+            "help": "Also fail a CTest test that passes despite a bad exit status, or whose "
+            "cases are all skipped.",
         },
         "--ctest-verdicts": {
             "action": "store_true",
-            "help": "give exactly CTest's verdicts, even to a test that checked nothing",
+            "help": "Give exactly CTest's verdicts, even to a test that checked nothing.",
         },
     }
     NAMED_BY = "ctest"
@@ -93,25 +93,19 @@ class CTestKind(Kind):
         return self._chooser.remarks
 
     def programs(self) -> Iterator[str]:
-        """A launcher or a script may come first. Words that name data may be a test's output."""
         listed = [*self._named.values(), self._in_our_tree]
         for tree, entries in (each for each in listed if isinstance(each, tuple)):
-            inside = f"{tree.root.as_posix()}/"
-            for word in {word.rpartition("=")[2] for entry in entries for word in entry.command}:
-                if word.startswith(inside) and program_at(word):
-                    yield as_built(word)
+            yield from map(as_built, programs_in(tree.root, entries))
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
-        """For a test or group of another kind, which CTest may know under the same name."""
+        """Applies CTest's properties to a test or group of another kind that has the same name."""
         if kind == "ctest" or not (entry := self._our_entries.get((kind, found.name))):
             return found
-        if isinstance(found, Group):
-            return Group(found.name, lambda: _all_scheduled_as(entry, found))
-        return _scheduled_as(entry, found)
+        return with_properties_of(entry, found)
 
     @property
     def _entries(self) -> list[Entry]:
-        """The tests of this kind, in all trees."""
+        """Returns the tests of this kind in all trees."""
         listed = (
             each for each in (*self._named.values(), self._in_our_tree) if isinstance(each, tuple)
         )
@@ -173,15 +167,14 @@ class CTestKind(Kind):
         # ctest lists all that a cleanup waits for under its DEPENDS.
         users = (entry for entry in entries if "FIXTURES_CLEANUP" not in entry.properties)
         awaited = {name for entry in users for name in entry.words("DEPENDS")}
-        uses: Counter[str] = Counter()
+        # Several folders may each have a test of the same name.
+        names = told_apart([name_for_id(entry.name) for entry in entries])
         options = self.inputs.options
         limit = tree.default_timeout if options.ctest_timeout is None else options.ctest_timeout
         for index, entry in enumerate(entries):
-            uses[entry.name] += 1  # folders may each have a test of the same name
-            name = name_for_id(entry.name)
             has_followers = entry.name in awaited or "FIXTURES_SETUP" in entry.properties
             spec = TestSpec(
-                f"{name} ({uses[entry.name]})" if uses[entry.name] > 1 else name,
+                names[index],
                 "ctest",
                 Launch(tree, entry, has_followers),
                 needs=self._resources.needs(entry),
@@ -190,7 +183,7 @@ class CTestKind(Kind):
                 timeout=max(entry.properties.get("TIMEOUT", limit), 0) or None,
                 origin=entry.declared_at and f"declared at {entry.declared_at}",
                 relations=entry.relations,
-                verdict=_DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
+                verdict=DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
                 unsupported=self._resources.unsupported(entry) + tree.effects.unsupported,
             )
@@ -205,7 +198,7 @@ class CTestKind(Kind):
         return Chooser(self.inputs, {label for entry in entries for label in entry.words("LABELS")})
 
     def _other_gpu(self, entry: Entry) -> Verdict | None:
-        """ROCm's libraries register a test once for each architecture that they were built for."""
+        """Skips a test for another GPU. ROCm's libraries register one for each architecture."""
         present = {gpu.arch for gpu in self.inputs.machine.gpus if gpu.arch}
         absent = [
             name for name in entry.gpu_types if name.startswith("gfx") and name not in present
@@ -216,30 +209,13 @@ class CTestKind(Kind):
 
 
 def _as_requested(spec: TestSpec, index: int, request: Request | None) -> TestSpec:
-    """ctest has chosen the fixtures' tests too, so no other may be brought along as one."""
+    """Applies ctest's selection.
+
+    That includes the fixtures, so no other test may be added as one.
+    """
     if not request:
         return spec
     if index not in request.selected:
         return replace(spec, left_out=True, relations=None)
     request.places[spec.name] = place = Place(request.selected[index], spec.payload.entry)
     return replace(spec, payload=spec.payload._replace(place=place))
-
-
-def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
-    applied = SCHEDULING | WITHOUT_EFFECT | _ON_OUR_OWN
-    return replace(
-        spec,
-        needs=entry.needs(spec.needs.gpus),
-        labels=(*spec.labels, *entry.words("LABELS")),
-        relations=entry.relations,
-        verdict=_DISABLED if entry.properties.get("DISABLED") else spec.verdict,
-        unsupported=tuple(
-            f"{name} on a test that rocmtest registered"
-            for name in entry.properties
-            if name not in applied and name[:1] != "_"
-        ),
-    )
-
-
-def _all_scheduled_as(entry: Entry, group: Group) -> list[TestSpec]:
-    return [_scheduled_as(entry, each) for each in group.tests() if isinstance(each, TestSpec)]

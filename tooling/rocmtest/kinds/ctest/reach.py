@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from rocmtest.kinds.ctest.entry import Entry
@@ -16,14 +17,14 @@ _COMMENT = re.compile(r"(?m)^\s*#.*")
 _BUILDS = re.compile(r"(?<![\w.-])(--build|--build-and-test|g?make|ninja)(?![\w./-])")
 _SCRIPT = re.compile(r"\.(sh|bash|cmake|py|cmd|bat)$")
 _LIBRARY = re.compile(r"\.so[.\d]*$")
-#: These look for a bare name in the working folder.
+#: These launchers look for a bare name in the working folder.
 _MPI = re.compile(r"mpiexec|mpirun|srun")
 _LARGEST_SCRIPT = 1 << 18
 
 
 class Reach(NamedTuple):
     programs: tuple[str, ...]
-    #: Whether it also starts a build tool, which may bring those up to date.
+    #: Whether the test also starts a build tool, which may bring those programs up to date.
     builds: bool
 
 
@@ -35,7 +36,7 @@ def reach_of(entry: Entry, command: Sequence[str]) -> Reach:
         if setting.startswith("PATH="):
             searched += filter(os.path.isabs, _pieces(setting))
     found: dict[str, None] = {}
-    for text in texts:  # scripts join the list as they are found
+    for text in texts:  # Scripts join the list as they are found.
         if not (searched or is_path(text) or "cd " in text):
             continue
         pieces = _pieces(text)
@@ -51,13 +52,24 @@ def reach_of(entry: Entry, command: Sequence[str]) -> Reach:
     return Reach(programs, bool(_BUILDS.search("\n".join(texts))))
 
 
+def programs_in(root: Path, entries: Sequence[Entry]) -> Iterator[str]:
+    """Yields the tree's own programs that the tests' commands name. They identify its build.
+
+    Every word is looked at, since a launcher or a script may come first. Data files do not count,
+    since a test may write them.
+    """
+    inside = f"{root.as_posix()}/"
+    words = {word.rpartition("=")[2] for entry in entries for word in entry.command}
+    return (word for word in words if word.startswith(inside) and program_at(word))
+
+
 @functools.lru_cache(maxsize=4096)
 def _pieces(text: str) -> tuple[str, ...]:
     return tuple(_split(text))
 
 
 def _split(text: str) -> Iterator[str]:
-    """What is quoted may be one path, or a whole command."""
+    """Splits a text into words. A quoted part may be one path or a command, so both are yielded."""
     for double, single, plain in _PIECE.findall(text):
         if plain:
             yield plain if WINDOWS else re.sub(r"\\(.)", r"\1", plain)
@@ -68,7 +80,7 @@ def _split(text: str) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=4096)
 def _script_at(path: str, modified: int) -> str:
-    """Empty unless it is a script of the project's own."""
+    """Returns the text of one of the project's own scripts, or else an empty string."""
     if path.startswith(("/usr/", "/bin/")) and not path.startswith("/usr/src/"):
         return ""
     try:

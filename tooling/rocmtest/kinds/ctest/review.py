@@ -1,8 +1,9 @@
-"""Our own verdict, where CTest passes or skips a test that checked nothing or went wrong."""
+"""Overrules CTest's verdict if it passes or skips a test that checked nothing or went wrong."""
 
 import re
 
 from rocmtest.kinds import hip_skip
+from rocmtest.kinds.catch2.versions import ALL_SKIPPED, is_version_2
 from rocmtest.kinds.ctest import evidence
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.expressions import (
@@ -14,15 +15,13 @@ from rocmtest.kinds.ctest.expressions import (
     line_of,
     unmatchable,
 )
-from rocmtest.kinds.ctest.frameworks import is_catch2_2, is_doctest, is_googletest
+from rocmtest.kinds.ctest.frameworks import is_doctest, is_googletest
 from rocmtest.kinds.ctest.tally import Tally, tally_of
 from rocmtest.model import Outcome, Verdict, naming
 from rocmtest.process import Finished
 
 NO_CASE_RAN = Verdict(Outcome.FAILED, "GoogleTest ran no case")
-#: The status of a Catch2 program whose cases all skipped.
-_CATCH2_ALL_SKIPPED = 4
-_USUAL_SKIP_CODES = (0, _CATCH2_ALL_SKIPPED, 77, 127)
+_USUAL_SKIP_CODES = (0, ALL_SKIPPED, 77, 127)
 #: With these, Catch2 prints no totals on its console.
 _CATCH2_ELSEWHERE = re.compile(r"-[a-z]*[?hltro]|--(list|help|reporter|out|libidentify|version)")
 _OTHER_REPORTER = r"<\?xml|##teamcity|:test-result:|(?m:^1\.\.\d+)"
@@ -30,7 +29,7 @@ _DOCTEST_FILTER = re.compile(r"--?(dt-)?(t[cs]|s[fc]|test-|source-|subcase|f=|l=
 
 
 def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
-    """None where CTest's verdict stands."""
+    """Returns our own verdict, or None if CTest's stands."""
     if finished.timed_out or finished.signal:
         return None
     asking = [*entry.words(PASS), *(entry.words(FAIL) if _will_fail(entry) else ())]
@@ -45,10 +44,16 @@ def review(entry: Entry, finished: Finished, ctests: Verdict) -> Verdict | None:
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
     report = "" if is_silent else evidence.sanitizer_report(finished.log)
     if report and not evidence.is_asked_for(evidence.SANITIZER, asking, finished.log):
-        return _failed(f"a sanitizer reported what no expression asks for: {report}")
+        return _failed(
+            f"a sanitizer reported an error that none of the test's expressions expects: {report}"
+        )
     if skipped:
         failure = _failure_before_skip(entry, finished, tally)
-        return _failed(f"{failure}, so it is no skip although {ctests.reason}") if failure else None
+        return (
+            _failed(f"{failure}, so it does not count as skipped, although {ctests.reason}")
+            if failure
+            else None
+        )
     if not _will_fail(entry) and (faults := unmatchable(entry.words(FAIL))):
         return _failed(f"nothing can match its {FAIL}: {faults[0]}")
     return _of_its_cases(entry, finished, tally, asking)
@@ -60,7 +65,7 @@ def _of_a_failure(entry: Entry, finished: Finished) -> Verdict | None:
     ):
         return Verdict(Outcome.ERROR, f"it could not run: {cause}")
     has_expressions = entry.words(PASS) or entry.words(FAIL)
-    if finished.returncode == _CATCH2_ALL_SKIPPED and not has_expressions:
+    if finished.returncode == ALL_SKIPPED and not has_expressions:
         tally = tally_of(finished.log)
         is_clean = not (tally.failures or evidence.sanitizer_report(finished.log))
         if tally.framework == "Catch2" and 0 < tally.cases == tally.skipped and is_clean:
@@ -121,12 +126,14 @@ def _reported(tally: Tally) -> str:
 
 
 def _silent_framework(finished: Finished) -> str:
-    """One that prints nothing before its totals, if this run should have printed those."""
+    """Names a framework that prints nothing before its totals, if it should have printed those."""
     words, env = finished.command, finished.env or {}
     is_brief = env.get("GTEST_BRIEF") == "1" or {"--gtest_brief", "--gtest_brief=1"} & {*words}
     if is_brief and is_googletest(finished.program):
         return "" if {"--gtest_list_tests", "--help"}.intersection(words) else "GoogleTest"
-    if not is_catch2_2(finished.program) or any(map(_CATCH2_ELSEWHERE.match, _arguments(finished))):
+    # Catch2 3 announces itself when it starts, so only version 2 can be silent.
+    is_catch2 = is_version_2(finished.program)
+    if not is_catch2 or any(map(_CATCH2_ELSEWHERE.match, _arguments(finished))):
         return ""
     return "" if "XML_OUTPUT_FILE" in env or finished.log.search(_OTHER_REPORTER) else "Catch2"
 
@@ -137,13 +144,13 @@ def _is_shard(finished: Finished) -> bool:
 
 
 def _has_no_filter(finished: Finished) -> bool:
-    """doctest counts the cases that skip and those that a filter leaves out together."""
+    """Says whether doctest ran unfiltered. It counts skipped and filtered cases together."""
     is_script = not is_doctest(finished.program)
     return not (is_script or any(map(_DOCTEST_FILTER.match, _arguments(finished))))
 
 
 def _arguments(finished: Finished) -> tuple[str, ...]:
-    """The program's own, without those of a wrapper."""
+    """Returns the program's own arguments, without those of a wrapper."""
     return finished.command[finished.command.index(finished.program) + 1 :]
 
 

@@ -1,9 +1,9 @@
-"""Makes a shipment of a built CTest tree. `shipped.py` is its other end."""
+"""Makes a shipment of a built CTest tree. `shipped.py` opens it on the test machine."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,10 @@ from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox, scratch_sandbox
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.listing import LISTING_SECONDS, CTestTree
-from rocmtest.kinds.ctest.reach import reach_of
+from rocmtest.kinds.ctest.reach import programs_in, reach_of
 from rocmtest.kinds.ctest.shipped import AMBIENT, library_folders_of
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
-from rocmtest.process.conventions import program_at
+from rocmtest.model import naming
 from rocmtest.workspace.build_identity import build_of
 from rocmtest.workspace.cmake import build_folder_around, cache_of, find_program
 from rocmtest.workspace.origin import origin_of_sources
@@ -30,12 +30,11 @@ from rocmtest.workspace.shipping.suite import ShippingError
 from rocmtest.workspace.tree import names_in
 
 _BUILDS = "it starts the build tool, which needs the build folder that was not shipped"
-_MOST_NAMED = 5
 
 
 class _Listed(CTestTree):
     def with_commands(self, sandbox: Sandbox) -> tuple[list[Entry], dict[int, Sequence[str]]]:
-        """By its id, also the command of each test whose program is not there yet."""
+        """Returns the tests, and their commands as written if any program is not built yet."""
         entries = self.entries(sandbox)
         is_whole = all(entry.command for entry in entries)
         return entries, {} if is_whole else self._commands_as_written(sandbox)
@@ -48,7 +47,11 @@ class _Listed(CTestTree):
 def ship_ctest(
     tests: Path, request: Request, settings: Settings, config: str | None = None
 ) -> Shipment:
-    """In a tree of ours it takes the tests from add_test, and a stale program fails its tests."""
+    """Ships a tree.
+
+    From a rocmtest project it takes the tests of `add_test`. There a stale program fails its tests,
+    instead of stopping the shipment.
+    """
     build = _build_folder_of(tests)
     cache = cache_of(build)
     source = cache.get("CMAKE_HOME_DIRECTORY", str(build))
@@ -86,13 +89,14 @@ def ship_ctest(
         "tests": [_described(e, written.get(id(e), ()), faults.get(id(e), "")) for e in entries],
     }
     origin = origin_of_sources(Path(source), settings.environ)
-    identity = origin.build or build_of(_programs_in(tests, entries), settings.environ)
+    identity = origin.build or build_of(programs_in(tests, entries), settings.environ)
     identity = identity or build_of(contents.named & contents.binaries.keys(), settings.environ)
     suite = replace(shipment.suite, commit=origin.commit, branch=origin.branch, build=identity)
     unbuilt = [e.name for e in theirs if not (e.command or e.properties.get("DISABLED"))]
+    building = [e.name for e in theirs if id(e) in faults]
     remarks = [
-        *_about(unbuilt, "their programs are not built"),
-        *_about([e.name for e in theirs if id(e) in faults], "they start the build tool"),
+        *naming("these tests may not run, since their programs are not built", unbuilt),
+        *naming("these tests may not run, since they start the build tool", building),
         *(f"its tests will fail: {cause}" for cause in stale.values()),
     ]
     return Shipment(
@@ -163,7 +167,10 @@ def _cmake_for(contents: Contents, cache: Mapping[str, str], settings: Settings)
 
 
 def _needs_the_build(entry: Entry, build: Path) -> bool:
-    """Any test that failed for lack of the build would otherwise meet its WILL_FAIL."""
+    """Says whether a test needs the build folder.
+
+    Such a test must be marked, or its failure without that folder would satisfy a WILL_FAIL.
+    """
     command = list(entry.command)
     if not (command and reach_of(entry, command).builds):
         return False
@@ -178,7 +185,7 @@ def _needs_the_build(entry: Entry, build: Path) -> bool:
 
 
 def _with_ambient(variables: Mapping[str, str], environ: Mapping[str, str]) -> dict[str, str]:
-    """A script that extends a search path must extend the test machine's, and not this one's."""
+    """Marks this machine's part of each search path, so that the test machine's replaces it."""
     lists = defaultdict(str, {name: value for name, value in environ.items() if "/" in value})
     return {
         name: value.replace(lists[name], AMBIENT) if lists[name] else value
@@ -187,20 +194,11 @@ def _with_ambient(variables: Mapping[str, str], environ: Mapping[str, str]) -> d
 
 
 def _described(entry: Entry, written: Sequence[str], fault: str) -> dict[str, Any]:
-    """What is empty is left out, since a tree may have very many tests."""
+    """Describes a test for the manifest.
+
+    Empty fields are left out, since there may be many tests.
+    """
     fields = {"name": entry.name, "command": entry.command, "properties": entry.properties}
     extras = {"declared_at": entry.declared_at, "fault": fault}
     unfound = {"written": written} if not entry.command else {}
     return {**fields, **unfound, **{key: value for key, value in extras.items() if value}}
-
-
-def _programs_in(tests: Path, entries: Sequence[Entry]) -> Iterator[str]:
-    """These are the ones that tell a run of the original tree which build it is of."""
-    words = {word.rpartition("=")[2] for entry in entries for word in entry.command}
-    return (word for word in words if word.startswith(f"{tests}/") and program_at(word))
-
-
-def _about(names: Sequence[str], cause: str) -> list[str]:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    listed = ", ".join(names[:_MOST_NAMED])
-    return [f"these tests may not run, since {cause}: {listed}{more}"] if names else []

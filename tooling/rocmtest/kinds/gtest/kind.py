@@ -15,7 +15,7 @@ from rocmtest.kinds.programs import LISTING_SECONDS, TIMEOUT_SECONDS, Program
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 _DISABLED = Verdict(Outcome.SKIPPED, "DISABLED_ in GoogleTest; see --gtest-run-disabled")
-#: Our flags for those of GoogleTest's that we set ourselves.
+#: We set these flags of GoogleTest ourselves. Each is mapped to our option for the same purpose.
 _INSTEAD = {"repeat": "--repeat", "output": "--junit-xml", "flagfile": "--gtest-filter"}
 _INSTEAD |= {"total_shards": "--shard", "shard_index": "--shard"}
 _OVERRIDDEN = re.compile(rf"--gtest_({'|'.join(_INSTEAD)})")
@@ -34,31 +34,33 @@ class GTestKind(FrameworkKind):
             "action": "append",
             "default": [],
             "metavar": "PATH",
-            "help": "run this GoogleTest program's cases in place of the suites; may be repeated",
+            "help": "Run each case of this GoogleTest program. This option can be repeated.",
         },
         "--gtest-arg": {
             "action": "append",
             "default": [],
             "metavar": "WORD",
-            "help": "an argument for those programs, as in --gtest-arg=--size=4; may be repeated",
+            "help": "Pass this argument to the --gtest programs, as in --gtest-arg=--size=4. "
+            "This option can be repeated.",
         },
         "--gtest-filter": {
             "metavar": "PATTERN",
-            "help": "run only the GoogleTest cases that this selects, as --gtest_filter does",
+            "help": "Run only the GoogleTest cases that match this --gtest_filter pattern.",
         },
         "--batch": {
             "type": _batch_size,
             "metavar": "N|auto",
-            "help": "run so many GoogleTest or Catch2 cases in one process (default: 1)",
+            "help": "Run N GoogleTest or Catch2 cases in one process (default: 1). `auto` "
+            "chooses N from the tests' durations and -n.",
         },
         "--gtest-batch": {
             "type": _batch_size,
             "metavar": "N|auto",
-            "help": "the same for GoogleTest alone",
+            "help": "Do what --batch does, but only for GoogleTest.",
         },
         "--gtest-run-disabled": {
             "action": "store_true",
-            "help": "also run GoogleTest's DISABLED_ cases",
+            "help": "Also run GoogleTest's DISABLED_ cases.",
         },
     }
     NAMED_BY = "gtest"
@@ -75,9 +77,9 @@ class GTestKind(FrameworkKind):
         if self.inputs.settings.environ.get("GTEST_FILTER"):
             self._remarks["GTEST_FILTER is not obeyed; select cases with --gtest-filter"] = None
         for found in filter(None, map(_OVERRIDDEN.match, program.args)):
-            self._remarks[f"{found[0]} does not choose how cases run; see {_INSTEAD[found[1]]}"] = (
-                None
-            )
+            self._remarks[
+                f"{found[0]} is overridden by rocmtest; use {_INSTEAD[found[1]]} instead"
+            ] = None
         like = TestSpec("", "gtest", markers=self.markers_of(program), timeout=TIMEOUT_SECONDS)
         try:
             return specs_of(program, self.inputs, like)
@@ -106,7 +108,7 @@ class GTestKind(FrameworkKind):
         return ((p, Category(category.name, patterns=(p,))) for p in positive.split(":") if p)
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
-        """This is for a program that runs whole."""
+        """Runs a program whole."""
         from rocmtest.kinds.gtest.changing import run_whole
 
         return run_whole(spec.payload, sandbox)
@@ -118,9 +120,10 @@ class GTestKind(FrameworkKind):
 def specs_of(
     program: Program, inputs: Inputs, like: TestSpec, *, own_filter: bool = False
 ) -> list[TestSpec]:
-    """`like` has what they have in common.
+    """Returns a spec for each case of the program. `like` has the fields that they share.
 
-    With `own_filter`, the cases that its arguments leave out are not even deselected tests.
+    With `own_filter`, the cases that the program's arguments leave out do not even count as
+    deselected.
     """
     from rocmtest.kinds.gtest.changing import steady_cases
     from rocmtest.kinds.gtest.together import GTestProgram

@@ -30,7 +30,10 @@ class _Launch(NamedTuple):
 
 class HitKind(Kind):
     OPTIONS = {
-        "--performance": {"action": "store_true", "help": "also run HIT's performance roots"}
+        "--performance": {
+            "action": "store_true",
+            "help": "Also run the performance tests of a HIT (HIP Integrated Tester) tree.",
+        }
     }
     MARKERS = {
         "hit": "declared by a HIT directive in a source file",
@@ -82,6 +85,6 @@ class HitKind(Kind):
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         own: _Launch = spec.payload
         if cause := own.edits.to_any(own.steps):
-            # An error, which no xfail takes for the failure that it expects.
+            # This is an error, so that no xfail takes it for the failure that it expects.
             return Verdict(Outcome.ERROR, outdated_words(own.program, cause))
         return judge(launch(sandbox, own.program, own.args, own.data, own.hip_path))
