@@ -207,7 +207,6 @@ def test_a_process_that_a_library_watches_ends_with_its_worker(suite):
 
 def test_a_warning_does_not_bring_its_module_into_the_main_process(suite):
     files = {"library.py": "import runtime\nclass Slow(UserWarning): pass\n"}
-    files["pytest.ini"] = "[pytest]\nfilterwarnings = always::library.Slow\npythonpath = .\n"
     source = "import library, warnings\ndef test_it(): warnings.warn(library.Slow('a copy'))\n"
     ran = suite(source + "def test_next(): use()", *POOL, files=files)
     assert "Slow: a copy" in ran.said and not ran.used[0]["others"]
