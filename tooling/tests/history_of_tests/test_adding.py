@@ -68,6 +68,27 @@ def test_shards_and_their_merge_are_one_run(order, tmp_path, history, results):
     assert sizes(results) == [3]
 
 
+@pytest.mark.parametrize(
+    ("order", "word", "expected"),
+    [
+        ("12m", "passed", ["failed", "passed on a rerun"]),
+        ("1m", "failed", ["failed", "failed"]),
+        ("12rm", "passed", ["failed", "passed"]),
+        ("12rm", "failed", ["failed", "failed"]),
+        ("m12r", "passed", ["passed on a rerun"]),
+    ],
+)
+def test_a_merge_with_a_rerun_counts_no_shard_twice(order, word, expected, tmp_path, history):
+    selected = tuple(f"test_ctest.py::{name}" for name in "abc")
+    first = run_of(0, {"a": "passed", "b": "failed"}, shard=(1, 2), selected=selected)
+    second = run_of(0, {"c": "passed"}, shard=(2, 2), selected=selected)
+    again = run_of(0.01, {"b": word}, origin=first.origin, rerun_of=(first.started,))
+    runs = {"1": first, "2": second, "r": again, "m": merge([first, second, again])}
+    history("add", *(saved(tmp_path / name, runs[name]) for name in order))
+    assert outcomes(tmp_path / "results") == {"a": ["passed"], "b": expected, "c": ["passed"]}
+    assert max(sizes(tmp_path / "results")) == 3
+
+
 def test_two_runs_of_one_commit_both_count(tmp_path, history, results):
     for number, word in enumerate(["failed", "passed"]):
         ran = run_of(number / 100, {"a": word}, origin=Origin("same"))

@@ -63,7 +63,8 @@ def nights_of(run: Run) -> list[Night]:
     nights: list[Night] = []
     selected = set(run.selected)
     is_part = bool(run.shard) or len(parts) > 1
-    for results in parts.values():
+    # A rerun may become a stored run of its own, which the shards after it would join.
+    for _, results in sorted(parts.items(), key=lambda part: "rerun" in part[0]):
         cells: dict[str, Cell] = {}
         for result in results:
             put(cells, name_of(result.id), cell_of(result))
@@ -76,9 +77,13 @@ def nights_of(run: Run) -> list[Night]:
 
 
 def _key(run: Run, results: Sequence[Result], selected: Collection[str]) -> str:
-    """Identifies a shard by when and where its last test began, which a merge does not change."""
+    """Identifies a shard by when and where its last good test began, which no merge changes.
+
+    A merge moves failures to the part of their rerun, and puts that rerun's attempts last.
+    """
     own = [r for r in results if r.attempts and (r.id in selected or not selected)]
-    starts = [(r.attempts[0].start, r.id, r.attempts[0].host) for r in own]
+    own = [r for r in own if not r.outcome.is_bad] or own
+    starts = [(r.attempts[-1].start, r.id, r.attempts[-1].host) for r in own]
     return digest(run.origin.commit, max(starts) if starts else (run.started, results[0].id))
 
 
