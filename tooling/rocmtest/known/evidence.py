@@ -25,6 +25,8 @@ from rocmtest.model.scope import UNEXPECTED_PASS, Scope
 
 #: A folder with one of these files has tests of that kind.
 _SIGNS_OF_KINDS = {"CTestTestfile.cmake": "ctest", "config.yml": "benchmark"}
+#: The start of a pattern that names its tests' file.
+_WITH_FILE = re.compile(r"[^:]*\.py(::|$)")
 _PYTHON_TESTS = re.compile(r"test_.*\.py|.*_test\.py")
 
 
@@ -49,6 +51,8 @@ class Evidence:
                         own[case.id] = case
         self.passed = {result.id for result in run.results if result.outcome is Outcome.PASSED}
         self.tests = {unescaped(split_pinned(test)[0]) for test in tests}
+        #: The tests that may run a program of several cases, without naming them all.
+        self.programs = [unescaped(split_pinned(t)[0]) for t in tests if _may_hold_cases(t)]
         #: The files, classes and programs that hold those tests.
         self.groups = {group for test in self.tests for group in _groups(test)}
         #: The groups whose tests could not be listed.
@@ -112,6 +116,21 @@ def lists_all(runs: Sequence[Evidence], name: Name, folder: Folder) -> bool:
         wanted = [p for p in wanted if not anchor_of(p)] if not all(map(anchor_of, fitted)) else []
     listed = {group for run in whole for group in run.groups if "::" not in group}
     return bool(listed) and all(_is_among(path, listed) for path in wanted)
+
+
+def may_fit_unnamed_case(runs: Sequence[Evidence], name: Name) -> bool:
+    """Catch2 and doctest do not print the cases that pass, and no run keeps those that skip."""
+    if name.key == "ids":  # An id spells out its program, which `lists_all` looks for.
+        return False
+    start, wildcard, _ = unescaped(name.text).partition("*")
+    starts = (f"{program}::" for run in runs for program in run.programs)
+    if not _WITH_FILE.match(start):
+        return any(starts)
+    return bool(wildcard) and any(start in each for each in starts)
+
+
+def _may_hold_cases(test: str) -> bool:
+    return path_in(test) in (ANCHORS["ctest"], ANCHORS["gtest"]) and test.count("::") == 1
 
 
 def _lists_around(run: Evidence, test: str, folder: Folder) -> bool:

@@ -10,7 +10,14 @@ from rocmtest.config.conditions import Conditions, arch_fits
 from rocmtest.config.patterns import Matcher, Name, names_in
 from rocmtest.config.rules import Rule
 from rocmtest.known.config_file import ConfigFile
-from rocmtest.known.evidence import Evidence, Folder, has_failed, lists_all, passes_in
+from rocmtest.known.evidence import (
+    Evidence,
+    Folder,
+    has_failed,
+    lists_all,
+    may_fit_unnamed_case,
+    passes_in,
+)
 from rocmtest.known.runs import holds
 from rocmtest.model import Run
 from rocmtest.model.scope import Scope
@@ -123,6 +130,9 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
         is_unnamed = any(name.text.rpartition("::")[0] in run.passed for run in runs)
         why = "its program passed and did not name it; remove it by hand if it is mended"
         return Finding(False, why if is_unnamed else "")
+    if not passes and may_fit_unnamed_case(runs, name):
+        why = "it matches no test, but may match a case that a whole program did not name"
+        return Finding(False, f"{why}; remove it by hand if it is gone")
     if not passes:
         return Finding(True, "it no longer exists")
     test, least = passes.most_common()[-1]

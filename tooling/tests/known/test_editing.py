@@ -82,8 +82,10 @@ ON_BOTH_SYSTEMS = f'{ID}\nos = ["linux", "windows"]'
         ('match = "a*"', [{"a1": "xpasses", "a2": "skips"}], False),
         ('match = "a*"', [{"a1": "xpasses", "whole": False}], False),
         ('match = "test_ctest.py::a$"', [{"a": "xpasses", "whole": False}], True),
-        ('match = "gone"', [{"b": "passes"}], True),
-        ('match = "gone"', [{"b": "passes", "whole": False}], False),
+        ('match = "gone"', [{"b": "passes"}], False),
+        ('match = "gone"', [{"b::Suite.Case": "passes"}], True),
+        ('match = "gone"', [{"b::Suite.Case": "passes", "whole": False}], False),
+        ('match = "test_ctest.py::gone"', [{"b": "passes"}], True),
     ],
 )
 def test_an_entry_goes_only_where_the_runs_can_tell(known, entry, runs, is_removed):
@@ -95,7 +97,7 @@ def test_an_entry_goes_only_where_the_runs_can_tell(known, entry, runs, is_remov
 def test_a_pattern_may_be_for_a_python_test_that_the_run_did_not_look_at(known):
     write(text := '[[tests]]\nxfail = "r"\nmatch = "test_sum"\n')
     Path("test_other.py").touch()
-    known("prune", stored(b="passes"))
+    known("prune", stored(**{"b::Suite.Case": "passes"}))
     assert CONFIG.read_text() == text
 
 
@@ -135,7 +137,7 @@ KEPT_BY_HAND = """\
     A = "1"
 
     [[tests]]
-    match = "::f$"
+    match = "test_ctest.py::f$"
     arch = ["gfx90a", "gfx942"]  # both
     skip = "hangs"
 

@@ -61,6 +61,23 @@ def test_a_pattern_that_fits_only_a_case_is_not_gone(tmp_path, known, night, exc
     assert (tmp_path / "rocmtest.toml").read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("pattern", "stays"),
+    [
+        ("S.A$", True),
+        ("lib::S.*A", True),
+        ("test_ctest.py::l*S.A", True),
+        ("test_ctest.py::other*", False),
+        ("test_ctest.py::li$", False),
+    ],
+)
+def test_a_pattern_stays_if_it_may_fit_an_unnamed_case(tmp_path, known, night, pattern, stays):
+    (tmp_path / "rocmtest.toml").write_text(f'[[tests]]\nmatch = "{pattern}"\nxfail = "why"\n')
+    night("S.A=skip S.B=pass", expect=0)
+    assert f"{pattern} (entry 1)" in known("prune", "out")
+    assert (pattern in (tmp_path / "rocmtest.toml").read_text()) == stays
+
+
 def test_prune_names_a_case_that_its_passing_program_did_not(tmp_path, known, night):
     text = '[[tests]]\nids = ["test_ctest.py::lib::S.A"]\nxfail = "why"\n'
     (tmp_path / "rocmtest.toml").write_text(text)
