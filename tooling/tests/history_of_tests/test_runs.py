@@ -161,3 +161,17 @@ def test_a_server_that_is_down_stops_only_a_shard_that_needs_it(six, tmp_path, r
     assert len(shard(six, 1)) == 3
     assert "kept for next time" in ours(six, "--record", expect=0).stdout
     assert len(answer(results, "show", name="a")["tests"]) == 1
+
+
+def test_an_unexpected_pass_is_a_pass(tmp_path, results, history):
+    tree_of(tmp_path / "tree", test("a", "true"))
+    write_files(tmp_path, {"rocmtest.toml": '[[tests]]\nmatch = "a$"\nxfail = "old; known"\n'})
+    words = ("ctest", "--test-dir=tree", "--output-dir=out", "--record")
+    files = (f"--output-junit={tmp_path}/ctest.xml", f"--junit-xml={tmp_path}/own.xml")
+    rocmtest(*words, *files, expect=8)
+    assert "never passed" not in rocmtest(*words, "--reruns=1", expect=8).stdout
+    for name in ("ctest", "own"):
+        history("add", f"{name}.xml", ROCMTEST_RESULTS_DIR=str(tmp_path / name))
+    for folder, count in ((results, 2), (tmp_path / "ctest", 1), (tmp_path / "own", 1)):
+        (shown,) = answer(folder, "show", name="a")["tests"]
+        assert [each["outcome"] for each in shown["results"]] == ["passed"] * count

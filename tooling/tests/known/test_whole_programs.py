@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from ctest.trees import direct, tree_of
+from rocmtest.history.nights import night as states
+from rocmtest.history.nights.from_run import cell_of
+from rocmtest.reports.run_file import read_run
 from support import rocmtest
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the tree is written for Linux")
@@ -91,3 +94,19 @@ def test_batching_a_failing_program_neither_fixes_nor_breaks_it(tmp_path, night)
     night("S.A=fail S.B=pass", "--batch=auto", "--output-dir=batched", expect=8)
     compared = rocmtest("report", "compare", "out", "batched", cwd=tmp_path, expect=0)
     assert "Fixed" not in compared.stdout
+
+
+@pytest.mark.parametrize(
+    ("cases", "state"),
+    [
+        ("S.A=pass S.B=pass", states.PASSED),
+        ("S.A=pass S.B=fail", states.XFAILED),
+        ("S.A=pass S.C=fail", states.FAILED),
+        ("S.A=pass S.C=crash", states.FAILED),
+    ],
+)
+def test_the_history_takes_a_mended_case_for_no_failure(tmp_path, night, cases, state):
+    (tmp_path / "rocmtest.toml").write_text('[[tests]]\nmatch = ["S.A", "S.B"]\nxfail = "why"\n')
+    night(cases, expect=8)
+    (result,) = read_run(tmp_path / "out/results.json").results
+    assert cell_of(result).state == state

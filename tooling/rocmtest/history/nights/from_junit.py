@@ -11,7 +11,14 @@ from xml.etree.ElementTree import Element
 
 from rocmtest.files import StoredFileError, check_size
 from rocmtest.history.nights import night
-from rocmtest.history.nights.from_run import KEY_PROPERTY, WHOLE_RUN, junit_key, name_of
+from rocmtest.history.nights.from_run import (
+    KEY_PROPERTY,
+    WHOLE_RUN,
+    XPASS,
+    junit_key,
+    name_of,
+    unexpected_pass,
+)
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
 from rocmtest.model import Origin, first_line
 from rocmtest.reports.junit import NEVER_STARTED
@@ -105,6 +112,12 @@ def _cell(case: Element, path: Path) -> Cell:
     message = said("failure", "error", "skipped")
     if message == NEVER_STARTED or says_unfinished(message):
         return Cell(night.NO_RESULT)
+    if "failure" in inside and "error" not in inside:
+        # CTest's form has the cause in the text, and only a status as the message.
+        causes = message, first_line(inside["failure"].text or "")
+        if any(cause.partition(" ")[0] == XPASS for cause in causes):
+            earlier = [each.get("message", "") for each in case.iterfind("rerunFailure")]
+            return unexpected_pass(seconds, earlier)
     if "failure" in inside or case.get("status") == "fail":
         return Cell(night.FAILED, seconds, message)
     # CTest fails a test that it could not start, and yet writes it as skipped.

@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 from rocmtest.history.nights import night
 from rocmtest.history.nights.night import UNKNOWN, Cell, Night, Place, columns, digest, put
 from rocmtest.model import Outcome, Result, Run, own_name
+from rocmtest.model.scope import UNEXPECTED_PASS
 from rocmtest.reports.making_up import is_unfinished
 from rocmtest.text import readable
 
@@ -22,6 +23,8 @@ _STATES = {
 KEY_PROPERTY = "rocmtest.run"
 #: Such a file has the faults of a run as a test of this name.
 WHOLE_RUN = "the run as a whole"
+#: The message of a test that passed in spite of its `xfail` starts with this, as in pytest.
+XPASS = "[XPASS(strict)]"
 _NO_RESULT = Cell(night.NO_RESULT)
 _GPU = re.compile(r"\d+ x (emulated )?\w+ (\w+)(?: \((.*?)\)(?=[,;] \d+ x |; no |$))?")
 _SYSTEM = re.compile(r", (Linux|Windows|Darwin)\b")
@@ -97,5 +100,27 @@ def cell_of(result: Result) -> Cell:
     if is_unfinished(result):
         return _NO_RESULT
     is_mixed = outcome.is_bad and 0 < result.failures < result.runs
+    if outcome is Outcome.FAILED and not is_mixed and _only_passed_unexpectedly(result):
+        # The entry is out of date, and the test has ended as it would have without it.
+        inside = {check.outcome for check in result.checks}
+        known = next((o for o in (Outcome.QUARANTINED, Outcome.XFAILED) if o in inside), None)
+        if known and result.ending != UNEXPECTED_PASS:
+            return Cell(_STATES[known], seconds, readable(result.message))
+        return unexpected_pass(seconds, [readable(each.message) for each in attempts[:-1]])
     state = night.FAILED_SOME_ROUNDS if is_mixed else _STATES[outcome]
     return Cell(state, seconds, readable(result.message))
+
+
+def unexpected_pass(seconds: float, earlier: Sequence[str]) -> Cell:
+    """`earlier` has the messages of the attempts before it, which may have been passes too."""
+    failures = [message for message in earlier if not message.startswith(XPASS)]
+    if failures:
+        return Cell(night.PASSED_ON_RERUN, seconds, failures[0])
+    return Cell(night.PASSED, seconds)
+
+
+def _only_passed_unexpectedly(result: Result) -> bool:
+    if result.message.startswith(f"{XPASS}:"):
+        # These are cases of a whole program. Another fault would follow them, or be cut off.
+        return "; " not in result.message and not result.message.endswith(" ...")
+    return result.ending == UNEXPECTED_PASS or result.message.startswith(XPASS)
