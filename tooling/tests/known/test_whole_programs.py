@@ -5,6 +5,9 @@ import sys
 import pytest
 
 from ctest.trees import direct, tree_of
+from rocmtest.history.nights import night as states
+from rocmtest.history.nights.from_run import cell_of
+from rocmtest.reports.run_file import read_run
 from support import rocmtest
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the tree is written for Linux")
@@ -61,6 +64,23 @@ def test_a_pattern_that_fits_only_a_case_is_not_gone(tmp_path, known, night, exc
     assert (tmp_path / "rocmtest.toml").read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("pattern", "stays"),
+    [
+        ("S.A$", True),
+        ("lib::S.*A", True),
+        ("test_ctest.py::l*S.A", True),
+        ("test_ctest.py::other*", False),
+        ("test_ctest.py::li$", False),
+    ],
+)
+def test_a_pattern_stays_if_it_may_fit_an_unnamed_case(tmp_path, known, night, pattern, stays):
+    (tmp_path / "rocmtest.toml").write_text(f'[[tests]]\nmatch = "{pattern}"\nxfail = "why"\n')
+    night("S.A=skip S.B=pass", expect=0)
+    assert f"{pattern} (entry 1)" in known("prune", "out")
+    assert (pattern in (tmp_path / "rocmtest.toml").read_text()) == stays
+
+
 def test_prune_names_a_case_that_its_passing_program_did_not(tmp_path, known, night):
     text = '[[tests]]\nids = ["test_ctest.py::lib::S.A"]\nxfail = "why"\n'
     (tmp_path / "rocmtest.toml").write_text(text)
@@ -74,3 +94,19 @@ def test_batching_a_failing_program_neither_fixes_nor_breaks_it(tmp_path, night)
     night("S.A=fail S.B=pass", "--batch=auto", "--output-dir=batched", expect=8)
     compared = rocmtest("report", "compare", "out", "batched", cwd=tmp_path, expect=0)
     assert "Fixed" not in compared.stdout
+
+
+@pytest.mark.parametrize(
+    ("cases", "state"),
+    [
+        ("S.A=pass S.B=pass", states.PASSED),
+        ("S.A=pass S.B=fail", states.XFAILED),
+        ("S.A=pass S.C=fail", states.FAILED),
+        ("S.A=pass S.C=crash", states.FAILED),
+    ],
+)
+def test_the_history_takes_a_mended_case_for_no_failure(tmp_path, night, cases, state):
+    (tmp_path / "rocmtest.toml").write_text('[[tests]]\nmatch = ["S.A", "S.B"]\nxfail = "why"\n')
+    night(cases, expect=8)
+    (result,) = read_run(tmp_path / "out/results.json").results
+    assert cell_of(result).state == state
