@@ -38,9 +38,7 @@ class Wanted(NamedTuple):
         It also prints the suite's warnings.
         """
         if self.ctest and self.pytest:
-            raise click.UsageError(
-                "--ctest and --pytest cannot be combined; ship one suite at a time"
-            )
+            raise click.UsageError("--ctest and --pytest cannot be combined; ship one at a time")
         given = [name for name, value in self._asdict().items() if value not in (None, ())]
         if given and not (self.ctest or (self.pytest and not self.ctest_config)):
             needed = "--ctest" if self.pytest else "--ctest or --pytest"
