@@ -9,6 +9,7 @@ from pathlib import Path
 import rocmtest
 from rocmtest import process
 from rocmtest.config.settings import Settings
+from rocmtest.process.leak_checker import without_leak_checker
 from rocmtest.system.gpu import Gpu, Probe, ProbeState
 
 #: A function that is called like `probe_tool`.
@@ -48,6 +49,7 @@ def probe_program(
     patience: float = 1.0,
 ) -> Probe:
     """`patience` multiplies the time that it may take."""
+    env = without_leak_checker(env)
     try:
         finished, text = process.capture(command, timeout=PROBE_SECONDS * patience, env=env)
     except process.CannotStart as error:
@@ -69,7 +71,7 @@ def ask(settings: Settings, name: str, *arguments: str, path: str | None = None)
         return ""
     try:
         finished, text = process.capture(
-            [program, *arguments], timeout=PROBE_SECONDS, env=settings.environ
+            [program, *arguments], timeout=PROBE_SECONDS, env=without_leak_checker(settings.environ)
         )
     except process.CannotStart:
         return ""
