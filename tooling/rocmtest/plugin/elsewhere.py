@@ -141,7 +141,6 @@ def launcher_of(session: pytest.Session) -> Launcher:
 def _collect_elsewhere(session: pytest.Session) -> Found:
     """It leaves pytest only the arguments that name native tests."""
     config, state = session.config, state_of(session.config)
-    state.view.was_blind = False
     if all(map(is_anchor, config.args)):
         return Found()
     rules = state.catalog.rules

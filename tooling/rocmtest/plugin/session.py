@@ -51,6 +51,8 @@ def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
         config.pluginmanager.unregister(plugin)
         if config.pluginmanager.has_plugin("terminaldistreporter"):
             config.pluginmanager.unregister(name="terminaldistreporter")
+    else:
+        state.view.stop_hiding()  # xdist's own workers inherit this process's variables.
 
 
 @pytest.hookimpl(tryfirst=True)

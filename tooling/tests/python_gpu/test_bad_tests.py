@@ -179,6 +179,13 @@ def test_a_fork_that_raises_ends_there(suite):
     suite(source, *ONE)
 
 
+def test_a_variable_that_keeps_python_from_starting_fails_only_its_tests(suite):
+    config = '[[tests]]\nmatch = "test_odd"\nenv = { PYTHONHOME = "/nowhere" }\n'
+    source = "def test_odd(): pass\ndef test_it(): pass\n"
+    ran = suite(source, *ONE, files={"rocmtest.toml": config}, expect=1)
+    assert ran.outcomes == {"test_odd": "error", "test_it": "passed"}
+
+
 def test_coverage_is_measured_in_the_worker_of_a_serial_run(suite):
     files = {"covered.py": "def double(x):\n    return 2 * x\n"}
     source = "import covered\ndef test_it(): assert covered.double(1) == 2\n"

@@ -48,7 +48,8 @@ class Earlier(NamedTuple):
 
     test: Test
     seconds: float
-    #: Whether it failed or left processes behind. What it did to later tests is not their fault.
+    #: Whether we killed its processes, or it failed with no runtime to ask about the harm done.
+    #: What that does to later tests is not their fault.
     is_to_blame: bool
 
 
@@ -79,14 +80,14 @@ class Inquiries:
         def fails_after(tests: Sequence[Test]) -> bool:
             return trial(tests).has_failed
 
-        # It is innocent only if its failure comes back after those that are to blame.
+        # A test that fails by chance must not pass for innocent, so the difference is shown twice.
         blamed = self._latest([each for each in earlier if each.is_to_blame])
-        if blamed and fails_after(blamed):
-            return alone
+        if blamed and fails_after(blamed) and not fails_after([]) and fails_after(blamed):
+            doubt = f"it passed in a new worker, after {blamed[-1].id} had spoilt its first one"
+            verdict = replace(alone.seen.verdict, doubt=doubt)
+            return alone._replace(seen=alone.seen._replace(verdict=verdict))
         suspects = self._latest(earlier)
         polluters = self._find(suspects, fails_after)
-        if not set(blamed).isdisjoint(polluters) and len(polluters) <= MOST_POLLUTERS:
-            return alone
         reason = first.seen.teardown_error or first.seen.verdict.reason
         does = "passes" if alone.seen.verdict.outcome is Outcome.PASSED else "is skipped"
         if polluters:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from rocmtest.engine.pool import Lease
 from rocmtest.engine.sandbox import Sandbox
+from rocmtest.errors import SchedulingError
 from rocmtest.model import TIMEOUT, Outcome
 from rocmtest.process.reachable import Left
 from rocmtest.run import evidence
@@ -162,16 +163,11 @@ class Seat:
 
     def _run(self, order: Order, after: Test | None) -> _Run:
         began, test = time.time(), order.test
-        if not (worker := self._worker):
-            worker = self._worker = Worker(self._context, self._crew.launcher, self.variables)
-            tests = self._crew.tests_for(self.birth, test)
-            worker.stop, self._known = self._crew.stopping, {each.id for each in tests}
-            if isinstance(death := worker.start(tests, self._crew.in_main_thread), Death):
-                text = death.told_of(worker.link.name, "before any test")
-                self._forget_worker(None)
-                self._crew.post(functools.partial(self._crew.died, self.birth, text))
-                return _Run(Attempt(never_started(text, began)), False)
-            self.start_seconds, began = worker.start_seconds, time.time()
+        if not self._worker and (failure := self._start_worker(test)):
+            self._crew.post(functools.partial(self._crew.died, self.birth, failure))
+            return _Run(Attempt(never_started(failure, began)), False)
+        worker, began = self._worker, time.time()
+        assert worker
         ran = worker.run(self._as_sent(order), after)
         if isinstance(ran, Ran) and ran.absence:
             seen = Observation(ran.absence, began, started=False, may_repeat=False)
@@ -193,8 +189,11 @@ class Seat:
         attempt = Attempt(
             seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports
         )
-        has_lost = isinstance(ran, Death) or ran.left_behind is Left.KILLED
-        self._earlier.append(Earlier(test, seen.seconds, attempt.has_failed or has_lost))
+        may_have_spoilt = not isinstance(ran, Ran) or (
+            attempt.has_failed and not ran.health.is_known
+        )
+        has_lost = isinstance(ran, Ran) and ran.left_behind is Left.KILLED
+        self._earlier.append(Earlier(test, seen.seconds, may_have_spoilt or has_lost))
         if is_well or not (test.needs.gpus or worker.is_gone):
             if isinstance(ran, Ran) and ran.left_behind is Left.WATCHED:
                 self._dismiss()
@@ -204,6 +203,20 @@ class Seat:
             sick = evidence.sick_among(self._context, self._sandbox(order, began), order.lease)
             attempt = attempt._replace(seen=attempt.seen._replace(sick=sick))
         return _Run(attempt, False)
+
+    def _start_worker(self, test: Test) -> str:
+        """Returns why it could not be started, if it could not."""
+        try:
+            worker = self._worker = Worker(self._context, self._crew.launcher, self.variables)
+        except SchedulingError as error:
+            return str(error)
+        tests = self._crew.tests_for(self.birth, test)
+        worker.stop, self._known = self._crew.stopping, {each.id for each in tests}
+        if isinstance(death := worker.start(tests, self._crew.in_main_thread), Death):
+            self._forget_worker(None)
+            return death.told_of(worker.link.name, "before any test")
+        self.start_seconds = worker.start_seconds
+        return ""
 
     def _as_sent(self, order: Order) -> Order:
         order = replace(order, pause=0.0) if order.pause else order

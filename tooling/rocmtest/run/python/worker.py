@@ -12,6 +12,7 @@ from typing import IO
 
 from rocmtest.engine.confinement import DEVICE_VARIABLES
 from rocmtest.engine.sandbox import scratch_sandbox
+from rocmtest.errors import SchedulingError
 from rocmtest.process.log import EXCERPT_SIZE
 from rocmtest.process.resident import Resident
 from rocmtest.run.context import Context
@@ -54,7 +55,16 @@ class Worker:
         env |= {name: users[name] for name in DEVICE_VARIABLES if name in users} | dict(variables)
         self._stacks, is_serial = Path(name), not context.options.is_parallel
         self._process = Resident(launcher.command, env, shares_output=is_serial)
-        self.link = launcher.link_to(self._process, self._stacks)
+        try:
+            self.link = launcher.link_to(self._process, self._stacks)
+        except Exception as error:
+            self._process.ends_within(1.0)
+            ending = Death(self._process.clear_away(), 0.0).ending
+            self._stacks.unlink()
+            names = ", ".join(variables)
+            raise SchedulingError(
+                f"a worker's Python {ending} as it started with {names}"
+            ) from error
 
     def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:
         """A collector has no limit, as pytest has none."""
