@@ -97,7 +97,7 @@ def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple
         "Skipped checks in tests that ran, by cause": _by_cause(
             ((r, c) for r in ran for c in r.checks), whole
         ),
-        "Passed as in CTest, but doubtful (--strict-ctest fails these)": _doubts(ran, whole),
+        "Passed, but doubtful (--strict-ctest fails such CTest tests)": _doubts(ran, whole),
         "CTest settings that were not applied": _unsupported(ran),
         "Flaky: passed on a rerun": [
             f"{own_name(r.id)}: {r.attempts[0].message}" for r in ran if r.flaky
