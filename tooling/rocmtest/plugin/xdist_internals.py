@@ -83,7 +83,9 @@ def forget_gateway(gateway: Any) -> None:
     gateway.exit()
     with contextlib.suppress(ValueError):
         gateway._group._gateways_to_join.remove(gateway)
-    for close in (gateway._io.close_write, gateway._io.close_read):
+    # Closing a pipe waits for its reader, which goes on while any process has the other end.
+    reading = [] if gateway.hasreceiver() else [gateway._io.close_read]
+    for close in (gateway._io.close_write, *reading):
         with contextlib.suppress(OSError):
             close()
 
