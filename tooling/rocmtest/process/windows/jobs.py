@@ -47,13 +47,17 @@ class Job:
 
     def end(self, seconds: float) -> None:
         """Kills all in it, and waits so long for them to let go of their files and devices."""
-        deadline = time.monotonic() + seconds
         try:
             api.TerminateJobObject(self._handle, 1)
-            while self._active_processes() and time.monotonic() < deadline:
-                time.sleep(0.002)
+            self.wait(seconds)
         finally:
             api.CloseHandle(self._handle)
+
+    def wait(self, seconds: float) -> None:
+        """Waits at most so long for the job to be empty."""
+        deadline = time.monotonic() + seconds
+        while self._active_processes() and time.monotonic() < deadline:
+            time.sleep(0.002)
 
     def _active_processes(self) -> int:
         accounts = ctypes.create_string_buffer(_ACTIVE_PROCESSES.size)

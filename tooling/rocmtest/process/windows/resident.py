@@ -15,7 +15,7 @@ from rocmtest.process.windows.jobs import Job
 from rocmtest.process.windows.statuses import return_code
 from rocmtest.process.windows.waiting import ends_within
 
-_DYING_SECONDS = 20.0
+_DYING_SECONDS, _NESTED_SECONDS = 20.0, 1.0
 
 
 class Resident:
@@ -54,6 +54,9 @@ class Resident:
         return None
 
     def clear_away(self) -> int:
+        # It goes first, and takes its own jobs along. Wine 8 crashes if it must end those for us.
+        self._process.kill()
+        self._job.wait(_NESTED_SECONDS)
         self._job.end(_DYING_SECONDS)
         return return_code(self._process.returncode) if self.ends_within(1.0) else 1
 

@@ -116,6 +116,8 @@ class Worker:
             while not self._has_ended:
                 message = self.link.inbox.get(timeout=max(deadline - time.monotonic(), 0))
                 self._has_ended = isinstance(message, Ended) and not message.stop_the_run
+            self.link.hang_up()
+            self._process.ends_within(1.0)
         self._bury(deadline)
 
     @property
