@@ -55,8 +55,8 @@ def test_names(here, words, name):
         (["a;b"], "whose path has ';'"),
         (["a*/b"], "whose path has '*'"),
         (["a]"], "bracket without its partner"),
-        (["blocked/tests/a"], "tests is in the way"),
-        (["blocked"], "tests is in the way"),
+        (["blocked/tests/a"], "tests exists and is not a folder"),
+        (["blocked"], "tests exists and is not a folder"),
         (["done"], "is a project already"),
     ],
 )
