@@ -19,6 +19,7 @@ gtest_discover_tests(cases DISCOVERY_MODE PRE_TEST TEST_PREFIX unit:
 """
 
 
+@pytest.mark.measured
 def test_gtest_discover_tests(scripted, tmp_path):
     write_files(tmp_path, {"CMakeLists.txt": PROJECT.format(scripted.as_posix())})
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build")
@@ -48,6 +49,7 @@ def test_only_tests_with_the_same_settings_share_a_process(scripted, tmp_path):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.measured
 def test_catch_discover_tests(version, tmp_path, tmp_path_factory):
     program = catch2_sample(version, tmp_path_factory)
     names = ["passes", "copy - int, float", "fill [2D] <a::b>", "Stream", "#42", "should fail"]

@@ -25,6 +25,7 @@ def whole(scripted, tmp_path):
     return run_whole
 
 
+@pytest.mark.measured
 def test_each_sort_of_entry_reaches_a_case(whole):
     rules = KNOWN + '[[tests]]\nmatch = "S.Hangs$"\nskip = "it hangs"\n'
     finished = whole(rules, "S.A=pass S.Known=fail S.Hangs=crash", expect=0)
@@ -60,6 +61,7 @@ def test_a_comparison_names_a_newly_failing_case_of_an_excused_program(whole, tm
 
 
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.measured
 def test_the_cases_of_catch2(version, tmp_path, tmp_path_factory):
     program = catch2_sample(version, tmp_path_factory)
     tree = tree_of(tmp_path / "ct", direct("all", program, "passes,fails*"))

@@ -19,6 +19,7 @@ from support import rocmtest, run, write_files
 FLAKY = "[ -e again ] || { touch again; %s; }"
 
 
+@pytest.mark.measured
 def test_each_rerun_failed_reads_what_the_other_wrote(tmp_path):
     setup, user = {"FIXTURES_SETUP": "f"}, {"FIXTURES_REQUIRED": "f"}
     tests = [noting("make", **setup), noting("fine"), noting("bad", "exit 1", **user)]
@@ -56,6 +57,7 @@ def test_the_stop_time_ends_a_test_and_starts_only_cleanups(tmp_path):
     assert [verdict for *_, verdict in seen.lines] == ["Timeout", "Passed"]
 
 
+@pytest.mark.measured
 def test_the_variables_of_ctest_and_our_own_options(tmp_path):
     meets = "touch %s; while [ ! -e %s ]; do sleep 0.05; done"
     tests = [noting("a", meets % ("a", "b")), noting("b", meets % ("b", "a"))]
@@ -89,6 +91,7 @@ def test_verbose_shows_a_line_while_its_test_still_runs(tmp_path):
     assert process.returncode == 0
 
 
+@pytest.mark.measured
 def test_quiet_keeps_the_log_and_arguments_reach_the_tests(tmp_path):
     long = "head -c 3000 /dev/zero | tr '\\0' x; echo end"
     tree = tree_of(tmp_path / "tree", noting("t", f'echo "$0 $1" >>"$STARTS"; {long}'))

@@ -92,6 +92,7 @@ def facts(document):
     return found
 
 
+@pytest.mark.measured
 def test_the_real_ctest_submits_our_test_xml(tree, cdash):
     words = ("-T", "Test", "--no-compress-output", "--group", "GPUs", "-DCTEST_SITE=rack 2")
     real = theirs(tree, *words, expect=8)

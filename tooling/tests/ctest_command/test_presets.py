@@ -79,6 +79,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("words", [["--preset", "dev", "-E", "4"], ["--preset=mine"]])
+@pytest.mark.measured
 def test_inheritance_and_macros(source, words):
     env, junit = {"C": "outside", "E": "kept"}, source / "out/dev-1"
     real = theirs(source, *words, env=env)

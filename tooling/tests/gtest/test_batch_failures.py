@@ -53,6 +53,7 @@ def test_unrelated_failures_each_fail_with_their_own_output(scripted, tmp_path):
 
 
 @pytest.mark.parametrize("size", ["auto", "399"])
+@pytest.mark.measured
 def test_a_fault_at_every_exit_is_one_failure_of_the_program(scripted, tmp_path, size):
     cases = cases_with(799, "exit-with-23", C0="pass", C7="fail")
     finished = run_cases(scripted, tmp_path, cases, "--batch", size, expect=1)

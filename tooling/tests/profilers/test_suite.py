@@ -14,7 +14,7 @@ COMMON = ["-c", SUITES / "pytest.ini", "-p", "no:cacheprovider"]
 def test_without_the_profiler(tree, outcomes, monkeypatch):
     monkeypatch.setenv("ROCM_PATH", str(tree.root))
     causes = set(outcomes(None, *COMMON, SUITES / "rocprofsys").values())
-    (cause,) = causes - {"skipped: needs 2 GPUs"}  # Such a test gets to no worker.
+    (cause,) = (each for each in causes if not each.startswith("skipped: needs 2 GPUs"))
     assert cause.startswith("skipped: rocprofiler-systems is not in")
     for name, module in {"rocprofsys": "test_config.py", "rocprofv3": "test_formats.py"}.items():
         found = outcomes(None, *COMMON, SUITES / name / module, "--require", name)

@@ -102,6 +102,7 @@ def test_ordinary_failures_cost_few_processes(suite):
     assert len(ran.bad) == 30 and len(ran.opened) <= 5
 
 
+@pytest.mark.measured
 def test_bisection_names_the_polluter_and_the_failure_can_be_repeated(suite, tmp_path):
     polluter = "import runtime\ndef test_pollutes(): runtime.mode = 'fast'\ndef test_not(): pass\n"
     source = innocents("before", 2) + "def test_victim(): assert not hasattr(runtime, 'mode')\n"

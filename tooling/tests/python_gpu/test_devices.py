@@ -157,6 +157,7 @@ def test_with_pdb_the_main_process_has_one_lease(suite):
     assert [each["devices"] for each in ran.opened] == [["1"]]
 
 
+@pytest.mark.measured
 def test_what_a_test_leaves_behind_ends_before_the_next(suite):
     source = """
         def daemon():

@@ -44,6 +44,7 @@ def test_the_variables_choose_the_cases(job, tmp_path):
     )
 
 
+@pytest.mark.measured
 def test_the_shards_have_every_case_once(job, tmp_path):
     started, digests = [], set()
     for index in (1, 2, 3):
