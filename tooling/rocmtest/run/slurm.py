@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from signal import SIGTERM
 
 from rocmtest.distribute.durations import remember, write_durations
 from rocmtest.distribute.joining import join_runs, read_output
@@ -113,8 +114,9 @@ def _unsettled(run: Run, ended: Ended) -> list[str]:
     """
     if not (tests := unfinished_tests(run)) or not ended.state.startswith("PREEMPTED"):
         return tests
-    killed = (each for each in run.results if each.signal == "SIGTERM" and not each.timed_out)
-    return [*tests, *(each.id for each in killed if each.outcome.is_bad)]
+    # A shell whose child died of the signal exits with 128 and its number.
+    killed = (r for r in run.results if r.signal == "SIGTERM" or r.exit_code == 128 + SIGTERM)
+    return [*tests, *(each.id for each in killed if each.outcome.is_bad and not each.timed_out)]
 
 
 def _what_it_left(folder: Path) -> Run | None:
