@@ -39,6 +39,7 @@ def test_googletest(tmp_path, sample):
     world = {"ENVIRONMENT": "QUIRK=world skips"}
     shard = {"ENVIRONMENT": "GTEST_TOTAL_SHARDS=3;GTEST_SHARD_INDEX=2"}
     nested = "echo '[ RUN      ] A.B'; CASES Bad.Asserts; echo '[       OK ] A.B'"
+    never, zero = "--gtest_repeat=0", {"ENVIRONMENT": "GTEST_REPEAT=0"}
     both = "Good.First:Bad.Asserts"
     rows = [
         (run("sound", "Good.First:Good.Skips"), "passed", "passed"),
@@ -46,6 +47,13 @@ def test_googletest(tmp_path, sample):
         (run("repeated", "Small/*0", "--gtest_repeat=3", "--gtest_color=yes"), "passed", "passed"),
         (run("lists", "*", "--gtest_list_tests", brief), "passed", "passed"),
         (run("none", "Renamed.*"), "passed", "failed", "ran no case"),
+        (run("0 times", "Bad.Asserts", never), "passed", "failed", "ran no case"),
+        (run("0 times by variable", "Bad.Asserts", **zero), "passed", "failed", "GTEST_REPEAT"),
+        (run("empty times", "Bad.Asserts", ENVIRONMENT="GTEST_REPEAT="), "passed", "failed"),
+        (shell("0 times in a script", f"CASES Bad.Asserts {never}; true"), "passed", "failed"),
+        (run("0 overridden", "Good.First", "--gtest_repeat=1", **zero), "passed", "passed"),
+        (run("0 while it lists", "*", "--gtest_list_tests", **zero), "passed", "passed"),
+        (shell("0 for another program", "true", **zero), "passed", "passed"),
         (run("typo", "*", "--gtest_repaet=2"), "passed", "failed", "its help"),
         (run("none in colour", "Renamed.*", "--gtest_color=yes"), "passed", "failed"),
         (run("none but PASSED", "Renamed.*", **{PASS: "PASSED"}), "passed", "failed"),

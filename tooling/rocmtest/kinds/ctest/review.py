@@ -16,11 +16,14 @@ from rocmtest.kinds.ctest.expressions import (
     unmatchable,
 )
 from rocmtest.kinds.ctest.frameworks import is_doctest, is_googletest
+from rocmtest.kinds.ctest.reach import reach_of
 from rocmtest.kinds.ctest.tally import Tally, tally_of
+from rocmtest.kinds.gtest.filters import repeats_zero_times
 from rocmtest.model import Outcome, Verdict, naming
 from rocmtest.process import Finished
 
 NO_CASE_RAN = Verdict(Outcome.FAILED, "GoogleTest ran no case")
+_GOOGLETESTS_QUESTIONS = {"--help", "-h", "-?", "--gtest_help", "--gtest_list_tests"}
 _USUAL_SKIP_CODES = (0, ALL_SKIPPED, 77, 127)
 #: With these, Catch2 prints no totals on its console.
 _CATCH2_ELSEWHERE = re.compile(r"-[a-z]*[?hltro]|--(list|help|reporter|out|libidentify|version)")
@@ -82,13 +85,15 @@ def _of_its_cases(
     if tally.failures:
         reason = f"{_reported(tally)}, but the test {finished.ending}"
         return None if _will_fail(entry) else unless_asked(evidence.FAILED_CASE, reason)
+    if not tally.framework and _never_began_its_cases(entry, finished):
+        return _failed("GoogleTest ran no case, since --gtest_repeat or GTEST_REPEAT is 0 or empty")
     name = tally.framework or _silent_framework(finished)
     if name and (tally.is_unfinished or not tally.runs):
         reason = f"it {finished.ending} before {name} had ended its last case"
         return None if _will_fail(entry) else unless_asked(evidence.EARLY_END, reason)
     if not tally.runs:
         # GoogleTest answers a mistyped flag with its help, and exits with 0.
-        is_asked = {"--help", "-h", "-?", "--gtest_help"}.intersection(finished.command)
+        is_asked = _GOOGLETESTS_QUESTIONS.intersection(finished.command)
         if is_asked or not (finished.log.size and finished.log.search(evidence.GOOGLETESTS_HELP)):
             return None
         return unless_asked(evidence.GOOGLETESTS_HELP, "GoogleTest only printed its help")
@@ -101,7 +106,18 @@ def _of_its_cases(
         return Verdict(Outcome.PASSED, doubt="this GoogleTest shard has no case")
     if tally.has_unselected and (name != "doctest" or _has_no_filter(finished)):
         return Verdict(Outcome.SKIPPED, f"every case that it selects is disabled in {name}")
-    return unless_asked(evidence.NO_CASE, f"{name} ran no case")
+    if evidence.is_asked_for(evidence.NO_CASE, asking, finished.log):
+        return None
+    return NO_CASE_RAN if name == "GoogleTest" else _failed(f"{name} ran no case")
+
+
+def _never_began_its_cases(entry: Entry, finished: Finished) -> bool:
+    """Says whether GoogleTest repeated its cases 0 times, for which it prints nothing at all."""
+    if not repeats_zero_times(finished.command, finished.env or {}):
+        return False
+    is_asked = _GOOGLETESTS_QUESTIONS.intersection(" ".join(finished.command).split())
+    programs = (finished.program, *reach_of(entry, finished.command).programs)
+    return not is_asked and any(map(is_googletest, programs))
 
 
 def _failure_before_skip(entry: Entry, finished: Finished, tally: Tally) -> str:

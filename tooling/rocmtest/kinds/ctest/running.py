@@ -57,7 +57,7 @@ def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> V
     wrong = programs.why_wrong(reach) if reach.builds else wrong
     ctests = judge(entry, finished)
     ours = _error(wrong) if wrong else review(entry, finished, ctests)
-    if launch.inherited_filter and ours == NO_CASE_RAN:
+    if launch.inherited_filter and ours is NO_CASE_RAN:
         return Verdict(Outcome.SKIPPED, "--gtest-filter selects none of its cases")
     return with_failed_cases(_settled(ctests, ours, launch, options), finished)
 

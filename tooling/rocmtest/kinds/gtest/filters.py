@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 _SPECIAL = re.compile(r"[-:*?\n]")
 _LONG = 20_000
 _FLAG = re.compile(r"--?gtest_filter=(.*)", re.DOTALL)
+_REPEAT = re.compile(r"""(?:-gtest_repeat|\bGTEST_REPEAT)=["']?([^\s;&|)"']*)""")
 
 
 def selector(text: str) -> Callable[[str], bool]:
@@ -35,6 +36,12 @@ def runs_disabled(args: Sequence[str], environ: Mapping[str, str]) -> bool:
     """Says whether a program with these arguments and variables runs its DISABLED_ cases."""
     by_variable = environ.get("GTEST_ALSO_RUN_DISABLED_TESTS", "0") != "0"
     return by_variable or "--gtest_also_run_disabled_tests" in args
+
+
+def repeats_zero_times(command: Sequence[str], environ: Mapping[str, str]) -> bool:
+    """Says whether GoogleTest is told to repeat its cases 0 times. An empty number means 0 too."""
+    numbers = [environ.get("GTEST_REPEAT", "1"), *_REPEAT.findall(" ".join(command))]
+    return bool(re.fullmatch(r"(\s*[-+]?0+)?", numbers[-1]))
 
 
 def selector_in(args: Sequence[str]) -> Callable[[str], bool]:
