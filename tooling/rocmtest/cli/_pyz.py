@@ -11,10 +11,10 @@ from typing import Any, NoReturn
 from rocmtest import cli
 from rocmtest.cli._entry_point import EntryPoint, subcommands
 from rocmtest.errors import RocmtestError
+from rocmtest.model import ExitStatus
 from rocmtest.process.leak_checker import exiting_without_leak_check
 from rocmtest.workspace import sources
 
-_INTERNAL_ERROR, _REFUSED = 3, 4
 _ONLY_LISTING = {"-N", "--show-only", "--show-only=human", "--print-labels"}
 
 
@@ -49,19 +49,26 @@ def main_of_suite() -> None:
         if command == "ctest" and not suite.ctest:
             raise ShippingError(f"{pyz} has a pytest suite, and no CTest tests")
         if command == "ctest" and not _ONLY_LISTING.isdisjoint(rest):
-            return _list_as_ctest(suite.ctest["tests"], rest)
+            return _list_as_ctest(Path(pyz), suite.ctest["tests"], rest)
     except (RocmtestError, OSError) as error:
         _refuse(str(error))
     tree = [f"--ctest={pyz}" if command == "run" else f"--test-dir={pyz}"] if suite.ctest else []
     return _start([command, *tree, *rest], has_users_tests=bool(suite.pytest), is_suite=True)
 
 
-def _list_as_ctest(tests: list[dict[str, Any]], words: list[str]) -> None:
+def _list_as_ctest(pyz: Path, tests: list[dict[str, Any]], words: list[str]) -> None:
+    from rocmtest.cli._ctest.flags import read
+    from rocmtest.cli._ctest.selection import request_of
+    from rocmtest.cli._ctest.testing import testing_folder
     from rocmtest.kinds.ctest.entry import Entry
     from rocmtest.kinds.ctest.without_ctest import listing
 
     entries = [Entry(Path(), test["name"], (), test["properties"]) for test in tests]
-    print(listing(entries, Path.cwd(), *words))
+    flags = read([word for word in words if word not in _ONLY_LISTING], {})
+    request = request_of(flags, Path.cwd(), testing_folder(pyz) / "Temporary")
+    print(listing(request, entries, of_labels="--print-labels" in words))
+    for warning in request.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def _arguments() -> list[str]:
@@ -88,7 +95,7 @@ def _start(arguments: list[str], *, has_users_tests: bool, is_suite: bool = Fals
         entry_point = EntryPoint((sys.executable, pyz), for_pytest, pyz, True)
         cli.start(arguments, os.path.basename(pyz), entry_point)
     except SystemExit as ending:
-        if has_users_tests and ending.code == _INTERNAL_ERROR:
+        if has_users_tests and ending.code == ExitStatus.INTERNAL_ERROR:
             from rocmtest.cli._libraries import broken_plugins
 
             if faults := list(broken_plugins(arguments)):
@@ -98,7 +105,7 @@ def _start(arguments: list[str], *, has_users_tests: bool, is_suite: bool = Fals
 
 def _refuse(reason: str) -> NoReturn:
     print(f"ERROR: {reason}", file=sys.stderr)
-    sys.exit(_REFUSED)
+    sys.exit(ExitStatus.REFUSED)
 
 
 def _compile_what_was_imported() -> None:

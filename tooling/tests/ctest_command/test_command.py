@@ -129,7 +129,7 @@ def test_every_flag_of_the_real_ctest_is_known():
     named = {word.partition("=")[0].partition("[")[0] for word in listed if word[:1] == "-"}
     # These belong to --build-and-test, which goes to the real ctest whole.
     named = {flag for flag in named if not flag.startswith("--build-")}
-    unknown = {flag for flag in named if flag in flags.read([flag, "1"]).ours}
+    unknown = {flag for flag in named if flag in flags.read([flag, "1"], {}).ours}
     assert len(named) > 60 and unknown <= {"--test-command", "--test-timeout"}
 
 
@@ -139,14 +139,14 @@ def test_every_flag_of_the_real_ctest_is_known():
 )
 def test_a_bad_value_is_refused(words, tmp_path):
     with pytest.raises(RocmtestError, match=words.split()[0] + "|none"):
-        pace.pace_of(given := flags.read(words.split()))
+        pace.pace_of(given := flags.read(words.split(), {}))
         selection.request_of(given, tmp_path, tmp_path)
 
 
 def test_the_stop_time_is_the_next_such_time():
     for offset, ahead in ((3600, 3600), (-3600, 23 * 3600)):
         text = time.strftime("%H:%M:%S UTC", time.gmtime(time.time() + offset))
-        found = pace.pace_of(flags.read(["--stop-time", text])).stop_time
+        found = pace.pace_of(flags.read(["--stop-time", text], {})).stop_time
         assert found - time.time() == pytest.approx(ahead, abs=60)
 
 

@@ -127,7 +127,7 @@ def selections(seed, folder, count):
             failed = "".join(f"{n}:{name}\n" for n, name in numbered[::2])
             write_files(tree, {"Testing/Temporary/LastTestsFailed.log": failed.encode()})
             words.append("--rerun-failed")
-        request = request_of(read(words), tree, tree / "Testing/Temporary")
+        request = request_of(read(words, {}), tree, tree / "Testing/Temporary")
         (outline := folder / str(number)).mkdir()
         selected = selected_numbers(request, entries, outline, functools.partial(ask, outline))
         listed = re.findall(r"#(\d+): (.*?)(?: \(Disabled\))?\n", ask(tree, "-N", *words))

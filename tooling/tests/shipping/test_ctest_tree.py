@@ -205,6 +205,8 @@ def test_ctests_own_flags_need_no_ctest(shipped, tmp_path):
     assert "#7: up" in listed and "Total Tests: 3" in listed
     words = ("ctest", "-R", "^uses|broken", "-FC", "f", "--output-junit", "r.xml")
     assert start(pyz, tmp_path, *words, expect=8).results.keys() == {"up", "uses", "broken"}
+    listed = run(*BARE, pyz, "ctest", "-N", "--rerun-failed").stdout
+    assert ": broken" in listed and "Total Tests: 1" in listed
     assert start(pyz, tmp_path, "ctest", "--rerun-failed", expect=8).results.keys() == {"broken"}
     assert (tmp_path / "r.xml").exists() and state_of(shipped.prefix) == before
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from cmake import CMAKE_BIN_DIR
 from ctest.trees import test, tree_of
+from rocmtest.cli._ctest.flags import read
+from rocmtest.cli._ctest.selection import request_of
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.without_ctest import listing
 from support import run
@@ -40,4 +42,5 @@ def test_random_flags_on_random_trees(tmp_path):
             words = [word for flag in flags for word in (flag, chance.choice(VALUES[flag]))]
             theirs = run(Path(CMAKE_BIN_DIR, "ctest"), "-N", *words, cwd=tree).stdout
             names = re.compile(r"Test +#(\d+: .*)").findall
-            assert sorted(names(listing(entries, tree, *words))) == sorted(names(theirs)), words
+            ours = listing(request_of(read(words, {}), tree, tree), entries)
+            assert sorted(names(ours)) == sorted(names(theirs)), words

@@ -27,7 +27,7 @@ class SharedScreen(Screen):
     def __init__(self, job: Job, copy: ConsoleCopy, *, monochrome: bool) -> None:
         self._terminal = None if "-Q" in job.flags else Terminal(copy, monochrome=monochrome)
         self._copy, self._lock = copy, threading.Lock()
-        is_brief = job.has("--progress", "CTEST_PROGRESS_OUTPUT") and not job.is_verbose
+        is_brief = job.flags.has("--progress", "CTEST_PROGRESS_OUTPUT") and not job.is_verbose
         self.live = self._terminal.live if self._terminal and is_brief else None
 
     def write(self, text: str, style: Style = Style.PLAIN) -> None:
@@ -116,7 +116,7 @@ class Display:
 
     def _explain(self, record: Record, printed: Printed, seen: Observation | None) -> None:
         job, result = self._job, record.result
-        if not (job.is_verbose or job.has("--output-on-failure", "CTEST_OUTPUT_ON_FAILURE")):
+        if not (job.is_verbose or job.flags.has("--output-on-failure", "CTEST_OUTPUT_ON_FAILURE")):
             return
         if not job.is_verbose:
             with contextlib.suppress(FileNotFoundError):  # The test may have removed it.

@@ -1,9 +1,8 @@
 """Divides a command line into CTest's flags and our own options."""
 
-import os
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rocmtest.errors import SettingError
@@ -56,7 +55,9 @@ class Flags:
     stray: list[str] = field(default_factory=list)
     #: The variables of a preset.
     variables: dict[str, str] = field(default_factory=dict)
-    #: The flag that makes this a job for the real ctest, if there is one.
+    #: The environment with those variables applied. CTest's variables stand in for some flags.
+    environ: Mapping[str, str] = field(default_factory=dict)
+    #: The flag that makes this a command for the real ctest, if there is one.
     for_real_ctest: str = ""
 
     def __contains__(self, flag: str) -> bool:
@@ -68,6 +69,9 @@ class Flags:
     def last(self, flag: str) -> str:
         return next(reversed(self.all(flag)), "")
 
+    def has(self, flag: str, variable: str) -> bool:
+        return flag in self or is_on(self.environ.get(variable, ""))
+
     def without(self, *flags: str) -> list[tuple[str, str]]:
         return [pair for pair in self.given if pair[0] not in flags]
 
@@ -77,7 +81,7 @@ class Flags:
     @property
     def may_find_no_tests(self) -> bool:
         what = "--no-tests" if "--no-tests" in self else "CTEST_NO_TESTS_ACTION"
-        action = self.last("--no-tests") or os.environ.get(what) or "error"
+        action = self.last("--no-tests") or self.environ.get(what) or "error"
         if action not in ("error", "ignore"):
             raise SettingError(f"{what} must be error or ignore, not {action!r}")
         return action == "ignore"
@@ -111,8 +115,8 @@ def as_words(given: Iterable[tuple[str, str]]) -> list[str]:
     return words
 
 
-def read(arguments: Sequence[str]) -> Flags:
-    flags, words, takes_value = Flags(), deque(arguments), _our_flags()
+def read(arguments: Sequence[str], environ: Mapping[str, str]) -> Flags:
+    flags, words, takes_value = Flags(environ=environ), deque(arguments), _our_flags()
     while words and not flags.for_real_ctest:
         word = words.popleft()
         name, attached = _divided(word)

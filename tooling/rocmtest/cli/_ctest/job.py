@@ -1,6 +1,5 @@
 """Everything that the command line, its preset and CTest's variables ask of the run."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rocmtest.cli._ctest.dashboard import FOR_DASHBOARDS
-from rocmtest.cli._ctest.flags import Flags, is_on
+from rocmtest.cli._ctest.flags import Flags
 from rocmtest.cli._ctest.selection import FILTERS, FIXTURE_FILTERS, LISTS
 from rocmtest.errors import SettingError
 from rocmtest.files import typed_path
@@ -94,9 +93,6 @@ class Job:
     @property
     def is_verbose(self) -> bool:
         return "-V" in self.flags or "-VV" in self.flags
-
-    def has(self, flag: str, variable: str) -> bool:
-        return flag in self.flags or is_on(os.environ.get(variable, ""))
 
     def run_options(self) -> Iterator[str]:
         """Translates CTest's flags into the options of `rocmtest run`."""

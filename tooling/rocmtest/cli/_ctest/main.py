@@ -13,8 +13,10 @@ from rocmtest.cli._ctest.flags import Flags, as_words, read
 from rocmtest.cli._ctest.real import RealCTest, path_without_ours
 from rocmtest.cli._entry_point import EntryPoint
 from rocmtest.cli.run import under_watch
+from rocmtest.config.settings import Settings
 from rocmtest.files import typed_path
 from rocmtest.kinds.ctest.testfiles import TESTFILE
+from rocmtest.process.conventions import merged
 from rocmtest.process.own_variables import changed_variables
 from rocmtest.run.guarding import Watch
 from rocmtest.run.options import words_of
@@ -47,10 +49,11 @@ def main(arguments: Sequence[str], entry_point: EntryPoint) -> int:
 
 def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) -> int:
     with changed_variables({"PATH": path_without_ours()}):
-        flags = typed = read(arguments)
+        environ = Settings.read().environ
+        flags = typed = read(arguments, environ)
         if not typed.for_real_ctest:
-            more = words_of(OPTIONS_VARIABLE, os.environ.get(OPTIONS_VARIABLE, ""))
-            flags = typed = read([*more, *arguments])
+            more = words_of(OPTIONS_VARIABLE, environ.get(OPTIONS_VARIABLE, ""))
+            flags = typed = read([*more, *arguments], environ)
             if "--preset" in typed:
                 flags = _with_preset(typed)
         tree = Path(os.path.abspath(typed_path(Path.cwd(), flags.last("--test-dir"))))
@@ -60,12 +63,12 @@ def _carry_out(arguments: Sequence[str], entry_point: EntryPoint, watch: Watch) 
         if ("test" not in dashboard.steps) if dashboard else _runs_no_test(flags, tree):
             return real.run(arguments)
         from rocmtest.cli._ctest.door import TESTS_FAILED
-        from rocmtest.cli._ctest.testing import take_tests
+        from rocmtest.cli._ctest.testing import run_tests_of_tree
 
         status = real.run(dashboard.before_the_tests()) if dashboard else 0
         for_the_run = {n: text for n, text in flags.variables.items() if _IS_OURS.search(n)}
         with changed_variables({**for_the_run, OPTIONS_VARIABLE: None}):
-            of_tests = take_tests(flags, typed, tree, bool(dashboard), entry_point, watch)
+            of_tests = run_tests_of_tree(flags, typed, tree, bool(dashboard), entry_point, watch)
         if of_tests not in (0, TESTS_FAILED):
             return of_tests
         words = dashboard.after_the_tests() if dashboard else []
@@ -94,4 +97,5 @@ def _with_preset(typed: Flags) -> Flags:
         for_tests=[*preset.for_tests, *typed.for_tests],
         for_real_ctest="--show-only" if preset.only_lists_tests else "",
         variables=preset.variables,
+        environ=merged(typed.environ, preset.variables),
     )

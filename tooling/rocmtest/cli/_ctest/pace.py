@@ -2,7 +2,6 @@
 
 import datetime
 import math
-import os
 import random
 import re
 from typing import NamedTuple
@@ -41,7 +40,7 @@ def pace_of(flags: Flags) -> Pace:
 
 def _slots(flags: Flags) -> int:
     what = "-j" if "-j" in flags else "CTEST_PARALLEL_LEVEL"
-    level = flags.last("-j") if "-j" in flags else os.environ.get(what, "1")
+    level = flags.last("-j") if "-j" in flags else flags.environ.get(what, "1")
     if not level.strip():
         return max(usable_cores(), 2)
     return min(whole_number(what, level) or _MOST_AT_ONCE, _MOST_AT_ONCE)

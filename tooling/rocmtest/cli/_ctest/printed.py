@@ -44,7 +44,7 @@ class Outputs:
 
     def __init__(self, job: Job, write: Callable[[str], None], last_test: Callable[[str], None]):
         self._job, self._write, self._last_test = job, write, last_test
-        self._secrets = secrets_in({**os.environ, **job.flags.variables})
+        self._secrets = secrets_in(job.flags.environ)
         self._followed: dict[int, _Followed] = {}
         self._ended: dict[int, Printed] = {}
         self._lock = threading.Lock()

@@ -29,11 +29,11 @@ _ONLY_FOR_RUN = ("--slurm", "--therock", "--extended", "--ci-mode", "--show-conf
 _OUTPUT_FOLDER = "rocmtest"
 
 
-def take_tests(
+def run_tests_of_tree(
     flags: Flags, typed: Flags, tree: Path, has_tag: bool, entry_point: EntryPoint, watch: Watch
 ) -> int:
     """Runs the tests. `typed` is `flags` without the preset's, and `has_tag` means a dashboard."""
-    job = Job(flags, tree, _testing_folder(tree))
+    job = Job(flags, tree, testing_folder(tree))
     if has_tag:
         job.tag, job.group = _tag_of(tree)
     remove_old_results(job)
@@ -46,7 +46,7 @@ def take_tests(
     request.variables = merged(flags.variables, request.variables)
     words = [*job.run_options(), *pace.options, *ours]
     options, places = parse_or_refuse(words), Places.of(words, entry_point.pyz)
-    _refuse_what_cannot_be(options, flags)
+    _refuse_unsupported_options(options, flags)
     launcher = [word for word in entry_point.launcher if word != "run"]
     options.launcher, options.pyz = [*launcher, "ctest"], entry_point.pyz
     options.arguments = words_to_repeat(typed, tree)
@@ -57,7 +57,7 @@ def take_tests(
     return direct.run(options, door, watch)
 
 
-def _testing_folder(tree: Path) -> Path:
+def testing_folder(tree: Path) -> Path:
     """Returns the tree's Testing folder, or one in the cache for a read-only or shipped tree."""
     folders = [each for each in (tree / "Testing/Temporary", tree / "Testing") if each.exists()]
     if (tree / TESTFILE).is_file() and all(os.access(f, os.W_OK) for f in folders or [tree]):
@@ -74,7 +74,7 @@ def _tag_of(tree: Path) -> tuple[str, str]:
     return lines[0], lines[1]
 
 
-def _refuse_what_cannot_be(options: Options, flags: Flags) -> None:
+def _refuse_unsupported_options(options: Options, flags: Flags) -> None:
     given = [flag for flag in _ONLY_FOR_RUN if vars(options).get(name_of(flag))]
     given += [f"--{kind}" for kind in options.named_kinds if kind != "ctest"]
     given += ["--ctest"] if len(options.ctest) > 1 else []

@@ -1,6 +1,5 @@
 """A CTest tree that `rocmtest install` has shipped. It is listed already, so it needs no ctest."""
 
-import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -65,11 +64,9 @@ class ShippedTree(CTestTree):
         return self._entries
 
     def select(self, sandbox: Sandbox) -> None:
-        from rocmtest.kinds.ctest.selecting import numbers_by
-        from rocmtest.kinds.ctest.without_ctest import selection
+        from rocmtest.kinds.ctest.without_ctest import select
 
-        select = functools.partial(selection, self._entries, sandbox.folder)
-        self.request.selected = numbers_by(select, self.request, self._entries, sandbox.folder)
+        self.request.selected = select(self.request, self._entries)
 
     def _effects(self, environ: Mapping[str, str]) -> ScriptEffects:
         stored = _mapped(self._copy.suite.ctest["effects"], self._copy.relocated)

@@ -1,8 +1,9 @@
 """Answers as `ctest -N` would for a shipped suite, whose machine need not have ctest."""
 
+import functools
 import itertools
 import os
-import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,25 +11,23 @@ from pathlib import Path
 from rocmtest.errors import SettingError
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.regex import compile_regex
+from rocmtest.kinds.ctest.request import Request
+from rocmtest.kinds.ctest.selecting import numbers_by
 
-_LONG_FLAGS = {
-    "--tests-regex": "-R",
-    "--exclude-regex": "-E",
-    "--tests-information": "-I",
-    "--label-regex": "-L",
-    "--label-exclude": "-LE",
-    "--union": "-U",
-    "--fixture-exclude-any": "-FA",
-    "--fixture-exclude-setup": "-FS",
-    "--fixture-exclude-cleanup": "-FC",
-}
-_NEED_A_RUN = ("--rerun-failed", "--tests-from-file", "--exclude-from-file")
-Given = Mapping[str, Sequence[str]]
+Given = defaultdict[str, list[str]]
 
 
-def listing(entries: Sequence[Entry], folder: Path, *words: str) -> str:
-    chosen = [(number, entries[i]) for i, number in selection(entries, folder, *words).items()]
-    if "--print-labels" in words:
+def select(request: Request, entries: Sequence[Entry]) -> Mapping[int, int]:
+    """Maps the index of each test that the request selects to ctest's number."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        return numbers_by(functools.partial(_selection, entries, folder), request, entries, folder)
+
+
+def listing(request: Request, entries: Sequence[Entry], *, of_labels: bool = False) -> str:
+    """Returns what `ctest -N` prints, or with `of_labels` what `ctest --print-labels` does."""
+    chosen = [(number, entries[index]) for index, number in select(request, entries).items()]
+    if of_labels:
         labels = sorted({label for _, entry in chosen for label in entry.words("LABELS")})
         return "\n  ".join(["All Labels:", *labels]) if labels else "No Labels Exist"
     width = len(str(chosen[-1][0])) + 1 if chosen else 0
@@ -40,23 +39,11 @@ def listing(entries: Sequence[Entry], folder: Path, *words: str) -> str:
     return "\n".join([*lines, "", f"Total Tests: {len(lines)}"])
 
 
-def _read(words: Sequence[str]) -> Given:
-    given = defaultdict(list)
-    rest = iter(words)
-    for word in rest:
-        name, equals, attached = word.partition("=")
-        if name in _NEED_A_RUN:
-            raise SettingError(f"a shipped suite cannot be listed with {name}")
-        if (flag := _LONG_FLAGS.get(name, name)) == "-U":
-            given[flag].append("ON")
-        elif flag in _LONG_FLAGS.values():
-            given[flag].append(attached if equals else next(rest, ""))
-    return given
-
-
-def selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, int]:
-    """Maps each selected test's index to ctest's number. -I may name a file in `folder`."""
-    given = _read(words)
+def _selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, int]:
+    """Applies a request's flags, in which each is followed by its value."""
+    given: Given = defaultdict(list)
+    for flag, value in zip(words[::2], words[1::2], strict=True):
+        given[flag].append(value)
     wanted, unwanted = _last(given, "-R"), _last(given, "-E")
     labels, not_labels = (list(map(_test_for, filter(None, given[f]))) for f in ("-L", "-LE"))
 
@@ -81,10 +68,8 @@ def selection(entries: Sequence[Entry], folder: Path, *words: str) -> dict[int, 
 def _places(text: str, count: int, folder: Path) -> set[int]:
     """Reads the value of -I, which has a start, an end, a stride and then single numbers."""
     if os.path.isfile(folder / text):
-        text = (folder / text).read_text("utf-8-sig", "replace").strip().partition("\n")[0]
-    fields = [field.strip() for field in text.split(",")]
-    if not all(re.fullmatch(r"(-?\d{1,7}(\.\d{1,3})?)?", field) for field in fields):
-        raise SettingError(f"-I takes START,END,STRIDE,NUMBER,..., not {text[:80]!r}")
+        text = (folder / text).read_text().strip()
+    fields = text.split(",")
     typed = itertools.zip_longest(fields[:3], (1, count, 1))
     start, end, stride = (float(f) if f and f != "-1" else default for f, default in typed)
     span = min(int(end), count + 1) - int(start)
