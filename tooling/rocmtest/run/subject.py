@@ -27,18 +27,23 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
         near=[(options.here / path).resolve() for path in near if path],
         fallback=None if options.needs_tree and options.slurm is None else no_tree,
     )
-    is_whole = subject.tree.installed and not options.named_kinds
+    is_whole = subject.tree.installed and not _names_native_tests(options)
     own = manifest_of(subject.tree.tests_dir) if is_whole else None
     return replace(subject, shipped=(own,) if own else shipped)
+
+
+def _names_native_tests(options: Options) -> bool:
+    """If the command line was refused, `options` has only some of its attributes."""
+    return any(map(vars(options).get, ("ctest", "gtest", "catch2", "therock")))
 
 
 def _shipped_among(options: Options) -> tuple[Path, ...]:
     """Returns the shipped suites that --ctest names, or else the pytest suite of the .pyz.
 
-    If the command line was refused, only some of its options are known, and only the last --ctest.
+    If the command line was refused, only the last --ctest is known.
     """
     words = [options.ctest] if isinstance(options.ctest, str) else options.ctest or []
-    if words or not options.pyz or any(map(vars(options).get, ("gtest", "catch2", "therock"))):
+    if not options.pyz or _names_native_tests(options):
         found = (manifest_of(options.path(word)) for word in words)
         return tuple(dict.fromkeys(filter(None, found)))
     manifest = manifest_of(options.pyz)

@@ -51,6 +51,8 @@ def _archive_of(files: dict[Path, Path], function: str, settings: Settings) -> b
         pinned = files_under(libraries).items()
         portable = {sources.LIBRARIES / n: path for n, path in pinned if _is_portable(n)}
         mirror(portable | files, scratch / "site-packages")
+        for record in (scratch / "site-packages").glob(f"{sources.LIBRARIES}/*.dist-info/RECORD"):
+            _drop_scripts_from(record)
         (scratch / "site-packages/rocmtest.pth").write_text(f"{sources.LIBRARIES}\n")
         command = [sys.executable, "-m", "shiv", "--reproducible", "--uncompressed"]
         command += ["--site-packages", "site-packages", "-o", "shiv.pyz"]
@@ -81,8 +83,14 @@ def _pinned(requirements: str, settings: Settings) -> Path:
 def _is_portable(name: Path) -> bool:
     """Extensions built for one Python version are left out: their packages work without them."""
     one_version_only = name.suffix == ".so" and not name.name.endswith(".abi3.so")
-    # Scripts and RECORD files hold the path of the Python that installed them.
-    return not (one_version_only or name.parts[0] == "bin" or name.name == "RECORD")
+    # Scripts hold the path of the Python that installed them.
+    return not (one_version_only or name.parts[0] == "bin")
+
+
+def _drop_scripts_from(record: Path) -> None:
+    """Keeps the rest of the list, from which pytest learns which modules belong to a plugin."""
+    lines = record.read_bytes().splitlines(keepends=True)
+    record.write_bytes(b"".join(line for line in lines if not line.startswith(b"../")))
 
 
 def _with_our_entry_point(original: Path, result: Path) -> None:

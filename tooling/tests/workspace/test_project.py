@@ -114,6 +114,9 @@ def test_from_init_to_a_moved_prefix(tmp_path, subtests, tree, monkeypatch):
     pyz = (sys.executable, "-S", prefix / TESTS / f"{NAME}-tests.pyz")
     env = {"PYTHONPATH": None, "TMPDIR": tmp_path, "USER": "me", "XDG_DATA_HOME": tmp_path / "data"}
     installed = set(prefix.rglob("*"))
-    run(*pyz, *QUICK, env=env, cwd=prefix)
+    run(*pyz, *QUICK, "-Werror::pytest.PytestWarning", env=env, cwd=prefix)
     assert passed(tmp_path / "me" / NAME / output.name) == ids
+    with subtests.test("a mistyped option is refused, and leaves no old report to be misread"):
+        assert "--mistyped" in run(*pyz, "--mistyped", env=env, cwd=prefix, expect=4).stdout
+        assert not (tmp_path / "me" / NAME / output.name / "results.json").exists()
     assert set(prefix.rglob("*")) == installed
