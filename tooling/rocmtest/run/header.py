@@ -12,6 +12,7 @@ from rocmtest.run.description import rocm_description, wrapper_description
 from rocmtest.run.durations import durations_file
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
+from rocmtest.workspace.ordinary import project_description, sanitizers_in
 
 
 def cautions(context: Context) -> Iterator[str]:
@@ -46,8 +47,10 @@ def what_is_tested(context: Context) -> Iterator[str]:
         yield f"project: {subject.project.name}"
     elif not tree.bundled and tree.manifest.is_file():
         yield "the build has your own sources, in place of the bundled suites"
-    if tree.sanitizers:
-        yield f"sanitizers: {','.join(tree.sanitizers)}"
+    ctest_trees = list(map(options.path, options.ctest))
+    yield from (f"project: {each}" for each in map(project_description, ctest_trees) if each)
+    for names in dict.fromkeys(filter(None, [tree.sanitizers, *map(sanitizers_in, ctest_trees)])):
+        yield f"sanitizers: {','.join(names)}"
     if options.show_config or tree.platform is Platform.AMD:
         yield f"ROCm: {rocm_description(context)}"
     if options.show_config:

@@ -8,6 +8,7 @@ from rocmtest.model import path_in
 from rocmtest.run.options import Options
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
+from rocmtest.workspace.ordinary import was_made_as_ordinary
 from rocmtest.workspace.platforms import refuse_broken_gpu
 from rocmtest.workspace.shipping.suite import manifest_of, read_suite
 from rocmtest.workspace.tree import Tree, UnderTest, find_under_test
@@ -19,7 +20,8 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
     if options.only_ctest_trees or (shipped and not options.ctest):
         # The .pyz may be run inside its prefix.
         name = read_suite(shipped[0]).name if len(shipped) == 1 else ""
-        return UnderTest(None, bool(options.pyz or shipped), no_tree, None, shipped, name)
+        built = _ordinary_build(options, settings)
+        return UnderTest(None, bool(options.pyz or shipped), no_tree, None, shipped, name, built)
     near = [options.pyz, *map(path_in, options.sources)]
     subject = find_under_test(
         settings,
@@ -27,6 +29,8 @@ def find_subject(options: Options, settings: Settings) -> UnderTest:
         near=[(options.here / path).resolve() for path in near if path],
         fallback=None if options.needs_tree and options.slurm is None else no_tree,
     )
+    if subject.tree == no_tree:
+        subject = replace(subject, ordinary_build=_ordinary_build(options, settings))
     is_whole = subject.tree.installed and not _names_native_tests(options)
     own = manifest_of(subject.tree.tests_dir) if is_whole else None
     return replace(subject, shipped=(own,) if own else shipped)
@@ -37,15 +41,24 @@ def _names_native_tests(options: Options) -> bool:
     return any(map(vars(options).get, ("ctest", "gtest", "catch2", "therock")))
 
 
-def _shipped_among(options: Options) -> tuple[Path, ...]:
-    """Returns the shipped suites that --ctest names, or else the pytest suite of the .pyz.
-
-    If the command line was refused, only the last --ctest is known.
-    """
+def _ctest_trees(options: Options) -> list[Path]:
+    """If the command line was refused, `options` has only the last --ctest."""
     words = [options.ctest] if isinstance(options.ctest, str) else options.ctest or []
+    return list(map(options.path, words))
+
+
+def _ordinary_build(options: Options, settings: Settings) -> Path | None:
+    """Returns the run's one build folder, if `rocmtest build` made it for an ordinary project."""
+    if options.build_dir:
+        return None  # It gets the output in any case.
+    folders = _ctest_trees(options) or [settings.build_dir or options.here / "build"]
+    return folders[0].resolve() if len(folders) == 1 and was_made_as_ordinary(folders[0]) else None
+
+
+def _shipped_among(options: Options) -> tuple[Path, ...]:
+    """Returns the shipped suites that --ctest names, or else the pytest suite of the .pyz."""
     if not options.pyz or _names_native_tests(options):
-        found = (manifest_of(options.path(word)) for word in words)
-        return tuple(dict.fromkeys(filter(None, found)))
+        return tuple(dict.fromkeys(filter(None, map(manifest_of, _ctest_trees(options)))))
     manifest = manifest_of(options.pyz)
     return (manifest,) if manifest and read_suite(manifest).pytest else ()
 

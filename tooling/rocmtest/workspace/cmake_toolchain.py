@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from rocmtest.files import write_if_changed
 from rocmtest.system.detect import Machine, detect
 from rocmtest.system.gpu import Platform
 from rocmtest.workspace import sources
-from rocmtest.workspace.cmake import quoted
+from rocmtest.workspace.cmake import cache_of, quoted
 from rocmtest.workspace.compilers import Wanted, language_compiler, require_cxx
+from rocmtest.workspace.ordinary import TOOLCHAIN
 from rocmtest.workspace.platforms import choose_archs, default_platform, platform_named
 from rocmtest.workspace.sanitizers import parse_sanitizers
-from rocmtest.workspace.toolchain import write_toolchain
+from rocmtest.workspace.toolchain import BUILD_TYPES, write_toolchain
 from rocmtest.workspace.tree import WorkspaceError
 
 TOOLCHAIN_FILE = "toolchain.cmake"
@@ -103,3 +105,35 @@ def write_cmake_toolchain(folder: Path, choice: Choice, settings: Settings) -> N
         'include("${CMAKE_CURRENT_LIST_DIR}/lib/cmake/platform.cmake")\n',
     ]
     write_if_changed(folder / TOOLCHAIN_FILE, os.fsencode("\n".join(lines)))
+
+
+def write_ordinary_toolchain(
+    build_dir: Path, values: Mapping[str, str], settings: Settings
+) -> bool:
+    """Writes the toolchain into a build folder, and returns True if that changed its hipcc.
+
+    `values` are those of CMake's cache, overridden by the user's options.
+    """
+    # A project may have build types of its own.
+    build_type = values.get("CMAKE_BUILD_TYPE", "")
+    choice = Choice.of(
+        settings,
+        platform=values.get("ROCMTEST_PLATFORM", ""),
+        arch=values.get("ROCMTEST_ARCH", ""),
+        sanitize=values.get("ROCMTEST_SANITIZE", ""),
+        build_type=build_type if build_type.lower() in map(str.lower, BUILD_TYPES) else "",
+        cxx=values.get("_ROCMTEST_CXX", ""),
+    )
+    before = cache_of(build_dir).get("ROCMTEST_PLATFORM")
+    if before not in (None, choice.platform.value):
+        raise WorkspaceError(
+            f"{build_dir} was made for {before}, not {choice.platform}; "
+            "choose another folder with --build-dir, or delete this one"
+        )
+    hipcc = build_dir / TOOLCHAIN / "bin/hipcc"
+    earlier = hipcc.read_bytes() if before else None
+    write_cmake_toolchain(build_dir / TOOLCHAIN, choice, settings)
+    on_host = ": kernels will run on the CPU and test no GPU"
+    detail = f" {','.join(choice.archs)}" if choice.archs else on_host
+    print(f"-- rocmtest: building for {choice.platform}{detail}", flush=True)
+    return earlier not in (None, hipcc.read_bytes())

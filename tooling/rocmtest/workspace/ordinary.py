@@ -2,17 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from rocmtest.config.settings import Settings
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of
-from rocmtest.workspace.cmake_toolchain import Choice, write_cmake_toolchain
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.shipping.suite import manifest_of, read_suite
-from rocmtest.workspace.toolchain import BUILD_TYPES
 from rocmtest.workspace.tree import WorkspaceError, names_in
 
 #: The toolchain's place in a build folder. RocmTest.cmake writes its own hipcc beside it.
@@ -43,6 +40,17 @@ def sanitizers_in(build_dir: Path) -> tuple[str, ...]:
     return parse_sanitizers(cache_of(build_dir).get("ROCMTEST_SANITIZE", ""))
 
 
+def project_description(build_dir: Path) -> str:
+    """Says which project the folder holds and what it was built for, if our toolchain built it."""
+    cache = cache_of(build_dir)
+    if "_ROCMTEST_CXX" not in cache:
+        return ""
+    name, platform = cache.get("CMAKE_PROJECT_NAME"), cache.get("ROCMTEST_PLATFORM")
+    archs = cache.get("ROCMTEST_ARCH")
+    detail = f" {archs}" if archs else ", so kernels run on the CPU"
+    return f"{name}, built for {platform}{detail}"
+
+
 def was_made_as_ordinary(build_dir: Path) -> bool:
     return (build_dir / TOOLCHAIN).is_dir() and "_ROCMTEST_CXX" in cache_of(build_dir)
 
@@ -62,32 +70,3 @@ def ordinary_sources(build_dir: Path, settings: Settings) -> Path | None:
     if not re.search(rb"(?im)^[^#\n]*\bproject\s*\(", lists.read_bytes()):
         raise WorkspaceError(f"{lists} has no project(); build from the project's top folder")
     return here
-
-
-def write_ordinary_toolchain(
-    build_dir: Path, values: Mapping[str, str], settings: Settings
-) -> bool:
-    """`values` are the cache's, with the options given. True if an earlier hipcc was replaced."""
-    # A project may have build types of its own.
-    build_type = values.get("CMAKE_BUILD_TYPE", "")
-    choice = Choice.of(
-        settings,
-        platform=values.get("ROCMTEST_PLATFORM", ""),
-        arch=values.get("ROCMTEST_ARCH", ""),
-        sanitize=values.get("ROCMTEST_SANITIZE", ""),
-        build_type=build_type if build_type.lower() in map(str.lower, BUILD_TYPES) else "",
-        cxx=values.get("_ROCMTEST_CXX", ""),
-    )
-    before = cache_of(build_dir).get("ROCMTEST_PLATFORM")
-    if before not in (None, choice.platform.value):
-        raise WorkspaceError(
-            f"{build_dir} was made for {before}, not {choice.platform}; "
-            "choose another folder with --build-dir, or delete this one"
-        )
-    hipcc = build_dir / TOOLCHAIN / "bin/hipcc"
-    earlier = hipcc.read_bytes() if before else None
-    write_cmake_toolchain(build_dir / TOOLCHAIN, choice, settings)
-    on_host = ": kernels will run on the CPU and test no GPU"
-    detail = f" {','.join(choice.archs)}" if choice.archs else on_host
-    print(f"-- rocmtest: building for {choice.platform}{detail}", flush=True)
-    return earlier not in (None, hipcc.read_bytes())

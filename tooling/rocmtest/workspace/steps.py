@@ -14,15 +14,10 @@ from rocmtest.files import write_if_changed
 from rocmtest.process.conventions import require_linux
 from rocmtest.workspace import sources
 from rocmtest.workspace.cmake import cache_of, find_program
-from rocmtest.workspace.cmake_toolchain import TOOLCHAIN_FILE
+from rocmtest.workspace.cmake_toolchain import TOOLCHAIN_FILE, write_ordinary_toolchain
 from rocmtest.workspace.compilers import require_cxx
 from rocmtest.workspace.configured import forget_configuring, is_configured, note_configured
-from rocmtest.workspace.ordinary import (
-    TOOLCHAIN,
-    ordinary_sources,
-    was_made_as_ordinary,
-    write_ordinary_toolchain,
-)
+from rocmtest.workspace.ordinary import TOOLCHAIN, ordinary_sources, was_made_as_ordinary
 from rocmtest.workspace.platforms import platform_named
 from rocmtest.workspace.project import Project, check_path
 from rocmtest.workspace.sanitizers import parse_sanitizers

@@ -120,6 +120,8 @@ class UnderTest:
     #: The manifests of the shipped suites among its tests, and their name if they are all it has.
     shipped: tuple[Path, ...] = ()
     suite_name: str = ""
+    #: The folder in which `rocmtest build` has built the ordinary CMake project under test.
+    ordinary_build: Path | None = None
 
     @property
     def root(self) -> Path:
@@ -128,7 +130,7 @@ class UnderTest:
     def output_folder(self, settings: Settings) -> Path:
         """Returns the default output folder. It is never in a prefix, which may be read-only."""
         if not self.install_mode:
-            return self.root / OUTPUT_FOLDER
+            return (self.ordinary_build or self.root) / OUTPUT_FOLDER
         name = self.project.name if self.project else self.suite_name
         return Path(tempfile.gettempdir(), settings.user, name, OUTPUT_FOLDER)
 
@@ -234,6 +236,11 @@ def _why_not_found(
         return (
             f"no test binaries of rocmtest's in {build_dir}; "
             f"to run its CTest tests, give --ctest {build_dir} in place of --build-dir"
+        )
+    if ordinary := next((each for each in searched if "_ROCMTEST_CXX" in cache_of(each)), None):
+        return (
+            f"{ordinary} holds an ordinary CMake project, and none of rocmtest's own programs; "
+            f"give --ctest {ordinary} to run its tests, or -m benchmark to run only benchmarks"
         )
     return (
         f"{nothing} in {' or '.join(map(str, searched))}; "

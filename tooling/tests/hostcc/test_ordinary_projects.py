@@ -82,7 +82,12 @@ def test_project_is_built_tested_and_sanitized(project, monkeypatch):
     # The kernel's threads race, which only the sanitizer can tell.
     build("--sanitize=gpu")
     assert sanitizers_in(project / "build") == ("gpu",)
-    assert not passes()
+    shown = rocmtest("run", cwd=project, expect=1).stdout
+    assert "project: theirs, built for host" in shown and "sanitizers: gpu" in shown
+    report = project / "build/rocprof-sys-pytest-output/report.html"
+    assert report.is_file() and not (project / report.parent.name).exists()
+    rocmtest("run", "--mistyped", cwd=project, expect=4)
+    assert not report.exists()
     assert "race on byte 0" in run(project / "build/check", expect=None).stdout
 
     write_files(project, {"threads.h": "constexpr int kThreads = 1;\n"})
