@@ -18,9 +18,9 @@ MODULES = [
     "rocmtest.plugin.paths",  # what the named paths and ids stand for
     "rocmtest.plugin.file_names",  # those that are not UTF-8
     "rocmtest.plugin.session",  # calls the stages of the run
-    "rocmtest.plugin.elsewhere",  # has a worker collect the Python tests
+    "rocmtest.plugin.placement",  # has a worker collect the Python tests
     "rocmtest.plugin.native",  # collects native tests
-    "rocmtest.plugin.collection",  # makes tests of the items, and selects among them
+    "rocmtest.plugin.selection",  # makes tests of the items, and selects among them
     "rocmtest.plugin.door",  # hands the selected tests to the run
     "rocmtest.plugin.parallel.worker",  # the same, as a worker sees it
     "rocmtest.plugin.cutting",  # of what is printed in collection

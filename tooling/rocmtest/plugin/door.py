@@ -16,10 +16,10 @@ from rocmtest.engine.pool import Lease, Pool
 from rocmtest.model import Needs, Relations, Verdict
 from rocmtest.plugin import attempt, display
 from rocmtest.plugin.context import refusing, state_of
-from rocmtest.plugin.elsewhere import launcher_of, why_in_this_process
 from rocmtest.plugin.native import NativeItem
 from rocmtest.plugin.native_door import NativeDoor
 from rocmtest.plugin.observer import Observer
+from rocmtest.plugin.placement import launcher_of, why_in_this_process
 from rocmtest.run import events
 from rocmtest.run.door import Door, Executor, Supervisor
 from rocmtest.run.stages import Stages

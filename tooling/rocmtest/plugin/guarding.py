@@ -8,7 +8,7 @@ import pytest
 from rocmtest.errors import RocmtestError
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import STATE, RunState, state_of
-from rocmtest.plugin.elsewhere import start_again_with_gpus, while_loading_conftests
+from rocmtest.plugin.early_devices import start_again_with_gpus, while_loading_conftests
 from rocmtest.run.guarding import Watch, start_pytest_again
 from rocmtest.run.python.own_view import has_a_driver
 

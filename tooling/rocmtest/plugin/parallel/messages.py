@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pytest
 
+from rocmtest.plugin.collector import has_hooks_on_items
 from rocmtest.plugin.context import state_of
-from rocmtest.plugin.finding import has_hooks_on_items
 from rocmtest.run.tests import Test
 
 #: These are keys of xdist's `workerinput`.

@@ -11,8 +11,8 @@ import pytest
 
 from rocmtest.model import Outcome, Verdict, split_pinned
 from rocmtest.plugin import attempt, internals, xdist_internals
+from rocmtest.plugin.collector import Finder
 from rocmtest.plugin.context import context_of, from_controller, state_of
-from rocmtest.plugin.finding import Finder
 from rocmtest.plugin.marks import copy_for, has_our_mark, show_markers
 from rocmtest.plugin.observations import message_of
 from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Fault, Stop, Warned

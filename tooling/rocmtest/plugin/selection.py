@@ -7,12 +7,12 @@ import pytest
 
 from rocmtest.model import ANCHORS
 from rocmtest.plugin import internals
+from rocmtest.plugin.collector import Found
 from rocmtest.plugin.context import refusing, state_of
-from rocmtest.plugin.elsewhere import why_in_this_process
-from rocmtest.plugin.finding import Found
 from rocmtest.plugin.marks import Copies, dist_groups, placed, show_markers, test_of
 from rocmtest.plugin.native import FIXTURE_ITEMS, NativeItem
 from rocmtest.plugin.options import disabled_checks
+from rocmtest.plugin.placement import why_in_this_process
 from rocmtest.run.python.birth import wants_a_worker
 from rocmtest.run.python.link import Place
 from rocmtest.run.rerun_from import last_failed
