@@ -139,8 +139,6 @@ class Sandbox:
         words = [os.fspath(word) for word in (*self.wrapper, *command)]
         # A silent program that runs elsewhere needs no folder, so none is made before it prints.
         log = process.Log(functools.partial(self._log_of, len(self.finished) + 1))
-        if not self.has_folder:
-            remove_if_ours(self._place)  # An earlier run's output must not pass for this one's.
         if self.variables:
             words = self._keep_on_lease(words, cwd, env)
         at_timeout = self.at_timeout
@@ -165,6 +163,9 @@ class Sandbox:
                 )
             finally:
                 self.on_program(False)
+                # An earlier run's output must not pass for that of a silent program.
+                if not self.has_folder:
+                    remove_if_ours(self._place)
         finished.program = program
         self.finished.append(finished)
         return finished

@@ -3,7 +3,9 @@
 The main process then collects only native tests, and a worker collects the rest.
 """
 
+import os
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -79,7 +81,7 @@ def launcher_of(session: pytest.Session) -> Launcher:
 def _collect_elsewhere(session: pytest.Session) -> Found:
     """It leaves pytest only the arguments that name native tests."""
     config, state = session.config, state_of(session.config)
-    if all(map(is_anchor, config.args)):
+    if not any(_may_have_python_tests(config, argument) for argument in config.args):
         return Found()
     rules = state.catalog.rules
     with refusing():
@@ -92,3 +94,22 @@ def _collect_elsewhere(session: pytest.Session) -> Found:
     config.args = [*filter(is_anchor, config.args), *found.native_arguments]
     internals.count_as_collected(config, len(found.tests) + len(found.deselected))
     return found
+
+
+def _may_have_python_tests(config: pytest.Config, argument: str) -> bool:
+    """Starting a worker costs a third of a second, and many suites have only native tests."""
+    suites = state_of(config).options.suites
+    if not suites or config.invocation_params.dir / argument != suites:
+        return not is_anchor(argument)
+    for folder, subfolders, files in os.walk(suites, followlinks=True):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not config.hook.pytest_ignore_collect(
+                collection_path=Path(folder, name), config=config
+            )
+        ]
+        for path in (Path(folder, name) for name in files if not is_anchor(name)):
+            if any(map(path.match, ["conftest.py", *config.getini("python_files")])):
+                return True
+    return False

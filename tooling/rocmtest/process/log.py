@@ -54,6 +54,10 @@ class Log:
     def __init__(self, path: str | os.PathLike[str] | Callable[[], str]) -> None:
         """With a function that gives the path, the file is made only when it is needed."""
         self._where = path
+        #: This is set once nothing else writes to the file.
+        self.is_complete = False
+        #: A short, complete log is read only once, since a verdict searches it several times.
+        self._whole: bytes | None = None
 
     @property
     def is_unmade(self) -> bool:
@@ -70,7 +74,7 @@ class Log:
         """Empties the file, and returns a descriptor for writing to it."""
         path = self._where() if callable(self._where) else self._where
         file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
-        self._where = path
+        self._where, self._whole = path, None
         return file
 
     @property
@@ -81,23 +85,30 @@ class Log:
 
     @property
     def size(self) -> int:
+        if self.is_complete and len(short := self.tail(_SHORT)) < _SHORT:
+            return len(short)
         return 0 if self.is_unmade else os.stat(self._path).st_size
 
     def append(self, data: bytes) -> None:
+        self._whole = None
         with open(self._path, "ab") as file:
             file.write(data)
 
     def tail(self, limit: int) -> bytes:
-        """The last bytes, as they are."""
+        """Returns the last bytes, without decoding them."""
         if self.is_unmade:
             return b""
+        if self._whole is not None:
+            return self._whole[max(len(self._whole) - limit, 0) :]
         # A file object costs as much as the reading.
         file = os.open(self._path, os.O_RDONLY | BINARY)
         try:
-            if not (size := os.lseek(file, 0, os.SEEK_END)):
-                return b""
+            size = os.lseek(file, 0, os.SEEK_END)
             os.lseek(file, max(size - limit, 0), os.SEEK_SET)
-            return os.read(file, min(size, limit))
+            data = os.read(file, min(size, limit))
+            if self.is_complete and len(data) == size < _SHORT:
+                self._whole = data
+            return data
         finally:
             os.close(file)
 

@@ -73,6 +73,7 @@ def run(
     # It may have written that after all, when it was told to end.
     if program.unflushed and program.unflushed not in finished.log.tail(_LAST_OUTPUT_BYTES):
         finished.log.append(program.unflushed)
+    log.is_complete = piped or not linger
     return finished
 
 
