@@ -65,7 +65,7 @@ def fault_of(finished: Finished) -> str:
 
 def headline_for(finished: Finished, said: str) -> str:
     """Returns a better first line than the verdict's `said`, or an empty string."""
-    if finished.ok or said.startswith("order-dependent"):
+    if finished.ok:
         return ""
     text = finished.log.excerpt(_LAST_BYTES)
     fault, cause = fault_of(finished), _first(_FAULTS, text)

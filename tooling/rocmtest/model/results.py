@@ -124,10 +124,12 @@ class Result:
         return self.outcome is Outcome.PASSED and len(self.attempts) > 1
 
     @property
+    def was_interrupted(self) -> bool:
+        return self.outcome is Outcome.ERROR and self.message == INTERRUPTED
+
+    @property
     def is_excused(self) -> bool:
-        """Says whether only its being a known failure kept it from running, or from failing the
-        run.
-        """
+        """Says whether it is a known failure that was skipped, or that failed harmlessly."""
         skipped = self.outcome is Outcome.SKIPPED and self.excuse and self.excuse.kind == "skip"
         return bool(skipped) or self.outcome in (Outcome.XFAILED, Outcome.QUARANTINED)
 

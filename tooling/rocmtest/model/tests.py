@@ -137,6 +137,8 @@ class Verdict:
     measurements: tuple[Mapping[str, Any], ...] = ()
     #: The tests of its group that must run before it, in one batch, for the failure to show.
     after: tuple[str, ...] = ()
+    #: Whether it failed only after other tests. `after` is empty if those are too many to name.
+    is_order_dependent: bool = False
 
 
 @dataclass(frozen=True)

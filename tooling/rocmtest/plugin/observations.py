@@ -78,7 +78,7 @@ def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
         known["marked"] = Expectation(*notes["marked"]) if "marked" in notes else None
     if is_deciding(report):
         verdict = replace(verdict_in(report), checks=verdict.checks)
-        known["may_repeat"] = True
+        known |= {"has_verdict": True, "may_repeat": True}
         known |= {name: notes[name] for name in _AS_THEY_ARE if name in notes}  # type: ignore[literal-required]
     elif report.failed:
         known["teardown_error"] = message_of(report)

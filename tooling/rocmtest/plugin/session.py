@@ -71,6 +71,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     observer = Observer(session, stages.publish)
     config.pluginmanager.register(observer, Observer.NAME)
     if options.is_worker:
+        options.folder_suffix = from_controller(config, "folder_suffix") or ""
         config.pluginmanager.register(Sender(config, stages))
         if stages.extended:
             stages.extended.use_baselines(from_controller(config, "baselines"))
@@ -87,6 +88,8 @@ def pytest_configure_node(node: Any) -> None:
     send_to_worker(node, "context", known)
     if node.gateway.spec.popen:
         send_to_worker(node, "environ", dict(context.settings.environ))
+    if node.config.option.dist == "each":
+        send_to_worker(node, "folder_suffix", f".{node.gateway.id}")
     if stages and stages.extended:
         send_to_worker(node, "baselines", stages.extended.baselines)
 

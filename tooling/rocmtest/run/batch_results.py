@@ -56,9 +56,7 @@ class BatchResults:
         """Says whether a fault of the batch's program has been reported in this round."""
         return (_id_of_program(process), process.first.round) in self._faulty
 
-    def fail_the_program(self, process: BatchProcess, seen: Observation) -> None:
-        if self.has_failed(process):
-            return
+    def fail_the_program(self, process: BatchProcess, seen: Observation) -> Result:
         first, spec, name = process.first, process.first.test.spec, _id_of_program(process)
         self._faulty.add((name, first.round))
         test = replace(self._rules.apply(Test(name, first.test.path, spec)), spec=None)
@@ -66,6 +64,7 @@ class BatchResults:
         # One of the program's cases is enough to repeat the fault.
         repeat = result.repeat and self._result_of(first, seen).repeat
         self._publish(events.Finished(replace(result, repeat=repeat), None, seen))
+        return result
 
     def _result_of(self, order: Order, seen: Observation) -> Result:
         decision = settle(order, seen, self._context.options.required)

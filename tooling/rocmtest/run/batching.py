@@ -11,7 +11,7 @@ from rocmtest.engine.backlog import Job
 from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.pool import Lease
 from rocmtest.kinds.batching.shared import Step
-from rocmtest.model import TestSpec
+from rocmtest.model import Result, TestSpec
 from rocmtest.run import events
 from rocmtest.run.batch_members import Members, job_like
 from rocmtest.run.batch_process import BatchProcess, Observe
@@ -32,6 +32,8 @@ class Services(NamedTuple):
     jobs: dict[Order, Job]
     observed: Callable[[Order, Observation], None]
     retire: Callable[[Mapping[str, str], str], None]
+    #: This counts a result that was not observed towards --maxfail.
+    note_result: Callable[[Result], None]
     publish: events.Listener
     #: This is called with a job's duration before the job has a result.
     has_taken: Callable[[Job, float], None]
@@ -173,8 +175,8 @@ class Batching:
             services.observed(order, observe(name, step))
             del batch.ended[name]
         self._running.remove(batch)
-        if process.program_fault:
-            self._results.fail_the_program(process, process.program_fault)
+        if process.program_fault and not self._results.has_failed(process):
+            services.note_result(self._results.fail_the_program(process, process.program_fault))
         for group in (*process.batch.again, *process.batch.left_over()):
             self._run_again(members, group)
 

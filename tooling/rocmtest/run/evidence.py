@@ -109,7 +109,7 @@ def with_diagnosis(
             if SECOND_RUN in culprit.stack:
                 sick = probe_devices(context, sandbox, order.lease)
         is_last = culprit is sandbox.finished[-1] or culprit.ending in first_line(said)
-        if is_last and culprit.log.path.is_file():
+        if is_last and not seen.verdict.is_order_dependent and culprit.log.path.is_file():
             headline = headline_for(culprit, first_line(said)) or ""
     environ = context.settings.environ
     try:

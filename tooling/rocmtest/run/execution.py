@@ -14,7 +14,7 @@ from rocmtest.engine.dispatcher import Dispatcher
 from rocmtest.engine.forecast import Forecast
 from rocmtest.engine.pool import Lease
 from rocmtest.kinds.base import Kind
-from rocmtest.model import Outcome
+from rocmtest.model import Outcome, Result
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.process.this_system import PROGRAMS
 from rocmtest.run import events
@@ -62,13 +62,13 @@ class Execution:
         self._natives = NativeExecutor(context, kinds, self, door, known_cases)
         self._executors: list[Executor] = [self._natives]
         self._jobs: dict[Order, Job] = {}
-        given = self._order_for, self._jobs, self.observed, self._retire, publish
+        given = self._order_for, self._jobs, self.observed, self._retire, self._count, publish
         services = Services(*given, lambda job, seconds: self._forecast.finished(job, seconds))
         self._batches = Batching(context, self._dispatcher, self._natives, door, together, services)
         self._pending: dict[str, _Pending] = {}
         #: These reruns have been granted. They count towards the run's limit on reruns.
         self._reruns: set[tuple[str, int, int]] = set()
-        self._round = self._done = self._total = self.failures = 0
+        self._round = self._done = self._total = self._failures = 0
         self._forecast, self._together = Forecast((), context.pool), together
 
     def run(self, tests: Sequence[Test], durations: Mapping[str, float]) -> None:
@@ -172,7 +172,8 @@ class Execution:
         self._retire(seen.sick, test.id)
         if isinstance(decision, Final):
             job.failed = seen.verdict.outcome not in (Outcome.PASSED, Outcome.SKIPPED)
-            self._done, self.failures = self._done + 1, self.failures + result.outcome.is_bad
+            self._done += 1
+            self._count(result)
             self._forecast.finished(job, seen.seconds)
             self._publish(events.Finished(result, test, seen))
         else:
@@ -185,7 +186,7 @@ class Execution:
         again = not isinstance(decision, Final)
         if again and isinstance(job.executor, Executor):
             job.executor.expect([test])
-        if 0 < self._context.options.maxfail <= self.failures or self._door.wants_to_stop():
+        if self._door.wants_to_stop():
             self._dispatcher.wind_down()
         self._dispatcher.finish(job, again=again)
 
@@ -247,6 +248,11 @@ class Execution:
     def _suffix(self, attempt: int = 1) -> str:
         of_round = f".round{self._round}" if self._round > 1 else ""
         return f".attempt{attempt}{of_round}" if attempt > 1 else of_round
+
+    def _count(self, result: Result) -> None:
+        self._failures += result.outcome.is_bad
+        if 0 < self._context.options.maxfail <= self._failures:
+            self._dispatcher.wind_down()
 
     def _retire(self, sick: Mapping[str, str], after: str) -> None:
         for label, why in sick.items():

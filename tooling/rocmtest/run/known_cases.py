@@ -1,4 +1,4 @@
-"""Applies the config file's known failures to the cases inside a program that runs whole."""
+"""Finds the cases inside a program that runs whole, and the entries that fit each of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,25 +8,21 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Inputs
 from rocmtest.model import (
-    ANY_ENDING,
     Check,
-    Excuse,
     Outcome,
     TestSpec,
     Verdict,
     name_for_id,
-    naming,
     split_pinned,
 )
-from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS
+from rocmtest.model.scope import ORDINARY_FAILURE
 from rocmtest.process import Finished
 from rocmtest.run.rules import Rules
+from rocmtest.run.settle import settle_case, settle_whole, words_for
 from rocmtest.run.tests import Policy, Test
 
 if TYPE_CHECKING:
     from rocmtest.kinds.reported import Reported
-
-_EXCUSED = {"xfail": Outcome.XFAILED, "quarantine": Outcome.QUARANTINED}
 
 
 class KnownCases:
@@ -56,7 +52,7 @@ class KnownCases:
         return self._narrowed[test.id][0] if test.id in self._narrowed else test.spec
 
     def applied(self, test: Test, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """The verdict on a test that has run, with a check for each failed or known case."""
+        """Returns the verdict with a check for each case that failed or is a known failure."""
         if not (_is_whole(test) and sandbox.finished):
             return verdict
         may_have_failed = verdict.outcome is Outcome.FAILED
@@ -75,36 +71,14 @@ class KnownCases:
         # A test of one case is known by its own name, also in a batch.
         ending = ORDINARY_FAILURE if reported.ran > 1 and not other else ""
         for name in reported.failed if verdict.outcome.is_bad else ():
-            checks[name] = replace(checks.get(name, Check(name, Outcome.FAILED)), ending=ending)
-            policy = self._policy_of(test, name)
-            is_covered = not policy.expect or policy.expect.ending in ("", ANY_ENDING)
-            if (excuse := policy.excuse) and excuse.kind in _EXCUSED and is_covered:
-                checks[name] = Check(name, _EXCUSED[excuse.kind], _words_for(excuse))
-        fixed = []
+            case = replace(checks.get(name, Check(name, Outcome.FAILED)), ending=ending)
+            checks[name] = settle_case(case, self._policy_of(test, name))
         for name in reported.passed if self.rules else ():
             policy = self._policy_of(test, name)
-            if (expected := policy.expect) and expected.is_strict:
-                fixed.append(f"{name} passed, so remove or narrow {expected.entry}")
-                message = f"[XPASS(strict)] {fixed[-1]}"
-                checks[name] = Check(name, Outcome.FAILED, message, UNEXPECTED_PASS)
-            elif policy.excuse:  # `known prune` counts the passes of a case in quarantine.
-                checks[name] = Check(name, Outcome.PASSED)
+            if policy.excuse:  # `known prune` counts the passes of a case in quarantine.
+                checks[name] = settle_case(Check(name, Outcome.PASSED), policy)
         verdict = replace(verdict, checks=tuple(checks.values()))
-        excused = [check for check in checks.values() if check.outcome in _EXCUSED.values()]
-        if not (excused or fixed):
-            return verdict
-        failed = [n for n, check in checks.items() if check.outcome.is_bad and n in reported.failed]
-        causes = naming("failed", failed) + naming("[XPASS(strict)]", fixed, 2)
-        if other:
-            causes.append(other)
-        known = naming("known to fail", [check.name for check in excused])
-        if causes:
-            reason = "\n\n".join(filter(None, ["; ".join(causes), *known, verdict.reason]))
-            return replace(verdict, outcome=Outcome.FAILED, reason=reason)
-        is_expected = all(check.outcome is Outcome.XFAILED for check in excused)
-        outcome = Outcome.XFAILED if is_expected else Outcome.QUARANTINED
-        why = naming("because", list(dict.fromkeys(check.message for check in excused)), 3)
-        return replace(verdict, outcome=outcome, reason="; ".join([*known, *why]))
+        return settle_whole(verdict, set(reported.failed), other)
 
     def _policy_of(self, test: Test, case: str) -> Policy:
         """Returns a case's policy, from the entries that fit the case but not the whole test."""
@@ -123,7 +97,7 @@ class KnownCases:
             excuse = self._policy_of(test, case).excuse
             if not excuse or excuse.kind != "skip":
                 return False
-            skipped.append(Check(case, Outcome.SKIPPED, _words_for(excuse)))
+            skipped.append(Check(case, Outcome.SKIPPED, words_for(excuse)))
             return True
 
         try:
@@ -134,17 +108,9 @@ class KnownCases:
             self._narrowed[test.id] = narrowed, skipped
 
 
-def has_excused_cases(verdict: Verdict) -> bool:
-    return any(check.outcome in _EXCUSED.values() for check in verdict.checks)
-
-
 def _is_whole(test: Test) -> bool:
     spec = test.spec
     return bool(spec and spec.kind in ("ctest", "gtest") and spec.batch_key is None)
-
-
-def _words_for(excuse: Excuse) -> str:
-    return f"{excuse.reason} ({excuse.entry})"
 
 
 def _other_fault(test: Test, finished: Finished, reported: "Reported") -> str:

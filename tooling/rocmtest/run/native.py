@@ -11,15 +11,15 @@ from rocmtest.engine.sandbox import Sandbox
 from rocmtest.engine.threads import Threads
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Kind
-from rocmtest.model import INTERRUPTED, Outcome, TestSpec, Verdict
+from rocmtest.model import Outcome, TestSpec, Verdict
 from rocmtest.process import Log
 from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
-from rocmtest.run.known_cases import KnownCases, has_excused_cases
+from rocmtest.run.known_cases import KnownCases
 from rocmtest.run.races import with_races
-from rocmtest.run.settle import is_failure, settle
-from rocmtest.run.tests import Observation, Order
+from rocmtest.run.settle import excused_cases, is_failure, settle
+from rocmtest.run.tests import Observation, Order, nothing_seen
 
 
 class NativeExecutor(Executor):
@@ -69,8 +69,7 @@ class NativeExecutor(Executor):
         if earlier and earlier[1].verdict.outcome.is_bad:
             self._supervisor.observed(order, earlier[1])
             return
-        verdict, seconds = Verdict(Outcome.ERROR, INTERRUPTED), time.time() - start
-        seen = Observation(verdict, start, seconds, may_repeat=False)
+        seen = nothing_seen(start)._replace(seconds=time.time() - start)
         seen = evidence.with_programs(self._context, order, sandbox, seen)
         # When a job's time limit ends a run, this is all that shows where the test hung.
         if sandbox.has_folder and os.path.isfile(sandbox.next_log):
@@ -98,7 +97,7 @@ class NativeExecutor(Executor):
             return seen
         seen, headline = evidence.with_diagnosis(context, order, sandbox, seen)
         # The first failure in the output may be that of a case which is known to fail.
-        if not headline or has_excused_cases(verdict):
+        if not headline or excused_cases(verdict):
             return seen
         return seen._replace(
             verdict=replace(seen.verdict, reason=f"{headline}\n\n{verdict.reason}")

@@ -65,6 +65,8 @@ class Options(argparse.Namespace):
     collectonly: bool = False
     #: An xdist worker leaves the journal and the reports to its controller.
     is_worker: bool = False
+    #: Under `--dist each`, several workers run one test at once, and each needs its own folder.
+    folder_suffix: str = ""
     #: Whether a failure is shown with more than its one line.
     shows_details: bool = True
     #: Whether the user has chosen an order, which remembered durations must not override.

@@ -89,8 +89,8 @@ def _refuse_to_replace_files(options: Options, root: Path) -> None:
 class Folders:
     """Names each test's folder after the test, and adds a digest if that name will not do."""
 
-    def __init__(self, root: Path, tests: Iterable[Test]) -> None:
-        self._root = str(root)
+    def __init__(self, root: Path, tests: Iterable[Test], suffix: str = "") -> None:
+        self._root, self._suffix = str(root), suffix
         self._uses = Counter(_key(test.folder) for test in tests)
         room = _LONGEST_ON_WINDOWS - len(self._root)
         self._longest = min(_LONGEST_NAME, room) if WINDOWS else _LONGEST_NAME
@@ -103,7 +103,7 @@ class Folders:
 
             digest = hashlib.sha256(ascii((str(test.path), test.id)).encode()).hexdigest()
             name = f"{name[: self._longest]}-{digest[:8]}"
-        return f"{self._root}{os.sep}{name}"
+        return f"{self._root}{os.sep}{name}{self._suffix}"
 
 
 def _key(name: str) -> str:

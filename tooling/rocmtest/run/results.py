@@ -4,7 +4,7 @@ import socket
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rocmtest.model import INTERRUPTED, Attempt, Outcome, Result, first_line, pinned_id
+from rocmtest.model import Attempt, Outcome, Result, first_line, pinned_id
 from rocmtest.process.log import shortened
 from rocmtest.run.context import Context
 from rocmtest.run.repeat import repeat_command
@@ -67,7 +67,7 @@ class Tally:
 
     def with_earlier_rounds(self, result: Result) -> Result:
         earlier = self._so_far.get(result.id, result)
-        ran = result.outcome is not Outcome.SKIPPED and result.message != INTERRUPTED
+        ran = result.outcome is not Outcome.SKIPPED and not result.was_interrupted
         runs, failures = earlier.runs + ran, earlier.failures + (ran and _weight(result) > 1)
         stands = _weight(earlier) > _weight(result) or earlier.outcome.is_bad
         self._so_far[result.id] = replace(

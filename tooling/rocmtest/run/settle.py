@@ -1,18 +1,31 @@
 """Decides what an attempt at a test of any kind means: a final verdict, or another attempt.
 
-The rules for --require, xfail, quarantine, reruns and moving off a sick GPU are all here. Only the
-known failures among the cases of a whole program are in `known_cases`.
+The rules for --require, xfail, quarantine, reruns and moving off a sick GPU are all here.
 """
 
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from rocmtest.model import ANY_ENDING, CRASH, TIMEOUT, Expectation, Outcome, Verdict, first_line
+from rocmtest.model import (
+    ANY_ENDING,
+    CRASH,
+    TIMEOUT,
+    Check,
+    Excuse,
+    Expectation,
+    Outcome,
+    Verdict,
+    first_line,
+    naming,
+)
 from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS
-from rocmtest.run.tests import Observation, Order
+from rocmtest.run.tests import Observation, Order, Policy
 
 _HOW_IT_ENDED = {CRASH: "crashed", TIMEOUT: "timed out", "": "failed in an ordinary way"}
+
+_EXCUSED = {"xfail": Outcome.XFAILED, "quarantine": Outcome.QUARANTINED}
+_STRICT_PASS = "[XPASS(strict)]"
 
 
 class Final(NamedTuple):
@@ -61,6 +74,49 @@ def settle(order: Order, seen: Observation, required: Collection[str]) -> Decisi
     return Final(verdict)
 
 
+def settle_case(case: Check, policy: Policy) -> Check:
+    """Applies a known failure to one case of a program that ran as a whole."""
+    excuse, expected = policy.excuse, policy.expect
+    if case.outcome is Outcome.PASSED:
+        if not (expected and expected.is_strict):
+            return case
+        advice = f"{_STRICT_PASS} {case.name} passed, so remove or narrow {expected.entry}"
+        return Check(case.name, Outcome.FAILED, advice, UNEXPECTED_PASS)
+    # A case that its program reports as failed has neither crashed nor timed out.
+    is_covered = not expected or expected.ending in ("", ANY_ENDING)
+    if excuse and excuse.kind in _EXCUSED and is_covered:
+        return Check(case.name, _EXCUSED[excuse.kind], words_for(excuse))
+    return case
+
+
+def settle_whole(verdict: Verdict, failed_cases: Collection[str], other_fault: str) -> Verdict:
+    """Judges a whole program by its settled cases. No entry for a case excuses `other_fault`."""
+    excused = excused_cases(verdict)
+    fixed = [check for check in verdict.checks if check.ending == UNEXPECTED_PASS]
+    if not (excused or fixed):
+        return verdict
+    bad = (check.name for check in verdict.checks if check.outcome.is_bad)
+    causes = naming("failed", [name for name in bad if name in failed_cases])
+    advice = [check.message.removeprefix(f"{_STRICT_PASS} ") for check in fixed]
+    causes += [*naming(_STRICT_PASS, advice, 2), *filter(None, [other_fault])]
+    known = naming("known to fail", [check.name for check in excused])
+    if causes:
+        parts = "; ".join(causes), *known, verdict.reason
+        return _failed(verdict, "\n\n".join(filter(None, parts)))
+    is_expected = all(check.outcome is Outcome.XFAILED for check in excused)
+    outcome = Outcome.XFAILED if is_expected else Outcome.QUARANTINED
+    why = naming("because", list(dict.fromkeys(check.message for check in excused)), 3)
+    return replace(verdict, outcome=outcome, reason="; ".join([*known, *why]))
+
+
+def excused_cases(verdict: Verdict) -> list[Check]:
+    return [check for check in verdict.checks if check.outcome in _EXCUSED.values()]
+
+
+def words_for(excuse: Excuse) -> str:
+    return f"{excuse.reason} ({excuse.entry})"
+
+
 def unmet_requirement(verdict: Verdict) -> Verdict:
     """Fails a test or subtest that lacked something which --require names."""
     if verdict.outcome.is_bad:
@@ -94,7 +150,7 @@ def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdi
         if not expected.is_strict:
             return verdict, expected.reason
         advice = expected.entry and f"it passed, so remove or narrow {expected.entry}: "
-        return _failed(verdict, f"[XPASS(strict)] {advice}{expected.reason}"), None
+        return _failed(verdict, f"{_STRICT_PASS} {advice}{expected.reason}"), None
     if not seen.started and not expected.entry:
         return not_run(verdict), None
     if not _is_its_own(verdict, seen):

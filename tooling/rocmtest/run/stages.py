@@ -96,7 +96,8 @@ class Stages:
         """Records the selected tests, so that the reports can name any that never start."""
         self.tests = tests
         self.catalog.known_cases.leave_out_skipped(tests)
-        self.folder_of = Folders(self.context.output, self.selection.collected or tests)
+        everything, suffix = self.selection.collected or tests, self.context.options.folder_suffix
+        self.folder_of = Folders(self.context.output, everything, suffix)
         if self._recorder:
             self._recorder.describe(self._so_far(), [test.id for test in tests])
 

@@ -172,6 +172,8 @@ class Observation(NamedTuple):
     seconds: float = 0.0
     #: This is False if neither the test's body nor any of its programs began.
     started: bool = True
+    #: This is False until the attempt has got far enough to have a verdict of its own.
+    has_verdict: bool = True
     #: This is CRASH or TIMEOUT, or empty for an ordinary ending.
     ending: str = ""
     #: The `xfail` marker that applied to the test in the process where it ran.
@@ -201,4 +203,6 @@ class Observation(NamedTuple):
 
 
 def nothing_seen(start: float) -> Observation:
-    return Observation(Verdict(Outcome.ERROR, INTERRUPTED), start, may_repeat=False)
+    """Returns the observation of an attempt that has been interrupted, or has yet to end."""
+    verdict = Verdict(Outcome.ERROR, INTERRUPTED)
+    return Observation(verdict, start, has_verdict=False, may_repeat=False)

@@ -131,3 +131,9 @@ def test_the_terminal_shows_the_progress_within_a_batch(scripted, tmp_path, monk
     os.close(ours), os.close(theirs)
     heading, line = shown.decode().partition("0:01  ")[0].splitlines()[-2], shown.decode()
     assert "2 of 4 done" in heading and f"0:01  {scripted.name}::S.C" in line
+
+
+def test_exitfirst_stops_at_the_programs_own_fault(scripted, tmp_path):
+    cases = cases_with(12, "exit-with-23")
+    finished = run_cases(scripted, tmp_path, cases, "--batch=3", "-x", expect=1)
+    assert failed_in(finished) == [scripted.stem] and len(finished.whole["not_started"]) >= 6

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from ctest.trees import results_in, test, tree_of
-from support import is_running, wait_until
+from support import is_running, rocmtest, wait_until, write_files
 
 PYTEST = [sys.executable, "-m", "pytest", "-p", "rocmtest.plugin", "--output-dir=out"]
 ANCHOR = 'from rocmtest.plugin.native import NativeTests\nnative = NativeTests("ctest")'
@@ -47,6 +47,24 @@ def test_no_worker_starts_for_native_tests(pytester, native):
     pytester.makepyfile(test_python="def test_it(): pass")
     run("-n", "4").assert_outcomes(passed=9)
     assert len((pytester.path / "pythons").read_text().split()) == 3
+
+
+def test_no_worker_starts_for_suites_without_python_tests(tmp_path, tree):
+    tree_of(tree.root, test("good", "true"))
+    files = {"suites/pytest.ini": "[pytest]", "suites/test_ctest.py": ANCHOR}
+    files["counting.py"] = (
+        "import os\nwith open('pythons', 'a') as file: print(os.getpid(), file=file)"
+    )
+    write_files(tmp_path, files | {"suites/data/helper.py": "", "suites/rocmtest.toml": ""})
+
+    def count_of_pythons(summary):
+        words, env = ("run", "-n2", "-p", "counting"), {"ROCPROFSYS_SOURCE_DIR": tmp_path}
+        assert summary in rocmtest(*words, cwd=tmp_path, env=env).stdout
+        return len((tmp_path / "pythons").read_text().split())
+
+    assert count_of_pythons("1 passed") == 1
+    write_files(tmp_path, {"suites/data/mine_test.py": "def test_it(): pass"})
+    assert count_of_pythons("2 passed") > 2
 
 
 @both_ways
@@ -173,6 +191,12 @@ def test_dist_each_runs_everything_in_every_worker(pytester, native):
     run = native(test("good", "true"), test("flaky", "mkdir only-once"))
     run("-n", "2", "--dist=each", "--gpu-pool=0").assert_outcomes(passed=5, failed=1)
     assert outcomes() == {"good": "passed", "flaky": "failed", "test_it": "passed"}
+
+
+def test_dist_each_gives_each_worker_a_folder_of_its_own(pytester, run_suite):
+    pytester.makepyfile("def test_it(test_output_dir): (test_output_dir / 'made').touch()")
+    run_suite("-n", "2", "--dist=each", "--output-dir=out").assert_outcomes(passed=2)
+    assert len(list(pytester.path.glob("out/test_it*/made"))) == 2
 
 
 @both_ways

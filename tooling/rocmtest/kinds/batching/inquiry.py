@@ -119,4 +119,5 @@ class _Inquiry:
             f"To see it: {shell_words(trial.command, secrets_in(trial.finished.env or {}))}",
         ]
         text = "\n\n".join(filter(None, parts))
-        return Verdict(Outcome.FAILED, text, after=bisection.named_polluters(names))
+        after = bisection.named_polluters(names)
+        return Verdict(Outcome.FAILED, text, after=after, is_order_dependent=True)

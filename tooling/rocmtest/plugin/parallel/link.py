@@ -16,7 +16,7 @@ from typing import Any
 
 import pytest
 
-from rocmtest.model import INTERRUPTED, Outcome
+from rocmtest.model import Outcome
 from rocmtest.plugin import internals, xdist_internals
 from rocmtest.plugin.context import context_of, send_to_worker, state_of
 from rocmtest.plugin.display import show_decision
@@ -62,7 +62,7 @@ class XdistLauncher:
         for report in (report for report in reports if report.failed):
             notes_of(report)["is_from_worker"] = True
         own = [report for report in reports if not isinstance(report, pytest.SubtestReport)]
-        if not any(map(is_deciding, own)) and seen.verdict.reason != INTERRUPTED:
+        if seen.has_verdict and not any(map(is_deciding, own)):
             is_call = seen.started and seen.verdict.outcome is not Outcome.ERROR
             reports.append(
                 _made_up(test, "call" if is_call else "setup", seen, seen.verdict.reason)

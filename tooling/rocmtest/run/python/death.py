@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rocmtest.engine.headline import headline_for
 from rocmtest.engine.sandbox import Sandbox
-from rocmtest.model import CRASH, INTERRUPTED, TIMEOUT, Ending, Outcome, Verdict
+from rocmtest.model import CRASH, TIMEOUT, Ending, Outcome, Verdict
 from rocmtest.process import Finished, Log
 from rocmtest.process.log import shortened
 from rocmtest.run.tests import Observation
@@ -102,15 +102,14 @@ def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation
         folder=sandbox.path if sandbox.has_folder else None,
         may_repeat=True,
     )
-    if seen.verdict.reason != INTERRUPTED:
+    if seen.has_verdict:
         return seen._replace(teardown_error=cause)
     was_set_up = bool(seen.worker)  # The report of its setup names the worker.
     verdict = replace(
         seen.verdict, outcome=Outcome.FAILED if was_set_up else Outcome.ERROR, reason=cause
     )
-    return seen._replace(
-        verdict=verdict, started=was_set_up, ending=TIMEOUT if death.timeout else CRASH
-    )
+    how = TIMEOUT if death.timeout else CRASH
+    return seen._replace(verdict=verdict, has_verdict=True, started=was_set_up, ending=how)
 
 
 def never_started(text: str, start: float) -> Observation:

@@ -93,7 +93,8 @@ class Inquiries:
         if polluters:
             names = [test.id for test in polluters]
             first = _with_reason(first, order_dependent(names, reason, alone=does))
-            verdict = replace(first.seen.verdict, after=named_polluters(names))
+            after = named_polluters(names)
+            verdict = replace(first.seen.verdict, after=after, is_order_dependent=True)
             return first._replace(seen=first.seen._replace(verdict=verdict, may_repeat=False))
         which = (
             "the same tests"
