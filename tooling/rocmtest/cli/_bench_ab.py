@@ -129,7 +129,7 @@ def _raise_unless_passed(found: Report, required: Collection[str]) -> None:
 
 
 def _matcher(keywords: str) -> Callable[[str], bool]:
-    """A word matches any part of a name, in any case."""
+    """Compiles the expression of -k. A word matches any part of a name, in any case."""
     try:
         holds = compile_expression(keywords)
     except RocmtestError as error:

@@ -8,7 +8,7 @@ import click
 
 
 class TypedPath(click.Path):
-    """A shell leaves the `~` of `--prefix=~/x` as it is."""
+    """A path in which `~` is expanded, since a shell does not do that in `--prefix=~/x`."""
 
     def __init__(self, **checks: Any) -> None:
         super().__init__(path_type=Path, **checks)

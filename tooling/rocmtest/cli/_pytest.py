@@ -14,7 +14,7 @@ from rocmtest.run.guarding import Watch
 from rocmtest.workspace.project import ProjectError
 
 _USUAL_THRESHOLDS = (700, 10, 10)
-_FOR_CTESTS_FLAGS = {
+_INSTEAD_OF_CTESTS_FLAGS = {
     "-j": "-n N",
     "--parallel": "-n N",
     "-R": "-k WORDS",
@@ -31,7 +31,7 @@ _FOR_CTESTS_FLAGS = {
 }
 
 
-class _Name:
+class _ProgramName:
     """Sets the program's name, which pytest would show as `pytest.main()` in its usage."""
 
     def pytest_addoption(self, parser: Any) -> None:
@@ -64,9 +64,11 @@ def run_pytest(words: Sequence[str], places: Places, entry_point: EntryPoint, wa
     # This is last, since the plugin takes what follows it for the user's arguments.
     ours += ["-o", f"rocmtest_launcher={shlex.join(entry_point.launcher)}"]
     theirs = ["--help" if word == "--pytest-help" else word for word in words]
-    plugins = [watch, _Name(), *([_GarbageCollector()] if entry_point.owns_process else [])]
+    plugins = [watch, _ProgramName(), *([_GarbageCollector()] if entry_point.owns_process else [])]
     status = pytest.main([*ours, *theirs], plugins)
-    for flag, instead in _FOR_CTESTS_FLAGS.items() if status == pytest.ExitCode.USAGE_ERROR else ():
+    for flag, instead in (
+        _INSTEAD_OF_CTESTS_FLAGS.items() if status == pytest.ExitCode.USAGE_ERROR else ()
+    ):
         if any(word.rstrip("0123456789") == flag for word in words):
             print(f"For ctest's {flag}, give {instead}", file=sys.stderr)
     return status

@@ -28,7 +28,7 @@ Handler = Callable[..., None]
 
 
 def _read(_context: click.Context, _parameter: click.Parameter, paths: Sequence[Path]) -> Runs:
-    """A run that is named twice counts once."""
+    """Reads the runs. One that is named twice counts once."""
     try:
         runs = [(run, scope_in(run, path)) for path in paths for run in [read_output(path)]]
     except (RocmtestError, OSError) as error:

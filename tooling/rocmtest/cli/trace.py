@@ -97,7 +97,7 @@ def check(files: tuple[Path, ...]) -> None:
 @click.argument("a", type=_FILE)
 @click.argument("b", nargs=-1, required=True, type=_FILE)
 def compare(a: Path, b: tuple[Path, ...]) -> None:
-    """Prove that the formats of one run agree, record by record.
+    """Check that the formats of one run agree, record by record.
 
     A is one side, and the other files form one side for each format. Categories that only one
     side has are listed. It fails if a record differs, or if a side shares no category.

@@ -11,7 +11,6 @@ from typing import ClassVar
 from rocmtest.config.categories import Category
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, Kind, stand_in
-from rocmtest.kinds.idle_patterns import idle_patterns
 from rocmtest.kinds.programs import (
     NO_GOOGLETEST,
     Program,
@@ -19,6 +18,7 @@ from rocmtest.kinds.programs import (
     named_by_user,
     registered_in,
 )
+from rocmtest.kinds.unmatched_patterns import unmatched_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict
 
 
@@ -61,7 +61,7 @@ class FrameworkKind(Kind):
         for program in self._all():
             yield Group(program.name, functools.partial(self._tests_of, program))
         kind = self.NAMED_BY
-        yield from idle_patterns(self.inputs.tier, self._patterns_met, kind, (kind,))
+        yield from unmatched_patterns(self.inputs.tier, self._patterns_met, kind, (kind,))
 
     def programs(self) -> Iterator[Path]:
         return (each.path for each in self._all() if each.path)
@@ -89,9 +89,7 @@ class FrameworkKind(Kind):
     def _in_categories(
         self, program: Program, tier: str, categories: Sequence[Category]
     ) -> list[TestSpec]:
-        """Makes one test of a case for each different way in which the categories start its
-        program.
-        """
+        """Makes one test of a case for each way in which the categories start its program."""
         tests: dict[tuple[str, Hashable], tuple[TestSpec, Category]] = {}
         others: dict[str, TestSpec] = {}
         for category in categories:

@@ -23,7 +23,7 @@ def _reason(said: "re.Match[str] | None") -> str:
     return said[1].strip() if said else f"it printed {MARKER}"
 
 
-def plea_for_gpus(log: Log) -> str:
+def line_about_too_few_gpus(log: Log) -> str:
     """Returns the line in which an older HIP test says that it has too few GPUs."""
     if not any("gpu" in text or "device" in text for text in map(str.lower, log.blocks())):
         return ""

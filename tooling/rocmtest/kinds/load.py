@@ -13,9 +13,9 @@ from rocmtest.system.gpu import Platform
 from rocmtest.workspace.outdated import why_unusable
 
 _LONGEST_MINUTES = 7 * 24 * 60
-#: Beyond its minutes, for starting and for its last round.
+#: The timeout allows this much more time, for the program's start and its last round.
 _SPARE_SECONDS = 300.0
-#: Where a CPU does the work.
+#: The load has only this many words if a CPU does the work.
 _FEW_WORDS = 1 << 14
 
 

@@ -33,9 +33,9 @@ class Kinds(dict[str, Kind]):
         super().__init__((name, kind(inputs)) for name, kind in KINDS.items())
 
     def programs(self) -> Iterator[str | Path]:
-        """With the tree's workloads and benchmarks, which Python tests run too."""
+        """Yields the kinds' programs, and the workloads and benchmarks that Python tests run."""
         for kind in self.values():
-            with contextlib.suppress(RocmtestError):  # its discovery reports that
+            with contextlib.suppress(RocmtestError):  # The kind's discovery reports the error.
                 yield from kind.programs()
         tree = self["hit"].inputs.tree
         if tree.manifest.is_file():
@@ -44,7 +44,7 @@ class Kinds(dict[str, Kind]):
             yield from (path for path in files if os.access(path, os.X_OK))
 
     def discover(self, name: str) -> Iterator[TestSpec | Group]:
-        """A project may have given CTest properties to the tests that we registered for it."""
+        """Yields a kind's tests, with any CTest properties that the project has given them."""
         ctest = self["ctest"]
         assert isinstance(ctest, CTestKind)
         return (ctest.with_properties(name, found) for found in self[name].discover())

@@ -15,7 +15,7 @@ from rocmtest.model import Outcome
 def run_cases(
     kind: str, program: Program, environ: Mapping[str, str], say: Callable[[str], None]
 ) -> Outcome:
-    """The outcome of the whole: any failure fails it, and with no pass it is skipped."""
+    """Returns the program's outcome. It fails if any case fails, and is skipped if none passes."""
     if program.path is None:
         say(NO_GOOGLETEST)
         return Outcome.SKIPPED

@@ -43,7 +43,7 @@ class CTestDoor(DirectDoor):
         job, screen = self._job, SharedScreen(self._job, copy, monochrome=self._options.monochrome)
         log = stages.context.resources.enter_context(LastTestLog(job))
         self._display = Display(job, self._request, stages, screen, log.append)
-        self._request.onlooker = self._display.outputs
+        self._request.output_watcher = self._display.outputs
         stages.listeners.append(self._follow)
         screen.write(f"Test project {job.tree.as_posix()}")
         if self._pace.seed is not None:

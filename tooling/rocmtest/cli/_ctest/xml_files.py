@@ -28,7 +28,7 @@ _NOT_ALLOWED = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_xml(records: Sequence[Record], run: Run, job: Job) -> bytes:
-    """CTest writes a test that could not start as skipped. Here it is a failure, as in the run."""
+    """Returns CTest's JUnit, except that a test which could not start fails instead of skipping."""
     statuses = [_IN_JUNIT.get(record.status, "fail") for record in records]
     counts = Counter(statuses)
     suite = Element(
@@ -149,7 +149,7 @@ def _file(name: str, kind: str, path: Path) -> Element:
 
 
 def _completion(record: Record) -> str:
-    """CDash takes a status that starts with SKIP_ for a skip."""
+    """Returns the test's status for CDash, in which a skip must start with SKIP_."""
     if record.status == SKIPPED:
         code = record.entry.properties.get("SKIP_RETURN_CODE") if record.entry else None
         is_by_code = code is not None and code == record.result.exit_code

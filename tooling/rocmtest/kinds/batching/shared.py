@@ -87,7 +87,7 @@ class SharedProgram(ABC):
     ) -> Trial:
         """Runs the tests in one process.
 
-        With a watcher the timeout is for each, and else for all.
+        With a watcher, the timeout applies to each test. Otherwise it applies to all together.
         """
 
     @abstractmethod

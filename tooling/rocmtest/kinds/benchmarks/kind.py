@@ -54,7 +54,7 @@ class BenchmarkKind(Kind):
         ).run()
         records = [_within(spec.bounds, record) for record in records]
         if self.inputs.options.each_gpu:  # They are compared with the other GPUs later.
-            records = list(map(_as_yet_passed, records))
+            records = list(map(_passed_for_now, records))
         unknown = [record for record in records if record.status is Outcome.UNKNOWN]
         verdict = Verdict(
             Outcome.PASSED,
@@ -145,6 +145,6 @@ def _within(bounds: Bounds, record: "Record") -> "Record":
     return replace(record, status=Outcome.FAILED, reason=fault) if fault else record
 
 
-def _as_yet_passed(record: "Record") -> "Record":
+def _passed_for_now(record: "Record") -> "Record":
     is_unknown = record.status is Outcome.UNKNOWN
     return replace(record, status=Outcome.PASSED, reason="") if is_unknown else record

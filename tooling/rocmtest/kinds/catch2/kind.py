@@ -1,4 +1,4 @@
-"""Each case of a Catch2 program, in a process of its own or in a batch."""
+"""Runs each case of a Catch2 program, in a process of its own or in a batch."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

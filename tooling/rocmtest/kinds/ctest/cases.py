@@ -16,7 +16,7 @@ from rocmtest.kinds.programs import Program, ProgramError
 from rocmtest.process import CannotStart, Finished
 
 #: With one of these properties, CTest's verdict or other tests depend on the program running whole.
-_OF_THE_WHOLE = {
+_NEED_THE_WHOLE_PROGRAM = {
     *("PASS_REGULAR_EXPRESSION", "FAIL_REGULAR_EXPRESSION", "SKIP_REGULAR_EXPRESSION"),
     *("SKIP_RETURN_CODE", "WILL_FAIL", "DISABLED", "REQUIRED_FILES"),
     *("DEPENDS", "FIXTURES_SETUP", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP"),
@@ -80,7 +80,9 @@ def has_many_cases(entry: Entry) -> bool:
 
 def can_be_split(entry: Entry) -> bool:
     """Says whether running the cases separately is equivalent to running the test whole."""
-    is_ordinary = _OF_THE_WHOLE.isdisjoint(entry.properties) and not has_own_way_to_run(entry)
+    is_ordinary = _NEED_THE_WHOLE_PROGRAM.isdisjoint(entry.properties) and not has_own_way_to_run(
+        entry
+    )
     return is_ordinary and os.path.isdir(entry.cwd)
 
 

@@ -9,7 +9,7 @@ from rocmtest.kinds.base import Group, Inputs, stand_in
 from rocmtest.kinds.ctest.cases import can_be_split, has_many_cases, program_of
 from rocmtest.kinds.ctest.categories import is_in_tier
 from rocmtest.kinds.ctest.discovered import Discovered
-from rocmtest.kinds.ctest.jobs import in_parts, with_purpose
+from rocmtest.kinds.ctest.jobs import in_parts, with_deliberate_skip
 from rocmtest.kinds.ctest.running import Launch
 from rocmtest.model import Outcome, TestSpec, Verdict, first_line
 
@@ -30,7 +30,7 @@ class Chooser:
         if tier and tier.file:
             left_out = spec.left_out or not is_in_tier(spec.payload.entry, tier)
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
-        spec = with_purpose(spec) if options.therock else spec
+        spec = with_deliberate_skip(spec) if options.therock else spec
         chosen = self._by_cases(spec)
         if isinstance(chosen, Group) or chosen.left_out:
             return chosen

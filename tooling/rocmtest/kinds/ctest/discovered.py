@@ -16,7 +16,7 @@ from rocmtest.kinds.ctest.running import Launch
 from rocmtest.model import TestSpec
 
 #: With one of these, a test needs a process of its own for its verdict.
-_OF_THE_PROCESS = (PASS, "WILL_FAIL", "REQUIRED_FILES", "FIXTURES_CLEANUP")
+_NEED_AN_OWN_PROCESS = (PASS, "WILL_FAIL", "REQUIRED_FILES", "FIXTURES_CLEANUP")
 #: The tests of one process must agree on these properties, as well as on those that the run
 #: compares.
 _ALIKE = ("ENVIRONMENT", "ENVIRONMENT_MODIFICATION", "RESOURCE_GROUPS", FAIL, SKIP)
@@ -63,7 +63,7 @@ class Discovered:
             return "--ctest-verdicts runs every test as CTest does"
         if launch.has_followers:
             return "other tests depend on them"
-        if name := next(filter(entry.properties.get, _OF_THE_PROCESS), None):
+        if name := next(filter(entry.properties.get, _NEED_AN_OWN_PROCESS), None):
             return f"they have {name}"
         if entry.properties.get("SKIP_RETURN_CODE") == 0 or unmatchable(entry.words(FAIL)):
             return "their properties do not let them pass"

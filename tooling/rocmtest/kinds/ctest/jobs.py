@@ -21,13 +21,13 @@ from rocmtest.model.judging import DISABLED_HERE
 from rocmtest.process.conventions import program_at
 
 #: With one of these properties, a test cannot be divided into parts.
-_OF_THE_WHOLE = (PASS, "WILL_FAIL", "DEPENDS", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP")
+_NEED_THE_WHOLE_PROGRAM = (PASS, "WILL_FAIL", "DEPENDS", "FIXTURES_REQUIRED", "FIXTURES_CLEANUP")
 _PART = re.compile(r"::part \d+ of (\d{1,4})$")
 _SCRIPT = re.compile(r"\.(sh|bash|py|cmd|bat)$")
 _LARGEST_SCRIPT = 1 << 20
 
 
-def with_purpose(spec: TestSpec) -> TestSpec:
+def with_deliberate_skip(spec: TestSpec) -> TestSpec:
     """Marks a suite that a ROCm library turns off for one architecture, by DISABLED or by `-*`."""
     entry: Entry = spec.payload.entry
     excluded = (filter_in(entry.command) or "").partition("-")[2].split(":")
@@ -65,7 +65,7 @@ def in_parts(spec: TestSpec, options: argparse.Namespace) -> TestSpec | Group:
 
 
 def _is_driven_suite(entry: Entry) -> bool:
-    if not entry.command or any(map(entry.properties.get, _OF_THE_WHOLE)):
+    if not entry.command or any(map(entry.properties.get, _NEED_THE_WHOLE_PROGRAM)):
         return False
     if has_own_way_to_run(entry) or is_googletest(os.path.join(entry.cwd, entry.command[0])):
         return False

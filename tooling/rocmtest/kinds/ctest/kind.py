@@ -21,7 +21,7 @@ from rocmtest.kinds.ctest.request import Place, Request
 from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
-from rocmtest.kinds.idle_patterns import idle_patterns
+from rocmtest.kinds.unmatched_patterns import unmatched_patterns
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 from rocmtest.model.ids import told_apart
 
@@ -78,12 +78,12 @@ class CTestKind(Kind):
                 yield Group(name, functools.partial(self._specs, *listed))
         elif self._named:
             yield from self._specs(*next(iter(self._named.values())))
-        elif isinstance(listed_here := self._in_our_tree, RocmtestError):
+        elif isinstance(listed_here := self._projects_own_tree, RocmtestError):
             yield stand_in("ctest", ("ctest",), Verdict(Outcome.ERROR, str(listed_here)))
         else:
             tree, entries = listed_here
             yield from self._specs(tree, [e for e in entries if not kind_of_ours(e.command)])
-        yield from idle_patterns(self.inputs.tier, self._patterns_met, "ctest", ("ctest",))
+        yield from unmatched_patterns(self.inputs.tier, self._patterns_met, "ctest", ("ctest",))
 
     def run(self, spec: TestSpec, sandbox: Sandbox) -> Verdict:
         verdict = run_test(spec.payload, sandbox, self.inputs.options)
@@ -93,7 +93,7 @@ class CTestKind(Kind):
         return self._chooser.remarks
 
     def programs(self) -> Iterator[str]:
-        listed = [*self._named.values(), self._in_our_tree]
+        listed = [*self._named.values(), self._projects_own_tree]
         for tree, entries in (each for each in listed if isinstance(each, tuple)):
             yield from map(as_built, programs_in(tree.root, entries))
 
@@ -107,7 +107,9 @@ class CTestKind(Kind):
     def _entries(self) -> list[Entry]:
         """Returns the tests of this kind in all trees."""
         listed = (
-            each for each in (*self._named.values(), self._in_our_tree) if isinstance(each, tuple)
+            each
+            for each in (*self._named.values(), self._projects_own_tree)
+            if isinstance(each, tuple)
         )
         return [
             entry for _, entries in listed for entry in entries if not kind_of_ours(entry.command)
@@ -145,7 +147,7 @@ class CTestKind(Kind):
         return tree, entries
 
     @functools.cached_property
-    def _in_our_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
+    def _projects_own_tree(self) -> tuple[CTestTree, list[Entry]] | RocmtestError:
         root, options = self.inputs.tree.root, self.inputs.options
         in_use = self.inputs.tree.manifest.is_file() and not (
             options.ctest or options.gtest or options.catch2
@@ -159,7 +161,7 @@ class CTestKind(Kind):
 
     @functools.cached_property
     def _our_entries(self) -> dict[tuple[str | None, str], Entry]:
-        listed = self._in_our_tree
+        listed = self._projects_own_tree
         entries = [] if isinstance(listed, RocmtestError) else listed[1]
         return {(kind_of_ours(entry.command), entry.name): entry for entry in entries}
 

@@ -34,7 +34,7 @@ from rocmtest.kinds.ctest.scripts import (
     write_stand_in,
 )
 from rocmtest.kinds.ctest.shapes import is_sound
-from rocmtest.kinds.ctest.testfiles import Glance, glance_at
+from rocmtest.kinds.ctest.testfiles import TreeFacts, facts_of
 from rocmtest.kinds.ctest.wrong_programs import WrongPrograms
 from rocmtest.workspace.cmake import cache_of, find_program
 
@@ -72,7 +72,7 @@ class CTestTree:
                 "build in a folder with another name"
             )
         self.programs = WrongPrograms(self.root, self._config)
-        is_large = self._glance.property_calls > _LARGEST_WHOLE
+        is_large = self._facts.property_calls > _LARGEST_WHOLE
         entries, absent = (is_large and self._in_parts(sandbox)) or self._whole(sandbox)
         if absent:
             raise CTestError(
@@ -138,15 +138,15 @@ class CTestTree:
         return self.named_config or (default if is_multi else "")
 
     @cached_property
-    def _glance(self) -> Glance:
-        return glance_at(self.root)
+    def _facts(self) -> TreeFacts:
+        return facts_of(self.root)
 
     def _whole(self, sandbox: Sandbox) -> tuple[list[Entry], int]:
         """Returns the tests, and how many more belong to another configuration."""
-        write_stand_in(sandbox.folder, self.root, self._glance)
+        write_stand_in(sandbox.folder, self.root, self._facts)
         entries = self._parse(self._ask(sandbox, _AS_JSON))
         self.effects = effects_in(sandbox.folder)
-        if not self._glance.may_lack_config:
+        if not self._facts.may_lack_config:
             return entries, 0
         total = re.search(r"Total Tests: (\d+)", self._ask(sandbox, "--show-only"))
         return entries, int(total[1]) - len(entries) if total else 0
@@ -167,7 +167,7 @@ class CTestTree:
         """Returns the recorded tests, and whether there are others, as from `discover_tests`."""
         notes = sandbox.folder / "notes"
         notes.write_bytes(b"")
-        write_stand_in(sandbox.folder, self.root, self._glance, noting_commands(notes))
+        write_stand_in(sandbox.folder, self.root, self._facts, noting_commands(notes))
         others = self._parse(self._ask(sandbox, _AS_JSON))
         try:
             ignored = set(effects_in(sandbox.folder).ignored)

@@ -1,4 +1,4 @@
-"""CMake's regular expressions, as Python's.
+"""Translates CMake's regular expressions into Python's.
 
 They work on bytes. Braces are text, `.` matches a newline, `^` and `$` match only at the ends of
 the whole text, and a backslash makes the next character plain, except in brackets, where it is
@@ -93,7 +93,7 @@ class _Translator:
 
 @functools.lru_cache(maxsize=4096)
 def compile_regex(pattern: str) -> re.Pattern[bytes]:
-    """Raises ValueError for one that CMake refuses."""
+    """Compiles an expression. Raises ValueError if CMake would refuse it."""
     try:
         return re.compile(_Translator(os.fsencode(pattern)).whole(), re.DOTALL)
     except RecursionError:

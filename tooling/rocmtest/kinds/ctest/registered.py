@@ -12,7 +12,7 @@ from rocmtest.model import Outcome, TestSpec, Verdict
 
 DISABLED = Verdict(Outcome.SKIPPED, "DISABLED in CTest")
 #: What CMake and we ourselves set on the tests that we register.
-_ON_OUR_OWN = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
+_SET_BY_US = {"SKIP_RETURN_CODE", "WORKING_DIRECTORY"}
 
 
 def with_properties_of(entry: Entry, found: TestSpec | Group) -> TestSpec | Group:
@@ -22,7 +22,7 @@ def with_properties_of(entry: Entry, found: TestSpec | Group) -> TestSpec | Grou
 
 
 def _scheduled_as(entry: Entry, spec: TestSpec) -> TestSpec:
-    applied = SCHEDULING | WITHOUT_EFFECT | _ON_OUR_OWN
+    applied = SCHEDULING | WITHOUT_EFFECT | _SET_BY_US
     return replace(
         spec,
         needs=entry.needs(spec.needs.gpus),

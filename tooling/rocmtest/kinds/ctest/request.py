@@ -16,11 +16,11 @@ class Place(NamedTuple):
     entry: Entry
 
 
-class Onlooker(Protocol):
+class OutputWatcher(Protocol):
     def watching(
         self, place: Place, command: Sequence[str], sandbox: Sandbox
     ) -> AbstractContextManager[None]:
-        """The test's own thread enters this for as long as its program runs."""
+        """Returns a context that the test's own thread is in while its program runs."""
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Request:
     variables: Mapping[str, str] = field(
         default_factory=lambda: {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}
     )
-    onlooker: Onlooker | None = None
+    output_watcher: OutputWatcher | None = None
     #: The kind fills in the rest. `selected` maps a test's index to ctest's number, and `places` is
     #: keyed by the name in a test's id. `custom` has the tree's CTEST_CUSTOM_ settings for output.
     selected: Mapping[int, int] = field(default_factory=dict)

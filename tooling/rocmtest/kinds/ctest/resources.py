@@ -47,7 +47,7 @@ class Resources:
         gpus = [want for want in wants if want.is_gpu]
         if file and file.supply and self._inputs.device_count:
             gpus = [want for want in gpus if want.type not in file.supply.others]
-        # With no device at all it runs as under CTest.
+        # If the machine has no device at all, the test runs as it does under CTest.
         needs = entry.needs(min(len(gpus), max(self._inputs.device_count, 1)))
         return needs._replace(wants=wants, resource_file=file) if wants or file else needs
 

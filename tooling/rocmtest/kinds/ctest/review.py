@@ -85,7 +85,7 @@ def _of_its_cases(
     if tally.failures:
         reason = f"{_reported(tally)}, but the test {finished.ending}"
         return None if _will_fail(entry) else unless_asked(evidence.FAILED_CASE, reason)
-    if not tally.framework and _never_began_its_cases(entry, finished):
+    if not tally.framework and _was_repeated_zero_times(entry, finished):
         return _failed("GoogleTest ran no case, since --gtest_repeat or GTEST_REPEAT is 0 or empty")
     name = tally.framework or _silent_framework(finished)
     if name and (tally.is_unfinished or not tally.runs):
@@ -111,7 +111,7 @@ def _of_its_cases(
     return NO_CASE_RAN if name == "GoogleTest" else _failed(f"{name} ran no case")
 
 
-def _never_began_its_cases(entry: Entry, finished: Finished) -> bool:
+def _was_repeated_zero_times(entry: Entry, finished: Finished) -> bool:
     """Says whether GoogleTest repeated its cases 0 times, for which it prints nothing at all."""
     if not repeats_zero_times(finished.command, finished.env or {}):
         return False

@@ -47,8 +47,10 @@ def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> V
     wrong = "" if reach.builds else programs.why_wrong(reach)
     if wrong and not options.ctest_verdicts:
         return _error(wrong)
-    command, onlooker = [*command, *tree.request.arguments], tree.request.onlooker
-    watching = onlooker and launch.place and onlooker.watching(launch.place, command, sandbox)
+    command, output_watcher = [*command, *tree.request.arguments], tree.request.output_watcher
+    watching = (
+        output_watcher and launch.place and output_watcher.watching(launch.place, command, sandbox)
+    )
     try:
         with watching or contextlib.nullcontext():
             finished = _start(launch, command, sandbox)
@@ -59,7 +61,7 @@ def run_test(launch: Launch, sandbox: Sandbox, options: argparse.Namespace) -> V
     ours = _error(wrong) if wrong else review(entry, finished, ctests)
     if launch.inherited_filter and ours is NO_CASE_RAN:
         return Verdict(Outcome.SKIPPED, "--gtest-filter selects none of its cases")
-    return with_failed_cases(_settled(ctests, ours, launch, options), finished)
+    return with_failed_cases(_chosen_verdict(ctests, ours, launch, options), finished)
 
 
 def _start(launch: Launch, command: Sequence[str], sandbox: Sandbox) -> Finished:
@@ -77,7 +79,7 @@ def _start(launch: Launch, command: Sequence[str], sandbox: Sandbox) -> Finished
     )
 
 
-def _settled(
+def _chosen_verdict(
     ctests: Verdict, ours: Verdict | None, launch: Launch, options: argparse.Namespace
 ) -> Verdict:
     """Chooses between CTest's verdict and ours."""

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rocmtest.kinds.ctest.testfiles import TESTFILE, Glance
+from rocmtest.kinds.ctest.testfiles import TESTFILE, TreeFacts
 from rocmtest.workspace.cmake import quoted
 
 #: ctest reads the first that exists.
 _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
 _BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
 #: These say how much of a test's output CTest's XML files hold.
-_ON_OUTPUT = (
+_OUTPUT_SETTINGS = (
     *(f"CTEST_CUSTOM_MAXIMUM_{which}_TEST_OUTPUT_SIZE" for which in ("PASSED", "FAILED")),
     "CTEST_CUSTOM_TEST_OUTPUT_TRUNCATION",
 )
@@ -42,7 +42,7 @@ class ScriptEffects:
     resource_file: str = ""
 
 
-def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[str] = ()) -> None:
+def write_stand_in(folder: Path, tree: Path, facts: TreeFacts, prelude: Sequence[str] = ()) -> None:
     """Writes the files that make ctest read the tree from `folder`, after the `prelude`."""
 
     def note_environment(name: str) -> str:
@@ -57,8 +57,8 @@ def write_stand_in(folder: Path, tree: Path, glance: Glance, prelude: Sequence[s
     first += [
         f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (_BEFORE, _AFTER, _IGNORED)
     ]
-    first += [f'file(WRITE {quoted(folder / n)} "${{{n}}}")' for n in _ON_OUTPUT if custom]
-    if custom or glance.may_set_variables:
+    first += [f'file(WRITE {quoted(folder / n)} "${{{n}}}")' for n in _OUTPUT_SETTINGS if custom]
+    if custom or facts.may_set_variables:
         first, then = [note_environment("before"), *first], [*then, note_environment("after")]
     _write(folder, first, then)
 
@@ -87,7 +87,7 @@ def effects_in(folder: Path) -> ScriptEffects:
 
 
 def output_settings_in(folder: Path) -> dict[str, str]:
-    return {name: _text(folder / name) for name in _ON_OUTPUT}
+    return {name: _text(folder / name) for name in _OUTPUT_SETTINGS}
 
 
 def _list_in(path: Path) -> tuple[str, ...]:

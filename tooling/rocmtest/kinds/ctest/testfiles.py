@@ -33,7 +33,7 @@ def texts_of(tree: Path) -> Iterator[bytes]:
             folders += (folder / os.fsdecode(name) for name in names)
 
 
-class Glance(NamedTuple):
+class TreeFacts(NamedTuple):
     #: About how often properties are set.
     property_calls: int
     may_set_variables: bool
@@ -41,7 +41,7 @@ class Glance(NamedTuple):
     may_lack_config: bool
 
 
-def glance_at(tree: Path) -> Glance:
+def facts_of(tree: Path) -> TreeFacts:
     """Reads the facts. It follows includes that name a file literally, as discovered cases do."""
     texts, seen, is_complete = list(texts_of(tree)), set(), True
     for text in texts:
@@ -50,7 +50,7 @@ def glance_at(tree: Path) -> Glance:
             if name not in seen and os.path.isabs(name) and os.path.isfile(name):
                 seen.add(name)
                 texts.append(Path(os.fsdecode(name)).read_bytes())
-    return Glance(
+    return TreeFacts(
         sum(text.lower().count(b"set_tests_properties") for text in texts),
         not is_complete or any(b"ENV{" in text for text in texts),
         any(b"NOT_AVAILABLE" in text for text in texts),

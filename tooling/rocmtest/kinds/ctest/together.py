@@ -44,7 +44,7 @@ class _Discovered(SharedProgram):
             raise CannotStart(fault)
         trial = self._run(tests, sandbox, seed, watcher)
         (by_test, rest), ended = trial.printed(), {}
-        outside = self._said_by(rest) if trial.is_complete else None
+        outside = self._verdict_by_output(rest) if trial.is_complete else None
         if outside and not outside.outcome.is_bad:
             return replace(trial, ended={})  # Only separate runs can show which tests skip.
         for test in (test for test in tests if test.name in trial.ended):
@@ -65,7 +65,7 @@ class _Discovered(SharedProgram):
 
     def _verdict(self, test: TestSpec, own: Verdict, output: str) -> Verdict | None:
         """Returns a test's verdict, or None if it must run alone to get the right one."""
-        said = self._said_by(output)
+        said = self._verdict_by_output(output)
         if own.outcome.is_bad or (said and said.outcome.is_bad):
             return own if own.outcome.is_bad else said
         if own.outcome is Outcome.XFAILED and self._entry.words(FAIL):
@@ -75,7 +75,7 @@ class _Discovered(SharedProgram):
         is_declared = said or test.payload.entry.properties.get("SKIP_RETURN_CODE") == ALL_SKIPPED
         return own if is_declared or not self._inputs.options.strict_ctest else None
 
-    def _said_by(self, output: str) -> Verdict | None:
+    def _verdict_by_output(self, output: str) -> Verdict | None:
         """Returns the verdict that this output gives a test, whatever its framework says."""
         may_have_report = "Sanitizer: " in output or ": runtime error: " in output
         if may_have_report and (found := re.search(SANITIZER, output)):
@@ -119,7 +119,7 @@ class CatchDiscovered(_Discovered):
 
         names = {re.sub(r"\\(.)", r"\1", t.payload.entry.command[1]): t.name for t in tests}
         flags = self._seed_flags(seed)
-        return run_together(self._program, names, flags, sandbox, watcher, self._said_by)
+        return run_together(self._program, names, flags, sandbox, watcher, self._verdict_by_output)
 
     def alone(self, test: TestSpec, sandbox: Sandbox, seed: int) -> Verdict:
         launch: Launch = test.payload

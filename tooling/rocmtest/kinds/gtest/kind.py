@@ -1,4 +1,4 @@
-"""Each case of a GoogleTest program, in a process of its own or in a batch."""
+"""Runs each case of a GoogleTest program, in a process of its own or in a batch."""
 
 import argparse
 import re

@@ -16,10 +16,10 @@ FILTERED_OUT = Verdict(
     "the program did not run this case; does it set a filter, or choose its cases by the time?",
 )
 UNEXPLAINED_SKIP = "GTEST_SKIP() with no message, or in a global environment"
-_UNBEGUN = Verdict(Outcome.SKIPPED, UNEXPLAINED_SKIP)
+_SKIPPED_WITHOUT_A_CAUSE = Verdict(Outcome.SKIPPED, UNEXPLAINED_SKIP)
 _HEADLINE_LENGTH = 300
 _PRINTED_FAILURE = r"(?m)^(.+): Failure\n((?:[^\[\n].*\n){0,20})"
-#: Time zero, in any time zone.
+#: This matches the start of the epoch in any time zone.
 _EPOCH_DATES = ("1970-01-01", "1969-12-31")
 #: GoogleTest writes the keys of a suite's properties as attributes, whatever they are.
 _SUITE_TAG = re.compile(
@@ -81,7 +81,7 @@ class Report:
             elif (
                 given.get("result") == "skipped" or given.get("timestamp", "")[:10] in _EPOCH_DATES
             ):
-                self.cases[name] = _UNBEGUN
+                self.cases[name] = _SKIPPED_WITHOUT_A_CAUSE
             else:
                 self.cases[name] = PASSED
         elif tag == "testsuite":
@@ -113,7 +113,7 @@ class Report:
         if failures:
             self.cases[name] = verdict(Outcome.FAILED, _reason(failures))
         else:
-            cause = _cause_of_skip(skips) if so_far is _UNBEGUN else ""
+            cause = _cause_of_skip(skips) if so_far is _SKIPPED_WITHOUT_A_CAUSE else ""
             self.cases[name] = verdict(so_far.outcome, cause)
 
 
@@ -128,7 +128,7 @@ def read_report(path: Path) -> Report | None:
 
 
 def _pieces_of(path: Path) -> Iterator[str]:
-    """GoogleTest declares UTF-8, but copies whatever bytes a message has."""
+    """Yields the report as valid text. GoogleTest copies any bytes of a message into it."""
     with path.open(encoding="utf-8", errors="replace") as file:
         while piece := file.read(_PIECE):
             yield piece.replace("\ufffe", "?").replace("\uffff", "?")

@@ -17,7 +17,7 @@ from rocmtest.kinds.hit.launch import data_in
 from rocmtest.workspace.tree import Tree, tests_folder
 
 _FORMAT = 1
-#: In the scratch folder: the paths of the roots, written anew each time that they are scanned.
+#: This file in the scratch folder has the paths of the roots. Each scan writes it anew.
 ROOTS_RECORD = "roots"
 
 
@@ -54,7 +54,10 @@ class Catalog:
         write_versioned(catalog_folder(tests_dir, self.group) / "tests.json", _FORMAT, asdict(self))
 
     def ctest_words(self, tree_root: Path, tests_dir: Path, test: HitTest) -> list[str]:
-        """For `under_ctest.run`. Each has a prefix, or add_test could take it for a keyword."""
+        """Returns the arguments of `under_ctest.run`.
+
+        Each has a prefix, since add_test could otherwise take it for a keyword.
+        """
         folders = (tree_root / self.build_root, failures_folder(tests_dir, self.group))
         words = (*folders, " ".join(test.steps), self.hip_path or "", test.executable, *test.args)
         return [f"={word}" for word in words]
@@ -73,12 +76,12 @@ def scratch_folder(tree_root: Path, group: str) -> Path:
 
 
 def install_catalog(tree: Tree, group: str, prefix: Path) -> None:
-    """Install the programs, what BUILD_CMD and CMAKECMD made, and the record of what failed."""
+    """Installs the programs, the files that commands made, and the records of failed steps."""
     catalog, tests = Catalog.load(tree.tests_dir, group), tests_folder(tree.name)
     names = set(catalog.labels)
     for record in scratch_folder(tree.root, group).glob("*.made"):
         names.update(map(os.fsdecode, record.read_bytes().splitlines()))
-    names.add(tests.parts[0])  # it is there before any command runs, so none is seen to make it
+    names.add(tests.parts[0])  # It exists before any command runs, so no record has it.
     (prefix / tests).mkdir(parents=True, exist_ok=True)
 
     def our_own_files(folder: str, _: list[str]) -> list[str]:

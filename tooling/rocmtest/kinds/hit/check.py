@@ -1,4 +1,4 @@
-"""Finds the mistakes that the original HIT ignores in silence or dies on."""
+"""Finds the mistakes that the original HIT silently ignores, or that make it fail."""
 
 import difflib
 import os

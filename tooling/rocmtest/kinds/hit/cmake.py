@@ -14,7 +14,7 @@ from rocmtest.workspace.stage import RUN_HIT
 
 
 def _argument(text: object) -> str:
-    """Quoted, and safe where CMake also evaluates generator expressions."""
+    """Quotes a text for a place in which CMake also evaluates generator expressions."""
     return quoted(str(text).replace("$<", "$<1:$><"))
 
 
@@ -47,7 +47,7 @@ def build_rules(steps: Sequence[Step], places: Places, hipcc: Path) -> Iterator[
 
 
 def _target_names(steps: Sequence[Step]) -> dict[str, str]:
-    """Make would race for an object that two targets share, so that one gets a target too."""
+    """Names the steps' targets. A shared object gets one too, or Make would race to build it."""
     users = Counter(needed.id for step in steps for needed in step.after)
     taken = {_dotted(folder) for step in steps if step.target for folder in _folders(step)}
     names = {}
@@ -84,7 +84,7 @@ def _folder_targets(steps: Sequence[Step], targets: dict[str, str]) -> Iterator[
 
 
 def failure_rules(command_ids: Iterable[str], places: Places) -> Iterator[str]:
-    """A CMAKECMD that failed at configure time fails each build, as a source would."""
+    """Yields rules that fail each build if a CMAKECMD failed at configure time."""
     for identity in dict.fromkeys(command_ids):
         if (record := places.failures / identity).exists():
             name = f"hit-cmakecmd.{step_id(places.scratch.name, identity)}"
@@ -93,7 +93,7 @@ def failure_rules(command_ids: Iterable[str], places: Places) -> Iterator[str]:
 
 
 def test_rules(catalog: Catalog, tree_root: Path, tests_dir: Path) -> Iterator[str]:
-    """CTest runs each test through a script of ours, which gives the verdict that we would."""
+    """Yields the tests for CTest. Each runs through a script that gives our own verdict."""
     for test in catalog.tests:
         name = quoted(test.name)
         only_when_asked = " CONFIGURATIONS performance" if test.performance else ""
@@ -104,7 +104,7 @@ def test_rules(catalog: Catalog, tree_root: Path, tests_dir: Path) -> Iterator[s
 
 
 def reconfigure_rule(paths: Iterable[str], links: Path) -> str:
-    """A path that a CMake list or Ninja cannot hold is watched through a link to it."""
+    """Makes CMake watch the paths, through a link if a CMake list or Ninja cannot hold one."""
     watched = []
     for path in paths:
         if re.search(r"[^\w./+ -]", path, re.ASCII):

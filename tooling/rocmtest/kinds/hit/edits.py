@@ -55,7 +55,7 @@ class Edits:
     def _to_step(self, step: str) -> str:
         """Returns the first edit to a step's inputs.
 
-        Only a step that compiles has a list of them.
+        Only a step that compiles has a list of its inputs.
         """
         if not (self._copies and (made := self._scratch / f"{step}.o").is_file()):
             return ""

@@ -1,4 +1,4 @@
-"""What happens to a group of HIT roots at configure time."""
+"""Generates the build of a group of HIT roots at configure time."""
 
 import hashlib
 import os
@@ -48,7 +48,7 @@ class Project:
 def generate(
     roots: Sequence[Root], selection: Selection, project: Project
 ) -> tuple[str, list[Problem]]:
-    """Write the scripts and the catalog. Returns the CMake code, and the warnings."""
+    """Writes the scripts and the catalog. Returns the CMake code, and the warnings."""
     files = scan(roots, skip=[os.path.realpath(project.tree_root)])
     problems = check(files, [selection])
     if errors := [str(problem) for problem in problems if problem.fatal]:
@@ -96,7 +96,7 @@ def generate(
 
 
 def _run_cmake_commands(planned: Plan, program: str, places: Places) -> dict[str, list[str]]:
-    """Returns their step ids by file: one that fails fails that file's tests."""
+    """Runs the CMAKECMDs, and returns their step ids by file. A failure fails that file's tests."""
     ids: dict[str, list[str]] = {}
     for file, directive in planned.commands:
         folders = (os.path.dirname(file.path), str(places.build_root))
@@ -131,7 +131,7 @@ def _sources_named_by_commands(planned: Plan) -> list[str]:
 
 
 def _digest(files: Sequence[SourceFile], named: Sequence[str]) -> str:
-    """A shell line's inputs are unknown, so it runs again when any source changes."""
+    """Returns a digest of all sources, since the inputs of a shell line are not known."""
     digest = hashlib.sha256()
     for file in files:
         digest.update(os.fsencode(file.path) + file.content)
@@ -141,7 +141,7 @@ def _digest(files: Sequence[SourceFile], named: Sequence[str]) -> str:
 
 
 def _watched(roots: Sequence[Root], files: Sequence[SourceFile], project: Project) -> list[str]:
-    """Any file may gain a directive, and a folder's time changes when it gains a file."""
+    """Returns every file, since any may gain a directive, and every folder, for new files."""
     folders = []
     for root in roots:
         for folder, subfolders, names in os.walk(root.path):

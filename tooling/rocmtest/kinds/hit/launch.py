@@ -18,7 +18,7 @@ _NOT_TEST_DATA = {
 
 
 def data_in(build_root: str) -> list[str]:
-    """What a test may open by a path relative to the build root."""
+    """Returns the files that a test may open by a path relative to the build root."""
     names = [
         name
         for name in os.listdir(build_root)

@@ -8,7 +8,7 @@ from rocmtest.kinds.hit.directives import Directive
 from rocmtest.kinds.hit.scan import SourceFile
 from rocmtest.kinds.hit.selection import Selection, old_files
 
-#: The words that each directive cannot do without.
+#: The words that each directive requires.
 LEAST_WORDS = {"BUILD": 2, "BUILD_CMD": 2, "RUN_NAMED": 2, "TEST_NAMED": 2}
 _BUILDS = ("BUILD", "BUILD_CMD")
 
@@ -35,7 +35,7 @@ class Target(NamedTuple):
         return [os.path.normpath(f"{self.file.folder}/{name}") for name in names]
 
     def makes(self, executable: str) -> bool:
-        """A BUILD_CMD need not be named for its output, so we look for the path in its words."""
+        """Says whether this builds the program. A BUILD_CMD may name it only in its words."""
         if not self.is_command:
             return executable == self.name
         words = expand(self.directive.words[1:], self.file)
@@ -59,7 +59,7 @@ class Plan(NamedTuple):
 
 
 def expand(words: Sequence[str], file: SourceFile) -> list[str]:
-    """Fill in %s and %t. Doing it after splitting keeps a file name with spaces in one word."""
+    """Fills in %s and %t. That comes after splitting, so a name with spaces stays one word."""
     name = file.path.rpartition("/")[2]
     stem = name.rpartition(".")[0] or name
     return [word.replace("%s", name).replace("%t", stem) for word in words]
@@ -98,7 +98,7 @@ def _case(file: SourceFile, directive: Directive, is_named: bool) -> Case:
 
 
 def _programs_dropped(dropped: Sequence[Target], kept: Sequence[Target]) -> set[str]:
-    """A dropped target takes its tests along, unless a same-named one still builds the program."""
+    """Returns the programs of the excluded targets that no other target builds."""
     names = {target.name for target in dropped}
     return names - {
         target.name for target in kept if target.name in names and target.makes(target.name)

@@ -13,7 +13,7 @@ from rocmtest.kinds.hit.directives import Directive, parse
 #: Larger files are test data. The largest source in HIP's trees is under 1 MB.
 LARGEST_SOURCE = 16 << 20
 _LABEL = r"[A-Za-z]\w*"
-#: Editors keep their locks as hidden links to nothing.
+#: Editors keep their locks as hidden, broken links.
 SOURCE_NAME = re.compile(r"[^.].*\.(c|cc|cpp|cxx|cu|hip)")
 _USUAL_LABELS = {"unit": "unit_tests", "performance": "performance_tests"}
 
@@ -29,7 +29,7 @@ class Root:
 
     @classmethod
     def parse(cls, text: str, relative_to: Path) -> "Root":
-        """From PATH or LABEL=PATH."""
+        """Parses PATH or LABEL=PATH."""
         labelled = re.fullmatch(rf"({_LABEL})=(.+)", text, re.ASCII)
         if (relative_to / text).is_dir():
             labelled = None
@@ -66,7 +66,7 @@ def scan(roots: Sequence[Root], skip: Collection[str] = ()) -> list[SourceFile]:
 
 
 def newer_files(root: Root, skip: Collection[str], than: int) -> list[SourceFile]:
-    """`than` is in nanoseconds since the epoch."""
+    """Reads the files that changed after `than`, which is in nanoseconds since the epoch."""
     places = _walk_from(root, skip)
     return [
         _read(root, path, folder) for path, folder in places if os.stat(path).st_mtime_ns > than
@@ -78,7 +78,7 @@ def _walk_from(root: Root, skip: Collection[str]) -> Iterator[tuple[str, str]]:
 
 
 def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    """The path of each file, with its `SourceFile.folder`."""
+    """Yields the path of each file, with its `SourceFile.folder`."""
     entries = sorted(os.scandir(path), key=lambda entry: entry.name)
     if folder != root.label and any(entry.name == "CMakeCache.txt" for entry in entries):
         return  # a build folder inside the sources
@@ -98,7 +98,7 @@ def _walk(root: Root, path: str, folder: str, skip: tuple[str, ...]) -> Iterator
 
 
 def _read(root: Root, path: str, folder: str) -> SourceFile:
-    """Tests must not vanish in silence with a source that cannot be read."""
+    """Reads a file. An unreadable source is an error, since its tests would vanish unnoticed."""
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > LARGEST_SOURCE
         content = b"" if too_large else file.read()

@@ -51,7 +51,7 @@ class Selection:
         return cls(name, platform, runtime or usual[0], compiler or usual[1], lib_type or "shared")
 
     def excludes(self, directive: Directive, *, old: bool) -> bool:
-        """In an `old` file, amd and nvidia also answer to the names that they replaced."""
+        """Says whether a clause excludes it. In an `old` file, the platforms' old names count."""
         clauses = directive.clauses
         if not clauses:
             return False
@@ -83,7 +83,7 @@ class Selection:
 
 
 def old_files(files: Sequence[SourceFile]) -> set[str]:
-    """Every file of a tree that never says amd or nvidia, and first-dialect files anywhere."""
+    """Returns the files of the first dialect, or all if no file excludes amd or nvidia."""
     tree_is_old = not any(
         name in OLD_NAMES
         for file in files

@@ -10,7 +10,7 @@ _TOKEN = re.compile(r"""%(?:hip-path|rocm-path|cxx|cc|hc|[sStT])|\\.|['"]""")
 
 
 def shell_line(target: Target, toolchain: Toolchain) -> str:
-    """Each value is quoted to suit its place, so that a path with spaces or `$` stays one word."""
+    """Returns the line with its values quoted, so that a path with spaces or `$` stays one word."""
     name, stem = expand(["%s", "%t"], target.file)
     values = {
         "%s": name,

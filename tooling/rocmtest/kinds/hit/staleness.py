@@ -12,7 +12,7 @@ from rocmtest.workspace.makefiles import prerequisites_in
 
 
 def mark_due_steps(steps: Sequence[Step], places: Places, hipcc: Path) -> None:
-    """Give each step that is out of date a failure record, which it removes when it succeeds."""
+    """Gives each outdated step a failure record, which the step removes when it succeeds."""
 
     @functools.cache
     def changed(path: str | Path) -> float:
@@ -43,7 +43,7 @@ def _other_inputs(step: Step, places: Places) -> list[str | Path]:
 
 
 def remove_what_is_gone(steps: Sequence[Step], other_ids: Sequence[str], places: Places) -> None:
-    """The programs and failure records of steps that the tree no longer has."""
+    """Removes the programs and failure records of steps that the tree no longer has."""
     record = places.scratch / "programs"
     programs = [step.target.name for step in steps if step.target and not step.target.is_command]
     before = os.fsdecode(record.read_bytes()).split("\0") if record.exists() else []

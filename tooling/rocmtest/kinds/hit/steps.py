@@ -86,7 +86,7 @@ def build_steps(
 def _object(
     source: str, options: list[str], target: Target, toolchain: Toolchain, places: Places
 ) -> Step:
-    """Targets that compile one source in one way get the same id, and so share the object."""
+    """Makes the step that compiles a source. Targets that compile it alike share that step."""
     identity = step_id(source, options, target.depends)
     command = [str(toolchain.hipcc), *options, "-MD", "-MF", str(places.file(identity, "d"))]
     command += ["-c", source, "-o", str(places.file(identity, "o"))]
@@ -94,7 +94,7 @@ def _object(
 
 
 def _recording_outputs(line: str, step: str, places: Places) -> str:
-    """Note what appears in the build root, since that is all we know of what to install."""
+    """Makes the line record what it creates in the build root, which is what we install."""
     before, made = (shlex.quote(str(places.file(step, name))) for name in ("before", "made"))
     return (
         f"ls -A >{before}; sh -c {shlex.quote(line)}; status=$?\n"
@@ -125,7 +125,7 @@ def script(step: Step, places: Places) -> str:
 
 
 def steps_by_program(plan: Plan, steps: Sequence[Step]) -> dict[tuple[str, str], list[str]]:
-    """For each (file, executable) of a test, the steps whose failure is that test's failure."""
+    """Maps each test's file and executable to the steps whose failure fails that test."""
     named = {step.target.name: step for step in steps if step.target}
     commands: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
@@ -151,7 +151,7 @@ def steps_by_program(plan: Plan, steps: Sequence[Step]) -> dict[tuple[str, str],
 
 
 def with_prerequisites(steps: Iterable[Step]) -> list[Step]:
-    """Each comes after those that it needs."""
+    """Returns the steps with their prerequisites, each after those that it needs."""
     found: dict[str, Step] = {}
     waiting = list(steps)
     for step in waiting:

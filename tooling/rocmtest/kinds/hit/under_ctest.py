@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from rocmtest import process
 from rocmtest.engine.sandbox import scratch_sandbox
 from rocmtest.errors import RocmtestError
-from rocmtest.kinds.hip_skip import plea_for_gpus, reason_for_skip
+from rocmtest.kinds.hip_skip import line_about_too_few_gpus, reason_for_skip
 from rocmtest.kinds.hit.launch import TIMEOUT_SECONDS, data_in, launch, printed_passed
 
-#: What our entries exit with for a skip.
+#: A test exits with this status to tell CTest that it skipped.
 CTEST_SKIP = 77
 
 
@@ -31,7 +31,7 @@ def run(words: Sequence[str]) -> int:
     with scratch_sandbox(os.environ, timeout=TIMEOUT_SECONDS) as sandbox:
         finished = launch(sandbox, program, args, data_in(build_root), hip_path)
         print(finished.log.excerpt())
-        skips = reason_for_skip(finished.log) or plea_for_gpus(finished.log)
+        skips = reason_for_skip(finished.log) or line_about_too_few_gpus(finished.log)
         if finished.ok and printed_passed(finished) and not skips:
             return 0
         from rocmtest.kinds.hit.verdict import judge
@@ -51,4 +51,4 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
-    os._exit(status)  # Python's orderly end would add a tenth to the cost
+    os._exit(status)  # Python's orderly exit would add a tenth to the cost.

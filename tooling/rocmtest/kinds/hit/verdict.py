@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from rocmtest.kinds.hip_skip import plea_for_gpus, reason_for_skip
+from rocmtest.kinds.hip_skip import line_about_too_few_gpus, reason_for_skip
 from rocmtest.kinds.hit.launch import printed_passed
 from rocmtest.model import Outcome, Verdict
 from rocmtest.process import Finished, Log
@@ -30,8 +30,8 @@ def judge(finished: Finished) -> Verdict:
         return Verdict(Outcome.SKIPPED, reason)
     printed = printed_passed(finished)
     if finished.ok and printed:
-        if plea := plea_for_gpus(finished.log):
-            return Verdict(Outcome.SKIPPED, f"it saw too few GPUs: {plea}")
+        if line := line_about_too_few_gpus(finished.log):
+            return Verdict(Outcome.SKIPPED, f"it saw too few GPUs: {line}")
         return Verdict(Outcome.PASSED)
     if printed:
         return Verdict(Outcome.FAILED, f"{program} printed PASSED but {finished.ending}")

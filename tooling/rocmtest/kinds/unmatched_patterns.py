@@ -7,7 +7,7 @@ from rocmtest.kinds.base import Group
 from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
 
 
-def idle_patterns(
+def unmatched_patterns(
     tier: Tier | None, own: PatternCheck, kind: str, markers: tuple[str, ...]
 ) -> Iterator[Group]:
     """Yields a failed test for each such pattern. The first kind with tests does this for all."""
