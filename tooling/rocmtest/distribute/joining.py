@@ -8,11 +8,11 @@ from rocmtest.distribute.durations import remember
 from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError
 from rocmtest.model import Result, Run
+from rocmtest.model.merging import merge, mixed_origins
 from rocmtest.reports.compare import MOST_IN_A_SUMMARY, compare, comparison_lines
 from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL, read_unfinished
 from rocmtest.reports.junit import JUnitFile
-from rocmtest.reports.merge import merge, mixed_origins
 from rocmtest.reports.old_reports import foreign_files, remove_junit, remove_reports_in
 from rocmtest.reports.run_file import RUN_FILE, SUPERSEDED, read_run
 from rocmtest.reports.summary import closing_lines

@@ -12,6 +12,7 @@ from rocmtest.known.by_cases import by_cases
 from rocmtest.known.config_file import ConfigFile
 from rocmtest.known.runs import has_expired, holds, names_fitting
 from rocmtest.model import ANY_ENDING, Outcome, Result, Run, own_name
+from rocmtest.model.excusing import can_be_overridden, covers
 from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS, Scope
 from rocmtest.text import readable
 
@@ -103,13 +104,14 @@ def _is_excused(
     The file may have changed since the run, for example when a run is added twice.
     """
     numbers = sorted(n for name in names_fitting(matcher, test) for n in matcher.numbers[name])
-    excuses = [
-        _Excuse(rule.excuse.kind, rule.ending)
-        for rule in (file.rules[number] for number in numbers)
-        if rule.excuse and holds(rule.conditions, scope) and not has_expired(rule.conditions)
-    ]
-    enough = {needed, _Excuse("quarantine"), _Excuse(needed.kind, ANY_ENDING)}
-    return _Excuse("skip") in excuses or not enough.isdisjoint(excuses[-1:])
+    excuse, expected = None, ""
+    for rule in (file.rules[number] for number in numbers):
+        applies = holds(rule.conditions, scope) and not has_expired(rule.conditions)
+        if rule.excuse and applies and can_be_overridden(excuse):
+            excuse, expected = rule.excuse, rule.ending
+    if excuse and excuse.kind == "xfail":
+        return needed.kind == "xfail" and covers(expected, needed.ending)
+    return bool(excuse)
 
 
 def _conditions(scope: Scope) -> dict[str, Any]:

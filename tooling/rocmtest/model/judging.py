@@ -1,11 +1,13 @@
-"""The verdict on a run."""
+"""Decides which results of a run count, and gives the verdict on the run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from typing import NamedTuple
 
 from rocmtest.model.ids import naming
 from rocmtest.model.results import Result
+from rocmtest.model.runs import Run
 from rocmtest.model.tests import Outcome
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
@@ -71,3 +73,21 @@ def judge_run(
     if "gpu" in required and not any(result.tested_gpu for result in results):
         return Judgement(ExitStatus.FAILED, (NO_GPU_USED,))
     return Judgement(ExitStatus.PASSED)
+
+
+def with_losses(run: Run, *losses: str) -> Run:
+    """Fails a run whose results could not all be written or recorded. `losses` say what is lost."""
+    status = run.exit_status or ExitStatus.INTERNAL_ERROR
+    return replace(run, exit_status=status, faults=(*run.faults, *losses)) if losses else run
+
+
+def one_for_each_test(results: Iterable[Result]) -> list[Result]:
+    """Keeps the last result of each test, unless that would hide a failure.
+
+    A test has a second result if, for example, its fixture failed to tear down.
+    """
+    kept: dict[str, Result] = {}
+    for result in results:
+        if result.id not in kept or result.outcome.is_bad or not kept[result.id].outcome.is_bad:
+            kept[result.id] = result
+    return list(kept.values())

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rocmtest.model import NO_SHARD_RAN_IT, Result
+from rocmtest.model import Result
+from rocmtest.model.unfinished import was_lost
 
 #: What differs from one process to the next.
 _INCIDENTAL = re.compile(
@@ -20,7 +21,7 @@ def by_cause(results: Iterable[Result]) -> list[list[Result]]:
     """Groups the failed results, largest group first. A group's first message is its title."""
     groups: dict[str, list[Result]] = defaultdict(list)
     for result in results:
-        if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:
+        if result.outcome.is_bad and not was_lost(result):
             groups[cause_of(result)].append(result)
     return sorted(groups.values(), key=len, reverse=True)
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from rocmtest.model import NO_SHARD_RAN_IT, Change, Comparison, Outcome, Result, Run
+from rocmtest.model import Change, Comparison, Outcome, Result, Run
 from rocmtest.model.cases import cases_of
+from rocmtest.model.unfinished import was_lost
 from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
 #: The summary of a run shows at most this many changes of each kind.
@@ -85,7 +86,7 @@ def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterato
 
 
 def _ended(run: Run) -> dict[str, Result]:
-    return {result.id: result for result in run.results if result.message != NO_SHARD_RAN_IT}
+    return {result.id: result for result in run.results if not was_lost(result)}
 
 
 def _in_the_form_of(now: Mapping[str, Result], before: dict[str, Result]) -> dict[str, Result]:

@@ -6,12 +6,14 @@ Its first lines describe the run itself, so that a run which died can still be r
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import DAMAGE, StoredFileError, check_format, check_size
-from rocmtest.model import Attempt, ExitStatus, Outcome, Result, Run, Verdict, first_line, naming
+from rocmtest.model import Attempt, Outcome, Result, Run, Verdict, first_line, naming
+from rocmtest.model.judging import one_for_each_test
+from rocmtest.model.unfinished import dead_run
 from rocmtest.process import guard
 from rocmtest.process.conventions import BINARY
 from rocmtest.reports.result_lines import ResultEncoder, encode
@@ -20,13 +22,13 @@ from rocmtest.reports.run_file import FORMAT, result_of, run_of
 JOURNAL = "results.jsonl"
 _LONGEST_START = 1 << 16
 _MOST_WAITING = 200
-#: How a test ended in a batch: its id, its verdict, when it started, and its seconds.
+#: A test that has ended in a batch is given by its id, its verdict, its start and its seconds.
 Interim = tuple[str, Verdict, float, float]
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        #: Why some results are not in the file.
+        #: This error kept some results out of the file.
         self.fault: OSError | None = None
         self._results: list[Result] = []
         self._waiting: list[str] = []
@@ -59,7 +61,7 @@ class Journal:
         self._write(f'{{"format": {FORMAT}, "started": {encode(test)}{more}}}\n')
 
     def append(self, result: Result, *, may_wait: bool = False) -> None:
-        """Records a result. With `may_wait` it is buffered, since an earlier line has the pass."""
+        """Records a result. It may wait in a buffer if an earlier line already has its outcome."""
         self._results.append(result)
         self._waiting.append(self._encode(result))
         if not may_wait or len(self._waiting) >= _MOST_WAITING:
@@ -96,7 +98,7 @@ class Journal:
         except OSError as error:
             self.fault = error
             with contextlib.suppress(OSError):
-                os.ftruncate(self._file, self._size)  # no half line
+                os.ftruncate(self._file, self._size)  # This removes a half-written line.
             return
         self._size += len(line)
 
@@ -144,34 +146,6 @@ def read_unfinished(path: Path, how: str = "did not finish") -> Run:
             f"{path} does not say which run it belongs to; "
             "the run died as it started, or its disk was full"
         )
-    repeated = {result.id: result for result in results if result.runs}
-    results += (r for r in interim.values() if r.outcome.is_bad or r.id not in repeated)
-    for test in running:
-        so_far = repeated.get(test) or interim.get(test) or Result(test, Outcome.PASSED)
-        if not so_far.outcome.is_bad:
-            cut_short = Result(test, Outcome.ERROR, f"the run {how} while it ran")
-            results.append(replace(cut_short, runs=so_far.runs, failures=so_far.failures))
-    ended = {result.id for result in results}
-    return replace(
-        run,
-        seconds=max(path.stat().st_mtime - run.started, 0.0),
-        results=tuple(one_for_each_test(results)),
-        exit_status=ExitStatus.FAILED,
-        faults=(
-            "; ".join([f"the run {how}", *naming("it was running", list(running), most=100)]),
-            *naming(f"{path} has damaged lines", damaged),
-        ),
-        not_started=tuple(test for test in run.not_started if test not in ended),
-    )
-
-
-def one_for_each_test(results: Iterable[Result]) -> list[Result]:
-    """Keeps the last result of each test, unless that would hide a failure.
-
-    A test has a second result if, for example, its fixture failed to tear down.
-    """
-    kept: dict[str, Result] = {}
-    for result in results:
-        if result.id not in kept or result.outcome.is_bad or not kept[result.id].outcome.is_bad:
-            kept[result.id] = result
-    return list(kept.values())
+    run = replace(run, seconds=max(path.stat().st_mtime - run.started, 0.0))
+    damage = naming(f"{path} has damaged lines", damaged)
+    return dead_run(run, how, results, interim, running, damage)

@@ -6,16 +6,16 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from rocmtest.model import (
-    INTERRUPTED,
-    NO_SHARD_RAN_IT,
     NOTHING_CHECKED,
     Check,
+    ExitStatus,
     Outcome,
     Result,
     Run,
     naming,
     own_name,
 )
+from rocmtest.model.unfinished import was_interrupted, was_lost
 from rocmtest.reports.causes import by_cause
 from rocmtest.reports.lists import shortened
 from rocmtest.reports.pasts import lines_on_pasts
@@ -61,15 +61,17 @@ def local_start(run: Run) -> datetime:
 
 
 def reasons(run: Run) -> list[str]:
-    """Says why the run does not pass or ended early, apart from its failed tests."""
+    """Puts into words why the run does not pass or ended early, apart from its failed tests."""
+    # What stopped the run may repeat a fault, with more detail.
     found = [run.stopped_by, *(f for f in run.faults if not run.stopped_by.startswith(f))]
-    if run.exit_status and not (run.results or run.not_started or any(found)):
-        others = run.shard and run.selected
-        found.append("no test was assigned to this shard" if others else "no test was selected")
-    elif run.exit_status and run.results and not run.not_started:
-        is_all_skips = all(result.outcome is Outcome.SKIPPED for result in run.results)
-        found += [NOTHING_CHECKED] if is_all_skips else []
+    if run.exit_status == ExitStatus.NOTHING_RAN:
+        found.append(NOTHING_CHECKED if run.results else _why_empty(run))
     return list(dict.fromkeys(filter(None, found)))
+
+
+def _why_empty(run: Run) -> str:
+    is_spare_shard = run.shard and run.selected
+    return "no test was assigned to this shard" if is_spare_shard else "no test was selected"
 
 
 def remarks(results: Sequence[Result], *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
@@ -128,7 +130,7 @@ def origin_facts(run: Run) -> dict[str, str]:
 def closing_lines(run: Run, page: Path | None) -> Iterator[str]:
     """Yields the console's summary of a merged run, or of a run that died."""
     for result in run.results:
-        if result.outcome.is_bad and result.message != NO_SHARD_RAN_IT:  # a fault names those
+        if result.outcome.is_bad and not was_lost(result):  # A fault names the lost tests.
             yield f"{result.outcome.name} {own_name(result.id)} - {result.message}"
             if result.repeat:
                 yield f"  repeat with: {result.repeat}"
@@ -154,7 +156,7 @@ def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterato
 
 
 def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
-    cut_short = [result.id for result in results if result.message == INTERRUPTED]
+    cut_short = [result.id for result in results if was_interrupted(result)]
     for what, tests in (("did not finish", cut_short), ("never started", not_started)):
         yield from naming(f"{counted(len(tests), 'test')} {what}", list(map(own_name, tests)))
 

@@ -2,11 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from rocmtest.files import write_if_changed, write_in_pieces
-from rocmtest.model import ExitStatus, Outcome, Run
+from rocmtest.model import Outcome, Run
+from rocmtest.model.judging import with_losses
 from rocmtest.reports.html import html_page
 from rocmtest.reports.junit import JUnitFile, junit_lines, junit_xml
 from rocmtest.reports.run_file import REPORT_FILES, write_run
@@ -26,18 +26,19 @@ def write_reports(run: Run, folder: Path, cache: Path | None = None) -> None:
 def write_all(
     run: Run, folder: Path, junit: JUnitFile | None, cache: Path | None = None
 ) -> tuple[Run, Path | None]:
-    """Returns the run, failed if anything could not be written, and its page if there is one.
+    """Writes the reports and the user's JUnit file, and returns the run and its page.
 
-    The JUnit file may be on another disk, so neither depends on the other.
+    The returned run has a fault for whatever could not be written. The JUnit file may be on another
+    disk, so each of the two is written even if the other fails.
     """
     page: Path | None = folder / "report.html"
     if junit and (fault := _write_junit(run, junit)):
-        run, junit = _with_loss(run, f"{junit.path} could not be written: {fault}"), None
+        run, junit = with_losses(run, f"{junit.path} could not be written: {fault}"), None
     try:
         write_reports(run, folder, cache)
     except OSError as error:
-        run, page = _with_loss(run, f"its reports could not be written: {error}"), None
-        for name in REPORT_FILES:  # those that were written say that all went well
+        run, page = with_losses(run, f"its reports could not be written: {error}"), None
+        for name in REPORT_FILES:  # Those that were written do not show this fault.
             with contextlib.suppress(OSError):
                 (folder / name).unlink()
         with contextlib.suppress(OSError):
@@ -53,11 +54,6 @@ def _write_junit(run: Run, junit: JUnitFile) -> OSError | None:
     except OSError as error:
         return error
     return None
-
-
-def _with_loss(run: Run, loss: str) -> Run:
-    status = run.exit_status or ExitStatus.INTERNAL_ERROR
-    return replace(run, exit_status=status, faults=(*run.faults, loss))
 
 
 def _spans(run: Run, timeline: Timeline) -> Iterator[Span]:

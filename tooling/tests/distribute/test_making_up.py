@@ -10,7 +10,7 @@ from rocmtest.distribute.shards import deal
 from rocmtest.engine.ordering import prerequisites
 from rocmtest.model import INTERRUPTED, Attempt, Origin, Outcome, Relations, Result, Run
 from rocmtest.model.judging import NO_GPU_USED
-from rocmtest.reports.merge import merge, mixed_origins
+from rocmtest.model.merging import merge, mixed_origins
 from support import rocmtest
 
 _OUTCOMES = {"+": Outcome.PASSED, "-": Outcome.FAILED, "s": Outcome.SKIPPED, "!": Outcome.ERROR}

@@ -8,7 +8,7 @@ import pytest
 from ctest.trees import tree_of
 from endings.live import stored
 from rocmtest.model import Origin, Run
-from rocmtest.reports.merge import mixed_origins
+from rocmtest.model.merging import mixed_origins
 from rocmtest.workspace import build_identity
 from rocmtest.workspace.build_identity import build_of
 from rocmtest.workspace.origin import named_in_ci

@@ -7,7 +7,7 @@ import pytest
 
 from rocmtest.distribute.shards import split
 from rocmtest.model import Outcome, Result, Run
-from rocmtest.reports.merge import merge
+from rocmtest.model.merging import merge
 from support import rocmtest
 
 

@@ -16,8 +16,8 @@ from rocmtest.history.nights.adding import add
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
 from rocmtest.model import INTERRUPTED, NO_SHARD_RAN_IT, Attempt, Excuse, Origin, Outcome, Result
+from rocmtest.model.merging import merge
 from rocmtest.reports.junit import junit_xml
-from rocmtest.reports.merge import merge
 from support import run, write_files
 
 JUNIT = '<testsuite timestamp="2027-01-0{}T02:00:00Z">{}</testsuite>'

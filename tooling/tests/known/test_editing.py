@@ -10,8 +10,8 @@ import pytest
 
 from rocmtest.config.rules import read_rules
 from rocmtest.model import Attempt, Outcome, Result, Run
+from rocmtest.model.merging import merge
 from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS, Scope
-from rocmtest.reports.merge import merge
 from rocmtest.reports.run_file import read_run, write_run
 
 CONFIG = Path("rocmtest.toml")

@@ -21,8 +21,8 @@ from rocmtest.history.nights.from_run import (
 )
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
 from rocmtest.model import Origin, first_line
+from rocmtest.model.unfinished import says_unfinished
 from rocmtest.reports.junit import NEVER_STARTED
-from rocmtest.reports.making_up import says_unfinished
 
 _LARGEST_MIB = 512
 _ROOTS = ("testsuites", "testsuite")

@@ -9,7 +9,7 @@ from rocmtest.history.nights import night
 from rocmtest.history.nights.night import UNKNOWN, Cell, Night, Place, columns, digest, put
 from rocmtest.model import Outcome, Result, Run, own_name
 from rocmtest.model.scope import UNEXPECTED_PASS
-from rocmtest.reports.making_up import is_unfinished
+from rocmtest.model.unfinished import is_unfinished
 from rocmtest.text import readable
 
 _STATES = {

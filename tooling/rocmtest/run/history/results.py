@@ -10,6 +10,7 @@ from rocmtest.history.nights.keeper import ARCH_VARIABLE, Keeper, is_without_tes
 from rocmtest.history.nights.night import BAD, Place
 from rocmtest.history.nights.store import open_store
 from rocmtest.model import ExitStatus, Run
+from rocmtest.model.judging import with_losses
 from rocmtest.reports.pasts import with_past
 from rocmtest.run.context import Context
 from rocmtest.run.description import system_of
@@ -49,9 +50,7 @@ class OpenHistory:
         try:
             added = keeper.add([replace(each, place=self.place) for each in nights_of(run)])
         except RocmtestError as error:
-            faults = (*run.faults, f"its results could not be recorded: {error}")
-            status = run.exit_status or ExitStatus.INTERNAL_ERROR
-            return replace(run, exit_status=status, faults=faults)
+            return with_losses(run, f"its results could not be recorded: {error}")
         self.remarks.append(f"Results recorded for {self.place} in {keeper.folder}: {added}")
         if why := keeper.why_aside(run.origin):
             self.remarks.append(f"They are set aside: {why}")

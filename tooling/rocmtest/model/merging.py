@@ -4,23 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rocmtest.model import (
-    NO_SHARD_RAN_IT,
-    ExitStatus,
-    Origin,
-    Outcome,
-    Result,
-    Run,
-    judge_run,
-    naming,
-)
-from rocmtest.reports.making_up import (
-    as_a_part,
-    is_unfinished,
-    only_broke_off,
-    with_reruns,
-    without_reruns,
-)
+from rocmtest.model.ids import naming
+from rocmtest.model.judging import ExitStatus, judge_run
+from rocmtest.model.making_up import as_a_part, with_reruns, without_reruns
+from rocmtest.model.results import NO_SHARD_RAN_IT, Result
+from rocmtest.model.runs import Origin, Run
+from rocmtest.model.tests import Outcome
+from rocmtest.model.unfinished import is_unfinished, only_broke_off
 
 _ADVICE = {
     "commits": "test one commit, and name it in ROCMTEST_COMMIT where git does not know it",

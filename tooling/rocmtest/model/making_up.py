@@ -1,0 +1,52 @@
+"""Lets a run of --rerun-from replace the failed or unfinished results of other runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rocmtest.model.judging import NO_GPU_USED, ExitStatus, one_for_each_test
+from rocmtest.model.results import Result
+from rocmtest.model.runs import Run
+from rocmtest.model.tests import Outcome
+from rocmtest.model.unfinished import is_unfinished
+
+
+def without_reruns(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
+    """Splits runs into the original ones and their reruns, which are sorted by start.
+
+    A rerun of some other run, such as yesterday's, counts as an ordinary one.
+    """
+    starts = {run.started for run in runs}
+    parts, reruns = list[Run](), list[Run]()
+    for run in runs:
+        (parts if starts.isdisjoint(set(run.rerun_of) - {run.started}) else reruns).append(run)
+    return (parts, sorted(reruns, key=lambda run: run.started)) if parts else (reruns, [])
+
+
+def as_a_part(rerun: Run) -> Run:
+    """Drops a rerun's fault of having used no GPU. The merge checks that for all tests together."""
+    if rerun.faults == (NO_GPU_USED,):
+        return replace(rerun, faults=(), exit_status=ExitStatus.PASSED)
+    return rerun
+
+
+def with_reruns(results: Sequence[Result], reruns: Sequence[Run]) -> list[Result]:
+    """Returns one result for each test. Several shards may report one fixture or broken module."""
+    kept = {result.id: result for result in one_for_each_test(results)}
+    # Making up for a fixture in one shard must not hide that it failed in another.
+    kept |= {each.id: each for each in results if each.outcome.is_bad and not is_unfinished(each)}
+    for number, run in enumerate(reruns, 1):
+        for result in run.results:
+            later, earlier = replace(result, part=f"rerun {number}"), kept.get(result.id)
+            kept[result.id] = _joined(earlier, later) if earlier else later
+    return list(kept.values())
+
+
+def _joined(earlier: Result, later: Result) -> Result:
+    """A test that failed and then passed is flaky, as under --reruns. A skip hides no failure."""
+    if is_unfinished(earlier):
+        return later
+    if is_unfinished(later) or later.outcome is Outcome.SKIPPED:
+        return earlier
+    if earlier.outcome.is_bad:
+        return replace(later, attempts=(*earlier.attempts, *later.attempts))
+    return later if later.outcome.is_bad else earlier
