@@ -118,7 +118,7 @@ def _question(name: str, text: str) -> click.Command:
     @click.option(
         "--branch",
         default="",
-        help="Show the runs of this branch, which are set aside from the main history.",
+        help="Show the runs of this branch instead of those of the main branch.",
     )
     @click.option(
         "--last",
