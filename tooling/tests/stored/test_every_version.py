@@ -65,6 +65,13 @@ def test_the_journal_of_a_run_that_died_in_a_batch(version, second, tmp_path):
         assert set(each.states) == {"p", "."}
 
 
+def test_the_journal_of_version_2_which_was_the_first():
+    died = read_unfinished(Path(__file__).with_name("version-2") / JOURNAL)
+    outcomes = {result.id.rpartition("_")[2]: result.outcome.value for result in died.results}
+    assert outcomes == {"works": "passed", "dies": "error"}
+    assert (died.not_started, died.origin.commit) == (("test_a.py::test_later",), "c0ffee")
+
+
 @every_version
 def test_a_tree_runs_and_is_compared_with_its_own_results(stored, scripted, tmp_path):
     tests = tmp_path / "build/share/rocprofiler-systems/tests"

@@ -1,5 +1,9 @@
-"""`tests-N.sql` and `divisions-N.sql` are those files as rocmtest wrote them at version N."""
+"""`tests-N.sql` and `divisions-N.sql` are those files as rocmtest wrote them at version N.
 
+`answers-N.json` has a server's answer to each question about `tests-1.sql`, at version N.
+"""
+
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from history_of_tests.stories import FIRST, answer, listed
-from rocmtest.history.nights import divisions, store, wire
+from rocmtest.history.nights import divisions, questions, store, wire
 from rocmtest.history.nights.adding import add
 from rocmtest.history.nights.sources import Given, read_nights
+from rocmtest.history.nights.terminal import lines_of
 from rocmtest.history.store import open_history
 from rocmtest.reports.run_file import read_run
 
@@ -38,6 +43,16 @@ def test_a_history_of_tests_opens_whole(version, tmp_path):
     with store.open_store(tmp_path, write=True) as opened:
         (waiting,) = map(opened.payload, opened.unsent())
     assert wire.night_in(wire.unpack(waiting, 10_000)).states == "f"
+
+
+@pytest.mark.parametrize("version", range(1, questions.FORMAT + 1))
+def test_an_earlier_servers_answers_are_shown_whole(version):
+    answers = json.loads((HERE / f"answers-{version}.json").read_text())
+    shown = {name: "\n".join(lines_of(name, each)) for name, each in answers.items()}
+    for name, each in answers.items():
+        assert each["format"] == version
+        assert all(test["name"] in shown[name] for test in each["tests"])
+    assert "wrong on night 4" in shown["failing"] and "c3" in shown["show"]
 
 
 @versions(divisions)
