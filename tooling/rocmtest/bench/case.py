@@ -21,7 +21,7 @@ from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.tree import Tree
 
 Parser = Callable[[str], Sequence[Measurement]]
-#: In a command, it stands for a fresh file that is read in place of the program's output.
+#: In a command, this stands for a new file, which is then read in place of the program's output.
 OUTPUT_FILE = "@output_file@"
 _LONGEST_FILTER = 40
 
@@ -30,11 +30,11 @@ _LONGEST_FILTER = 40
 class Case:
     name: str
     command: tuple[str, ...]
-    #: For a benchmark, the scores in its output.
+    #: For a benchmark, this finds the scores in its output.
     parse: Parser | None = None
-    #: For a functional test. It raises if the output is wrong, and may return a remark.
+    #: For a functional test, this raises if the output is wrong. It may return a remark.
     check: Callable[[str], str] | None = None
-    #: What defines the case in the history; by default its arguments.
+    #: This identifies the case in the history. If it is empty, the arguments do.
     identity: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path | None = None
@@ -44,7 +44,7 @@ class Case:
     threshold: float | None = None
     bounds: Bounds = (None, None)
     gpus: int = 1
-    #: What it runs on, where that is not simply the machine's GPU.
+    #: The platform that its program was built for, if rocmtest built it.
     platform: Platform | None = None
     #: The words that make the program measure only the names that match the expression at {}.
     filter_flag: tuple[str, ...] = ()
@@ -61,12 +61,12 @@ class Case:
         return public_arguments(self.identity or shlex.join(self.command[1:]))
 
     def command_for(self, names: Collection[str], output_file: Path) -> list[str]:
-        """With `names`, measuring again needs only those scores."""
+        """Returns the command. With `names`, the program may measure only those scores."""
         file = path_argument(output_file)
         words = [word.replace(OUTPUT_FILE, file) for word in self.command]
-        plain = all(name.isascii() and name.isprintable() for name in names)  # fit for any argv
+        plain = all(name.isascii() and name.isprintable() for name in names)
         if self.filter_flag and plain and 0 < len(names) <= _LONGEST_FILTER:
-            # Not re.escape: POSIX expressions refuse a backslash before an ordinary character.
+            # re.escape also escapes ordinary characters, which POSIX expressions refuse.
             own = (name.removeprefix(f"{self.name}/") for name in names)
             escaped = (re.sub(r"[.^$|()\[{*+?\\]", r"\\\g<0>", name) for name in own)
             expression = f"^({'|'.join(escaped)})$"
@@ -75,7 +75,7 @@ class Case:
 
 
 def renamed(parse: Parser, name: str, **more: Any) -> Parser:
-    """Names the score of a tool that prints only one, and too little to tell its cases apart."""
+    """Gives the case's name to the score of a tool whose output does not identify the case."""
     return lambda text: [replace(parse(text)[-1], name=name, **more)]
 
 
@@ -85,13 +85,13 @@ def prefixed(parse: Parser, name: str) -> Parser:
 
 
 def flags(values: Mapping[str, object]) -> list[str]:
-    """`-m 5 --lda 5` from names and values."""
+    """Turns names and values into words such as `-m 5 --lda 5`."""
     pairs = ((f"{'-' * min(len(name), 2)}{name}", str(value)) for name, value in values.items())
     return [word for pair in pairs for word in pair]
 
 
 def split(command: Field) -> list[str]:
-    """A command line or a list of words. Variables are expanded afterwards, so spaces survive."""
+    """Splits a command into words, and only then expands variables, which may hold spaces."""
     if isinstance(command.required().value, list):
         return [word.text() for word in command]
     try:
@@ -109,7 +109,7 @@ class AdapterInputs:
     settings: Settings
     tree: Tree
     gpus: tuple[Gpu, ...]
-    #: How many of them one test can lease. By default, all.
+    #: How many of the GPUs one test can lease. With 0 it can lease them all.
     device_count: int = 0
 
     @property

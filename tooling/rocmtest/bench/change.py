@@ -1,4 +1,4 @@
-"""Whether one stored result is a regression from another."""
+"""Decides whether one stored result is a regression from another."""
 
 import math
 
@@ -18,7 +18,7 @@ class CannotTell(RocmtestError):
 def judge_change(
     before: Record | None, after: Record, known: Baseline | None, rule: Rule
 ) -> Verdict:
-    """`known` is the baseline of their series, for its noise."""
+    """Compares two results. `known` is their series' baseline, which says how noisy it is."""
     if before is None and after.score is None and after.status.is_bad:
         # A program that breaks leaves one record under its own name, in place of its scores.
         return Verdict(Outcome.FAILED, after.reason)

@@ -14,7 +14,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.config.yaml_file import LARGEST_MIB, read_yaml
 from rocmtest.history.verdict import CONFIRMATIONS, Rule
 from rocmtest.workspace.project import Project
-from rocmtest.workspace.stage import CONFIG_PLACES
+from rocmtest.workspace.stage import CONFIG_PLACES, config_in
 from rocmtest.workspace.tree import Tree
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _LABELS = {
 @dataclass(frozen=True)
 class Logging:
     level: str
-    #: None for no log file.
+    #: This is None if no log file is wanted.
     folder: Path | None
     largest: int
     backups: int
@@ -53,14 +53,14 @@ class Config:
     #: Where the tools' JSON files are looked for, and the user's commands run.
     folder: Path
     logging: Logging
-    #: For an upload's `deployment_info`.
+    #: These go into an upload's `deployment_info`.
     labels: Mapping[str, str]
     api: "Api | None"
     api_key: str = field(repr=False)
     upload: bool
     results_dir: Path
     save_json: bool
-    #: Globs of the branches whose runs make the baseline. Empty for the default one.
+    #: Globs of the branches whose runs make the baseline. If empty, the default branch does.
     baseline_branches: tuple[str, ...]
     rule: Rule
     max_norm_error: float
@@ -71,7 +71,7 @@ class Config:
     project: Project | None = None
 
     def own_tool_file(self, name: str) -> Path | None:
-        """The user's file for a tool, beside config.yml or where TheRock keeps it."""
+        """Finds the user's file for a tool, beside config.yml or where TheRock keeps it."""
         theirs = (self.folder.parent / kind / "configs" for kind in ("benchmark", "functional"))
         folders = [self.folder, *theirs] if self.path else []
         return next((f / name for f in folders if (f / name).is_file()), None)
@@ -142,7 +142,7 @@ def load_config(
 
 
 def _find() -> tuple[Path | None, tuple[str, ...]]:
-    """The file in the current folder, and a remark on each that was passed over."""
+    """Finds config.yml in the current folder, with a remark on each file that is passed over."""
     remarks: tuple[str, ...] = ()
     for path in (Path(place).absolute() for place in CONFIG_PLACES if os.path.lexists(place)):
         # A file of so common a name may be another program's. Zeros are padding in UTF-16.
@@ -166,10 +166,6 @@ def _locate(named: Path) -> tuple[Path, Path]:
         return named, named.parent
     path = config_in(named)
     return path or named, path.parent if path else named
-
-
-def config_in(folder: Path) -> Path | None:
-    return next((folder / place for place in CONFIG_PLACES if (folder / place).is_file()), None)
 
 
 def _expand(environ: Mapping[str, str], text: str, unset: str | None = None) -> str:
@@ -204,15 +200,13 @@ def _api(api: Field, key: str, environ: Mapping[str, str]) -> "Api | None":
     to_connect = api["ConnectTimeout"].number(6, 0.1, 3600)
     if not urls:
         return None
-    from rocmtest.history.client import (
-        Api,  # here, so that urllib3 is seldom loaded
-    )
+    from rocmtest.history.client import Api  # This loads urllib3, which is slow.
 
     return Api(tuple(dict.fromkeys(urls)), key, timeout, retries, delay, to_connect)
 
 
 def _output_folder(name: str, settings: Settings, project: Project | None) -> Path:
-    """People start the .pyz from inside its prefix, which a run must leave as it is."""
+    """Resolves a folder for results or logs, which must never lie inside a prefix."""
     path, here = Path(os.path.expanduser(name)), Path.cwd()
     if project and project != Project.shipped():
         here = project.root

@@ -18,7 +18,7 @@ def without_credentials(text: str) -> str:
 
 
 def public_arguments(arguments: str) -> str:
-    """A digest stands for what is left out, so that editing it still starts a new history."""
+    """Removes credentials. A digest is added, so that editing them starts a new history."""
     # A variable's name is no secret, and the entry is recorded as it was written.
     literal = re.sub(_VARIABLES_IN_URL, "", arguments)
     if without_credentials(literal) == literal:
@@ -28,7 +28,7 @@ def public_arguments(arguments: str) -> str:
 
 
 def outline_of(command: str) -> str:
-    """Only the program, the options' names and the selection. Any other value may be a secret."""
+    """Keeps the program, the options' names, -k and -m. Any other value may be a secret."""
     words = shlex.split(command)
     kept = words[:1]
     for before, word in pairwise(words):

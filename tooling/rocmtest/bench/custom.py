@@ -84,7 +84,7 @@ def _commands(
             program = str(built)
         elif not is_path(program):
             program = inputs.any_program(program) or program
-        # As written: a variable in it may name a folder that differs on every machine.
+        # Variables stay unexpanded here, since they may name another folder on each machine.
         written = [entry["command"].value, entry["env"].value]
         identity = " ".join(
             w if isinstance(w, str) else json.dumps(w, default=str) for w in written if w

@@ -39,12 +39,12 @@ SECONDS_PER_WATCHED = 1 / 3
 class Baselines:
     """What is known before the first test runs."""
 
-    #: Empty for a run that is not stored.
+    #: This is empty for a run that is not stored.
     run_id: str
     software: Mapping[str, str]
     cpu: str
     by_series: Mapping[Series, Baseline]
-    #: The one that the run is uploaded to, if any.
+    #: The server that the run is uploaded to, if any.
     server: str = ""
 
     def baseline(self, series: Series, therock_name: str = "") -> Baseline | None:
@@ -122,7 +122,7 @@ class Trial:
             scores = self._sampler.sample(self.case, pending.keys())
 
     def _vanished(self, printed: Collection[str]) -> list[Record]:
-        """A program that gives many scores may quietly stop giving one."""
+        """Returns a failure for each score that has a baseline and is no longer printed."""
         own = self.blank.series
         known = dict.fromkeys(
             own._replace(subtest=each.subtest)

@@ -14,7 +14,7 @@ _SMOKE = "-m 'not slow and not heavy'"
 @dataclass(frozen=True)
 class Job:
     name: str
-    #: component, benchmark or functional.
+    #: This is `component`, `benchmark` or `functional`.
     kind: str
     #: Its suite, which PROJECTS_TO_TEST and TEST_LABELS may name in place of the job.
     suite: str
@@ -39,7 +39,7 @@ JOBS = (
     Job("rccl_bench", "benchmark", "rccl", "--rccl", 90),
     Job("test_miopendriver_conv", "functional", "miopen_driver_conv", "--miopen --rand --blas", 30),
 )
-#: For the user's entries, by the section of config.yml that has them.
+#: The jobs for the user's own entries, by their section of config.yml.
 CUSTOM_JOBS = {
     "Benchmarks": Job("custom_bench", "benchmark", "custom", "", 60),
     "Functional": Job("test_custom", "functional", "custom", "", 30),
@@ -50,7 +50,7 @@ CUSTOM_JOBS = {
 class Runners:
     family: str
     ordinary: str
-    #: Empty when the family has none.
+    #: This is empty if the family has no runner for benchmarks.
     benchmark: str
 
 
@@ -59,7 +59,7 @@ def is_quick(event: str) -> bool:
 
 
 def chosen(jobs: Sequence[Job], names: Collection[str], origin: str) -> list[Job]:
-    """No names, or `*`, chooses all. Names of other projects may be among them."""
+    """Returns the named jobs, or all for `*` or no names. Other projects' names are ignored."""
     if not names or "*" in names:
         return list(jobs)
     kept = [job for job in jobs if job.names & set(names)]
@@ -70,7 +70,7 @@ def chosen(jobs: Sequence[Job], names: Collection[str], origin: str) -> list[Job
 
 
 def labelled(jobs: Sequence[Job], labels: Sequence[str]) -> list[Job]:
-    """A pull request's labels that are not about tests choose nothing."""
+    """Returns the jobs that a pull request's labels name. Unrelated labels are ignored."""
     ours = (n for n in labels if n.startswith("test:") or any(n in job.names for job in jobs))
     return chosen(jobs, [label.removeprefix("test:") for label in ours], "TEST_LABELS")
 
@@ -78,7 +78,7 @@ def labelled(jobs: Sequence[Job], labels: Sequence[str]) -> list[Job]:
 def entries(
     jobs: Sequence[Job], families: Sequence[Runners], *, event: str, extended: bool, platform: str
 ) -> Iterator[dict[str, Any]]:
-    """One for each shard."""
+    """Yields an entry of the matrix for each family, job and shard."""
     quick = is_quick(event)
     for runners in families:
         for job in jobs:

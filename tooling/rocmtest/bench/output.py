@@ -62,7 +62,7 @@ class Measurement:
         return self.score * own / other if own and other and self.score is not None else None
 
     def score_like(self, first: "Measurement") -> float:
-        """A program may choose its unit anew for each measurement."""
+        """Converts the score to the unit of `first`, since a program may change its unit."""
         if (score := self.score_in(first.unit)) is None:
             raise ExecutionError(f"{self.name} is in {first.unit}, and then in {self.unit}")
         return score
@@ -81,7 +81,7 @@ def finite(value: object, what: str) -> float:
 
 
 def complaint(text: str) -> str:
-    """The lines that best say what went wrong."""
+    """Quotes the lines of a program's output that best say what went wrong."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
         return "it printed nothing"
@@ -116,7 +116,7 @@ def fitted(header: list[str], row: list[str], line: str) -> dict[str, str]:
 
 
 def csv_rows(text: str, column: str) -> Iterator[dict[str, str]]:
-    """The rows under each header that has `column`, without the messages that come between."""
+    """Yields the rows under each header that has `column`, and skips messages between them."""
     header: list[str] = []
     for line in text.splitlines():
         if column in line and column in cells(line):
@@ -128,7 +128,7 @@ def csv_rows(text: str, column: str) -> Iterator[dict[str, str]]:
 
 
 def json_in(text: str, key: str) -> list[dict[str, Any]] | None:
-    """The list under `key` in the JSON that is somewhere in `text`, or None if there is no such."""
+    """Finds JSON anywhere in `text`, and returns its list under `key`, or else None."""
     start = re.search(r'(?m)^[ \t]*(\{)\s*"', text)
     if not start or f'"{key}"' not in text:
         return None

@@ -1,4 +1,4 @@
-"""Judges a device's scores by those of others like it, with no history."""
+"""Judges a device's scores against those of similar devices, without a history."""
 
 import statistics
 from collections import defaultdict
@@ -16,13 +16,13 @@ NO_PEERS = "there is no similar GPU or link to compare it with"
 
 class Measured(NamedTuple):
     record: Record
-    #: For a pair of devices: how they are joined.
+    #: For a pair of devices, this is the type of their link.
     link: str = ""
     threshold: float = THRESHOLD
 
 
 def with_best_sample(record: Record, earlier: Record | None) -> Record:
-    """Other work on the machine can only make a sample worse."""
+    """Uses the best sample as the score, since other work can only make a sample worse."""
     samples = (*(earlier.samples if earlier else ()), *record.samples)
     best = max if record.series.flag == "H" else min
     return replace(record, samples=samples, score=best(samples))

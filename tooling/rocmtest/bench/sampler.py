@@ -60,7 +60,7 @@ class Sampler:
 
 
 def _one_score_each(found: Sequence[Measurement]) -> dict[str, Measurement]:
-    """The median of a name's repetitions, or the tool's own median where it printed only that."""
+    """Takes the median of each name's repetitions, or else the median that the tool printed."""
     by_name: dict[str, list[Measurement]] = {}
     for each in found:
         if not each.aggregate and each.score is not None:

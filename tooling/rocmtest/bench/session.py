@@ -1,4 +1,4 @@
-"""An extended run: its log, its baselines, and keeping its results."""
+"""Keeps the log of an extended run, fetches its baselines, and stores its results."""
 
 import logging
 import os
@@ -45,7 +45,7 @@ def in_order(by_test: ByTest) -> list[Record]:
 
 
 def hardware_name(gpu: Gpu | None, cpu: str) -> str:
-    """Only what no upgrade of software changes. A partitioned GPU has fewer compute units."""
+    """Names the hardware by facts that no upgrade changes. Compute units show a partition."""
     if gpu is None:
         return f"host {cpu}"
     name = vendor_of(gpu.platform).model(gpu)
@@ -69,7 +69,7 @@ class Session:
         self._why_aside = why_aside(branch, self._config.baseline_branches, inputs.settings.environ)
         self._branch = branch if self._why_aside else None
         self._started = time.time()
-        #: For the end of the terminal output.
+        #: The run prints these at its end.
         self.remarks = list(self._config.remarks)
         self._handler = self._open_log()
         inventory = take_inventory(inputs.settings, inputs.gpus)
@@ -114,7 +114,7 @@ class Session:
 
     def _baselines(self, tests: Sequence[str], hardware: Sequence[str]) -> dict[Series, Baseline]:
         """Returns the server's baselines, including retired ones, and local ones for the rest."""
-        # For writing, so that a folder that cannot take the results shows before the tests run.
+        # Opening it for writing reveals a read-only folder before the tests run.
         with open_history(self._config.results_dir, write=self._record) as history:
             ours = (s for s in history.series() if s.test in tests and s.hardware in hardware)
             found = {series: history.baseline(series, self._branch) for series in ours}
@@ -137,7 +137,7 @@ class Session:
         return bool(self._record and self._config.api and self._config.upload)
 
     def _upload(self, api: "Api | None" = None) -> bool:
-        """Whether the server can be reached. `api` is one that has just answered."""
+        """Uploads the waiting runs, and returns False if the server could not be reached."""
         from rocmtest.history.client import ApiError, Refused
 
         assert self._config.api

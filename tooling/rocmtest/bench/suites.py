@@ -22,7 +22,7 @@ from rocmtest.process.conventions import is_path
 from rocmtest.workspace.sources import suites_folder
 
 Adapter = Callable[[AdapterInputs, Field], Iterable[Case]]
-#: By kind: the folder in suites/, the section of config.yml with its adapter, and the tools.
+#: Each kind has a folder in suites/, a section of config.yml, an adapter for it, and its tools.
 _KINDS: dict[str, tuple[str, str, Adapter, dict[str, Adapter]]] = {
     "benchmark": (
         "benchmarks",
@@ -47,7 +47,7 @@ _FILE_NAMES = {"miopen_driver_conv": "miopendriver_conv.json"}
 class Suite:
     name: str
     kind: str
-    #: Each with what is missing for it to run, if anything.
+    #: Each case comes with a message that names its missing tool, or with an empty string.
     cases: tuple[tuple[Case, str], ...]
 
 
@@ -56,7 +56,7 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
         bundled: Path = suites_folder(inputs.settings) / folder / "configs"
         for name, adapter in tools.items():
             if name == "hip" and not inputs.tree.bundled:
-                continue  # its program is built with the bundled suites
+                continue  # Its program is built only with the bundled suites.
             if not is_wanted(name, inputs.config):
                 continue
             file = inputs.config.tool_file(_file_name(name), bundled)
@@ -66,7 +66,7 @@ def list_suites(inputs: AdapterInputs) -> Iterator[Suite]:
                 kind,
                 tuple((_with_rocm(c, inputs), _missing(c, inputs)) for c in cases),
             )
-        # The user asked for these by name, so one that cannot start is no reason to skip.
+        # The user wrote these entries, so a missing program is a failure and not a skip.
         if cases := list(own_cases(inputs, inputs.config.sections[section])):
             yield Suite("custom", kind, tuple((_with_rocm(case, inputs), "") for case in cases))
 

@@ -30,23 +30,27 @@ def _row(record: Record) -> list[str]:
 
 
 def _sections(records: Sequence[Record]) -> Iterator[tuple[str, Rows, list[str]]]:
-    """A title, a table and its notes. Skips are only counted; the summary has their causes."""
+    """Yields each section's title, table and notes. The summary has the causes of skips."""
     for kind, title, header in [
         ("benchmark", "Benchmarks", _BENCHMARK),
         ("functional", "Functional tests", _FUNCTIONAL),
     ]:
         if not (own := [record for record in records if record.kind == kind]):
             continue
-        count = Counter(record.status for record in own)
-        totals = ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
+        totals = totals_of(record.status for record in own)
         shown = [record for record in own if record.status is not Outcome.SKIPPED]
         shown.sort(key=lambda record: worst_first(record.status))
         notes = by_cause((r.series.name, f"{r.word}: {r.reason}") for r in shown if r.reason)
         yield f"{title}: {totals}", [header.split(), *map(_row, shown)] if shown else [], notes
 
 
+def totals_of(outcomes: Iterable[Outcome]) -> str:
+    count = Counter(outcomes)
+    return ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
+
+
 def by_cause(causes: Iterable[tuple[str, str]]) -> list[str]:
-    """From names with their causes, a note for each cause."""
+    """Groups pairs of a name and a cause into one note for each cause."""
     names: dict[str, list[str]] = {}
     for name, cause in causes:
         names.setdefault(cause, []).append(name)

@@ -13,7 +13,7 @@ WATCHED = 30
 
 
 class Watch:
-    """Takes one score's measurements. When a suspect recovers, it is judged afresh."""
+    """Collects one score's measurements. If a slow score recovers, it is judged again."""
 
     def __init__(self, flag: str, baseline: Baseline | None, rule: Rule) -> None:
         self._flag, self._baseline, self._rule = flag, baseline, rule
@@ -59,7 +59,7 @@ class Watch:
 
     def _judge(self, samples: list[float]) -> None:
         if verdict := judge(samples, self._flag, self._baseline, self._rule):
-            # Other work only ever slows a machine down, so the better stretch is the truer.
+            # Other work only ever slows a machine down, so the better samples are trusted.
             if not self._verdict or self._gain(samples) > 0:
                 self._verdict, self.samples = verdict, samples
             self._fresh = None
@@ -69,7 +69,7 @@ class Watch:
         if not (self._verdict and self._verdict.outcome is Outcome.UNKNOWN and self.is_suspect):
             return
         samples = self._all
-        # If the rest are much worse than the best stretch, they are of a slow spell.
+        # If the other samples are much worse than the best ones, the machine was busy for a while.
         if self._gain(samples) >= -self._rule.threshold:
             rule = replace(self._rule, most_samples=len(samples))
             self._verdict = judge(samples, self._flag, self._baseline, rule, watched=True)

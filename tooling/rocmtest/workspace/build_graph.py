@@ -7,7 +7,7 @@ from rocmtest.workspace.build_inputs import BuildInputs
 
 
 class BuildGraph(ABC):
-    """All paths are absolute."""
+    """Says what each file of a build is made from. All paths are absolute."""
 
     def __init__(self, inputs: BuildInputs) -> None:
         self.inputs = inputs
@@ -17,21 +17,21 @@ class BuildGraph(ABC):
 
     @abstractmethod
     def needs(self, output: str) -> Sequence[str]:
-        """The files that it is made from, with the headers that the compiler read."""
+        """Returns the output's inputs, including the headers that the compiler read."""
 
     @abstractmethod
     def is_certain(self, output: str) -> bool:
-        """Whether its time shows when it was made.
+        """Says whether the output's time shows when its command last ran.
 
         A generator may rightly leave its output as it was, or never create it.
         """
 
     @abstractmethod
     def compile_command(self, output: str) -> str:
-        """The shell line that makes this object, to be run in the build folder."""
+        """Returns the shell line that makes this object when it is run in the build folder."""
 
     def recorded_time(self, output: str) -> int | None:
-        """When the tool last made it. Unlike the file's own time, this survives any copying."""
+        """Returns when the tool last made the output. Copying does not change this time."""
         return None
 
     def has_new_command(self, output: str) -> bool:

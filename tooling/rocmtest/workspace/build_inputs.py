@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-#: An object or a library. Other outputs may be names that a command never creates.
+#: This matches objects and libraries. Other outputs may be names that no command ever creates.
 BINARY = re.compile(r"\.(o|a|so[.\d]*)$")
 _SYSTEM = ("/usr/", "/lib/", "/lib64/", "/bin/", "/opt/")
 #: An installed rocmtest has its headers and CMake files there, and each upgrade rewrites them.
@@ -26,7 +26,7 @@ class BuildInputs:
         return os.path.normpath(os.path.join(self.build_dir, name))
 
     def is_built(self, path: str) -> bool:
-        """Whether it lies in a build folder that is apart from the sources."""
+        """Says whether the path is in the build folder, which must differ from the sources."""
         return self.build_dir != self.source_dir and path.startswith(self.path(".") + os.sep)
 
     def counts(self, name: str) -> bool:
@@ -43,7 +43,7 @@ class BuildInputs:
 
 
 def modified_at(path: str) -> int | None:
-    """In nanoseconds, or None if there is no such file."""
+    """Returns the file's time in nanoseconds, or None if there is no such file."""
     try:
         return os.stat(path).st_mtime_ns
     except OSError:
@@ -51,7 +51,7 @@ def modified_at(path: str) -> int | None:
 
 
 def text_of(path: str | os.PathLike[str]) -> str:
-    """Empty if there is no such file."""
+    """Returns the file's text, or an empty string if there is no such file."""
     if not os.path.isfile(path):
         return ""
     with open(path, "rb") as file:

@@ -26,6 +26,11 @@ def cache_of(build_dir: Path) -> dict[str, str]:
     return dict(re.findall(r"(?m)^(\w+):\w+=(.*?)\r?$", text))
 
 
+def has_our_toolchain(cache: Mapping[str, str]) -> bool:
+    """Says whether the build was configured with our toolchain file for ordinary projects."""
+    return "_ROCMTEST_CXX" in cache
+
+
 def build_folder_around(path: Path) -> Path | None:
     return next((f for f in (path, *path.parents) if (f / "CMakeCache.txt").is_file()), None)
 

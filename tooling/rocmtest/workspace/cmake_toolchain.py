@@ -1,4 +1,4 @@
-"""Writes a folder with hipcc and a CMake toolchain file, for projects that know nothing of us."""
+"""Writes a folder with hipcc and a CMake toolchain file, for ordinary projects."""
 
 import os
 import shlex
@@ -49,7 +49,7 @@ class Choice:
         build_type: str,
         cxx: str,
     ) -> "Choice":
-        """Takes any value that is empty from the machine."""
+        """Makes a choice from the options. An empty value is detected from the machine."""
         name = platform.lower() or "auto"
         must_detect = name == "auto" or (name != "host" and not arch)
         machine = detect(settings) if must_detect else Machine()

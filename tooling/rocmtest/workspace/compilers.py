@@ -39,7 +39,7 @@ class Compiler:
     command: list[str]
     #: The script in cmake/hipcc that gives it hipcc's arguments.
     script: str
-    #: Added when it links.
+    #: These flags are added when it links.
     linking: Sequence[str] = ()
     #: The ROCm and the HIP that it uses. Without them, our headers in include/<platform> stand in.
     rocm_path: Path | None = None
@@ -114,7 +114,7 @@ def _clang(rocm: RocmChoice, settings: Settings) -> Path | None:
 
 def _clang_flags(root: Path, hip: Path) -> list[str]:
     flags = [f"--rocm-path={root}", "-D__HIP_PLATFORM_AMD__"]
-    if hip != root:  # with it, Clang 15 insists on a version file
+    if hip != root:  # With this flag, Clang 15 insists on a version file.
         flags.append(f"--hip-path={hip}")
     # Clang looks for these two only where AMD's packages put them.
     if version := hip_version(hip):
@@ -122,7 +122,7 @@ def _clang_flags(root: Path, hip: Path) -> list[str]:
     found = (path for folder in _DEVICE_LIBRARIES for path in root.glob(f"{folder}/bitcode"))
     if bitcode := next(found, None):
         flags.append(f"--rocm-device-lib-path={bitcode}")
-    # One command both compiles and links, so some of its flags are always idle.
+    # One command both compiles and links, so some of its flags are always unused.
     return [*flags, "-Wno-unused-command-line-argument"]
 
 
@@ -165,7 +165,7 @@ def _gencode(arch: str) -> str:
 def language_compiler(
     platform: Platform, rocm: Path, wanted: Wanted, settings: Settings
 ) -> tuple[str, list[str]]:
-    """The compiler and the flags for CMake's language HIP on a GPU, which refuses any hipcc."""
+    """Returns the compiler and flags for CMake's language HIP, which does not accept hipcc."""
     if platform is not Platform.AMD:
         return _nvcc(settings) if platform is Platform.NVIDIA else "", []
     named = None if "hipcc" in wanted.amd_compiler else _named(wanted.amd_compiler, settings)
@@ -174,7 +174,7 @@ def language_compiler(
 
 
 def require_cxx(settings: Settings) -> list[str]:
-    """The C++ compiler that CMake would choose, with any words that follow it in CXX."""
+    """Returns the C++ compiler that CMake would choose, with any words that follow it in CXX."""
     named, path = settings.environ.get("CXX", "").strip(), settings.search_path()
     commands = [[named], shlex.split(named)] if named else [[name] for name in _CXX_NAMES]
     for program, *words in commands:

@@ -1,6 +1,7 @@
 """Tells whether configuring a build folder again could change anything that CMake would miss.
 
-CMake watches the project's own files. This watches what the choice of GPU and compiler rests on.
+CMake watches the project's own files. This module watches everything else that can change the
+choice of GPU or compiler.
 """
 
 import os

@@ -3,21 +3,19 @@
 Such copying gives new times to all files at once, while an edit gives one to a few.
 """
 
-import contextlib
 import glob
 import os
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from rocmtest import process
 from rocmtest.workspace.build_inputs import BuildInputs, modified_at
+from rocmtest.workspace.origin import ask_git
 
 _SECOND = 10**9
 #: The files of one checkout or one unpacking are taken to be written within this time.
 _LONGEST_COPYING = 300 * _SECOND
 #: Identifying a compiler takes longer than this, and copying the files of that step does not.
 _SHORTEST_IDENTIFYING = _SECOND // 50
-_GIT_SECONDS = 30.0
 
 
 class Copies:
@@ -46,7 +44,7 @@ class Copies:
         if changed is None:
             return self.is_unpacked if is_built else self.is_checkout(made)
         if not (made % _SECOND and changed % _SECOND) and changed - made <= 2 * _SECOND:
-            return self.is_unpacked  # archives round their times
+            return self.is_unpacked  # Archives round their times.
         if self._unpacked_at and changed <= self._unpacked_at + _LONGEST_COPYING:
             return is_built or self._committed_at <= made
         if is_built or not self.is_checkout(made):
@@ -73,7 +71,7 @@ class Copies:
 
     @cached_property
     def _unpacked_at(self) -> int:
-        """When the build folder's files all got new times, or 0 if they have kept theirs."""
+        """Returns when all files of the build folder got new times, or 0 if they never did."""
         folder = glob.escape(self._inputs.path("CMakeFiles"))
         for last in glob.glob(f"{folder}/[0-9]*/CMakeDetermineCompilerABI_*.bin"):
             first = os.path.join(os.path.dirname(last), "CMakeSystem.cmake")
@@ -88,13 +86,9 @@ class Copies:
 
         A commit that was written after a build is not what was built.
         """
-        # In a container the checkout is often another user's. This runs nothing from it.
-        command = ["git", "-c", "safe.directory=*", "rev-list", "-1", "--format=%at", "HEAD", "--"]
-        with contextlib.suppress(process.CannotStart, OSError, ValueError, IndexError):
-            folder = self._inputs.source_dir
-            ended, said = process.capture([*command, "."], timeout=_GIT_SECONDS, cwd=folder)
-            return int(said.split()[-1]) * _SECOND if ended.ok else 0
-        return 0
+        words = ["rev-list", "-1", "--format=%at", "HEAD", "--", "."]
+        last = ask_git(self._inputs.source_dir, words).strip().rpartition("\n")[2]
+        return int(last) * _SECOND if last.isdecimal() else 0
 
     @staticmethod
     def _oldest_file_in(folder: str) -> int:

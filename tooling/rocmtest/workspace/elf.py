@@ -67,7 +67,7 @@ def is_elf(path: str) -> bool:
 
 
 def loader_paths(path: str) -> list[tuple[int, str, bool]]:
-    """The offset of each text for the loader, that text, and whether it lists folders."""
+    """Lists the loader's strings, each with its offset and whether it is a list of folders."""
     with open(path, "rb") as file, contextlib.suppress(*_DAMAGE):
         named = _dynamic_strings(file, _segments(file))
         return [(offset, text, tag != _NEEDED) for tag, offset, text in named]
@@ -75,7 +75,7 @@ def loader_paths(path: str) -> list[tuple[int, str, bool]]:
 
 
 def sections_of(path: str, *starts: bytes) -> list[tuple[int, int]]:
-    """The offset and size of each section whose name has one of these starts."""
+    """Returns the offset and size of each section whose name begins with one of `starts`."""
     with open(path, "rb") as file, contextlib.suppress(*_DAMAGE):
         start, count, of_names = _SECTIONS.unpack(file.read(_SECTIONS.size))
         sections = list(_SECTION.iter_unpack(_read(file, start, count * _SECTION.size)))

@@ -34,7 +34,7 @@ _CLANG = [
 
 
 def gpu_sanitizer_flags(folder: Path, wanted: Wanted, settings: Settings) -> list[str]:
-    """The runtime goes into `folder`, and from there into every program and shared library."""
+    """Builds the runtime in `folder`, and returns the flags that link it into every program."""
     version = _run([*wanted.cxx, "--version"], settings)
     has_ubsan, is_clang = "undefined" in wanted.sanitizers, "clang" in version
     if has_ubsan and is_clang:

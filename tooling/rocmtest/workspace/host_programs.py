@@ -1,4 +1,4 @@
-"""Tells a program that was built for the `host` platform, whose kernels never reach a GPU."""
+"""Recognises a program that was built for `host`, whose kernels never reach a GPU."""
 
 import functools
 import os
@@ -8,7 +8,7 @@ from rocmtest.workspace.build_identity import with_libraries
 
 
 def is_built_for_host(path: str, environ: Mapping[str, str]) -> bool:
-    """The kernels may also be in a library that it loads."""
+    """Checks the program and its libraries, since any of them may hold the kernels."""
     return _is_for_host(path, environ.get("LD_LIBRARY_PATH", ""))
 
 

@@ -61,7 +61,8 @@ class Makefiles(BuildGraph):
                 self._rules[output].append(_unquoted(needed))
                 self._folders[output] = folder
         for name, kind, depfile in _DEPFILE.findall(text_of(folder / "DependInfo.cmake")):
-            if kind == "custom" or name.endswith(".o"):  # a linker's names temporary files
+            # A linker's depfile is left out, since it names temporary files.
+            if kind == "custom" or name.endswith(".o"):
                 self._depfiles[self.inputs.path(name)] = Path(self.inputs.path(depfile))
 
 

@@ -30,7 +30,7 @@ _WINDOWS_EPOCH = (12_622_770_400 - 11_644_473_600) * 10**9
 
 
 class _Statement(NamedTuple):
-    """Its parts are as the manifest spells them."""
+    """A build statement, with its parts spelled as in the manifest."""
 
     outputs: str
     rule: str
@@ -73,7 +73,7 @@ class Ninja(BuildGraph):
     def recorded_time(self, output: str) -> int | None:
         if not (time := self._log.get(output)):
             return None
-        if time < 1 << 32:  # before version 1.9 it counts seconds
+        if time < 1 << 32:  # Before version 1.9, Ninja counts seconds.
             return time * 10**9
         return time * 100 + _WINDOWS_EPOCH if WINDOWS else time
 
@@ -85,7 +85,7 @@ class Ninja(BuildGraph):
         return [self.inputs.path(_plain(name)) for name in names if name != "|"]
 
     def _declared(self, statement: _Statement) -> list[str]:
-        """What only has to be built first is no input, and an alias stands for its own inputs."""
+        """Returns the inputs, with aliases expanded and without order-only dependencies."""
         declared = []
         for path in self._paths(statement.inputs.partition(" || ")[0]):
             alias = None if self.makes(path) else self._statements.get(path)
@@ -99,14 +99,14 @@ class Ninja(BuildGraph):
 
     @cached_property
     def _headers(self) -> dict[str, str]:
-        """For each output, a line for each file that its compiler read."""
+        """Maps each output to the files that its compiler read, one on each line."""
         blocks = self._ask("-f", self._manifest, "-t", "deps").split("\n\n")
         parts = (block.partition(": #deps ") for block in blocks)
         return {self.inputs.path(name): rest.partition("\n")[2] for name, _, rest in parts if rest}
 
     @cached_property
     def _new_commands(self) -> set[str]:
-        if not self._log:  # an archive may have left out the hidden files
+        if not self._log:  # An archive may have left out the hidden files.
             return set()
 
         def emptied(found: re.Match[str]) -> str:
@@ -131,7 +131,7 @@ class Ninja(BuildGraph):
         return re.sub(r"(?m)^include (.+)", included, text_of(manifest))
 
     def _ask(self, *arguments: str) -> str:
-        """Empty on a machine that has no Ninja. A dry run keeps it from rewriting its logs."""
+        """Returns Ninja's output, if it is installed. A dry run does not rewrite its logs."""
         if not shutil.which(self.inputs.tool):
             return ""
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rocmtest.config.settings import Settings
 from rocmtest.workspace import sources
-from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.cmake import cache_of, has_our_toolchain
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.sanitizers import parse_sanitizers
 from rocmtest.workspace.shipping.suite import manifest_of, read_suite
@@ -43,7 +43,7 @@ def sanitizers_in(build_dir: Path) -> tuple[str, ...]:
 def project_description(build_dir: Path) -> str:
     """Says which project the folder holds and what it was built for, if our toolchain built it."""
     cache = cache_of(build_dir)
-    if "_ROCMTEST_CXX" not in cache:
+    if not has_our_toolchain(cache):
         return ""
     name, platform = cache.get("CMAKE_PROJECT_NAME"), cache.get("ROCMTEST_PLATFORM")
     archs = cache.get("ROCMTEST_ARCH")
@@ -52,11 +52,11 @@ def project_description(build_dir: Path) -> str:
 
 
 def was_made_as_ordinary(build_dir: Path) -> bool:
-    return (build_dir / TOOLCHAIN).is_dir() and "_ROCMTEST_CXX" in cache_of(build_dir)
+    return (build_dir / TOOLCHAIN).is_dir() and has_our_toolchain(cache_of(build_dir))
 
 
 def ordinary_sources(build_dir: Path, settings: Settings) -> Path | None:
-    """The ordinary project that this folder builds, or would build if it is new."""
+    """Returns the ordinary project that this folder builds, or would build if it is new."""
     here, cache = Path.cwd(), cache_of(build_dir)
     if was_made_as_ordinary(build_dir):
         return Path(cache["CMAKE_HOME_DIRECTORY"])

@@ -1,6 +1,7 @@
 """Identifies a run's commit, CI run and build. Shards must agree on them."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.model import Origin
 
-#: GitHub Actions', GitLab's, Buildkite's, Azure Pipelines' and Jenkins'.
+#: These are the variables of GitHub Actions, GitLab, Buildkite, Azure Pipelines and Jenkins.
 _IN_CI = {
     "commit": "GITHUB_SHA CI_COMMIT_SHA BUILDKITE_COMMIT BUILD_SOURCEVERSION GIT_COMMIT",
     "branch": "GITHUB_HEAD_REF GITHUB_REF_NAME CI_COMMIT_REF_NAME BUILDKITE_BRANCH "
@@ -36,15 +37,20 @@ def checked_out(folders: Iterable[Path], environ: Mapping[str, str]) -> Origin:
     """Returns the commit and branch of the first of these folders that git knows."""
     for folder in folders:
         if any((each / ".git").exists() for each in (folder, *folder.parents)):
-            # In a container the checkout is often another user's. This runs nothing from it.
-            command = ["git", "-c", "safe.directory=*", "rev-parse", "HEAD", "--abbrev-ref", "HEAD"]
-            with contextlib.suppress(process.CannotStart, OSError):
-                ended, said = process.capture(
-                    command, timeout=_GIT_SECONDS, cwd=folder, env=environ
-                )
-                if ended.ok and (found := re.search(r"(?m)^([0-9a-f]{40,})\n(.+)\n\Z", said)):
-                    return Origin(found[1], "" if found[2] == "HEAD" else found[2])
+            said = ask_git(folder, ["rev-parse", "HEAD", "--abbrev-ref", "HEAD"], environ)
+            if found := re.search(r"(?m)^([0-9a-f]{40,})\n(.+)\n\Z", said):
+                return Origin(found[1], "" if found[2] == "HEAD" else found[2])
     return Origin()
+
+
+def ask_git(folder: Path | str, words: list[str], environ: Mapping[str, str] = os.environ) -> str:
+    """Returns git's output, or an empty string if git fails or is not installed."""
+    # In a container the checkout is often another user's. Our commands run nothing from it.
+    command = ["git", "-c", "safe.directory=*", *words]
+    with contextlib.suppress(process.CannotStart, OSError):
+        ended, said = process.capture(command, timeout=_GIT_SECONDS, cwd=folder, env=environ)
+        return said if ended.ok else ""
+    return ""
 
 
 def origin_of_sources(folder: Path, environ: Mapping[str, str]) -> Origin:

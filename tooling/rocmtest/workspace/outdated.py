@@ -31,7 +31,7 @@ _LOCK = threading.Lock()
 
 
 class _Build:
-    """What is slow to learn about a build folder, and holds until its build tool runs again."""
+    """Caches slow findings about a build folder, until its build tool runs again."""
 
     def __init__(self, inputs: BuildInputs) -> None:
         self.graph = _GRAPHS[inputs.generator](inputs)
@@ -42,7 +42,7 @@ class _Build:
         self.has_other_sources = False
 
     def _is_the_same(self, output: str, times: tuple[int | None, ...]) -> bool | None:
-        """The answer is kept for as long as its own time and its inputs' are `times`."""
+        """Recompiles an object. `times` is only the cache's key: those of it and its inputs."""
         return self._recompiler.gives_the_same(output, self.graph.compile_command)
 
 
@@ -63,7 +63,7 @@ class Inspection:
         self._counts = functools.cache(inputs.counts)
 
     def why_outdated(self, root: Path, program: Path) -> str:
-        """`root` is the build folder, as the program's path names it."""
+        """Says why the program is out of date, if it is. Its path must start with `root`."""
         as_named = os.path.relpath(program, root)
         past_links = os.path.relpath(program.resolve(), root.resolve())
         with _LOCK:
@@ -73,12 +73,12 @@ class Inspection:
         return ""
 
     def _cause(self, output: str, *, is_program: bool = False) -> str:
-        """The cause that lies deepest, as that is the file which someone edited."""
+        """Returns why the output is out of date. The deepest cause names the edited file."""
         if output not in self._causes:
             needed, self._causes[output] = self._graph.needs(output), ""
             cause = next(filter(None, map(self._cause, filter(self._graph.makes, needed))), "")
             if not cause and self._modified_at(output) is None:
-                # The caller has its own words for a program that is simply not there.
+                # The caller reports a missing program itself.
                 is_lost = not (is_program or self._copies.is_unpacked)
                 cause = change_to(output) if is_lost and self._graph.is_certain(output) else ""
             elif not cause and (is_program or self._graph.is_certain(output)):

@@ -63,7 +63,7 @@ def _archive_of(files: dict[Path, Path], function: str, settings: Settings) -> b
 
 
 def _pinned(requirements: str, settings: Settings) -> Path:
-    """The pinned packages, unpacked in the cache so that only the first call downloads."""
+    """Returns the cache's folder of pinned packages. Only the first call downloads them."""
     pins = sources.ZIPAPP / requirements
     key = hashlib.sha256(pins.read_bytes() + platform.machine().encode()).hexdigest()[:16]
     folder = settings.cache_dir / "pinned" / key
@@ -75,7 +75,7 @@ def _pinned(requirements: str, settings: Settings) -> Path:
             command += ["--no-deps", "--only-binary=:all:", f"--python-version={_OLDEST_PYTHON}"]
             command += ["--no-compile", "--target", "packages"]
             _check("pip", command, Path(name), dict(settings.environ))
-            if not folder.is_dir():  # another build may have got there first
+            if not folder.is_dir():  # Another build may have got there first.
                 Path(name, "packages").rename(folder)
     return folder
 
@@ -94,7 +94,7 @@ def _drop_scripts_from(record: Path) -> None:
 
 
 def _with_our_entry_point(original: Path, result: Path) -> None:
-    """shiv has no hook before it unpacks, which is where an unwritable home stops it."""
+    """Replaces shiv's entry point, which fails to unpack if the home folder is read-only."""
     ours = {
         "__main__.py": sources.ZIPAPP / "__main__.py",
         "_rocmtest_cache.py": sources.PACKAGE / "cache.py",

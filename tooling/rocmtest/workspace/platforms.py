@@ -14,7 +14,7 @@ from rocmtest.workspace.tree import Tree, WorkspaceError
 
 @dataclass(frozen=True)
 class ArchRules:
-    #: A regular expression.
+    #: A regular expression for the names of the architectures.
     form: str
     #: What to build for on a machine with no such GPU.
     default: str
@@ -26,12 +26,12 @@ class ArchRules:
 
 @dataclass(frozen=True)
 class Target:
-    #: What older HIT trees call it. They build with the same compiler as today's.
+    #: The platform's names in older HIT trees. They all build with the same compiler.
     old_names: tuple[str, ...]
     find_compiler: Callable[[compilers.Wanted, Settings], compilers.Compiler]
-    #: The first that is there is used.
+    #: The first of these that is installed is used.
     debuggers: tuple[str, ...]
-    #: None if it builds for no GPU.
+    #: This is None for a platform that builds for no GPU.
     archs: ArchRules | None
 
 
@@ -43,7 +43,7 @@ TARGETS = {
         debuggers=("rocgdb", "gdb"),
         archs=ArchRules(
             form=r"gfx[0-9a-f]+(-\d+)?(-generic)?(:\w+[+-])*|amdgcnspirv",
-            # hipcc left to itself builds for gfx803 with no GPU, and says nothing useful.
+            # Without a GPU, hipcc's own default is gfx803, and it gives no useful warning.
             default="gfx90a",
             can_run=amd_can_run,
         ),
@@ -128,7 +128,7 @@ def choose_archs(
 
 
 def left_out(platform: Platform, archs: Sequence[str], machine: Machine) -> list[Gpu]:
-    """The platform's GPUs that a build for these architectures has no code for."""
+    """Returns the platform's GPUs that a build for these architectures has no code for."""
     rules, gpus = TARGETS[platform].archs, machine.gpus_of(platform)
     return [gpu for gpu in gpus if rules and gpu.arch and not rules.can_run(archs, gpu.arch, {})]
 
@@ -136,10 +136,10 @@ def left_out(platform: Platform, archs: Sequence[str], machine: Machine) -> list
 def runnable_gpus(
     tree: Tree, machine: Machine, environ: Mapping[str, str], *, spare_too: bool = False
 ) -> tuple[Gpu, ...]:
-    """The visible GPUs that the tree's binaries have code for."""
+    """Returns the visible GPUs that the tree's binaries have code for."""
     if not (rules := TARGETS[tree.platform].archs):
         return ()
-    # Where we cannot tell a GPU's architecture, the tests will.
+    # A GPU of unknown architecture is kept. If it does not suit, its tests will fail.
     gpus = tuple(
         gpu
         for gpu in machine.gpus_of(tree.platform)

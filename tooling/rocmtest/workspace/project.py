@@ -10,9 +10,9 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import read_versioned, write_versioned
 from rocmtest.workspace import sources
 
-#: Not a key of rocmtest.toml, which the bare Python 3.10 that CMake may run cannot read.
+#: This is a JSON file, because CMake may run a bare Python 3.10, which cannot read TOML.
 MARKER = "rocmtest-project.json"
-#: What our own workspace has in place of a project's name.
+#: The bundled suites use this in place of a project's name.
 OUR_NAME = "rocprofiler-systems"
 _FORMAT = 1
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
@@ -42,14 +42,14 @@ class Project:
     def around(cls, path: Path) -> "Project | None":
         for folder in (path, *path.parents):
             if folder == sources.ROOT:
-                break  # a project may hold a checkout of ours, or the environment that we are in
+                break  # A project may hold a checkout of ours, or the environment that we are in.
             if project := cls.at(folder):
                 return project
         return None
 
     @classmethod
     def shipped(cls) -> "Project | None":
-        """The one whose .pyz is running."""
+        """Returns the project whose .pyz is running, if any."""
         return cls.at(sources.PACKAGE.parent / sources.SHIPPED_PROJECT)
 
     def save(self) -> None:
@@ -68,7 +68,7 @@ class Project:
         return self.root / "build"
 
     def shipped_files(self) -> dict[Path, Path]:
-        """By their names in the .pyz."""
+        """Maps names in the .pyz to the project's files."""
         files = [self.root / MARKER, *filter(Path.exists, [self.rules]), *_files_in(self.tests, ())]
         return {sources.SHIPPED_PROJECT / path.relative_to(self.root): path for path in files}
 
@@ -85,7 +85,7 @@ def fault_in_name(name: object) -> str:
 
 
 def check_path(root: Path) -> None:
-    """Otherwise the build fails, or never counts as finished, for no cause that it names."""
+    """Refuses a path in which a build would fail, or never be up to date, without saying why."""
     text = str(root)
     if found := _NOT_IN_A_PATH.search(text):
         fault = repr(found[0])

@@ -1,6 +1,7 @@
 """Compiles a source again, to a temporary file, to see whether its object would come out the same.
 
-No build tool records its inputs' contents, so nothing else can tell where their times cannot.
+Build tools record only the times of their inputs. Once copying has changed those times, this is the
+only way to tell whether a source was edited.
 """
 
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 from rocmtest import process
 from rocmtest.process.conventions import WINDOWS
 
-#: For all the objects of one build folder together.
+#: This limits the time spent on all the objects of one build folder together.
 _SECONDS = 10.0
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|C|cu|hip)$")
@@ -68,7 +69,7 @@ class Recompiler:
 
     @staticmethod
     def _compile(words: list[str], folder: str, deadline: float) -> bytes | None:
-        """The object. It is empty if the source has errors, and None after any other failure."""
+        """Returns the object, empty bytes if the source has errors, or None after other faults."""
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
             output, at = Path(scratch, f"{os.path.basename(scratch)}.o"), words.index("-o") + 1
             finished, said = process.capture(

@@ -25,6 +25,6 @@ def parse_sanitizers(text: str) -> tuple[str, ...]:
 
 
 def sanitizer_flags(names: Sequence[str]) -> list[str]:
-    """For GCC and Clang. With recovery, a program would report its undefined behaviour and pass."""
+    """Returns the flags for GCC and Clang. Recovery is off, so that a finding fails the test."""
     flags = [f"-fsanitize={name}" for name in names if name != "gpu"]
     return [*flags, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"] if flags else []

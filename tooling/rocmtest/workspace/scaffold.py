@@ -15,7 +15,7 @@ _HIDDEN = ("github", "gitignore")
 
 
 def new_project(root: Path, name: str | None) -> Project:
-    """Nothing is written yet."""
+    """Checks the folder and the name of a new project, without writing anything."""
     if os.path.lexists(root / MARKER):
         raise ProjectError(f"{root} is a project already, so nothing was written")
     check_path(root)
@@ -26,7 +26,7 @@ def new_project(root: Path, name: str | None) -> Project:
 
 
 def write_project(project: Project) -> Iterator[tuple[Path, bool]]:
-    """Yields each file, and whether it was written. One that is there stays as it is."""
+    """Yields each file, and whether it was written. An existing file is not changed."""
     texts = template_for(project.name)
     for folder in sorted({parent for name in texts for parent in (project.root / name).parents}):
         if os.path.lexists(folder) and not folder.is_dir():
@@ -41,7 +41,7 @@ def write_project(project: Project) -> Iterator[tuple[Path, bool]]:
             yield name, False
         else:
             yield name, True
-    project.save()  # last, so that an init that was cut short can be run again
+    project.save()  # This is last, so that an interrupted init can be run again.
     yield Path(MARKER), True
 
 

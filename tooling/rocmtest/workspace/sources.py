@@ -9,13 +9,13 @@ PACKAGE = Path(__file__).absolute().parents[1]
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 CMAKE = ROOT / "tooling/cmake"
 INCLUDE = ROOT / "tooling/include"
-#: On the include path of every HIP test, for <rocmtest/test.h>.
+#: This folder has <rocmtest/test.h>, and is on the include path of every HIP test.
 HELPERS = INCLUDE / "helpers"
 TEMPLATE = ROOT / "tooling/template"
 ZIPAPP = ROOT / "zipapp"
 #: Where a project's .pyz has that project's files.
 SHIPPED_PROJECT = Path("rocmtest/shipped/project")
-#: Where a .pyz has the packages of others, beside ours.
+#: The folder of a .pyz that holds the third-party packages.
 LIBRARIES = "rocmtest-libraries"
 
 
@@ -28,13 +28,13 @@ def suites_folder(settings: Settings) -> Path:
 
 
 def anchors() -> list[Path]:
-    """The modules of the suites that each stand for all the tests of one kind."""
+    """Returns the anchor files, each of which stands for all the tests of one kind."""
     top = sorted(Path(path.name) for path in (ROOT / "suites").glob("test_*.py"))
     return [*top, Path("benchmarks/test_benchmarks.py"), Path("functional/test_functional.py")]
 
 
 def package_files(suites: Path) -> dict[Path, Path]:
-    """Our files by their names in the wheel, for the copies in a build tree and in the .pyz."""
+    """Maps names in the wheel to our files, which are copied into build trees and the .pyz."""
     code = files_under(PACKAGE, "rocmtest")
     return {
         **{name: path for name, path in code.items() if name.parts[1] != "shipped"},

@@ -33,10 +33,17 @@ def stage(build_dir: Path, suites: Path, name: str = OUR_NAME) -> list[Path]:
 
 
 def keep_config(build_dir: Path, project: Project) -> list[Path]:
-    """For `bench ab`, when this build's checkout has moved on. Returns the file that was copied."""
-    found = [path for place in CONFIG_PLACES if (path := project.tests / place).is_file()][:1]
-    write_if_changed(build_dir / CONFIG_AS_BUILT, found[0].read_bytes() if found else b"")
-    return found
+    """Copies config.yml into the build, so that `bench ab` has it after the sources change.
+
+    Returns the file that was copied, if there is one.
+    """
+    found = config_in(project.tests)
+    write_if_changed(build_dir / CONFIG_AS_BUILT, found.read_bytes() if found else b"")
+    return [found] if found else []
+
+
+def config_in(folder: Path) -> Path | None:
+    return next((folder / place for place in CONFIG_PLACES if (folder / place).is_file()), None)
 
 
 def _stage_suites(build_dir: Path, suites: Path, tests_dir: Path) -> None:

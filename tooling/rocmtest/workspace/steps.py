@@ -115,7 +115,7 @@ def _variables(options: BuildOptions, default_build_type: str | None) -> dict[st
 def _is_current(
     build_dir: Path, source: Path, cache: dict[str, str], definitions: list[str], settings: Settings
 ) -> bool:
-    """Ninja first lets CMake catch up with changed files, and must succeed in that."""
+    """Says whether configuring can be skipped. Ninja first reruns CMake if a file changed."""
     definitions = [*definitions, "CMAKE_GENERATOR=Ninja", f"CMAKE_HOME_DIRECTORY={source}"]
     if not is_configured(build_dir, cache, definitions, settings):
         return False
@@ -148,7 +148,10 @@ def _prepare_ordinary(
 def _project_to_build(
     build_dir: Path, cache: dict[str, str], options: BuildOptions
 ) -> Project | None:
-    """None for the bundled suites and for --hit. A build folder keeps to its sources."""
+    """Returns the project, or None for the bundled suites and for --hit.
+
+    An existing build folder always builds the sources that it was made for.
+    """
     local, built = Project.around(Path.cwd()), project_built_in(build_dir)
     is_its_own = local is not None and build_dir.resolve() == local.build_dir.resolve()
     if options.hit and (is_its_own or built):
@@ -205,12 +208,12 @@ def install(build_dir: Path, prefix: Path, settings: Settings) -> None:
 
 
 def _is_this_python(python: str) -> bool:
-    """A virtual environment has it under several names, all of them links to another's."""
+    """Compares folders, since a virtual environment has several links to the same Python."""
     return os.path.realpath(Path(python).parent) == os.path.realpath(Path(sys.executable).parent)
 
 
 def note_if_new(build_dir: Path) -> None:
-    """Only a folder that held nothing before it was first configured may be cleaned."""
+    """Marks a folder that was empty before it was configured. `clean` deletes no other."""
     if {path.name for path in build_dir.iterdir()} <= {"CMakeCache.txt", "CMakeFiles", ".cmake"}:
         write_if_changed(build_dir / _WAS_NEW, "")
 

@@ -45,7 +45,7 @@ def write_toolchain(
     build_type: str,
     settings: Settings,
 ) -> Toolchain:
-    """Lay `folder` out like a HIP prefix."""
+    """Writes hipcc into `folder`, which is laid out like a HIP prefix."""
     by_name = {name.lower(): flags for name, flags in BUILD_TYPES.items()}
     if (build_type.lower() or "release") not in by_name:
         raise WorkspaceError(f"unknown build type {build_type!r}; choose {', '.join(BUILD_TYPES)}")
@@ -82,7 +82,7 @@ def _rewriter_values(command: list[str]) -> dict[str, str]:
 
 
 def _check_sanitizers(hipcc: Path, names: Sequence[str], settings: Settings) -> None:
-    """Their libraries are often a package of their own, whose lack only a link shows."""
+    """Links a small program, since the sanitizers' libraries are often a separate package."""
     with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
         source = Path(scratch, "trial.cpp")
         source.write_text(

@@ -10,7 +10,7 @@ from rocmtest.errors import RocmtestError
 from rocmtest.files import damage_named, read_versioned, write_versioned
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.system.gpu import Platform
-from rocmtest.workspace.cmake import cache_of
+from rocmtest.workspace.cmake import cache_of, has_our_toolchain
 from rocmtest.workspace.project import OUR_NAME, Project
 
 #: These are the paths in rocmtest's own workspace. A project's tree uses its own name.
@@ -65,7 +65,7 @@ class Tree:
 
     @classmethod
     def at(cls, root: Path, name: str | None = None) -> "Tree | None":
-        """With no name, the first that is there. A build folder has only one."""
+        """Returns the tree of this name, or else the first. A build folder has only one."""
         name = name or next(iter(names_in(root)), OUR_NAME)
         manifest = root / tests_folder(name) / MANIFEST.name
         if not manifest.is_file():
@@ -157,7 +157,7 @@ def project_built_in(build_dir: Path) -> Project | None:
 def project_under_test(
     settings: Settings, *, build_dir: Path | None = None, near: Sequence[Path] = ()
 ) -> Project | None:
-    """None for the bundled suites. It takes the arguments of `find_under_test`."""
+    """Returns the project, or None for the bundled suites. See `find_under_test` for `near`."""
     if shipped := Project.shipped():
         return shipped
     if _enclosing_trees(near, OUR_NAME):
@@ -178,7 +178,10 @@ def find_under_test(
     near: Sequence[Path] = (),
     fallback: Tree | None = None,
 ) -> UnderTest:
-    """`near` are the running .pyz or test files, whose own tree comes before ./build."""
+    """Finds the tree to test.
+
+    `near` holds the running .pyz or the named test files, whose own tree comes before ./build.
+    """
     named = _named_folders(settings, build_dir)
     for origin, folder in named.items():
         if not folder.is_dir():
@@ -237,7 +240,7 @@ def _why_not_found(
             f"no test binaries of rocmtest's in {build_dir}; "
             f"to run its CTest tests, give --ctest {build_dir} in place of --build-dir"
         )
-    if ordinary := next((each for each in searched if "_ROCMTEST_CXX" in cache_of(each)), None):
+    if ordinary := next((each for each in searched if has_our_toolchain(cache_of(each))), None):
         return (
             f"{ordinary} holds an ordinary CMake project, and none of rocmtest's own programs; "
             f"give --ctest {ordinary} to run its tests, or -m benchmark to run only benchmarks"

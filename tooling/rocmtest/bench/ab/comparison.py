@@ -59,7 +59,7 @@ class BuildComparison:
             self.report.remarks.append("BASE or HEAD is built with sanitizers, which slow it down")
 
     def run(self, wanted: Callable[[str], bool], folder: Path, say: Callable[[str], None]) -> None:
-        """The programs' output goes into `folder`, and the verdicts into the report."""
+        """Measures the benchmarks and fills in the report. Their output goes into `folder`."""
         pairs = {}
         for name, (old, new) in self._pairs(wanted).items():
             present = [entry for entry in (new, old) if entry]
@@ -69,7 +69,7 @@ class BuildComparison:
                 pairs[name] = (old, new)
         sizes = (entry.case.gpus for pair in pairs.values() for entry in pair if entry)
         count = min(max(sizes, default=0), len(self._devices))
-        with _alone_with(count, self._devices, self._settings, say) as devices:
+        with _exclusive_lease(count, self._devices, self._settings, say) as devices:
             self.report.devices = [device.label for device in devices]
             for number, (name, pair) in enumerate(pairs.items(), 1):
                 say(f"[{number}/{len(pairs)}] {name}")
@@ -178,10 +178,10 @@ def _usable_gpus(sides: Sequence[Side], machine: Machine, *, spare_too: bool) ->
 
 
 @contextmanager
-def _alone_with(
+def _exclusive_lease(
     count: int, devices: Sequence[Device], settings: Settings, say: Callable[[str], None]
 ) -> Iterator[Sequence[Device]]:
-    """Other runs on this machine wait meanwhile, as they do for any benchmark."""
+    """Leases the whole machine, so that other runs wait as they do for any benchmark."""
     with closing(Locks(settings.lock_dir)) as locks:
         pool = Pool(devices, locks, slots=1, tests_per_gpu=1, heavy_slots=1)
         needs = Needs(count, exclusive=True)

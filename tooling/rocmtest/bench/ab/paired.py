@@ -22,7 +22,7 @@ _TO_STOP_EARLY = 0.8
 
 
 class Change(NamedTuple):
-    """In percent. Positive is for the better."""
+    """A change and its interval in percent, where a positive value is an improvement."""
 
     estimate: float
     low: float
@@ -60,8 +60,9 @@ def _highest_rank(pairs: int) -> int:
 
 @functools.cache
 def _beyond(pairs: int, confidence: float) -> int:
-    """How many of the means lie beyond each end of the interval; -1 if it has no ends."""
-    ways = [1]  # of choosing signs for the ranks, by the sum of the positive ones
+    """Counts the means beyond each end of the interval. It is -1 for too few pairs."""
+    # This counts the ways to choose the ranks' signs, by the sum of the positive ranks.
+    ways = [1]
     for rank in (min(each, _highest_rank(pairs)) for each in range(1, pairs + 1)):
         ways = [a + b for a, b in zip(ways + [0] * rank, [0] * rank + ways, strict=True)]
     tail = (1 - confidence) / 2 * (1 << pairs)

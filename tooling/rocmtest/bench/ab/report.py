@@ -1,7 +1,6 @@
 """A comparison as text, Markdown and JSON."""
 
 import statistics
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,8 +67,7 @@ def _median(scores: Sequence[float]) -> float | None:
 
 
 def _section(report: Report) -> tuple[str, Rows, list[str]]:
-    count = Counter(row.status for row in report.rows)
-    totals = ", ".join(f"{count[each]} {word}" for each, word in WORDS.items() if count[each])
+    totals = tables.totals_of(row.status for row in report.rows)
     rows = sorted(report.rows, key=lambda row: (worst_first(row.status), row.change or ()))
     causes = [(row.name, f"{WORDS[row.status]}: {row.reason}") for row in rows if row.reason]
     where = f"GPU {', '.join(report.devices)}" if report.devices else "no GPU"

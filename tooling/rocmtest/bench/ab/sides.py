@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmtest.bench.case import AdapterInputs, Case
-from rocmtest.bench.config import Config, config_in, load_config
+from rocmtest.bench.config import Config, load_config
 from rocmtest.bench.suites import has_own_file, list_suites
 from rocmtest.config.rocm import runtime_folder
 from rocmtest.config.settings import Settings
 from rocmtest.process.conventions import is_path, program_at
 from rocmtest.system.gpu import Gpu, Platform
 from rocmtest.workspace.project import Project
-from rocmtest.workspace.stage import CONFIG_AS_BUILT
+from rocmtest.workspace.stage import CONFIG_AS_BUILT, config_in
 from rocmtest.workspace.tree import (
     Tree,
     WorkspaceError,
@@ -80,7 +80,11 @@ class Side:
 def open_sides(
     base: Path, head: Path, settings: Settings, shared: Callable[[], Config]
 ) -> tuple[Side, Side]:
-    """Two builds of one checkout would both have HEAD's config.yml, and so HEAD's gate."""
+    """Opens both sides.
+
+    If they are two builds of one checkout, BASE uses the config.yml that it was built with.
+    Otherwise HEAD could change its own threshold.
+    """
     old, new = (_open_side(folder, settings, shared) for folder in (base, head))
     project, as_built = old.config.project, old.tree.root / CONFIG_AS_BUILT
     if project and project == new.config.project and as_built.is_file():

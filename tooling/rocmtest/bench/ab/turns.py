@@ -24,7 +24,7 @@ class Row:
     unit: str = ""
     flag: str = ""
     threshold: float | None = None
-    #: In pairs, and both in BASE's unit.
+    #: The samples of the two sides, paired by their index. Both are in BASE's unit.
     base: tuple[float, ...] = ()
     head: tuple[float, ...] = ()
     change: Change | None = None

@@ -12,7 +12,7 @@ from rocmtest.bench.output import (
     no_result,
 )
 
-#: Best first. A function that does no arithmetic, such as copy, has only a bandwidth.
+#: The first unit that is printed is used. A function that only moves data has no Gflops.
 _UNITS = ("Gflops", "GB/s")
 _NUMBER = re.compile(r"^\s*\[\d+\]:?")
 #: A complex scalar or a group's sizes, such as (1,0), whose commas the tools do not protect.
@@ -22,7 +22,7 @@ _TUNING = ("splitk", "wgm", "solution_index")
 
 
 def checked_rows(text: str, tool: str, max_norm_error: float) -> list[dict[str, str]]:
-    """One row for each problem. Columns differ between versions, so they go by lower-case name."""
+    """Returns a row for each problem, by lower-case column names, since their order varies."""
     scores = [f"{tool}-{unit}".lower() for unit in _UNITS]
     lines = [line for line in text.splitlines() if "," in line or _announces_winner(line)]
     rows: list[dict[str, str]] = []
@@ -55,7 +55,7 @@ def measured(row: dict[str, str], tool: str, name: str) -> Measurement:
 
 
 def arguments(row: dict[str, str], tool: str) -> dict[str, str]:
-    """The columns before the first score."""
+    """Returns the columns before the first score."""
     return dict(itertools.takewhile(lambda item: not item[0].startswith(f"{tool}-"), row.items()))
 
 

@@ -48,7 +48,7 @@ def entries(text: str) -> Iterator[Entry]:
 
 
 def _aggregate(entry: Entry, iterations: dict[str, list[str]]) -> dict[str, str]:
-    """Only JSON marks aggregates. Elsewhere the other rows tell, as a name may end in anything."""
+    """Recognises an aggregate by the other rows, since only JSON marks it as one."""
     stem, _, ending = str(entry.get("name")).rpartition("_")
     # An aggregate's iterations are the number of repetitions, which may themselves be left out.
     own, repetitions = str(entry.get("iterations")), len(iterations.get(stem, ()))

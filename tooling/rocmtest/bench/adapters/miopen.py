@@ -15,7 +15,7 @@ from rocmtest.bench.output import (
 )
 from rocmtest.config.fields import Field
 
-#: In the order of their bits in -F: the name, and how the verdict and the time lines spell it.
+#: Each has our name, and its names in the lines of verdicts and times. They follow the bits of -F.
 _DIRECTIONS = (
     ("forward", "Forward Convolution", "Forward"),
     ("backward_data", "Backward Convolution Data", "Backward Data"),

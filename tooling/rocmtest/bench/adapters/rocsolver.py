@@ -9,7 +9,7 @@ from rocmtest.config.fields import Field
 
 
 def _tables(title: str, text: str) -> list[tuple[str, str]]:
-    """Each header and its row."""
+    """Returns the header and the row of each table with this title."""
     return re.findall(rf"{title}:[\s=]*(\S.*)\n\s*(\S.*)", text)
 
 

@@ -20,7 +20,7 @@ from rocmtest.workspace.shipping.paths import (
 )
 from rocmtest.workspace.shipping.roots import Roots, is_of_the_machine
 
-#: As many as Linux follows in one path.
+#: Linux follows at most this many links in one path.
 _MOST_LINKS = 40
 
 

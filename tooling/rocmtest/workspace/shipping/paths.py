@@ -36,7 +36,7 @@ class Mentions:
         return self._pattern.sub(replacement, text)
 
     def paths_in(self, text: str) -> Iterator[str]:
-        """A name may have spaces or commas, so the longest reading that exists is taken."""
+        """Yields whole paths. Names may have spaces or commas, so the longest real path wins."""
         for found in self._matches(text):
             rest = text[found.end() : found.end() + _LONGEST_PATH].partition("\n")[0]
             ends = [each.start() for each in _DELIMITER.finditer(rest)][:16]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import metadata
 
-#: By the name that each plugin registers itself under: its package, its marker and its settings.
+#: This maps the registered name of each plugin to its package, its marker and its setting.
 _KNOWN = {
     "timeout": ("pytest-timeout", "timeout", "timeout"),
     "repeat": ("pytest-repeat", "repeat", None),

@@ -91,7 +91,7 @@ class Shipment:
         return cls(suite, sources, contents.outside.not_carried | compiled_in, remarks)
 
     def needs(self) -> list[str]:
-        """The programs and the plugins that the tests take from their machine."""
+        """Returns the programs and the plugins that the test machine must have."""
         tools = (tool for tool in self.suite.tools if name_of_tool(tool) not in self.sources)
         return sorted(
             {*map(os.path.basename, tools), *self.suite.pytest.get("plugins", {}).values()}
@@ -105,7 +105,7 @@ class Shipment:
             yield f"not carried: {more} more paths"
 
     def write_into(self, folder: Path) -> None:
-        """An earlier suite stays until all files of this one have been read."""
+        """Writes the suite. An earlier one is replaced only after all files have been copied."""
         if (folder / FILES).exists() and not (folder / MANIFEST).exists():
             raise ShippingError(
                 f"{folder / FILES} was not written by rocmtest; move it, or change --prefix"
