@@ -1,9 +1,9 @@
-"""pytest's door into a run, which `-p rocmtest.plugin` or a conftest.py's `pytest_plugins` opens.
+"""pytest's door into a run. `-p rocmtest.plugin` or a conftest.py's `pytest_plugins` loads it.
 
-It turns items and marks into the run's tests, and the run's events into pytest's reports. The
-rules of a run are in `rocmtest.run`.
+It turns items and marks into the run's tests, and the run's events into pytest's reports. The rules
+of a run are in `rocmtest.run`.
 
-These modules have hooks or fixtures, and are listed as a run meets them. The others serve them.
+MODULES lists the modules that have hooks or fixtures, in the order in which a run meets them.
 `traces` is loaded only by name, since its options would collide with the files that it replaces.
 """
 
@@ -12,29 +12,29 @@ import importlib
 import pytest
 
 MODULES = [
-    "rocmtest.plugin.guarding",  # for a run that dies or is refused
-    "rocmtest.plugin.requirements",  # --require
-    "rocmtest.plugin.options",  # all other flags, and the markers
-    "rocmtest.plugin.paths",  # what the named paths and ids stand for
-    "rocmtest.plugin.file_names",  # those that are not UTF-8
+    "rocmtest.plugin.guarding",  # reports on a run that dies or is refused
+    "rocmtest.plugin.requirements",  # declares --require
+    "rocmtest.plugin.options",  # declares all other flags, and the markers
+    "rocmtest.plugin.paths",  # resolves the paths and ids that the user named
+    "rocmtest.plugin.file_names",  # handles names that are not UTF-8
     "rocmtest.plugin.session",  # calls the stages of the run
-    "rocmtest.plugin.placement",  # has a worker collect the Python tests
+    "rocmtest.plugin.placement",  # decides which process collects the Python tests
     "rocmtest.plugin.native",  # collects native tests
     "rocmtest.plugin.selection",  # makes tests of the items, and selects among them
     "rocmtest.plugin.door",  # hands the selected tests to the run
-    "rocmtest.plugin.parallel.worker",  # the same, as a worker sees it
-    "rocmtest.plugin.cutting",  # of what is printed in collection
-    "rocmtest.plugin.attempt",  # around one Python test
-    "rocmtest.plugin.display",  # the words for our outcomes
-    "rocmtest.plugin.programs",  # run_program, built_program and test_output_dir
+    "rocmtest.plugin.parallel.worker",  # runs the tests that a worker is sent
+    "rocmtest.plugin.cutting",  # shortens what is printed during collection
+    "rocmtest.plugin.attempt",  # surrounds each attempt at a Python test
+    "rocmtest.plugin.display",  # gives pytest the words for our outcomes
+    "rocmtest.plugin.programs",  # has run_program, built_program and test_output_dir
     "rocmtest.plugin.profilers.markers",
     "rocmtest.plugin.profilers.fixtures",
 ]
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    # Not `pytest_plugins`: for each name there, pytest reads the metadata of every package.
-    # Nor `import_plugin`, which warns of each module that a conftest.py has already imported.
+    # For each name in `pytest_plugins`, pytest would read the metadata of every package. And
+    # `import_plugin` would warn about each module that a conftest.py has already imported.
     for name in MODULES:
         if not pluginmanager.has_plugin(name):
             pluginmanager.register(importlib.import_module(name), name)

@@ -1,6 +1,6 @@
-"""Around one attempt at a Python test, in the process where it runs.
+"""Surrounds one attempt at a Python test, in the process where it runs.
 
-It gives the test its sandbox, and puts what the run needs to know on the test's reports.
+It gives the test its sandbox, and adds what the run needs to know to the test's reports.
 """
 
 import contextlib
@@ -71,7 +71,7 @@ _HERE = pytest.StashKey[_ThisProcess]()
 
 
 def sandbox_of(item: pytest.Item) -> Sandbox:
-    """A fixture of the running test may have added a `timeout` marker, so that is read anew."""
+    """Returns the running test's sandbox. A fixture may have added a `timeout` marker by now."""
     attempt, mark = item.config.stash[_HERE].attempt, item.get_closest_marker("timeout")
     assert attempt, "a test has its sandbox only while it runs"
     attempt.sandbox.timeout = float((mark and argument_of(mark)) or _DEFAULT_TIMEOUT)
@@ -84,7 +84,7 @@ def has_order(config: pytest.Config) -> bool:
 
 @contextlib.contextmanager
 def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
-    """The variables are set anew, since an earlier test may have changed them."""
+    """Runs a test under an order. Its variables are set again, in case a test changed them."""
     context, here = context_of(item.config), item.config.stash[_HERE]
     if order.pause:
         time.sleep(order.pause)
@@ -92,7 +92,8 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
         internals.forget_test_instance(item)
     with changed_variables(variables_of(context, order)):
         sandbox = evidence.new_sandbox(context, order, os.environ)
-        # Its programs hold a device only while they run, so they share the pool as native ones do.
+        # The test's programs hold a device only while they run, so they see the pool as native
+        # tests without a lease do.
         if inside.sees_no_gpu() and context.gpus.devices:
             sandbox.variables |= confining_variables(context.tree.platform, context.gpus.devices)
         here.attempt = _Attempt(order, sandbox, nothing_seen(0.0))
@@ -110,7 +111,7 @@ def under(item: pytest.Item, order: Order) -> Iterator[_Attempt]:
 def pytest_fixture_setup(
     fixturedef: pytest.FixtureDef[object], request: pytest.FixtureRequest
 ) -> Generator[None, object, object]:
-    """What a wider fixture starts may stay until that fixture is torn down."""
+    """Lets the processes that a wider fixture starts live until that fixture is torn down."""
     if fixturedef.scope == "function":
         return (yield)
     here = request.config.stash[_HERE]
@@ -122,7 +123,7 @@ def pytest_fixture_setup(
 
 
 def tear_down_what_was_kept(last: pytest.Item | None, item: pytest.Item | None) -> None:
-    """The last test kept its fixtures for one that may since have gone to another worker."""
+    """Tears down the fixtures that were kept for a test which has since gone to another worker."""
     if last and internals.keeps_more_than(last.session, item):
         call = pytest.CallInfo.from_call(
             lambda: internals.tear_down_all_but_for(last.session, item), "teardown"
@@ -218,13 +219,13 @@ def pytest_runtest_makereport(
 def _note_expectation(
     item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
 ) -> None:
-    """pytest has applied the test's `xfail` mark already, so this notes what that covered."""
+    """Notes which failure the test's `xfail` mark covered, since pytest has already applied it."""
     if not (xfail := internals.xfail_in_force(item)):
         return
     if error := call.excinfo:
         if not hasattr(report, "wasxfail") or error.errisinstance(pytest.xfail.Exception):
             return
-        if call.when == "teardown":  # What is torn down may be a fixture of other tests.
+        if call.when == "teardown":  # The fixture may belong to other tests too.
             report.outcome = "failed"
             del report.wasxfail
             return
@@ -250,7 +251,7 @@ def _note_error(
 
 
 def _note_evidence(item: pytest.Item, attempt: _Attempt, report: pytest.TestReport) -> None:
-    """xdist's serialiser is the largest cost of a short test, so nothing empty is noted."""
+    """Adds the evidence to a report. Empty values are left out, since sending them is costly."""
     context, order, sandbox = context_of(item.config), attempt.order, attempt.sandbox
     seen = evidence.with_programs(context, order, sandbox, with_report(attempt.seen, report))
     decision, notes = settle(order, seen, context.options.required), notes_of(report)

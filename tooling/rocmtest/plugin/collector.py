@@ -1,4 +1,4 @@
-"""A collector's part: it describes the Python tests that pytest and any hooks have chosen."""
+"""Runs in the collector, and describes the Python tests that pytest and its hooks have chosen."""
 
 import os
 from collections.abc import Generator, Iterable
@@ -11,7 +11,7 @@ from rocmtest.config.patterns import Name
 from rocmtest.model import ANCHORS, path_in
 from rocmtest.plugin import internals
 from rocmtest.plugin.context import refusing, state_of
-from rocmtest.plugin.marks import Copies, placed, test_of
+from rocmtest.plugin.marks import Copies, for_a_worker, test_of
 from rocmtest.plugin.native import NativeTests
 from rocmtest.plugin.options import disabled_checks
 from rocmtest.process.own_variables import changed_variables
@@ -23,9 +23,9 @@ _ANCHOR_NAMES = frozenset(Path(path).name for path in ANCHORS.values())
 @dataclass
 class Found:
     tests: list[Test] = field(default_factory=list)
-    #: The ids of those that were collected and left out.
+    #: These are the ids of the tests that were collected and then deselected.
     deselected: list[str] = field(default_factory=list)
-    #: The files and ids of native tests, which are for the main process to collect.
+    #: These files and ids name native tests, which the main process must collect.
     native_arguments: list[str] = field(default_factory=list)
     #: The patterns of the config file that fit any test.
     patterns: set[Name] = field(default_factory=set)
@@ -43,7 +43,7 @@ def is_anchor(argument: str | Path) -> bool:
 
 
 def has_hooks_on_items(config: pytest.Config) -> bool:
-    """Whether a conftest.py looks at the list of all tests."""
+    """Says whether a conftest.py has a hook that looks at the list of all tests."""
     hooks = config.hook.pytest_collection_modifyitems, config.hook.pytest_collection_finish
     owners = (each.plugin_name for hook in hooks for each in hook.get_hookimpls())
     return any(name.endswith("conftest.py") for name in owners)
@@ -78,7 +78,7 @@ class Finder:
     def pytest_make_collect_report(
         self, collector: pytest.Collector
     ) -> Generator[None, object, object]:
-        """A module is imported with the variables of the entries that fit all its tests."""
+        """Imports a module with the variables of the entries that fit all its tests."""
         if isinstance(collector, _NotImported):
             self._with_natives[collector.path] = None
         if isinstance(collector, pytest.Session):
@@ -113,7 +113,7 @@ class Finder:
         catalog, found = state_of(self._config).catalog, self.found
         kept = [item for item in session.items if "all" not in disabled_checks(item)]
         with refusing():
-            found.tests = [placed(test_of(item, catalog), self._mode) for item in kept]
+            found.tests = [for_a_worker(test_of(item, catalog), self._mode) for item in kept]
         not_deselected = {*kept, *self._copies.originals}
         found.deselected = [item.nodeid for item in self._collected if item not in not_deselected]
         here = self._config.invocation_params.dir

@@ -1,4 +1,4 @@
-"""The run that a pytest session is the door of."""
+"""Holds the state of the run that belongs to a pytest session."""
 
 import contextlib
 import pickle
@@ -31,14 +31,16 @@ class RunState:
         self._config, self.watch = config, watch
         self.resources = contextlib.ExitStack()
         config.add_cleanup(self.resources.close)
-        #: None before the session starts, and in a worker that runs only what it is ordered to.
+        #: This is None before the session starts, and in a worker that takes its orders from the
+        #: run.
         self.stages: Stages | None = None
         self.view = OwnView(self.resources)
-        #: These are set once there is a worker, and where one has collected the Python tests.
+        #: The launcher is set once there is a worker. The other two are set if a worker has
+        #: collected the Python tests.
         self.launcher: Launcher | None = None
         self.collector: Collector | None = None
         self.found: Any = None
-        #: What the user's own scheduler of xdist's makes of an id: the name of its test's group.
+        #: If the user has an xdist scheduler, this maps a test's id to the name of its group.
         self.scope_of: Callable[[str], str] | None = None
 
     @cached_property
@@ -55,7 +57,7 @@ class RunState:
                 return open_context(self.options, self.resources, self.watch)
             prepare_process()
             subject, machine, output, gpus, rerun = from_controller(self._config, "context")
-            # A worker's own variables have its lease, and so say nothing about the machine.
+            # A worker's own variables show only its lease, so the controller's are used.
             environ = from_controller(self._config, "environ")
             settings = with_rocm_of(subject.tree, Settings.read(environ))
         context = Context(self.options, settings, subject, machine, output, self.resources)
@@ -86,7 +88,7 @@ def run_without_tree(config: pytest.Config) -> None:
 
 @contextlib.contextmanager
 def refusing() -> Iterator[None]:
-    """Has pytest report one of our errors as a mistake of the user's."""
+    """Turns our errors into pytest's usage errors."""
     try:
         yield
     except (RocmtestError, OSError) as error:
@@ -94,7 +96,7 @@ def refusing() -> Iterator[None]:
 
 
 def from_controller(config: pytest.Config, key: str) -> Any:
-    """In an xdist worker, this is what the controller passed to `send_to_worker`, or None."""
+    """Returns what the controller passed to `send_to_worker`, or None outside a worker."""
     sent = worker_input(config).get(f"rocmtest.{key}")
     return sent and pickle.loads(sent)
 

@@ -1,4 +1,4 @@
-"""Cuts what a Python test printed or raised to size, as a program's output is."""
+"""Shortens what a Python test printed or raised, in the same way as a program's output."""
 
 from collections.abc import Generator
 
@@ -11,9 +11,10 @@ from rocmtest.process.log import EXCERPT_SIZE, shortened
 
 
 def cut_to_size(item: pytest.Item, report: pytest.TestReport, sandbox: Sandbox) -> None:
-    """All of it is kept in the test's folder."""
+    """Shortens a report, and saves the whole text in the test's folder."""
     if _cut(report, sandbox):
-        internals.replace_captured(item, dict(report.sections))  # later reports start from those
+        # The reports of later phases copy these sections.
+        internals.replace_captured(item, dict(report.sections))
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -24,7 +25,7 @@ def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest
 
 
 def _cut(report: Report, sandbox: Sandbox | None) -> bool:
-    """Whether any section was too long."""
+    """Shortens the report. Returns whether any section was too long."""
     if report.failed and len(text := str(report.longrepr)) > 2 * EXCERPT_SIZE:
         text = _kept(report.longreprtext or text, f"failure {report.when}", sandbox)
         report.longrepr = f"{message_of(report)}\n\n{text}"

@@ -16,7 +16,7 @@ from rocmtest.run.settle import Decision, Final
 from rocmtest.run.stages import Stages
 from rocmtest.run.tests import Observation, Test
 
-#: Of pytest's lists of reports. A test stays in the first that has it.
+#: These name pytest's lists of reports. A test is counted in the first list that has it.
 _BY_WEIGHT = ("failed", "error", "quarantined", "xfailed", "xpassed", "passed", "skipped", "")
 _MARKUP = {
     Style.GOOD: {"green": True},
@@ -28,12 +28,12 @@ _MARKUP = {
 def show_decision(
     report: pytest.TestReport, test: Test, seen: Observation, decision: Decision
 ) -> None:
-    """The report of a teardown stays a failure, unless the test is to run again."""
+    """Changes a report to show the decision. A failed teardown stays so unless a rerun follows."""
     if is_deciding(report) or (report.when != "teardown" and not seen.teardown_error):
         xpassed = decision.xpassed if isinstance(decision, Final) else None
         _show_verdict(report, test, decision.verdict, seen.verdict.reason, xpassed)
     if not isinstance(decision, Final):
-        # These are pytest-rerunfailures' own signs of a rerun, which other plugins know too.
+        # pytest-rerunfailures marks a rerun in this way, and other plugins look for it.
         vars(report).update(outcome="rerun", rerun=getattr(test.item, "execution_count", 1) - 1)
         vars(test.item)["execution_count"] = report.rerun + 2
         notes_of(report)["status"] = "rerun", "R", "RERUN"
@@ -74,14 +74,14 @@ def _show_verdict(
 def pytest_report_teststatus(report: pytest.TestReport) -> Generator[None, Any, Any]:
     status = yield
     if isinstance(report, pytest.SubtestReport) and status[0] in ("failed", "skipped"):
-        return f"subtests {status[0]}", *status[1:]  # Its test is counted, so it is not.
+        return f"subtests {status[0]}", *status[1:]  # Only its test is counted.
     if own := vars(report).get("rocmtest", {}).get("status"):
         return own[0], own[1], own[2] if report.failed else (own[2], {"yellow": True})
     return status
 
 
 def keep_one_report_each(config: pytest.Config) -> None:
-    """The last line then counts tests, as the reports do, however often each has run."""
+    """Makes pytest's last line count each test once, however often it has run."""
     counts = internals.terminal_counts(config)
     seen: set[str] = set()
     for word in [word for word in _BY_WEIGHT if word in counts]:
@@ -124,7 +124,7 @@ def open_console(
         return
 
     def explain(result: Result) -> bool:
-        """A Python test's traceback is shown as pytest would show it."""
+        """Shows a Python test's traceback as pytest would. Returns False if there is none."""
         for report in (reports := reports_of(result.id)):
             internals.show_failure(config, report)
         return bool(reports)

@@ -1,4 +1,4 @@
-"""Takes the place of pytest's loop over the tests, and of xdist's: the run dispatches them all.
+"""Replaces pytest's and xdist's loops over the tests, so that the run dispatches them all.
 
 Python tests run in workers, unless this process has kept their items.
 """
@@ -54,12 +54,13 @@ def pytest_runtestloop_unless_refused(session: pytest.Session) -> bool | None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    """Only a loop that is not ours gets here with a test that has no order."""
+    """Runs a test for another plugin's loop, such as xdist's, which gives it no order."""
     stages = state_of(item.config).stages
     if not stages or attempt.has_order(item.config):
         return None
     test = stages.test_for(item)
-    if not stages.context.options.runs_tests:  # This is --setup-only, or the like.
+    # This happens under --setup-only and similar options.
+    if not stages.context.options.runs_tests:
         if not isinstance(item, NativeItem):
             with attempt.under(item, Order(test, Lease(), stages.folder_of(test))):
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
@@ -81,7 +82,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 def _execute(
     session: pytest.Session, stages: Stages, tests: Sequence[Test], after: pytest.Item | None = None
 ) -> None:
-    """`after` is the item that someone else's loop will run next."""
+    """Executes the tests. `after` is the item that another plugin's loop will run next."""
     with contextlib.closing(_PytestDoor(session, stages, after)) as door, refusing():
         stages.execute(tests, door)
 
@@ -139,7 +140,7 @@ class _PytestDoor(Door):
 
 
 class _InThisProcess(Executor):
-    """The process has one lease, from its first GPU test on."""
+    """Runs Python tests in pytest's own process, which keeps one lease from its first GPU test."""
 
     def __init__(
         self, config: pytest.Config, supervisor: Supervisor, after: pytest.Item | None
@@ -154,11 +155,11 @@ class _InThisProcess(Executor):
         self._held: Lease | None = None
 
     def expect(self, tests: Sequence[Test]) -> None:
-        """pytest keeps a test's fixtures for the next, which relations may have changed."""
+        """Notes which test follows which, since pytest keeps a test's fixtures for the next one."""
         self._next.update(itertools.pairwise(test.item for test in tests))
 
     def lease_for(self, job: Job, pool: Pool) -> Lease | None:
-        # What runs in the debugger gets no verdict, and only its programs use the devices.
+        # A test in the debugger gets no verdict, and only its programs use the devices.
         if not job.needs.gpus or job.test.policy.in_debugger:
             return super().lease_for(job, pool)
         rest, labels = job.needs.without_devices(), self._state.view.labels or ()
@@ -181,7 +182,7 @@ class _InThisProcess(Executor):
 
     def is_busy(self) -> bool:
         if self._supervisor.is_stalled and self._supervisor.are_gpus_wanted:
-            self.stop()  # A native test needs the device, and this process cannot end for it.
+            self.stop()  # A native test needs the device, and this process cannot exit to free it.
         return False
 
     def stop(self) -> None:

@@ -18,12 +18,12 @@ from rocmtest.plugin.placement import why_in_this_process
 from rocmtest.run.python import inside
 from rocmtest.run.python.own_view import has_a_driver
 
-#: It is set for a command that was started again because a conftest.py needs to see a GPU.
+#: This is set for a command that was started again because a conftest.py needs to see a GPU.
 _NEEDS_A_GPU = "ROCMTEST_CONFTEST_NEEDS_GPU"
 
 
 def _number_of_xdists_worker(config: pytest.Config) -> int | None:
-    """pytest is told that it is one only after it has loaded the first conftest.py."""
+    """Returns an xdist worker's number, which pytest learns only after the first conftest.py."""
     name = os.environ.get("PYTEST_XDIST_WORKER") if sys.argv == ["-c"] else None
     is_its_own = config.invocation_params.plugins is None  # A test there may start another pytest.
     return int(re.sub(r"\D", "", name) or 0) if name and is_its_own else None
@@ -44,7 +44,7 @@ def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
         if declared and not given.get("rocmtest_slurm"):
             state.view.confine_early(declared, None, 0)
         if not (needs_a_gpu or given.get("collectonly") or given.get("rocmtest_slurm")):
-            state.view.was_blind = True
+            state.view.were_hidden = True
             state.view.hide_all()
         early_config.pluginmanager.register(_FailedStart(early_config))
         try:
@@ -55,7 +55,7 @@ def while_loading_conftests(early_config: pytest.Config) -> Iterator[None]:
 
 
 class _FailedStart:
-    """pytest tells these hooks of an error in another plugin's `configure` or `sessionstart`."""
+    """Notices an error in another plugin's `pytest_configure` or `pytest_sessionstart`."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
@@ -69,9 +69,9 @@ class _FailedStart:
 
 
 def start_again_with_gpus(config: pytest.Config) -> None:
-    """A conftest.py may have given up only because it saw no GPU as it was imported."""
+    """Restarts the command, since a conftest.py may have failed only because it saw no GPU."""
     view, watch = state_of(config).view, state_of(config).watch
-    if view.was_blind:
+    if view.were_hidden:
         internals.stop_capturing(config)
         with view.as_the_user_had_it():
             watch.start_again_with({_NEEDS_A_GPU: "1"}, config.invocation_params.dir)

@@ -4,7 +4,7 @@ from rocmtest.plugin.native import NativeTests
 
 
 class ExtendedTests(NativeTests):
-    """It stands for the configured tests that have this marker: `benchmark` or `functional`."""
+    """Stands for the configured tests that have the marker `benchmark` or `functional`."""
 
     def __init__(self, marker: str) -> None:
         super().__init__(marker)

@@ -1,4 +1,4 @@
-"""Lets pytest and xdist carry a name that is not UTF-8, which Python spells with surrogates."""
+"""Lets pytest and xdist handle names that are not UTF-8, which Python stores with surrogates."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
-"""Lets a user's conftest.py, and plugins that are not pytest's or ours, see native tests.
+"""Calls the hooks of a user's conftest.py and of third-party plugins for native tests.
 
-pytest's own hooks around a test capture what Python prints and set up fixtures. A native test has
-neither, and they would cost more than it does.
+pytest's own hooks are left out. They capture Python's output and set up fixtures, which a native
+test does not need, and they would cost more than a short test does.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _Hook = Callable[..., object] | None
 
 
 class _ReadyReport:
-    """Stands where pytest's maker of reports does, inside the user's wrappers."""
+    """Supplies a finished report in place of pytest's own hook, inside the user's wrappers."""
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> pytest.TestReport | None:
@@ -25,7 +25,7 @@ class _ReadyReport:
 
 
 class Hooks(NamedTuple):
-    """Each is None where nothing foreign implements it."""
+    """The foreign hooks for one test. A hook that nobody implements is None."""
 
     setup: _Hook
     teardown: _Hook
@@ -41,7 +41,7 @@ class Hooks(NamedTuple):
         return pytest.CallInfo.from_call(lambda: hook and hook(**arguments), when, passed_on)
 
     def review(self, item: pytest.Item, report: pytest.TestReport) -> pytest.TestReport:
-        """The report, as the user's `pytest_runtest_makereport` leaves it."""
+        """Returns the report as the user's `pytest_runtest_makereport` has changed it."""
         report.keywords = dict.fromkeys(item.keywords, 1)
         if not self.makereport:
             return report
@@ -72,7 +72,10 @@ class ForeignHooks:
         return self._by_path[item.path]
 
     def relay(self, item: pytest.Item) -> Any:
-        """All the hooks that apply to it. `item.ihook` would look for them each time."""
+        """Returns all hooks that apply to the item.
+
+        `item.ihook` would search for them each time.
+        """
         if item.path not in self._relays:
             self._relays[item.path] = item.ihook
         return self._relays[item.path]

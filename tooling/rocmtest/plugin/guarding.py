@@ -1,4 +1,4 @@
-"""Puts a pytest session under a watch, so that it stays truthful when it dies or is refused."""
+"""Watches a pytest session, so that its reports are right even if it dies or is refused."""
 
 import sys
 from collections.abc import Generator
@@ -14,7 +14,7 @@ from rocmtest.run.python.own_view import has_a_driver
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    """This is the one hook that comes before the options can be refused."""
+    """Starts the watch. This is the only hook that runs before the options can be refused."""
     config = pluginmanager.get_plugin("pytestconfig")
     assert isinstance(config, pytest.Config)
     given = [each for each in config.invocation_params.plugins or () if isinstance(each, Watch)]
@@ -33,7 +33,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
-    """This is before a conftest.py can start a thread or crash, unless one of them loads us."""
+    """Begins before a conftest.py can start a thread or crash, unless one has loaded the plugin."""
     _begin(early_config, is_first=True)
     with while_loading_conftests(early_config):
         return (yield)
@@ -46,7 +46,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     try:
         status = yield
     except pytest.UsageError as error:
-        if not isinstance(error.__cause__, RocmtestError | OSError):  # Those are our own.
+        # Our own errors have nothing to do with hidden GPUs.
+        if not isinstance(error.__cause__, RocmtestError | OSError):
             start_again_with_gpus(config)
         state_of(config).watch.end(pytest.ExitCode.USAGE_ERROR)
         raise

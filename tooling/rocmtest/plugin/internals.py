@@ -26,7 +26,7 @@ def has_option(parser: pytest.Parser, flag: str) -> bool:
 
 
 def let_later_options_take(parser: pytest.Parser, flags: Iterable[str]) -> None:
-    """pytest looks at the arguments before it loads a conftest.py, whose option may take others."""
+    """Lets a conftest.py redefine these flags, although pytest parses them before loading it."""
     for container in (parser.optparser, *parser.optparser._action_groups):
         container.conflict_handler = "resolve"
     actions = (parser.optparser._option_string_actions[flag] for flag in flags)
@@ -46,19 +46,19 @@ def let_later_options_take(parser: pytest.Parser, flags: Iterable[str]) -> None:
 
 
 def has_hook(config: pytest.Config, name: str) -> bool:
-    """Whether the plugin that calls this hook is there."""
+    """Says whether the plugin that declares this hook is loaded."""
     return hasattr(config.hook, name) and getattr(config.hook, name).has_spec()
 
 
 def capture_files(config: pytest.Config) -> list[int]:
-    """The descriptors of those that take a test's standard output and error."""
+    """Returns the descriptors of the files that capture a test's standard output and error."""
     both = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
     captures = (getattr(both, name, None) for name in ("out", "err"))
     return [each.tmpfile.fileno() for each in captures if each and hasattr(each, "targetfd")]
 
 
 def silence_terminal(config: pytest.Config) -> None:
-    """A worker may share the run's standard output, where only its tests are to write."""
+    """Silences a worker's terminal, so that only its tests write to the run's standard output."""
     if config.pluginmanager.has_plugin("terminalreporter"):
         vars(config.get_terminal_writer())["write_raw"] = lambda text, flush=False: None
 
@@ -69,13 +69,13 @@ def stop_capturing(config: pytest.Config) -> None:
 
 
 def skip_reason(item: pytest.Item) -> str | None:
-    """By its `skip` and `skipif` marks."""
+    """Returns the reason for which the item's `skip` or `skipif` marks skip it, or None."""
     skip = evaluate_skip_marks(item)
     return skip.reason if skip else None
 
 
 def is_skipped_at_import(item: pytest.Item) -> bool:
-    """By a `skipif` mark that is no expression, or by unittest's `skipIf`."""
+    """Says whether unittest's `skipIf`, or a `skipif` mark with a plain value, skips the item."""
     conditions = (each for mark in item.iter_markers("skipif") for each in mark.args)
     owners = (getattr(item, name, None) for name in ("function", "cls"))
     return any(each is True for each in conditions) or any(
@@ -84,24 +84,24 @@ def is_skipped_at_import(item: pytest.Item) -> bool:
 
 
 def xfail_of(item: pytest.Item) -> Any:
-    """Its `xfail` mark if that applies, with `reason`, `run`, `strict` and `raises`."""
+    """Returns the `xfail` mark that applies, which has `reason`, `run`, `strict` and `raises`."""
     return evaluate_xfail_marks(item)
 
 
 def xfail_in_force(item: pytest.Item) -> Any:
-    """Likewise, as pytest has evaluated it for the running test."""
+    """Returns the `xfail` mark as pytest has evaluated it for the running test."""
     return None if item.config.option.runxfail else item.stash.get(xfailed_key, None)
 
 
 def forget_failed_subtests(config: pytest.Config, report: pytest.TestReport) -> None:
-    """pytest would fail each later report of the test for them, also that of a rerun."""
+    """Keeps pytest from failing the test's later reports, such as a rerun's, for old subtests."""
     counts: Any = config.stash.get(failed_subtests_key, None)
     if counts:
         counts.pop(getattr(report, "id", report.nodeid), None)
 
 
 def has_shared_fixtures(item: pytest.Item) -> bool:
-    """Whether it uses any that last for a class, a module or a package."""
+    """Says whether the item uses a fixture that lasts for a class, a module or a package."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
     return any(each[-1].scope not in ("function", "session") for each in definitions.values())
 
@@ -119,14 +119,14 @@ def renamed_copy(item: pytest.Item, name: str) -> pytest.Item:
 
 
 def take_unfound_ids(session: pytest.Session, is_excused: Callable[[Path], bool]) -> list[str]:
-    """The named ids that fit no test, in the files that are excused. pytest then forgets them."""
+    """Returns the named ids that fit no test in the excused files, and makes pytest forget them."""
     taken = [name for name, _ in session._notfound if is_excused(Path(name.partition("::")[0]))]
     session._notfound[:] = [each for each in session._notfound if each[0] not in taken]
     return taken
 
 
 def keeps_more_than(session: pytest.Session, item: pytest.Item | None) -> bool:
-    """Whether anything is still set up that this item does not need."""
+    """Says whether anything is still set up that this item does not need."""
     return bool(session._setupstate.stack.keys() - (item.listchain() if item else ()))
 
 
@@ -136,7 +136,7 @@ def tear_down_all_but_for(session: pytest.Session, item: pytest.Item | None) -> 
 
 @contextlib.contextmanager
 def keeping_wider_fixtures(item: pytest.Item) -> Iterator[None]:
-    """Meanwhile only the test's own are torn down. Any that failed will be set up anew."""
+    """Tears down only the test's own fixtures. Fixtures that failed will be set up again."""
     rerunfailures._remove_cached_results_from_failed_fixtures(item)
     stack = item.session._setupstate.stack
     kept = {node: stack.pop(node) for node in list(stack) if node is not item}
@@ -151,7 +151,7 @@ def put_temporary_folders_in(config: pytest.Config, folder: Path) -> None:
 
 
 def collect_under_lf(config: pytest.Config, path: Path) -> None:
-    """--lf passes over a file to which no id of a failure leads."""
+    """Makes --lf collect this file, although the id of no failure leads to it."""
     plugin = config.pluginmanager.get_plugin("lfplugin")
     getattr(plugin, "_last_failed_paths", set[Path]()).add(path)
 
@@ -173,7 +173,7 @@ def count_as_collected(config: pytest.Config, more: int) -> None:
 
 
 def terminal_counts(config: pytest.Config) -> dict[str, list[Any]]:
-    """What the last line counts, by its word. It may be changed, but must keep no empty list."""
+    """Returns the reports that the last line counts. A caller must leave no empty list in it."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
     return terminal.stats if terminal else {}
 
@@ -189,7 +189,7 @@ def leave_out_failures_at_the_end(config: pytest.Config) -> None:
 
 
 def skip_at_the_test(reason: str) -> NoReturn:
-    """The report then names the test's line, not ours."""
+    """Skips the test, with a report that names the test's line and not ours."""
     raise pytest.skip.Exception(reason, _use_item_location=True)
 
 
@@ -198,7 +198,7 @@ def terminal_file(config: pytest.Config) -> TextIO:
 
 
 def wrap_terminal_writes(config: pytest.Config, wrap: Callable[[Any], Any]) -> None:
-    """`wrap` takes and returns a function `(text, *, flush=False)`."""
+    """Wraps the terminal's writer. `wrap` takes and returns a function `(text, *, flush=False)`."""
     writer = config.get_terminal_writer()
     vars(writer)["write_raw"] = wrap(writer.write_raw)
 
@@ -230,13 +230,13 @@ def is_worker(config: pytest.Config) -> bool:
 
 
 def worker_input(config: pytest.Config) -> dict[str, Any]:
-    """Empty outside a worker."""
+    """Returns what the controller has sent to this worker. It is empty outside a worker."""
     given: dict[str, Any] = getattr(config, "workerinput", {})
     return given
 
 
 def worker_output(config_or_worker: Any) -> dict[str, Any]:
-    """What a worker hands the controller at its end. Empty if it died."""
+    """Returns what a worker gives the controller when it ends. It is empty if the worker died."""
     given: dict[str, Any] = getattr(config_or_worker, "workeroutput", {})
     return given
 
@@ -245,7 +245,7 @@ def worker_output(config_or_worker: Any) -> dict[str, Any]:
 
 
 def take_over_reruns(config: pytest.Config) -> None:
-    """Its options, its marker and its summary stay. The run decides on reruns and makes them."""
+    """Keeps that plugin's options, marker and summary, but lets the run do the reruns."""
     if not (name := config.pluginmanager.get_name(rerunfailures)):
         return
     rerunfailures.check_options(config)
@@ -258,7 +258,7 @@ def take_over_reruns(config: pytest.Config) -> None:
 
 
 def reruns_of(item: pytest.Item) -> Reruns | None:
-    """By that plugin's options and marks."""
+    """Returns the reruns that the plugin's options and marks give to the item."""
     if not hasattr(item.config.option, "reruns") or not (
         count := rerunfailures.get_reruns_count(item)
     ):
@@ -270,7 +270,7 @@ def reruns_of(item: pytest.Item) -> Reruns | None:
 
 
 def may_rerun(item: pytest.Item, error: pytest.ExceptionInfo[BaseException] | None) -> bool:
-    """Whether that plugin's filters and conditions let this failure be run again."""
+    """Says whether the plugin's filters and conditions allow a rerun after this failure."""
     if not hasattr(item.config.option, "reruns"):
         return True
     failed, vars(item)["_rerun_condition_results"] = SimpleNamespace(outcome="failed"), {}

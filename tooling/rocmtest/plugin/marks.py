@@ -14,17 +14,17 @@ from rocmtest.run.catalog import Catalog
 from rocmtest.run.python.link import Place
 from rocmtest.run.tests import Reruns, Test, folder_name, in_turns
 
-#: These two are set on a Python test by whoever knows more of it than its marks say.
+#: A plugin sets these two on a Python test to say more than its marks can.
 RELATIONS = pytest.StashKey[Relations]()
 FOLDER_NAME = pytest.StashKey[str]()
-#: On a copy that --each-gpu has made for these devices.
+#: This is set on a copy that --each-gpu has made, and has its devices.
 PINNED = pytest.StashKey[tuple[str, ...]]()
-#: The marks that we have made, by what they say and by their identities.
+#: This has the marks that we have made, by their name and argument, and the ids of those objects.
 _OURS = pytest.StashKey[tuple[dict[tuple[str, Any], pytest.MarkDecorator], set[int]]]()
 
 
 def test_of(item: pytest.Item, catalog: Catalog) -> Test:
-    """An entry of the config file has the last word over a mark."""
+    """Makes a test from an item. An entry of the config file overrides a mark."""
     devices = item.stash.get(PINNED, ())
     name, test_id = (split_pinned(x)[0] if devices else x for x in (item.name, item.nodeid))
     if isinstance(item, NativeItem):
@@ -56,14 +56,14 @@ def _with_policy(test: Test, reruns: Reruns | None, skip: str | None) -> Test:
 
 
 def markers_of(item: pytest.Item) -> dict[str, Any]:
-    """The closest mark of each name, with the argument that the run takes from it."""
+    """Returns the closest mark of each name, with the argument that the run takes from it."""
     ours = _ours(item.config)[1]
     marks = [mark for mark in item.iter_markers() if id(mark) not in ours]
     return {mark.name: argument_of(mark) for mark in reversed(marks)}
 
 
 def has_our_mark(item: pytest.Item, name: str) -> bool:
-    """Whether the one of that name that counts comes from the config file."""
+    """Says whether the closest mark of that name comes from the config file."""
     return id(item.get_closest_marker(name)) in _ours(item.config)[1]
 
 
@@ -84,13 +84,13 @@ def argument_of(mark: pytest.Mark) -> Any:
 
 
 def expectation_of(item: pytest.Item, xfail: Any) -> Expectation:
-    """`xfail` is as pytest has evaluated the test's mark."""
+    """Makes an expectation from an `xfail` mark that pytest has evaluated."""
     endings = (mark.kwargs.get("ending") for mark in item.iter_markers("xfail"))
     return Expectation(xfail.reason, str(next(filter(None, endings), "")), xfail.strict)
 
 
 def show_markers(item: pytest.Item, test: Test) -> None:
-    """Gives it marks for what its kind and the config file say, for -m and for a user's hooks."""
+    """Adds the markers of the test's kind and config file to its item, for -m and for hooks."""
     own = {mark.name: argument_of(mark) for mark in reversed(list(item.iter_markers()))}
     skip = {} if test.policy.skip is None else {"skip": test.policy.skip}
     for name, argument in {**test.all_markers, **skip}.items():
@@ -113,14 +113,14 @@ def _ours(config: pytest.Config) -> tuple[dict[tuple[str, Any], pytest.MarkDecor
     return config.stash.setdefault(_OURS, ({}, set()))
 
 
-def placed(test: Test, mode: str) -> Test:
-    """A Python test without its item, and in the group that this --dist mode gives it."""
+def for_a_worker(test: Test, mode: str) -> Test:
+    """Returns a Python test without its item, in the group that this --dist mode gives it."""
     item: pytest.Item = test.item
     chain = item.listchain()
     module = next((at for at, node in enumerate(chain) if isinstance(node, pytest.Module)), None)
     top = None if module is None else chain[module + 1]
     name = getattr(top, "originalname", top.name) if top else ""
-    # Some plugin may have made it under another name than the module has for it.
+    # A plugin may have given the item a name that the module does not have.
     is_its_name = top and hasattr(chain[module or 0].obj, name)  # type: ignore[attr-defined]
     scopes = tuple(node.nodeid for node in chain[:-1])
     place, shares = (
@@ -134,7 +134,7 @@ def placed(test: Test, mode: str) -> Test:
 
 
 def dist_groups(item: pytest.Item, mode: str) -> list[str]:
-    """The --dist mode would send all tests that have one of these names to one worker."""
+    """Returns the item's groups. The --dist mode sends all tests of a group to one worker."""
     if mode == "loadgroup":
         marks = item.iter_markers("xdist_group")
         return [str(m.args[0] if m.args else m.kwargs.get("name", "default")) for m in marks]
@@ -144,7 +144,7 @@ def dist_groups(item: pytest.Item, mode: str) -> list[str]:
 
 
 class Copies:
-    """Under --each-gpu, an item has the same copies however often it is asked about."""
+    """Makes the copies of items for --each-gpu, and remembers them so that each is made once."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config

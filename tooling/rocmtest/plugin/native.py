@@ -13,7 +13,7 @@ from rocmtest.plugin.context import state_of
 
 __all__ = ["NativeTests"]
 
-#: The tests that set up or clean up a fixture, whether or not they were asked for.
+#: This has the tests that set up or clean up a fixture, even if they were not selected.
 FIXTURE_ITEMS = pytest.StashKey[dict[str, "NativeItem"]]()
 
 
@@ -35,7 +35,10 @@ class NativeItem(pytest.Item):
 
     @property
     def location(self) -> tuple[str, int, str]:
-        """pytest's own works out the same relative path for every test."""
+        """Returns the location.
+
+        pytest's own property would compute the same path for every test.
+        """
         return path_in(self.nodeid) or self.path.name, 0, self.reportinfo()[2]
 
     def runtest(self) -> None:

@@ -1,4 +1,4 @@
-"""Lets a user's marks and hooks act on native tests, and makes pytest's reports of those."""
+"""Lets a user's marks and hooks act on native tests, and makes pytest's reports for them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +25,7 @@ _When = Literal["setup", "call", "teardown"]
 class NativeDoor:
     def __init__(self, config: pytest.Config, catalog: Catalog, *, is_parallel: bool) -> None:
         self._config, self._catalog, self.foreign = config, catalog, ForeignHooks(config)
-        #: Whether the terminal says anything when a test starts.
+        #: This is true if the terminal prints anything when a test starts.
         self._shows_starts = not is_parallel or internals.shows_each_test(config)
         #: The reports of a test's phases as the user's hooks have left them, by the test's id.
         self._reviewed: dict[str, list[pytest.TestReport]] = {}
@@ -45,7 +45,7 @@ class NativeDoor:
             self.announce(test)
         if verdict := _objection(test, hooks):
             return test, verdict
-        if hooks.setup:  # It may have added marks.
+        if hooks.setup:  # The hook may have added marks.
             fresh = test_of(item, self._catalog)
             policy = fresh.policy._replace(in_debugger=test.policy.in_debugger)
             test = replace(test, markers=fresh.markers, policy=policy)
@@ -90,7 +90,10 @@ class NativeDoor:
         self.foreign.of(test.item).run(test.item, "teardown")
 
     def show(self, test: Test, seen: Observation, result: Result, *, is_final: bool) -> None:
-        """pytest tells an error from a failure by the phase, so the report gets that too."""
+        """Logs the test's reports.
+
+        pytest counts a failure as an error only if its phase is setup.
+        """
         self.announce(test)
         self._announced.discard(test.id)
         phases = self._reviewed.pop(test.id, None)
@@ -114,12 +117,13 @@ class NativeDoor:
 
 
 def _objection(test: Test, hooks: Hooks) -> Verdict | None:
-    """From its skip marks, or from a `pytest_runtest_setup` that raises."""
+    """Returns a verdict if a skip mark or a `pytest_runtest_setup` stops the test."""
     item, checks = test.item, list[Callable[[], object]]()
     if hooks.setup or "skip" in test.markers or "skipif" in test.markers:
         checks.append(lambda: _obey_skip_marks(item))
     if hooks.setup:
-        checks += [lambda: hooks.run(item, "setup").excinfo, checks[0]]  # It may have added one.
+        # The hook may add a skip mark, so those are checked again.
+        checks += [lambda: hooks.run(item, "setup").excinfo, checks[0]]
     if not test.markers.keys().isdisjoint(PROFILER_MARKERS):
         checks.append(lambda: profiler_markers.pytest_runtest_setup(item))
     for check in checks:
@@ -143,7 +147,7 @@ def _verdict_of_error(item: pytest.Item, error: pytest.ExceptionInfo[BaseExcepti
 
 
 def _expects_a_failure(raises: Any) -> bool:
-    """To a mark's `raises`, a native test's failure is a call of `pytest.fail`."""
+    """Says whether a mark's `raises` covers a native failure, which counts as `pytest.fail`."""
     named = isinstance(raises, type | tuple)
     return raises is None or (named and issubclass(pytest.fail.Exception, raises))
 

@@ -1,4 +1,4 @@
-"""Reads what pytest's reports say of an attempt at a Python test, before the run settles it."""
+"""Turns pytest's reports of an attempt at a Python test into an observation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,9 +24,9 @@ _OF_THE_FIRST_FAILURE = ("output", "stack", "script")
 
 
 class Notes(TypedDict, total=False):
-    """What only the test's own process can tell. It is plain data, which xdist carries along.
+    """The facts that only the test's own process knows. They travel on its reports as plain data.
 
-    Those with no comment are the fields of an Observation, where they differ from the defaults.
+    A field without a comment is that of an Observation, and is set only if it is not the default.
     """
 
     started: bool
@@ -41,16 +41,16 @@ class Notes(TypedDict, total=False):
     stack: str
     script: str
     marked: list[Any]
-    #: How it failed before its `xfail` mark made that a skip. It is empty for a strict pass.
+    #: This is how the test failed before its `xfail` mark hid that. It is empty for a strict pass.
     cause: str
-    #: What it lacked, by the name that --require knows, and why.
+    #: This has the name of what the test lacked, as --require knows it, and the reason.
     missing: list[str]
     #: The name, outcome and message of each subtest.
     checks: list[tuple[str, str, str]]
-    #: It is of a fixture that was torn down after the test's attempt had ended.
+    #: This is true for a fixture that was torn down after the test's attempt had ended.
     is_late: bool
     is_from_worker: bool
-    #: The category, letter and word that pytest shows for it, where its outcome does not tell.
+    #: This has the category, letter and word that pytest shows, if the outcome does not imply them.
     status: tuple[str, str, str]
 
 
@@ -60,7 +60,7 @@ def notes_of(report: Report) -> Notes:
 
 
 def is_deciding(report: pytest.TestReport) -> bool:
-    """Whether the report has the attempt's verdict."""
+    """Says whether the report has the attempt's verdict."""
     return report.when == "call" or (report.when == "setup" and not report.passed)
 
 
@@ -74,7 +74,8 @@ def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
     verdict = seen.verdict
     if report.when == "setup":
         known |= {"start": report.start, "worker": getattr(report, "worker_id", "main")}
-    if report.when != "teardown":  # The setup's counts if the test then takes its worker down.
+    # The mark from the setup counts if the test then kills its worker.
+    if report.when != "teardown":
         known["marked"] = Expectation(*notes["marked"]) if "marked" in notes else None
     if is_deciding(report):
         verdict = replace(verdict_in(report), checks=verdict.checks)
@@ -103,7 +104,7 @@ def with_report(seen: Observation, report: pytest.TestReport) -> Observation:
 
 
 def verdict_in(report: Report) -> Verdict:
-    """What pytest made of an `xfail` mark is undone, since the run settles that."""
+    """Returns a report's verdict without the effect of an `xfail` mark, which the run applies."""
     notes = notes_of(report)
     failed = Outcome.FAILED if report.when == "call" else Outcome.ERROR
     name, cause = notes.get("missing", ("", ""))
@@ -133,7 +134,7 @@ def details_of(report: Report) -> str:
 
 
 def fold_subtests(subtests: Sequence[pytest.SubtestReport], report: pytest.TestReport) -> None:
-    """Their verdicts go into the report of the phase that they ran in."""
+    """Adds the verdicts of subtests to the report of the phase in which they ran."""
     notes, checks = notes_of(report), [_check(sub) for sub in subtests]
     notes["checks"] = [(check.name, check.outcome.value, check.message) for check in checks]
     covered = [sub for sub in subtests if notes_of(sub).get("cause")]

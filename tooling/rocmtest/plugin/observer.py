@@ -21,7 +21,7 @@ from rocmtest.run.door import Supervisor
 from rocmtest.run.events import Finished, Listener
 from rocmtest.run.tests import Order, nothing_seen
 
-#: The phase of the report that xdist makes when a test takes down a worker that it schedules.
+#: xdist gives this phase to its own report of a test that killed its worker.
 _WORKER_DIED = "???"
 
 
@@ -33,7 +33,7 @@ class Observer:
         self._open: tuple[Order, Supervisor] | None = None
         self._seen = nothing_seen(0.0)
         self._failed_reports: dict[str, list[Report]] = defaultdict(list)
-        #: What the one who interrupted the run said, as through `pytest.exit`.
+        #: This is the message with which the run was interrupted, as by `pytest.exit`.
         self.interruption = ""
 
     def begin(self, order: Order, supervisor: Supervisor) -> None:
@@ -54,9 +54,9 @@ class Observer:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """Before pytest counts the report, it is changed to show how the attempt is settled."""
+        """Changes the report to show the run's decision, before pytest counts it."""
         if isinstance(report, pytest.SubtestReport):
-            self._session.testsfailed -= report.failed  # Its test stands for it.
+            self._session.testsfailed -= report.failed  # Only its test is counted.
             return
         if is_late(report) or report.when == _WORKER_DIED:
             self._publish_stray(report)
@@ -78,7 +78,7 @@ class Observer:
         self.interruption = str(excinfo.value)
 
     def _publish_stray(self, report: Report) -> None:
-        """It belongs to no attempt, so no rule of the run can excuse it."""
+        """Publishes a report that belongs to no attempt. No rule of the run can excuse it."""
         details = details_of(report) if report.failed else ""
         self._failed_reports[report.nodeid] = [report] if report.failed else []
         self._publish(Finished(Result.of(report.nodeid, verdict_in(report), (), details=details)))

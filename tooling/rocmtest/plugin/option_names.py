@@ -1,6 +1,6 @@
-"""Adds our options so that they never take a name from a user's conftest.py or another plugin.
+"""Adds our options without taking a name from a user's conftest.py or from another plugin.
 
-Such a name is theirs. Ours is then only `--rocmtest-NAME`, which always works.
+If they define the same flag, theirs wins. Ours is always available as `--rocmtest-NAME`.
 """
 
 import argparse
@@ -27,6 +27,6 @@ def add_options(parser: pytest.Parser, options: Iterable[tuple[str, Mapping[str,
 
 
 def our_values(config: pytest.Config) -> dict[str, Any]:
-    """By their plain names."""
+    """Returns the values of our options, by their names without the prefix."""
     given = vars(config.option)
     return {name.removeprefix(_PREFIX): given[name] for name in given if name.startswith(_PREFIX)}

@@ -75,7 +75,7 @@ def read_options(config: pytest.Config) -> Options:
 
 
 def _invocation(config: pytest.Config) -> tuple[list[str], list[str]]:
-    """How the user starts a run, and the arguments that they gave this one."""
+    """Returns the command with which the user starts a run, and the arguments of this run."""
     arguments = list(map(str, config.invocation_params.args))
     if launcher := config.getini("rocmtest_launcher"):
         own = arguments[arguments.index(f"rocmtest_launcher={launcher}") + 1 :]
@@ -84,7 +84,7 @@ def _invocation(config: pytest.Config) -> tuple[list[str], list[str]]:
 
 
 def disabled_checks(item: pytest.Item) -> set[str]:
-    """The names in the test's `disable` markers, if those are in force."""
+    """Returns the names in the test's `disable` markers, if those are in force."""
     if not item.config.option.rocmtest_ci_mode or item.config.option.rocmtest_allow_disabled:
         return set()
     return {name for mark in item.iter_markers("disable") for name in mark.args or ("all",)}

@@ -1,4 +1,4 @@
-"""Tells pytest what the user's names stand for. `rocmtest.run.names` has the rules."""
+"""Resolves the paths and ids that the user gave to pytest, by the rules in `run.names`."""
 
 from collections.abc import Generator
 from itertools import pairwise
@@ -57,7 +57,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """A tree built from the user's sources has no workloads for the profiler suites."""
+    """Leaves out the profiler suites if the tree is the user's, since it has no workloads."""
     if not is_profiler_suite(collection_path, state_of(config).options):
         return None
     subject = context_of(config).subject

@@ -1,6 +1,7 @@
-"""Keeps Python tests out of the main process wherever it could come to hold a GPU through them.
+"""Decides whether Python tests are collected in the main process or in a worker.
 
-The main process then collects only native tests, and a worker collects the rest.
+If importing them could make the main process hold a GPU, a worker collects them, and the main
+process collects only native tests.
 """
 
 import os
@@ -23,7 +24,7 @@ _WITHOUT_TESTS = {"setuponly": "--setup-only", "setupplan": "--setup-plan"}
 
 
 def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
-    """What keeps Python tests from workers, or nothing. `given` are the options."""
+    """Names the option that keeps Python tests out of workers, or returns an empty string."""
     if internals.is_worker(config):
         return "xdist's own scheduling"
     if not internals.has_hook(config, "pytest_configure_node"):
@@ -36,7 +37,7 @@ def why_in_this_process(config: pytest.Config, given: dict[str, Any]) -> str:
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
     config, state = session.config, state_of(session.config)
-    state.view.was_blind = False
+    state.view.were_hidden = False
     if (
         not state.stages
         or state.options.show_config_only
@@ -60,7 +61,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> list[Any] | None:
-    """A worker has collected the Python tests of any file that is not named like an anchor."""
+    """Leaves out the Python tests that a worker has collected, which are those outside anchors."""
     is_elsewhere = state_of(collector.config).found and not is_anchor(collector.path)
     return [] if is_elsewhere and not isinstance(obj, NativeTests) else None
 
@@ -79,7 +80,7 @@ def launcher_of(session: pytest.Session) -> Launcher:
 
 
 def _collect_elsewhere(session: pytest.Session) -> Found:
-    """It leaves pytest only the arguments that name native tests."""
+    """Lets a worker collect, and leaves pytest only the arguments that name native tests."""
     config, state = session.config, state_of(session.config)
     if not any(_may_have_python_tests(config, argument) for argument in config.args):
         return Found()
@@ -97,7 +98,7 @@ def _collect_elsewhere(session: pytest.Session) -> Found:
 
 
 def _may_have_python_tests(config: pytest.Config, argument: str) -> bool:
-    """Starting a worker costs a third of a second, and many suites have only native tests."""
+    """Says whether a worker may find tests there. Many suites have only native tests."""
     suites = state_of(config).options.suites
     if not suites or config.invocation_params.dir / argument != suites:
         return not is_anchor(argument)

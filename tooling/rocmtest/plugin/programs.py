@@ -44,7 +44,8 @@ def run_program(request: pytest.FixtureRequest) -> RunProgram:
         root = context_of(request.config).tree.root
         command = [str(word) if isinstance(word, int | float) else word for word in command]
         if command and (fault := why_command_is_outdated(root, command[0])):
-            sandbox_of(request.node).was_used = True  # so that no xfail counts this as a check
+            # An xfail must not count this as the test's own failure.
+            sandbox_of(request.node).was_used = True
             pytest.fail(fault)
         finished = sandbox_of(request.node).run(command, env=env, timeout=timeout)
         if finished.timed_out or (check and not finished.ok):
@@ -64,5 +65,5 @@ def test_output_dir(request: pytest.FixtureRequest) -> Path:
 
 @pytest.fixture(scope="session")
 def built_program(pytestconfig: pytest.Config) -> Callable[[str], Path]:
-    """The path of a program from rocmtest_add_program, in the build tree or prefix under test."""
+    """Returns the path of a program from rocmtest_add_program, in the tree or prefix under test."""
     return functools.partial(path_of_built, context_of(pytestconfig).tree)

@@ -1,4 +1,4 @@
-"""Skips that name what is missing, and `--require`, which makes failures of them.
+"""Provides skips that name what is missing, and `--require`, which turns them into failures.
 
 This module also works alone, without the rest of the plugin.
 """
@@ -30,14 +30,14 @@ def is_required(config: pytest.Config, name: str) -> bool:
 
 
 def missing_in(error: pytest.ExceptionInfo[BaseException] | None) -> str:
-    """The name that `skip_missing` was given, if this is what that raised."""
+    """Returns the name that `skip_missing` was given, if that function raised this error."""
     return getattr(error and error.value, "rocmtest_missing", "")
 
 
 def fail_if_required(
     config: pytest.Config, report: pytest.TestReport, call: pytest.CallInfo[None]
 ) -> None:
-    """This is for a report that no run settles: a subtest's, or any when this module is alone."""
+    """Applies --require to a subtest's report, or to any report if this module is loaded alone."""
     if call.excinfo and (name := missing_in(call.excinfo)) and is_required(config, name):
         skipped = Verdict(Outcome.SKIPPED, str(call.excinfo.value), missing=name)
         report.outcome, report.longrepr = "failed", unmet_requirement(skipped).reason

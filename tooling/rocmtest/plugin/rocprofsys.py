@@ -48,7 +48,7 @@ _running: list[pytest.Config] = []
 
 
 class RocprofsysTest:
-    """Its tests have `run_test`, the checks and a few other fixtures as attributes."""
+    """A base class whose tests have `run_test`, the checks and some fixtures as attributes."""
 
     @pytest.fixture(autouse=True)
     def _take_fixtures(self, request: pytest.FixtureRequest, get_test_num_threads: int) -> None:
@@ -62,7 +62,7 @@ def get_rocprof_config() -> RocprofConfig:
 
 
 def check_use_rocpd() -> bool:
-    """Whether the `rocpd` marker turns that output on."""
+    """Says whether the `rocpd` marker turns ROCpd output on."""
     with needing():
         return not installs_of(_running[-1]).why_no_rocpd(upstream=True)
 
@@ -84,7 +84,7 @@ def timemory_env() -> dict[str, str]:
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    # Not `pytest_plugins`, which pytest refuses below the folder that it was given.
+    # pytest refuses `pytest_plugins` in a conftest.py below the folder that it was given.
     if pluginmanager.has_plugin(plugin.__name__):
         return
     if pluginmanager.has_plugin("session"):
@@ -107,7 +107,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-    """Modules import `conftest`, which in pytest's importlib mode is nothing or another's."""
+    """Makes `import conftest` find the file beside the module, even in pytest's importlib mode."""
     beside = collector.config.pluginmanager.get_plugin(str(collector.path.parent / "conftest.py"))
     with pytest.MonkeyPatch.context() as patch:
         if isinstance(collector, pytest.Module) and isinstance(beside, ModuleType):

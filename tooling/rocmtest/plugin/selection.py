@@ -9,7 +9,7 @@ from rocmtest.model import ANCHORS
 from rocmtest.plugin import internals
 from rocmtest.plugin.collector import Found
 from rocmtest.plugin.context import refusing, state_of
-from rocmtest.plugin.marks import Copies, dist_groups, placed, show_markers, test_of
+from rocmtest.plugin.marks import Copies, dist_groups, for_a_worker, show_markers, test_of
 from rocmtest.plugin.native import FIXTURE_ITEMS, NativeItem
 from rocmtest.plugin.options import disabled_checks
 from rocmtest.plugin.placement import why_in_this_process
@@ -36,7 +36,10 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection(session: pytest.Session) -> bool | None:
-    """If a worker has collected everything, the user's hooks are not shown an empty list here."""
+    """Skips pytest's collection if a worker has found all tests.
+
+    The user's hooks would otherwise be shown an empty list.
+    """
     config, state = session.config, state_of(session.config)
     if config.args or not (state.stages and state.found):
         return None
@@ -65,7 +68,7 @@ def pytest_collection_modifyitems(
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> Generator[None]:
-    """--lf chooses after all of the above."""
+    """Finishes the selection. This is a separate step, because --lf acts after all other hooks."""
     if chooser := session.config.stash.get(_CHOOSER, None):
         with refusing():
             chooser.finish(session.items)
@@ -89,14 +92,16 @@ class _Chooser:
 
     def before_pytests_choice(self, items: list[pytest.Item]) -> None:
         tests = self._read(items)
-        # Those that no path or id named are added now, so that they get a user's marks too.
+        # Fixture tests that no path or id named are added now, so that they get a user's marks too.
         fixtures = [test.item for test in fixtures_of(tests, lambda: self._fixture_tests(tests))]
         for item in fixtures:
             item.ihook.pytest_itemcollected(item=item)
         self._brought_along = self._copies.per_gpu(fixtures)
         tests = self._per_gpu(tests + self._read(fixtures))
         items[:] = [test.item for test in tests]
-        kept = self._here(self._stages.selection.narrow([*tests, *self._found.all_tests()]))
+        kept = self._set_others_aside(
+            self._stages.selection.narrow([*tests, *self._found.all_tests()])
+        )
         self._keep(items, [test for test in kept if "all" not in disabled_checks(test.item)])
 
     def after_pytests_choice(self, items: list[pytest.Item]) -> None:
@@ -107,12 +112,13 @@ class _Chooser:
         tests = self._with_fixtures(tests)
         self._tests, items[:] = {test.item: test for test in tests}, [test.item for test in tests]
         shard = self._stages.selection.own_shard(tests + self._elsewhere, self._stages.durations)
-        self._keep(items, self._here(shard))
+        self._keep(items, self._set_others_aside(shard))
 
     def finish(self, items: list[pytest.Item]) -> None:
         tests = [self._tests.get(item) or test_of(item, self._catalog) for item in items]
-        if self._options.lf and self._elsewhere:  # pytest runs all of a half in which none failed.
-            tests = self._here(last_failed(self._config.cache, tests + self._elsewhere))
+        # pytest would run all of its own tests if none of those had failed.
+        if self._options.lf and self._elsewhere:
+            tests = self._set_others_aside(last_failed(self._config.cache, tests + self._elsewhere))
         tests = self._with_fixtures(tests)
         items[:] = [test.item for test in tests]
         if left_out := len(self._found.tests) + len(self._found.deselected) - len(self._elsewhere):
@@ -120,14 +126,14 @@ class _Chooser:
                 [SimpleNamespace(nodeid="")] * left_out
             )
         mode = self._config.option.dist if self._options.is_parallel else "no"
-        is_placed = self._has_workers([test for test in tests if not test.spec])
-        tests = [*(_distributed(test, mode, is_placed) for test in tests), *self._elsewhere]
+        has_workers = self._has_workers([test for test in tests if not test.spec])
+        tests = [*(_distributed(test, mode, has_workers) for test in tests), *self._elsewhere]
         if scope_of := state_of(self._config).scope_of:
             tests = [in_turns(test, [scope_of(test.id)]) for test in tests]
         self._stages.expect(tests)
 
-    def _here(self, tests: Sequence[Test]) -> list[Test]:
-        """Sets aside those that this process has no item for."""
+    def _set_others_aside(self, tests: Sequence[Test]) -> list[Test]:
+        """Returns the tests that have an item in this process, and sets the others aside."""
         self._elsewhere = [test for test in tests if isinstance(test.item, Place)]
         return [test for test in tests if isinstance(test.item, pytest.Item)]
 
@@ -147,14 +153,17 @@ class _Chooser:
 
     def _with_fixtures(self, tests: list[Test]) -> list[Test]:
         added = fixtures_of(tests, lambda: self._per_gpu(self._fixture_tests(tests)))
-        # They are no longer to be counted as deselected.
+        # The tests that were put back must not be counted as deselected.
         counts, back = internals.terminal_counts(self._config), {test.item for test in added}
         if back and (left := [item for item in counts.pop("deselected", ()) if item not in back]):
             counts["deselected"] = left
         return tests + added
 
     def _fixture_tests(self, tests: Sequence[Test]) -> list[Test]:
-        """A test of ours may require a fixture of CTest's, whose module was not named."""
+        """Returns the fixture tests.
+
+        CTest's are collected too, even if their module was not named.
+        """
         known = self._config.stash.setdefault(FIXTURE_ITEMS, {})
         requiring = next(test.item for test in tests if test.relations and test.relations.requires)
         module, anchor = (
@@ -172,8 +181,8 @@ class _Chooser:
             items[:] = kept
 
 
-def _distributed(test: Test, mode: str, is_placed: bool) -> Test:
-    """Native tests that a --dist mode would send to one worker take turns instead."""
+def _distributed(test: Test, mode: str, has_workers: bool) -> Test:
+    """Applies the --dist mode. Native tests that it would send to one worker take turns instead."""
     if test.spec:
         return in_turns(test, dist_groups(test.item, mode))
-    return placed(test, mode) if is_placed else test
+    return for_a_worker(test, mode) if has_workers else test

@@ -9,7 +9,7 @@ from rocmtest.plugin import display, internals, paths, xdist_internals
 from rocmtest.plugin.context import context_of, from_controller, refusing, send_to_worker, state_of
 from rocmtest.plugin.observer import Observer
 from rocmtest.plugin.parallel.relay import Relay, Sender
-from rocmtest.plugin.parallel.worker import is_ordered_about
+from rocmtest.plugin.parallel.worker import takes_orders
 from rocmtest.run.output import ConsoleCopy
 from rocmtest.run.stages import Stages
 
@@ -33,7 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
-    """xdist's controller is put aside, unless it must stay in charge."""
+    """Removes xdist's controller, unless it must stay in charge."""
     if plugin_name != "dsession":
         return
     from xdist.workermanage import parse_tx_spec_config
@@ -43,8 +43,9 @@ def pytest_plugin_registered(plugin: Any, plugin_name: str) -> None:
     if state.options.is_repeating and mode != "load":
         raise pytest.UsageError(f"--repeat and --repeat-for do not work with --dist {mode}")
     is_own, state.scope_of = xdist_internals.users_scheduler(config, plugin.log)
-    # Other machines cannot use this one's leases, and `each` wants every test in every worker.
-    # There xdist stays in charge, and each worker is a serial run of what it is sent.
+    # Other machines cannot use this one's leases, and `each` runs every test in every worker. In
+    # those cases xdist stays in charge, and each worker is a serial run of the tests that it is
+    # sent.
     if mode != "each" and set(specs) == {"popen"} and (state.scope_of or not is_own):
         state.options.slots = len(specs)
         state.options.has_own_order |= is_own or mode not in ("load", "worksteal")
@@ -63,7 +64,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if config.pluginmanager.has_plugin("tmpdir") and not config.option.basetemp:
         # xdist asks for pytest's temporary folder, which would stay behind in /tmp.
         internals.put_temporary_folders_in(config, context.output / ".pytest-tmp")
-    if is_ordered_about(config):
+    if takes_orders(config):
         return
     with refusing():
         copy = ConsoleCopy(options, context.output, state.resources)
@@ -106,7 +107,7 @@ def pytest_collection(session: pytest.Session) -> bool | None:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
-    """The reports are written whatever becomes of the other hooks, such as xdist's slow one."""
+    """Writes the reports, even if another hook, such as xdist's slow one, is interrupted."""
     config, state = session.config, state_of(session.config)
     try:
         yield
@@ -123,7 +124,7 @@ def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_terminal_summary(config: pytest.Config) -> Generator[None]:
-    """Ours comes after all of pytest's own."""
+    """Writes our summary after all of pytest's own."""
     state = state_of(config)
     is_wanted = state.stages and state.options.keeps_records
     if is_wanted and (state.options.is_repeating or state.options.each_gpu):

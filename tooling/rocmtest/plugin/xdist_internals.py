@@ -30,14 +30,14 @@ prepare(*{arguments!a})
 
 
 def let_gateway_carry_surrogates(gateway: Any) -> None:
-    """As source, since the far end has not yet been told where our modules are."""
-    if gateway.spec.popen and not gateway.spec.python:  # others have no importable execnet
+    """Patches both ends. The code is sent as source, since the worker cannot import ours yet."""
+    if gateway.spec.popen and not gateway.spec.python:  # Other gateways cannot import execnet.
         exec(_FOR_SURROGATES, {})
         gateway.remote_exec(_FOR_SURROGATES).waitclose()
 
 
 def users_scheduler(config: pytest.Config, log: Any) -> tuple[bool, Callable[[str], str] | None]:
-    """Whether a hook of the user's makes one, and how that groups tests, if it is of that sort."""
+    """Returns whether the user has a scheduler, and its function for grouping tests, if any."""
     hooks = config.hook.pytest_xdist_make_scheduler
     theirs = [each.plugin for each in hooks.get_hookimpls() if each.plugin_name == "dsession"]
     made = config.pluginmanager.subset_hook_caller(hooks.name, theirs)(config=config, log=log)
@@ -64,15 +64,15 @@ def node_manager(config: pytest.Config, count: int) -> Any:
 
 
 def gateway_to(resident: Resident, name: str, nodes: Any, arguments: tuple[object, ...]) -> Any:
-    """execnet sets a worker's variables after its start, which is too late for the loader's.
+    """Connects execnet to a worker that we have started. `arguments` are for `inside.prepare`.
 
-    `arguments` are for `inside.prepare`.
+    execnet itself would set the variables after the start, which is too late for the loader.
     """
     from execnet import XSpec, gateway_base, gateway_bootstrap
 
     spec = XSpec(f"execmodel=main_thread_only//popen//id={name}")
     pipes: Any = gateway_base.Popen2IO(resident.stdin, resident.stdout, nodes.group.execmodel)
-    pipes.wait = pipes.kill = lambda: None  # The run does both.
+    pipes.wait = pipes.kill = lambda: None  # The run waits for the process, and kills it.
     gateway = gateway_bootstrap.bootstrap(pipes, spec)
     nodes.group._register(gateway)
     gateway.remote_exec(_TO_PREPARE.format(path=sys.path, arguments=arguments)).waitclose()
@@ -91,7 +91,10 @@ def forget_gateway(gateway: Any) -> None:
 
 
 def start_session(nodes: Any, gateway: Any, on_event: Callable[[Any], None]) -> Any:
-    """Returns what xdist's hooks know the worker by. The gateway's thread calls `on_event`."""
+    """Starts the session, and returns xdist's node for it.
+
+    The gateway's thread calls `on_event`.
+    """
     from xdist.workermanage import WorkerController
 
     nodes.config.hook.pytest_xdist_newgateway(gateway=gateway)
@@ -111,7 +114,10 @@ def _interactor(config: pytest.Config) -> Any:
 
 
 def divert_reports(config: pytest.Config, take: Callable[[dict[str, Any]], None]) -> None:
-    """execnet's own serialiser would be the largest cost of a short test."""
+    """Gives the reports to `take`.
+
+    execnet's serialiser would be the largest cost of a short test.
+    """
     worker = _interactor(config)
     send = worker.sendevent
 

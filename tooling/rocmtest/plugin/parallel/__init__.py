@@ -1,1 +1,1 @@
-"""Python tests in xdist's workers: both ends of our channel, and the scheduler."""
+"""Runs Python tests in xdist's workers. It has both ends of our channel to them."""

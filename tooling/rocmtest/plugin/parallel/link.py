@@ -1,8 +1,8 @@
-"""Starts the run's workers as xdist's, and turns what they send into pytest's reports.
+"""Starts the run's workers as xdist workers, and turns what they send into pytest's reports.
 
-They are xdist's workers so that `worker_id`, pytest-cov and xdist's other hooks go on working. The
-run deals their tests itself, through a channel of its own: an xdist worker would start a test only
-once it had been sent the next. `worker` is the other end.
+They are xdist workers so that `worker_id`, pytest-cov and xdist's other hooks keep working. The run
+sends them their tests through a channel of its own, because xdist starts a test only once the next
+one has been sent. `worker` is the other end.
 """
 
 import collections
@@ -65,10 +65,10 @@ class XdistLauncher:
         if seen.has_verdict and not any(map(is_deciding, own)):
             is_call = seen.started and seen.verdict.outcome is not Outcome.ERROR
             reports.append(
-                _made_up(test, "call" if is_call else "setup", seen, seen.verdict.reason)
+                _report_from(test, "call" if is_call else "setup", seen, seen.verdict.reason)
             )
         elif seen.teardown_error and not any(r.when == "teardown" and r.failed for r in own):
-            reports.append(_made_up(test, "teardown", seen, seen.teardown_error))
+            reports.append(_report_from(test, "teardown", seen, seen.teardown_error))
         for report in reports:
             if link and not self._is_serial:  # The terminal then names the worker.
                 report.node = link.node
@@ -87,7 +87,7 @@ class XdistLauncher:
         )
 
 
-def _made_up(test: Test, when: Any, seen: Observation, reason: str) -> pytest.TestReport:
+def _report_from(test: Test, when: Any, seen: Observation, reason: str) -> pytest.TestReport:
     times: dict[str, Any] = {"duration": seen.seconds, "start": seen.start}
     return pytest.TestReport(test.id, test.item.location, {}, "failed", reason, when, **times)
 
@@ -99,7 +99,8 @@ class _Link:
         self._launcher, self._config, self.name = launcher, launcher.config, name
         self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._reports: list[pytest.TestReport] = []
-        #: These wait for the run's own thread: xdist's events, late reports and requests to stop.
+        #: These messages wait for the run's own thread: xdist's events, late reports and requests
+        #: to stop.
         self._rest: collections.deque[tuple[str, dict[str, Any]]] = collections.deque()
         self._is_collector = self._is_ignored = False
         self.node: Any = None
@@ -165,10 +166,10 @@ class _Link:
                 self._launcher.session.shouldstop = given["reason"]
 
     def _send(self, message: object) -> None:
-        with contextlib.suppress(OSError):  # It has died, as the run is about to find.
+        with contextlib.suppress(OSError):  # The worker has died, which the run is about to notice.
             self.channel.send(pickle.dumps(message))
 
-    # These are called in the gateway's thread.
+    # The following methods are called in the gateway's thread.
 
     def _hear(self, data: bytes) -> None:
         self._received += 1

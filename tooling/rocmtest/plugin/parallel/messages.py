@@ -1,4 +1,4 @@
-"""What the main process and a worker tell each other, beside what the run itself knows of."""
+"""The messages between the main process and a worker that only pytest's door understands."""
 
 import builtins
 import warnings
@@ -19,14 +19,14 @@ CHANNEL, UNSENT = "rocmtest.channel", "rocmtest.unsent"
 
 class Assignment(NamedTuple):
     is_collector: bool
-    #: For each file, the names in it that have tests for this worker. With None it collects all.
+    #: For each file, this has the names that have tests for this worker. None means all tests.
     names: dict[Path, set[str]] | None
     #: xdist's --dist mode, which it hides from its workers.
     mode: str
 
     @classmethod
     def of(cls, tests: Sequence[Test] | None, config: pytest.Config) -> "Assignment":
-        """A conftest.py's hook may look for certain tests, so it must be shown them all."""
+        """Says what a worker collects. If a conftest.py's hook looks at the tests, that is all."""
         found = state_of(config).found
         if tests is None or (found and found.has_hooks) or has_hooks_on_items(config):
             return cls(tests is None, None, config.option.dist)
@@ -51,13 +51,13 @@ class Stop(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """It belongs to no test, and fails the run."""
+    """A fault that belongs to no test, and fails the run."""
 
     text: str
 
 
 class Warned(NamedTuple):
-    """xdist would have the main process import the warning's module, which may open a GPU."""
+    """A warning as plain data. xdist would import the warning's module, which may open a GPU."""
 
     category: str
     text: str

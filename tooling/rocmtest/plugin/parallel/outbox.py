@@ -1,6 +1,7 @@
-"""What a worker sends to the run. Each message wakes several threads, so a test gets only one.
+"""Sends a worker's messages to the run. Each send wakes several threads, so a test gets one.
 
-The reports of its earlier phases wait in a file meanwhile, from which they are read if it crashes.
+Until then, the reports of a test's earlier phases wait in a file. The run reads that file if the
+worker crashes.
 """
 
 import contextlib
@@ -27,7 +28,7 @@ class Outbox:
             self._file.write(pickle.dumps((self._sent, self._unsent)))
 
     def send(self, *messages: object) -> None:
-        """A fork of a test has our channel too, and must leave it alone."""
+        """Sends the waiting messages and these. A fork of the test must not use the channel."""
         if os.getpid() == self._pid:
             with self._lock:
                 unsent, self._unsent = [*self._unsent, *map(pickle.dumps, messages)], []
@@ -39,7 +40,7 @@ class Outbox:
 
 
 def plain_report(data: dict[str, Any]) -> dict[str, Any]:
-    """An object of the test's own becomes text, or the main process would import its module."""
+    """Turns a test's own objects into text, so that the main process need not import them."""
     if data.get("user_properties"):
         data["user_properties"] = _plain(data["user_properties"])
     try:
@@ -62,7 +63,10 @@ def messages_in(data: bytes) -> list[Any]:
 
 
 def never_sent(path: Path, received: int) -> list[Any]:
-    """Those of a worker that is gone, which had sent so many times. The file is removed."""
+    """Returns the messages that a dead worker left in its file, and removes the file.
+
+    `received` is the number of its sends that have arrived.
+    """
     with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
         data = path.read_bytes()
         path.unlink()

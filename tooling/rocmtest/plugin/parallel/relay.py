@@ -1,4 +1,4 @@
-"""Where xdist is in charge, each worker is a run of its own, whose events go to the controller."""
+"""Relays the events of workers to the controller, in runs where xdist stays in charge."""
 
 import pickle
 import queue
@@ -40,7 +40,7 @@ class Relay:
 
 
 class Sender:
-    """This is a worker's end. A test holds pytest's item, so the events go without theirs."""
+    """This is a worker's end. Events are sent without their test, which holds a pytest item."""
 
     def __init__(self, config: pytest.Config, stages: Stages) -> None:
         self._config, self._stages = config, stages

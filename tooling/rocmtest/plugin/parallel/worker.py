@@ -1,4 +1,4 @@
-"""A worker's side: it collects what it is asked to, and runs each test as it is ordered."""
+"""The worker's side. It collects the tests that it is assigned, and runs each on an order."""
 
 import os
 import pickle
@@ -23,23 +23,23 @@ from rocmtest.run.python.link import InProgram, Limit, Ran, Ready
 from rocmtest.run.tests import Order, Test
 from rocmtest.system.loaded_runtime import Health, LoadedRuntimes
 
-#: pytest-timeout has so long to end a test in its own, gentler way.
+#: pytest-timeout gets this long to end a test in its own, gentler way.
 _GRACE_SECONDS = 3.0
 _NOT_COLLECTED = (
     "Different tests were collected in its worker, which lacks this one. "
     "Test ids must be the same in every process"
 )
-#: A test that has failed in time has at least so long for its traceback and its teardown.
+#: A test that fails before its timeout gets at least this long for its traceback and teardown.
 _REPORTING_SECONDS = 60.0
 
 
-def is_ordered_about(config: pytest.Config) -> bool:
+def takes_orders(config: pytest.Config) -> bool:
     return CHANNEL in internals.worker_input(config)
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if is_ordered_about(config):
+    if takes_orders(config):
         config.pluginmanager.register(_Worker(config))
 
 
@@ -55,7 +55,7 @@ class _Worker:
         self._runtimes, self._pid = LoadedRuntimes(), os.getpid()
         self._raised_oddly = False
         self._limit: float | None = None
-        config.option.maxfail, config.option.loadgroup = 0, False  # The controller sees to these.
+        config.option.maxfail, config.option.loadgroup = 0, False  # The controller handles these.
         if self._finder:
             config.pluginmanager.register(self._finder)
         else:
@@ -75,7 +75,10 @@ class _Worker:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        """An id may name a native test, or one that exists only with other devices."""
+        """Notes collection errors.
+
+        An unknown id is none, since it may need other devices or be native.
+        """
         report = yield
         if not report.passed:
             self._not_collected[collector.nodeid] = report
@@ -156,7 +159,7 @@ class _Worker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
-        if os.getpid() != self._pid:  # A fork of the test's would go on to wait for our orders.
+        if os.getpid() != self._pid:  # A fork of the test would otherwise go on to wait for orders.
             error = call.excinfo and call.excinfo.value
             code = error.code if isinstance(error, SystemExit) else int(error is not None)
             os._exit(code if isinstance(code, int) else int(code is not None))
@@ -168,16 +171,17 @@ class _Worker:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if isinstance(report, pytest.SubtestReport):  # They may be thousands.
+        if isinstance(report, pytest.SubtestReport):  # A test may have thousands of subtests.
             self._send()
         elif report.when != "teardown":
             self._outbox.keep_safe()
 
     @pytest.hookimpl(tryfirst=True, optionalhook=True)
     def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> bool | None:
-        """pytest-timeout's thread would end the process with no report, and it knows no scale.
+        """Takes over the timeouts that pytest-timeout would handle badly.
 
-        An entry's limit is ours too, since that leaves out the time of programs.
+        Its thread would end the process without a report, and it knows neither --timeout-scale nor
+        that an entry's timeout leaves out the time of programs.
         """
         scale = context_of(self._config).options.timeout_scale
         is_ours = settings.method == "thread" or scale != 1 or has_our_mark(item, "timeout")
@@ -193,13 +197,13 @@ class _Worker:
     def pytest_warning_recorded(
         self, warning_message: warnings.WarningMessage, when: str, nodeid: str
     ) -> None:
-        """Those of other phases are the same as the main process's or the collector's."""
+        """Forwards a warning, unless the main process or the collector has the same one."""
         if when == "runtest" or (when == "collect" and self._finder):
             self._outbox.add(Warned.of(warning_message, when, nodeid))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
-        """Without -n, a user's hook expects to see what the tests have left, and to be obeyed."""
+        """Reports an exit status that a user's hook has set, since without -n that must count."""
         yield
         is_changed = session.exitstatus not in (
             exitstatus,

@@ -1,4 +1,4 @@
-"""Joins `rocmtest.profilers` to pytest: what is absent skips, and what is broken fails."""
+"""Connects `rocmtest.profilers` to pytest. An absent tool skips a test, and a broken one fails."""
 
 import contextlib
 import re
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = ["NO_AMD_GPU"]
 
-#: Set on each test under a conftest.py that imports `rocmtest.plugin.rocprofsys`.
+#: This is set on each test under a conftest.py that imports `rocmtest.plugin.rocprofsys`.
 UPSTREAM = pytest.StashKey[bool]()
 
 
@@ -49,7 +49,7 @@ def needing() -> Iterator[None]:
 
 
 def short_name(item: pytest.Item) -> str:
-    """`TestFork::test_child[sys_run]` is `fork-child-sys-run`."""
+    """Returns the test's short name. `TestFork::test_child[sys_run]` is `fork-child-sys-run`."""
     named, owner = item.get_closest_marker("class_name"), item.getparent(pytest.Class)
     group = named.args[0] if named and named.args else owner and owner.name.removeprefix("Test")
     words = re.findall(r"(?:[^\W_]|\.)+", f"{group or ''} {item.name.removeprefix('test')}")

@@ -86,7 +86,7 @@ def _has_rocpd(item: pytest.Item) -> bool:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    """The test gets a copy of the dict that `rocpd` names, since other tests may share it."""
+    """Gives the test a copy of the dict that `rocpd` names, since other tests may share it."""
     values = getattr(item, "funcargs", {})
     for name in (name for marker in item.iter_markers("rocpd") for name in marker.args):
         if name in values and _has_rocpd(item):

@@ -1,4 +1,4 @@
-"""Has pytest obey the markers of profiler tests."""
+"""Applies the markers of profiler tests."""
 
 import pytest
 
@@ -25,7 +25,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             versions = split_list(config.option.rocmtest_python_versions) or usable_versions(
                 installs_of(config).rocprofsys, installs_of(config).python_roots
             )
-        except RocmtestError:  # the test says so when it runs
+        except RocmtestError:  # The test reports the error when it runs.
             versions = []
         metafunc.parametrize("python_version", versions or [None])
 
@@ -41,7 +41,7 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         item.add_marker("exclusive")
     item.extra_keyword_matches.add(name := short_name(item))
     after = (each for marker in item.iter_markers("depends_on") for each in marker.args)
-    # A CTest test of the same name is no relation.
+    # The colons keep these names apart from those of CTest's tests.
     item.stash[RELATIONS] = Relations(f"::{name}", tuple(f"::{each}" for each in after))
 
 

@@ -16,7 +16,7 @@ from rocmtest.traces.errors import BadRequest
 
 
 def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Callable[..., None]:
-    """The check called `name`, as a subtest, with the arguments that all checks share."""
+    """Returns the named check as a subtest, which takes the arguments that all checks share."""
     method = getattr(Checks(case_of(item)), name)
     signature = inspect.signature(method)
 
@@ -46,7 +46,7 @@ def as_subtest(name: str, item: pytest.Item, subtests: pytest.Subtests) -> Calla
                     raise
             except RocmtestError as error:
                 message = ": ".join(filter(None, [fail_message, str(error)]))
-                # A test that asks for something impossible is wrong, whatever it would forgive.
+                # A test that asks for something impossible is wrong, even with `skip_on_fail`.
                 if skip_on_fail and not isinstance(error, ProfilerError | BadRequest):
                     pytest.skip(message.partition("\nfound:")[0])
                 # The summary shows one line, and the first alone would name only the file.

@@ -1,6 +1,6 @@
-"""Runs Python tests in workers: processes that are born with their devices and their variables.
+"""Runs Python tests in workers, which are started with the devices and variables they need.
 
-A GPU runtime reads its variables once, so a lease cannot be given to a process that already runs.
-`workers` gives each test a `seat`, which holds the devices and has one `worker` at a time. pytest's
-door supplies the `link` to a worker, and `inside` is the worker's own part.
+A GPU runtime reads its variables only once, so a running process cannot be given a lease. `workers`
+assigns each test to a `seat`, which holds the devices and has one `worker` at a time. pytest's door
+supplies the `link` to a worker, and `inside` is the code that runs in the worker.
 """

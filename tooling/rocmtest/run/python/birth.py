@@ -1,4 +1,4 @@
-"""What a worker must be born with, and which tests can therefore share one."""
+"""The devices and variables that a worker is started with, which decide who can share it."""
 
 import os
 import socket
@@ -14,38 +14,39 @@ from rocmtest.run.gpus import GpuSupport
 from rocmtest.run.tests import Order, Test, filled_in
 from rocmtest.system.gpu import Platform
 
-#: The limit of a GPU test that has none, and of a worker's imports.
+#: This is the timeout of a GPU test that sets none, and of a worker's imports.
 DEFAULT_SECONDS = 1800.0
 _PORT = "MASTER_PORT"
 
 
 class Birth(NamedTuple):
-    #: Only its needs for devices.
+    #: This has only the test's needs for devices.
     needs: Needs
     env: tuple[tuple[str, str], ...]
 
     @classmethod
     def of(cls, test: Test, needs: Needs) -> "Birth":
-        """`needs` are the test's on this machine."""
+        """Returns the birth of a test that has these needs on this machine."""
         return cls(needs.of_devices(), test.policy.env)
 
 
 def wants_a_worker(test: Test) -> bool:
-    """Whether even a serial run on a machine with no GPU must not run it in the main process."""
+    """Says whether the test needs a worker even in a serial run on a machine with no GPU."""
     policy = test.policy
     return bool(test.needs.gpus or policy.timeout or policy.env or policy.expect)
 
 
 def limit_of(test: Test) -> float | None:
-    """A marker of no seconds takes away the default."""
+    """Returns the test's timeout. The marker `timeout(0)` removes the default."""
     has_default = test.needs.gpus and "timeout" not in test.markers
     return test.policy.timeout or (DEFAULT_SECONDS if has_default else None)
 
 
 def more_gpus_for(order: Order, gpus: GpuSupport) -> int:
-    """How many to try next for a test that its worker lacks or skips, or 0 if there are no more.
+    """Returns how many GPUs to try next for a test that its worker lacks or skips, or else 0.
 
-    A module may make or skip a test by the number of GPUs that it sees. The collector saw them all.
+    A module may define or skip a test by the number of GPUs that it sees. The collector saw them
+    all, but a worker sees only its own.
     """
     held = len(order.lease.devices)
     if order.test.needs.devices or held >= gpus.most_at_once:
@@ -54,21 +55,21 @@ def more_gpus_for(order: Order, gpus: GpuSupport) -> int:
 
 
 def in_few_workers(tests: Sequence[Test], births: Sequence[Birth]) -> list[Test]:
-    """For a serial run, which keeps two workers. The tests of any further ones are moved last."""
+    """Moves the tests that need a third worker to the end, since a serial run keeps only two."""
     ranks = {birth: max(rank, 1) for rank, birth in enumerate(dict.fromkeys(births))}
     pairs = sorted(zip(tests, births, strict=True), key=lambda pair: ranks[pair[1]])
     return [test for test, _ in pairs]
 
 
 def hiding_variables(platform: Platform) -> dict[str, str]:
-    """Windows takes an empty variable for one that is not set."""
+    """Returns the variables that hide all GPUs. Windows treats an empty variable as unset."""
     return dict.fromkeys(confining_variables(platform, []), "-1" if WINDOWS else "")
 
 
 def variables_for(
     context: Context, devices: Sequence[Device] | None, env: Sequence[tuple[str, str]], number: int
 ) -> dict[str, str]:
-    """What a process needs to use just these devices. With None it sees the pool, unleased."""
+    """Returns the variables that confine a process to these devices. None means the whole pool."""
     platform, runtime, gpus = context.tree.platform, context.runtime, context.gpus
     given: dict[str, str] = {}
     if devices or context.machine.emulator:
@@ -85,13 +86,13 @@ def variables_for(
 
 
 def variables_of(context: Context, order: Order) -> dict[str, str]:
-    """What a Python test needs that uses its GPUs in its own process, and not through a sandbox."""
+    """Returns the variables for a Python test that uses its GPUs in its own process."""
     devices, env = order.lease.devices, order.test.policy.env
     return variables_for(context, devices, env, 0) if devices else filled_in(env, 0, ())
 
 
 def with_free_port(variables: dict[str, str], taken: Collection[str]) -> dict[str, str]:
-    """torch.distributed meets at that port, so two workers must not have the same."""
+    """Adds a MASTER_PORT. torch.distributed listens there, so each worker needs its own."""
     while _PORT not in variables and _PORT not in os.environ:
         with socket.socket() as listener:
             listener.bind(("127.0.0.1", 0))

@@ -1,6 +1,6 @@
 """The worker that collects for a run, so that the main process never imports a test's module.
 
-A module may open the GPU as it is imported, and a process keeps that until it exits.
+A module may open the GPU while it is imported, and its process then holds the GPU until it exits.
 """
 
 from collections.abc import Sequence
@@ -17,16 +17,16 @@ class Collector:
     def __init__(
         self, context: Context, launcher: Launcher, env: Sequence[tuple[str, str]]
     ) -> None:
-        """`env` is what the entries give to every test."""
+        """Starts the worker. `env` has the variables that the config file gives to every test."""
         self._launcher, self._env = launcher, tuple(env)
         self.variables = with_free_port(variables_for(context, None, env, 0), ())
         self.worker = Worker(context, launcher, self.variables)
         context.resources.callback(self.worker.interrupt)
-        #: Whether some module was imported with variables of its own.
+        #: This is true if some module was imported with variables of its own.
         self.had_other_variables = False
 
     def collect(self) -> Any:
-        """Returns what it has found, or None if it died."""
+        """Returns the tests that the worker has found, or None if it died."""
         try:
             ready = self.worker.start(None, lambda action: action())
         except Stopped as stopped:
@@ -37,12 +37,12 @@ class Collector:
         self.worker.link.show_the_rest(with_errors=True)
         if isinstance(ready, Death):
             name = self.worker.link.name
-            self._launcher.report_fault(name, ready.told_of(name, "while it collected the tests"))
+            self._launcher.report_fault(name, ready.described(name, "while it collected the tests"))
             return None
         return ready and ready.found
 
-    def has_just(self, env: Sequence[tuple[str, str]]) -> bool:
-        """Whether a worker for tests with these variables would be no different."""
+    def can_serve(self, env: Sequence[tuple[str, str]]) -> bool:
+        """Says whether the collector can go on as the worker of tests that have these variables."""
         has_gpu = any("{gpu}" in value for _, value in env)
         return env == self._env and not (has_gpu or self.had_other_variables or self.worker.is_gone)
 

@@ -1,4 +1,4 @@
-"""What is known of a worker that crashed, hung or exited, and what that means for its test."""
+"""Describes a worker that crashed, hung or exited, and what that means for its test."""
 
 import os
 import re
@@ -17,9 +17,10 @@ from rocmtest.run.tests import Observation
 _FATAL = re.compile(r"(?m)^Fatal Python error: (Seg|Abo|Bus|Flo|Ill)")
 _SIGNALS = {"Seg": "SIGSEGV", "Abo": "SIGABRT", "Bus": "SIGBUS", "Flo": "SIGFPE", "Ill": "SIGILL"}
 _PYTHON_FRAME = re.compile(r'(?m)^  File "(.*)", line (\d+) in (.*)$')
-#: The frames of these lie below every test, and a thread of these alone is the worker's own.
+#: These packages are at the bottom of every test's stack. A thread that has no other frames belongs
+#: to the worker itself.
 _OF_THE_WORKER = re.compile(r"[/\\](?:_pytest|pluggy|execnet|xdist|rocmtest)[/\\]|^<string>")
-#: From there on, a native stack says no more than Python's does.
+#: Below this frame, a native stack says no more than Python's does.
 _IN_THE_INTERPRETER = re.compile(r"(?m)^#.* _PyEval_EvalFrameDefault .*\n(?:[#(].*\n)*")
 _HANDLER = "<signal handler called>"
 
@@ -27,19 +28,19 @@ _HANDLER = "<signal handler called>"
 class Death(NamedTuple):
     returncode: int
     seconds: float
-    #: Set if it was killed for passing this limit.
+    #: This is set if the worker was killed for exceeding this timeout.
     timeout: float | None = None
-    #: These are as faulthandler and the debugger gave them.
+    #: These two fields have the raw output of faulthandler and of the debugger.
     python_stacks: str = ""
     native_stacks: str = ""
     #: What the running test had printed.
     output: str = ""
-    #: What pytest said, if it was the one that gave up.
+    #: This is pytest's own error, if pytest failed and the process did not crash.
     error: str = ""
 
     @property
     def ending(self) -> str:
-        """How it ended, to follow the worker's name in a sentence."""
+        """Says how the worker ended, in words that can follow its name."""
         return "failed" if self.error else self.as_program("").ending
 
     @property
@@ -56,8 +57,8 @@ class Death(NamedTuple):
         )
         return shortened("\n\n".join(parts))
 
-    def told_of(self, worker: str, when: str) -> str:
-        """This is for a death that no test can be charged with."""
+    def described(self, worker: str, when: str) -> str:
+        """Describes a death that cannot be blamed on any test."""
         first = f"worker {worker} died {when}: it {self.ending}"
         return "\n\n".join(filter(None, [first, self.error, self.output, self.stack]))
 
@@ -67,13 +68,13 @@ class Death(NamedTuple):
 
 
 def signal_in(python_stacks: str) -> int:
-    """The signal that faulthandler has reported there, or 0."""
+    """Returns the signal that faulthandler has reported in these stacks, or 0."""
     found = _FATAL.search(python_stacks)
     return getattr(signal, _SIGNALS[found[1]]) if found else 0
 
 
 def with_death(seen: Observation, death: Death, sandbox: Sandbox) -> Observation:
-    """`seen` is what the worker had said of the test. Its output is saved in the sandbox."""
+    """Adds the worker's death to what it had reported. Its output is saved in the sandbox."""
     log = sandbox.save_text("worker", death.output) if death.output else None
     finished = death.as_program(str(log or ""))
     said = finished.ending if death.timeout else f"its process {finished.ending}"
@@ -117,7 +118,7 @@ def never_started(text: str, start: float) -> Observation:
 
 
 def _tidy(python_stacks: str) -> str:
-    """The thread that crashed comes first, or else the main one, which faulthandler lists last."""
+    """Lists the crashed thread first, or else the main thread, which faulthandler lists last."""
     threads = re.split(r"(?m)^(?=(?:Current thread|Thread) 0x)", python_stacks)[:0:-1]
     if signal_in(python_stacks):
         threads.sort(key=lambda thread: not thread.startswith("Current"))

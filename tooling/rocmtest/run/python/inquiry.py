@@ -1,6 +1,6 @@
-"""Asks whether a GPU test that failed after others fails by itself, and if not, whose fault it is.
+"""Finds out whether a GPU test fails by itself, or because of a test that ran before it.
 
-Each trial needs a new process, whose imports may take many seconds, so their number is bounded.
+Each trial needs a new process, whose imports may take many seconds, so the trials are limited.
 """
 
 import itertools
@@ -19,23 +19,25 @@ from rocmtest.engine.bisection import (
 from rocmtest.model import Outcome
 from rocmtest.run.tests import Observation, Test
 
-#: After so many failures in a row that also fail alone, ever more are taken at their word.
+#: After this many failures in a row have also failed alone, more and more of the following ones get
+#: no inquiry.
 _FUTILE_INQUIRIES = 2
 _MOST_BISECTIONS = 5
 #: This finds one polluter among 4,000 tests.
 _MOST_TRIALS = 14
-#: Only the latest tests that together took so long are run again.
+#: The suspects are the latest tests whose times add up to at most this many seconds.
 _SUSPECTS_SECONDS = 120.0
 _NOT_ASKED = "It was not run again alone, since the failures before it had also failed alone."
 
 
-class Attempt(NamedTuple):
+class WorkerAttempt(NamedTuple):
     seen: Observation
-    #: What the door needs to show it.
+    #: These are the reports from which the door shows the attempt.
     reports: Any = None
-    #: Whether its worker lacked the test, or would have skipped it. `seen` then says why.
+    #: This is true if the worker lacked the test, or would have skipped it. `seen` says why.
     is_absent: bool = False
-    #: Whether its module raised an error there, which other devices must not hide.
+    #: This is true if its module raised an error in the worker. Trying other devices must not hide
+    #: that.
     is_broken: bool = False
 
     @property
@@ -43,34 +45,37 @@ class Attempt(NamedTuple):
         return self.seen.verdict.outcome.is_bad or bool(self.seen.teardown_error)
 
 
-class Earlier(NamedTuple):
+class PastTest(NamedTuple):
     """A test that has run in a worker."""
 
     test: Test
     seconds: float
-    #: Whether we killed its processes, or it failed with no runtime to ask about the harm done.
-    #: What that does to later tests is not their fault.
+    #: This is true if we killed its processes, or if it failed and the runtime could not be asked
+    #: about the damage. A later test that fails because of it is not at fault.
     is_to_blame: bool
 
 
-#: It runs these tests and then the victim in a new process, and gives the victim's attempt.
-Trial = Callable[[Sequence[Test]], Attempt]
+#: A trial runs these tests and then the victim in a new process, and returns the victim's attempt.
+Trial = Callable[[Sequence[Test]], WorkerAttempt]
 
 
 class Inquiries:
-    """All the seats of a run share one, and so its limits."""
+    """The inquiries of a run.
+
+    All seats share one instance, so its limits apply to the whole run.
+    """
 
     def __init__(self, timeout_scale: float) -> None:
         self._most_seconds, self._lock = _SUSPECTS_SECONDS * timeout_scale, threading.Lock()
-        self._futile = self._to_pass_over = 0
+        self._futile = self._to_skip = 0
         self._bisections = itertools.count()
         self._polluters: set[str] = set()
 
-    def settle(
-        self, first: Attempt, earlier: Sequence[Earlier], trial: Trial, *, is_well: bool
-    ) -> Attempt:
-        """The attempt that stands. `is_well` is about the process in which the first one failed."""
-        if is_well and self._is_passed_over():
+    def investigate(
+        self, first: WorkerAttempt, earlier: Sequence[PastTest], trial: Trial, *, is_well: bool
+    ) -> WorkerAttempt:
+        """Returns the attempt that counts. `is_well` describes the process of the first attempt."""
+        if is_well and self._is_skipped():
             return _with_reason(first, None, _NOT_ASKED)
         alone = trial([])
         self._count(was_futile=alone.has_failed)
@@ -80,10 +85,11 @@ class Inquiries:
         def fails_after(tests: Sequence[Test]) -> bool:
             return trial(tests).has_failed
 
-        # A test that fails by chance must not pass for innocent, so the difference is shown twice.
+        # The difference must show twice, or a test that fails by chance could be taken for a
+        # victim.
         blamed = self._latest([each for each in earlier if each.is_to_blame])
         if blamed and fails_after(blamed) and not fails_after([]) and fails_after(blamed):
-            doubt = f"it passed in a new worker, after {blamed[-1].id} had spoilt its first one"
+            doubt = f"it passed in a new worker, after {blamed[-1].id} had broken its first one"
             verdict = replace(alone.seen.verdict, doubt=doubt)
             return alone._replace(seen=alone.seen._replace(verdict=verdict))
         suspects = self._latest(earlier)
@@ -106,18 +112,18 @@ class Inquiries:
             f"it failed after other tests, but neither alone nor after {which} again: {reason}",
         )
 
-    def _is_passed_over(self) -> bool:
+    def _is_skipped(self) -> bool:
         with self._lock:
-            self._to_pass_over -= 1
-            return self._to_pass_over >= 0
+            self._to_skip -= 1
+            return self._to_skip >= 0
 
     def _count(self, *, was_futile: bool) -> None:
         with self._lock:
             self._futile = self._futile + 1 if was_futile else 0
             beyond = self._futile - _FUTILE_INQUIRIES
-            self._to_pass_over = 4 ** (beyond + 1) if beyond >= 0 else 0
+            self._to_skip = 4 ** (beyond + 1) if beyond >= 0 else 0
 
-    def _latest(self, earlier: Sequence[Earlier]) -> list[Test]:
+    def _latest(self, earlier: Sequence[PastTest]) -> list[Test]:
         spent = itertools.accumulate((each.seconds for each in reversed(earlier)), initial=0.0)
         count = sum(seconds <= self._most_seconds for seconds in spent)
         return [each.test for each in earlier[-count:]]
@@ -134,8 +140,8 @@ class Inquiries:
         return found
 
 
-def _with_reason(attempt: Attempt, reason: str | None, note: str = "") -> Attempt:
-    """The traceback stays below it."""
+def _with_reason(attempt: WorkerAttempt, reason: str | None, note: str = "") -> WorkerAttempt:
+    """Puts a new reason above the attempt's traceback, and a note below it."""
     seen = attempt.seen
     details = "\n\n".join(filter(None, [reason, seen.details, note]))
     if reason:

@@ -1,4 +1,4 @@
-"""What a worker's process does for itself, from before pytest is imported."""
+"""Prepares a worker's own process, starting before pytest is imported."""
 
 import contextlib
 import gc
@@ -11,7 +11,8 @@ from rocmtest.process.resident import OwnStacks
 
 #: This is set only in a worker.
 stacks: OwnStacks | None = None
-#: What is imported and collected stays to the end, so searching it for garbage is mostly in vain.
+#: Imported modules and collected tests live until the worker exits, so searching them for garbage
+#: is mostly wasted time.
 _WHILE_IMPORTING, _USUAL_THRESHOLDS = 200_000, gc.get_threshold()
 _Environ: Any = type(os.environ)
 
@@ -34,14 +35,14 @@ def sees_no_gpu() -> bool:
 def imports_are_over() -> None:
     if gc.get_threshold()[0] == _WHILE_IMPORTING:
         gc.set_threshold(*_USUAL_THRESHOLDS)
-    gc.collect()  # An import may have dropped memory of the GPU's.
+    gc.collect()  # This frees any GPU memory that an import has left as garbage.
     gc.freeze()
     _OnLease.is_preparing = False
 
 
 @contextlib.contextmanager
 def preparing() -> Iterator[None]:
-    """A fixture that outlasts a test may pick a device for its worker, as a conftest.py may."""
+    """Lets a fixture of a wider scope choose among the worker's devices, as a conftest.py can."""
     before, _OnLease.is_preparing = _OnLease.is_preparing, True
     try:
         yield
@@ -50,10 +51,10 @@ def preparing() -> Iterator[None]:
 
 
 class _OnLease(_Environ):  # type: ignore[misc]
-    """Many a suite picks a device for its worker, and would so leave the lease.
+    """An `os.environ` that keeps a suite's own choice of devices within the worker's lease.
 
-    A test may set those variables just to read them back, so it sees its own value in `os.environ`.
-    Only the runtime, which reads the real environment, is then kept on the lease.
+    A test may set such a variable only to read it back, so it sees its own value in `os.environ`.
+    The runtime reads the real environment, which stays confined to the lease.
     """
 
     lease: dict[str, str] = {}  # noqa: RUF012

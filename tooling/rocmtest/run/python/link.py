@@ -1,4 +1,4 @@
-"""What pytest's door does for the run's workers, and what a worker tells the run."""
+"""The interfaces through which the run talks to its workers, and the messages that they send."""
 
 import queue
 from collections.abc import Callable, Sequence
@@ -16,15 +16,15 @@ from rocmtest.system.loaded_runtime import Health
 
 @dataclass(eq=False)
 class Place:
-    """It stands for a Python test's item in a process that has not imported that test."""
+    """Stands for a Python test's item in a process that has not imported the test."""
 
-    #: The ids of what may hold its fixtures, from the widest to the narrowest.
+    #: These are the ids of the nodes that may hold its fixtures, from the widest to the narrowest.
     scopes: tuple[str, ...]
-    #: The name in its module that it comes from, or nothing if that is not known.
+    #: This is the name of its function or class in the module. It is empty if that is not known.
     name: str
     #: This is pytest's file, line and name.
     location: tuple[str, int | None, str]
-    #: Whether a condition that was decided at import skips it.
+    #: This is true if a condition that was evaluated at import skips the test.
     is_skipped: bool = False
 
 
@@ -33,14 +33,14 @@ class Ready(NamedTuple):
 
     #: The descriptors of the files in which it captures what a test prints.
     captures: Sequence[int]
-    #: This is what a collector has found.
+    #: A collector also sends the tests that it has found.
     found: Any = None
 
 
 class Ran(NamedTuple):
     """The worker has finished a test, and this is the state that it is in."""
 
-    #: It is set if the worker has no test of that id, or skips one that the collector would not.
+    #: This is set if the worker has no test of that id, or skips one that the collector would not.
     absence: Verdict | None = None
     health: Health = Health()
     #: Whether the test raised something other than a failed assertion or a skip.
@@ -51,25 +51,26 @@ class Ran(NamedTuple):
 
 
 class InProgram(NamedTuple):
-    """The test is waiting for a program that has a limit of its own, or no longer is."""
+    """The test has started or stopped waiting for a program that has its own timeout."""
 
     is_waiting: bool
 
 
 class Limit(NamedTuple):
-    """From now the test has so many seconds. With None it has its usual limit again."""
+    """The test has this many seconds from now. None restores its usual timeout."""
 
     seconds: float | None
-    #: So many more are left to pytest-timeout, which ends a test more gently if it can.
+    #: pytest-timeout gets this many further seconds, since it ends a test more gently.
     grace: float = 0.0
 
 
 class Ended(NamedTuple):
     """The worker's pytest session is over."""
 
-    #: What kept it from ending in an orderly way.
+    #: This is the error that ended the session, if there was one.
     error: str = ""
-    #: If it has asked for the whole run to stop, this raises what does so.
+    #: If the worker has asked for the whole run to stop, calling this raises the exception that
+    #: does so.
     stop_the_run: Callable[[], None] | None = None
 
 
@@ -77,31 +78,31 @@ Message = Ready | Ran | InProgram | Limit | Ended
 
 
 class Link(Protocol):
-    """The way to one worker. Only `open` and `show_the_rest` need the run's own thread."""
+    """The connection to one worker. Only `open` and `show_the_rest` need the run's own thread."""
 
     name: str
     inbox: queue.SimpleQueue[Message]
 
     def open(self, tests: Sequence[Test] | None) -> None:
-        """Starts its session for these tests. With None it collects all, and says what it found."""
+        """Starts the worker's session for these tests. With None, the worker is the collector."""
 
     def send(self, order: Order, after: Test | None) -> None:
-        """It keeps the fixtures that `after` would need."""
+        """Sends an order. The worker keeps the fixtures that the test `after` would need."""
 
     def take_reports(self, start: float) -> tuple[Observation, Any]:
-        """What it has said of the latest test, both as the run reads it and for `Launcher.show`."""
+        """Returns the observation of the latest test, and its reports for `Launcher.show`."""
 
     def ignore_further_reports(self) -> None:
-        """The test has had its time, whatever it does now."""
+        """Ignores whatever the worker still reports, since its test has timed out or crashed."""
 
     def finish(self) -> None:
-        """There are no more tests for it."""
+        """Tells the worker that there are no more tests for it."""
 
     def hang_up(self) -> None:
-        """Its process may now exit."""
+        """Closes the connection, which lets the worker's process exit."""
 
     def drain(self) -> None:
-        """Its process is gone, and this returns when all that it had sent has arrived."""
+        """Waits until everything that a dead worker had sent has arrived."""
 
     def show_the_rest(self, *, with_errors: bool) -> None:
         """Passes on what belongs to no attempt, such as a warning or the error of a teardown."""
@@ -113,7 +114,7 @@ Decide = Callable[[Order, Observation], Decision]
 class Launcher(Protocol):
     #: The command that starts a worker.
     command: Sequence[str]
-    #: Whether pytest-timeout is there, through which a worker then tells the limit of each test.
+    #: This is true if pytest-timeout is installed. A worker then sends each test's timeout.
     is_told_limits: bool
 
     def link_to(self, resident: Resident, stacks: Path) -> Link: ...
@@ -121,11 +122,11 @@ class Launcher(Protocol):
     def announce(self, test: Test) -> None: ...
 
     def show(self, order: Order, seen: Observation, decide: Decide, reports: Any) -> None:
-        """Without `reports`, or where they stop short, it makes up what is missing."""
+        """Shows an attempt. Reports that the worker never sent are made from the observation."""
 
     def report_fault(self, worker: str, text: str) -> None:
-        """It belongs to no test, and fails the run."""
+        """Reports a fault that belongs to no test, and fails the run."""
 
 
-#: It has the action called in the run's own thread, and waits for that.
+#: This function calls an action in the run's own thread, and waits for it to finish.
 InMainThread = Callable[[Callable[[], object]], object]

@@ -1,4 +1,4 @@
-"""Which GPUs the main process sees. This must be settled before a conftest.py is imported."""
+"""Controls which GPUs the main process sees, from before any conftest.py is imported."""
 
 import contextlib
 import os
@@ -26,15 +26,19 @@ class OwnView:
     def __init__(self, resources: contextlib.ExitStack) -> None:
         self._resources = resources
         self._before: dict[str, str | None] = {}
-        self._blindness = contextlib.ExitStack()
+        self._hiding = contextlib.ExitStack()
         #: The devices that this process has been confined to, or None.
         self.labels: tuple[str, ...] | None = None
-        #: Whether a conftest.py was imported with no GPU in sight, until the session has started.
-        self.was_blind = False
+        #: This is true if the GPUs were hidden from a conftest.py. It is cleared once the session
+        #: has started.
+        self.were_hidden = False
 
     def confine_early(self, declared: str | None, count: int | None, number: int) -> None:
-        """To `count` devices of the pool, or to all. Each `number` takes other ones, if it can."""
-        with contextlib.suppress(RocmtestError):  # The run says so when it opens.
+        """Confines the process to `count` devices of the pool, or to all if that is None.
+
+        Processes with different numbers get different devices, as far as the pool allows.
+        """
+        with contextlib.suppress(RocmtestError):  # The run reports the error when it opens.
             machine = detect(Settings.read())
             devices = pool_devices(machine.gpus_of(machine.platform), declared)
             first = number * (count or 0) % max(len(devices), 1)
@@ -47,14 +51,14 @@ class OwnView:
             self.labels = tuple(device.label for device in devices)
 
     def hide_all(self) -> None:
-        """Until `stop_hiding`."""
+        """Hides all GPUs until `stop_hiding` is called."""
         self._resources.callback(self.stop_hiding)
         self._change(
-            hiding_variables(Platform.AMD) | hiding_variables(Platform.NVIDIA), self._blindness
+            hiding_variables(Platform.AMD) | hiding_variables(Platform.NVIDIA), self._hiding
         )
 
     def stop_hiding(self) -> None:
-        self._blindness.close()
+        self._hiding.close()
 
     def _change(self, variables: Mapping[str, str], until: contextlib.ExitStack) -> None:
         self._before = {name: os.environ.get(name) for name in variables} | self._before
@@ -66,7 +70,10 @@ class OwnView:
             yield
 
     def refusal(self, needs: Needs, gpus: GpuSupport, why: str) -> str:
-        """Why a test with these needs cannot run in this process, as it must for `why`."""
+        """Returns why this process cannot meet these needs, or an empty string if it can.
+
+        `why` names the option that keeps the tests in this process.
+        """
         labels = self.labels or ()
         is_ours = set(labels) <= set(gpus.labels) and set(needs.devices or labels) == set(labels)
         if any(gpu.emulated for gpu in gpus.gpus) and not emulator_in(os.environ):

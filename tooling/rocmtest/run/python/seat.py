@@ -19,15 +19,15 @@ from rocmtest.run import evidence
 from rocmtest.run.context import Context
 from rocmtest.run.python.birth import Birth
 from rocmtest.run.python.death import Death, never_started, with_death
-from rocmtest.run.python.inquiry import Attempt, Earlier, Inquiries
+from rocmtest.run.python.inquiry import Inquiries, PastTest, WorkerAttempt
 from rocmtest.run.python.link import Launcher, Ran
 from rocmtest.run.python.worker import Stopped, Worker
 from rocmtest.run.settle import settle
 from rocmtest.run.tests import Observation, Order, Test, filled_in, nothing_seen
 
 
-class Crew(Protocol):
-    """What a seat's thread may use of the executor."""
+class SeatOwner(Protocol):
+    """The parts of the executor that a seat's thread may use."""
 
     context: Context
     launcher: Launcher
@@ -38,41 +38,41 @@ class Crew(Protocol):
     def in_main_thread(self, action: Callable[[], object]) -> None: ...
     def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]: ...
 
-    # These are to be posted.
-    def ended(self, seat: "Seat", order: Order, attempt: Attempt) -> None: ...
+    # The following methods must be called through `post`.
+    def ended(self, seat: "Seat", order: Order, attempt: WorkerAttempt) -> None: ...
     def died(self, birth: Birth | None, text: str) -> None: ...
     def left(self, seat: "Seat") -> None: ...
 
 
 class _Run(NamedTuple):
-    attempt: Attempt
+    attempt: WorkerAttempt
     #: False if the process is gone, or cannot be trusted with another test.
     is_well: bool = True
 
 
 class Seat:
     def __init__(
-        self, crew: Crew, birth: Birth, held: Lease, number: int, variables: dict[str, str]
+        self, owner: SeatOwner, birth: Birth, held: Lease, number: int, variables: dict[str, str]
     ) -> None:
-        self._crew, self._context = crew, crew.context
+        self._owner, self._context = owner, owner.context
         self.birth, self.held, self.number, self.variables = birth, held, number, variables
-        #: The executor keeps these. A seat that is not idle has a test, or is leaving.
+        #: The executor maintains these three. A seat that is not idle has a test, or is leaving.
         self.group, self.idle_since, self.is_leaving = "", 0.0, False
         self.since = time.monotonic()
         #: How long its latest worker took to start.
         self.start_seconds = 0.0
         self._worker: Worker | None = None
-        #: The ids of the tests that the worker has collected. It is None if those are all.
+        #: These are the ids of the tests that the worker has collected. None means all tests.
         self._known: set[str] | None = None
-        self._earlier: list[Earlier] = []
-        #: A worker is in doubt after an error that may be that of a runtime which we cannot ask.
+        self._earlier: list[PastTest] = []
+        #: A worker is in doubt after an error that may have broken a runtime which we cannot query.
         self._is_on_trial = self._is_in_doubt = False
         self._orders: queue.SimpleQueue[tuple[Order, Test | None] | None] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._serve, daemon=True)
 
     def adopt(self, collector: Worker) -> None:
         self._worker, self.start_seconds = collector, collector.start_seconds
-        collector.stop = self._crew.stopping
+        collector.stop = self._owner.stopping
 
     def give(self, order: Order, after: Test | None) -> None:
         self._orders.put((order, after))
@@ -82,42 +82,42 @@ class Seat:
         self._orders.put(None)
 
     def _serve(self) -> None:
-        crew, order = self._crew, None
+        owner, order = self._owner, None
         try:
             for order, after in iter(self._orders.get, None):
                 began = time.time()
                 attempt = self._attempt(order, after)
-                crew.post(functools.partial(crew.ended, self, order, attempt))
+                owner.post(functools.partial(owner.ended, self, order, attempt))
             order = None
-            if crew.stopping.is_set():
+            if owner.stopping.is_set():
                 raise Stopped
             self._dismiss()
         except BaseException as error:
             attempt = self._cut_short(began if order else 0.0)
             if order:
-                crew.post(functools.partial(crew.ended, self, order, attempt))
-            crew.post(functools.partial(self._pass_on, error))
+                owner.post(functools.partial(owner.ended, self, order, attempt))
+            owner.post(functools.partial(self._pass_on, error))
         finally:
-            crew.post(functools.partial(crew.left, self))
+            owner.post(functools.partial(owner.left, self))
 
     def _pass_on(self, error: BaseException) -> None:
-        """A run that is already stopping must not be stopped again, or it would lose results."""
+        """Raises the error in the run's thread. Stopping a run twice would lose results."""
         if not isinstance(error, Stopped):
             raise error
-        if error.stop_the_run and not self._crew.stopping.is_set():
+        if error.stop_the_run and not self._owner.stopping.is_set():
             error.stop_the_run()
 
-    def _cut_short(self, began: float) -> Attempt:
+    def _cut_short(self, began: float) -> WorkerAttempt:
         self.is_leaving, seen, reports = True, nothing_seen(began), None
         if worker := self._worker:
             worker.interrupt()
             if not self._is_on_trial:
                 seen, reports = worker.link.take_reports(began)
-            self._crew.post(functools.partial(worker.link.show_the_rest, with_errors=False))
-        return Attempt(seen._replace(seconds=time.time() - began, may_repeat=False), reports)
+            self._owner.post(functools.partial(worker.link.show_the_rest, with_errors=False))
+        return WorkerAttempt(seen._replace(seconds=time.time() - began, may_repeat=False), reports)
 
-    def _attempt(self, order: Order, after: Test | None) -> Attempt:
-        if order.pause and self._crew.stopping.wait(order.pause):
+    def _attempt(self, order: Order, after: Test | None) -> WorkerAttempt:
+        if order.pause and self._owner.stopping.wait(order.pause):
             raise Stopped
         if self._worker and (death := self._worker.death_while_idle()):
             self._forget_worker(death)
@@ -133,12 +133,17 @@ class Seat:
         ):
             trial = functools.partial(self._trial, order)
             is_well = is_well and not was_in_doubt
-            attempt = self._crew.inquiries.settle(attempt, earlier[:-1], trial, is_well=is_well)
+            attempt = self._owner.inquiries.investigate(
+                attempt, earlier[:-1], trial, is_well=is_well
+            )
             self._is_on_trial = False
         return attempt
 
-    def _is_suspicious(self, order: Order, attempt: Attempt, was_in_doubt: bool) -> bool:
-        """A failure that is known, or that a program or a sick device caused, needs no inquiry."""
+    def _is_suspicious(self, order: Order, attempt: WorkerAttempt, was_in_doubt: bool) -> bool:
+        """Says whether a failure needs an inquiry.
+
+        It needs none if it is known, or if a program or a sick device caused it.
+        """
         seen = attempt.seen
         if not (order.test.needs.gpus and seen.verdict.outcome.is_bad) or order.earlier.attempts:
             return False
@@ -150,8 +155,11 @@ class Seat:
         once = replace(order, test=replace(order.test, policy=policy))
         return settle(once, seen, ()).verdict.outcome.is_bad
 
-    def _trial(self, order: Order, before: Sequence[Test]) -> Attempt:
-        """The victim's process stays for later tests only if it has run nothing else."""
+    def _trial(self, order: Order, before: Sequence[Test]) -> WorkerAttempt:
+        """Runs one trial.
+
+        Its worker stays for later tests only if it ran nothing but the victim.
+        """
         self._dismiss(is_well=not self._is_in_doubt)
         self._is_on_trial = True
         for test, after in itertools.pairwise([*before, order.test]):
@@ -164,18 +172,20 @@ class Seat:
     def _run(self, order: Order, after: Test | None) -> _Run:
         began, test = time.time(), order.test
         if not self._worker and (failure := self._start_worker(test)):
-            self._crew.post(functools.partial(self._crew.died, self.birth, failure))
-            return _Run(Attempt(never_started(failure, began)), False)
+            self._owner.post(functools.partial(self._owner.died, self.birth, failure))
+            return _Run(WorkerAttempt(never_started(failure, began)), False)
         worker, began = self._worker, time.time()
         assert worker
         ran = worker.run(self._as_sent(order), after)
         if isinstance(ran, Ran) and ran.absence:
             seen = Observation(ran.absence, began, started=False, may_repeat=False)
-            return _Run(Attempt(seen, None, True, ran.is_broken and bool(order.lease.devices)))
+            return _Run(
+                WorkerAttempt(seen, None, True, ran.is_broken and bool(order.lease.devices))
+            )
         seen, reports = worker.link.take_reports(began)
         if isinstance(ran, Death):
             seen, is_well = with_death(seen, ran, self._sandbox(order, began)), False
-            self._crew.post(functools.partial(self._crew.died, None, worker.link.name))
+            self._owner.post(functools.partial(self._owner.died, None, worker.link.name))
         else:
             has_hung = seen.ending == TIMEOUT and not seen.endings
             is_well = ran.health.has_memory and not (ran.health.fault or has_hung)
@@ -186,14 +196,14 @@ class Seat:
                 reason = f"the work that it left on the GPU ended with {ran.health.fault}"
                 verdict = replace(seen.verdict, outcome=Outcome.FAILED, reason=reason)
                 seen = seen._replace(verdict=verdict)
-        attempt = Attempt(
+        attempt = WorkerAttempt(
             seen._replace(worker=worker.link.name, timeout_share=worker.timeout_share), reports
         )
-        may_have_spoilt = not isinstance(ran, Ran) or (
+        may_have_broken = not isinstance(ran, Ran) or (
             attempt.has_failed and not ran.health.is_known
         )
         has_lost = isinstance(ran, Ran) and ran.left_behind is Left.KILLED
-        self._earlier.append(Earlier(test, seen.seconds, may_have_spoilt or has_lost))
+        self._earlier.append(PastTest(test, seen.seconds, may_have_broken or has_lost))
         if is_well or not (test.needs.gpus or worker.is_gone):
             if isinstance(ran, Ran) and ran.left_behind is Left.WATCHED:
                 self._dismiss()
@@ -205,16 +215,16 @@ class Seat:
         return _Run(attempt, False)
 
     def _start_worker(self, test: Test) -> str:
-        """Returns why it could not be started, if it could not."""
+        """Starts a worker. Returns why that failed, or an empty string."""
         try:
-            worker = self._worker = Worker(self._context, self._crew.launcher, self.variables)
+            worker = self._worker = Worker(self._context, self._owner.launcher, self.variables)
         except SchedulingError as error:
             return str(error)
-        tests = self._crew.tests_for(self.birth, test)
-        worker.stop, self._known = self._crew.stopping, {each.id for each in tests}
-        if isinstance(death := worker.start(tests, self._crew.in_main_thread), Death):
+        tests = self._owner.tests_for(self.birth, test)
+        worker.stop, self._known = self._owner.stopping, {each.id for each in tests}
+        if isinstance(death := worker.start(tests, self._owner.in_main_thread), Death):
             self._forget_worker(None)
-            return death.told_of(worker.link.name, "before any test")
+            return death.described(worker.link.name, "before any test")
         self.start_seconds = worker.start_seconds
         return ""
 
@@ -227,7 +237,7 @@ class Seat:
         return replace(order, test=replace(order.test, policy=policy))
 
     def _sandbox(self, order: Order, began: float) -> Sandbox:
-        """It keeps what the test has written, and nothing from an earlier run."""
+        """Returns a sandbox that keeps what the test wrote, but nothing from an earlier run."""
         sandbox = evidence.new_sandbox(self._context, order, self._context.settings.environ)
         sandbox.has_folder = (
             os.path.isdir(order.folder) and os.path.getmtime(order.folder) > began - 0.05
@@ -235,21 +245,24 @@ class Seat:
         return sandbox
 
     def _dismiss(self, *, is_well: bool = True) -> None:
-        """Errors as a spoilt process ends are the doing of the test that spoilt it."""
+        """Ends the worker.
+
+        If a test has broken it, the errors of its exit are not reported again.
+        """
         if worker := self._worker:
             death = None if worker.is_gone else worker.close(is_well=is_well)
             self._forget_worker(death, with_errors=is_well and not self._is_on_trial)
 
     def _forget_worker(self, death: Death | None, *, with_errors: bool = True) -> None:
         assert self._worker
-        link, crew = self._worker.link, self._crew
-        crew.post(functools.partial(link.show_the_rest, with_errors=with_errors))
+        link, owner = self._worker.link, self._owner
+        owner.post(functools.partial(link.show_the_rest, with_errors=with_errors))
         if death and with_errors:
             last = self._earlier and self._earlier[-1].test.id
             when = f"after {last}, perhaps in a fixture's teardown" if last else "before any test"
-            crew.post(
+            owner.post(
                 functools.partial(
-                    crew.launcher.report_fault, link.name, death.told_of(link.name, when)
+                    owner.launcher.report_fault, link.name, death.described(link.name, when)
                 )
             )
         self._worker, self._known, self._earlier, self._is_in_doubt = None, None, [], False

@@ -1,4 +1,4 @@
-"""Which Python tests a tier of test_categories.yaml has, and what it gives them."""
+"""Selects the Python tests of a tier in test_categories.yaml, and applies its settings to them."""
 
 import functools
 import os
@@ -25,7 +25,7 @@ class PythonTier:
 
     @classmethod
     def of_file(cls, name: str, path: Path) -> "PythonTier":
-        """This is for a caller that knows nothing of the machine yet."""
+        """Reads a tier for a caller that knows nothing about the machine yet."""
         return cls(Tier.from_file(name, path, "", platform.system().lower()))
 
     @property
@@ -53,7 +53,7 @@ class PythonTier:
         ]
 
     def with_policy(self, test: Test) -> Test:
-        """A marker's limit stands, and an entry of the config file comes after this."""
+        """Applies the tier's timeout and variables. A marker's own timeout takes precedence."""
         if not (category := self.category_of(test)):
             return test
         timeout, env = test.policy.timeout or category.timeout, tuple(category.environment.items())

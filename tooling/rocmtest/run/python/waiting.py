@@ -1,4 +1,4 @@
-"""The tests that wait for workers of one birth, arranged so that few fixtures are made twice."""
+"""Tracks the tests that wait for workers of one birth, so that few fixtures are made twice."""
 
 from collections import Counter, defaultdict
 
@@ -7,7 +7,7 @@ from rocmtest.run.tests import Test
 
 class Waiting:
     def __init__(self) -> None:
-        #: Every test that has been among them, by its id.
+        #: This has every test that has ever waited here, by its id.
         self.tests: dict[str, Test] = {}
         self.count = 0
         self.in_group: Counter[str] = Counter()
@@ -21,7 +21,7 @@ class Waiting:
             self._in_scope[scope][test.id] = test
 
     def remove(self, test: Test) -> Test | None:
-        """Returns the waiting test that shares the most fixtures with it."""
+        """Removes a test, and returns the waiting test that shares the most fixtures with it."""
         self.count -= 1
         self.in_group[test.group] -= 1
         nearest = None

@@ -1,4 +1,4 @@
-"""One worker's process, as the run sees it. Each method waits for its answer."""
+"""Controls one worker's process from the run's side. Each method waits for the worker's answer."""
 
 import contextlib
 import os
@@ -22,17 +22,18 @@ from rocmtest.run.python.link import Ended, InMainThread, InProgram, Launcher, L
 from rocmtest.run.tests import Order, Test
 
 _POLL_SECONDS = 0.1
-#: The time for the fixtures of an interrupted worker, and for Python to exit after its session.
+#: An interrupted worker has this long to tear its fixtures down, and any worker to exit after its
+#: session.
 _EXIT_SECONDS = 10.0
 _STACKS_SECONDS = 3.0
 _MOST_OUTPUT = 16 * EXCERPT_SIZE
 
 
 class Stopped(Exception):
-    """The run is ending, at the wish of the user or of a test."""
+    """The run is ending, because the user or a test has asked for that."""
 
     def __init__(self, stop_the_run: Callable[[], None] | None = None) -> None:
-        #: It is given if the run has yet to be told.
+        #: This is set if the run does not know yet. Calling it stops the run.
         self.stop_the_run = stop_the_run
 
 
@@ -67,14 +68,14 @@ class Worker:
             ) from error
 
     def start(self, tests: Sequence[Test] | None, in_main_thread: InMainThread) -> Ready | Death:
-        """A collector has no limit, as pytest has none."""
+        """Waits until the worker has collected. As in pytest, a collector has no time limit."""
         in_main_thread(lambda: self.link.open(tests))
-        ready = self._wait(DEFAULT_SECONDS * self._patience if tests else None)
+        ready = self._wait(DEFAULT_SECONDS * self._lenient_scale if tests else None)
         if isinstance(ready, Ready):
             self.start_seconds = time.monotonic() - self._born
             self._captures += filter(None, map(self._process.open_its_file, ready.captures))
         assert not isinstance(ready, Ran)
-        return ready or self._bury(self._born)
+        return ready or self._clear_away(self._born)
 
     def run(self, order: Order, after: Test | None) -> Ran | Death:
         is_told = self._launcher.is_told_limits and order.test.policy.timeout
@@ -83,30 +84,30 @@ class Worker:
         limit = max(DEFAULT_SECONDS, is_told) if is_told else limit_of(order.test)
         ran = self._wait(limit and limit * self._context.options.timeout_scale)
         assert not isinstance(ran, Ready)
-        return ran or self._bury(began)
+        return ran or self._clear_away(began)
 
     def death_while_idle(self) -> Death | None:
         has_died = not self.link.inbox.empty() and self._process.ends_within(_POLL_SECONDS)
-        return self._bury(time.monotonic()) if has_died else None
+        return self._clear_away(time.monotonic()) if has_died else None
 
     def close(self, *, is_well: bool = True) -> Death | None:
-        """Lets it tear its fixtures down, and returns when nothing is left of it."""
+        """Lets the worker tear its fixtures down, and waits until all its processes are gone."""
         began = time.monotonic()
         self.link.finish()
         if not self._has_ended and (
             death := self._wait(
-                self._patience * (DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)
+                self._lenient_scale * (DEFAULT_SECONDS if is_well else 6 * _EXIT_SECONDS)
             )
         ):
             assert isinstance(death, Death)
             return death
         self.link.hang_up()
-        has_exited = self._process.ends_within(_EXIT_SECONDS * self._patience)
-        death = self._bury(began)
+        has_exited = self._process.ends_within(_EXIT_SECONDS * self._lenient_scale)
+        death = self._clear_away(began)
         return death if has_exited and death.returncode else None
 
     def interrupt(self) -> None:
-        """It has a few seconds for its fixtures."""
+        """Interrupts the worker, and gives it a few seconds to tear its fixtures down."""
         if self.is_gone:
             return
         deadline = time.monotonic() + _EXIT_SECONDS
@@ -118,15 +119,15 @@ class Worker:
                 self._has_ended = isinstance(message, Ended) and not message.stop_the_run
             self.link.hang_up()
             self._process.ends_within(1.0)
-        self._bury(deadline)
+        self._clear_away(deadline)
 
     @property
-    def _patience(self) -> float:
-        """A user's haste with tests must not cut short what serves them."""
+    def _lenient_scale(self) -> float:
+        """Returns the timeout scale for starts and teardowns, which is never below 1."""
         return max(float(self._context.options.timeout_scale), 1.0)
 
     def _wait(self, usual: float | None) -> Ready | Ran | Death | None:
-        """Returns None if the session has ended in an orderly way."""
+        """Waits for the worker's next answer. Returns None if its session has ended normally."""
         began = since = time.monotonic()
         self.timeout_share = 0.0
         limit, grace, used, in_programs = usual, 0.0, 0.0, 0
@@ -154,19 +155,19 @@ class Worker:
             elif self.stop.is_set():
                 raise Stopped
             elif self._process.ends_within(0):
-                return self._bury(began)
+                return self._clear_away(began)
             elif self._stacks.stat().st_size and signal_in(self._written_stacks()):
                 return self._examine(began, None)
             if limit and used > limit + grace:
                 return self._examine(began, limit)
 
     def _lost(self, began: float, error: str) -> Death:
-        """Its channel closes when it dies, but also when pytest itself fails."""
+        """Handles a closed channel. Either the worker died, or pytest itself failed."""
         has_died = self._process.ends_within(1.0)
-        return self._bury(began)._replace(error="" if has_died else error)
+        return self._clear_away(began)._replace(error="" if has_died else error)
 
     def _examine(self, began: float, timeout: float | None) -> Death:
-        """The process is still there, in its hang or at its fault."""
+        """Takes the stacks of a worker that hangs or is stopped at its fault, and then kills it."""
         seconds, native = time.monotonic() - began, ""
         self.link.ignore_further_reports()
         self.timeout_share = 0.0  # Only a test that came near its limit is listed.
@@ -175,12 +176,16 @@ class Worker:
         if stacks := self._context.stacks:
             members = self._process.members() if timeout else [self._process.pid]
             environ = self._context.settings.environ
-            with scratch_sandbox(environ, timeout=None, timeout_scale=self._patience) as sandbox:
+            with scratch_sandbox(
+                environ, timeout=None, timeout_scale=self._lenient_scale
+            ) as sandbox:
                 native = stacks.of_hang(sandbox, members)
         if timeout:  # This is last, since the signal may wake the call that hangs.
             self._process.ask_for_stacks()
             self._wait_for_python_stacks()
-        return self._bury(began)._replace(seconds=seconds, timeout=timeout, native_stacks=native)
+        return self._clear_away(began)._replace(
+            seconds=seconds, timeout=timeout, native_stacks=native
+        )
 
     def _wait_for_python_stacks(self) -> None:
         size, deadline = 0, time.monotonic() + _STACKS_SECONDS
@@ -188,7 +193,7 @@ class Worker:
             size = self._stacks.stat().st_size
             time.sleep(_POLL_SECONDS)
 
-    def _bury(self, began: float) -> Death:
+    def _clear_away(self, began: float) -> Death:
         seconds, self.is_gone = time.monotonic() - began, True
         returncode, written = self._process.clear_away(), self._written_stacks()
         self.link.drain()

@@ -1,4 +1,4 @@
-"""The executor of Python tests. It gives each a seat, and decides when a seat must go."""
+"""The executor of Python tests. It gives each test a seat, and decides when a seat must leave."""
 
 import itertools
 import threading
@@ -22,18 +22,19 @@ from rocmtest.run.python.birth import (
 )
 from rocmtest.run.python.collector import Collector
 from rocmtest.run.python.death import never_started
-from rocmtest.run.python.inquiry import Attempt, Inquiries
+from rocmtest.run.python.inquiry import Inquiries, WorkerAttempt
 from rocmtest.run.python.link import Launcher
 from rocmtest.run.python.seat import Seat
 from rocmtest.run.python.waiting import Waiting
 from rocmtest.run.python.worker import Stopped
 from rocmtest.run.tests import Observation, Order, Test
 
-#: A seat that stands in the way goes once it has been idle for so long.
+#: A seat that blocks other tests leaves once it has been idle for this long.
 _IDLE_SECONDS = 1.0
-#: A busy seat makes way for another run only after it has worked for so many of its own starts.
+#: A busy seat gives its GPUs to another run only after it has worked for this many times as long as
+#: its worker took to start.
 _STARTS_PER_TURN = 5
-#: After so many workers of one birth have died as they started, no more are tried.
+#: After this many workers of one birth have died while starting, no more are tried.
 _MOST_FAILED_STARTS = 3
 
 
@@ -56,13 +57,16 @@ class Workers(Executor):
         self._deaths = 0
         #: The seat that `lease_for` has chosen for the job that is about to start.
         self._chosen: Seat | None = None
-        #: The births that could have no new seat since the last look at the seats.
+        #: These births have been refused a new seat since `is_busy` last looked at the seats.
         self._refused: set[Birth] = set()
         self._lacks_a_place = self._hides_gpus = False
         self._more_rounds, self._next_look = True, 0.0
 
     def arrange(self, tests: Sequence[Test]) -> Sequence[Test]:
-        """A worker that has no lease sees the pool only if no test of the run has one."""
+        """Orders the tests, and notes whether any needs a GPU.
+
+        If one does, workers without a lease see no GPU.
+        """
         gpus = self.context.gpus
         self._hides_gpus = any(needs_here(test, gpus).gpus for test in tests)
         python = [test for test in tests if not (test.spec or test.is_never_run)]
@@ -106,9 +110,9 @@ class Workers(Executor):
         self.launcher.announce(order.test)
         if order.verdict:
             seen = Observation(order.verdict, time.time(), started=False, may_repeat=False)
-            self._report(order, Attempt(seen))
+            self._report(order, WorkerAttempt(seen))
         elif len(failed := self._failed_starts[birth]) >= _MOST_FAILED_STARTS:
-            self._report(order, Attempt(never_started(failed[-1], time.time())))
+            self._report(order, WorkerAttempt(never_started(failed[-1], time.time())))
         else:
             assert seat
             seat.group, seat.idle_since = order.test.group, 0.0
@@ -144,7 +148,11 @@ class Workers(Executor):
                 raise Stopped
 
     def tests_for(self, birth: Birth, test: Test) -> Sequence[Test]:
-        """Where one test turned out to need more devices, its like may follow."""
+        """Returns the tests that a new worker must collect.
+
+        If a test turned out to need more devices, similar tests may follow it, so they are
+        collected too.
+        """
         groups = [each for other, each in list(self._waiting.items()) if other.env == birth.env]
         is_moved = sum(test.id in each.tests for each in groups) > 1
         return [
@@ -153,7 +161,7 @@ class Workers(Executor):
             for t in list(each.tests.values())
         ]
 
-    def ended(self, seat: Seat, order: Order, attempt: Attempt) -> None:
+    def ended(self, seat: Seat, order: Order, attempt: WorkerAttempt) -> None:
         seat.idle_since = time.monotonic()
         if attempt.seen.started:
             self._failed_starts.pop(seat.birth, None)
@@ -171,7 +179,7 @@ class Workers(Executor):
                     each.leave()
 
     def died(self, birth: Birth | None, text: str) -> None:
-        """`birth` is given if it died as it started."""
+        """Counts the death of a worker. `birth` is given if it died while starting."""
         if birth:
             self._failed_starts[birth].append(text)
         self._deaths, most = self._deaths + 1, self.context.options.most_restarts
@@ -185,7 +193,7 @@ class Workers(Executor):
 
     # Seats
 
-    def _report(self, order: Order, attempt: Attempt) -> None:
+    def _report(self, order: Order, attempt: WorkerAttempt) -> None:
         self.launcher.show(order, attempt.seen, self._supervisor.preview, attempt.reports)
         self._supervisor.observed(order, attempt.seen)
 
@@ -196,7 +204,7 @@ class Workers(Executor):
         return self._births[key]
 
     def _idle_seat(self, birth: Birth, group: str) -> Seat | None:
-        """One that has a module's fixtures takes only that module's tests while any are left."""
+        """Finds an idle seat. A seat that has a module's fixtures finishes that module first."""
         free, waiting = None, self._waiting[birth].in_group
         for seat in self._seats:
             if seat.idle_since and not seat.is_leaving and seat.birth == birth:
@@ -227,7 +235,7 @@ class Workers(Executor):
         return seat
 
     def _adopt_or_dismiss_collector(self, births: Sequence[Birth] | dict[Birth, None]) -> None:
-        """It has seen the whole pool, so it may stay only for tests that have just that."""
+        """Reuses the collector if some tests need the whole pool, since it has seen all devices."""
         if not (collector := self._collector):
             return
         pool, count = self.context.pool, len(self.context.gpus.devices)
@@ -235,7 +243,7 @@ class Workers(Executor):
             sees_the_pool = birth.needs.gpus == count or not (birth.needs.gpus or self._hides_gpus)
             if (
                 sees_the_pool
-                and collector.has_just(birth.env)
+                and collector.can_serve(birth.env)
                 and (held := pool.acquire(birth.needs))
             ):
                 self._new_seat(birth, held, collector)
@@ -256,16 +264,16 @@ class Workers(Executor):
             if self._lacks_a_place or (seat.held.devices and supervisor.are_gpus_wanted)
         ]
         if in_the_way:
-            seat = min(in_the_way, key=self._worth)
+            seat = min(in_the_way, key=self._value_of)
             is_spent = not self._waiting[seat.birth].count
             if is_spent or supervisor.is_stalled or now - seat.idle_since > _IDLE_SECONDS:
                 seat.leave()
 
-    def _worth(self, seat: Seat) -> tuple[bool, float]:
+    def _value_of(self, seat: Seat) -> tuple[bool, float]:
         return bool(self._waiting[seat.birth].count), seat.idle_since
 
     def _is_wanted_elsewhere(self, seat: Seat) -> bool:
-        """By another run. Looking costs system calls, so it is done only now and then."""
+        """Says whether another run wants the seat's GPUs. Asking is slow, so it is done rarely."""
         now = time.monotonic()
         has_had_its_turn = now - seat.since > _STARTS_PER_TURN * seat.start_seconds
         if not seat.held.devices or now < self._next_look:
