@@ -1,4 +1,4 @@
-"""Writing files so that readers never see half of one, and builds see no needless change."""
+"""Writes files so that readers never see half of one, and builds see no needless change."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from typing import Any
 
 from rocmtest.errors import RocmtestError
 
-#: What reading a damaged file raises.
+#: Reading a damaged file raises one of these errors.
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RecursionError, OverflowError)
 _REPLACING_TRIES = 40
 #: The results of a million tests take about a third of this.
@@ -32,7 +32,7 @@ def write_if_changed(path: Path, content: str | bytes, *, executable: bool = Fal
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
         return
-    if path.is_char_device() or path.is_fifo():  # such as /dev/null, which must stay what it is
+    if path.is_char_device() or path.is_fifo():  # A device such as /dev/null must not be replaced.
         path.write_bytes(data)
         return
     with _replacement_for(path) as partial:
@@ -84,10 +84,10 @@ def check_size(path: Path, most_mib: int = _LARGEST_MIB) -> None:
 
 
 def read_versioned(path: Path, newest: int, most_mib: int = _LARGEST_MIB) -> dict[str, Any]:
-    """The fields of a JSON file that `write_versioned` wrote."""
+    """Returns the fields of a JSON file that `write_versioned` wrote."""
     check_size(path, most_mib)
     with damage_named(path):
-        data = path.read_bytes()  # CMake writes a file's name as it is, in any encoding
+        data = path.read_bytes()  # CMake writes a file's name as it is, in any encoding.
         fields: dict[str, Any] = json.loads(
             data.decode(json.detect_encoding(data), "surrogateescape")
         )
@@ -122,7 +122,7 @@ def check_format(path: Path, version: int, newest: int) -> None:
 
 
 def mirror(files: Mapping[Path, Path], folder: Path) -> None:
-    """Make `folder` hold just `files`, which maps relative names to their sources."""
+    """Makes `folder` hold exactly `files`, which maps relative names to their sources."""
     for name, source in files.items():
         write_if_changed(folder / name, source.read_bytes(), executable=os.access(source, os.X_OK))
     for name in files_under(folder).keys() - files.keys():
@@ -130,7 +130,7 @@ def mirror(files: Mapping[Path, Path], folder: Path) -> None:
 
 
 def files_under(folder: Path, prefix: str = "") -> dict[Path, Path]:
-    """Each file by its relative name, leaving out hidden files and Python's caches."""
+    """Maps each file's relative name to its path. Hidden files and caches are left out."""
     found = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(f for f in folders if f != "__pycache__" and not f.startswith("."))
@@ -141,13 +141,13 @@ def files_under(folder: Path, prefix: str = "") -> dict[Path, Path]:
 
 
 def remove(path: Path) -> None:
-    """Remove a file, link or folder, if it is there."""
+    """Removes a file, link or folder, if it exists."""
     try:
         path.unlink(missing_ok=True)
-    except (IsADirectoryError, PermissionError):  # the second is how Windows says it
+    except (IsADirectoryError, PermissionError):  # Windows raises the second for a folder.
         if not path.is_dir():
             raise
         try:
-            path.rmdir()  # several times quicker, for the many that are empty
+            path.rmdir()  # This is several times quicker for an empty folder.
         except OSError:
             shutil.rmtree(path)

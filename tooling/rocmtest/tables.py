@@ -9,7 +9,7 @@ Rows = Sequence[Sequence[str]]
 
 
 def aligned(rows: Rows, numbers_from: int | None = None) -> list[str]:
-    """No cell is wrapped or cut, because names are long and people copy them.
+    """Returns a table's lines. No cell is wrapped or cut, because people copy long names.
 
     The columns from `numbers_from` on are aligned to the right.
     """

@@ -1,4 +1,4 @@
-"""Names from the operating system, as text that a database, a server or a terminal takes."""
+"""Turns names from the operating system into text for a database, a server or a terminal."""
 
 import re
 
@@ -6,12 +6,12 @@ _SURROGATES = re.compile("[\ud800-\udfff]+")
 
 
 def readable(text: str) -> str:
-    """Python keeps the bytes that its locale cannot decode as surrogates. Most are UTF-8."""
+    """Decodes the bytes that Python has kept as surrogates. Most of those are UTF-8."""
     return _SURROGATES.sub(_decoded, text)
 
 
 def _decoded(run: re.Match[str]) -> str:
     try:
         return run[0].encode(errors="surrogateescape").decode(errors="replace")
-    except UnicodeEncodeError:  # half of a pair, from an escape in JSON
+    except UnicodeEncodeError:  # An escape in JSON may give half of a surrogate pair.
         return "\N{REPLACEMENT CHARACTER}"

@@ -1,5 +1,5 @@
-"""The host platform's hipcc: turns what is not C++ in a HIP source into C++, and compiles that.
+"""The hipcc of `host`. It rewrites HIP's own syntax as C++, and compiles the result.
 
-It works on the preprocessor's output, where headers and macros have been expanded and line markers
-tell where each line came from. It starts for every compile, so it imports little.
+It works on the preprocessor's output, in which headers and macros have been expanded and line
+markers say where each line came from. It is started for every compilation, so it imports little.
 """

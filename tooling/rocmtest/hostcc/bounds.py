@@ -21,7 +21,7 @@ def enforce_launch_bounds(source: Source, functions: list[Function]) -> None:
 
 
 def _declared_by(source: Source, marker: int, kernels: list[Function]) -> list[Function]:
-    """The kernel that a declaration stands for, unless overloads or templates leave a doubt."""
+    """Returns the kernel that is declared there, unless overloads or templates leave a doubt."""
     words = source.words[source.start_of_statement(marker) : source.end_of_statement(marker)]
     called = {word for word, after in pairwise(words) if after == "("}
     named = [kernel for kernel in kernels if kernel.name in called and kernel.body > marker]

@@ -1,8 +1,9 @@
 """Marks the branches and loops that lead to a warp operation with no mask.
 
 On a GPU, lanes that part at a branch meet again at its end. On the CPU nothing shows where that is,
-so each such statement is put in a block with a `Branch`; see hip/host/lanes.h. So are those that
-call a function with a barrier, whose own line cannot tell one caller from another.
+so each such statement is put in a block with a `Branch`; see hip/host/lanes.h. Statements that call
+a function with a barrier are marked too, since the barrier's own line cannot tell one caller from
+another.
 """
 
 from rocmtest.hostcc.functions import Function
@@ -20,7 +21,7 @@ _BARRIERS = frozenset(f"__syncthreads{kind}" for kind in ("", "_count", "_and", 
 
 
 def mark_branches(source: Source, functions: list[Function]) -> None:
-    """Functions are told apart only by name, since a needless mark costs nothing but time."""
+    """Adds the marks. Functions are told apart only by name, since a needless mark is harmless."""
     names = {*_UNMASKED, *(f.name for f in functions if f.words & _BARRIERS and not f.is_kernel)}
     while more := {f.name for f in functions if f.words & names} - names:
         names |= more
@@ -37,7 +38,8 @@ class _Marker:
 
     def function(self, function: Function) -> None:
         source, body = self._source, function.body
-        # Lanes that return early wait for the rest. From a kernel, they are gone.
+        # Lanes that return early from a function wait for the rest. Those that leave a kernel are
+        # gone.
         if not function.is_kernel and "return" in function.words:
             source.insert_after(body, self._branch())
         self._statement(body)
@@ -83,7 +85,8 @@ class _Marker:
         is_jumped_into = ("case" in words or "default" in words) and "switch" not in words
         if self._names.isdisjoint(words) or is_jumped_into or words[-1] not in (";", "}"):
             return
-        # After the token before, so that a #pragma or an attribute stays with its loop.
+        # The block opens right after the previous token, so a #pragma or an attribute stays with
+        # its loop.
         before = first - 1
         while self._source[before] == "]" and self._source[before - 1] == "]":
             before = self._source.partner(before) - 1

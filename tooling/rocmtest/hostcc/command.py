@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import islice
 
-#: It makes the headers, and the rewrite, tell the GPU sanitizer what a program does.
+#: This flag makes the headers and the rewrite report to the GPU sanitizer.
 SANITIZE_GPU = "-DHIP_HOST_SANITIZE_GPU"
 _TAKE_A_VALUE = frozenset(
     [
@@ -16,7 +16,7 @@ _TAKE_A_VALUE = frozenset(
         *("-target", "--param"),
     ]
 )
-# Our headers need C++17, and the rest say how to build for a GPU.
+# Older standards are dropped because our headers need C++17. The other flags apply only to a GPU.
 _DROPPED = re.compile(
     r"--?std=(c|gnu)\+\+1[14]|--(offload-arch|amdgpu-target|rocm-path|hip-path)=.*|--hip-link"
     r"|--(cuda|offload)-host-only|-f(no-)?gpu-rdc|-m(no-)?unsafe-fp-atomics|--offload-compress"
@@ -54,7 +54,7 @@ class Command:
         self._options = {each.words[0] for each in self._arguments if not each.is_input}
         self.is_sanitizing = SANITIZE_GPU in compiler
         only_preprocesses = self._options & {"-E", "-M", "-MM", "-###", "--version"}
-        #: The inputs that may need rewriting. A pipe could not be read twice.
+        #: These inputs may need rewriting. A pipe is left out, since it cannot be read twice.
         self.sources = [
             each for each in is_cpp if not only_preprocesses and os.path.isfile(each.words[0])
         ]
@@ -64,7 +64,7 @@ class Command:
         return ["", *values][-1]
 
     def preprocess(self, source: Argument) -> list[str]:
-        """Writes to standard output, and the dependency file that compiling would have written."""
+        """Returns the command that preprocesses to stdout, and writes the dependency file."""
         words = [*self._compiler, "-E"]
         for argument in self._arguments:
             if not (argument.is_input or argument.words[0].startswith(_NOT_FOR_PREPROCESSING)):
@@ -78,7 +78,7 @@ class Command:
         return [*words, "-x", "c++", *source.words]
 
     def compile(self, rewritten: dict[Argument, str]) -> list[str]:
-        """`rewritten` has the preprocessed files that take the place of some sources."""
+        """Returns the command that compiles, with the `rewritten` files for their sources."""
         words, language = list(self._compiler), "none"
         for argument in self._arguments:
             own = "c++-cpp-output" if argument in rewritten else argument.language or "none"

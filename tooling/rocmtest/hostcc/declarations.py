@@ -32,7 +32,7 @@ def _ends_a_name(source: Source, name: int) -> bool:
 
 
 def scope_of(source: Source, index: int) -> list[str | int]:
-    """The braces around a token. A namespace goes by its name, since it can be opened again."""
+    """Returns the scopes around a token. A namespace is given by name, since it can be reopened."""
     scope: list[str | int] = []
     while index > 0:
         index -= 1
@@ -46,5 +46,5 @@ def scope_of(source: Source, index: int) -> list[str | int]:
 
 
 def is_in_namespace(source: Source, index: int) -> bool:
-    """Whether the token is outside every function and class."""
+    """Says whether the token is outside every function and class."""
     return all(isinstance(each, str) for each in scope_of(source, index))

@@ -12,7 +12,7 @@ from rocmtest.hostcc.command import Argument, Command, CommandError, stem_of
 from rocmtest.hostcc.rewrite import DEFINE, rewrite
 from rocmtest.hostcc.source import SourceError
 
-# Without its comments and macros, a sound source would get these warnings.
+# A correct source would get these warnings once its comments and macros are gone.
 _QUIET_GCC = [
     "-Wno-implicit-fallthrough",
     "-Wno-misleading-indentation",
@@ -59,7 +59,7 @@ def _compile(command: Command) -> int:
 
 
 def _become(words: list[str]) -> None:
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
         signal.signal(number, signal.SIG_DFL)
     os.execvp(words[0], words)
 
@@ -73,7 +73,7 @@ def _compile_rewritten(command: Command, texts: dict[Argument, str]) -> int:
         paths = {}
         for count, (source, text) in enumerate(texts.items()):
             os.mkdir(folder := f"{scratch}/{count}")
-            # An output that is not named is named after this.
+            # Without -o, the compiler names its output after this file.
             paths[source] = f"{folder}/{stem_of(source.words[0])}.ii"
             with open(paths[source], "wb") as file:
                 file.write(os.fsencode(text))

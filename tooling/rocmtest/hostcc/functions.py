@@ -5,7 +5,7 @@ import re
 from rocmtest.hostcc.source import CLOSING, Source
 
 _NOT_NAMES = ("__attribute__", "decltype", "alignas", "noexcept", "__launch_bounds__")
-# An instruction of AMD's, or a suffix of PTX. The CPU's own assembly is left to the compiler.
+# This matches an AMD instruction or a PTX suffix. The CPU's own assembly is left to the compiler.
 _GPU_ASSEMBLY = re.compile(
     r"(?<![\w%$.])(?:v|s|ds|flat|global|buffer|scratch)_[a-z]"
     r"|\w\.(?:pred|[bsuf](?:8|16|32|64)|sync|gl|cta|sys)\b|\b(?:trap|exit|brkpt);"
@@ -40,7 +40,7 @@ def _function_at(source: Source, marker: int) -> Function | None:
         elif word == "(" and name is None and before not in _NOT_NAMES:
             name = before if before.isidentifier() and index - 1 != marker else ""
         elif word in ("=", "{") and name is None:
-            return None  # a variable
+            return None  # This declares a variable.
         elif word == ":":
             in_initialisers = True
         elif word == "{" and not (in_initialisers and before not in CLOSING):

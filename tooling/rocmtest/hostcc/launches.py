@@ -18,7 +18,7 @@ def rewrite_launches(source: Source) -> None:
 
 
 def _opens_launch(source: Source, index: int) -> bool:
-    """Also accepts `<< <`, which some editors write and HIP's compilers allow."""
+    """Says whether `<<<` starts here. HIP's compilers also accept `<< <`, as editors write it."""
     return (
         source[index] == source[index + 1] == source[index + 2] == "<"
         and source.touches_next(index)
@@ -27,7 +27,7 @@ def _opens_launch(source: Source, index: int) -> bool:
 
 
 def _rewrite_launch(source: Source, opening: int) -> None:
-    """Writes what HIP_HOST_LAUNCHER does, in hip/host/launcher.h."""
+    """Rewrites a launch in the same way as HIP_HOST_LAUNCHER in hip/host/launcher.h."""
     first, last = _start_of_kernel(source, opening), opening - 1
     closing = _end_of_configuration(source, opening)
     kernel = source.spelling(first, last)
@@ -77,11 +77,11 @@ def _start_of_kernel(source: Source, opening: int) -> int:
 
 
 def _start_of_template_arguments(source: Source, index: int) -> int:
-    """0 if there is none."""
+    """Returns the index of the `<` that opens the template arguments, or 0 if there is none."""
     depth = 0
     while source[index] not in ("", ";"):
         if source[index] == source[index - 1] == "<" and source.touches_next(index - 1):
-            index -= 2  # a shift
+            index -= 2  # This is a shift operator.
             continue
         depth += (source[index] == ">") - (source[index] == "<")
         if not depth:
@@ -91,7 +91,7 @@ def _start_of_template_arguments(source: Source, index: int) -> int:
 
 
 def _end_of_configuration(source: Source, opening: int) -> int:
-    """The last `>>>(` of the expression, since nested templates can spell that too."""
+    """Returns the expression's last `>>>(`, since nested templates can contain that too."""
     found, index = 0, opening + 3
     while source[index] not in ("", ";", *CLOSING) and not _opens_launch(source, index):
         if source.words[index : index + 4] == [">", ">", ">", "("]:
@@ -107,7 +107,7 @@ def _keep_type(source: Source, bracket: int) -> None:
     while source[bracket] == "(" and end < source.partner(bracket) and source[end] != ",":
         end = _after_template_arguments(source, end) if source[end] == "<" else source.next(end)
     if source[bracket] != "(" or source[end] != "," or _is_name(source[bracket - 2]):
-        return  # not a call
+        return  # This is not a call.
     if cast := _CAST.match(" ".join(source.words[first:end])):
         for index in range(first, first := first + len(cast[0].split())):
             source.replace(index, "")

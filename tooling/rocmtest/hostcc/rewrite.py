@@ -1,4 +1,4 @@
-"""The whole rewrite of one preprocessed source."""
+"""Applies all the rewrites to one preprocessed source."""
 
 from rocmtest.hostcc.bounds import enforce_launch_bounds
 from rocmtest.hostcc.branches import mark_branches
@@ -38,7 +38,7 @@ def rewrite(preprocessed: str, *, sanitizing: bool = False) -> str | None:
 
 
 def _drop_second_inline(source: Source) -> None:
-    """`inline __forceinline__` says it twice, which Clang allows and GCC does not."""
+    """Drops the second `inline` of `inline __forceinline__`, which GCC does not allow."""
     for first in source.find("inline"):
         index = first + 1
         while source[index] != "inline" and source[index].isidentifier():

@@ -40,7 +40,7 @@ def _rewrite_dynamic(
 def _rewrite_static(
     source: Source, first: int, marker: int, end: int, functions: list[Function]
 ) -> None:
-    """The declaration becomes a typedef. One that cannot is left as a thread_local variable."""
+    """Rewrites the declaration as a typedef. If that is impossible, it stays thread_local."""
     around = [each for each in functions if each.body < marker < source.partner(each.body)]
     names = declarators(source, marker + 1, end)
     if not (around or is_in_namespace(source, marker)):
@@ -57,7 +57,7 @@ def _rewrite_static(
             text = f"{reference}(::hip_host::shared_outside_functions({given}));"
         else:
             text = f"static thread_local ::hip_host::SharedVariable {variable}; "
-            # Only where every thread of the block passes can all of them leave the kernel.
+            # All threads of the block can leave the kernel only at a place that they all pass.
             if around[0].is_kernel and scope_of(source, marker)[0] == around[0].body:
                 text += f"if (!{variable}.enter({given})) {{ return; }}"
             else:
@@ -67,7 +67,7 @@ def _rewrite_static(
 
 
 def _drop(source: Source, index: int, end: int, *words: str) -> None:
-    """The storage is aligned for anything, and alignas would apply to the reference."""
+    """Drops these words. The storage suits any alignment, and alignas would hit the reference."""
     while index < end:
         if source[index] in words:
             has_arguments = source[index] == "alignas"

@@ -18,7 +18,7 @@ CLOSING = frozenset(")]}")
 
 
 class SourceError(Exception):
-    """Its text is a compiler's message, with the file and the line."""
+    """An error whose text is a compiler's message, with the file and the line."""
 
 
 class Source:
@@ -53,11 +53,11 @@ class Source:
         return [index for index, word in enumerate(self.words) if word in words]
 
     def partner(self, index: int) -> int:
-        """The other bracket of a pair. Any other token is its own partner."""
+        """Returns the other bracket of a pair. Any other token is its own partner."""
         return self._partners.get(index, index)
 
     def next(self, index: int) -> int:
-        """The token after this one, or after the bracket that closes it."""
+        """Returns the index after this token, or after the bracket that closes it."""
         return max(index, self.partner(index)) + 1
 
     def start_of_statement(self, index: int) -> int:
@@ -66,7 +66,7 @@ class Source:
         return index
 
     def end_of_statement(self, index: int) -> int:
-        """The index of its semicolon."""
+        """Returns the index of the statement's semicolon."""
         while self[index] not in ("", ";"):
             index = self.next(index)
         return index
@@ -75,7 +75,7 @@ class Source:
         return self._tokens[index].end() == self._tokens[index + 1].start()
 
     def spelling(self, first: int, last: int) -> str:
-        """These tokens on one line."""
+        """Returns these tokens as one line."""
         spaced = (self[i] + ("" if self.touches_next(i) else " ") for i in range(first, last))
         return "".join(spaced) + self[last]
 

@@ -1,7 +1,7 @@
-"""The only code that starts, times out and kills a program, and that knows the system's way.
+"""Starts, times out and kills programs. No other package does, or knows how each system does it.
 
-CTest pays for importing this package once for every test of ours. So the modules named here keep
-clear of pathlib, dataclasses and typing until they are needed; a selftest holds them to that.
+CTest imports this package once for each of our tests. The modules that are imported here therefore
+avoid pathlib, dataclasses and typing until they need them, and a selftest checks that.
 """
 
 from rocmtest.process.finished import Finished

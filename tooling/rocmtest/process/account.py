@@ -1,4 +1,4 @@
-"""Who we run as, and on how many cores."""
+"""Finds the user's name and the number of cores."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ else:
     def user_name() -> str:
         try:
             return pwd.getpwuid(os.getuid()).pw_name
-        except KeyError:  # containers often run as a bare number
+        except KeyError:  # Containers often run as a user id that has no name.
             return str(os.getuid())
 
     def core_numbers() -> list[int]:

@@ -6,7 +6,7 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """glibc would otherwise reserve 64 MiB for each thread that allocates."""
+    """Makes all threads share one heap, since glibc would reserve 64 MiB for each."""
     if sys.platform == "win32":
         return
     import resource
@@ -14,5 +14,5 @@ def share_one_heap() -> None:
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         import ctypes
 
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has none
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # musl has no mallopt.
             mallopt(_M_ARENA_MAX, 1)

@@ -10,9 +10,9 @@ from rocmtest.process.environment import Environment
 WINDOWS = sys.platform == "win32"
 #: The variable that lists the folders of shared libraries.
 LIBRARY_PATH = "PATH" if WINDOWS else "LD_LIBRARY_PATH"
-#: Those that name the temporary folder.
+#: These variables name the temporary folder.
 TEMPORARY_VARIABLES = ("TMPDIR", "TEMP", "TMP") if WINDOWS else ("TMPDIR",)
-#: For os.open, which on Windows would translate line ends.
+#: Without this flag, os.open would translate line ends on Windows.
 BINARY: int = getattr(os, "O_BINARY", 0)
 _PROGRAM_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
 
@@ -40,12 +40,12 @@ def merged(*environments: Mapping[str, str]) -> Environment:
 
 
 def is_path(word: str) -> bool:
-    """Whether the word is a path. A bare name is looked for on PATH instead."""
+    """Says whether the word is a path. A bare name is looked for on PATH instead."""
     return "/" in word or os.sep in word
 
 
 def way_to(path: str | os.PathLike[str], start: str | os.PathLike[str]) -> str:
-    """The relative path, or the absolute one where it is on another of Windows's drives."""
+    """Returns the relative path, or the absolute one if it is on another Windows drive."""
     try:
         return os.path.relpath(path, start)
     except ValueError:
@@ -53,7 +53,7 @@ def way_to(path: str | os.PathLike[str], start: str | os.PathLike[str]) -> str:
 
 
 def program_at(path: str | os.PathLike[str]) -> str | None:
-    """The file that is started for this path, which on Windows may leave out `.exe`."""
+    """Returns the file that this path starts. On Windows the path may leave out `.exe`."""
     path = os.fspath(path)
     if not WINDOWS:
         return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
@@ -71,12 +71,12 @@ def split_words(text: str) -> list[str]:
 
 
 def as_argument(text: str) -> str:
-    """What reaches a program's `char**` as the UTF-8 of this text, whatever the locale."""
+    """Returns an argument that reaches a program as the UTF-8 of this text, in any locale."""
     return text.encode().decode("mbcs", "replace") if WINDOWS else os.fsdecode(text.encode())
 
 
 def put_libraries_first(folder: os.PathLike[str]) -> None:
-    """For every program that this process starts. Windows looks in System32 before PATH."""
+    """Makes Windows search this folder for the DLLs of our programs, even before System32."""
     if sys.platform == "win32":
         from rocmtest.process.windows.api import SetDllDirectory
 

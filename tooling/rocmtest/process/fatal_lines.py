@@ -13,12 +13,12 @@ _FATAL = (
 #: A shorter text might be anywhere in a log by chance.
 _SHORTEST_QUOTE = 8
 _LONGEST_QUOTE = 200
-#: What a headline adds to the program's words, such as ` (SIGABRT)` or `; it was running ...`.
+#: This matches what a headline adds to the program's words, such as ` (SIGABRT)`.
 _ADDED = re.compile(r" \(\w+\)(?=$|; )|; ")
 _IN_QUOTES = re.compile(r"""(?<= )(['"])(.+?)\1(?=[,;]|$)""")
 #: How many characters are kept before and after the place.
 _BEFORE, _AFTER = 2000, 6000
-#: Guessing takes a pass over the text for each pattern, so it stops after so many blocks.
+#: Guessing takes a pass over the text for each pattern, so it stops after this many blocks.
 _MOST_BLOCKS = 64
 
 
@@ -31,7 +31,7 @@ def fatal_place(text: str, headline: str) -> int:
 
 
 def lines_to_keep(shown: str, blocks: Callable[[], Iterable[str]], headline: str) -> str:
-    """The lines around the fatal one, unless `shown` has it. `blocks` gives the whole text."""
+    """Returns the lines around the fatal one, unless `shown` has it. `blocks` gives the text."""
     for patterns in (*([each] for each in _quotations(headline)), _FATAL):
         if _first(patterns, shown) >= 0:
             return ""

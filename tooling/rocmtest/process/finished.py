@@ -79,20 +79,21 @@ class Finished:
 
     @property
     def signal(self) -> str | None:
-        """The name of the signal that killed it, or a Windows code such as 0xC0000005."""
+        """Returns the name of the signal that killed it, or a Windows code such as 0xC0000005."""
         return signal_name(-self.returncode) if self.returncode < 0 else None
 
     @property
     def crashed(self) -> bool:
-        """Whether it hung, or it or its child died of a signal."""
+        """Says whether it hung, or whether it or its child died of a signal."""
         has_died = self.returncode < 0 and not self.never_started
         return self.timed_out or has_died or bool(self.signal_of_child)
 
     @functools.cached_property
     def signal_of_child(self) -> str:
-        """A shell or mpirun reports it as 128 + N. CMake prints its name and exits with 1.
+        """Returns the signal that killed the program's child, or an empty string.
 
-        It is remembered, because a second run may add lines to the log.
+        A shell or mpirun exits with 128 + N, and CMake prints the signal's name and exits with 1.
+        The answer is cached, because a second run may add lines to the log.
         """
         if WINDOWS:
             return ""
@@ -118,7 +119,7 @@ class Finished:
 
     @property
     def ending(self) -> str:
-        """How it ended, to follow the program's name in a sentence."""
+        """Says how the program ended, in words that can follow its name."""
         if self.timed_out:
             return f"timed out after {self.timeout:g} s"
         return ending_by(-self.returncode) if self.signal else f"exited with {self.returncode}"

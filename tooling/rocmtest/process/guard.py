@@ -33,7 +33,7 @@ def is_started() -> bool:
 
 
 def hand_over() -> None:
-    """Another command will take this process's place, and its exit status is to count."""
+    """Says that another command will replace this process, and that its exit status counts."""
     _tell("handed over", None)
 
 
@@ -45,12 +45,12 @@ def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
 
 
 def keep_lock(descriptor: int) -> None:
-    """On Linux, unless the run frees it, this lock then lasts until all its programs are gone."""
+    """On Linux, keeps this lock until all the run's programs are gone, unless the run frees it."""
     _tell("lock", None, [descriptor])
 
 
 def keep_synced(descriptor: int, path: os.PathLike[str]) -> None:
-    """What is written to this file then reaches the disk within a second."""
+    """Makes the warden sync this file to the disk within a second of each write."""
     _tell("journal", os.path.abspath(path), [descriptor])
 
 
@@ -70,7 +70,7 @@ def on_tick(look: Callable[[], None]) -> None:
 
 
 def allow_slow_stop() -> None:
-    """The run is writing its reports, or is in a debugger, and must not be killed as slow."""
+    """Keeps the warden from killing a run that is writing its reports, or is in a debugger."""
     _tell("slow", None)
 
 
@@ -82,5 +82,5 @@ def end_with(status: int) -> None:
 def _tell(subject: str, value: object, descriptors: Sequence[int] = ()) -> None:
     message = pickle.dumps((subject, value))
     if (tell := _channels.get(os.getpid())) and len(message) <= LONGEST_MESSAGE:
-        with contextlib.suppress(OSError):  # the warden was killed, which ends the run anyway
+        with contextlib.suppress(OSError):  # The warden was killed, which ends the run anyway.
             tell(message, descriptors)

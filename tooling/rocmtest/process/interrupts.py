@@ -1,4 +1,4 @@
-"""Makes every request to stop a KeyboardInterrupt, and keeps further ones from spoiling that."""
+"""Turns every request to stop into a KeyboardInterrupt, and protects the clean-up from more."""
 
 import contextlib
 import os
@@ -13,15 +13,15 @@ else:
 
 
 def interrupt_on_termination() -> None:
-    """Clean up after SIGTERM (a cancelled job), SIGHUP, SIGQUIT and Ctrl-Break as after Ctrl-C."""
-    with contextlib.suppress(ValueError):  # only the main thread may
+    """Treats SIGTERM (a cancelled job), SIGHUP, SIGQUIT and Ctrl-Break like Ctrl-C."""
+    with contextlib.suppress(ValueError):  # Only the main thread may set handlers.
         for number in TERMINATING:
             if signal.getsignal(number) is signal.SIG_DFL:
                 signal.signal(number, _interrupt)
 
 
 def ignore_interrupts() -> Callable[[], None]:
-    """Until what it returns is called. Programs that start meanwhile are not affected."""
+    """Ignores interrupts until the returned function is called. New programs still get them."""
     before = {}
     with contextlib.suppress(ValueError):
         for number in (signal.SIGINT, *TERMINATING):
@@ -36,14 +36,14 @@ def ignore_interrupts() -> Callable[[], None]:
 
 
 def interrupt(pid: int) -> None:
-    """Another process of ours. On Windows only the console can, and it tells all at once."""
+    """Interrupts one of our processes. On Windows the console has already told them all."""
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
 
 
 def _interrupt(*_: object) -> None:
-    __tracebackhide__ = True  # pytest then shows where the test was
+    __tracebackhide__ = True  # pytest then shows where the test was.
     # A signal to the run's group comes twice: directly, and relayed by the warden.
     if not isinstance(sys.exc_info()[1], KeyboardInterrupt):
         raise KeyboardInterrupt

@@ -1,4 +1,4 @@
-"""Locks on files, shared or not, which end with their holder."""
+"""Shared and exclusive locks on files, which are released when their holder dies."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ if sys.platform == "win32":
     _LOCK_VIOLATION, _OVERLAPPED_BYTES = 33, 32
 
     def open_for_locking(path: Path) -> int:
-        """Reading is enough, and is all that Windows allows of another user's file."""
+        """Opens the file for reading, which is all that Windows allows for another user's file."""
         path.parent.mkdir(parents=True, exist_ok=True)
         return os.open(path, os.O_RDONLY | os.O_CREAT)
 
@@ -43,7 +43,8 @@ else:
         with contextlib.suppress(FileExistsError):
             path.parent.mkdir(parents=True)
             path.parent.chmod(0o1777)
-        # Linux refuses O_CREAT on another user's file in a folder like /tmp, so open apart.
+        # The file is created first and opened afterwards, because Linux refuses O_CREAT on another
+        # user's file in a folder like /tmp.
         with contextlib.suppress(FileExistsError):
             path.touch(exist_ok=False)
             path.chmod(0o444)
@@ -62,7 +63,7 @@ else:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Waits for the lock. Every run takes one, and filelock is slow to import."""
+    """Waits for the lock. Every run takes one, and filelock would be too slow to import."""
     file = open_for_locking(path)
     try:
         while not try_lock(file):

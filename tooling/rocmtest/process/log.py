@@ -49,7 +49,7 @@ def decoded(data: bytes) -> str:
 
 
 class Log:
-    """All the text that it returns is free of colour codes."""
+    """A program's output file. All text that it returns is free of colour codes."""
 
     def __init__(self, path: str | os.PathLike[str] | Callable[[], str]) -> None:
         """With a function that gives the path, the file is made only when it is needed."""
@@ -113,7 +113,7 @@ class Log:
             os.close(file)
 
     def blocks(self) -> Iterator[str]:
-        """The text in pieces that end between lines, or between words of an enormous line."""
+        """Yields the text in pieces that end between lines, or between the words of a huge line."""
         if len(short := self.tail(_SHORT)) < _SHORT:
             yield decoded(short)
             return
@@ -126,7 +126,7 @@ class Log:
         yield decoded(rest + data)
 
     def search(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
-        """The first match. One that spans lines is certain to be found only in the first MiB."""
+        """Returns the first match. A match that spans lines may be missed after the first MiB."""
         return next(filter(None, (re.search(pattern, block) for block in self.blocks())), None)
 
     def text(self) -> str:
@@ -134,9 +134,9 @@ class Log:
         return "".join(self.blocks())
 
     def excerpt(self, limit: int = EXCERPT_SIZE, headline: str | None = None) -> str:
-        """All of a short log; the start and the end of a long one.
+        """Returns all of a short log, or the start and the end of a long one.
 
-        With the `headline` of a failure, it also has the lines around the one that this quotes.
+        Given the `headline` of a failure, it also includes the lines around the one that is quoted.
         """
         if not (size := self.size):
             return ""

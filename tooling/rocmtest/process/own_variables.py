@@ -17,7 +17,7 @@ def own_variables() -> Mapping[str, str]:
 
 @contextlib.contextmanager
 def changed_variables(changes: Mapping[str, str | None]) -> Iterator[None]:
-    """A value of None unsets its variable."""
+    """Changes the variables for the length of the block. A value of None unsets its variable."""
     before = {name: os.environ.get(name) for name in changes}
     _change(changes)
     try:

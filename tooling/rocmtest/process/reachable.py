@@ -15,9 +15,10 @@ class Left(enum.Enum):
     """What a test has left behind."""
 
     NOTHING = enum.auto()
-    #: Processes, which have been killed.
+    #: It left processes, which have been killed.
     KILLED = enum.auto()
-    #: Processes that a library watches. It would raise an error in a later test if they died.
+    #: It left processes that a library watches. If they died, the library would raise an error in a
+    #: later test.
     WATCHED = enum.auto()
 
 

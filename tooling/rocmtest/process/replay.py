@@ -17,24 +17,24 @@ SCRIPT_NAME = "repeat.cmd" if WINDOWS else "repeat.sh"
 
 
 class _Changes(NamedTuple):
-    """What turns the environment of a run into that of one program."""
+    """The changes that turn the run's environment into that of one program."""
 
     values: dict[str, str]
     #: The names of the variables that the program did not get.
     removed: list[str]
-    #: The names of those that it got, and whose values are left out.
+    #: The names of the variables that it got, but whose values are not recorded.
     unrecorded: list[str]
     secrets: dict[str, str]
 
 
 def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool = False) -> str:
-    """`ambient` is the environment of the run. With `brief`, the line is only meant to be read."""
+    """Returns the command with its changes to `ambient`. A `brief` line is only for reading."""
     changes = _changes(finished, ambient, brief)
     if WINDOWS:
         return _after_settings(changes.values, finished.command, changes.secrets)
     if len(changes.removed) <= len(changes.unrecorded):
         options = [f"-u {shlex.quote(name)}" for name in changes.removed]
-    else:  # it inherited only a few, as under a profiler
+    else:  # The program inherited only a few variables, as under a profiler.
         passed = filter(str.isidentifier, [] if brief else changes.unrecorded)
         options = ["-i", *(f'${{{name}+"{name}=${name}"}}' for name in passed)]
     settings = [f"{name}={value}" for name, value in changes.values.items()]
@@ -48,7 +48,7 @@ def command_line(finished: Finished, ambient: Mapping[str, str], *, brief: bool 
 def line_to_paste(
     folder: object, variables: Mapping[str, str], words: Sequence[str], secrets: Mapping[str, str]
 ) -> str:
-    """It enters the folder, and runs the command with those variables."""
+    """Returns a line that enters the folder, and runs the command with these variables."""
     if WINDOWS:
         return f"{_entering(folder)} && {_after_settings(variables, words, secrets)}"
     settings = (f"{name}={shell_words([value], secrets)}" for name, value in variables.items())
@@ -56,7 +56,7 @@ def line_to_paste(
 
 
 def transcript(runs: Sequence[Finished], ambient: Mapping[str, str], headline: str = "") -> str:
-    """A long log is cut, but keeps the line that the `headline` of a failure quotes."""
+    """Returns each command and its output. A long log keeps the line that `headline` quotes."""
     parts = []
     for finished in runs:
         parts.append(f"$ {_entering(finished.cwd)}")
@@ -71,7 +71,7 @@ def transcript(runs: Sequence[Finished], ambient: Mapping[str, str], headline: s
 def replay_script(
     runs: Sequence[Finished], ambient: Mapping[str, str], links: Sequence[str], folder: str
 ) -> str | bytes:
-    """`links` were linked into `folder` while the programs ran. May raise ValueError."""
+    """Returns the script, which also recreates the `links` in `folder`. May raise ValueError."""
     changes = [_changes(finished, ambient, False) for finished in runs]
     remarks = [
         "Runs this test's programs again, and fails if any of them does.",
@@ -92,7 +92,7 @@ def replay_script(
         body: list[str] = []
         for finished, each in zip(runs, changes, strict=True):
             (name, *words), cwd = finished.command, str(finished.cwd)
-            with contextlib.suppress(OSError):  # the test may have removed it
+            with contextlib.suppress(OSError):  # The test may have removed it.
                 name = find_program(name, cwd, finished.env or ambient)
             words = [name, *words]
             names = variables_by_value(each.secrets, [*words, *each.values.values()])

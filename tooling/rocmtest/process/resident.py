@@ -1,6 +1,6 @@
-"""A program that stays, and that we talk to through its standard input and output.
+"""A long-lived program that we talk to through its standard input and output.
 
-Each system has its own `Resident`, and its own way to show where such a program is.
+Each system has its own `Resident`, and its own way to get the stacks of such a program.
 """
 
 import sys

@@ -14,9 +14,9 @@ from rocmtest.process.this_system import Family, Pump, Stop
 StrPath = str | os.PathLike[str]
 Command = Sequence[StrPath]
 
-#: Between SIGTERM and SIGKILL, so that a profiler can write what it has.
+#: This is the time between SIGTERM and SIGKILL, in which a profiler can write what it has.
 _GRACE_SECONDS = 2.0
-#: For what is still in the pipe of a program that was killed.
+#: This is the time for reading what is left in the pipe of a program that was killed.
 _LAST_OUTPUT_SECONDS = 1.0
 #: Looking for orphans costs more than a shorter program does, so a later program does it.
 _WORTH_A_SWEEP_SECONDS = 0.05
@@ -41,13 +41,14 @@ def run(
     last_progress: Callable[[], float] | None = None,
     at_timeout: Callable[[Sequence[int]], str] | None = None,
 ) -> Finished:
-    """Run to the end, with both output streams going to the file `log`.
+    """Runs a program to its end, with both output streams going to the file `log`.
 
-    With `piped` they get there through a pipe, and as in CTest it has not ended while a descendant
-    holds that. With `linger`, what the program leaves running lives on until
-    `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here. The timeout counts from
-    `last_progress`, if given, which is a time on the monotonic clock. When the time is up,
-    `at_timeout` is given the ids of its processes, and returns their stacks.
+    With `piped`, the output goes through a pipe. As in CTest, the program has then not ended while
+    a descendant holds that pipe. With `linger`, whatever the program leaves running lives until
+    `PROGRAMS.end_lingering`. Setting `stop` raises KeyboardInterrupt here.
+
+    The timeout counts from `last_progress`, if given, which returns a time on the monotonic clock.
+    When the time is up, `at_timeout` is given the ids of the processes, and returns their stacks.
     """
     words = tuple(os.fspath(word) for word in command)
     start = time.monotonic()
@@ -70,7 +71,7 @@ def run(
     seconds = time.monotonic() - start - program.seconds_examined
     finished = Finished(words, returncode, seconds, timeout, timed_out, log, cwd, env)
     finished.pid, finished.stack = program.family.pid, program.stack
-    # It may have written that after all, when it was told to end.
+    # The program may have flushed that output after all, when it was told to end.
     if program.unflushed and program.unflushed not in finished.log.tail(_LAST_OUTPUT_BYTES):
         finished.log.append(program.unflushed)
     log.is_complete = piped or not linger
@@ -84,7 +85,7 @@ def capture(
     cwd: StrPath | None = None,
     env: Mapping[str, str] | None = None,
 ) -> tuple[Finished, str]:
-    """Run a program whose output is an answer to read, not a log to keep."""
+    """Runs a program and returns its output, for which no log is kept."""
     import tempfile
 
     file, log = tempfile.mkstemp(prefix="rocmtest-")
@@ -93,12 +94,12 @@ def capture(
         finished = run(command, log=log, timeout=timeout, cwd=cwd, env=env)
         return finished, finished.log.excerpt(_CAPTURE_LIMIT)
     finally:
-        with contextlib.suppress(PermissionError):  # on Windows, while an undying one has it
+        with contextlib.suppress(PermissionError):  # Windows refuses while a stuck process has it.
             os.unlink(log)
 
 
 def run_in_view(command: Command, *, env: Mapping[str, str] | None = None) -> int:
-    """Run with our own output streams and no time limit, as for a build."""
+    """Runs a program with our own output streams and no time limit, as for a build."""
     program = _Program(tuple(os.fspath(word) for word in command), None, None, env)
     return program.supervise(None, None, None, False, None)[0]
 
@@ -140,7 +141,7 @@ class _Program:
                 if not last_progress or (since := last_progress()) + limit <= time.monotonic():
                     break
             if ended and pump:
-                ended = False  # an interrupt may come
+                ended = False  # The next line may be interrupted.
                 ended = pump.drain((last_progress() if last_progress else start) + limit, stop)
             if not ended:
                 self._examine()

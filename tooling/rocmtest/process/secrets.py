@@ -30,30 +30,33 @@ _LONGEST_PATH = 4096
 
 
 def looks_secret(name: str, value: str) -> bool:
-    """A second line of defence, for the values that a test or a user spells out."""
+    """Guesses whether a value that a test or a user has spelled out is a secret."""
     is_named_so = _SECRET_NAME.search(name) and not _PLAINLY_A_SETTING.fullmatch(value)
     return bool(is_named_so or _SECRET_IN_URL.search(value))
 
 
 def secrets_in(env: Mapping[str, str]) -> dict[str, str]:
-    """The variables whose values must not be shown. A plain mapping counts as all inherited."""
+    """Returns the variables whose values must be hidden. A plain mapping is all inherited."""
     inherited = env.inherited if isinstance(env, Environment) else env
     unlisted = {name: value for name, value in inherited.items() if name not in RUNTIME_VARIABLES}
     return {name: value for name, value in env.items() if looks_secret(name, value)} | unlisted
 
 
 def variables_by_value(secrets: Mapping[str, str], words: Sequence[str]) -> dict[str, str]:
-    """For each secret that is in these words, the variable to use in its place."""
+    """Maps each secret in these words to the variable that is shown in its place."""
     typed = [pair for word in words for pair in _ASSIGNMENT.findall(word) if looks_secret(*pair)]
     return {
-        value: re.sub(r"(?a)^(?=\d)|\W", "_", name)  # a shell cannot spell every name
+        value: re.sub(r"(?a)^(?=\d)|\W", "_", name)  # A shell cannot spell every name.
         for name, value in (*typed, *secrets.items())
         if len(value) >= _SHORTEST_SECRET and any(_gives_away(word, value) for word in words)
     }
 
 
 def _gives_away(word: str, value: str) -> bool:
-    """The name of a file is no secret, though HOME, USER or a job's name may be part of it."""
+    """Says whether the word reveals the value.
+
+    A file's name does not, even if it has HOME in it.
+    """
     at = word.find(value)
     while at >= 0:
         end = at + len(value)
@@ -72,7 +75,7 @@ def shell_word(word: str) -> str:
 
 
 def shell_words(words: Iterable[str], secrets: Mapping[str, str]) -> str:
-    """A command for sh or cmd, with each secret turned into a use of its variable."""
+    """Returns a command for sh or cmd, in which each secret is replaced by its variable."""
     words = list(words)
     names = variables_by_value(secrets, words)
     if WINDOWS:

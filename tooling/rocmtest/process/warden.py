@@ -12,14 +12,15 @@ from typing import Any
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.process.finished import ending_by
 
-#: Takes how the run ended and whether it had been told to stop. Returns the exit status.
+#: This function takes how the run ended and whether it was told to stop, and returns the exit
+#: status.
 Salvage = Callable[[str, bool], int]
-#: A subject and a value.
+#: A message is a subject and a value.
 Message = tuple[str, Any]
-#: Sends the warden a pickled message, and any descriptors that go with it.
+#: This function sends the warden a pickled message, and any descriptors that go with it.
 Tell = Callable[[bytes, Sequence[int]], None]
 
-#: The run gives its programs 2 s to end, and `docker stop` and its like do not wait long.
+#: The run gives its programs 2 s to end, and commands like `docker stop` do not wait much longer.
 _SECONDS_TO_STOP = 2.7
 _STOPPED = 2
 TICK_SECONDS = 0.5
@@ -56,10 +57,10 @@ class Warden(ABC):
 
     @abstractmethod
     def _sync_if_grown(self, journal: int | str, size: int) -> int:
-        """Returns its size now."""
+        """Syncs the journal if it has grown beyond `size`, and returns its current size."""
 
     def _after_the_run(self, returncode: int | None) -> int:
-        """`returncode` is None if we killed it."""
+        """Finishes up and returns the exit status. `returncode` is None if we killed the run."""
         self._listen()
         self._sync()
         if self._is_handed_over and returncode is not None:
@@ -69,7 +70,7 @@ class Warden(ABC):
         return 1 if self._is_abandoned else self._conclude(returncode)
 
     def _note_stop(self, *, is_urgent: bool) -> None:
-        """After one Ctrl-C, fixtures may take their time to tear down."""
+        """Notes a request to stop. After a single Ctrl-C, fixtures may take their time."""
         self._stops += 1
         if is_urgent or self._stops > 1:
             self._deadline = min(self._deadline, time.monotonic() + _SECONDS_TO_STOP)
@@ -93,7 +94,7 @@ class Warden(ABC):
             elif subject == "slow":
                 self._may_be_slow = True
             elif subject == "status":
-                if self._may_be_slow:  # a moment for its summary
+                if self._may_be_slow:  # The run gets a moment to print its summary.
                     self._deadline = max(self._deadline, time.monotonic() + BRIEF_SECONDS)
                 self._status, self._may_be_slow = value, False
 
@@ -105,7 +106,7 @@ class Warden(ABC):
 
     def _sync(self) -> None:
         for journal, synced in self._journals.items():
-            with contextlib.suppress(OSError):  # the run reports a disk that fails
+            with contextlib.suppress(OSError):  # The run itself reports a disk that fails.
                 self._journals[journal] = self._sync_if_grown(journal, synced)
 
     def _conclude(self, returncode: int | None) -> int:
@@ -124,6 +125,6 @@ class Warden(ABC):
         if self._salvage:
             salvage: Salvage = pickle.loads(self._salvage)
             return salvage(how, self._stops > 0)
-        if (returncode or 0) <= 0:  # otherwise it has said why
+        if (returncode or 0) <= 0:  # Otherwise the run has said why.
             print(f"Error: the run {how}", file=sys.stderr, flush=True)
         return status_of(returncode or 1)

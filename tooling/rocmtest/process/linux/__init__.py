@@ -1,1 +1,1 @@
-"""Linux's way: sessions, signals, a child subreaper and /proc."""
+"""Controls processes on Linux, with sessions, signals, a child subreaper and /proc."""

@@ -34,7 +34,7 @@ def _adopt_orphans_of(pid: int) -> None:
 
 
 def adopt_orphans() -> None:
-    _adopt_orphans_of(os.getpid())  # a fork does not inherit the setting
+    _adopt_orphans_of(os.getpid())  # A fork does not inherit the setting.
 
 
 def signal_at_parents_death(number: int, parent: int) -> None:
@@ -54,7 +54,7 @@ def _ids_of_children() -> Iterable[str]:
         for thread in os.listdir("/proc/self/task"):
             with open(f"/proc/self/task/{thread}/children", "rb", buffering=0) as file:
                 ids += file.read().decode().split()
-    except OSError:  # also if a thread has just ended
+    except OSError:  # This also happens if a thread has just ended.
         return _all_ids()
     return ids
 
@@ -62,11 +62,11 @@ def _ids_of_children() -> Iterable[str]:
 def _processes(
     ids: Callable[[], Iterable[str]] = _all_ids,
 ) -> Iterator[tuple[int, int, int, bool]]:
-    """The id, parent and session of each, and whether it is dead. None if we have no child."""
+    """Yields each process's id, parent and session, and whether it is dead."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
-        return  # which spares reading all of /proc
+        return  # We have no child, so there is no need to read /proc.
     for entry in ids():
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{entry}/stat", "rb") as file:
             # The name comes first, in brackets, and may itself hold spaces and brackets.
@@ -75,7 +75,7 @@ def _processes(
 
 
 def _detached_children() -> dict[int, tuple[int, bool]]:
-    """For each child outside our own session: its session, and whether it is dead."""
+    """Maps each child outside our own session to its session, and whether it is dead."""
     me, mine = os.getpid(), os.getsid(0)
     return {
         pid: (session, dead)
@@ -102,7 +102,7 @@ def kill_descendants(seconds: float) -> list[int]:
         for pid, parent, _, _ in _processes():
             children.setdefault(parent, []).append(pid)
         family = children.pop(os.getpid(), [])
-        for pid in family:  # which grows
+        for pid in family:  # The list grows during the loop.
             family += children.pop(pid, [])
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
@@ -112,11 +112,11 @@ def kill_descendants(seconds: float) -> list[int]:
 
 
 def family_of(leader: int) -> list[int]:
-    """The living processes of its session and their descendants, parents before children."""
+    """Returns the living processes of a session and their descendants, parents first."""
     living = [(pid, parent, session) for pid, parent, session, dead in _processes() if not dead]
     members = {pid for pid, _, session in living if session == leader}
     family = [pid for pid, parent, _ in living if pid in members and parent not in members]
-    for each in family:  # which grows
+    for each in family:  # The list grows during the loop.
         family += [pid for pid, parent, _ in living if parent == each]
     return list(dict.fromkeys(family))
 
@@ -131,7 +131,7 @@ def _mark_of(pid: int) -> str | None:
 
 
 def _kill(chosen: Callable[[int, int, bool], bool]) -> None:
-    """Repeats until none is left, because we adopt the children of each process that dies."""
+    """Kills the chosen orphans until none is left, since we adopt the children of each."""
     untouchable = set(undying)
     deadline = time.monotonic() + DYING_SECONDS
     while True:
@@ -144,13 +144,13 @@ def _kill(chosen: Callable[[int, int, bool], bool]) -> None:
             try:
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, os.WNOHANG)
-            except OSError:  # it runs as another user, or someone else has reaped it
+            except OSError:  # It runs as another user, or someone else has reaped it.
                 untouchable.add(pid)
         time.sleep(0.001)
 
 
 def kill_orphans() -> None:
-    """Kill every detached child, whoever started it."""
+    """Kills every detached child, whoever started it."""
     _kill(lambda *_: True)
 
 
@@ -167,7 +167,7 @@ class Programs:
         self._bystanders: set[int] = set()
 
     def expect_one(self) -> str:
-        """Returns the mark for its environment."""
+        """Announces a program that is about to start, and returns the mark for its environment."""
         adopt_orphans()
         mark = f"{os.getpid()}.{next(_serial_numbers)}"
         with self._lock:
@@ -196,22 +196,19 @@ class Programs:
                 self.sweep()
 
     def reap_dead_orphans(self) -> None:
-        """Reaps orphans as init would.
-
-        A test may be waiting for a server that it killed to vanish.
-        """
+        """Reaps orphans as init would, since a test may wait for a killed server to vanish."""
         with self._lock, contextlib.suppress(ChildProcessError):
             dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             if dead and self._running and {dead.si_pid, None}.isdisjoint(self._running.values()):
                 self.sweep()
 
     def sweep(self, ended: int | None = None) -> None:
-        """Kill the orphans that belong to no program which may still have some."""
+        """Kills the orphans that belong to no running or lingering program."""
 
         def is_stray(pid: int, session: int, dead: bool) -> bool:
             if pid in self._running.values():
                 return False
-            if dead:  # a program that is not yet known here may have ended already
+            if dead:  # A program may have ended before its id was recorded.
                 is_program = pid == session and None in self._running.values()
                 return not (is_program or pid in self._bystanders)
             if session == ended or session in owners.values():

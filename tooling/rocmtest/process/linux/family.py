@@ -22,17 +22,17 @@ class Family:
         self._mark = PROGRAMS.expect_one()
         try:
             self.pid = spawn(words, output, cwd, merged(env, {MARK: self._mark}))
-        except BaseException:  # an interrupt may have come just after the fork
+        except BaseException:  # An interrupt may have come just after the fork.
             PROGRAMS.ended(self._mark)
             raise
         PROGRAMS.started(self._mark, self.pid)
 
     def wait(self, seconds: float, stop: Stop | None, pump: Pump | None) -> bool:
-        """Whether the program itself has ended."""
+        """Waits, and returns whether the program itself has ended."""
         return wait(self.pid, seconds, stop, pump)
 
     def examine(self, stream: int) -> tuple[list[int], bytes]:
-        """Its processes, and what they have printed to our `stream` without flushing it."""
+        """Returns its processes, and what they have printed to `stream` without flushing it."""
         from rocmtest.process.linux.hung import unflushed_output
 
         members = family_of(self.pid)

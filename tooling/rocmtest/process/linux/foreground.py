@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 
 def run_in_foreground(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> int:
-    """It has the terminal to itself, so that Ctrl-C is its own and does not end the run."""
+    """Gives the program the terminal, so that Ctrl-C goes to it and does not end the run."""
     has_terminal = os.isatty(0)
 
     def take_terminal() -> None:
@@ -24,7 +24,7 @@ def run_in_foreground(command: Sequence[str], cwd: str, env: Mapping[str, str]) 
 
 
 def _give_terminal_to(group: int) -> None:
-    with _blocked(signal.SIGTTOU), contextlib.suppress(OSError):  # it may not be ours to give
+    with _blocked(signal.SIGTTOU), contextlib.suppress(OSError):  # The terminal may not be ours.
         os.tcsetpgrp(0, group)
 
 

@@ -1,8 +1,8 @@
-"""Makes three processes of one.
+"""Splits the command into three processes: the front, the warden and the run.
 
-The front keeps the id that the user knows, relays signals and waits. Its child is the warden, whose
-child carries on as the run. Whichever of the front and the run dies, or their whole group, the
-warden is left to clear up.
+The front keeps the process id that the user knows, relays signals and waits. Its child is the
+warden, whose child carries on as the run. If the front, the run or their whole group is killed, the
+warden is left to clean up.
 """
 
 import atexit
@@ -36,7 +36,7 @@ from rocmtest.process.warden import (
 
 _FRONT_DIED, _AT_THE_TERMINAL = signal.SIGUSR2, signal.SIGUSR1
 _HEEDED = {signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, _FRONT_DIED, _AT_THE_TERMINAL}
-#: In `si_code`. Such a signal has gone to the terminal's whole group, and so to the run too.
+#: This `si_code` means that the signal went to the terminal's whole group, including the run.
 _SENT_BY_KERNEL = 0x80
 
 
@@ -59,7 +59,8 @@ def start(is_first: bool) -> Tell | None:
         telling.close()
         _serve_as_warden(run, listening)
     listening.close()
-    atexit.register(telling.detach)  # It stays open to the end, with no warning of that.
+    # The socket stays open to the end, and Python must not warn about that.
+    atexit.register(telling.detach)
     interrupt_on_termination()
     signal_at_parents_death(signal.SIGTERM, warden)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -76,10 +77,10 @@ def start_again(command: Sequence[str], environ: Mapping[str, str]) -> NoReturn:
 
 
 def _has_threads() -> bool:
-    """NumPy's do not count: it stops them at a fork, and starts them again when it needs them."""
+    """Says whether other threads survive a fork. NumPy stops its own, and restarts them later."""
     if len(os.listdir("/proc/self/task")) > 1:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of forking with threads
+            warnings.simplefilter("ignore")  # Python warns about forking with threads.
             if not (trial := os.fork()):
                 os._exit(0)
         with contextlib.suppress(ChildProcessError):
@@ -99,9 +100,9 @@ def _wait_in_front(warden: int, relayed: set[signal.Signals]) -> NoReturn:
 
 
 def _serve_as_warden(run: int, channel: socket.socket) -> NoReturn:
-    status = 3  # pytest's for an internal error
+    status = 3  # This is pytest's status for an internal error.
     try:
-        os.setsid()  # out of reach of a signal to the run's group
+        os.setsid()  # A signal to the run's group must not reach the warden.
         status = _Warden(run, channel).serve()
     except BaseException:
         traceback.print_exc()
@@ -151,7 +152,7 @@ class _Warden(Warden):
 
     def _messages(self) -> Iterator[Message]:
         with contextlib.suppress(BlockingIOError):
-            # A lock needs no more than its descriptor to stay open here.
+            # To keep a lock, it is enough that its descriptor stays open here.
             while (message := socket.recv_fds(self._channel, LONGEST_MESSAGE, 1))[0]:
                 subject, value = pickle.loads(message[0])
                 yield subject, message[1][0] if subject == "journal" else value

@@ -7,14 +7,14 @@ import signal
 import struct
 from collections.abc import Iterable, Iterator
 
-#: In glibc's FILE: the start and the end of what is waiting to be written.
+#: The last two of these fields of glibc's FILE bound the output that is waiting to be written.
 _PENDING = struct.Struct("4P2P")
 _LARGEST_BUFFER = 1 << 24
 
 
 def unflushed_output(processes: Iterable[int], stream: int) -> bytes:
-    """What those whose standard output is our `stream` have given to printf, and not written."""
-    found: dict[bytes, None] = {}  # a fork has a copy of its parent's
+    """Returns what the processes that write to `stream` have given to printf but not flushed."""
+    found: dict[bytes, None] = {}  # A fork has a copy of its parent's buffer.
     for pid in processes:
         with contextlib.suppress(OSError, ValueError, LookupError, struct.error):
             if os.path.samestat(os.stat(f"/proc/{pid}/fd/1"), os.fstat(stream)):
@@ -23,7 +23,7 @@ def unflushed_output(processes: Iterable[int], stream: int) -> bytes:
 
 
 def _buffer_of(pid: int) -> bytes:
-    """Its C library must be the file that ours is, since that tells where the buffer lies."""
+    """Reads a process's stdout buffer. It must use our C library, which tells us the address."""
     ours = ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(None), "_IO_2_1_stdout_"))
     mapped = list(_mappings("self"))
     library = next(file for start, end, file in mapped if start <= ours < end)
@@ -39,7 +39,7 @@ def _buffer_of(pid: int) -> bytes:
 
 
 def _mappings(process: str) -> Iterator[tuple[int, int, list[bytes]]]:
-    """The start and end of each, and its file's device and inode."""
+    """Yields the start and end of each mapping, and the device and inode of its file."""
     with open(f"/proc/{process}/maps", "rb") as lines:
         for words in map(bytes.split, lines):
             start, end = (int(number, 16) for number in words[0].split(b"-"))
@@ -47,7 +47,7 @@ def _mappings(process: str) -> Iterator[tuple[int, int, list[bytes]]]:
 
 
 def freeze(processes: Iterable[int]) -> None:
-    """Or a debugger's visit would wake some system calls, and the program would carry on."""
+    """Stops the processes. A debugger would otherwise wake some system calls, and end the hang."""
     for pid in processes:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGSTOP)
@@ -58,7 +58,7 @@ def name_of(pid: int) -> str:
 
 
 def thread_states(pid: int) -> Iterator[str]:
-    """What the kernel says of each thread. A debugger cannot stop one that is stuck in a driver."""
+    """Yields the kernel's state of each thread, even of one that is stuck in a driver."""
     with contextlib.suppress(OSError):
         for thread in sorted(os.listdir(f"/proc/{pid}/task"), key=int):
             folder = f"/proc/{pid}/task/{thread}"

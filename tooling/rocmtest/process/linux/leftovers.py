@@ -25,7 +25,7 @@ class Leftovers:
         self._sessions: dict[int, Hashable] = {}
 
     def before_test(self) -> None:
-        """What is there already was started at import, or by a test that had no GPU."""
+        """Spares the existing children, which were started at import or by a test with no GPU."""
         self._spared = {pid: self._spared.get(pid) for pid in living_children()}
 
     @contextlib.contextmanager
@@ -47,9 +47,10 @@ class Leftovers:
         }
 
     def end(self, values: Mapping[Hashable, object]) -> Left:
-        """The killed are not reaped, since a `Popen` may still wait for one.
+        """Kills the test's leftovers. They are not reaped, since a `Popen` may still wait for one.
 
-        `values` are those of the wider fixtures, since a pool starts its processes on first use.
+        `values` are the values of the wider fixtures. Their processes are spared, since a pool
+        starts them only when a test first uses it.
         """
         if not (strays := self._strays()):
             return Left.NOTHING
@@ -62,7 +63,7 @@ class Leftovers:
             ):
                 return Left.WATCHED
         left, deadline = Left.NOTHING, time.monotonic() + DYING_SECONDS
-        while strays := self._strays():  # Each death hands us the dead one's own children.
+        while strays := self._strays():  # We adopt the children of each process that dies.
             left = Left.KILLED
             if time.monotonic() > deadline:
                 undying.update(strays)

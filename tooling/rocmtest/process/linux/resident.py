@@ -1,4 +1,4 @@
-"""A resident program in a session of its own, and how it gives its stacks when it is Python."""
+"""A resident program in a session of its own, and the code that gives its Python stacks."""
 
 import contextlib
 import ctypes
@@ -23,7 +23,8 @@ class Resident:
     def __init__(
         self, words: Sequence[str], env: Mapping[str, str], *, shares_output: bool
     ) -> None:
-        #: The descriptor under which it has our standard output, if it has.
+        #: This is the descriptor under which the program has our standard output, if it shares
+        #: that.
         self.our_output = os.dup(1) if shares_output else None
         shared, self._mark = list(filter(None, [self.our_output])), PROGRAMS.expect_one()
         try:
@@ -62,7 +63,7 @@ class Resident:
         os.kill(self.pid, signal.SIGCONT)  # It may have been frozen for the debugger.
 
     def open_its_file(self, descriptor: int) -> IO[bytes] | None:
-        """The file can then be read after its death, even if it has no name."""
+        """Opens one of the program's files, so that it can be read after the program has died."""
         try:
             return open(f"/proc/{self.pid}/fd/{descriptor}", "rb")
         except OSError:
@@ -82,7 +83,7 @@ class Resident:
 
 
 class OwnStacks:
-    """It is inside a resident Python, which then writes its stacks at a crash or on request."""
+    """Makes a resident Python write its stacks when it crashes, or when it is asked to."""
 
     def __init__(self, path: str, *, waits_for_debugger: bool) -> None:
         self._file, self._held = os.open(path, os.O_WRONLY | os.O_APPEND), list[int]()
@@ -92,8 +93,9 @@ class OwnStacks:
             _libc.prctl(_PR_SET_PTRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
             # A sanitizer's own handler says more than a debugger would.
             self._held = [] if hasattr(_libc, "__sanitizer_print_stack_trace") else list(_FAULTS)
-        # faulthandler passes a fault on to the handler before it. `sleep` takes the signal's number
-        # for seconds, in which the run freezes us. It is called once, so a fault stays fatal.
+        # faulthandler passes a fault on to the previous handler, which we set to `sleep`. That
+        # takes the signal's number as seconds, during which the run freezes this process. The
+        # handler is reset after one call, so the fault is still fatal.
         for number in self._held:
             _libc.sysv_signal(number, _libc.sleep)
         os.register_at_fork(after_in_child=self.close)
@@ -101,7 +103,7 @@ class OwnStacks:
         self.expect(None)
 
     def expect(self, limit: float | None) -> None:
-        """This comes before each test, since any may have taken faulthandler for itself."""
+        """Enables faulthandler again before each test, since an earlier one may have changed it."""
         faulthandler.enable(self._file)
 
     def close(self) -> None:

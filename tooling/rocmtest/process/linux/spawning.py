@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 #: Python ignores these, and a program must not inherit that.
 _RESTORED_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)
 _POSIX_SPAWN_SETSIGDEF, _POSIX_SPAWN_SETSID = 0x04, 0x80
-#: Room for any of glibc's opaque structures below. The largest takes 336 bytes.
+#: This has room for any of glibc's opaque structures below. The largest takes 336 bytes.
 _Opaque = ctypes.c_uint64 * 64
 _libc = ctypes.CDLL(None)
-#: For calls that cannot block. Keeping the interpreter's lock spares a switch of threads.
+#: This is for calls that cannot block. It keeps the interpreter's lock, which saves a thread
+#: switch.
 _quick = ctypes.PyDLL(None)
 #: glibc has this since 2.34. Without it the program would inherit our descriptors.
 _CAN_SPAWN = hasattr(_libc, "posix_spawn_file_actions_addclosefrom_np")
@@ -54,16 +55,16 @@ def spawn(
         if error.errno == errno.ENOEXEC and _is_text(os.path.join(cwd or "", words[0])):
             return spawn(["/bin/sh", *words], output, cwd, env)
         raise
-    process.returncode = 0  # or it would try to reap the program too
+    process.returncode = 0  # Otherwise Popen would try to reap the program too.
     return process.pid
 
 
 def _spawn_directly(
     words: Sequence[str], output: int, cwd: str | os.PathLike[str] | None, env: Mapping[str, str]
 ) -> int:
-    """This costs less than subprocess or its import, and os.posix_spawn cannot choose a folder.
+    """Calls posix_spawn, which is cheaper than subprocess. os.posix_spawn cannot set a folder.
 
-    Returns 0 if the program did not start. subprocess then tries, and names the cause.
+    Returns 0 if the program did not start. subprocess then tries again, and names the cause.
     """
     arguments, variables = _c_strings(words), _c_strings(list(map("=".join, env.items())))
     if not (arguments and variables) or "=" in "".join(env) or min(output, _no_input()) < 3:
@@ -85,7 +86,7 @@ def _spawn_directly(
 
 
 def _c_strings(texts: Sequence[str]) -> "ctypes.Array[ctypes.c_char_p] | None":
-    """None if there are no texts, or if one has a null character."""
+    """Returns a C array, or None if there are no texts or one has a null character."""
     encoded = os.fsencode("\0".join(texts)).split(b"\0")
     if len(encoded) != len(texts):
         return None

@@ -24,7 +24,7 @@ from typing import NoReturn
 
 REFUSAL = "@@ cannot throw writes away: "
 _NEW_USERS = 0x10000000
-#: Of mounts, System V objects, process ids and the network.
+#: These are the namespaces of mounts, System V objects, process ids and the network.
 _NEW_NAMESPACES = 0x00020000 | 0x08000000 | 0x20000000 | 0x40000000
 _PRIVATE, _RECURSIVE, _NO_PRIVILEGES = 1 << 18, 1 << 14, 2 | 4 | 8
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _READ_ONLY = 442, -100, 0x8000, 1
@@ -49,7 +49,7 @@ def _mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
 
 
 def _enter_namespaces() -> bool:
-    """Returns whether that took a namespace of users too, as it does without privileges."""
+    """Returns whether a user namespace was needed too, as it is without privileges."""
     if not _libc.unshare(_NEW_NAMESPACES):
         return False
     user, group = os.geteuid(), os.getegid()
@@ -112,7 +112,7 @@ def _cover(folders: Sequence[str], scratch: str, is_unprivileged: bool) -> None:
         os.mkdir(work)
         os.chmod(upper, os.stat(original).st_mode)
         options = f"lowerdir={original},upperdir={upper},workdir={work}"
-        with contextlib.suppress(OSError):  # a file system that takes no overlay stays read-only
+        with contextlib.suppress(OSError):  # A file system that takes no overlay stays read-only.
             _mount("overlay", folder, options=options + (",userxattr" if is_unprivileged else ""))
 
 
@@ -129,17 +129,17 @@ def _isolate(scratch: str, wanted: Sequence[str]) -> None:
     here, is_unprivileged = os.getcwd(), _enter_namespaces()
     _mount("none", "/", _PRIVATE | _RECURSIVE)
     _cover(_folders_to_cover(wanted, is_unprivileged), scratch, is_unprivileged)
-    os.chdir(here)  # into its overlay
+    os.chdir(here)  # This enters the folder's overlay.
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SET_INTERFACE_FLAGS, struct.pack("16sh22x", b"lo", _UP))
-    _end_with_a_child()  # which is the first in the new namespace; all others there die with it
+    _end_with_a_child()  # That child is the first in the new namespace, and all others die with it.
     _mount("proc", "/proc", _NO_PRIVILEGES)
-    _end_with_a_child()  # since the first would be immune to its own abort()
+    _end_with_a_child()  # The first process would be immune to its own abort().
 
 
 def _main(scratch: str, log: str, *rest: str) -> NoReturn:
     folders, command = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
-    with open("/proc/self/environ", "rb") as file:  # Python adds a locale to os.environ
+    with open("/proc/self/environ", "rb") as file:  # Python has added a locale to os.environ.
         env = dict(entry.partition(b"=")[::2] for entry in file.read().split(b"\0") if entry)
     os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666), 3)
     os.set_inheritable(3, True)
@@ -148,7 +148,7 @@ def _main(scratch: str, log: str, *rest: str) -> NoReturn:
     except OSError as error:
         sys.exit(f"{REFUSAL}{error}")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
         signal.signal(number, signal.SIG_DFL)
     os.execve(command[0], list(command), env)
 

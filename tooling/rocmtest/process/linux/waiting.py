@@ -11,7 +11,7 @@ _LONGEST_SLEEP = 3600.0
 
 
 class Stop:
-    """Ends, from another thread, every program that was started with it."""
+    """Lets another thread end every program that was started with this object."""
 
     def __init__(self) -> None:
         self.readable, self._writable = os.pipe()
@@ -40,7 +40,7 @@ class Pump:
         self.is_dry = False
 
     def copy(self, events: int) -> None:
-        """`events` are what poll says of the pipe."""
+        """Copies what is waiting in the pipe. `events` are the pipe's flags from poll."""
         data = b"" if events == select.POLLHUP else os.read(self.readable, 1 << 16)
         self.is_dry = not data
         while data:
@@ -80,7 +80,7 @@ def wait(pid: int, timeout: float | None, stop: Stop | None, pump: Pump | None) 
     try:
         handle, longest_sleep = os.pidfd_open(pid), _LONGEST_SLEEP
         poller.register(handle, select.POLLIN)
-    except (OSError, AttributeError):  # before Linux 5.3 we can only poll
+    except (OSError, AttributeError):  # Before Linux 5.3 we can only poll.
         handle, longest_sleep = None, _POLL_SECONDS
     if stop:
         poller.register(stop.readable, select.POLLIN)

@@ -1,1 +1,1 @@
-"""Windows's way: job objects, console events and cmd.exe."""
+"""Controls processes on Windows, with job objects, console events and cmd.exe."""

@@ -12,7 +12,7 @@ _kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
 
 
 def _declare(name: str, result: Any, *arguments: Any) -> Callable[..., int]:
-    """Each of these returns zero when it fails, which becomes an OSError."""
+    """Declares a function that returns zero when it fails, and makes it raise OSError."""
     function = ctypes.WINFUNCTYPE(result, *arguments, use_last_error=True)((name, _kernel32))
 
     def call(*values: object) -> int:
@@ -45,6 +45,6 @@ GetErrorMode, SetErrorMode = _kernel32.GetErrorMode, _kernel32.SetErrorMode
 
 
 def resume(process: int) -> None:
-    """ResumeThread would need the thread's handle, which subprocess closes."""
+    """Resumes a whole process. ResumeThread would need a handle that subprocess closes."""
     if status := ctypes.windll.ntdll.NtResumeProcess(HANDLE(process)):
         raise ctypes.WinError(ctypes.windll.ntdll.RtlNtStatusToDosError(status))

@@ -17,7 +17,7 @@ def is_batch_file(program: str) -> bool:
 
 
 def batch_file_line(words: Sequence[str]) -> str:
-    """The value for LINE."""
+    """Returns the value for the variable LINE."""
     script, *arguments = words
     doubled = (word.replace('"', '""') for word in arguments)
     quoted = (word if _PLAIN.fullmatch(word) else _in_quotes(word) for word in doubled)
@@ -33,7 +33,7 @@ def checked(line: str) -> str:
 
 
 def join(words: Iterable[str], secrets: Mapping[str, str], *, in_file: bool = False) -> str:
-    """`secrets` has the variable to use in place of each value."""
+    """Joins words into a line for cmd. `secrets` maps a value to the variable that replaces it."""
 
     def quote(word: str) -> str:
         is_secret = any(value in word for value in secrets)
@@ -68,7 +68,7 @@ def _in_quotes(text: str) -> str:
 
 
 def _escaped(quoted: str, secrets: Mapping[str, str], in_file: bool) -> str:
-    """Quotes protect all but a quote and `%`. With those, carets do the work of the quotes."""
+    """Quotes protect everything except a quote and `%`, so a word with those gets carets."""
     values = sorted(secrets, key=len, reverse=True)
     parts = re.split(f"({'|'.join(map(re.escape, values)) or '(?!)'})", quoted)
     by_carets = '"' in quoted[1:-1] or (not in_file and "%" in "".join(parts[::2]))

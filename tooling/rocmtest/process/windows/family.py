@@ -29,7 +29,7 @@ class Family:
         cwd: str | os.PathLike[str] | None,
         env: Mapping[str, str],
     ) -> None:
-        # Or a crash or a missing DLL would wait for someone to click on it.
+        # Otherwise a crash or a missing DLL would open a dialog and wait for a click.
         api.SetErrorMode(api.GetErrorMode() | _NO_DIALOGS)
         # Sockets and random numbers do not work without SYSTEMROOT.
         env = merged({"SYSTEMROOT": os.environ["SYSTEMROOT"]}, env)
@@ -43,7 +43,7 @@ class Family:
         try:
             self._process = self._job.start(
                 command,
-                subprocess.CREATE_NEW_PROCESS_GROUP,  # Ctrl-C is for us, who then end it
+                subprocess.CREATE_NEW_PROCESS_GROUP,  # We handle Ctrl-C, and then end it.
                 executable=program,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -57,7 +57,7 @@ class Family:
         self.pid = self._process.pid
 
     def wait(self, seconds: float, stop: Stop | None, pump: Pump | None) -> bool:
-        """Whether the program itself has ended."""
+        """Waits, and returns whether the program itself has ended."""
         return in_spells(functools.partial(ends_within, self._process), seconds, stop)
 
     def examine(self, stream: int) -> tuple[list[int], bytes]:
@@ -77,7 +77,7 @@ class Family:
 
 
 def find_program(name: str, cwd: str | os.PathLike[str] | None, env: Mapping[str, str]) -> str:
-    """Windows would go by our folder and our PATH, not by those that the program is given."""
+    """Finds a program by its own folder and PATH. Windows would search ours instead."""
     folders = [""] if os.path.dirname(name) else [*env.get("PATH", "").split(os.pathsep), ""]
     for folder in folders:
         if found := program_at(os.path.abspath(os.path.join(cwd or "", folder.strip('"'), name))):
@@ -86,7 +86,7 @@ def find_program(name: str, cwd: str | os.PathLike[str] | None, env: Mapping[str
 
 
 class Programs:
-    """Each job ends with its program or with this process, so only those that linger need care."""
+    """Tracks the jobs that linger. Any other job ends with its program, or with this process."""
 
     def __init__(self) -> None:
         self.lingering: list[Job] = []
@@ -96,14 +96,14 @@ class Programs:
             self.lingering.pop().end(_DYING_SECONDS)
 
     def reap_dead_orphans(self) -> None:
-        """Windows has no zombies."""
+        """Does nothing, because Windows has no zombies."""
 
     def sweep(self) -> None:
-        """A dead worker's jobs have died with it."""
+        """Does nothing, because a worker's jobs die with it."""
 
 
 def adopt_orphans() -> None:
-    """An orphan stays in its job."""
+    """Does nothing, because an orphan stays in its job."""
 
 
 def kill_orphans() -> None:

@@ -1,6 +1,6 @@
-"""With no fork, the process that the user started is the warden, and runs its command again.
+"""Windows has no fork, so the user's process becomes the warden and runs its command again.
 
-It holds the run in a job object, so all of the run ends with it, however it ends.
+It keeps the run in a job object, so the whole run ends when the warden does.
 """
 
 import contextlib
@@ -59,7 +59,7 @@ class _Warden(Warden):
     ) -> None:
         super().__init__()
         self._file, self._read = messages, 0
-        # The console tells the run of both by itself.
+        # The console sends both signals to the run itself.
         signal.signal(signal.SIGINT, lambda *_: self._note_stop(is_urgent=False))
         signal.signal(signal.SIGBREAK, lambda *_: self._note_stop(is_urgent=True))
         self._job = Job()
@@ -85,7 +85,7 @@ class _Warden(Warden):
         return return_code(self._run.returncode)
 
     def _messages(self) -> Iterator[Message]:
-        with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the rest is yet to come
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):  # The rest is not written yet.
             while True:
                 self._file.seek(self._read)
                 subject, value = pickle.load(self._file)

@@ -31,7 +31,7 @@ class Job:
     def start(
         self, command: str | Sequence[str], flags: int = 0, **options: Any
     ) -> "subprocess.Popen[bytes]":
-        """It is held still until it is in the job, or an early child of its would be outside."""
+        """Starts a program suspended until it is in the job, so that no early child can escape."""
         process = subprocess.Popen(command, creationflags=flags | _CREATE_SUSPENDED, **options)
         try:
             handle = api.OpenProcess(_TO_ASSIGN_AND_RESUME, False, process.pid)
@@ -46,7 +46,7 @@ class Job:
         return process
 
     def end(self, seconds: float) -> None:
-        """Kills all in it, and waits so long for them to let go of their files and devices."""
+        """Kills all its processes, and waits this long for them to release files and devices."""
         try:
             api.TerminateJobObject(self._handle, 1)
             self.wait(seconds)
@@ -54,7 +54,7 @@ class Job:
             api.CloseHandle(self._handle)
 
     def wait(self, seconds: float) -> None:
-        """Waits at most so long for the job to be empty."""
+        """Waits at most this long for the job to be empty."""
         deadline = time.monotonic() + seconds
         while self._active_processes() and time.monotonic() < deadline:
             time.sleep(0.002)

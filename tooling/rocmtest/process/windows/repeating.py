@@ -17,7 +17,7 @@ def steps(
     removed: Sequence[str],
     secrets: Mapping[str, str],
 ) -> Iterator[str]:
-    """The lines that run one program."""
+    """Yields the lines that run one program."""
     yield "setlocal"
     # Wine's cmd has no working `||`, and its cd leaves an earlier errorlevel standing.
     yield from ("cmd /d /c exit 0", cmd.change_folder(cwd, in_file=True))
@@ -34,7 +34,7 @@ def steps(
 
 
 def script(remarks: Sequence[str], body: Sequence[str]) -> bytes:
-    """Raises ValueError for what cmd cannot take."""
+    """Returns the bytes of the script. Raises ValueError for text that cmd cannot read."""
     body = list(map(cmd.checked, body))
     lines = ["@echo off", *(f"rem {each}" for each in remarks), "setlocal DisableDelayedExpansion"]
     lines.append('set "repeat_status=0"')

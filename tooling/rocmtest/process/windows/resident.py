@@ -45,16 +45,16 @@ class Resident:
         return []
 
     def interrupt(self) -> None:
-        """Only the console can, and it has told every process at once."""
+        """Does nothing, because the console has already interrupted every process."""
 
     def ask_for_stacks(self) -> None:
-        """It writes them by itself, when its time is up."""
+        """Does nothing, because the program writes its stacks by itself when its time is up."""
 
     def open_its_file(self, descriptor: int) -> IO[bytes] | None:
         return None
 
     def clear_away(self) -> int:
-        # It goes first, and takes its own jobs along. Wine 8 crashes if it must end those for us.
+        # Killing the program first ends its own jobs. Wine 8 crashes if it must end those for us.
         self._process.kill()
         self._job.wait(_NESTED_SECONDS)
         self._job.end(_DYING_SECONDS)
@@ -77,7 +77,7 @@ class OwnStacks:
 
 
 class Leftovers:
-    """What a test leaves behind here ends with its worker's job."""
+    """Does nothing, because a test's leftovers end with its worker's job."""
 
     def before_test(self) -> None: ...
 

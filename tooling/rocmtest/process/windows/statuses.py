@@ -34,14 +34,14 @@ _NOT_STARTED = {
     0xC0000142: "a DLL failed to initialise",
 }
 _CONTROL_C = 0xC000013A
-#: cmd's, for a command that it does not know.
+#: cmd exits with this code for a command that it does not know.
 _NO_SUCH_COMMAND = 9009
-#: As subprocess gives them, and as `return_code` does.
+#: This has each code both as subprocess gives it and as `return_code` does.
 NOT_STARTED_CODES = (_NO_SUCH_COMMAND, *_NOT_STARTED, *(-code for code in _NOT_STARTED))
 
 
 def return_code(exit_code: int) -> int:
-    """Negative for one of these, as for a signal. `return -1` gives 0xFFFFFFFF, which is none."""
+    """Makes these codes negative, like signals. 0xFFFFFFFF, from `return -1`, is not one."""
     return -exit_code if exit_code >> 28 == 0xC or exit_code in _CRASHES else exit_code
 
 

@@ -13,7 +13,7 @@ _SPELL_SECONDS = 0.05
 
 
 class Stop:
-    """Ends, from another thread, every program that was started with it."""
+    """Lets another thread end every program that was started with this object."""
 
     def __init__(self) -> None:
         self._event = threading.Event()
@@ -45,7 +45,7 @@ class Pump:
         return is_dry
 
     def close(self) -> None:
-        """The thread closes what it uses. Closing a pipe that is being read would block."""
+        """Leaves the closing to the thread, since closing a pipe that is being read would block."""
 
     def _copy(self, file: int) -> None:
         try:
