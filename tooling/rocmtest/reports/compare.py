@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rocmtest.model import Change, Comparison, Outcome, Result, Run
-from rocmtest.model.cases import cases_of
+from rocmtest.model.cases import FAILING, in_one_form, program_of
 from rocmtest.model.unfinished import was_lost
 from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
@@ -25,7 +25,6 @@ _TITLES = {
 _WORSE = {"failure": "newly failing", "vanished": "vanished", "skip": "newly skipped"}
 # Both, since short tests often take twice as long, and long ones a second longer.
 _SLOWER_TIMES, _SLOWER_SECONDS = 2.0, 1.0
-_FAILING = frozenset({Outcome.FAILED, Outcome.ERROR, Outcome.XFAILED, Outcome.QUARANTINED})
 
 
 class Section(NamedTuple):
@@ -35,13 +34,12 @@ class Section(NamedTuple):
 
 
 def compare(old: Run, new: Run) -> Comparison:
-    now = _ended(new)
-    before = _in_the_form_of(now, _ended(old))
+    before, now = in_one_form(_ended(old), _ended(new))
     changes = [c for test, result in now.items() if (c := _change(before.get(test), result))]
     changes += (c for test, result in now.items() for c in _of_cases(before.get(test), result))
     changes += _gone(before, now, new)
     changes.sort(key=lambda change: change.name)
-    changes += _slower(before, now)
+    changes += _slower(before, now, has_endings=bool(old.origin.build))
     changes += _machine(old, new)
     commit = f" at commit {old.origin.commit[:12]}" if old.origin.commit else ""
     return Comparison(
@@ -89,15 +87,6 @@ def _ended(run: Run) -> dict[str, Result]:
     return {result.id: result for result in run.results if not was_lost(result)}
 
 
-def _in_the_form_of(now: Mapping[str, Result], before: dict[str, Result]) -> dict[str, Result]:
-    """A program that ran whole and is now batched is compared by the cases that it named."""
-    for whole in [result for test, result in before.items() if result.checks and test not in now]:
-        if cases := {case.id: case for case in cases_of(whole) if case.id in now}:
-            del before[whole.id]
-            before |= cases
-    return before
-
-
 def _change(old: Result | None, new: Result) -> Change | None:
     was, outcome = old.outcome if old else None, new.outcome
     if outcome.is_bad and not (was and was.is_bad):
@@ -119,10 +108,10 @@ def _change(old: Result | None, new: Result) -> Change | None:
 
 def _of_cases(old: Result | None, new: Result) -> Iterator[Change]:
     """Within a test that failed before, a check that fails now would otherwise go unseen."""
-    if not (old and old.outcome in _FAILING and new.outcome in _FAILING):
+    if not (old and old.outcome in FAILING and new.outcome in FAILING):
         return
-    was = {check.name for check in old.checks if check.outcome in _FAILING}
-    now = {check.name: check for check in new.checks if check.outcome in _FAILING}
+    was = {check.name for check in old.checks if check.outcome in FAILING}
+    now = {check.name: check for check in new.checks if check.outcome in FAILING}
     for name, check in now.items():
         if name not in was:
             is_excused = not check.outcome.is_bad or new.outcome is Outcome.QUARANTINED
@@ -133,7 +122,8 @@ def _of_cases(old: Result | None, new: Result) -> Iterator[Change]:
 def _gone(before: Mapping[str, Result], now: Mapping[str, Result], new: Run) -> Iterator[Change]:
     unstarted = {*new.not_started, *(result.id for result in new.results)}
     of_other_shards = set(new.selected) - unstarted if new.shard else set()
-    gone = [r for test, r in before.items() if test not in now and test not in of_other_shards]
+    gone = [r for test, r in before.items() if test not in now]
+    gone = [r for r in gone if of_other_shards.isdisjoint((r.id, program_of(r.id)))]
     groups = {group for test in (*now, *of_other_shards) for group in _groups(test)} if gone else ()
     for old in gone:
         if old.id in groups or re.fullmatch(r"gw\d+", old.id):
@@ -153,11 +143,16 @@ def _groups(test: str) -> Iterator[str]:
     return (test[: cut.start()] for cut in re.finditer("::|/", test))
 
 
-def _slower(before: Mapping[str, Result], now: Mapping[str, Result]) -> list[Change]:
+def _slower(
+    before: Mapping[str, Result], now: Mapping[str, Result], *, has_endings: bool
+) -> list[Change]:
+    """Without `has_endings`, the earlier run is too old to show which tests were batched."""
     slower = []
     for test, new in now.items():
         old = before.get(test)
         if old and old.outcome is new.outcome is Outcome.PASSED and old.attempts and new.attempts:
+            if has_endings and new.attempts[-1].endings and not old.attempts[-1].endings:
+                continue  # In its batch, its time did not include the start of the program.
             then, seconds = old.attempts[-1].seconds, new.attempts[-1].seconds
             if seconds >= max(then * _SLOWER_TIMES, then + _SLOWER_SECONDS):
                 slower.append((then - seconds, test, f"{then:.2f} s -> {seconds:.2f} s"))

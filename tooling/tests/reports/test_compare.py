@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from rocmtest.cli._commands import cli
-from rocmtest.model import NO_SHARD_RAN_IT, Attempt, Origin, Outcome, Result, Run
+from rocmtest.model import NO_SHARD_RAN_IT, Attempt, Ending, Origin, Outcome, Result, Run
 from rocmtest.reports.compare import compare, is_worse
 from rocmtest.reports.run_file import write_run
 from rocmtest.reports.summary import findings
@@ -65,6 +65,8 @@ def test_a_module_stands_for_its_tests():
     assert changes(whole, run_of({"m.py": "skipped"})) == [
         ("vanished", "m.py::a", "m.py skipped: why")
     ]
+    unlisted, failing = run_of({"test_ctest.py": "error"}), run_of({"test_ctest.py::a": "failed"})
+    assert [kind for kind, _, _ in changes(unlisted, failing)] == ["fix", "failure"]
 
 
 def test_only_the_tests_of_other_shards_may_be_absent():
@@ -90,6 +92,18 @@ def test_slower_is_twice_as_long_and_a_second_more():
         ("slower", "t3", "5.00 s -> 50.00 s"),
         ("slower", "t2", "1.00 s -> 2.00 s"),
     ]
+
+
+def test_a_case_is_not_slower_for_leaving_its_batch():
+    def timed(seconds, *endings):
+        result = Result(
+            "t", Outcome.PASSED, attempts=(Attempt(0, seconds, "h", "w", (), "", endings),)
+        )
+        return Run(0, 1, {}, (result,), 0, origin=Origin(build="b"))
+
+    alone = Ending("t", 0, None, False, 3, None)
+    assert changes(timed(0.01), timed(3, alone)) == []
+    assert [kind for kind, _, _ in changes(timed(0.01, alone), timed(3, alone))] == ["slower"]
 
 
 def test_what_changed_in_the_machine():
