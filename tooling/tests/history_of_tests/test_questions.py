@@ -112,6 +112,15 @@ def test_nights_of_a_sick_machine_make_no_test_flaky(results, hit, spared):
     assert list(listed(results, "flaky")) == ["flaky"]
 
 
+@pytest.mark.parametrize(("spared", "is_flaky"), [(10, True), (300, True), (5, False)])
+def test_a_group_that_keeps_failing_together_is_flaky(results, spared, is_flaky):
+    group = {f"group{n}": "ppfpppfppfpppfpp" for n in range(10)}
+    # The machine was sick on two nights, and those must still make no other test flaky.
+    others = {f"spared{n}": "ppppfppppppfpppp" for n in range(spared)}
+    tell(results, group | others if is_flaky else group | dict.fromkeys(others, "p" * 16))
+    assert listed(results, "flaky").keys() == (group.keys() if is_flaky else set())
+
+
 @pytest.mark.parametrize("before", [[], STEADY], ids=["at once", "after steady nights"])
 @pytest.mark.parametrize(
     "creep", [[1.0, 1.27, 1.61, 2.05, 2.6], [1.0, 1.4, 1.8, 2.2, 2.6], [1.0, 1.2, 1.5, 1.9, 2.6]]

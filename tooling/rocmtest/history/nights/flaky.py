@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +22,8 @@ _ENOUGH_WEIGHT = 2.0
 _BROKEN_CHANCE, _MENDED_CHANCE = 0.001, 0.01
 _LEAST_TO_BE_BROKEN, _LEAST_TO_BE_MENDED = 3, 20
 _LEAST_IN_AN_OUTAGE, _LEAST_IN_A_SMALL_ONE = 10, 3
+#: Tests that were among the failures of this many outages are flaky as a group.
+_LEAST_TIMES_TOGETHER = 3
 
 
 class Flakiness(NamedTuple):
@@ -87,15 +89,26 @@ def _has_settled(states: str) -> bool:
 
 
 def outages(window: Window) -> set[int]:
-    """Finds the runs in which so many tests began to fail that they must share a cause."""
-    results = map(window.results, window.tests_with(FAILURES))
-    onsets = Counter(rows[at.start()] for rows, states in results for at in _ONSET.finditer(states))
+    """Finds the runs in which so many tests began to fail that the machine was probably at fault.
+
+    A run is no outage if it is explained by a group of tests that keeps failing together.
+    """
+    onsets: dict[int, list[int]] = defaultdict(list)
+    for test in window.tests_with(FAILURES):
+        rows, states = window.results(test)
+        for onset in _ONSET.finditer(states):
+            onsets[rows[onset.start()]].append(test)
     if not onsets:
         return set()
-    usual = statistics.median_low(onsets[at] for at in range(1, len(window.rows)))
-    return {
-        at
-        for at, count in onsets.items()
-        if count >= 2 * usual + _LEAST_IN_AN_OUTAGE
-        or count >= max(2 * usual + _LEAST_IN_A_SMALL_ONE, window.rows[at].size * 0.75)
-    }
+    usual = statistics.median_low(len(onsets.get(at, ())) for at in range(1, len(window.rows)))
+
+    def are_many(count: int, at: int) -> bool:
+        of_a_small_run = max(2 * usual + _LEAST_IN_A_SMALL_ONE, window.rows[at].size * 0.75)
+        return count >= min(2 * usual + _LEAST_IN_AN_OUTAGE, of_a_small_run)
+
+    crowded = {at for at, tests in onsets.items() if are_many(len(tests), at)}
+    # However often most tests fail at once, that is more likely the machine than the tests.
+    partial = [at for at in crowded if 2 * len(onsets[at]) <= window.rows[at].size]
+    times = Counter(test for at in partial for test in onsets[at])
+    others = {at: sum(times[test] < _LEAST_TIMES_TOGETHER for test in onsets[at]) for at in partial}
+    return crowded - {at for at, count in others.items() if not are_many(count, at)}
