@@ -16,13 +16,9 @@ _ANCHOR_NAMES = {PurePosixPath(path).name for path in ANCHORS.values()}
 def scope_in(run: Run, path: Path) -> Scope:
     if run.scope:
         return run.scope
-    if any(result.part for result in run.results):
-        raise RocmtestError(
-            f"{path} merges runs from different machines; name the original runs instead"
-        )
     raise RocmtestError(
-        f"{path} is from an earlier release, which did not record the run's architecture; "
-        "run its tests again"
+        f"{path} does not say on which one sort of machine it ran. "
+        "If it is a merge, name the original runs instead"
     )
 
 

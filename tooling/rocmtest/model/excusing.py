@@ -18,3 +18,11 @@ def covers(expected: str, ending: str) -> bool:
     An empty ending stands for an ordinary failure.
     """
     return expected == ANY_ENDING or (expected or ORDINARY_FAILURE) == (ending or ORDINARY_FAILURE)
+
+
+def only_cases_passed(message: str) -> bool:
+    """Says whether a whole program failed only because some cases passed in spite of an xfail.
+
+    A JUnit file has nothing but the message. Any other fault follows those cases, or is cut off.
+    """
+    return message.startswith(f"{XPASS}:") and "; " not in message and not message.endswith(" ...")

@@ -6,9 +6,16 @@ from dataclasses import replace
 
 from rocmtest.model.ids import naming
 from rocmtest.model.judging import ExitStatus, judge_run
-from rocmtest.model.making_up import as_a_part, with_reruns, without_reruns
+from rocmtest.model.making_up import (
+    as_a_part,
+    results_of_reruns,
+    retried,
+    with_reruns,
+    without_reruns,
+)
 from rocmtest.model.results import NO_SHARD_RAN_IT, Result
 from rocmtest.model.runs import Origin, Run
+from rocmtest.model.scope import Scope
 from rocmtest.model.tests import Outcome
 from rocmtest.model.unfinished import is_unfinished, only_broke_off
 
@@ -29,7 +36,10 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
     selected = dict.fromkeys(test for run in runs for test in run.selected)
     dealt = {test for run in parts for test in run.selected} if reruns else selected
     times = Counter(result.id for run in parts for result in run.results if result.id in dealt)
-    ran = with_reruns(list(_with_parts(parts, has_others=bool(reruns))), reruns)
+    names = _names_of(parts, has_others=bool(reruns))
+    first = _in_parts(names, [run.results for run in parts])
+    later = results_of_reruns(reruns)
+    ran = with_reruns(first, later)
     ended = {result.id for result in ran}
     missing = [test for test in selected if test not in ended]
     is_made_up = bool(reruns) and not missing and not any(map(is_unfinished, ran))
@@ -63,8 +73,9 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
         not_started=(),
         stopped_by="",
         comparison=None,
-        scope=runs[0].scope if len({run.scope for run in runs}) == 1 else None,
-        origin=_joined([run.origin for run in runs]),
+        scope=_common_scope(parts, reruns),
+        retried=(*_in_parts(names, [run.retried for run in parts]), *retried(first, later)),
+        origin=_joined_origin([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys([*(each for run in runs for each in run.warnings), *notes])),
         rerun_of=tuple(dict.fromkeys(start for run in parts for start in run.rerun_of)),
         selected=tuple(selected),
@@ -92,16 +103,34 @@ def mixed_origins(runs: Sequence[tuple[str, Run]]) -> Iterator[str]:
             yield f"the runs are of different {what} ({'; '.join(each)}); {_ADVICE[what]}"
 
 
-def _with_parts(runs: Sequence[Run], *, has_others: bool) -> Iterator[Result]:
-    """Runs on one host have workers of the same names, which the timeline must keep apart."""
-    shards, are_several = Counter(run.shard for run in runs), has_others or len(runs) > 1
-    for number, run in enumerate(runs, 1):
-        part = f"shard {run.shard[0]}" if run.shard and shards[run.shard] == 1 else f"run {number}"
-        for result in run.results:
-            yield replace(result, part=f"{part} {result.part}".strip()) if are_several else result
+def _names_of(runs: Sequence[Run], *, has_others: bool) -> list[str]:
+    """Names each run, since runs on one host have workers that the timeline must keep apart."""
+    if len(runs) == 1 and not has_others:
+        return [""]
+    shards = Counter(run.shard for run in runs)
+    return [
+        f"shard {run.shard[0]}" if run.shard and shards[run.shard] == 1 else f"run {number}"
+        for number, run in enumerate(runs, 1)
+    ]
 
 
-def _joined(origins: Sequence[Origin]) -> Origin:
+def _in_parts(names: Sequence[str], results: Sequence[Sequence[Result]]) -> list[Result]:
+    return [
+        replace(result, part=f"{name} {result.part}".strip()) if name else result
+        for name, own in zip(names, results, strict=True)
+        for result in own
+    ]
+
+
+def _common_scope(parts: Sequence[Run], reruns: Sequence[Run]) -> Scope | None:
+    """A rerun selects only some tests, which does not make the merged run any less whole."""
+    machines = {run.scope and replace(run.scope, is_whole=False) for run in (*parts, *reruns)}
+    if len(machines) > 1 or not (scope := machines.pop()):
+        return None
+    return replace(scope, is_whole=all(run.scope and run.scope.is_whole for run in parts))
+
+
+def _joined_origin(origins: Sequence[Origin]) -> Origin:
     columns = zip(*(vars(origin).values() for origin in origins), strict=True)
     return Origin(*(", ".join(dict.fromkeys(filter(None, values))) for values in columns))
 

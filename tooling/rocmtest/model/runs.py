@@ -84,8 +84,10 @@ class Run:
     comparison: Comparison | None = None
     #: The start time of each run that --rerun-from named. A merge identifies those runs by it.
     rerun_of: tuple[float, ...] = ()
-    #: This is None in a merge of runs whose scopes differ.
+    #: This is None in a merge of runs from different sorts of machine.
     scope: Scope | None = None
+    #: In a merged run, these are the separate results of each test that a rerun ran again.
+    retried: tuple[Result, ...] = ()
 
     @property
     def emulated(self) -> bool:

@@ -1,6 +1,7 @@
 """Writes and reads results.json, which holds everything about one run."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from rocmtest.model import (
     Trend,
 )
 from rocmtest.model.scope import Scope
+from rocmtest.reports.earlier_formats import ending_of, scope_of
 from rocmtest.reports.result_lines import ResultEncoder, encode
 
 _RESULTS_AT_ONCE = 200
@@ -30,7 +32,7 @@ RUN_FILE = "results.json"
 REPORT_FILES = (RUN_FILE, "junit.xml", "report.html", "timeline.pftrace")
 #: This file says that the results.json beside it is only kept as the baseline of a later run.
 SUPERSEDED = ".superseded"
-#: Earlier formats lack fields that have defaults in the model.
+#: Earlier formats lack some fields, which then get their defaults or come from `earlier_formats`.
 FORMAT = 4
 
 
@@ -42,6 +44,8 @@ def write_run(path: Path, run: Run) -> None:
 def _pieces(run: Run) -> Iterator[str]:
     yield f'{{"format": {FORMAT}'
     for name, value in vars(run).items():
+        if name == "retried" and not value:  # Only a merge with reruns has this key.
+            continue
         if name != "results":
             yield f", {encode(name)}: {encode(value)}"
             continue
@@ -61,6 +65,7 @@ def read_run(path: Path) -> Run:
 
 def run_of(stored: dict[str, Any]) -> Run:
     stored["results"] = list(map(result_of, stored["results"]))
+    stored["retried"] = list(map(result_of, stored.get("retried", ())))
     stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
     stored["origin"] = Origin(**stored.get("origin", {}))
     if found := stored.get("comparison"):
@@ -68,6 +73,8 @@ def run_of(stored: dict[str, Any]) -> Run:
         stored["comparison"] = Comparison(**found | {"changes": changes})
     if scope := stored.get("scope"):
         stored["scope"] = Scope(**_with_tuples(scope))
+    elif "scope" not in stored:
+        stored["scope"] = scope_of(stored["system"])
     return Run(**_with_tuples(stored))
 
 
@@ -79,7 +86,10 @@ def result_of(stored: dict[str, Any]) -> Result:
     stored["properties"] = list(map(tuple, stored["properties"]))
     if stored.get("excuse"):
         stored["excuse"] = Excuse(**stored["excuse"])
-    return Result(**_with_tuples(stored))
+    result = Result(**_with_tuples(stored))
+    if result.outcome.is_bad and "ending" not in stored:
+        return replace(result, ending=ending_of(result))
+    return result
 
 
 def _attempt(stored: dict[str, Any]) -> Attempt:

@@ -15,7 +15,16 @@ from history_of_tests.stories import FIRST, answer, listed, night, run_of, saved
 from rocmtest.history.nights.adding import add
 from rocmtest.history.nights.from_run import place_of
 from rocmtest.history.nights.store import open_store
-from rocmtest.model import INTERRUPTED, NO_SHARD_RAN_IT, Attempt, Excuse, Origin, Outcome, Result
+from rocmtest.model import (
+    INTERRUPTED,
+    NO_SHARD_RAN_IT,
+    Attempt,
+    Ending,
+    Excuse,
+    Origin,
+    Outcome,
+    Result,
+)
 from rocmtest.model.merging import merge
 from rocmtest.reports.junit import junit_xml
 from support import run, write_files
@@ -68,25 +77,39 @@ def test_shards_and_their_merge_are_one_run(order, tmp_path, history, results):
     assert sizes(results) == [3]
 
 
-@pytest.mark.parametrize(
-    ("order", "word", "expected"),
-    [
-        ("12m", "passed", ["failed", "passed on a rerun"]),
-        ("1m", "failed", ["failed", "failed"]),
-        ("12rm", "passed", ["failed", "passed"]),
-        ("12rm", "failed", ["failed", "failed"]),
-        ("m12r", "passed", ["passed on a rerun"]),
-    ],
-)
-def test_a_merge_with_a_rerun_counts_no_shard_twice(order, word, expected, tmp_path, history):
+@pytest.mark.parametrize("order", ["m", "12m", "1m", "12rm", "m12r", "1n"])
+@pytest.mark.parametrize("word", ["passed", "failed"])
+@pytest.mark.parametrize("other", ["passed", "failed"])
+def test_a_merge_adds_what_its_shards_and_its_rerun_would(order, word, other, tmp_path, history):
     selected = tuple(f"test_ctest.py::{name}" for name in "abc")
-    first = run_of(0, {"a": "passed", "b": "failed"}, shard=(1, 2), selected=selected)
+    first = run_of(0, {"a": other, "b": "failed"}, shard=(1, 2), selected=selected)
     second = run_of(0, {"c": "passed"}, shard=(2, 2), selected=selected)
     again = run_of(0.01, {"b": word}, origin=first.origin, rerun_of=(first.started,))
     runs = {"1": first, "2": second, "r": again, "m": merge([first, second, again])}
+    runs["n"] = merge([runs["m"], run_of(0, {}, origin=first.origin)])
     history("add", *(saved(tmp_path / name, runs[name]) for name in order))
-    assert outcomes(tmp_path / "results") == {"a": ["passed"], "b": expected, "c": ["passed"]}
-    assert max(sizes(tmp_path / "results")) == 3
+    assert outcomes(tmp_path / "results") == {"a": [other], "b": ["failed", word], "c": ["passed"]}
+    assert sizes(tmp_path / "results") == [1, 3]
+    assert ("b" in listed(tmp_path / "results", "flaky")) == (word == "passed")
+
+
+def test_a_merged_rerun_has_its_own_time_and_removes_no_other_test(tmp_path, history, results):
+    first = run_of(0, {"a": "failed", "b": "failed", "c": "failed"})
+    again = run_of(0.5, {"a": "failed", "b": "failed"}, rerun_of=(first.started,))
+    history("add", saved(tmp_path / "m", merge([first, replace(again, origin=first.origin)])))
+    assert list(listed(results, "failing")) == ["a", "b", "c"]
+    shown = listed(results, "show", name="a")["a"]["results"]
+    assert [each["started"][11:16] for each in shown] == ["12:00", "00:00"]
+
+
+def test_a_duration_is_that_of_the_test_itself(tmp_path, history, results):
+    killed = Ending("sh", None, "SIGTERM", True, 2.0, 2.0)
+    with_stack, looked_up = Attempt(FIRST, 9, "n", "w", endings=(killed,)), Attempt(0, 1, "n", "w")
+    hung = Result("test_ctest.py::hung", Outcome.FAILED, attempts=(with_stack,), timed_out=True)
+    missing = Result("test_ctest.py::missing", Outcome.ERROR, attempts=(looked_up,))
+    history("add", saved(tmp_path / "run", replace(run_of(0, {}), results=(hung, missing))))
+    for name, seconds in (("hung", 2.0), ("missing", None)):
+        assert listed(results, "show", name=name)[name]["results"][0]["seconds"] == seconds
 
 
 def test_two_runs_of_one_commit_both_count(tmp_path, history, results):

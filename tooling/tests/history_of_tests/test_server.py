@@ -8,7 +8,9 @@ import urllib3
 
 from history_of_tests.served import serving
 from history_of_tests.stories import listed, night, run_of, saved, tell
+from rocmtest.history.client import Api, ApiError
 from rocmtest.history.nights import wire
+from rocmtest.history.nights.keeper import Keeper
 from rocmtest.history.nights.store import open_store
 
 
@@ -47,6 +49,37 @@ def test_an_upload_waits_for_a_server_that_takes_it(tmp_path, shared, serve, his
     second = saved(tmp_path / "1", run_of(1, {"a": "failed"}))
     history("add", second, BENCHMARK_DB_URL=address, API_KEY="key")
     assert listed(shared, "failing")["a"]["runs"] == 2
+    with open_store(results) as store:
+        assert store.unsent() == []
+
+
+def test_a_run_is_removed_everywhere_and_can_be_added_again(
+    tmp_path, shared, serve, history, results
+):
+    server = {"BENCHMARK_DB_URL": serve(shared), "API_KEY": "key"}
+    selected = ("test_ctest.py::a", "test_ctest.py::b")
+    history("add", saved(tmp_path / "good", run_of(0, {"a": "passed", "b": "passed"})), **server)
+    for number, name in enumerate("ab", 1):  # Each shard has a results folder of its own.
+        shard = run_of(1, {name: "failed"}, shard=(number, 2), selected=selected)
+        history("add", saved(tmp_path / name, shard), **server, ROCMTEST_RESULTS_DIR=f"{name}.db")
+    wrong = listed(shared, "show", name="a")["a"]["results"][0]["id"]
+    assert wrong in history("show", "a", **server)
+    for folder in (tmp_path / "a.db", tmp_path / "b.db"):
+        history("add", "a", "b", **server, ROCMTEST_RESULTS_DIR="both")
+        with pytest.raises(ApiError, match="API_KEY"):
+            Keeper(folder, Api((server["BENCHMARK_DB_URL"],)), True, (), {}).remove(wrong)
+        assert len(listed(shared, "failing")) == 2 and listed(folder, "failing")
+        keeper = Keeper(folder, Api((server["BENCHMARK_DB_URL"],), "key"), True, (), {})
+        assert len(keeper.remove(wrong)) == 2 and not keeper.remove(wrong)
+        assert not listed(shared, "failing") and not listed(folder, "failing")
+    assert len(listed(shared, "show", name="a")["a"]["results"]) == 1
+
+
+def test_a_removed_run_is_not_uploaded_later(tmp_path, shared, serve, history, results):
+    ran = saved(tmp_path / "0", run_of(0, {"a": "failed"}))
+    history("add", ran, BENCHMARK_DB_URL=serve(shared), expect=1)
+    wrong = listed(results, "show", name="a")["a"]["results"][0]["id"]
+    assert Keeper(results, None, False, (), {}).remove(wrong) == [str(results)]
     with open_store(results) as store:
         assert store.unsent() == []
 

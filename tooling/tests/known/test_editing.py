@@ -1,6 +1,7 @@
 """`rocmtest known` with runs of machines that we lack, and with files as people keep them."""
 
 import itertools
+import json
 import sys
 import textwrap
 from dataclasses import replace
@@ -212,6 +213,61 @@ def test_a_merge_counts_only_if_its_runs_are_of_one_machine(known):
         write_run(Path("merged/results.json"), merge(runs))
         known("add", "merged", "--reason", "r", expect=expect)
         assert CONFIG.exists() == (expect == 0)
+
+
+def test_a_merge_with_a_rerun_is_of_one_machine_and_whole(known):
+    write('[[tests]]\nxfail = "r"\nids = "test_ctest.py::gone"\n')
+    first = read_run(stored(a="fails"))
+    again = read_run(stored(a="fails", whole=False, more={"rerun_of": (first.started,)}))
+    write_run(Path("merged/results.json"), merge([first, again]))
+    known("prune", "merged")
+    assert not read_rules(CONFIG)
+
+
+def of_release_0_2(gpus, *results):
+    """Each result is a name, a message, and the fields that say how its program ended."""
+    sample = json.loads((Path(__file__).parents[1] / "stored/version-3/results.json").read_text())
+    failed = sample["results"][0] | {"outcome": "failed"}
+    sample["results"] = [
+        failed | {"id": f"test_ctest.py::{name}", "message": message, **more}
+        for name, message, more in results
+    ]
+    sample["system"] |= {"GPUs": gpus, "Built for": "amd gfx942"}
+    Path("old.json").write_text(json.dumps(sample))
+    return "old.json"
+
+
+def test_the_failures_of_an_earlier_release_are_recorded_and_pruned(known):
+    write('[[tests]]\nxfail = "r"\nids = ["test_ctest.py::mended", "test_ctest.py::absent"]\n')
+    run = of_release_0_2(
+        "2 x amd gfx942 (AMD Instinct MI300X)",
+        ("wrong", "sh exited with 1", {"exit_code": 1}),
+        ("crash", "sh was killed by SIGSEGV", {"signal": "SIGSEGV"}),
+        ("died", "worker 'gw0' crashed while running 'died'", {}),
+        ("hang", "sh timed out after 3 s", {"signal": "SIGTERM", "timed_out": True}),
+        ("mended", "[XPASS(strict)] it passed, so remove or narrow entry 1: r", {}),
+        ("unmet", "--require mpi: no mpirun", {}),
+    )
+    assert "unmet: no entry" in known("add", run, "--reason=old", expect=1)
+    known("prune", run)
+    assert [
+        ([test.partition("::")[2] for test in rule.ids], rule.ending, rule.conditions.archs)
+        for rule in read_rules(CONFIG)
+    ] == [
+        (["absent"], "", ()),
+        (["crash", "died"], "crash", ("gfx942",)),
+        (["hang"], "timeout", ("gfx942",)),
+        (["wrong"], "", ("gfx942",)),
+    ]
+
+
+def test_an_earlier_release_excuses_nothing_on_a_machine_that_it_did_not_run_on(known):
+    failure = ("a", "sh exited with 1", {})
+    known("add", of_release_0_2("1 x amd gfx942; 1 x amd gfx90a", failure), "--reason=r", expect=2)
+    known("add", of_release_0_2("1 x amd", failure), "--reason=r", expect=1)
+    known("add", of_release_0_2("1 x emulated amd gfx942", failure), "--reason=r")
+    (rule,) = read_rules(CONFIG)
+    assert rule.conditions.emulator
 
 
 @pytest.mark.parametrize("text", ["[[tests]\n", "#" * ((1 << 20) - 9)], ids=["broken", "large"])

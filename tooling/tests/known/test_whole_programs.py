@@ -6,7 +6,10 @@ import pytest
 
 from ctest.trees import direct, tree_of
 from rocmtest.history.nights import night as states
+from rocmtest.history.nights.from_junit import read_junit
 from rocmtest.history.nights.from_run import cell_of
+from rocmtest.model import Origin
+from rocmtest.reports.compare import compare
 from rocmtest.reports.run_file import read_run
 from support import rocmtest
 
@@ -89,11 +92,25 @@ def test_prune_names_a_case_that_its_passing_program_did_not(tmp_path, known, ni
     assert (tmp_path / "rocmtest.toml").read_text() == text
 
 
-def test_batching_a_failing_program_neither_fixes_nor_breaks_it(tmp_path, night):
-    night("S.A=fail S.B=pass", expect=8)
-    night("S.A=fail S.B=pass", "--batch=auto", "--output-dir=batched", expect=8)
-    compared = rocmtest("report", "compare", "out", "batched", cwd=tmp_path, expect=0)
-    assert "Fixed" not in compared.stdout
+@pytest.mark.parametrize(
+    ("cases", "status"),
+    [("S.A=fail S.B=pass", 8), ("S.A=skip S.B=pass", 0), ("S.A=crash S.B=fail S.C=pass", 8)],
+)
+def test_batching_a_program_changes_nothing(tmp_path, night, cases, status):
+    night(cases, expect=status)
+    night(cases, "--batch=auto", "--output-dir=batched", expect=status)
+    runs = [read_run(tmp_path / name / "results.json") for name in ("out", "batched")]
+    for found in (compare(*runs), compare(*reversed(runs))):
+        assert (found.changes, found.added, found.still_failing) == ((), 0, bool(status))
+
+
+def test_a_case_that_changes_is_found_whichever_run_was_batched(tmp_path, night):
+    night("S.A=fail S.B=pass S.C=pass", expect=8)
+    night("S.A=pass S.B=fail S.C=pass", "--batch=auto", "--output-dir=batched", expect=8)
+    runs = [read_run(tmp_path / name / "results.json") for name in ("out", "batched")]
+    for (old, new), kinds in ((runs, ["fix", "failure"]), (runs[::-1], ["failure", "fix"])):
+        changes = [(change.kind, change.name[-3:]) for change in compare(old, new).changes]
+        assert changes == list(zip(kinds, ["S.A", "S.B"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -107,6 +124,8 @@ def test_batching_a_failing_program_neither_fixes_nor_breaks_it(tmp_path, night)
 )
 def test_the_history_takes_a_mended_case_for_no_failure(tmp_path, night, cases, state):
     (tmp_path / "rocmtest.toml").write_text('[[tests]]\nmatch = ["S.A", "S.B"]\nxfail = "why"\n')
-    night(cases, expect=8)
+    night(cases, f"--output-junit={tmp_path}/ctest.xml", expect=8)
     (result,) = read_run(tmp_path / "out/results.json").results
     assert cell_of(result).state == state
+    for name in ("ctest.xml", "out/junit.xml"):
+        assert read_junit(tmp_path / name, states.Place(), Origin()).states == state

@@ -14,13 +14,13 @@ from rocmtest.history.nights import night
 from rocmtest.history.nights.from_run import (
     KEY_PROPERTY,
     WHOLE_RUN,
-    XPASS,
     junit_key,
     name_of,
     unexpected_pass,
 )
 from rocmtest.history.nights.night import Cell, Night, Place, columns, digest, put
 from rocmtest.model import Origin, first_line
+from rocmtest.model.excusing import XPASS, only_cases_passed
 from rocmtest.model.unfinished import says_unfinished
 from rocmtest.reports.junit import NEVER_STARTED
 
@@ -31,6 +31,8 @@ _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
 _FAULTS = "run"
 #: rocmtest marks an expected failure with such a line. Earlier releases used a property.
 _XFAIL_NOTE = re.compile(r"(?m)^xfail: ")
+#: The details of a whole program have such a paragraph if some of its cases were excused.
+_KNOWN_CASES = "\n\nknown to fail: "
 
 
 class NotJUnit(StoredFileError):
@@ -114,8 +116,12 @@ def _cell(case: Element, path: Path) -> Cell:
         return Cell(night.NO_RESULT)
     if "failure" in inside and "error" not in inside:
         # CTest's form has the cause in the text, and only a status as the message.
-        causes = message, first_line(inside["failure"].text or "")
-        if any(cause.partition(" ")[0] == XPASS for cause in causes):
+        details = inside["failure"].text or ""
+        causes = message, first_line(details)
+        has_mended_cases = any(map(only_cases_passed, causes))
+        if has_mended_cases and _KNOWN_CASES in details:
+            return Cell(night.XFAILED, seconds, causes[1])
+        if has_mended_cases or any(cause.partition(" ")[0] == XPASS for cause in causes):
             earlier = [each.get("message", "") for each in case.iterfind("rerunFailure")]
             return unexpected_pass(seconds, earlier)
     if "failure" in inside or case.get("status") == "fail":

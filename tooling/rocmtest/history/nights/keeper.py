@@ -79,6 +79,22 @@ class Keeper:
                     store.queue(night.key, wire.packed_night(night))
         return added
 
+    def remove(self, run: str) -> list[str]:
+        """Removes the run that has this id, and returns the address or folder of each copy.
+
+        The server comes first, so that nothing has changed if it refuses.
+        """
+        ids, copies = [run], []
+        if self.api and self.uploads:
+            reply = self.server.exchange(wire.REMOVAL, wire.pack(ids=ids))
+            if removed := wire.texts_in(reply["removed"]):
+                # The folder may have only some of the run's shards, and so know it by another id.
+                ids, copies = removed, [self.server.urls[0]]
+        if self.has_file:
+            with open_store(self.folder, write=True) as store:
+                copies += [str(self.folder)] if store.remove(ids) else []
+        return copies
+
     def upload(self) -> int:
         """Uploads the queued runs and counts them. A run that the server refuses stays queued."""
         with open_store(self.folder) as store:

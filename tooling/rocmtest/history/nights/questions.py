@@ -205,7 +205,8 @@ def result_of(store: Store, row: Row, test: int) -> Answer:
     state = chr(store.states(row.id)[test])
     message = "" if state == night.PASSED else store.messages(row.id).get(test, "")
     seconds = round(store.seconds(row.id)[test], 4) or None
-    return {**run_of(row), "outcome": night.WORDS[state], "seconds": seconds, "message": message}
+    own = {"outcome": night.WORDS[state], "seconds": seconds, "message": message}
+    return {**run_of(row), "id": store.ids.get(row.id, ""), **own}
 
 
 def find(store: Store, wanted: str) -> int:

@@ -36,6 +36,12 @@ def add_test_routes(app: Flask, folder: Path, body_limit: int) -> None:
             is_new = add(store, sent)
         return {"duplicate": not is_new}, 201 if is_new else 200
 
+    @app.post(wire.REMOVAL)
+    def remove_runs() -> Answer:
+        ids = wire.texts_in(posted()["ids"])
+        with open_store(folder, write=True) as store:
+            return {"removed": store.remove(ids)}
+
     @app.get(f"{wire.ROUTE}/<any({', '.join(QUESTIONS)}):question>")
     def answer(question: str) -> Response:
         try:

@@ -10,14 +10,14 @@ import sqlite3
 import sys
 import zlib
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rocmtest.history.nights.night import Place
+from rocmtest.history.nights.night import Place, digest
 from rocmtest.history.schema import HistoryError, transaction
 from rocmtest.model import Origin
 from rocmtest.text import readable
@@ -36,6 +36,7 @@ CREATE INDEX sources_by_alias ON sources (alias);
 CREATE TABLE outbox (key TEXT PRIMARY KEY, payload BLOB)
 """
 MIGRATIONS = (_SCHEMA_1,)
+_LENGTH_OF_AN_ID = 12
 _ROW = "id, started, size, deselected, commit_id, branch, ci_run, build"
 
 
@@ -102,6 +103,30 @@ class Store:
     def number(self, name: str) -> int | None:
         found = self.execute("SELECT id FROM tests WHERE name = ?", (name,)).fetchone()
         return int(found[0]) if found else None
+
+    @cached_property
+    def runs_by_id(self) -> dict[str, int]:
+        """Maps ids to the numbers of runs. A run has an id for each of its shards.
+
+        Unlike its number, a run's id is the same in every history that has the run.
+        """
+        query = "SELECT key, run FROM sources JOIN runs ON id = run ORDER BY flaws DESC"
+        return {digest(key)[:_LENGTH_OF_AN_ID]: run for key, run in self.execute(query)}
+
+    @cached_property
+    def ids(self) -> dict[int, str]:
+        """Maps the number of each run to the one of its ids that is shown."""
+        return {run: name for name, run in sorted(self.runs_by_id.items())}
+
+    def remove(self, ids: Collection[str]) -> list[str]:
+        """Removes runs so that they can be added again, and returns all the ids that they had."""
+        runs = {self.runs_by_id[name] for name in ids if name in self.runs_by_id}
+        for run in runs:
+            for table in ("outbox", "sources"):
+                own = "SELECT key FROM sources WHERE run = ?"
+                self.execute(f"DELETE FROM {table} WHERE key IN ({own})", (run,))
+            self.execute("DELETE FROM runs WHERE id = ?", (run,))
+        return [name for name, run in self.runs_by_id.items() if run in runs]
 
     def queue(self, key: str, payload: bytes) -> None:
         self.execute("INSERT OR IGNORE INTO outbox VALUES (?, ?)", (key, payload))

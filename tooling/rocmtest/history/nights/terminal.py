@@ -34,10 +34,11 @@ _COLUMNS: dict[str, Columns] = {
         "since": lambda e: run_words(e["since"]),
     },
     "show": {
-        "started": moment_of,
+        "run": lambda e: e["id"],
+        "run started": moment_of,
         "commit": lambda e: e["commit"][:SHORT_COMMIT],
         "outcome": lambda e: e["outcome"],
-        "time": lambda e: seconds_words(e["seconds"]),
+        "duration": lambda e: seconds_words(e["seconds"]),
         **_MESSAGE,
     },
 }

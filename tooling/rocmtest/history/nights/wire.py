@@ -14,6 +14,7 @@ from rocmtest.text import readable
 
 ROUTE = "/api/v1/tests"
 RUNS, PASTS, DIVISION = (f"{ROUTE}/{name}" for name in ("runs", "pasts", "division"))
+REMOVAL = f"{ROUTE}/removal"
 _FORMAT = 1
 _STATES = {*night.WORDS, night.NO_RESULT}
 
