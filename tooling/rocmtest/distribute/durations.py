@@ -1,4 +1,4 @@
-"""How long each test took last time."""
+"""Reads and writes the file that says how long each test took last time."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,10 +38,7 @@ def write_durations(path: Path, seconds: Mapping[str, float]) -> None:
 
 
 def remember(path: Path, results: Iterable[Result]) -> None:
-    """Adds the results' durations to the file.
-
-    A test that did not pass gives only a lower bound.
-    """
+    """Adds the results' durations to the file. One that did not pass is only a lower bound."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.with_name(f".{path.name}.lock")):
         known = read_durations(path) if path.exists() else {}

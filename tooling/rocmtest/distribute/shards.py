@@ -74,7 +74,10 @@ def split(
     durations: Mapping[str, float],
     families: Sequence[int] | None = None,
 ) -> dict[str, int]:
-    """Returns each test's shard, from 1, whatever the order. Tests of one family stay together."""
+    """Returns each test's shard, counted from 1. Tests of one family stay together.
+
+    The answer does not depend on the order of the tests.
+    """
     family_of = dict(zip(tests, families or range(len(tests)), strict=True))
     names, members = sorted(family_of), defaultdict(list)
     for name, seconds in zip(names, estimates(names, durations), strict=True):

@@ -36,7 +36,7 @@ class Ended(NamedTuple):
 
     @property
     def deserves_another_try(self) -> bool:
-        """Says whether to resubmit the task. One that was cancelled or ran out of time is not."""
+        """Says whether to submit the task again, which is never after a cancel or a timeout."""
         if self.state.startswith(("PREEMPTED", "NODE_FAIL", "BOOT_FAIL")):
             return True
         was_stopped = not self.state or self.state.startswith(("CANCELLED", "TIMEOUT", "DEADLINE"))
@@ -62,10 +62,7 @@ class Array:
         return self.folder / f"shard-{number}{self.suffix}.log"
 
     def run(self, say: Callable[[str], None]) -> dict[int, Ended]:
-        """Runs the job, and returns how each task ended.
-
-        If we are stopped, the job is cancelled.
-        """
+        """Runs the job, and returns how each task ended. It cancels the job if we are stopped."""
         given = Field(self.env.get(_LATENCY_VARIABLE) or None, "the environment", _LATENCY_VARIABLE)
         latency, count = given.number(_LATENCY_SECONDS, low=0), len(self.commands)
         job, cluster = self._submit()
@@ -103,10 +100,7 @@ class Array:
             late = [number for number in late if not self._has_result(number)]
 
     def _submit(self) -> tuple[str, list[str]]:
-        """Submits the job.
-
-        Returns its id, and the option that names its cluster if it is another.
-        """
+        """Submits the job, and returns its id and any option that names its cluster."""
         for stale in filter(Path.is_dir, self.folder.glob(f"shard-[0-9]*{self.suffix}")):
             remove_reports_in(stale)  # An old result must not stand in for a lost shard's.
         script = self.folder / "job.sh"

@@ -1,1 +1,1 @@
-"""The history of extended tests: its records, its store, and the API that shares it."""
+"""The history of benchmark scores and its server. `nights/` has the history of tests."""

@@ -1,4 +1,4 @@
-"""The last known good score of a series, and its noise, from the runs that did not fail."""
+"""Works out the baseline of a series, and its noise, from the runs that did not fail."""
 
 import math
 import statistics
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-#: How many of the earliest runs, and of the latest, a baseline rests on.
+#: A baseline uses at most this many of the earliest runs, and this many of the latest.
 WINDOW = 20
 _FEW_RUNS = 5
 _MEDIAN_STEP_OF_UNIT_NOISE = 0.954
@@ -24,13 +24,13 @@ class GoodRun:
 @dataclass(frozen=True)
 class Baseline:
     score: float
-    #: How many measurements the score is the median of.
+    #: The score is the median of this many measurements.
     weight: int = 1
     #: The relative standard deviation of one measurement; None if there is only one.
     noise: float | None = None
-    #: None when a server gave a bare score.
+    #: This is None if a server gave only the score.
     software: Mapping[str, str] | None = None
-    #: How many runs the noise is known from.
+    #: The noise was estimated from this many runs.
     runs: int = 1
     #: The latest scores, failing ones too, oldest first.
     trend: Sequence[float] = ()
@@ -41,7 +41,7 @@ def baseline_of(runs: Sequence[GoodRun], flag: str) -> Baseline | None:
     if not runs:
         return None
     sign = 1 if flag == "H" else -1
-    window, latest = _resting_window(runs, sign), runs[-WINDOW:]
+    window, latest = _baseline_window(runs, sign), runs[-WINDOW:]
     # Only suspects are measured again, so later samples would count bad nights several times.
     kept = None if len(latest) < _FEW_RUNS else 1
     samples = [sample for run in latest for sample in run.samples[:kept]]
@@ -52,7 +52,7 @@ def baseline_of(runs: Sequence[GoodRun], flag: str) -> Baseline | None:
     return Baseline(level, weight, noise_of(samples), window[-1].software, len(latest))
 
 
-def _resting_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
+def _baseline_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
     """Ignores a worse run that was not judged, or a regression would become the new normal.
 
     It cannot just be left out: only the lucky runs of a noisy case would remain, and raise the bar
@@ -77,7 +77,10 @@ def _resting_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
 
 
 def _best_window(runs: Sequence[GoodRun], sign: int) -> Sequence[GoodRun]:
-    """The latest runs follow an improvement. The earliest stay put, so a slow drift shows."""
+    """Chooses the latest or the earliest runs, whichever are better.
+
+    The latest runs follow an improvement. The earliest never change, so a slow drift shows.
+    """
     latest, earliest = runs[-WINDOW:], runs[: max(3, min(WINDOW, len(runs) // 2))]
     return max(latest, earliest, key=lambda window: sign * _level(window, sign))
 
@@ -95,5 +98,5 @@ def noise_of(scores: Sequence[float]) -> float | None:
     steps = [abs(math.log(after) - math.log(before)) for before, after in pairwise(scores)]
     if not steps:
         return None
-    freak = 5 * statistics.median(steps) / _MEDIAN_STEP_OF_UNIT_NOISE
-    return math.sqrt(statistics.fmean(step**2 for step in steps if step <= freak) / 2)
+    outlier = 5 * statistics.median(steps) / _MEDIAN_STEP_OF_UNIT_NOISE
+    return math.sqrt(statistics.fmean(step**2 for step in steps if step <= outlier) / 2)

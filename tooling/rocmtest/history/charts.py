@@ -1,4 +1,4 @@
-"""What the pages of scores show: a card for each benchmark, with those in trouble first."""
+"""Makes a card for each benchmark on the pages of scores, with the failing ones first."""
 
 import time
 from collections import Counter
@@ -34,7 +34,7 @@ _ORDER = (*WORDS.values(), *_REMARKS)
 @dataclass(frozen=True)
 class Card:
     series: Series
-    #: The latest verdict, or what has become of it.
+    #: This is the latest verdict, or a word such as ACCEPTED or STALE that replaces it.
     status: str
     #: The latest score against its baseline.
     standing: str
@@ -132,7 +132,7 @@ def _dot(before: Entry, entry: Entry) -> Dot:
         *changes,
     ]
     note = ", ".join(filter(None, facts))
-    # A regression's score says enough.
+    # A regression needs no cause, since its score is shown.
     if record.status.is_bad and not (record.score and record.can_be_accepted):
         cause = _cause(entry)
         note += f": {cause[:_LONGEST_CAUSE]}{' ...' if cause[_LONGEST_CAUSE:] else ''}"

@@ -56,14 +56,14 @@ class Api:
     timeout: float = 30
     retries: int = 3
     retry_delay: float = 5
-    #: How long the servers have, with all retries, to show that they are there.
+    #: A server must answer within this many seconds, including all retries.
     connect_timeout: float = 6
 
     def answering(self) -> "Api":
         """Drops the URLs before the first that answers. Each would cost minutes of retries."""
         deadline = time.monotonic() + self.connect_timeout
         causes = dict.fromkeys(self.urls, f"no answer in {self.connect_timeout:g} s")
-        # Threads, so that all are tried at once, and since no timeout covers looking up a name.
+        # Threads try all servers at once, and can be abandoned if looking up a name hangs.
         probes = [Thread(target=self._probe, args=(url, causes), daemon=True) for url in self.urls]
         for probe in probes:
             probe.start()
@@ -90,15 +90,15 @@ class Api:
     def _retry(self, times: int, statuses: Collection[int]) -> urllib3.Retry:
         return _Retry(
             total=times,
-            allowed_methods=None,  # uploads too: each names its run, so a repeat is harmless
+            allowed_methods=None,  # An upload names its run, so repeating it is harmless.
             status_forcelist=statuses,
             backoff_factor=self.retry_delay,
-            respect_retry_after_header=False,  # it could hold the run for hours
+            respect_retry_after_header=False,  # That header could delay the run for hours.
             raise_on_status=False,
         )
 
     def baselines(self, test: str, hardware: Sequence[str]) -> dict[Series, Baseline | None]:
-        """A retired baseline is None.
+        """Returns the server's baselines for a test. A retired baseline is None.
 
         A server that is not rocmtest's gives only names and scores.
         """
@@ -119,7 +119,7 @@ class Api:
         return found
 
     def accept(self, patterns: Sequence[str], run: str | None, *, gone: bool = False) -> list[str]:
-        """A line for each score that the server adopted."""
+        """Asks the server to accept scores, and returns a line for each one that it adopted."""
         # An earlier server finds no patterns in a request for --gone, and so refuses it.
         names = {"gone" if gone else "patterns": list(map(readable, patterns))}
         body = json.dumps({**names, "run": run and readable(run)})
@@ -134,14 +134,14 @@ class Api:
                 unsent = history.unsent()
             for run, envelope in unsent:
                 if _is_running(folder, run):
-                    continue  # a server takes a run once, so it must get all that there will be
+                    continue  # A server takes a run only once, so the run must be complete.
                 with open_history(folder) as history:
                     payload = filled(envelope, history.find_runs(run)[0])
                 try:
                     if payload:
                         self._request("POST", ROUTE, payload, {"Idempotency-Key": run})
                 except Refused as error:
-                    refusal = Refused(f"run {run}: {error}")  # it must not hold up later runs
+                    refusal = Refused(f"run {run}: {error}")  # Later runs are still sent.
                     continue
                 with open_history(folder, write=True) as history:
                     history.mark_sent(run)
@@ -227,7 +227,7 @@ def _is_running(folder: Path, run: str) -> bool:
             ended = Path(lock.lock_file)
     except Timeout:
         return True
-    ended.unlink(missing_ok=True)  # only now, since Windows removes no file that is open
+    ended.unlink(missing_ok=True)  # Windows cannot remove the file while it is open.
     return False
 
 

@@ -18,7 +18,7 @@ class Entry:
     accepted: bool
     software: dict[str, str]
     origin: Origin
-    #: These two are as in its run's Scorecard.
+    #: `complete` and `aside` come from the Scorecard of its run.
     complete: bool
     aside: bool
 

@@ -1,4 +1,4 @@
-"""The upload in TheRock's form: writing one for a run, and reading a run out of one."""
+"""Converts between a run's scores and an upload in TheRock's form."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ _REVISION = 3
 
 
 def machine_fields(machine: Mapping[str, Any]) -> dict[str, Any]:
-    """The parts of a payload that come from an inventory's report."""
+    """Returns the parts of an upload that describe the machine."""
     system = machine["system_info"]
     cpu, gpu = system["cpu"], system["gpu"]
     described = {
@@ -140,7 +140,7 @@ def _iso(seconds: float) -> str:
 
 
 def read_payload(body: bytes) -> Scorecard:
-    """Takes TheRock's own uploads too, which name no run, case or hardware."""
+    """Reads an upload. TheRock's own are accepted, though they name no run, case or hardware."""
     payload = read_json(body, "the upload")
     payload["test_environment"].choice(["bm", "vm", "docker"])
     machine, info = payload["bm_config"].required(), payload["deployment_info"]
@@ -153,7 +153,7 @@ def read_payload(body: bytes) -> Scorecard:
     records = tuple(_record(result, hardware) for result in payload["results"].required())
     started = info["test_deployed_on"]
     return Scorecard(
-        # The same bytes again are a retry.
+        # An upload without an id is identified by its bytes, so a retry is stored only once.
         id=info["run_id"].text("") or hashlib.sha256(body).hexdigest()[:24],
         started=_seconds(started) if started else records[0].started,
         artifact_run_id=info["artifact_run_id"].text(""),

@@ -1,4 +1,4 @@
-"""What an extended run leaves: a record for each score or check, on the run's scorecard."""
+"""The records of a run with --extended. There is one for each score or functional check."""
 
 import glob
 from collections.abc import Mapping
@@ -12,12 +12,12 @@ from rocmtest.process.secrets import shell_word
 VANISHED = "vanished"
 #: The reason of a score that is out of its bounds has one of these before the bound.
 BELOW_MINIMUM, ABOVE_MAXIMUM = "is below its minimum of", "is above its maximum of"
-#: In a reason, it comes before the command that accepts the result.
+#: In a reason, this text comes before the command that accepts the result.
 IF_INTENDED = "If it is intended: "
 SHORT_COMMIT = 12
-#: The loss that a benchmark may have, in percent.
+#: A benchmark may be this many percent worse than its baseline.
 DEFAULT_THRESHOLD = 5.0
-#: Between these, the sum and the ratio of two scores are finite too.
+#: Scores must lie between these, so that the sum and the ratio of two are finite.
 SMALLEST_SCORE, LARGEST_SCORE = 1e-30, 1e30
 #: How the history, the result files, the uploads and the tables spell an outcome. Worst first.
 WORDS = {
@@ -31,7 +31,7 @@ OUTCOMES = {word: outcome for outcome, word in WORDS.items()}
 
 
 def worst_first(outcome: Outcome) -> int:
-    """A key for sorting."""
+    """Returns a key that sorts the worst outcome first."""
     return list(WORDS).index(outcome)
 
 
@@ -53,10 +53,7 @@ class Series(NamedTuple):
 
     @property
     def programs(self) -> list[str]:
-        """Lists the possible names of its program.
-
-        A program's name starts the names of its scores.
-        """
+        """Lists the possible names of its program, with which the score's own name starts."""
         if self.test == "rocfft" and self.flag:  # These have TheRock's names, such as NAME_time.
             return [self.subtest.rpartition("_")[0]]
         parts = self.subtest.split("/")
@@ -77,7 +74,7 @@ class Record:
     started: float = 0.0
     seconds: float = 0.0
     log: str = ""
-    #: Such as `ngpu` or `command`, for the result file.
+    #: These are further fields for the result file, such as `ngpu` or `command`.
     extras: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -108,7 +105,7 @@ class Record:
         return self.has_vanished or (bool(self.score) and not is_outside)
 
     def to_plain(self) -> dict[str, Any]:
-        """Built-in types only, for JSON and for xdist."""
+        """Converts the record to built-in types, for JSON and for xdist."""
         plain = {"series": list(self.series), "status": self.word}
         return {**vars(self), **plain, "extras": dict(self.extras)}
 
@@ -129,7 +126,7 @@ class Scorecard:
     #: The run's id.
     id: str
     started: float
-    #: ARTIFACT_RUN_ID: the CI run that made what it tested.
+    #: This is ARTIFACT_RUN_ID, which names the CI run that built what was tested.
     artifact_run_id: str
     #: The versions of ROCm, the driver, the firmware and so on, by name.
     software: Mapping[str, str]

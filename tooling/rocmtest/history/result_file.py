@@ -1,4 +1,4 @@
-"""TheRock's JSON result file: one for each tool or functional suite in a run."""
+"""Writes TheRock's JSON result file for each tool or functional suite in a run."""
 
 import itertools
 import platform
@@ -23,7 +23,7 @@ def stamp(seconds: float) -> str:
 
 
 def config_of(record: Record) -> dict[str, Any]:
-    """A record's `test_config`."""
+    """Returns the `test_config` of a record."""
     series = record.series
     return {
         "test_name": series.test,
@@ -52,14 +52,17 @@ def write_result_files(
     families: str,
     paths: dict[tuple[str, str], Path],
 ) -> None:
-    """`machine` is an inventory's report. `paths` remembers the run's files, to write them anew."""
+    """Writes the run's files, and notes them in `paths` so that a later call replaces them.
+
+    `machine` is an inventory's report.
+    """
     groups: dict[tuple[str, str], list[Record]] = {}
     for record in run.records:
         groups.setdefault((record.series.test, record.kind), []).append(record)
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".results.lock"):
         for suite, records in groups.items():
-            # Files of one second, from this run or another, are told apart by a number.
+            # A number tells apart the files of runs that started in the same second.
             endings = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
             names = (folder / f"results_{stamp(run.started)}{ending}.json" for ending in endings)
             path = paths.get(suite) or next(path for path in names if not path.exists())

@@ -1,4 +1,4 @@
-"""The tables of the scores, and how a history's file is opened and brought up to date."""
+"""Defines the tables of the scores, and opens and migrates any of the history's files."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -38,10 +38,6 @@ class HistoryError(RocmtestError):
     """The history cannot be read or written."""
 
 
-def _is_outdated(database: sqlite3.Connection, migrations: Sequence[str]) -> bool:
-    return _version(database) < len(migrations)
-
-
 def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
@@ -62,9 +58,9 @@ def _migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]
 def transaction(
     path: Path, migrations: Sequence[str] = (), *, write: bool = False
 ) -> Iterator[sqlite3.Connection]:
-    """Without `write` the file stays as it is: absent, or of the version that it has.
+    """Opens a file for one transaction. Without `write`, it is neither created nor migrated.
 
-    With no `migrations` it is a history of scores.
+    The default `migrations` are those of the history of scores.
     """
     migrations = migrations or _MIGRATIONS
     try:
@@ -77,7 +73,7 @@ def transaction(
                 return stack.enter_context(closing(opened))
 
             database = connect(path if write or path.exists() else ":memory:")
-            if not write and _is_outdated(database, migrations):
+            if not write and _version(database) < len(migrations):
                 stored, database = database, connect(":memory:")
                 stored.backup(database)
             # A transaction that reads first and writes later cannot wait for another writer.

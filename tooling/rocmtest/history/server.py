@@ -35,7 +35,7 @@ _PARAMETERS = ("skip", "limit", "lkg_score", "hardware", "rocm_version")
 
 
 def create_app(folder: Path, key: str, body_limit: int) -> Flask:
-    """With no key, nothing can be written."""
+    """Creates the application. Without a key, it is read-only."""
     app = Flask(__name__, static_folder=None)
     here = Path(__file__).parent
     app.jinja_loader = FileSystemLoader([here / "templates", here / "nights/templates", TEMPLATES])
@@ -112,7 +112,7 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
 
     @app.errorhandler(HistoryError)
     def fail(error: HistoryError) -> tuple[Response | str, int]:
-        app.logger.error("%s", error)  # it names a path, which is not for everyone
+        app.logger.error("%s", error)  # It names a path, which clients should not see.
         return _error("the history cannot be used; the server's log says why", 500)
 
     @app.after_request
@@ -125,7 +125,7 @@ def create_app(folder: Path, key: str, body_limit: int) -> Flask:
 
 
 def _error(message: str, status: int) -> tuple[Response | str, int]:
-    """A page for a browser, and JSON for any other client."""
+    """Returns an error page to a browser, and JSON to any other client."""
     if request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html":
         return render_template("error.html", message=message, status=status), status
     return jsonify(error=message), status

@@ -34,11 +34,11 @@ _NEWEST_FIRST = f"ORDER BY {_BY_AGE}"
 
 
 class NoSuchRun(HistoryError):
-    """A name fits no run, or more than one."""
+    """A name matches no run, or more than one."""
 
 
 class NothingToAccept(HistoryError):
-    """What was named has crashed, or is out of its bounds."""
+    """The named benchmark has crashed, or is out of its bounds."""
 
 
 class History:
@@ -60,7 +60,8 @@ class History:
         for test_id, records in by_test.items():
             own, ids = "FROM results WHERE run = ? AND test_id = ?", (run.id, test_id)
             known = [text for (text,) in self._ask(f"SELECT record {own} ORDER BY id", ids)]
-            if known != list(map(_stored, records)):  # else one may have been accepted meanwhile
+            # Equal records are left alone, since one of them may have been accepted meanwhile.
+            if known != list(map(_stored, records)):
                 self._ask(f"DELETE {own}", ids)
                 self._add_results(run, test_id, records)
                 if known:
@@ -70,14 +71,17 @@ class History:
         self._ask("INSERT OR IGNORE INTO outbox VALUES (?, ?)", (run, payload))
 
     def unsent(self) -> list[tuple[str, str]]:
-        """The id and the payload of each run that no server has taken yet."""
+        """Returns the id and the payload of each run that no server has taken yet."""
         return self._ask("SELECT run, payload FROM outbox ORDER BY rowid").fetchall()
 
     def mark_sent(self, run: str) -> None:
         self._ask("DELETE FROM outbox WHERE run = ?", (run,))
 
     def series(self, patterns: Sequence[str] = ()) -> list[Series]:
-        """Oldest first, so that pages stay put. A pattern is a name, a test, or a glob of names."""
+        """Lists the series oldest first, so that a new one does not shift the pages of a list.
+
+        A pattern is a name, a test, or a glob of names.
+        """
         rows = self._ask(f"SELECT {_COLUMNS} FROM series ORDER BY id")
         patterns = list(map(readable, patterns))
         return [
@@ -179,7 +183,7 @@ class History:
         return found and replace(found, trend=[score for (score,) in scores][::-1])
 
     def runs(self, count: int, skip: int = 0) -> list[Scorecard]:
-        """Newest first."""
+        """Returns runs, newest first."""
         query = "SELECT * FROM runs ORDER BY started DESC, rowid DESC LIMIT ? OFFSET ?"
         return [self._run(*row) for row in self._ask(query, (count, skip)).fetchall()]
 
@@ -301,6 +305,6 @@ def _stored(record: Record) -> str:
 
 @contextmanager
 def open_history(folder: Path, *, write: bool = False) -> Iterator[History]:
-    """Without `write` the file stays as it is: absent, or of the version that it has."""
+    """Opens the history of scores. Without `write`, the file is neither created nor migrated."""
     with transaction(folder / FILE_NAME, write=write) as database:
         yield History(database)

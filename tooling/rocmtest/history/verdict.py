@@ -19,7 +19,7 @@ NO_BASELINE = "no baseline yet"
 TOO_NOISY = "too noisy to tell"
 #: No case fails on fewer samples, and a new one starts its baseline with this many.
 CONFIRMATIONS = 3
-# In standard errors. tooling/perf/perf_verdict.py shows what they give.
+# These are in standard errors. tooling/perf/perf_verdict.py measures how often they are wrong.
 _CLEARLY_FINE = 0.7
 _CLEARLY_WORSE = 2.0
 BEYOND_NOISE = 2.5
@@ -29,10 +29,10 @@ _MEDIAN_VARIANCE = 1.4
 
 @dataclass(frozen=True)
 class Rule:
-    #: In percent.
+    #: A score may be this many percent worse than its baseline.
     threshold: float = DEFAULT_THRESHOLD
     most_samples: int = 9
-    #: For how many seconds a suspect may be measured further.
+    #: A suspected regression may be measured for this many more seconds, which is called a watch.
     longest_watch: float = 120.0
 
 
@@ -44,7 +44,7 @@ def judge(
     *,
     watched: bool = False,
 ) -> Verdict | None:
-    """Returns None to ask for another measurement. The samples are positive."""
+    """Judges positive samples, or returns None if another measurement is needed."""
     count = len(samples)
     if baseline is None:
         return Verdict(Outcome.UNKNOWN, NO_BASELINE) if count >= CONFIRMATIONS else None

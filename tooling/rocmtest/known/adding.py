@@ -32,7 +32,7 @@ class _Excuse(NamedTuple):
 class Added(NamedTuple):
     recorded: int
     known_already: int
-    #: What would still fail those runs.
+    #: These are the failures and faults that would still fail those runs.
     left: list[str]
 
 
@@ -74,7 +74,7 @@ def _obstacle(failure: Result) -> str:
         cure = "`rocmtest known prune` removes its entry" if failure.excuse else "remove its marker"
         return f"it passed, though it is expected to fail; {cure}"
     if not failure.ending:
-        return f"no entry excuses this, since the test itself did not fail: {failure.message}"
+        return f"no entry can excuse a failure outside the test itself: {failure.message}"
     return "" if readable(failure.id) == failure.id else "its id has bytes that TOML cannot store"
 
 
@@ -118,6 +118,6 @@ def _conditions(scope: Scope) -> dict[str, Any]:
     if not all(scope.archs):
         raise RocmtestError("the run did not know the architecture of its GPUs")
     conditions = {"arch": list(scope.archs) if scope.archs[1:] else scope.archs[0], "os": scope.os}
-    if scope.emulator is not None:  # What fails there says nothing about the real GPU.
+    if scope.emulator is not None:  # A failure there says nothing about the real GPU.
         conditions["emulator"] = ".".join(map(str, scope.emulator)) or ">=0"
     return conditions

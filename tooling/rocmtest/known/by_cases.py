@@ -12,7 +12,7 @@ _ITS_ENTRY = Excuse("xfail", "", "")
 
 
 def by_cases(tests: Mapping[str, Sequence[Result]]) -> Iterator[tuple[str, Sequence[Result]]]:
-    """Each test with its results, or in its place the cases that explain all its failures."""
+    """Yields each test with its results, or its cases instead if they explain all its failures."""
     for test, results in tests.items():
         failures = [result for result in results if result.outcome.is_bad]
         # An entry for a case would also fit the copies of the test on other devices.

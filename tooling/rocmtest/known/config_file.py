@@ -21,7 +21,7 @@ _COMMENT_OR_BLANK = re.compile(r"(?m)^[ \t]*(?:#.*\n?|\n)")
 
 
 class ConfigFile:
-    """Entries are counted from 0, and keep their numbers when others are removed."""
+    """A config file being edited. Entries count from 0, and no removal changes their numbers."""
 
     def __init__(self, path: Path) -> None:
         self.path, exists = path, path.exists()
@@ -54,10 +54,7 @@ class ConfigFile:
         self._entries[number].pop(key, None)
 
     def remove_items(self, number: int, key: str, places: Collection[int]) -> None:
-        """Removes items from a list, and the key too if none is left.
-
-        A single value is one item.
-        """
+        """Removes items from a list or a single value, and removes the key if none is left."""
         items = self._entries[number].get(key)
         if places and (not isinstance(items, Array) or len(places) == len(items)):
             self.remove_key(number, key)
@@ -71,7 +68,7 @@ class ConfigFile:
                 del items[place]
 
     def save(self, *, dry_run: bool) -> Iterator[str]:
-        """Returns the changes as a diff. A file that no run could read is never written."""
+        """Writes the file, unless no run could then read it, and returns the changes as a diff."""
         if (after := self._text()) != self._before:
             mark = _BYTE_ORDER_MARK if self._saved.startswith(_BYTE_ORDER_MARK) else ""
             data = (mark + after.replace("\n", "\r\n" if "\r\n" in self._saved else "\n")).encode()
@@ -97,8 +94,8 @@ class ConfigFile:
         comments = {}
         for number in sorted(self._removed, reverse=True):
             if isinstance(self._entries, AoT):
-                # The comments above an entry belong to the one before it, so they must outlast
-                # that. Its header stays for now, to mark their place.
+                # tomlkit counts the comments above an entry as part of the previous entry, so a
+                # removed entry's comments are kept. Its header stays for now, to mark their place.
                 lines = _COMMENT_OR_BLANK.findall(self._entries[number].as_string())
                 comments[str(number)] = "".join(lines)
                 self._entries.body[number] = tomlkit.table()

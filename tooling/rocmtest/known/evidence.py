@@ -31,7 +31,7 @@ _PYTHON_TESTS = re.compile(r"test_.*\.py|.*_test\.py")
 
 
 class Evidence:
-    """What one run shows."""
+    """Indexes the tests of one run by the config file's names that match them."""
 
     def __init__(self, run: Run, scope: Scope, matcher: Matcher) -> None:
         self.scope, self.is_whole = scope, scope.is_whole and run.exit_status not in CUT_SHORT
@@ -44,7 +44,7 @@ class Evidence:
                 self.fitting[name][test] = results.get(test)
         for result in run.results:
             for case in cases_of(result):
-                # What fits the whole test is judged by the whole test.
+                # A name that matches the whole test is judged by that test, and not by a case.
                 for name in names_fitting(matcher, case.id):
                     own = self.fitting[name]
                     if result.id not in own and not has_failed(own.get(case.id)):
@@ -71,7 +71,7 @@ class Folder:
 
     @cached_property
     def test_files(self) -> set[str]:
-        """The Python tests under it, and the anchor of each kind of native test that it has."""
+        """Finds its Python test files, and the anchor of each kind of native test in it."""
         found = set()
         for parent, folders, names in os.walk(self.path):
             folders[:] = [f for f in folders if f[0] != "." and "pyvenv.cfg" not in names]
@@ -112,14 +112,17 @@ def lists_all(runs: Sequence[Evidence], name: Name, folder: Folder) -> bool:
     if not whole or any(run.unlisted for run in whole):
         return False
     wanted = list(folder.test_files)
-    if fitted:  # A pattern is written for tests of one sort.
+    if fitted:  # A pattern that matches only native tests is not meant for Python tests.
         wanted = [p for p in wanted if not anchor_of(p)] if not all(map(anchor_of, fitted)) else []
     listed = {group for run in whole for group in run.groups if "::" not in group}
     return bool(listed) and all(_is_among(path, listed) for path in wanted)
 
 
 def may_fit_unnamed_case(runs: Sequence[Evidence], name: Name) -> bool:
-    """Catch2 and doctest do not print the cases that pass, and no run keeps those that skip."""
+    """Says whether a pattern could match a case that a whole program has but did not name.
+
+    Catch2 and doctest do not print the cases that pass, and no run keeps those that skip.
+    """
     if name.key == "ids":  # An id spells out its program, which `lists_all` looks for.
         return False
     start, wildcard, _ = unescaped(name.text).partition("*")
@@ -134,6 +137,7 @@ def _may_hold_cases(test: str) -> bool:
 
 
 def _lists_around(run: Evidence, test: str, folder: Folder) -> bool:
+    """Says whether the run would have listed this test if it existed."""
     path, above = path_in(test), list(_groups(test))
     if any(group in run.tests or group in run.unlisted for group in above):
         return False
@@ -153,6 +157,6 @@ def _groups(test: str) -> Iterator[str]:
 
 
 def _is_among(file: str, paths: set[str]) -> bool:
-    """An id may start from any folder above its file."""
+    """Says whether the file is one of these paths, which may start from any folder above it."""
     parts = file.split("/")
     return any("/".join(parts[start:]) in paths for start in range(len(parts)))

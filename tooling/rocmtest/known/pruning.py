@@ -22,7 +22,7 @@ from rocmtest.known.runs import holds
 from rocmtest.model import Run
 from rocmtest.model.scope import Scope
 
-#: A test is in quarantine because it passes at times, so one pass shows nothing.
+#: A test is in quarantine because it sometimes passes, so one pass proves nothing.
 PASSES_TO_LEAVE_QUARANTINE = 10
 _EXCUSE_KEYS = ("xfail", "skip", "quarantine", "ending")
 _ONLY_AN_EXCUSE = {"match", "ids", *_EXCUSE_KEYS, *conditions.KEYS}
@@ -101,7 +101,7 @@ def _finding(
         return Finding(
             False, passed and f"{passed} passed, but another result that it matches is a failure"
         )
-    # An emulator does not speak for real GPUs, and a mixed pool does not say which GPU it was.
+    # An emulator proves nothing about real GPUs, and a mixed pool nothing about any one of them.
     runs = [run for run in runs if run.scope.emulator is None or rule.conditions.emulator]
     runs = [run for run in runs if not (arch and run.scope.archs[1:])]
     by_system = [
@@ -128,7 +128,7 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
             return Finding(False, "it passed, but it may match tests that these runs left out")
         # Catch2 and doctest do not print the cases that pass.
         is_unnamed = any(name.text.rpartition("::")[0] in run.passed for run in runs)
-        why = "its program passed and did not name it; remove it by hand if it is mended"
+        why = "its program passed and did not name it; remove it by hand if it is fixed"
         return Finding(False, why if is_unnamed else "")
     if not passes and may_fit_unnamed_case(runs, name):
         why = "it matches no test, but may match a case that a whole program did not name"
@@ -139,13 +139,13 @@ def _shown(rule: Rule, name: Name, runs: Sequence[Evidence], folder: Folder) -> 
     if not least:
         return Finding(False, f"some of its tests passed, but {test} did not run")
     if rule.excuse.kind == "quarantine" and least < PASSES_TO_LEAVE_QUARANTINE:
-        needed = f"{PASSES_TO_LEAVE_QUARANTINE} passes that end a quarantine"
+        needed = f"{PASSES_TO_LEAVE_QUARANTINE} passes that it needs to leave quarantine"
         return Finding(False, f"it has {least} of the {needed}")
     return Finding(True, "it passed")
 
 
 def _beyond_any_run(own: Conditions, arch: str, runs: Sequence[Evidence]) -> Iterator[str]:
-    """No set of runs covers a family of GPUs or a range of versions."""
+    """Names the entry's families of GPUs and ranges of versions, which no set of runs covers."""
     if arch.endswith("x"):
         yield f"the other GPUs of {arch[:-1]}X"
     if any(sign not in ("", "=", "==") for sign, _ in own.rocm):

@@ -73,7 +73,7 @@ def parts_of(run: Run) -> list[Part]:
 
 
 def _joined(earlier: Result, later: Result) -> Result:
-    """A test that failed and then passed is flaky, as under --reruns. A skip hides no failure."""
+    """Joins a test's results. A failure and then a pass is flaky, and a skip hides no failure."""
     if is_unfinished(earlier):
         return later
     if is_unfinished(later) or later.outcome is Outcome.SKIPPED:

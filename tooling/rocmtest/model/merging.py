@@ -34,8 +34,8 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
     parts, reruns = without_reruns(runs)
     runs = [*parts, *reruns]
     selected = dict.fromkeys(test for run in runs for test in run.selected)
-    dealt = {test for run in parts for test in run.selected} if reruns else selected
-    times = Counter(result.id for run in parts for result in run.results if result.id in dealt)
+    of_shards = {test for run in parts for test in run.selected} if reruns else selected
+    times = Counter(result.id for run in parts for result in run.results if result.id in of_shards)
     names = _names_of(parts, has_others=bool(reruns))
     first = _in_parts(names, [run.results for run in parts])
     later = results_of_reruns(reruns)

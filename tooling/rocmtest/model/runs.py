@@ -23,7 +23,7 @@ class Trend:
 
 @dataclass(frozen=True)
 class Change:
-    #: failure, vanished, skip, excused, fix, slower or machine.
+    #: This is failure, vanished, skip, excused, fix, slower or machine.
     kind: str
     #: A test's id, or a fact of the machine.
     name: str
@@ -38,7 +38,7 @@ class Comparison:
     against: str
     changes: tuple[Change, ...]
     still_failing: int
-    #: How many of its tests the earlier one did not run.
+    #: This counts the tests that the earlier run did not have.
     added: int
 
 
@@ -62,7 +62,7 @@ class Run:
     exit_status: int
     #: What is wrong with the run, apart from its failed tests.
     faults: tuple[str, ...] = ()
-    #: K and N of --shard.
+    #: These are K and N of `--shard K/N`.
     shard: tuple[int, int] | None = None
     #: The tests that all the shards should run between them.
     selected: tuple[str, ...] = ()

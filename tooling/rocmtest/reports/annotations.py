@@ -10,7 +10,7 @@ from rocmtest.reports.places import place_of
 from rocmtest.reports.summary import reasons
 
 # GitHub keeps ten errors of a step, and cuts a message at 4,096 characters. A failed step's exit
-# code becomes an error too, and Unicode's later planes count twice.
+# code becomes an error too, and a character beyond U+FFFF counts as two.
 _MOST, _LONGEST_MESSAGE, _LONGEST_TITLE = 9, 2000, 120
 _IN_A_MESSAGE = {ord(each): f"%{ord(each):02X}" for each in "%\r\n"}
 _IN_A_PROPERTY = _IN_A_MESSAGE | {ord(each): f"%{ord(each):02X}" for each in ":,"}

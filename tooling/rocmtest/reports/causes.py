@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rocmtest.model import Result
 from rocmtest.model.unfinished import was_lost
 
-#: What differs from one process to the next.
+#: These parts of a message differ from one process to the next.
 _INCIDENTAL = re.compile(
     r"0x[0-9a-fA-F]{6,}|==\d+==|\b(?:pid|process|node-)[ =]?\d+", re.IGNORECASE
 )

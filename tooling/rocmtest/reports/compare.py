@@ -8,11 +8,12 @@ from typing import NamedTuple
 from rocmtest.model import Change, Comparison, Outcome, Result, Run
 from rocmtest.model.cases import FAILING, in_one_form, program_of
 from rocmtest.model.unfinished import was_lost
+from rocmtest.reports.lists import shortened
 from rocmtest.reports.summary import origin_facts, start_time, violent_end
 
 #: The summary of a run shows at most this many changes of each kind.
 MOST_IN_A_SUMMARY = 10
-#: In the order in which they are shown.
+#: The kinds of change are shown in this order.
 _TITLES = {
     "failure": "New failures",
     "vanished": "Vanished",
@@ -23,7 +24,7 @@ _TITLES = {
     "machine": "Changed in the machine or the build",
 }
 _WORSE = {"failure": "newly failing", "vanished": "vanished", "skip": "newly skipped"}
-# Both, since short tests often take twice as long, and long ones a second longer.
+# A test must exceed both, since short tests often take twice as long, and long ones a second more.
 _SLOWER_TIMES, _SLOWER_SECONDS = 2.0, 1.0
 
 
@@ -77,9 +78,8 @@ def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterato
     yield f"Compared with {comparison.against}"
     for title, _, changes in sections(comparison):
         yield f"{title}:"
-        yield from (f"  {change.name}: {change.note}" for change in changes[:most])
-        if most and len(changes) > most:
-            yield f"  and {len(changes) - most} more"
+        lines = [f"{change.name}: {change.note}" for change in changes]
+        yield from (f"  {line}" for line in shortened(lines, most))
     yield conclusion(comparison)
 
 
@@ -107,7 +107,7 @@ def _change(old: Result | None, new: Result) -> Change | None:
 
 
 def _of_cases(old: Result | None, new: Result) -> Iterator[Change]:
-    """Within a test that failed before, a check that fails now would otherwise go unseen."""
+    """Yields the checks that newly fail within a test that already failed."""
     if not (old and old.outcome in FAILING and new.outcome in FAILING):
         return
     was = {check.name for check in old.checks if check.outcome in FAILING}
@@ -139,7 +139,7 @@ def _gone(before: Mapping[str, Result], now: Mapping[str, Result], new: Run) -> 
 
 
 def _groups(test: str) -> Iterator[str]:
-    """The ids of the folders, the module and the classes that hold it."""
+    """Yields the ids of the folders, the module and the classes that hold a test."""
     return (test[: cut.start()] for cut in re.finditer("::|/", test))
 
 

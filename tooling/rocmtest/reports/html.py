@@ -45,12 +45,12 @@ class Fold(NamedTuple):
 
 class _Cache(jinja2.FileSystemBytecodeCache):
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with contextlib.suppress(OSError):  # a full cache must not cost the report
+        with contextlib.suppress(OSError):  # A full cache must not prevent the report.
             super().dump_bytecode(bucket)
 
 
 def html_page(run: Run, timeline: Timeline, folder: Path, cache: Path | None = None) -> bytes:
-    """Its links start from `folder`.
+    """Renders the page. Its links are relative to `folder`.
 
     Compiling a template takes as long as fifty short tests, so `cache` keeps the result, and the
     parts that many runs lack are templates of their own.
@@ -111,6 +111,6 @@ def _folds(lines: list[str]) -> list[Fold]:
             folds[-1].lines.append(line.removeprefix(MEMBER))
         else:
             folds.append(Fold(_COUNTED.sub(r"\2 (\1)", line), []))
-    if len(folds) > _MOST_FOLDS:  # a browser lays out nothing of a closed one
+    if len(folds) > _MOST_FOLDS:  # One closed fold spares the browser from laying them all out.
         return [Fold(f"All {len(folds)}", lines)]
     return folds if any(fold.lines for fold in folds) else [Fold("", lines)]

@@ -51,7 +51,7 @@ def _milliseconds(seconds: Iterable[float]) -> Iterator[int]:
 
 
 def _steps(numbers: Iterable[int]) -> Iterator[int]:
-    """The differences between neighbours have fewer digits than the numbers."""
+    """Yields the differences between neighbours, which have fewer digits than the numbers."""
     later, earlier = itertools.tee(numbers)
     return map(sub, later, itertools.chain([0], earlier))
 

@@ -1,4 +1,4 @@
-"""The failures as the page shows them: by cause, each with its logs and their fatal lines."""
+"""Groups the failures by cause for the page, and finds their logs and their fatal lines."""
 
 import os
 import re
@@ -108,12 +108,12 @@ def _title_of_attempt(number: int, attempt: Attempt) -> str:
 
 
 def _marked(title: str, text: str, headline: str) -> Text:
-    """With no `headline`, only a line that is surely fatal is marked."""
+    """Splits a text at its fatal line. Without a `headline`, that line must be surely fatal."""
     text = strip_colour(text)
     # The commands in a transcript may well quote what their programs go on to print.
     printed = _COMMAND.sub(lambda command: " " * len(command[0]), text)
     at = fatal_place(printed, strip_colour(headline))
-    if at < 0 and headline:  # a program's last complaint, or else how it ended
+    if at < 0 and headline:  # This takes the last error, or else the line on how it ended.
         at = max((m.start() for m in _ERROR.finditer(printed)), default=len(text.rstrip()) - 1)
     if at < 0 or text.startswith("[exited with 0;", text.rfind("\n", 0, at) + 1):
         return Text(title, text)

@@ -1,4 +1,4 @@
-"""JUnit XML with exactly one test case per test, in the form of junit-10.xsd of Jenkins' xUnit.
+"""Writes JUnit XML with one test case for each test, following Jenkins' junit-10.xsd.
 
 It is written as text, case by case, since a run may have a million.
 """

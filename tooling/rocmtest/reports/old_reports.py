@@ -21,7 +21,7 @@ _LENGTH_OF_A_BEGINNING = 1000
 
 
 def foreign_files(folder: Path) -> list[Path]:
-    """The user's own files that writing the reports into this folder would replace."""
+    """Returns the user's own files that writing the reports into this folder would replace."""
     return [path for path in _present(folder) if not _is_ours(path, path.name)]
 
 
@@ -52,7 +52,7 @@ def _present(folder: Path) -> list[Path]:
 
 
 def _is_ours(path: Path, name: str) -> bool:
-    """A machine's crash may leave a file of ours empty, or full of zeros."""
+    """An empty file or one of zeros counts as ours, since a machine's crash may leave it."""
     with path.open("rb") as file:
         beginning = file.read(_LENGTH_OF_A_BEGINNING)
     if not beginning.strip(b"\0"):

@@ -55,7 +55,7 @@ def _file_name(path: str) -> str:
 
 
 def _files_for(path: str, workspace: Path) -> Iterator[Path]:
-    """A program may have been built in another folder, or in a checkout on another machine."""
+    """Yields the files that a path may mean, since it may come from another folder or machine."""
     if (here := Path(os.path.abspath(path))).is_relative_to(workspace):
         yield here
     parts = [part for part in PurePosixPath(path.replace("\\", "/")).parts if part.strip("./")]
@@ -67,7 +67,7 @@ def _files_for(path: str, workspace: Path) -> Iterator[Path]:
 
 
 def _in_repository(file: Path, workspace: Path) -> str:
-    """A job may check the repository out into a folder of the workspace."""
+    """Makes a path relative to the repository, which may be a folder of the workspace."""
     inside = [folder for folder in file.parents if folder.is_relative_to(workspace)]
     top = next((each for each in reversed(inside) if (each / ".git").exists()), workspace)
     return file.relative_to(top).as_posix()

@@ -17,7 +17,7 @@ def _names_in(kind: type) -> tuple[str, ...]:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
-    """dataclasses.asdict is several times slower."""
+    """Returns a dataclass's fields, several times faster than `dataclasses.asdict`."""
     return {name: getattr(record, name) for name in _names_in(record.__class__)}
 
 

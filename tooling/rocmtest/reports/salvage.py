@@ -24,7 +24,7 @@ def salvage(folder: Path, junit: JUnitFile | None, cache: Path, how: str, stoppe
         replace(_what_is_left(folder, how), exit_status=status), folder, junit, cache
     )
     lines = [*tell_github(run, os.environ), *closing_lines(run, page)]
-    with contextlib.suppress(OSError):  # the terminal may have gone
+    with contextlib.suppress(OSError):  # The terminal may have been closed.
         encoding = os.device_encoding(1) or locale.getpreferredencoding(False)
         os.write(1, "\n".join(["", *lines, ""]).encode(encoding, "backslashreplace"))
     return status

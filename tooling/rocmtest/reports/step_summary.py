@@ -25,7 +25,7 @@ def plain(text: str) -> str:
 
 
 def add_to_step_summary(environ: Mapping[str, str], markdown: str) -> None:
-    """Earlier commands of the step may have used up much of the room."""
+    """Appends as much as fits. Earlier commands of the step may have used up much of the room."""
     if path := environ.get("GITHUB_STEP_SUMMARY"):
         with open(path, "ab") as file:
             data = markdown.encode(errors="replace")

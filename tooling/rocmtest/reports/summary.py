@@ -25,7 +25,7 @@ MEMBER = " " * 8
 CAUSES = "Failures, by cause:"
 _NEAR_TIMEOUT = 0.8
 _MOST_SHOWN = 10
-_WORDS = {outcome: outcome.value for outcome in Outcome}  # quicker than `value`, for each test
+_WORDS = {outcome: outcome.value for outcome in Outcome}  # This is quicker than `value`.
 
 
 def totals(results: Iterable[Result]) -> dict[str, int]:
@@ -184,14 +184,11 @@ def _causes(results: Sequence[Result], always: bool) -> list[str]:
     groups = by_cause(results)
     if not groups or (len(groups[0]) == 1 and not always):
         return []
-    return [
-        line
-        for group in groups[: 2 * _MOST_SHOWN]
-        for line in (
-            f"{len(group):4}  {group[0].message}",
-            *naming("        in", [own_name(r.id) for r in group], 3),
-        )
-    ] + [f"and {more} more causes" for more in [len(groups) - 2 * _MOST_SHOWN] if more > 0]
+    shown, lines = groups[: 2 * _MOST_SHOWN], []
+    for group in shown:
+        lines.append(f"{len(group):4}  {group[0].message}")
+        lines += naming(f"{MEMBER}in", [own_name(result.id) for result in group], 3)
+    return [*lines, f"and {more} more causes"] if (more := len(groups) - len(shown)) else lines
 
 
 def _rates(results: Iterable[Result], whole: bool) -> list[str]:
@@ -245,7 +242,4 @@ def _unsupported(results: Iterable[Result]) -> list[str]:
     for result in results:
         for name in result.unsupported:
             tests[name].append(own_name(result.id))
-    return [
-        f"{name}: {ids[0]}" + (f" and {len(ids) - 1} more" if len(ids) > 1 else "")
-        for name, ids in tests.items()
-    ]
+    return [line for name, ids in tests.items() for line in naming(name, ids, most=1)]

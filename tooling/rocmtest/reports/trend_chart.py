@@ -13,7 +13,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 390, 10, 125
 class Dot:
     """One run."""
 
-    #: None if it gave none.
+    #: This is None if the run gave no score.
     score: float | None
     #: Shown under the chart when the dot is chosen, and in the list of runs.
     note: str
@@ -26,15 +26,15 @@ class Dot:
 
 @dataclass(frozen=True)
 class Plot:
-    #: Each dot, after its x and y.
+    #: Each point is an x, a y and a dot.
     points: list[tuple[float, float, Dot]]
-    #: Heights, with their labels.
+    #: Each tick is a height and its label.
     ticks: list[tuple[float, str]]
     baseline_y: float | None
 
 
 def chart_of(trend: Trend) -> tuple[Plot, str]:
-    """For a run's own report, with a sentence on its last score."""
+    """Returns the chart for a run's own report, and a sentence on the last score."""
     *past, last = trend.scores
     dots = [
         Dot(score, f"{len(past) - index} before this run: {score:g} {trend.unit}")
@@ -45,7 +45,7 @@ def chart_of(trend: Trend) -> tuple[Plot, str]:
 
 
 def standing(score: float, baseline: float | None, unit: str, flag: str) -> str:
-    """In words, since a sign may mean the direction of the score or whether that is good."""
+    """Compares a score with its baseline in words, since a bare sign would be ambiguous."""
     if not baseline:
         return f"{score:g} {unit}"
     if not (percent := round(100 * (score - baseline) / baseline, 1)):
@@ -58,9 +58,9 @@ def standing(score: float, baseline: float | None, unit: str, flag: str) -> str:
 
 
 def plot_of(dots: Sequence[Dot], baseline: float | None = None) -> Plot:
-    """`dots` are oldest first, and at least one has a score. Those without lie on the floor."""
+    """Places the dots, which are oldest first. One must have a score, and others may lack it."""
     levels = [level for level in (*(dot.score for dot in dots), baseline) if level is not None]
-    # At least 5% each way, so that a steady series looks steady.
+    # The axis reaches at least 5% each way, so that a steady series looks steady.
     middle = (min(levels) + max(levels)) / 2
     reach = max(max(levels) - middle, middle * 0.05) or 1
 
@@ -81,7 +81,7 @@ def plot_of(dots: Sequence[Dot], baseline: float | None = None) -> Plot:
 
 
 def _label(level: float) -> str:
-    """Short enough for the margin: 97.19k, not 9.719e+04."""
+    """Formats a level so that it fits the margin, as 97.19k instead of 9.719e+04."""
     for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if level >= size:
             return f"{level / size:.4g}{prefix}"

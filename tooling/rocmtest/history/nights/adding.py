@@ -12,12 +12,15 @@ from rocmtest.text import readable
 #: All shards of one run start within this many seconds, which is less than two nightly runs
 #: are apart.
 _LONGEST_RUN = 16 * 3600
-_OPEN = (0, ord(NO_RESULT))
+_WITHOUT_RESULT = (0, ord(NO_RESULT))
 _BAD = BAD.encode()
 
 
 def add(store: Store, night: Night) -> bool:
-    """Returns False if the night is already stored. A copy with fewer flaws replaces that one."""
+    """Stores the night, or returns False if it is already stored.
+
+    It replaces a stored copy that has less metadata or was set aside.
+    """
     source = night.key, night.alias or night.key, night.flaws
     same = "FROM sources WHERE (key IN (?1, ?2) OR alias = ?1)"
     if known := store.execute(f"SELECT run {same} AND flaws <= ?3", source).fetchone():
@@ -79,7 +82,7 @@ def _fill(store: Store, run: int, numbers: Sequence[int], night: Night) -> None:
     states += bytes(more)
     seconds.frombytes(bytes(more * seconds.itemsize))
     for number, state, took in zip(numbers, night.states.encode(), night.seconds, strict=True):
-        if states[number] in _OPEN or state in _BAD:
+        if states[number] in _WITHOUT_RESULT or state in _BAD:
             states[number], seconds[number] = state, took
     messages, told = store.messages(run), night.messages
     messages |= {
@@ -112,4 +115,4 @@ def _has_room(states: bytes, numbers: Sequence[int], night: Night) -> bool:
 
 
 def _size(states: bytearray) -> int:
-    return len(states) - sum(map(states.count, _OPEN))
+    return len(states) - sum(map(states.count, _WITHOUT_RESULT))

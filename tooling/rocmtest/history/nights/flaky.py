@@ -32,7 +32,7 @@ class Flakiness(NamedTuple):
     failures: int
     runs: int
     evidence: str
-    #: The row of the last of those failures.
+    #: This is the window's row that has the last of those failures.
     last: int
 
 
@@ -45,9 +45,10 @@ def flaky_tests(window: Window) -> dict[int, Flakiness]:
 def flakiness(
     window: Window, rows: Sequence[int], states: str, common: Collection[int]
 ) -> Flakiness | None:
-    """`states` are a test's passes and failures, in those `rows` of the window.
+    """Returns the evidence that a test is flaky, or None if it is not.
 
-    The last may be a failure in a run that is not stored yet. `common` are the window's outages.
+    `states` are its passes and failures in those `rows` of the window. The last may be a failure in
+    a run that is not stored yet. `common` has the rows of the window's outages.
     """
     for streak in reversed(list(_FAILING.finditer(states))) if common else ():
         start, end = streak.span()

@@ -1,4 +1,4 @@
-"""Makes a night of a JUnit file, as CTest, GoogleTest, Catch2, pytest and Surefire write it."""
+"""Converts a JUnit file of CTest, GoogleTest, Catch2, pytest or Surefire into a night."""
 
 import hashlib
 import re
@@ -93,7 +93,7 @@ def _cases(root: Element, path: Path) -> Iterator[tuple[str, Element]]:
 
 
 def _pytests_id(owner: str, name: str) -> str:
-    """pytest joins the folders, the module and the classes with dots."""
+    """Rebuilds an id from pytest's class name, which joins folders, module and classes by dots."""
     if not owner:  # The module itself was skipped, or could not be collected.
         return f"{name.replace('.', '/')}.py"
     parts = owner.split(".")

@@ -1,4 +1,4 @@
-"""A client's history of tests: its results folder, and its server if it has one."""
+"""Gives a client access to the history of tests in its results folder and on its server."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -121,7 +121,7 @@ class Keeper:
 
     @property
     def server(self) -> "Api":
-        """The server is tried only once, since each attempt costs seconds if it is down."""
+        """Returns the server. It is tried only once, since that takes seconds if it is down."""
         if isinstance(self._reached, Exception):
             raise self._reached
         return self._reached

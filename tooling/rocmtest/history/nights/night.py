@@ -22,7 +22,7 @@ WORDS = {
     XFAILED: "xfailed",
     SKIPPED: "skipped",
 }
-#: These fail a run.
+#: These states fail a run.
 BAD = FAILED + ERROR + FAILED_SOME_ROUNDS
 #: If one run has two results under one name, the state that comes later in this text wins.
 _BY_GRAVITY = NO_RESULT + SKIPPED + PASSED + XFAILED + PASSED_ON_RERUN + QUARANTINED + BAD
@@ -78,7 +78,7 @@ class Night:
 
     @property
     def flaws(self) -> int:
-        """Ranks copies of the same results. It is lower if a copy counts or has more metadata."""
+        """Ranks copies of the same results. It is higher if one is aside or lacks metadata."""
         return 8 * self.aside + 2 * self.place.count(UNKNOWN) + (not self.origin.commit)
 
 
@@ -90,7 +90,7 @@ def put(cells: dict[str, Cell], name: str, cell: Cell) -> None:
 
 
 def columns(cells: Mapping[str, Cell]) -> tuple[list[str], str, list[float], dict[str, str]]:
-    """The names, states, seconds and messages of a Night."""
+    """Returns the names, states, seconds and messages for a Night."""
     return (
         list(cells),
         "".join([cell.state for cell in cells.values()]),

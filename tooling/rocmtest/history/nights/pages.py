@@ -54,7 +54,7 @@ def add_test_pages(app: Flask, folder: Path) -> None:
 
     @app.get("/tests/test")
     def one_test() -> str:
-        """A test's address has only its name. That of a result adds the number of its run."""
+        """Shows the test that `name` names. With `run`, that run's result comes first."""
         scope = scope_asked()
         if not scope.name:
             abort(404, "name the test, as in tests/test?name=NAME")

@@ -13,9 +13,9 @@ from rocmtest.history.nights.wording import run_words, since_words
 
 
 def pasts(store: Store, place: Place, branch: str, failures: Mapping[str, str]) -> dict[str, str]:
-    """`failures` maps names to states. The answer is empty if the place has no runs.
+    """Returns a phrase about each failure, or nothing if the place has no runs.
 
-    As with scores, a branch's own runs count only while there are no others.
+    `failures` maps names to states. A branch's own runs count only while there are no others.
     """
     window = Window(store, place)
     if not window.rows and branch:

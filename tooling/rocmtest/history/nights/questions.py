@@ -76,7 +76,7 @@ def _entry(window: Window, test: int | None, **facts: Any) -> Answer:
 
 
 def _latest(window: Window, test: int) -> tuple[int, str]:
-    """The row and the state of its last result. The row is -1 if it has none."""
+    """Returns the row and the state of a test's last result. The row is -1 if it has none."""
     column = window.column(test)
     at = column.translate(ENDED).rfind(1)
     return at, chr(column[at]) if at >= 0 else ""
@@ -149,7 +149,7 @@ def _slowdown(window: Window, test: int | None, found: Slowdown) -> Answer:
 
 
 def _matrix(store: Store, windows: list[Window], scope: Scope) -> Answer:
-    # A test that has only ever passed, wherever it ran, differs nowhere.
+    # A test that has always passed everywhere cannot differ between places.
     unusual = "".join(night.WORDS).replace(night.PASSED, "")
     tests = {test for window in windows for test in window.tests_with(unusual)}
     flaky = [flaky_tests(window) for window in windows] if windows[1:] else []

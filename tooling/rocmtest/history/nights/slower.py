@@ -53,7 +53,7 @@ def slower_tests(
         marks, seconds = window.column(test).translate(_PASSED), window.seconds(test)
         evened = filter(None, compress(map(truediv, seconds, pace), marks))
         if found := slowdown(list(evened)[-window.last :]):
-            # It is shown in the seconds that it really took, which must have grown too.
+            # The answer has the real times and not the corrected ones, so those must have grown.
             rows = _timed_passes(window, test)[-window.last :]
             before = found.before * median(pace[at] for at in rows[: found.since])
             if _is_worth_saying(before, now := _present([seconds[at] for at in rows])):
@@ -66,7 +66,7 @@ def _timed_passes(window: Window, test: int) -> list[int]:
 
 
 def slowdown(times: Sequence[float]) -> Slowdown | None:
-    """`times` are oldest first, and above zero."""
+    """Finds a lasting slowdown in `times`, which are oldest first and above zero."""
     if not _may_be_slower(times):
         return None
     logs, present = list(map(math.log, times)), _present(times)
@@ -91,7 +91,7 @@ def slowdown(times: Sequence[float]) -> Slowdown | None:
             is_step = min(logs[since] - logs[since - 1], around) >= 0.6 * growth
             while not is_step and since > 1 and logs[since - 1] > before + growth / 8:
                 since -= 1
-            # Of many levels one is low by chance, so all that came before must be quicker too.
+            # One of many levels may be low by chance, so the whole past must be quicker too.
             if _is_worth_saying(usual := math.exp(median_low(logs[:since])), math.exp(now)):
                 return Slowdown(usual, present, since, is_step)
     return None
@@ -121,7 +121,7 @@ def _present(times: Sequence[float]) -> float:
 
 
 def _levels(past: Sequence[float]) -> Iterator[tuple[float, int]]:
-    """The medians of the first few results, of all, and of each block, with their counts."""
+    """Yields the median and the count of all results, of the first few, and of each block."""
     if len(past) >= 2:
         blocks = (past[max(end - _BLOCK, 0) : end] for end in range(len(past), 0, -_BLOCK))
         for part in (past, past[: max(len(past) // 3, 2)], *(b for b in blocks if len(b) > 4)):
@@ -152,7 +152,7 @@ def _slow_since(logs: Sequence[float], limit: float) -> int | None:
     slow = [each > limit for each in logs]
     if not all(slow[-_LEAST_SLOW:]):
         return None
-    # The split that leaves the fewest results on the wrong side. Of equal ones it is the last.
+    # This finds the latest of the splits that leave the fewest results on the wrong side.
     since, best, lead = len(slow), 0, 0
     for at in range(len(slow) - 1, 0, -1):
         lead += 1 if slow[at] else -1

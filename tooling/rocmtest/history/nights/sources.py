@@ -45,7 +45,7 @@ def files_in(path: Path) -> Iterator[Path]:
 
 
 def read_nights(file: Path, given: Given, *, is_named: bool) -> list[Night]:
-    """Unless the user has named the file itself, XML of another kind is passed over."""
+    """Reads a run or a JUnit file. Other XML is an error only if the user named that file."""
     if not file.exists():
         raise StoredFileError(f"{file} does not exist")
     if file.name in (JOURNAL, *REPORT_FILES) and file.with_name(RUN_FILE).is_file():

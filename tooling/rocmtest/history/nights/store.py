@@ -157,7 +157,7 @@ def _of_branch(branch: str) -> tuple[str, tuple[str, ...]]:
 
 
 def little_endian(values: "array[float]") -> "array[float]":
-    """Converts in either direction."""
+    """Converts between this machine's byte order and the stored one, in either direction."""
     if sys.byteorder == "big":
         values.byteswap()
     return values
@@ -165,7 +165,7 @@ def little_endian(values: "array[float]") -> "array[float]":
 
 @contextmanager
 def open_store(folder: Path, *, write: bool = False) -> Iterator[Store]:
-    """Each use is one transaction, which a kill or a second writer cannot leave half done."""
+    """Opens the store for one transaction, which no kill or second writer leaves half done."""
     try:
         with transaction(folder / FILE_NAME, MIGRATIONS, write=write) as database:
             yield Store(database)

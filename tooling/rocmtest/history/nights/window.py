@@ -36,7 +36,7 @@ class Window:
         self.store, self.place, self.branch, self.last = store, place, branch, last
         recent = list(islice(store.rows(place, branch), last * _MOST_ROWS_FOR_EACH))
         wanted = last * max((row.size for row in recent), default=0)
-        #: Oldest first.
+        #: These are the window's runs, oldest first.
         self.rows: list[Row] = []
         for row in recent:
             if wanted > 0:
@@ -80,7 +80,7 @@ class Window:
         return self._messages[at].get(test, "")
 
     def earlier(self) -> Iterator[Row]:
-        """The runs before the window, newest first."""
+        """Yields the runs before the window, newest first."""
         return islice(self.store.rows(self.place, self.branch), len(self.rows), None)
 
     def is_gone(self, test: int) -> bool:
@@ -95,7 +95,7 @@ class Window:
         return self._is_replaced[at]
 
     def usual_seconds(self) -> dict[int, float]:
-        """A test that broke off early tells only a lower bound, so its passes are preferred."""
+        """Returns the median time of each test's passes, or its longest time if it never passed."""
         found, passed = {}, marking(PASSES)
         for test in self.tests_with("".join(night.WORDS)):
             column, seconds = self.column(test), self.seconds(test)

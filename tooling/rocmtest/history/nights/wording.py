@@ -41,7 +41,8 @@ def findings(entry: Answer) -> Iterator[str]:
     if failing := entry["failing"]:
         yield f"It {since_words(failing)}."
     if flaky := entry["flaky"]:
-        yield f"It failed in {flaky['failures']} of {flaky['runs']} runs, and {flaky['evidence']}."
+        yield f"It failed in {flaky['failures']} of {flaky['runs']} runs."
+        yield f"It counts as flaky because {flaky['evidence']}."
     if slower := entry["slower"]:
         times = f"from {seconds_words(slower['before'])} to {seconds_words(slower['now'])}"
         start = run_words(slower["since"])

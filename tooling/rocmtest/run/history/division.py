@@ -32,7 +32,7 @@ def shard_durations(
     tests: Sequence[str],
     which: tuple[int, int],
 ) -> Durations:
-    """Returns the durations for this set of shards. If it is empty, tests are divided by count."""
+    """Returns the durations for this set of shards. Without any, tests are divided by count."""
     # The machine and the build are no part of the key, since they may differ between shards.
     key = digest(origin.ci_run, origin.commit, which[1], sorted(tests))
     shard = Shard(key, *which, bool(origin.ci_run))
