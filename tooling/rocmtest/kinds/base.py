@@ -37,6 +37,8 @@ class Inputs:
     #: The run's options, which include the kind's own OPTIONS.
     options: argparse.Namespace
     tier: Tier | None = None
+    #: Given a test's id, this names an entry of the config file that keeps it from being split.
+    entry_for_the_whole: Callable[[str], str] = lambda test: ""
 
     def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
         """Makes a temporary sandbox in which to ask a program for its tests."""

@@ -22,7 +22,9 @@ class Catalog:
         self.rules, self.tier = Rules(context), tier_of(context)
         self.python_tier = PythonTier(self.tier)
         given = context.gpus.most_at_once, options.required, options.here, options, self.tier
-        inputs = Inputs(context.tree, context.settings, context.machine, *given)
+        inputs = Inputs(
+            context.tree, context.settings, context.machine, *given, self.rules.entry_for_the_whole
+        )
         self.kinds, self.known_cases = Kinds(inputs), KnownCases(self.rules, inputs)
         self._suffixes = tuple(each.suffix for each in self.tier.categories) if self.tier else ()
         self._like = functools.cache(self._new_like)

@@ -8,7 +8,7 @@ from pathlib import Path
 from rocmtest.config.conditions import Place, installed_version
 from rocmtest.config.patterns import Matcher, Name, fits, names_in
 from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
-from rocmtest.model import Expectation
+from rocmtest.model import Expectation, path_in
 from rocmtest.run import shipped
 from rocmtest.run.context import Context
 from rocmtest.run.scope import place_of
@@ -38,6 +38,23 @@ class Rules:
             for number in sorted(numbers):
                 test = _with_rule(test, self._in_force[number])
         return test
+
+    def entry_for_the_whole(self, test: str) -> str:
+        """Names an entry that would mean something else if this native test were split up.
+
+        Such an entry fits the test but not its parts, or expects only some of them to fail, or
+        forbids starting the program even to list them.
+        """
+        anchor = Path(path_in(test)).stem
+        whole, parts = (
+            {n for name in self._matcher.fitting(each, anchor) for n in self._matcher.numbers[name]}
+            for each in (test, f"{test}::")
+        )
+        for number in sorted(whole):
+            rule = self._in_force[number]
+            if number not in parts or (rule.excuse and rule.excuse.kind != "quarantine"):
+                return rule.entry
+        return ""
 
     def env_for_all_in(self, module: str) -> tuple[tuple[str, str], ...]:
         fitting = (

@@ -75,3 +75,21 @@ def test_shard_flags_keep_a_test_whole(scripted, tmp_path):
     tree_of(tmp_path / "ct", direct("half", scripted, "--gtest_total_shards=2"))
     finished = run_cases(None, tmp_path, "S.A=pass S.B=pass", "--ctest=ct", "--batch=auto")
     assert list(finished.results) == ["half"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "outcomes"),
+    [
+        ('match = "lib"\nxfail = "some fail"', {"lib": "xfailed"}),
+        ('match = "lib$"\nskip = "it hangs"', {"lib": "skipped"}),
+        ('ids = ["test_ctest.py::lib"]\nquarantine = "unsteady"', {"lib": "quarantined"}),
+        ('match = "lib$"\nenv = { CASES = "S.A=pass" }', {"lib": "passed"}),
+        ('match = "lib"\nquarantine = "unsteady"', {"S.A": "quarantined", "S.B": "passed"}),
+        ('match = "lib::"\nxfail = "all fail"', {"S.A": "xfailed", "S.B": "failed"}),
+    ],
+)
+def test_an_entry_for_a_whole_program_holds_in_a_batch(scripted, tmp_path, entry, outcomes):
+    tree_of(tmp_path / "ct", direct("lib", scripted))
+    write_files(tmp_path, {"rocmtest.toml": f"[[tests]]\n{entry}"})
+    finished = run_cases(None, tmp_path, "S.A=fail S.B=pass", "--ctest=ct", "--batch=auto")
+    assert finished.outcomes == outcomes

@@ -25,25 +25,27 @@ class Chooser:
         #: These remarks say why GoogleTest programs run whole.
         self.remarks: list[str] = []
 
-    def choose(self, spec: TestSpec) -> TestSpec | Group:
+    def choose(self, spec: TestSpec, test_id: str) -> TestSpec | Group:
         options, tier = self._inputs.options, self._inputs.tier
         if tier and tier.file:
             left_out = spec.left_out or not is_in_tier(spec.payload.entry, tier)
             spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
         spec = with_deliberate_skip(spec) if options.therock else spec
-        chosen = self._by_cases(spec)
+        chosen = self._by_cases(spec, test_id)
         if isinstance(chosen, Group) or chosen.left_out:
             return chosen
         chosen = self._discovered.with_batch_key(chosen)
-        return in_parts(chosen, options) if options.therock else chosen
+        if options.therock and not self._inputs.entry_for_the_whole(test_id):
+            return in_parts(chosen, options)
+        return chosen
 
-    def _by_cases(self, spec: TestSpec) -> TestSpec | Group:
+    def _by_cases(self, spec: TestSpec, test_id: str) -> TestSpec | Group:
         options = self._inputs.options
         if options.gtest_batch is None and options.gtest_filter is None:
             return spec
         if spec.left_out or not self._labels.fit(spec.labels):
             return spec
-        if not spec.verdict and (cases := self._cases_of(spec)):
+        if not spec.verdict and (cases := self._cases_of(spec, test_id)):
             return Group(spec.name, lambda: cases)
         if options.gtest_filter is None:
             return spec
@@ -56,7 +58,7 @@ class Chooser:
             )
         return spec
 
-    def _cases_of(self, spec: TestSpec) -> list[TestSpec]:
+    def _cases_of(self, spec: TestSpec, test_id: str) -> list[TestSpec]:
         from rocmtest.kinds.gtest.kind import specs_of
 
         launch: Launch = spec.payload
@@ -64,7 +66,9 @@ class Chooser:
         if options.ctest_verdicts or tree.request.arguments or not has_many_cases(entry):
             return []
         why = "its properties or its arguments apply to the whole program"
-        if options.ctest and not launch.has_followers and can_be_split(entry):
+        if named := self._inputs.entry_for_the_whole(test_id):
+            why = f"{named} applies to the whole program"
+        elif options.ctest and not launch.has_followers and can_be_split(entry):
             if wrong := tree.programs.why_wrong(tree.programs.reach(entry, entry.command)):
                 if tree.effects.preparation:  # The preparation may still build it.
                     return []

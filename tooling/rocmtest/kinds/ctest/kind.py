@@ -22,8 +22,10 @@ from rocmtest.kinds.ctest.resources import Resources
 from rocmtest.kinds.ctest.running import Launch, run_test
 from rocmtest.kinds.ctest.testfiles import TESTFILE, kind_of_ours
 from rocmtest.kinds.unmatched_patterns import unmatched_patterns
-from rocmtest.model import Outcome, TestSpec, Verdict, name_for_id
+from rocmtest.model import ANCHORS, Outcome, TestSpec, Verdict, name_for_id
 from rocmtest.model.ids import told_apart
+
+_ANCHOR = ANCHORS["ctest"]
 
 
 class CTestKind(Kind):
@@ -75,7 +77,7 @@ class CTestKind(Kind):
         if len(self._named) > 1:
             for root, listed in self._named.items():
                 name = shortest_name(root, list(self._named))
-                yield Group(name, functools.partial(self._specs, *listed))
+                yield Group(name, functools.partial(self._specs, *listed, f"{_ANCHOR}::{name}"))
         elif self._named:
             yield from self._specs(*next(iter(self._named.values())))
         elif isinstance(listed_here := self._projects_own_tree, RocmtestError):
@@ -165,7 +167,10 @@ class CTestKind(Kind):
         entries = [] if isinstance(listed, RocmtestError) else listed[1]
         return {(kind_of_ours(entry.command), entry.name): entry for entry in entries}
 
-    def _specs(self, tree: CTestTree, entries: list[Entry]) -> Iterator[TestSpec | Group]:
+    def _specs(
+        self, tree: CTestTree, entries: list[Entry], parent: str = _ANCHOR
+    ) -> Iterator[TestSpec | Group]:
+        """Yields the tests. Their ids start with `parent`."""
         # ctest lists all that a cleanup waits for under its DEPENDS.
         users = (entry for entry in entries if "FIXTURES_CLEANUP" not in entry.properties)
         awaited = {name for entry in users for name in entry.words("DEPENDS")}
@@ -189,7 +194,8 @@ class CTestKind(Kind):
                 title=entry.name,
                 unsupported=self._resources.unsupported(entry) + tree.effects.unsupported,
             )
-            chosen = self._chooser.choose(_as_requested(spec, index, options.ctest_request))
+            spec = _as_requested(spec, index, options.ctest_request)
+            chosen = self._chooser.choose(spec, f"{parent}::{spec.name}")
             if tree.request.arguments and isinstance(chosen, TestSpec):
                 chosen = replace(chosen, batch_key=None)  # A batch would not get them.
             yield chosen
