@@ -40,8 +40,8 @@ class Inputs:
     #: Given a test's id, this names an entry of the config file that keeps it from being split.
     entry_for_the_whole: Callable[[str], str] = lambda test: ""
 
-    def sandbox(self, timeout: float) -> AbstractContextManager[Sandbox]:
-        """Makes a temporary sandbox in which to ask a program for its tests."""
+    def sandbox(self, timeout: float | None) -> AbstractContextManager[Sandbox]:
+        """Makes a temporary sandbox for a program that is not a test, such as a listing."""
         environ, scale = self.settings.environ, self.options.timeout_scale
         runtime = runtime_for(self.settings, self.tree, self.machine)
         return scratch_sandbox(environ, timeout=timeout, timeout_scale=scale, runtime=runtime)
@@ -88,6 +88,10 @@ class Kind(ABC):
 
         It is not called for a test with a `batch_key`, which its SharedProgram runs.
         """
+
+    def finish(self) -> Iterable[str]:
+        """Does what must follow the last test, and returns any faults, which fail the run."""
+        return ()
 
     def advice(self) -> Iterable[str]:
         """Returns lines for the summary."""

@@ -55,6 +55,7 @@ class Stages:
         self.selection = Selection(options, self.catalog, context.rerun)
         self._look: SlowPythonTests | None = None
         self._notices: list[str] = []
+        self._faults_of_kinds: list[str] = []
         self._recorder: Recorder | None = None
         self.extended: ExtendedRun | None = None
         if options.keeps_records:
@@ -127,6 +128,8 @@ class Stages:
         run(tests)
         if self.extended and self.extended.outliers:
             self._notices += self.extended.outliers.judge(run, tell)
+        for kind in self.catalog.kinds.values():
+            self._faults_of_kinds += kind.finish()
 
     def conclude(self, ended_with: int, interruption: str = "") -> Run:
         """Judges the run and writes its reports. `ended_with` is as for `judge_run`."""
@@ -211,7 +214,7 @@ class Stages:
         faults = [*filter(None, [self.context.gpus.refusal]), *self.selection.faults]
         if self.context.rerun:
             faults += self.context.rerun.unchecked(results)
-        faults += self._node.faults
+        faults += [*self._node.faults, *self._faults_of_kinds]
         status, reasons = judge_run(
             results,
             # A shard may have no GPU test, so the merge applies --require to all shards together.

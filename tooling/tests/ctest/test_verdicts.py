@@ -9,7 +9,7 @@ import pytest
 from ctest.trees import ctest_verdicts, ours, test, tree_of, verdicts
 from rocmtest.model import Outcome, Result
 from rocmtest.reports.summary import remarks
-from support import rocmtest, run
+from support import rocmtest, run, write_files
 
 PASS, FAIL, SKIP = (f"{word}_REGULAR_EXPRESSION" for word in ("PASS", "FAIL", "SKIP"))
 
@@ -115,12 +115,12 @@ def test_what_is_not_supported_is_named(tmp_path):
         test("b", "true", RESOURCE_GROUPS="widgets:1"),
         test("ignored", "false"),
     )
-    custom = 'set(CTEST_CUSTOM_POST_TEST "true")\nset(CTEST_CUSTOM_TESTS_IGNORE ignored)\n'
+    custom = "set(CTEST_CUSTOM_TESTS_IGNORE ignored)\n"
     (tree / "CTestCustom.cmake").write_text(custom)
     finished = ours(tree, expect=0)
     assert verdicts(finished.results) == ctest_verdicts(tree)
     listed = finished.stdout.partition("were not applied")[2]
-    for name in ("TIMEOUT_AFTER_MATCH", "PROCESSOR_AFFINITY", "RESOURCE_GROUPS", "POST_TEST"):
+    for name in ("TIMEOUT_AFTER_MATCH", "PROCESSOR_AFFINITY", "RESOURCE_GROUPS"):
         assert name in listed
     assert "COST" not in listed
 
@@ -133,6 +133,36 @@ def test_the_commands_before_the_tests_run_once(tmp_path):
     custom.write_text("set(CTEST_CUSTOM_PRE_TEST false)")
     assert {each["outcome"] for each in ours(tree, expect=1).results.values()} == {"error"}
     assert run("ctest", "--test-dir", tree, expect=None).returncode != 0
+
+
+@pytest.mark.parametrize(
+    ("script", "before", "after"),
+    [
+        ("true", "true", "true"),
+        ("false", "true", "true"),
+        ("true", "true", "false"),
+        ("true", "false", "true"),
+    ],
+)
+def test_the_commands_after_the_tests_run_as_in_ctest(tmp_path, script, before, after):
+    tree = tree_of(
+        tmp_path / "tree", test("a", f"echo a >>log; {script}"), test("b", "echo b >>log")
+    )
+    custom = f"""
+        set(CTEST_CUSTOM_PRE_TEST {before})
+        set(CTEST_CUSTOM_POST_TEST "sh note first" {after} "sh note second")
+    """
+    write_files(tree, {"CTestCustom.cmake": custom, "note": 'echo $1 >>log; echo "noted $1"'})
+
+    def effects(finished):
+        log = (tree / "log").read_text()
+        (tree / "log").write_text("")
+        return log, finished.returncode == 0, "noted first" in finished.stdout
+
+    (tree / "log").write_text("")
+    expected = effects(run("ctest", "--stop-on-failure", cwd=tree, expect=None))
+    assert effects(rocmtest("ctest", "--stop-on-failure", cwd=tree, expect=None)) == expected
+    assert effects(ours(tree, "-x", "--tb=no")) == expected
 
 
 def test_the_trees_default_timeout_applies(tmp_path):
@@ -207,12 +237,12 @@ def test_what_a_trees_scripts_set_reaches_its_tests(tmp_path, custom):
     (tree / "script").chmod(0o755)
     (tree / custom).write_text(
         "set(ENV{B} 2)\nset(CTEST_CUSTOM_TESTS_IGNORE ignored)\n"
-        "list(APPEND CTEST_CUSTOM_POST_TEST true)\n"
+        'list(APPEND CTEST_CUSTOM_POST_TEST "touch cleaned")\n'
     )
     finished = ours(tree, "--ctest-config=Debug", env={"GONE": 1}, expect=0)
+    assert (tree / "cleaned").exists()
     assert verdicts(finished.results) == ctest_verdicts(tree, "-C", "Debug", env={"GONE": 1})
     assert len(finished.results) == 7
-    assert "CTEST_CUSTOM_POST_TEST" in finished.stdout and "PRE_TEST" not in finished.stdout
 
 
 def test_a_test_lasts_while_a_descendant_holds_its_output(tmp_path):

@@ -67,6 +67,7 @@ class CTestKind(Kind):
         if inputs.options.ctest_verdicts and inputs.options.strict_ctest:
             raise CTestError("--ctest-verdicts and --strict-ctest contradict each other")
         self._resources = Resources(inputs)
+        self._printed_after_the_tests: list[str] = []
         words = inputs.options.ctest
         roots = [Path(os.path.abspath(typed_path(inputs.here, word))) for word in words]
         self._named = {root: self._list_named(root) for root in dict.fromkeys(roots)}
@@ -92,11 +93,19 @@ class CTestKind(Kind):
         return self._resources.after_test(spec.payload.entry, verdict)
 
     def advice(self) -> list[str]:
-        return self._chooser.remarks
+        return [*self._chooser.remarks, *self._printed_after_the_tests]
+
+    def finish(self) -> Iterator[str]:
+        for tree, _ in self._trees:
+            if tree.commands.is_cleanup_due:
+                with self.inputs.sandbox(None) as sandbox:
+                    fault = tree.commands.after(sandbox, tree.environment(sandbox.environ))
+                    printed = (each.log.excerpt().rstrip() for each in sandbox.finished if each.ok)
+                    self._printed_after_the_tests += filter(None, printed)
+                yield from filter(None, [fault])
 
     def programs(self) -> Iterator[str]:
-        listed = [*self._named.values(), self._projects_own_tree]
-        for tree, entries in (each for each in listed if isinstance(each, tuple)):
+        for tree, entries in self._trees:
             yield from map(as_built, programs_in(tree.root, entries))
 
     def with_properties(self, kind: str, found: TestSpec | Group) -> TestSpec | Group:
@@ -106,16 +115,15 @@ class CTestKind(Kind):
         return with_properties_of(entry, found)
 
     @property
+    def _trees(self) -> list[tuple[CTestTree, list[Entry]]]:
+        """Returns each tree that could be listed, with its tests."""
+        listed = (*self._named.values(), self._projects_own_tree)
+        return [each for each in listed if isinstance(each, tuple)]
+
+    @property
     def _entries(self) -> list[Entry]:
         """Returns the tests of this kind in all trees."""
-        listed = (
-            each
-            for each in (*self._named.values(), self._projects_own_tree)
-            if isinstance(each, tuple)
-        )
-        return [
-            entry for _, entries in listed for entry in entries if not kind_of_ours(entry.command)
-        ]
+        return [e for _, entries in self._trees for e in entries if not kind_of_ours(e.command)]
 
     def _patterns_met(self) -> Iterator[tuple[str, str, bool]]:
         assert self.inputs.tier
@@ -192,7 +200,7 @@ class CTestKind(Kind):
                 relations=entry.relations,
                 verdict=DISABLED if entry.properties.get("DISABLED") else self._other_gpu(entry),
                 title=entry.name,
-                unsupported=self._resources.unsupported(entry) + tree.effects.unsupported,
+                unsupported=self._resources.unsupported(entry),
             )
             spec = _as_requested(spec, index, options.ctest_request)
             chosen = self._chooser.choose(spec, f"{parent}::{spec.name}")

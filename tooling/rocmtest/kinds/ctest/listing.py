@@ -15,6 +15,7 @@ from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.ctest.configuration import configuration_of, seconds_in
+from rocmtest.kinds.ctest.custom_commands import CustomCommands
 from rocmtest.kinds.ctest.declarations import (
     Declaration,
     declarations_in,
@@ -24,7 +25,6 @@ from rocmtest.kinds.ctest.declarations import (
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.finding import program_for
 from rocmtest.kinds.ctest.parts import with_own_names, with_waits_for_fixtures
-from rocmtest.kinds.ctest.preparation import Preparation
 from rocmtest.kinds.ctest.request import Request
 from rocmtest.kinds.ctest.scripts import (
     ScriptEffects,
@@ -55,9 +55,10 @@ class CTestTree:
     def __init__(self, root: Path, settings: Settings, named_config: str | None = None) -> None:
         """`named_config` is what ctest takes as -C."""
         self.root, self.settings, self.named_config = root, settings, named_config
-        #: These two are known once `entries` has been called.
+        #: These three are known once `entries` has been called.
         self.effects = ScriptEffects()
         self.programs: WrongPrograms
+        self.commands = CustomCommands(root, self.effects)
         #: `rocmtest ctest` sets one of its own before it calls `entries`.
         self.request = Request()
         self._entries: list[Entry] = []
@@ -79,7 +80,7 @@ class CTestTree:
                 f"{absent} tests in {self.root} are not available in the configuration "
                 f"{self._config or '(none)'}; name another with --ctest-config"
             )
-        self._entries, self._preparation = entries, Preparation(self.root, self.effects.preparation)
+        self._entries, self.commands = entries, CustomCommands(self.root, self.effects)
         return entries
 
     def select(self, sandbox: Sandbox) -> None:
@@ -103,9 +104,9 @@ class CTestTree:
 
     def why_unprepared(self, sandbox: Sandbox) -> str:
         """Runs the tree's commands that come before any test, if that has not been done."""
-        if not self.effects.preparation:
+        if not (self.effects.preparation or self.effects.cleanup):
             return ""
-        return self._preparation.fault(sandbox, self.environment(sandbox.environ))
+        return self.commands.before(sandbox, self.environment(sandbox.environ))
 
     def environment(self, ambient: Mapping[str, str]) -> dict[str, str]:
         """Returns the variables that ctest gives every test."""

@@ -12,7 +12,7 @@ from rocmtest.workspace.cmake import quoted
 
 #: ctest reads the first that exists.
 _CUSTOM = ("CTestCustom.cmake", "CTestCustom.ctest")
-_BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
+BEFORE, AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
 #: These say how much of a test's output CTest's XML files hold.
 _OUTPUT_SETTINGS = (
     *(f"CTEST_CUSTOM_MAXIMUM_{which}_TEST_OUTPUT_SIZE" for which in ("PASSED", "FAILED")),
@@ -32,10 +32,9 @@ class ScriptEffects:
 
     variables: dict[str, str] = field(default_factory=dict)
     unset: tuple[str, ...] = ()
-    #: The command lines to run before any test.
+    #: The command lines to run before the first test, and those to run after the last.
     preparation: tuple[str, ...] = ()
-    #: The names of the settings that CTest would obey and we do not.
-    unsupported: tuple[str, ...] = ()
+    cleanup: tuple[str, ...] = ()
     #: The names of the tests that CTest leaves out.
     ignored: tuple[str, ...] = ()
     #: The path of the resource file, as the tree writes it.
@@ -55,7 +54,7 @@ def write_stand_in(folder: Path, tree: Path, facts: TreeFacts, prelude: Sequence
     then += [f'file(WRITE {quoted(folder / _RESOURCES)} "${{{_RESOURCES}}}")']
     then += [f"unset({_RESOURCES})"]  # ctest would look for a relative path from our folder.
     first += [
-        f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (_BEFORE, _AFTER, _IGNORED)
+        f'file(WRITE {quoted(folder / name)} "${{{name}}}")' for name in (BEFORE, AFTER, _IGNORED)
     ]
     first += [f'file(WRITE {quoted(folder / n)} "${{{n}}}")' for n in _OUTPUT_SETTINGS if custom]
     if custom or facts.may_set_variables:
@@ -79,8 +78,8 @@ def effects_in(folder: Path) -> ScriptEffects:
     return ScriptEffects(
         dict(after.items() - before.items()),
         tuple(before.keys() - after.keys()),
-        _list_in(folder / _BEFORE),
-        (_AFTER,) if _list_in(folder / _AFTER) else (),
+        _list_in(folder / BEFORE),
+        _list_in(folder / AFTER),
         _list_in(folder / _IGNORED),
         _text(folder / _RESOURCES),
     )

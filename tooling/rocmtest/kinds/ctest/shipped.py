@@ -10,9 +10,9 @@ from typing import Any
 from rocmtest.config.settings import Settings
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.files import damage_named
+from rocmtest.kinds.ctest.custom_commands import CustomCommands
 from rocmtest.kinds.ctest.entry import SCHEDULING, Entry
 from rocmtest.kinds.ctest.listing import CTestError, CTestTree
-from rocmtest.kinds.ctest.preparation import Preparation
 from rocmtest.kinds.ctest.reach import Reach, reach_of
 from rocmtest.kinds.ctest.scripts import ScriptEffects
 from rocmtest.kinds.ctest.testfiles import kind_of_ours
@@ -58,7 +58,7 @@ class ShippedTree(CTestTree):
         self._written = {id(e): _mapped(t.get("written", []), copy.relocated) for e, t in pairs}
         faults = {id(entry): test["fault"] for entry, test in pairs if "fault" in test}
         self.programs = _ShippedPrograms(copy, readiness, faults)
-        self._preparation = Preparation(self.root, self.effects.preparation)
+        self.commands = CustomCommands(self.root, self.effects)
         if readiness.lacking and self._runs_tests:
             self._report(readiness)
         return self._entries
@@ -74,6 +74,7 @@ class ShippedTree(CTestTree):
             name: value.replace(AMBIENT, environ.get(name, ""))
             for name, value in stored.pop("variables").items()
         }
+        stored.pop("unsupported", None)  # Suites that were shipped without their cleanup have it.
         stored |= {name: tuple(each) for name, each in stored.items() if isinstance(each, list)}
         return ScriptEffects(variables, **stored)
 

@@ -131,7 +131,8 @@ def _gather(
     top = str(tree.root)
     contents.add_only_folder(top)
     effects = tree.effects
-    for text in (*effects.preparation, *effects.variables.values(), effects.resource_file):
+    commands = (*effects.preparation, *effects.cleanup)
+    for text in (*commands, *effects.variables.values(), effects.resource_file):
         contents.follow(text, top)
     if rules:
         contents.follow_rules(rules)
