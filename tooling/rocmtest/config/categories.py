@@ -14,6 +14,7 @@ _GPU_ENTRY = "exclude_gpu_"
 _KEYS = (
     *("test_patterns", "test_tags", "test_labels", "exclude_tags", "exclude_tests"),
     *("extra_args", "env_variables", "test_paths", "pytest_markers", "exclude_markers"),
+    *("test_yaml", "therock_ci_exclude"),
 )
 
 
@@ -43,11 +44,15 @@ class Category:
     pytest_markers: tuple[str, ...] = ()
     exclude_markers: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
+    #: The file of cases that a GoogleTest program such as rocBLAS's gets with --yaml.
+    test_yaml: str = ""
+    #: Each section of the file's `general_exclude`, as its patterns and the labels that it gives.
+    labelling: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()
 
     @property
     def way_to_start(self) -> Hashable:
         """Returns a value that is equal for categories which start a program in the same way."""
-        return self.args, frozenset(self.environment.items())
+        return self.test_yaml, self.args, frozenset(self.environment.items())
 
     @property
     def suffix(self) -> str:
@@ -70,6 +75,12 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
     gpu_tags = tuple(each for entry in on_gpu for each in _words(entry["test_tags"]))
     default = settings["default_timeout"].number(_DEFAULT_TIMEOUT, low=0)
     scale = settings["timeout_multiplier"].number(1, low=0)
+    sections = map(top["general_exclude"].__getitem__, top["general_exclude"].names())
+    labelling = tuple(
+        (_words(each["test_patterns"]), _words(each["labels"]))
+        for each in sections
+        if isinstance(each.value, dict)
+    )
 
     def category(name: str) -> Category:
         given, is_limited = categories[name].well_spelt(_KEYS), name in excluded_for
@@ -77,7 +88,9 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             name,
             _words(given["labels"]),
             _words(given["test_patterns"]),
-            _excluded(given, "exclude", system) + (gpu_patterns if is_limited else ()),
+            _excluded(given, "exclude", system)
+            + _words(given["therock_ci_exclude"])
+            + (gpu_patterns if is_limited else ()),
             _words(given["test_tags"]),
             _excluded(given, "exclude_tags", system) + (gpu_tags if is_limited else ()),
             _words(given["test_labels"]),
@@ -89,6 +102,8 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             pytest_markers=_words(given["pytest_markers"]),
             exclude_markers=_words(given["exclude_markers"]),
             pytest_args=_words(given["pytest_args"]),
+            test_yaml=given["test_yaml"].text() if given["test_yaml"] else "",
+            labelling=labelling,
         )
 
     return list(map(category, categories.names()))

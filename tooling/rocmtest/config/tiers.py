@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rocmtest.config.categories import Category, read_categories
+from rocmtest.config.conditions import arch_fits
 from rocmtest.errors import SchedulingError
 
 _ON_GPU = "ex_gpu"
@@ -76,6 +77,12 @@ class Tier:
 
     def inherits(self, category: Category) -> bool:
         return self.name in _NESTED and category.name in _NESTED[: _NESTED.index(self.name)]
+
+    def is_excluded_by(self, label: str) -> bool:
+        """Says whether a label from `general_exclude` is meant for this tier or this GPU."""
+        if arch := architecture_in([label]):
+            return bool(self.arch) and arch_fits(arch, self.arch)
+        return label in (f"{self.name}{ending}" for ending in _EXCLUSIONS)
 
     def labels_among(self, present: Collection[str]) -> Labels:
         """Returns the labels that select the tier. `present` has every label that any test has."""

@@ -57,6 +57,10 @@ class FrameworkKind(Kind):
         """If the test is a whole program, returns it restricted to the category's cases."""
         return None
 
+    def arguments_in(self, category: Category, program: Program) -> tuple[str, ...]:
+        """Returns the arguments that the category adds to the program's own."""
+        return category.args
+
     def discover(self) -> Iterator[Group]:
         for program in self._all():
             yield Group(program.name, functools.partial(self._tests_of, program))
@@ -113,7 +117,8 @@ class FrameworkKind(Kind):
         """Lists the cases with the category's arguments and variables, which may change them."""
         if (key := (program.name, category.way_to_start)) not in self._listed:
             environment = {**program.environment, **category.environment}
-            variant = replace(program, args=program.args + category.args, environment=environment)
+            args = program.args + self.arguments_in(category, program)
+            variant = replace(program, args=args, environment=environment)
             self._listed[key] = self.cases_of(variant)
         return self._listed[key]
 

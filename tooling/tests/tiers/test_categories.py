@@ -91,6 +91,40 @@ def test_what_a_tier_of_ctest_tests_inherits(tmp_path, tier, names):
     assert list(ours(tree, "--categories=t.yaml", "--tier", tier).results) == names.split()
 
 
+@pytest.mark.parametrize(
+    ("words", "family", "names"),
+    [([], "gfx942", "a c d"), ([], "gfx1151", "a d"), (["--exclude-label=flaky"], "gfx942", "a c")],
+)
+def test_the_other_ways_to_exclude_ctest_tests(tmp_path, words, family, names):
+    categories = """
+        test_categories:
+          quick: {test_patterns: [".*"], therock_ci_exclude: [e]}
+        general_exclude:
+          slow: {test_patterns: [b], labels: [quick_exclude]}
+          exclude_gpu_gfx11X: {test_patterns: [c], labels: [ex_gpu_gfx11X]}
+          flaky: {test_patterns: ["d.*"], labels: [flaky, full_exclude]}
+    """
+    write_files(tmp_path, {"t.yaml": categories})
+    tree = tree_of(tmp_path / "ct", *(test(name, "true") for name in "abcde"))
+    words = ("--categories=t.yaml", "--tier=quick", *words)
+    assert list(ours(tree, *words, env={"AMDGPU_FAMILIES": family}).results) == names.split()
+
+
+def test_a_category_takes_its_cases_from_its_test_yaml(scripted, tmp_path):
+    program = f"""
+        #!/bin/sh
+        if [ "$1" = --yaml ]; then CASES=$(cat "$2"); shift 2; fi
+        exec {scripted} "$@"
+    """
+    categories = "test_categories: {quick: {test_yaml: smoke.yaml, exclude: ['*Slow']}}"
+    files = {"bin/blas": program.lstrip(), "bin/smoke.yaml": "Smoke.A=pass Smoke.Slow=pass"}
+    write_files(tmp_path, {"t.yaml": categories, **files})
+    (tmp_path / "bin/blas").chmod(0o755)
+    words = ("--tier=quick", "--categories=t.yaml")
+    finished = run_cases(tmp_path / "bin/blas", tmp_path, "Full.A=pass", *words, expect=0)
+    assert finished.outcomes == {"Smoke.A": "passed"}
+
+
 def test_timeouts_and_a_file_as_windows_saves_it(tmp_path):
     known = tier_in(tmp_path, FILE).known
     assert [each.timeout for each in known] == [150, 450]

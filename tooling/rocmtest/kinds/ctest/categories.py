@@ -17,12 +17,20 @@ def is_in_tier(entry: Entry, tier: Tier) -> bool:
     """
     if any(_fits(each.excluded, entry, tier) for each in tier.known if each.name == tier.name):
         return False
+    if any(map(tier.is_excluded_by, added_labels(entry, tier))):
+        return False
     return any(
         _has(category, entry, tier)
         and not _fits(category.without_tests, entry, tier)
         and (tier.inherits(category) or not _fits(category.excluded, entry, tier))
         for category in tier.categories_for_ctest
     )
+
+
+def added_labels(entry: Entry, tier: Tier) -> Iterator[str]:
+    """Yields the labels that the file's `general_exclude` gives a test."""
+    for patterns, labels in tier.known[0].labelling:
+        yield from labels if _fits(patterns, entry, tier) else ()
 
 
 def patterns_met(entries: Sequence[Entry], tier: Tier) -> Iterator[tuple[str, str, bool]]:

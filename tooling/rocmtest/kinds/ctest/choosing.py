@@ -7,7 +7,7 @@ from rocmtest.config.tiers import Labels
 from rocmtest.errors import RocmtestError
 from rocmtest.kinds.base import Group, Inputs, stand_in
 from rocmtest.kinds.ctest.cases import can_be_split, has_many_cases, program_of
-from rocmtest.kinds.ctest.categories import is_in_tier
+from rocmtest.kinds.ctest.categories import added_labels, is_in_tier
 from rocmtest.kinds.ctest.discovered import Discovered
 from rocmtest.kinds.ctest.jobs import in_parts, with_deliberate_skip
 from rocmtest.kinds.ctest.running import Launch
@@ -29,7 +29,8 @@ class Chooser:
         options, tier = self._inputs.options, self._inputs.tier
         if tier and tier.file:
             left_out = spec.left_out or not is_in_tier(spec.payload.entry, tier)
-            spec = replace(spec, labels=(*spec.labels, tier.name), left_out=left_out)
+            labels = (*spec.labels, tier.name, *added_labels(spec.payload.entry, tier))
+            spec = replace(spec, labels=labels, left_out=left_out)
         spec = with_deliberate_skip(spec) if options.therock else spec
         chosen = self._by_cases(spec, test_id)
         if isinstance(chosen, Group) or chosen.left_out:

@@ -90,16 +90,24 @@ class GTestKind(FrameworkKind):
         whole = Whole(program, (filter_in(program.args), options.gtest_filter), flags)
         return [replace(like, name=STAND_IN, payload=whole)]
 
+    def arguments_in(self, category: Category, program: Program) -> tuple[str, ...]:
+        if not (name := category.test_yaml):
+            return category.args
+        assert program.path and self.inputs.tier and self.inputs.tier.file
+        # A case runs in an empty folder, so it needs the whole path.
+        paths = (each.absolute().parent / name for each in (program.path, self.inputs.tier.file))
+        return "--yaml", next((str(path) for path in paths if path.is_file()), name), *category.args
+
     def as_whole_in(self, category: Category, spec: TestSpec) -> TestSpec | None:
         from rocmtest.kinds.gtest.changing import Whole
 
         if not isinstance(whole := spec.payload, Whole):
             return None
-        filters = (*whole.filters, ":".join(category.patterns), "-" + ":".join(category.excluded))
+        filters = (*whole.filters, _filter_of(category), "-" + ":".join(category.excluded))
         return replace(spec, payload=whole._replace(filters=filters))
 
     def chooser(self, category: Category) -> Callable[[TestSpec], bool]:
-        wanted = selector(":".join(category.patterns))
+        wanted = selector(_filter_of(category))
         kept = selector("-" + ":".join(category.excluded))
         return lambda spec: wanted(spec.name) and kept(spec.name)
 
@@ -115,6 +123,11 @@ class GTestKind(FrameworkKind):
 
     def advice(self) -> Iterator[str]:
         yield from self._remarks
+
+
+def _filter_of(category: Category) -> str:
+    """Returns the category's patterns as a filter. A `test_yaml` alone selects all its cases."""
+    return ":".join(category.patterns) or ("*" if category.test_yaml else "")
 
 
 def specs_of(
