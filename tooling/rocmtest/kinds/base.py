@@ -2,7 +2,7 @@
 
 import argparse
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,8 +30,6 @@ class Inputs:
     machine: Machine
     #: How many devices one test can lease.
     device_count: int
-    #: The names given to --require.
-    required: Collection[str]
     #: The folder that the user's paths start from.
     here: Path
     #: The run's options, which include the kind's own OPTIONS.
@@ -101,9 +99,11 @@ class Kind(ABC):
         """Returns the programs of all its tests, selected or not. They identify the build."""
         return ()
 
-    def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
-        """May amend any verdict, even that of a test which was never started."""
-        return verdict
+    def measurements_of(
+        self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox
+    ) -> tuple[Mapping[str, Any], ...]:
+        """Returns the records to store for a test, even for one that was never started."""
+        return verdict.measurements
 
 
 def stand_in(kind: str, markers: tuple[str, ...], verdict: Verdict) -> TestSpec:

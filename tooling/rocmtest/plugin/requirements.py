@@ -12,7 +12,7 @@ from rocmtest.errors import SettingError
 from rocmtest.model import Outcome, Verdict
 from rocmtest.plugin.option_names import add_options
 from rocmtest.run.requirements import REQUIRE, parse_required
-from rocmtest.run.settle import unmet_requirement
+from rocmtest.run.settle import as_required
 
 __all__ = ["is_required", "skip_missing"]
 
@@ -40,7 +40,7 @@ def fail_if_required(
     """Applies --require to a subtest's report, or to any report if this module is loaded alone."""
     if call.excinfo and (name := missing_in(call.excinfo)) and is_required(config, name):
         skipped = Verdict(Outcome.SKIPPED, str(call.excinfo.value), missing=name)
-        report.outcome, report.longrepr = "failed", unmet_requirement(skipped).reason
+        report.outcome, report.longrepr = "failed", as_required(skipped, [name]).reason
         vars(report)["unmet_requirement"] = name
 
 

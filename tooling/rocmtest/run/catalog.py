@@ -21,7 +21,7 @@ class Catalog:
         self._context, options = context, context.options
         self.rules, self.tier = Rules(context), tier_of(context)
         self.python_tier = PythonTier(self.tier)
-        given = context.gpus.most_at_once, options.required, options.here, options, self.tier
+        given = context.gpus.most_at_once, options.here, options, self.tier
         inputs = Inputs(
             context.tree, context.settings, context.machine, *given, self.rules.entry_for_the_whole
         )

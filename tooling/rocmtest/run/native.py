@@ -18,7 +18,7 @@ from rocmtest.run.context import Context
 from rocmtest.run.door import Door, Executor, Supervisor
 from rocmtest.run.known_cases import KnownCases
 from rocmtest.run.races import with_races
-from rocmtest.run.settle import excused_cases, is_failure, settle
+from rocmtest.run.settle import as_required, excused_cases, is_failure, settle
 from rocmtest.run.tests import Observation, Order, nothing_seen
 
 
@@ -84,14 +84,19 @@ class NativeExecutor(Executor):
         kind, start, began = self._kinds[spec.kind], time.time(), time.monotonic()
         verdict = order.verdict or spec.verdict or _verdict_of(kind, spec, sandbox)
         seconds = time.monotonic() - began
-        verdict = kind.complete(spec, evidence.verdict_in_debugger(sandbox) or verdict, sandbox)
+        verdict, required = (
+            evidence.verdict_in_debugger(sandbox) or verdict,
+            context.options.required,
+        )
+        if records := kind.measurements_of(spec, as_required(verdict, required), sandbox):
+            verdict = replace(verdict, measurements=records)
         verdict = self.known_cases.applied(order.test, verdict, sandbox)
         verdict = with_races(context, sandbox, verdict)
         is_refused = verdict.outcome is Outcome.ERROR and not sandbox.finished
         started = not (order.verdict or is_refused or sandbox.started_nothing)
         seen = Observation(verdict, start, seconds, started, may_repeat=not order.verdict)
         seen = evidence.with_programs(context, order, sandbox, seen)
-        if not is_failure(settle(order, seen, context.options.required)):
+        if not is_failure(settle(order, seen, required)):
             if not evidence.is_folder_kept(context, order):
                 sandbox.discard()
             return seen

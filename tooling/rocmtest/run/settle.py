@@ -52,7 +52,7 @@ Decision = Final | Retry | Move
 
 def settle(order: Order, seen: Observation, required: Collection[str]) -> Decision:
     if seen.verdict.missing in required:
-        return Final(unmet_requirement(seen.verdict))
+        return Final(as_required(seen.verdict, required))
     policy, earlier = order.test.policy, order.earlier
     verdict, xpassed = _as_expected(seen, policy.expect or seen.marked)
     if verdict.outcome is Outcome.SKIPPED and earlier.attempts:
@@ -117,9 +117,9 @@ def words_for(excuse: Excuse) -> str:
     return f"{excuse.reason} ({excuse.entry})"
 
 
-def unmet_requirement(verdict: Verdict) -> Verdict:
-    """Fails a test or subtest that lacked something which --require names."""
-    if verdict.outcome.is_bad:
+def as_required(verdict: Verdict, required: Collection[str]) -> Verdict:
+    """Fails a test or subtest if it lacked something which --require names."""
+    if verdict.outcome.is_bad or verdict.missing not in required:
         return verdict
     lines = (f"--require {verdict.missing}: {line}" for line in verdict.reason.splitlines() or [""])
     return _failed(verdict, "\n".join(lines))

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING
 
 from rocmtest.distribute.durations import remember
 from rocmtest.files import StoredFileError
-from rocmtest.model import CUT_SHORT, NOTHING_CHECKED, ExitStatus, Result, Run, judge_run
+from rocmtest.model import (
+    CUT_SHORT,
+    NOTHING_CHECKED,
+    ExitStatus,
+    Outcome,
+    Result,
+    Run,
+    first_line,
+    judge_run,
+)
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL
@@ -128,8 +137,11 @@ class Stages:
         run(tests)
         if self.extended and self.extended.outliers:
             self._notices += self.extended.outliers.judge(run, tell)
-        for kind in self.catalog.kinds.values():
-            self._faults_of_kinds += kind.finish()
+        for fault in (fault for kind in self.catalog.kinds.values() for fault in kind.finish()):
+            if self.context.options.is_worker:  # Only results reach xdist's controller.
+                self.publish(Finished(Result(tests[0].id, Outcome.ERROR, first_line(fault), fault)))
+            else:
+                self._faults_of_kinds.append(fault)
 
     def conclude(self, ended_with: int, interruption: str = "") -> Run:
         """Judges the run and writes its reports. `ended_with` is as for `judge_run`."""

@@ -99,7 +99,7 @@ def ctest_outcomes(folder, seeds, monkeypatch):
     options.ctest_timeout = options.gtest_batch = options.gtest_filter = options.batch = None
     options.therock = options.resource_spec_file = options.ctest_request = None
     options.keeps_records = False
-    inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, (), folder, options)
+    inputs = Inputs(Tree.none(folder), Settings.read(), Machine(), 0, folder, options)
     for seed in seeds:
         rng = random.Random(seed)
         answer = rng.choice([of_bytes, of_json, of_json])(json.dumps(LISTING).encode(), rng)

@@ -193,6 +193,13 @@ def test_dist_each_runs_everything_in_every_worker(pytester, native):
     assert outcomes() == {"good": "passed", "flaky": "failed", "test_it": "passed"}
 
 
+def test_dist_each_notices_a_failed_command_after_the_tests(pytester, native):
+    run = native(test("good", "true"))
+    (pytester.path / "tree/CTestCustom.cmake").write_text("set(CTEST_CUSTOM_POST_TEST false)")
+    assert run("-n", "2", "--dist=each").ret == 1
+    assert outcomes() == {"good": "error"}
+
+
 def test_dist_each_gives_each_worker_a_folder_of_its_own(pytester, run_suite):
     pytester.makepyfile("def test_it(test_output_dir): (test_output_dir / 'made').touch()")
     run_suite("-n", "2", "--dist=each", "--output-dir=out").assert_outcomes(passed=2)

@@ -2,9 +2,9 @@
 
 import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rocmtest.engine.sandbox import Sandbox
 from rocmtest.kinds.base import Group, Kind
@@ -74,16 +74,18 @@ class BenchmarkKind(Kind):
             return replace(verdict, outcome=Outcome.SKIPPED, reason=records[0].reason)
         return verdict
 
-    def complete(self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox) -> Verdict:
+    def measurements_of(
+        self, spec: TestSpec, verdict: Verdict, sandbox: Sandbox
+    ) -> tuple[Mapping[str, Any], ...]:
         """Gives a benchmark that did not run a record, so that the tables and files list it too."""
         if verdict.measurements:
-            return verdict
+            return verdict.measurements
         status, (_, case) = verdict.outcome, spec.payload
-        if status.is_bad or verdict.missing in self.inputs.required:
+        if status.is_bad:
             status = Outcome.FAILED if case.parse else Outcome.ERROR
         reason = verdict.reason.strip().partition("\n")[0]
         record = replace(self._blank_record(spec, sandbox), status=status, reason=reason)
-        return replace(verdict, measurements=(record.to_plain(),))
+        return (record.to_plain(),)
 
     def _blank_record(self, spec: TestSpec, sandbox: Sandbox) -> "Record":
         """Makes a record without a score. Its hardware is the first GPU that the program sees."""

@@ -74,7 +74,6 @@ class ShippedTree(CTestTree):
             name: value.replace(AMBIENT, environ.get(name, ""))
             for name, value in stored.pop("variables").items()
         }
-        stored.pop("unsupported", None)  # Suites that were shipped without their cleanup have it.
         stored |= {name: tuple(each) for name, each in stored.items() if isinstance(each, list)}
         return ScriptEffects(variables, **stored)
 
