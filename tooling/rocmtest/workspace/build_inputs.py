@@ -42,6 +42,11 @@ class BuildInputs:
         return not path.startswith(_SYSTEM) and os.path.isdir(os.path.dirname(path))
 
 
+def tool_variables() -> dict[str, str]:
+    """Returns the variables for a build tool, without the emulator that a worker has preloaded."""
+    return {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+
+
 def modified_at(path: str) -> int | None:
     """Returns the file's time in nanoseconds, or None if there is no such file."""
     try:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from rocmtest import process
 from rocmtest.process.conventions import WINDOWS
 from rocmtest.workspace.build_graph import BuildGraph
-from rocmtest.workspace.build_inputs import BINARY, BuildInputs, text_of
+from rocmtest.workspace.build_inputs import BINARY, BuildInputs, text_of, tool_variables
 from rocmtest.workspace.makefiles import prerequisites_in
 from rocmtest.workspace.tree import WorkspaceError
 
@@ -136,7 +136,9 @@ class Ninja(BuildGraph):
             return ""
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
             command, log = [self.inputs.tool, "-n", *arguments], Path(scratch, "log")
-            finished = process.run(command, log=log, timeout=_SECONDS, cwd=self.inputs.build_dir)
+            finished = process.run(
+                command, log=log, timeout=_SECONDS, cwd=self.inputs.build_dir, env=tool_variables()
+            )
             said = text_of(log)
         if not (finished.ok or "missing and no known rule" in said):
             raise WorkspaceError(

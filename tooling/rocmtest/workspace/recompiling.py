@@ -14,6 +14,7 @@ from pathlib import Path
 
 from rocmtest import process
 from rocmtest.process.conventions import WINDOWS
+from rocmtest.workspace.build_inputs import tool_variables
 
 #: This limits the time spent on all the objects of one build folder together.
 _SECONDS = 10.0
@@ -76,7 +77,7 @@ class Recompiler:
                 [*words[:at], str(output), *words[at + 1 :]],
                 timeout=max(deadline - time.monotonic(), 0.01),
                 cwd=folder,
-                env={**os.environ, "PWD": folder, "TMPDIR": scratch},
+                env={**tool_variables(), "PWD": folder, "TMPDIR": scratch},
             )
             if finished.ok:
                 return output.read_bytes()

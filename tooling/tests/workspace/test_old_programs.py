@@ -99,6 +99,15 @@ def project(request, tmp_path):
     return Project(tmp_path, request.param)
 
 
+def test_ninja_does_not_get_the_libraries_that_are_preloaded_for_tests(tmp_path, monkeypatch):
+    project = Project(tmp_path, "Ninja")
+    fatal = "#include <unistd.h>\n__attribute__((constructor)) void die(void) { _exit(9); }"
+    write_files(tmp_path, {"fatal.c": fatal})
+    run("cc", "-shared", "-fPIC", "fatal.c", "-o", "fatal.so", cwd=tmp_path)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "fatal.so"))
+    assert project.faults() == {}
+
+
 def test_each_way_for_a_build_to_fail(project, subtests):
     assert project.faults() == {}
     for name, text, stale in [
