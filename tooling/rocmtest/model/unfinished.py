@@ -17,10 +17,6 @@ from rocmtest.model.tests import Outcome
 _ABOUT_ITS_END, _WHILE_IT_RAN = "the run ", " while it ran"
 
 
-def was_interrupted(result: Result) -> bool:
-    return result.message == INTERRUPTED and result.outcome is Outcome.ERROR
-
-
 def was_lost(result: Result) -> bool:
     """Says whether a merge made this result for a test that none of its shards ran."""
     return result.message == NO_SHARD_RAN_IT and result.outcome is Outcome.ERROR
@@ -30,7 +26,7 @@ def is_unfinished(result: Result) -> bool:
     if result.outcome is not Outcome.ERROR:
         return False
     # Any other test that has attempts did end, whatever its message may say about a run.
-    return was_interrupted(result) or (not result.attempts and says_unfinished(result.message))
+    return result.was_interrupted or (not result.attempts and says_unfinished(result.message))
 
 
 def says_unfinished(message: str) -> bool:

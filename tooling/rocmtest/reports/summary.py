@@ -15,7 +15,7 @@ from rocmtest.model import (
     naming,
     own_name,
 )
-from rocmtest.model.unfinished import was_interrupted, was_lost
+from rocmtest.model.unfinished import was_lost
 from rocmtest.reports.causes import by_cause
 from rocmtest.reports.lists import shortened
 from rocmtest.reports.pasts import lines_on_pasts
@@ -156,7 +156,7 @@ def findings(results: Sequence[Result], *, every_cause: bool = False) -> Iterato
 
 
 def unfinished(results: Iterable[Result], not_started: Sequence[str]) -> Iterator[str]:
-    cut_short = [result.id for result in results if was_interrupted(result)]
+    cut_short = [result.id for result in results if result.was_interrupted]
     for what, tests in (("did not finish", cut_short), ("never started", not_started)):
         yield from naming(f"{counted(len(tests), 'test')} {what}", list(map(own_name, tests)))
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from rocmtest.errors import RocmtestError, SettingError
 from rocmtest.model import Origin, Run
-from rocmtest.model.unfinished import was_interrupted
 from rocmtest.run.context import Context
 from rocmtest.run.screen import Line, Style
 
@@ -42,7 +41,7 @@ class History:
 
     def before_reports(self, run: Run) -> Run:
         """Adds each failure's history to its result, and then stores the run under --record."""
-        failures = (r for r in run.results if r.outcome.is_bad and not was_interrupted(r))
+        failures = (r for r in run.results if r.outcome.is_bad and not r.was_interrupted)
         if any(failures) and self._opened:
             run = self._opened.with_pasts(run)
         return self._opened.record(run) if self._records and self._opened else run
