@@ -21,7 +21,8 @@ def cautions(context: Context) -> Iterator[str]:
     yield from shipped.cautions(context)
     if not (options.only_ctest_trees or subject.suite_name or WINDOWS):
         if not tree.manifest.is_file():
-            yield "no build was found, so tests that need rocmtest's own programs are left out"
+            if not options.named_kinds:
+                yield "no build was found, so tests that need rocmtest's own programs are left out"
         elif subject.root != tree.root:
             yield f"{subject.root} has no rocmtest binaries, so those in {tree.root} are used"
     if context.gpus.devices and (fault := why_no_probe(options.gpu_probe, tree)):

@@ -19,6 +19,11 @@ def test_own_tests(tmp_path):
     assert "1 passed" in shown and NO_BUILD in shown
 
 
+def test_a_named_program_leaves_nothing_out(scripted):
+    shown = rocmtest("run", "--gtest", scripted, env={"CASES": "Lib.Works=pass"}).stdout
+    assert "1 passed" in shown and NO_BUILD not in shown
+
+
 def test_a_folder_given_to_an_option_does_not_choose_the_settings(tmp_path):
     files = {"mine/test_mine.py": "def test_it(): assert True", "other/pytest.ini": "[pytest]"}
     write_files(tmp_path, {**files, "mine/pytest.ini": "[pytest]\naddopts = -v"})
