@@ -116,7 +116,8 @@ def history(patterns: Sequence[str], last: int, as_json: bool, config: Config) -
                 record = entry.record
                 scores = {"score": record.score, "unit": series.unit, "lkg": record.lkg}
                 judged = {"change": record.change, "status": record.word}
-                place = {"accepted": entry.accepted, "hardware": series.hardware}
+                judged |= {"accepted": entry.accepted, "gone": entry.is_gone}
+                place = {"hardware": series.hardware}
                 row = {"name": series.name, "run": entry.run, **scores, **judged, **place}
                 rows.append(row | _about(entry))
     if not rows and patterns:

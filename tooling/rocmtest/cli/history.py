@@ -109,6 +109,24 @@ def _stored(keeper: Keeper, file: Path, nights: Sequence[Night]) -> str:
     return ". ".join(notes)
 
 
+@command.command()
+@click.argument("run")
+@click.option("--local", is_flag=True, help="Leave the server's copy of the run alone.")
+@config_option
+def remove(run: str, local: bool, config: Config) -> None:
+    """Remove a run that was recorded by mistake, with all its shards.
+
+    RUN is the id that `rocmtest history show` prints beside each of the run's results.
+    """
+    keeper = Keeper.of(config, Settings.read().environ)
+    keeper = replace(keeper, api=None) if local else keeper
+    if not (copies := keeper.remove(run)):
+        raise RocmtestError(
+            one_line(f"the history has no run {run}; `rocmtest history show TEST` prints the ids")
+        )
+    click.echo(one_line(f"Removed run {run} from {' and '.join(copies)}"))
+
+
 def _question(name: str, text: str) -> click.Command:
     @command.command(name, help=text)
     @click.option(

@@ -9,8 +9,8 @@ from rocmtest.errors import RocmtestError, SchedulingError, SettingError
 from rocmtest.files import write_if_changed
 from rocmtest.kinds.base import STAND_IN
 from rocmtest.model import Outcome, Result, Run, naming, polluter_id, split_pinned
+from rocmtest.model.unfinished import is_unfinished
 from rocmtest.reports.journal import JOURNAL
-from rocmtest.reports.making_up import is_unfinished
 from rocmtest.run.options import Options
 from rocmtest.run.tests import Test
 

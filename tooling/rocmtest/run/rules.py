@@ -9,6 +9,7 @@ from rocmtest.config.conditions import Place, installed_version
 from rocmtest.config.patterns import Matcher, Name, fits, names_in
 from rocmtest.config.rules import CONFIG_NAME, Rule, read_rules
 from rocmtest.model import Expectation, path_in
+from rocmtest.model.excusing import can_be_overridden
 from rocmtest.run import shipped
 from rocmtest.run.context import Context
 from rocmtest.run.scope import place_of
@@ -147,8 +148,7 @@ def _policy_with(policy: Policy, rule: Rule) -> Policy:
         policy = policy._replace(reruns=policy.reruns._replace(times=rule.reruns))
     if rule.env:
         policy = policy._replace(env=tuple(dict([*policy.env, *rule.env]).items()))
-    # Nothing overrides a skip, because the test may hang the machine.
-    if (excuse := rule.excuse) and not (policy.excuse and policy.excuse.kind == "skip"):
+    if (excuse := rule.excuse) and can_be_overridden(policy.excuse):
         expected = Expectation(excuse.reason, rule.ending, entry=excuse.entry)
         policy = policy._replace(
             excuse=excuse,

@@ -19,13 +19,13 @@ from rocmtest.model import (
     first_line,
     naming,
 )
+from rocmtest.model.excusing import XPASS, covers
 from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS
 from rocmtest.run.tests import Observation, Order, Policy
 
 _HOW_IT_ENDED = {CRASH: "crashed", TIMEOUT: "timed out", "": "failed in an ordinary way"}
 
 _EXCUSED = {"xfail": Outcome.XFAILED, "quarantine": Outcome.QUARANTINED}
-_STRICT_PASS = "[XPASS(strict)]"
 
 
 class Final(NamedTuple):
@@ -80,10 +80,10 @@ def settle_case(case: Check, policy: Policy) -> Check:
     if case.outcome is Outcome.PASSED:
         if not (expected and expected.is_strict):
             return case
-        advice = f"{_STRICT_PASS} {case.name} passed, so remove or narrow {expected.entry}"
+        advice = f"{XPASS} {case.name} passed, so remove or narrow {expected.entry}"
         return Check(case.name, Outcome.FAILED, advice, UNEXPECTED_PASS)
     # A case that its program reports as failed has neither crashed nor timed out.
-    is_covered = not expected or expected.ending in ("", ANY_ENDING)
+    is_covered = not expected or covers(expected.ending, ORDINARY_FAILURE)
     if excuse and excuse.kind in _EXCUSED and is_covered:
         return Check(case.name, _EXCUSED[excuse.kind], words_for(excuse))
     return case
@@ -97,8 +97,8 @@ def settle_whole(verdict: Verdict, failed_cases: Collection[str], other_fault: s
         return verdict
     bad = (check.name for check in verdict.checks if check.outcome.is_bad)
     causes = naming("failed", [name for name in bad if name in failed_cases])
-    advice = [check.message.removeprefix(f"{_STRICT_PASS} ") for check in fixed]
-    causes += [*naming(_STRICT_PASS, advice, 2), *filter(None, [other_fault])]
+    advice = [check.message.removeprefix(f"{XPASS} ") for check in fixed]
+    causes += [*naming(XPASS, advice, 2), *filter(None, [other_fault])]
     known = naming("known to fail", [check.name for check in excused])
     if causes:
         parts = "; ".join(causes), *known, verdict.reason
@@ -150,12 +150,12 @@ def _as_expected(seen: Observation, expected: Expectation | None) -> tuple[Verdi
         if not expected.is_strict:
             return verdict, expected.reason
         advice = expected.entry and f"it passed, so remove or narrow {expected.entry}: "
-        return _failed(verdict, f"{_STRICT_PASS} {advice}{expected.reason}"), None
+        return _failed(verdict, f"{XPASS} {advice}{expected.reason}"), None
     if not seen.started and not expected.entry:
         return not_run(verdict), None
     if not _is_its_own(verdict, seen):
         return verdict, None
-    if expected.ending not in (seen.ending, ANY_ENDING):
+    if not covers(expected.ending, seen.ending):
         advice = f'give it ending = "{seen.ending or ANY_ENDING}" if that is known'
         whose = f"the xfail in {expected.entry}" if expected.entry else "its xfail marker"
         note = f"It {_HOW_IT_ENDED[seen.ending]}, which {whose} does not cover; {advice}."

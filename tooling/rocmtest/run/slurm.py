@@ -12,8 +12,8 @@ from rocmtest.distribute.slurm import Array, Ended
 from rocmtest.errors import SchedulingError
 from rocmtest.files import StoredFileError
 from rocmtest.model import ExitStatus, Run
+from rocmtest.model.unfinished import unfinished_tests
 from rocmtest.reports.journal import JOURNAL
-from rocmtest.reports.making_up import unfinished_tests
 from rocmtest.reports.run_file import RUN_FILE, read_run, write_run
 from rocmtest.run.arguments import without_options
 from rocmtest.run.context import Context

@@ -19,6 +19,7 @@ from rocmtest.model import (
     first_line,
     judge_run,
 )
+from rocmtest.model.judging import with_losses
 from rocmtest.process.interrupts import ignore_interrupts
 from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL
@@ -239,17 +240,18 @@ class Stages:
         )
         self._faults = (*reasons, *losses)
         retired = "; ".join(self._recorder.retirements.values())
-        return replace(
+        run = replace(
             self._so_far(),
             system={**self._system, "Retired": retired} if retired else self._system,
             results=tuple(results),
-            exit_status=int(status or (ExitStatus.INTERNAL_ERROR if losses else status)),
+            exit_status=int(status),
             # JUnit shows a fault as an error, and a shard whose tests all skip is not an error.
-            faults=tuple(fault for fault in self._faults if fault != NOTHING_CHECKED),
+            faults=tuple(fault for fault in reasons if fault != NOTHING_CHECKED),
             trends=tuple(self.extended.trends() if self.extended else ()),
             not_started=tuple(not_started),
             stopped_by=self._stopped_by(results, not_started, status, interruption),
         )
+        return with_losses(run, *losses)
 
     def _is_spare_shard(self) -> bool:
         """Says whether this is a shard of TheRock's job that has nothing to run.

@@ -1,5 +1,7 @@
 """What becomes of a failing card, and what `bench accept` does to it."""
 
+import json
+
 import pytest
 from click.testing import CliRunner
 
@@ -78,6 +80,14 @@ def test_a_crash_cannot_be_accepted(tmp_path, accept, name):
         (score, False) for score in (100, 150, None)
     ]
     assert f"Accepted {name} at 150" in accept(name, "--run", "night2").output
+
+
+def test_the_history_says_which_benchmark_is_gone(tmp_path, accept):
+    add_nights(tmp_path, {"a": [100, None], "b": [100, None]})
+    accept("t/a", "--gone")
+    words, environ = ["bench", "history", "--json", "t"], {"ROCMTEST_RESULTS_DIR": str(tmp_path)}
+    rows = json.loads(CliRunner().invoke(cli, words, env=environ).output)["results"]
+    assert [(row["name"], row["run"]) for row in rows if row["gone"]] == [("t/a", "night2")]
 
 
 def test_a_server_must_be_an_address(accept):

@@ -112,6 +112,15 @@ def test_a_duration_is_that_of_the_test_itself(tmp_path, history, results):
         assert listed(results, "show", name=name)[name]["results"][0]["seconds"] == seconds
 
 
+def test_a_run_that_was_added_by_mistake_can_be_removed(tmp_path, history, results):
+    for number, word in enumerate(["passed", "failed"]):
+        history("add", saved(tmp_path / word, run_of(number, {"a": word})))
+    (line,) = (line for line in history("show", "a").splitlines() if " c1  " in line)
+    history("remove", wrong := line.split()[0])
+    assert outcomes(results) == {"a": ["passed"]}
+    assert wrong in history("remove", wrong, expect=1)
+
+
 def test_two_runs_of_one_commit_both_count(tmp_path, history, results):
     for number, word in enumerate(["failed", "passed"]):
         ran = run_of(number / 100, {"a": word}, origin=Origin("same"))
