@@ -11,8 +11,6 @@ from rocmtest.model.runs import Run
 from rocmtest.model.tests import Outcome
 
 NOTHING_CHECKED = "every test was skipped, so nothing was checked"
-#: The message of a suite that a job of TheRock is not meant to run starts with this.
-DISABLED_HERE = "disabled on purpose for "
 NOT_ON_HARDWARE = "--require hardware: the GPUs were emulated"
 NO_GPU_USED = "--require gpu: no test held a GPU"
 
@@ -64,7 +62,7 @@ def judge_run(
     if not_started:
         return Judgement(ExitStatus.FAILED, tuple(naming("never ran", not_started)))
     if all(result.outcome is Outcome.SKIPPED for result in results):
-        is_on_purpose = results and all(r.message.startswith(DISABLED_HERE) for r in results)
+        is_on_purpose = results and all(result.disabled_here for result in results)
         if may_check_nothing or is_on_purpose:
             return Judgement(ExitStatus.PASSED)
         return Judgement(ExitStatus.NOTHING_RAN, (NOTHING_CHECKED,) if results else ())

@@ -78,6 +78,7 @@ def merge(runs: Sequence[Run], known: Sequence[str] = (), unread: Sequence[str] 
         origin=_joined_origin([run.origin for run in runs]),
         warnings=tuple(dict.fromkeys([*(each for run in runs for each in run.warnings), *notes])),
         rerun_of=tuple(dict.fromkeys(start for run in parts for start in run.rerun_of)),
+        properties=tuple(dict.fromkeys(each for run in runs for each in run.properties)),
         selected=tuple(selected),
         devices=tuple(dict.fromkeys(tuple(device) for run in runs for device in run.devices)),
         trends=tuple(trend for run in runs for trend in run.trends),

@@ -94,6 +94,8 @@ class Result:
     labels: tuple[str, ...] = ()
     #: For a failure of the test itself, this is CRASH, TIMEOUT, or an ending from model/scope.py.
     ending: str = ""
+    #: This is as in Verdict. A run that has only such tests passes.
+    disabled_here: bool = False
 
     @classmethod
     def of(cls, test: str, verdict: Verdict, attempts: Sequence[Attempt], **more: Any) -> "Result":
@@ -115,6 +117,7 @@ class Result:
             properties=verdict.properties,
             doubt=verdict.doubt,
             after=verdict.after,
+            disabled_here=verdict.disabled_here,
             measurements=verdict.measurements,
             **more,
         )

@@ -82,6 +82,8 @@ class Run:
     #: What ended it before its last test, such as -x.
     stopped_by: str = ""
     comparison: Comparison | None = None
+    #: The names and values from pytest's `record_testsuite_property`.
+    properties: tuple[tuple[str, str], ...] = ()
     #: The start time of each run that --rerun-from named. A merge identifies those runs by it.
     rerun_of: tuple[float, ...] = ()
     #: This is None in a merge of runs from different sorts of machine.

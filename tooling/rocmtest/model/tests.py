@@ -139,6 +139,8 @@ class Verdict:
     after: tuple[str, ...] = ()
     #: Whether it failed only after other tests. `after` is empty if those are too many to name.
     is_order_dependent: bool = False
+    #: Whether it is a suite that a job of TheRock is not meant to run on this architecture.
+    disabled_here: bool = False
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ MODULES = [
     "rocmtest.plugin.attempt",  # surrounds each attempt at a Python test
     "rocmtest.plugin.display",  # gives pytest the words for our outcomes
     "rocmtest.plugin.programs",  # has run_program, built_program and test_output_dir
+    "rocmtest.plugin.suite_properties",  # has record_testsuite_property
     "rocmtest.plugin.profilers.markers",
     "rocmtest.plugin.profilers.fixtures",
 ]

@@ -14,6 +14,7 @@ from rocmtest.plugin.internals import is_worker, worker_input
 from rocmtest.plugin.options import read_options
 from rocmtest.run.catalog import Catalog
 from rocmtest.run.context import Context
+from rocmtest.run.events import Listener
 from rocmtest.run.guarding import Watch
 from rocmtest.run.opening import open_context, prepare_process
 from rocmtest.run.options import Options, prepare
@@ -34,6 +35,8 @@ class RunState:
         #: This is None before the session starts, and in a worker that takes its orders from the
         #: run.
         self.stages: Stages | None = None
+        #: This passes an event on to the run, from whichever process the tests are in.
+        self.publish: Listener = lambda event: None
         self.view = OwnView(self.resources)
         #: The launcher is set once there is a worker. The other two are set if a worker has
         #: collected the Python tests.

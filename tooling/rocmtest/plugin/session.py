@@ -69,7 +69,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     with refusing():
         copy = ConsoleCopy(options, context.output, state.resources)
         stages = state.stages = Stages(context, state.watch, getattr(config, "cache", None))
-    observer = Observer(session, stages.publish)
+    observer, state.publish = Observer(session, stages.publish), stages.publish
     config.pluginmanager.register(observer, Observer.NAME)
     if options.is_worker:
         options.folder_suffix = from_controller(config, "folder_suffix") or ""

@@ -65,7 +65,8 @@ def junit_lines(run: Run, *, name: str = "rocmtest", prefix: str = "") -> Iterat
     yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="{_value(name)}">\n'
     attributes = " ".join(f'{key}="{_value(str(value))}"' for key, value in suite.items())
     yield f"<testsuite {attributes}>"
-    yield _properties((key, str(value)) for key, value in facts.items() if value) + "\n"
+    ours = ((key, str(value)) for key, value in facts.items() if value)
+    yield _properties([*run.properties, *ours]) + "\n"
     yield from _test_cases(itertools.chain(run.results, faults, unstarted), prefix)
     yield "</testsuite>\n</testsuites>\n"
 

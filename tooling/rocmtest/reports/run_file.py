@@ -67,6 +67,7 @@ def run_of(stored: dict[str, Any]) -> Run:
     stored["results"] = list(map(result_of, stored["results"]))
     stored["retried"] = list(map(result_of, stored.get("retried", ())))
     stored["trends"] = [Trend(**_with_tuples(trend)) for trend in stored["trends"]]
+    stored["properties"] = list(map(tuple, stored.get("properties", ())))
     stored["origin"] = Origin(**stored.get("origin", {}))
     if found := stored.get("comparison"):
         changes = tuple(Change(**change) for change in found["changes"])

@@ -71,5 +71,12 @@ class Notice(NamedTuple):
     text: str
 
 
-Event = Started | Retrying | Finished | Retired | Progress | Waiting | Notice
+class Property(NamedTuple):
+    """A test or a fixture has recorded a fact about the whole run."""
+
+    name: str
+    value: str
+
+
+Event = Started | Retrying | Finished | Retired | Progress | Waiting | Notice | Property
 Listener = Callable[[Event], None]

@@ -20,6 +20,8 @@ class Recorder:
         self._has_real_gpus = bool(context.gpus.gpus) and not context.machine.emulator
         #: This has a message about each retired GPU, by its label.
         self.retirements: dict[str, str] = {}
+        #: Each worker sets up a session's fixtures, so the same property may come several times.
+        self.properties: dict[tuple[str, str], None] = {}
 
     def __call__(self, event: events.Event) -> None:
         if isinstance(event, events.Finished):
@@ -35,6 +37,8 @@ class Recorder:
         elif isinstance(event, events.Retired):
             line = f"GPU {event.label} was retired after {own_name(event.after)}: {event.why}"
             self.retirements.setdefault(event.label, line)
+        elif isinstance(event, events.Property):
+            self.properties[event.name, event.value] = None
         elif isinstance(event, events.Progress):
             self._journal.flush()
             self._driver.catch_up()

@@ -248,6 +248,7 @@ class Stages:
             # JUnit shows a fault as an error, and a shard whose tests all skip is not an error.
             faults=tuple(fault for fault in reasons if fault != NOTHING_CHECKED),
             trends=tuple(self.extended.trends() if self.extended else ()),
+            properties=tuple(self._recorder.properties),
             not_started=tuple(not_started),
             stopped_by=self._stopped_by(results, not_started, status, interruption),
         )

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 
 from rocmtest.config.tiers import Labels, Tier, family_in, tiers_among
 from rocmtest.errors import SettingError
-from rocmtest.model.judging import DISABLED_HERE
 from rocmtest.run.context import Context
 from rocmtest.run.tests import Test
 
@@ -29,7 +28,7 @@ def _arch(context: Context) -> str:
 def are_disabled_here(tests: Iterable[Test]) -> bool:
     """Says whether TheRock's job disables all these suites on this architecture."""
     verdicts = [test.spec and test.spec.verdict for test in tests]
-    return bool(verdicts) and all(v and v.reason.startswith(DISABLED_HERE) for v in verdicts)
+    return bool(verdicts) and all(verdict and verdict.disabled_here for verdict in verdicts)
 
 
 def labels_of_tier(tier: Tier, present: Collection[str], *, is_certain: bool) -> Labels:

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support import rocmtest
+
 MIXED = """
 import os, pathlib, pytest
 
@@ -190,3 +192,33 @@ def test_an_xfail_does_not_hide_a_failed_check(pytester, run_suite, workers):
     assert result.ret == 1
     result.assert_outcomes(failed=1)
     assert "a real fault" in junit_cases(pytester)["test_it"].find("failure").get("message")
+
+
+@pytest.mark.parametrize("how", [(), ("--gpu-pool=0",), ("-n", "2"), ("-n", "2", "--dist=each")])
+def test_a_suites_properties_reach_the_reports_once(pytester, tree, how):
+    pytester.makepyfile(
+        test_it="""
+        import pytest
+
+        @pytest.fixture(scope="session", autouse=True)
+        def facts(record_testsuite_property):
+            record_testsuite_property("torch", 2.13)
+            yield
+            record_testsuite_property("peak", "<1 GiB")
+
+        @pytest.mark.parametrize("_", range(4))
+        def test_it(_): pass
+        """
+    )
+    rocmtest("run", "test_it.py", "--output-dir=out", *how, cwd=pytester.path)
+    rocmtest("report", "merge", "out", "-o", "merged", cwd=pytester.path)
+    for folder in ("out", "merged"):
+        listed = ElementTree.parse(f"{folder}/junit.xml").findall("testsuite/properties/*")
+        pairs = [(each.get("name"), each.get("value")) for each in listed]
+        assert pairs.count(("torch", "2.13")) == pairs.count(("peak", "<1 GiB")) == 1
+
+
+def test_no_reason_for_a_skip_passes_a_run_that_checked_nothing(pytester, run_suite):
+    skip = "pytest.skip('disabled on purpose for gfx90a')"
+    pytester.makepyfile(f"import pytest\ndef test_it(): {skip}")
+    assert run_suite().ret == 5

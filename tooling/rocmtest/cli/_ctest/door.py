@@ -15,6 +15,7 @@ from rocmtest.cli._ctest.records import Record
 from rocmtest.history.nights.from_run import WHOLE_RUN
 from rocmtest.kinds.ctest.request import Request
 from rocmtest.model import TIMEOUT, ExitStatus, Outcome, Result, Run, Verdict
+from rocmtest.model.judging import with_losses
 from rocmtest.run import events
 from rocmtest.run.direct import DirectDoor, last_line, run_tests
 from rocmtest.run.options import Options
@@ -115,10 +116,10 @@ class CTestDoor(DirectDoor):
         if run.exit_status == ExitStatus.NOTHING_RAN and not has_tests:
             _complain("No tests were found!!!", copy)
             _complain("That fails the run, unless you add --no-tests=ignore", copy)
-        status = run.exit_status
-        for fault in write_files(records, run, self._job):
-            _complain(f"ERROR: {fault}", copy)
-            status = status or ExitStatus.INTERNAL_ERROR
+        losses = list(write_files(records, run, self._job))
+        for loss in losses:
+            _complain(f"ERROR: {loss}", copy)
+        status = with_losses(run, *losses).exit_status
         if status and "-Q" not in self._job.flags:
             _complain("Errors while running CTest", copy)
         return TESTS_FAILED if status in (ExitStatus.FAILED, ExitStatus.NOTHING_RAN) else status

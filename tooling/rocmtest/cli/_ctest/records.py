@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rocmtest.kinds.ctest.entry import Entry
 from rocmtest.kinds.ctest.request import Place
-from rocmtest.model import INTERRUPTED, Outcome, Result, own_name
+from rocmtest.model import Outcome, Result, own_name
 
 PASSED, SKIPPED, DISABLED, NOT_RUN = "Passed", "Skipped", "Disabled", "Not Run"
 _SIGNALS = {
@@ -76,7 +76,7 @@ class Record:
             return "Timeout"
         if result.signal:
             return _SIGNALS.get(result.signal, result.signal)
-        is_refused = result.outcome is Outcome.ERROR and result.message != INTERRUPTED
+        is_refused = result.outcome is Outcome.ERROR and not result.was_interrupted
         return NOT_RUN if is_refused else "Failed"
 
     @property

@@ -17,7 +17,6 @@ from rocmtest.kinds.ctest.reach import reach_of
 from rocmtest.kinds.ctest.running import Launch
 from rocmtest.kinds.gtest.filters import filter_in
 from rocmtest.model import Outcome, TestSpec, Verdict
-from rocmtest.model.judging import DISABLED_HERE
 from rocmtest.process.conventions import program_at
 
 #: With one of these properties, a test cannot be divided into parts.
@@ -34,7 +33,8 @@ def with_deliberate_skip(spec: TestSpec) -> TestSpec:
     if (arch := architecture_in(spec.labels)) and (
         entry.properties.get("DISABLED") or "*" in excluded
     ):
-        return replace(spec, verdict=Verdict(Outcome.SKIPPED, f"{DISABLED_HERE}{arch}"))
+        reason = f"disabled on purpose for {arch}"
+        return replace(spec, verdict=Verdict(Outcome.SKIPPED, reason, disabled_here=True))
     return spec
 
 

@@ -24,6 +24,7 @@ from rocmtest.plugin.observations import is_deciding, is_late, notes_of, with_re
 from rocmtest.plugin.parallel.messages import CHANNEL, UNSENT, Assignment, Fault, Stop, Warned
 from rocmtest.plugin.parallel.outbox import messages_in, never_sent
 from rocmtest.process.resident import Resident
+from rocmtest.run.events import Property
 from rocmtest.run.python.link import Decide, Ended, Message
 from rocmtest.run.tests import Observation, Order, Test, nothing_seen
 
@@ -158,6 +159,8 @@ class _Link:
                 hook.pytest_collectreport(report=given["rep"])
             elif name == "warning":
                 given["warning"].record(self._config)
+            elif name == "property":
+                state_of(self._config).publish(given["event"])
             elif name == "fault" and with_errors:
                 self._launcher.report_fault(self.name, given["text"])
             elif name == "late" and with_errors:
@@ -184,6 +187,8 @@ class _Link:
                     self._rest.append(("stop", {"reason": message.reason}))
             elif isinstance(message, Warned):
                 self._rest.append(("warning", {"warning": message}))
+            elif isinstance(message, Property):
+                self._rest.append(("property", {"event": message}))
             elif isinstance(message, Fault):
                 self._rest.append(("fault", {"text": message.text}))
             elif not isinstance(message, dict):

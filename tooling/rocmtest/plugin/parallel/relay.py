@@ -49,7 +49,7 @@ class Sender:
     def _send(self, event: events.Event) -> None:
         if isinstance(event, events.Started | events.Finished):
             event = event._replace(test=None)
-        elif not isinstance(event, events.Retired):
+        elif not isinstance(event, events.Retired | events.Property):
             return
         internals.worker_input(self._config)[_CHANNEL].send(pickle.dumps(event))
 

@@ -51,7 +51,7 @@ class _Worker:
         self._items: dict[str, pytest.Item] = {}
         self._not_collected: dict[str, pytest.CollectReport] = {}
         self._outbox = Outbox(self._channel, internals.worker_input(config)[UNSENT])
-        self._send = self._outbox.send
+        self._send, state_of(config).publish = self._outbox.send, self._outbox.add
         self._runtimes, self._pid = LoadedRuntimes(), os.getpid()
         self._raised_oddly = False
         self._limit: float | None = None
