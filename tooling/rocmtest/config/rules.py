@@ -77,13 +77,14 @@ def parse_batch(text: str) -> int:
     return int(text)
 
 
-def read_rules(path: Path) -> list[Rule]:
+def read_rules(path: Path, name: str = "") -> list[Rule]:
+    """Reads a config file. Messages about its entries call it `name`, or else by its path."""
     try:
         top = _read_toml(path).only(["tests", "wrapper"])
         entries = top["tests"].typed(list, described="[[tests]] tables, with two pairs of brackets")
         for_all = _wrapper(top["wrapper"], path.parent)
         # People count the tables of a file from 1.
-        numbered = (Field(e.value, f"{path}, entry {n}") for n, e in enumerate(entries, 1))
+        numbered = (Field(e.value, f"{name or path}, entry {n}") for n, e in enumerate(entries, 1))
         rules = [_rule(entry, path.parent) for entry in numbered]
         return rules if for_all is None else [Rule(("*",), wrapper=for_all), *rules]
     except FieldError as error:

@@ -19,7 +19,10 @@ from rocmtest.workspace import sources
 
 class Rules:
     def __init__(self, context: Context) -> None:
-        ours, theirs = ([r for path in each for r in read_rules(path)] for each in _files(context))
+        ours, theirs = (
+            [r for path in each for r in read_rules(path, shipped.name_of_rules(context, path))]
+            for each in _files(context)
+        )
         place = place_of(context)
         self._void: list[str] = []
         ours, self._users = (

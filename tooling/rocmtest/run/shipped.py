@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rocmtest.config.rules import CONFIG_NAME
 from rocmtest.model import Origin
 from rocmtest.run.context import Context
+from rocmtest.workspace.project import Project
 
 if TYPE_CHECKING:
     from rocmtest.workspace.shipping.originals import Originals
@@ -26,6 +27,19 @@ def _copies(context: Context) -> list["WorkingCopy"]:
 
 def rule_files(context: Context) -> list[Path]:
     return [copy.folder / copy.suite.rules for copy in _copies(context) if copy.suite.rules]
+
+
+def name_of_rules(context: Context, path: Path) -> str:
+    """Names a shipped config file by its original, since a user cannot edit the cached copy."""
+    for copy in _copies(context):
+        if path == copy.folder / (rules := Path(copy.suite.rules)):
+            for original, name in copy.suite.places.items():
+                if rules.is_relative_to(name):
+                    return f"{original / rules.relative_to(name)} (as shipped)"
+            return f"{rules.name} of {copy.suite.name} (as shipped)"
+    if (project := Project.shipped()) and path == project.rules:
+        return f"{path.name} of {project.name} (as shipped)"
+    return str(path)
 
 
 def origin(context: Context) -> Origin | None:

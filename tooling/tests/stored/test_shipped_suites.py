@@ -19,6 +19,9 @@ def test_no_version_lacks_a_sample():
 
 @pytest.mark.parametrize("stored", SAMPLES, ids=lambda folder: folder.name)
 def test_it_runs_with_its_known_failures(stored, tmp_path):
-    rocmtest("run", "--ctest", stored, "--output-dir", tmp_path)
+    shown = rocmtest("run", "--ctest", stored, "--output-dir", tmp_path).stdout
+    # A user can edit the original of the config file, but not its copy in the cache.
+    (original,) = json.loads((stored / MANIFEST).read_text())["places"]
+    assert f"{original}/rocmtest.toml" in shown
     outcomes = {name: result["outcome"] for name, result in results_in(tmp_path).items()}
     assert outcomes == {"hello": "passed", "goodbye": "xfailed"}
