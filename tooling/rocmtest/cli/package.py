@@ -8,6 +8,7 @@ import click
 from rocmtest.cli import _options
 from rocmtest.cli._shipping import Wanted, size_of, suite_options
 from rocmtest.config.settings import Settings
+from rocmtest.workspace.ordinary import ordinary_build_dir
 from rocmtest.workspace.package import build_pyz, build_suite_pyz
 from rocmtest.workspace.project import Project
 from rocmtest.workspace.sources import suites_folder
@@ -25,9 +26,12 @@ from rocmtest.workspace.sources import suites_folder
 def command(dist_dir: Path, wanted: Wanted) -> None:
     """Build a single .pyz file that runs with Python alone.
 
-    With --ctest or --pytest, the file also holds that CTest tree or pytest suite.
+    With --ctest or --pytest, the file also holds that CTest tree or pytest suite. In an ordinary
+    CMake project, --ctest defaults to its build folder.
     """
     settings = Settings.read()
+    if not (wanted.ctest or wanted.pytest):
+        wanted = wanted._replace(ctest=ordinary_build_dir(None, settings))
     if shipment := wanted.shipment(settings):
         with tempfile.TemporaryDirectory(prefix="rocmtest-") as scratch:
             alone = build_suite_pyz(Path(scratch), shipment.suite.name, settings)

@@ -79,6 +79,9 @@ def test_project_is_built_tested_and_sanitized(project, monkeypatch):
     assert CONFIGURING in build("-DMINE=1")
     assert "was made for host" in build("--platform=amd", "--arch=gfx90a", expect=1)
 
+    rocmtest("package", cwd=project)
+    assert [path.name for path in project.glob("dist/*")] == ["theirs-tests.pyz"]
+
     # The kernel's threads race, which only the sanitizer can tell.
     build("--sanitize=gpu")
     assert sanitizers_in(project / "build") == ("gpu",)
