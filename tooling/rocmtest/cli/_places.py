@@ -82,14 +82,15 @@ def _pytest_suite(arguments: Sequence[str], pyz: str) -> Places | None:
 
 def in_an_ordinary_project(arguments: list[str]) -> list[str]:
     """In a plain CMake project, adds --ctest for its build folder if no tests are named."""
-    if names_native_tests(arguments) or "--extended" in arguments:
+    if names_native_tests(arguments):
         return arguments
     from rocmtest.run.arguments import without_options
-    from rocmtest.run.names import is_in_suites
+    from rocmtest.run.names import asks_for_our_suites, is_in_suites
     from rocmtest.workspace.ordinary import ordinary_build_dir
 
     settings = Settings.read()
-    if not (tree := ordinary_build_dir(_build_dir(arguments), settings)):
+    tree = ordinary_build_dir(_build_dir(arguments), settings)
+    if not tree or asks_for_our_suites(arguments):
         return arguments
     names = [name for name in _names(arguments) if path_in(name) != ANCHORS["ctest"]]
     suites = suites_folder(settings)

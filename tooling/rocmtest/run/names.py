@@ -1,5 +1,6 @@
 """Resolves the names of tests. The bundled suites and a project's tests work from any folder."""
 
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -43,6 +44,19 @@ def anchors_among(options: Options) -> list[Path]:
     """Returns the anchor files among the sources. They may lie outside pytest's root folder."""
     paths = (Path(os.path.abspath(options.here / path_in(each))) for each in options.sources)
     return [path for path in paths if path.name in ANCHORS.values()]
+
+
+def asks_for_our_suites(arguments: Sequence[str]) -> bool:
+    """Says whether these raw arguments select extended tests or name trace files to check."""
+    pairs = itertools.pairwise(["", *arguments])
+    markexprs = (
+        word if before == "-m" else word[2:] for before, word in pairs if "-m" in (before, word[:2])
+    )
+    return (
+        "--extended" in arguments
+        or any(word.startswith(TRACE_OPTIONS) for word in arguments)
+        or any(_names_extended_tests(each, []) for each in markexprs)
+    )
 
 
 def _names_extended_tests(markexpr: str, paths: list[Path]) -> bool:

@@ -37,6 +37,19 @@ def test_chosen_extended_tests():
     assert "\nfunctional/test_functional.py ." in shown
 
 
+@pytest.fixture
+def cmake_project(tmp_path):
+    """Here a run that names nothing would take the CTest tests of `build`."""
+    write_files(tmp_path, {"build/CMakeCache.txt": f"CMAKE_HOME_DIRECTORY:INTERNAL={tmp_path}"})
+
+
+@pytest.mark.usefixtures("cmake_project")
+@pytest.mark.parametrize("marker", [["-m", "functional"], ["-mfunctional"]])
+def test_a_marker_chooses_extended_tests_in_a_cmake_project(marker):
+    assert "1 passed" in rocmtest("run", *marker, "-k", "custom").stdout
+
+
+@pytest.mark.usefixtures("cmake_project")
 def test_trace_files():
     arguments = ("-k", "TestRocDecodeFiles", "--require=traces", "--csv-input=absent.csv")
     assert "no file absent.csv" in rocmtest("run", *arguments, expect=1).stdout
