@@ -70,6 +70,10 @@ class Conditions:
     def fit_rocm(self, version: Version) -> bool:
         return _within(version, self.rocm)
 
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.until and self.until < datetime.date.today())
+
     def _fit_emulator(self, version: Version | None) -> bool:
         if version is None:
             return not self.emulator

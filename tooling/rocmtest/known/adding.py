@@ -10,7 +10,7 @@ from rocmtest.config.patterns import Matcher
 from rocmtest.errors import RocmtestError
 from rocmtest.known.by_cases import by_cases
 from rocmtest.known.config_file import ConfigFile
-from rocmtest.known.runs import has_expired, holds, names_fitting
+from rocmtest.known.runs import holds, names_fitting
 from rocmtest.model import ANY_ENDING, Outcome, Result, Run, own_name
 from rocmtest.model.excusing import can_be_overridden, covers
 from rocmtest.model.scope import ORDINARY_FAILURE, UNEXPECTED_PASS, Scope
@@ -106,7 +106,7 @@ def _is_excused(
     numbers = sorted(n for name in names_fitting(matcher, test) for n in matcher.numbers[name])
     excuse, expected = None, ""
     for rule in (file.rules[number] for number in numbers):
-        applies = holds(rule.conditions, scope) and not has_expired(rule.conditions)
+        applies = holds(rule.conditions, scope) and not rule.conditions.has_expired
         if rule.excuse and applies and can_be_overridden(excuse):
             excuse, expected = rule.excuse, rule.ending
     if excuse and excuse.kind == "xfail":

@@ -1,6 +1,5 @@
 """Matches stored runs against the entries of the config file."""
 
-import datetime
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -27,10 +26,6 @@ def holds(conditions: Conditions, scope: Scope) -> bool:
     place = Place(scope.archs, scope.os, scope.rocm, scope.emulator)
     on_rocm = conditions.fit_rocm(scope.rocm) if scope.rocm else not conditions.rocm
     return on_rocm and conditions.fit_but_for_rocm(place)
-
-
-def has_expired(conditions: Conditions) -> bool:
-    return bool(conditions.until and conditions.until < datetime.date.today())
 
 
 def anchor_of(test: str) -> str:

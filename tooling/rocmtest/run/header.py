@@ -21,7 +21,7 @@ def cautions(context: Context) -> Iterator[str]:
     yield from shipped.cautions(context)
     if not (options.only_ctest_trees or subject.suite_name or WINDOWS):
         if not tree.manifest.is_file():
-            if not options.named_kinds:
+            if options.has_built_suites:
                 yield "no build was found, so tests that need rocmtest's own programs are left out"
         elif subject.root != tree.root:
             yield f"{subject.root} has no rocmtest binaries, so those in {tree.root} are used"
@@ -38,9 +38,10 @@ def cautions(context: Context) -> Iterator[str]:
 
 def what_is_tested(context: Context) -> Iterator[str]:
     options, subject, tree = context.options, context.subject, context.tree
+    has_a_tree = tree.manifest.is_file() or subject.root != options.here
     if options.only_ctest_trees:
         yield f"rocmtest: the CTest tests of {', '.join(options.ctest)}"
-    elif not subject.suite_name:
+    elif not subject.suite_name and (options.has_built_suites or has_a_tree):
         yield f"rocmtest: {'install' if subject.install_mode else 'build'} mode, {subject.root}"
     yield from shipped.header(context)
     yield from cautions(context)

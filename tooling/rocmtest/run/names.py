@@ -34,7 +34,12 @@ def name_sources(options: Options, named: Sequence[str]) -> None:
     options.extended = options.extended or _names_extended_tests(options.markexpr, paths)
     # Unless the user has narrowed an extended run, it includes the HIP tests, which need a build.
     is_narrowed = WINDOWS or options.keyword or options.markexpr or options.paths
-    if anchors or not bundled or _names_trace_files(options) or (options.extended and is_narrowed):
+    options.has_built_suites = bool(bundled) and not anchors
+    if (
+        not options.has_built_suites
+        or _names_trace_files(options)
+        or (options.extended and is_narrowed)
+    ):
         options.needs_tree = False
     is_only_anchors = all(path.name in anchors for path in paths)
     options.only_ctest_trees = bool(options.ctest and not options.build_dir and is_only_anchors)

@@ -73,6 +73,8 @@ class Options(argparse.Namespace):
     has_own_order: bool = False
     #: False if the tests need none of our programs.
     needs_tree: bool = True
+    #: This is true if the run is about our suites or a project's, which `rocmtest build` builds.
+    has_built_suites: bool = True
     #: This is true if the run has only the user's CTest trees. A nearby rocmtest build is then
     #: ignored.
     only_ctest_trees: bool = False

@@ -1,6 +1,5 @@
 """Applies the entries of the config file to the tests that they fit."""
 
-import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -103,7 +102,7 @@ class Rules:
             return False
         if not conditions.fit_rocm(place.rocm or ()):
             return False
-        if conditions.until and conditions.until < datetime.date.today():
+        if conditions.has_expired:
             self._void.append(f"{rule.entry} expired after {conditions.until}, and does not apply")
             return False
         return True

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rocmtest.model import Outcome, Result, Run
-from rocmtest.reports.summary import findings, gpu_use, unfinished, unused_gpus
+from rocmtest.reports.summary import counted, findings, gpu_use, unfinished, unused_gpus
 from rocmtest.run.catalog import Catalog
 from rocmtest.run.context import Context
 from rocmtest.run.screen import Line, Style
@@ -58,7 +58,7 @@ def advice(
     )
     if count := blind and sum(r.id in blind and r.outcome is not Outcome.PASSED for r in results):
         yield (
-            f"{count} Python tests that asked for no GPU, and so saw none, did not pass; "
+            f"{counted(count, 'test')} in Python asked for no GPU, saw none, and did not pass; "
             "--gpus 1 gives each test a GPU"
         )
     for kind in catalog.kinds.values():

@@ -16,7 +16,7 @@ def here(tmp_path, monkeypatch):
 def test_own_tests(tmp_path):
     write_files(tmp_path, {"test_mine.py": "def test_it(run_program): run_program(['true'])"})
     shown = rocmtest("run", "test_mine.py").stdout
-    assert "1 passed" in shown and NO_BUILD in shown
+    assert "1 passed" in shown and NO_BUILD not in shown and "build mode" not in shown
 
 
 def test_a_named_program_leaves_nothing_out(scripted):
