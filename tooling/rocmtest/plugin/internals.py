@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TextIO
 
 import pytest
 import pytest_rerunfailures as rerunfailures
+from _pytest.python import path_matches_patterns
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks, xfailed_key
 from _pytest.subtests import failed_subtests_key
 
@@ -48,6 +49,10 @@ def let_later_options_take(parser: pytest.Parser, flags: Iterable[str]) -> None:
 def has_hook(config: pytest.Config, name: str) -> bool:
     """Says whether the plugin that declares this hook is loaded."""
     return hasattr(config.hook, name) and getattr(config.hook, name).has_spec()
+
+
+def is_test_module(config: pytest.Config, path: Path) -> bool:
+    return path_matches_patterns(path, config.getini("python_files"))
 
 
 def capture_files(config: pytest.Config) -> list[int]:

@@ -62,7 +62,7 @@ def pytest_collection(session: pytest.Session) -> Generator[None, object, object
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector, obj: object) -> list[Any] | None:
     """Leaves out the Python tests that a worker has collected, which are those outside anchors."""
-    is_elsewhere = state_of(collector.config).found and not is_anchor(collector.path)
+    is_elsewhere = state_of(collector.config).collector and not is_anchor(collector.path)
     return [] if is_elsewhere and not isinstance(obj, NativeTests) else None
 
 
@@ -111,6 +111,6 @@ def _may_have_python_tests(config: pytest.Config, argument: str) -> bool:
             )
         ]
         for path in (Path(folder, name) for name in files if not is_anchor(name)):
-            if any(map(path.match, ["conftest.py", *config.getini("python_files")])):
+            if path.name == "conftest.py" or internals.is_test_module(config, path):
                 return True
     return False

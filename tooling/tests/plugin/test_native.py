@@ -67,6 +67,21 @@ def test_no_worker_starts_for_suites_without_python_tests(tmp_path, tree):
     assert count_of_pythons("2 passed") > 2
 
 
+@pytest.mark.parametrize("setting", ["python_files = test_*.py checks/*.py", "addopts = -p finder"])
+def test_python_tests_with_unusual_names_run_beside_native_ones(tmp_path, tree, setting):
+    tree_of(tree.root, test("good", "true"))
+    finder = """
+        import pytest
+        def pytest_collect_file(file_path, parent):
+            if file_path.name == "odd.py":
+                return pytest.Module.from_parent(parent, path=file_path)
+    """
+    files = {"pytest.ini": f"[pytest]\n{setting}", "test_ctest.py": ANCHOR, "rocmtest.toml": ""}
+    write_files(tmp_path / "suites", files | {"checks/deep/odd.py": "def test_it(): assert False"})
+    env = {"ROCPROFSYS_SOURCE_DIR": write_files(tmp_path, {"finder.py": finder})}
+    assert "1 failed, 1 passed" in rocmtest("run", "-n2", cwd=tmp_path, env=env, expect=1).stdout
+
+
 @both_ways
 def test_a_users_marks_and_hooks_apply(pytester, native, workers):
     pytester.makeconftest(
