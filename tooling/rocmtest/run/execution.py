@@ -16,7 +16,6 @@ from rocmtest.engine.pool import Lease
 from rocmtest.kinds.base import Kind
 from rocmtest.model import Outcome, Result
 from rocmtest.process.interrupts import ignore_interrupts
-from rocmtest.process.this_system import PROGRAMS
 from rocmtest.run import events
 from rocmtest.run.batching import Batching, Services
 from rocmtest.run.context import Context
@@ -112,17 +111,14 @@ class Execution:
 
     def _close(self) -> None:
         """Reports the tests that have ended. Running tests are stopped, and count as errors."""
-        try:
-            for executor in self._executors:
-                executor.stop()
-            self._dispatcher.handle_what_was_posted()
-            for executor in self._executors:
-                executor.report_unfinished()
-            self._batches.report_unfinished()
-            for pending in self._pending.values():
-                self._publish(events.Finished(pending.last.result))
-        finally:
-            PROGRAMS.end_lingering()
+        for executor in self._executors:
+            executor.stop()
+        self._dispatcher.handle_what_was_posted()
+        for executor in self._executors:
+            executor.report_unfinished()
+        self._batches.report_unfinished()
+        for pending in self._pending.values():
+            self._publish(events.Finished(pending.last.result))
 
     # For the dispatcher
 

@@ -21,6 +21,7 @@ from rocmtest.model import (
 )
 from rocmtest.model.judging import with_losses
 from rocmtest.process.interrupts import ignore_interrupts
+from rocmtest.process.this_system import PROGRAMS
 from rocmtest.reports.github import tell_github
 from rocmtest.reports.journal import JOURNAL
 from rocmtest.reports.salvage import salvage
@@ -135,14 +136,13 @@ class Stages:
             given = self.context, self.catalog.kinds, door, tell, self.folder_of, together
             Execution(*given, self.catalog.known_cases).run(tests, self.durations)
 
-        run(tests)
-        if self.extended and self.extended.outliers:
-            self._notices += self.extended.outliers.judge(run, tell)
-        for fault in (fault for kind in self.catalog.kinds.values() for fault in kind.finish()):
-            if self.context.options.is_worker:  # Only results reach xdist's controller.
-                self.publish(Finished(Result(tests[0].id, Outcome.ERROR, first_line(fault), fault)))
-            else:
-                self._faults_of_kinds.append(fault)
+        try:
+            run(tests)
+            if self.extended and self.extended.outliers:
+                self._notices += self.extended.outliers.judge(run, tell)
+            self._finish_kinds(tests)
+        finally:
+            PROGRAMS.end_lingering()  # This is last, since a kind may stop its own servers.
 
     def conclude(self, ended_with: int, interruption: str = "") -> Run:
         """Judges the run and writes its reports. `ended_with` is as for `judge_run`."""
@@ -167,6 +167,13 @@ class Stages:
         yield from self.extended.summary() if self.extended else ()
         yield from self._history.summary()
         yield from summary(context, run, warnings, self._page, every_cause=every_cause)
+
+    def _finish_kinds(self, tests: Sequence[Test]) -> None:
+        for fault in (fault for kind in self.catalog.kinds.values() for fault in kind.finish()):
+            if self.context.options.is_worker:  # Only results reach xdist's controller.
+                self.publish(Finished(Result(tests[0].id, Outcome.ERROR, first_line(fault), fault)))
+            else:
+                self._faults_of_kinds.append(fault)
 
     def _have_named_if_slow(self, test: Test) -> None:
         options = self.context.options

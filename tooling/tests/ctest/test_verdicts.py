@@ -165,6 +165,14 @@ def test_the_commands_after_the_tests_run_as_in_ctest(tmp_path, script, before, 
     assert effects(ours(tree, "-x", "--tb=no")) == expected
 
 
+def test_the_command_after_the_tests_can_stop_a_server_that_the_first_started(tmp_path):
+    tree = tree_of(tmp_path / "tree", test("a", "kill -0 `cat pid`"))
+    custom = 'set(CTEST_CUSTOM_PRE_TEST "sh start")\nset(CTEST_CUSTOM_POST_TEST "sh stop")'
+    scripts = {"start": "sleep 60 >/dev/null 2>&1 & echo $! >pid", "stop": "kill $(cat pid)"}
+    write_files(tree, {"CTestCustom.cmake": custom, **scripts})
+    ours(tree, expect=0)
+
+
 def test_the_trees_default_timeout_applies(tmp_path):
     tree = tree_of(tmp_path / "tree", test("hangs", "exec sleep 60"))
     (tree / "DartConfiguration.tcl").write_text("TimeOut: 2\n")
