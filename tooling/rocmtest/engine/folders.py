@@ -34,13 +34,13 @@ def emptied(place: str) -> str:
     return place
 
 
-def remove_if_ours(place: str) -> None:
-    """Removes the folder that `emptied` would choose, if an earlier run made it."""
+def is_left_over(place: str) -> bool:
+    """Says whether an earlier run made the folder that `emptied` would choose."""
     while os.access(place, os.F_OK):
         if os.path.isdir(f"{place}/{TEMPORARY}"):
-            remove(place)
-            return
+            return True
         place += "+"
+    return False
 
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:

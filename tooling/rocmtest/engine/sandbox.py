@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rocmtest import process
-from rocmtest.engine.folders import TEMPORARY, emptied, remove, remove_if_ours
+from rocmtest.engine.folders import TEMPORARY, emptied, is_left_over, remove
 from rocmtest.process.conventions import TEMPORARY_VARIABLES, WINDOWS, is_path, merged, program_at
 from rocmtest.process.environment import Environment
 from rocmtest.process.own_variables import own_variables
@@ -139,6 +139,9 @@ class Sandbox:
         words = [os.fspath(word) for word in (*self.wrapper, *command)]
         # A silent program that runs elsewhere needs no folder, so none is made before it prints.
         log = process.Log(functools.partial(self._log_of, len(self.finished) + 1))
+        # An earlier run's output must not pass for this one's, even if this run is killed.
+        if was_left_over := not self.has_folder and is_left_over(self._place):
+            self._place, self.has_folder = emptied(self._place), True
         if self.variables:
             words = self._keep_on_lease(words, cwd, env)
         at_timeout = self.at_timeout
@@ -163,9 +166,9 @@ class Sandbox:
                 )
             finally:
                 self.on_program(False)
-                # An earlier run's output must not pass for that of a silent program.
-                if not self.has_folder:
-                    remove_if_ours(self._place)
+        if was_left_over and log.is_unmade and os.listdir(self._place) == [TEMPORARY]:
+            self.discard()
+            self.has_folder = False
         finished.program = program
         self.finished.append(finished)
         return finished

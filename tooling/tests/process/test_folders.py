@@ -19,3 +19,10 @@ def test_a_silent_pass_leaves_no_folder_and_no_output_of_an_earlier_run(tmp_path
     assert (tmp_path / "out/mine/notes.txt").read_text() == "the user's"
     assert (tmp_path / "out/prints/output.log").read_text() == "hello\n"
     assert (tmp_path / "out/fails/repeat.sh").exists()
+
+
+def test_an_earlier_runs_output_is_gone_before_a_silent_test_starts(tmp_path):
+    tree = tree_of(tmp_path / "tree", test("a", "echo broken; exit 1"))
+    ours(tree, expect=1)
+    assert (tmp_path / "out/a/output.log").exists()
+    ours(tree_of(tree, test("a", "test ! -e ../out/a/output.log")), expect=0)
