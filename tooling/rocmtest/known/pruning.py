@@ -151,5 +151,8 @@ def _beyond_any_run(own: Conditions, arch: str, runs: Sequence[Evidence]) -> Ite
     if any(sign not in ("", "=", "==") for sign, _ in own.rocm):
         yield "other versions of ROCm"
     is_range = any(sign not in ("", "=", "==") for sign, _ in own.emulator)
-    if is_range and any(run.scope.emulator for run in runs):
+    versions = [run.scope.emulator for run in runs]
+    # A run that does not know its emulator's version counts only for an entry that names none.
+    is_unknown = () in versions and any(any(version) for _, version in own.emulator)
+    if is_unknown or (is_range and any(versions)):
         yield "other versions of the emulator"

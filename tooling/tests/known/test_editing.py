@@ -261,6 +261,13 @@ def test_the_failures_of_an_earlier_release_are_recorded_and_pruned(known):
     ]
 
 
+@pytest.mark.parametrize(("bound", "left"), [(">=0", 0), ("<0.3", 1), ("0.2.0", 1)])
+def test_an_emulator_of_unknown_version_prunes_no_entry_for_a_version(known, bound, left):
+    write(f'[[tests]]\nxfail = "r"\nemulator = "{bound}"\n{ID}\n')
+    known("prune", stored(emulator=(), a="xpasses"))
+    assert len(read_rules(CONFIG)) == left
+
+
 def test_an_earlier_release_excuses_nothing_on_a_machine_that_it_did_not_run_on(known):
     failure = ("a", "sh exited with 1", {})
     known("add", of_release_0_2("1 x amd gfx942; 1 x amd gfx90a", failure), "--reason=r", expect=2)
