@@ -8,6 +8,7 @@ import urllib3
 
 from history_of_tests.served import serving
 from history_of_tests.stories import listed, night, run_of, saved, tell
+from rocmtest.errors import RocmtestError
 from rocmtest.history.client import Api, ApiError
 from rocmtest.history.nights import wire
 from rocmtest.history.nights.keeper import Keeper
@@ -68,6 +69,8 @@ def test_a_run_is_removed_everywhere_and_can_be_added_again(
         history("add", "a", "b", **server, ROCMTEST_RESULTS_DIR="both")
         with pytest.raises(ApiError, match="API_KEY"):
             Keeper(folder, Api((server["BENCHMARK_DB_URL"],)), True, (), {}).remove(wrong)
+        with pytest.raises(RocmtestError, match="--local"):
+            Keeper(folder, Api((server["BENCHMARK_DB_URL"],), "key"), False, (), {}).remove(wrong)
         assert len(listed(shared, "failing")) == 2 and listed(folder, "failing")
         keeper = Keeper(folder, Api((server["BENCHMARK_DB_URL"],), "key"), True, (), {})
         assert len(keeper.remove(wrong)) == 2 and not keeper.remove(wrong)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import urlencode
 
+from rocmtest.errors import RocmtestError
 from rocmtest.history.branches import why_aside
 from rocmtest.history.nights import wire
 from rocmtest.history.nights.adding import add
@@ -84,8 +85,13 @@ class Keeper:
 
         The server comes first, so that nothing has changed if it refuses.
         """
+        if self.api and not self.uploads:
+            raise RocmtestError(
+                "uploads are turned off, so the server would keep the run; "
+                "turn them on, or pass --local"
+            )
         ids, copies = [run], []
-        if self.api and self.uploads:
+        if self.api:
             reply = self.server.exchange(wire.REMOVAL, wire.pack(ids=ids))
             if removed := wire.texts_in(reply["removed"]):
                 # The folder may have only some of the run's shards, and so know it by another id.
