@@ -102,7 +102,7 @@ def read_categories(path: Path, arch: str, system: str) -> list[Category]:
             pytest_markers=_words(given["pytest_markers"]),
             exclude_markers=_words(given["exclude_markers"]),
             pytest_args=_words(given["pytest_args"]),
-            test_yaml=given["test_yaml"].text() if given["test_yaml"] else "",
+            test_yaml=given["test_yaml"].text(""),
             labelling=labelling,
         )
 

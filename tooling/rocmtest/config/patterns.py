@@ -44,6 +44,10 @@ class Matcher:
         }
         return found | {Name("ids", test)} if ("ids", test) in self.numbers else found
 
+    def rules_with(self, names: Iterable[Name]) -> set[int]:
+        """Returns the positions of the rules that have any of these patterns or ids."""
+        return {number for name in names for number in self.numbers[name]}
+
 
 def fits(pattern: str, name: str) -> bool:
     """Says whether a pattern fits. Only `*` and a final `$` are special, and brackets are text."""

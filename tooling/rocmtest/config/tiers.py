@@ -78,18 +78,22 @@ class Tier:
     def inherits(self, category: Category) -> bool:
         return self.name in _NESTED and category.name in _NESTED[: _NESTED.index(self.name)]
 
+    @property
+    def _excluding_labels(self) -> set[str]:
+        return {f"{self.name}{ending}" for ending in _EXCLUSIONS}
+
     def is_excluded_by(self, label: str) -> bool:
         """Says whether a label from `general_exclude` is meant for this tier or this GPU."""
         if arch := architecture_in([label]):
             return bool(self.arch) and arch_fits(arch, self.arch)
-        return label in (f"{self.name}{ending}" for ending in _EXCLUSIONS)
+        return label in self._excluding_labels
 
     def labels_among(self, present: Collection[str]) -> Labels:
         """Returns the labels that select the tier. `present` has every label that any test has."""
         wanted = (self.name,) if self.name else ()
         if self.file:
             return Labels(wanted, frozenset())
-        unwanted = {f"{self.name}{ending}" for ending in _EXCLUSIONS}
+        unwanted = self._excluding_labels
         lengths = range(len(self.arch) - 1, _SHORTEST_FAMILY - 1, -1)
         for arch in (self.arch, *(f"{self.arch[:length]}X" for length in lengths)):
             if (label := f"{_ON_GPU}_{arch}") in present:

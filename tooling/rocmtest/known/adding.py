@@ -103,7 +103,7 @@ def _is_excused(
 
     The file may have changed since the run, for example when a run is added twice.
     """
-    numbers = sorted(n for name in names_fitting(matcher, test) for n in matcher.numbers[name])
+    numbers = sorted(matcher.rules_with(names_fitting(matcher, test)))
     excuse, expected = None, ""
     for rule in (file.rules[number] for number in numbers):
         applies = holds(rule.conditions, scope) and not rule.conditions.has_expired

@@ -37,7 +37,7 @@ def name_sources(options: Options, named: Sequence[str]) -> None:
     options.has_built_suites = bool(bundled) and not anchors
     if (
         not options.has_built_suites
-        or _names_trace_files(options)
+        or _names_trace_files(options.arguments)
         or (options.extended and is_narrowed)
     ):
         options.needs_tree = False
@@ -59,7 +59,7 @@ def asks_for_our_suites(arguments: Sequence[str]) -> bool:
     )
     return (
         "--extended" in arguments
-        or any(word.startswith(TRACE_OPTIONS) for word in arguments)
+        or _names_trace_files(arguments)
         or any(_names_extended_tests(each, []) for each in markexprs)
     )
 
@@ -76,7 +76,9 @@ def _names_extended_tests(markexpr: str, paths: list[Path]) -> bool:
 def is_profiler_suite(folder: Path, options: Options) -> bool:
     """Says whether the folder is a bundled suite that runs a profiler on our workloads."""
     name = folder.name
-    runs_one = name == "rocprofsys" or (name == "rocprofv3" and not _names_trace_files(options))
+    runs_one = name == "rocprofsys" or (
+        name == "rocprofv3" and not _names_trace_files(options.arguments)
+    )
     return runs_one and (folder.parent / _HIT_MODULE).is_file()
 
 
@@ -93,8 +95,8 @@ def _with_anchors(paths: Sequence[str], anchors: list[str], options: Options) ->
     return [*map(str, found), *narrowed]
 
 
-def _names_trace_files(options: Options) -> bool:
-    return any(word.startswith(TRACE_OPTIONS) for word in options.arguments)
+def _names_trace_files(arguments: Sequence[str]) -> bool:
+    return any(word.startswith(TRACE_OPTIONS) for word in arguments)
 
 
 def resolve(names: Sequence[str], suites: Path, here: Path) -> list[str]:

@@ -84,10 +84,8 @@ class NativeExecutor(Executor):
         kind, start, began = self._kinds[spec.kind], time.time(), time.monotonic()
         verdict = order.verdict or spec.verdict or _verdict_of(kind, spec, sandbox)
         seconds = time.monotonic() - began
-        verdict, required = (
-            evidence.verdict_in_debugger(sandbox) or verdict,
-            context.options.required,
-        )
+        verdict = evidence.verdict_in_debugger(sandbox) or verdict
+        required = context.options.required
         if records := kind.measurements_of(spec, as_required(verdict, required), sandbox):
             verdict = replace(verdict, measurements=records)
         verdict = self.known_cases.applied(order.test, verdict, sandbox)

@@ -49,10 +49,8 @@ class Rules:
         forbids starting the program even to list them.
         """
         anchor = Path(path_in(test)).stem
-        whole, parts = (
-            {n for name in self._matcher.fitting(each, anchor) for n in self._matcher.numbers[name]}
-            for each in (test, f"{test}::")
-        )
+        whole = self._matcher.rules_with(self._matcher.fitting(test, anchor))
+        parts = self._matcher.rules_with(self._matcher.fitting(f"{test}::", anchor))
         for number in sorted(whole):
             rule = self._in_force[number]
             if number not in parts or (rule.excuse and rule.excuse.kind != "quarantine"):
@@ -89,7 +87,7 @@ class Rules:
     def _fitting(self, test: Test) -> set[int]:
         names = self._matcher.fitting(test.id, test.path.stem if test.spec else "")
         self.used |= names
-        return {number for name in names for number in self._matcher.numbers[name]}
+        return self._matcher.rules_with(names)
 
     def _applies(self, rule: Rule, place: Place) -> bool:
         conditions = rule.conditions
