@@ -58,10 +58,10 @@ def test_an_array_runs_and_a_lost_shard_is_reported(folder):
 
 @needs_slurm
 def test_a_lost_task_is_made_up_once_and_a_failure_is_not_tried_again(folder):
-    # The program kills its run, and the warden that is the parent of that.
-    dies = (
-        "[ -e died ] || { touch died; kill -9 $(cut -d' ' -f4 /proc/$PPID/stat) $PPID; sleep 60; }"
-    )
+    # The program kills its run, and the warden that is the parent of that. Either would react to
+    # the other's death, so the warden is frozen first and killed last.
+    kill = "warden=$(cut -d' ' -f4 /proc/$PPID/stat); kill -STOP $warden; kill -9 $PPID $warden"
+    dies = f"[ -e died ] || {{ touch died; {kill}; sleep 60; }}"
     tests = {"a": "true", "b": "[ -e failed ] || { touch failed; false; }", "c": dies, "d": "true"}
     tree = tree_of(folder / "tree", *(test(k, f"echo {k} >>ran; {v}") for k, v in tests.items()))
     finished = ours(tree, "--slurm=1", env={"ROCMTEST_SLURM_LATENCY": 0}, expect=1)
