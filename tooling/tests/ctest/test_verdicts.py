@@ -168,9 +168,10 @@ def test_the_commands_after_the_tests_run_as_in_ctest(tmp_path, script, before, 
 def test_the_command_after_the_tests_can_stop_a_server_that_the_first_started(tmp_path):
     tree = tree_of(tmp_path / "tree", test("a", "kill -0 `cat pid`"))
     custom = 'set(CTEST_CUSTOM_PRE_TEST "sh start")\nset(CTEST_CUSTOM_POST_TEST "sh stop")'
-    scripts = {"start": "sleep 60 >/dev/null 2>&1 & echo $! >pid", "stop": "kill $(cat pid)"}
-    write_files(tree, {"CTestCustom.cmake": custom, **scripts})
+    start, stop = "sleep 60 >/dev/null 2>&1 & echo $! >pid", "kill $(cat pid) && touch stopped"
+    write_files(tree, {"CTestCustom.cmake": custom, "start": start, "stop": stop})
     ours(tree, expect=0)
+    assert (tree / "stopped").exists()
 
 
 def test_the_trees_default_timeout_applies(tmp_path):

@@ -221,4 +221,6 @@ def test_a_suites_properties_reach_the_reports_once(pytester, tree, how):
 def test_no_reason_for_a_skip_passes_a_run_that_checked_nothing(pytester, run_suite):
     skip = "pytest.skip('disabled on purpose for gfx90a')"
     pytester.makepyfile(f"import pytest\ndef test_it(): {skip}")
-    assert run_suite().ret == 5
+    result = run_suite()
+    result.assert_outcomes(skipped=1)
+    assert result.ret == 5
